@@ -1,0 +1,33 @@
+# A thin front for the CMake presets.
+JOBS ?= $(shell nproc)
+
+.PHONY: all demo test lint sanitize clean
+
+all: build/build.ninja
+	cmake --build build -j $(JOBS) --target berth
+
+build/build.ninja:
+	scripts/setup build
+	cmake --preset release
+
+demo: all
+	@echo
+	build/berth schedule -f examples/demo || test $$? -eq 1
+
+test:
+	scripts/setup build test
+	$(MAKE) all
+	cmake --build build -j $(JOBS) --target unit_tests
+	ctest --test-dir build -j $(JOBS) --output-on-failure
+
+lint: build/build.ninja
+	scripts/setup lint
+	scripts/lint
+
+sanitize:
+	cmake --preset asan
+	cmake --build build-asan -j $(JOBS) --target unit_tests
+	ctest --test-dir build-asan -j $(JOBS) --output-on-failure -L unit
+
+clean:
+	rm -rf build build-asan build-tsan

@@ -1,0 +1,26 @@
+# berth_library(NAME [USES folder-library...] [LINKS system-library...])
+#
+# The library of the calling folder. Its files may include only its own headers and those of the
+# libraries that it USES, directly or not; tests/e2e/test_layout.py holds them to that.
+function(berth_library name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "USES;LINKS")
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+  add_library(${name} STATIC ${sources})
+  target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR}/src)
+  target_link_libraries(${name} PUBLIC ${arg_USES} ${arg_LINKS})
+endfunction()
+
+# berth_unit_tests(FOLDER library...): one GoogleTest program from the files under tests/FOLDER.
+function(berth_unit_tests folder)
+  string(REPLACE "/" "_" name "${folder}_tests")
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  add_executable(${name} ${sources})
+  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+  # Optimising a test takes longer than running it.
+  target_compile_options(${name} PRIVATE -O0)
+  target_link_libraries(${name} PRIVATE ${ARGN} GTest::gmock GTest::gtest_main)
+  add_dependencies(unit_tests ${name})
+  add_test(NAME ${name} COMMAND ${name} --gtest_brief=1)
+  set_tests_properties(${name} PROPERTIES LABELS unit TIMEOUT 600)
+endfunction()

@@ -1,0 +1,1 @@
+berth_library(base LINKS absl::flat_hash_map absl::flat_hash_set absl::hash absl::time fmt::fmt Threads::Threads)

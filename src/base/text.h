@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace berth {
+
+std::string join(std::span<const std::string> parts, std::string_view separator);
+
+// "a, b, c and 4 more", naming at most `most`.
+std::string list_some(std::span<const std::string> items, std::size_t most);
+
+// "1 pod", "2 pods".
+std::string counted(std::int64_t count, std::string_view noun);
+
+std::vector<std::string_view> split(std::string_view text, std::string_view separator);
+
+std::string_view trim(std::string_view text);
+
+// The whole text as a decimal integer with an optional sign.
+std::optional<std::int64_t> parse_integer(std::string_view text);
+
+// Control characters become escapes, so that a user's text cannot drive a terminal.
+std::string printable(std::string_view text);
+
+}  // namespace berth

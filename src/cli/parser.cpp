@@ -1,0 +1,66 @@
+#include <CLI/CLI.hpp>
+
+#include "base/error.h"
+#include "cli/command.h"
+#include "cli/terminal.h"
+
+namespace berth::cli {
+namespace {
+
+template <typename T>
+CLI::Option* declare(CLI::App& app, const Option& option, T& target) {
+  if constexpr (std::is_same_v<T, bool>) {
+    return app.add_flag(option.names, target, option.help);
+  } else if constexpr (std::is_same_v<T, std::optional<bool>>) {
+    const auto store = [&target](std::int64_t votes) { target = votes > 0; };
+    return app.add_flag_function(option.names, store, option.help);
+  } else if constexpr (std::is_same_v<T, std::vector<std::string>>) {
+    return app.add_option(option.names, target, option.help)
+        ->allow_extra_args(!option.names.starts_with('-'));
+  } else {
+    return app.add_option(option.names, target, option.help)->take_last()->capture_default_str();
+  }
+}
+
+void declare(CLI::App& app, const Command& command, const Command*& chosen) {
+  if (!command.example.empty()) app.footer("Example:\n  " + command.example);
+  for (const Option& option : command.options) {
+    CLI::Option* declared =
+        std::visit([&](auto* target) { return declare(app, option, *target); }, option.target);
+    declared->required(option.required);
+    if (declared->get_expected_min() > 0) declared->type_name(option.value_name);
+    if (!option.choices.empty()) declared->check(CLI::IsMember(option.choices));
+  }
+  app.require_subcommand(0, 1);
+  app.preparse_callback([&](std::size_t) { chosen = &command; });
+  for (const Command& below : command.subcommands) {
+    declare(*app.add_subcommand(below.name, below.summary), below, chosen);
+  }
+}
+
+}  // namespace
+
+ExitCode run(const Command& root, const std::string& version, int argc, const char* const* argv) {
+  CLI::App app(root.summary, root.name);
+  const Command* chosen = &root;
+  app.set_version_flag("--version", root.name + " " + version);
+  declare(app, root, chosen);
+  try {
+    app.parse(argc, argv);
+    if (chosen->run) return chosen->run();
+    std::cerr << app.help();
+  } catch (const CLI::Success& help_or_version) {
+    app.exit(help_or_version);
+    return ExitCode::kYes;
+  } catch (const CLI::ParseError& error) {
+    report_error(std::string(error.what()) + ". See --help");
+  } catch (const ServerError& error) {
+    report_error(error.what());
+    return ExitCode::kServerFailed;
+  } catch (const std::exception& error) {
+    report_error(error.what());
+  }
+  return ExitCode::kBadInput;
+}
+
+}  // namespace berth::cli

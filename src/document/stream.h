@@ -1,0 +1,33 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "document/cutting.h"
+#include "document/source.h"
+#include "document/value.h"
+
+namespace berth {
+
+struct Piece {
+  PieceKind kind;
+  // Valid only during the visit.
+  Value value;
+  std::size_t line;
+};
+
+using PieceVisitor = std::function<void(const Piece&)>;
+
+// Reads any number of YAML or JSON documents, and gives a list's items one by one, so that memory
+// does not follow the size of the input. A second thread reads ahead; `visit` runs on the caller's.
+// Throws InputError, with the line where there is one, after visiting all that came before.
+void read_items(Source& text, const PieceVisitor& visit);
+
+// The same, with every document whole.
+void read_documents(Source& text, const PieceVisitor& visit);
+
+// Visits each document of a file, or of standard input for `-`. An InputError, the visitor's too,
+// comes out with the file's name in front.
+void read_file(const std::string& path, const std::function<void(Value)>& visit);
+
+}  // namespace berth

@@ -1,0 +1,130 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "base/error.h"
+
+namespace berth {
+
+// A field that is missing, or holds the wrong thing. The message starts with the field's path.
+class FieldError : public InputError {
+ public:
+  using InputError::InputError;
+};
+
+// Text that is not JSON.
+class SyntaxError : public InputError {
+ public:
+  SyntaxError(const std::string& cause, std::size_t at) : InputError(cause), offset(at) {}
+  std::size_t offset;
+};
+
+// A place in a parsed document, valid while its JsonParser is left alone.
+//
+// A missing field reads as null, and null reads as empty, zero or false, so that a decoder can go
+// straight to `pod["spec"]["nodeName"].string()`. Any other wrong type throws FieldError.
+class Value {
+ public:
+  enum class Type : std::uint8_t { kNull, kBoolean, kInteger, kReal, kString, kArray, kObject };
+  struct Member;
+  template <typename Item>
+  class Range;
+
+  Value() = default;
+
+  Type type() const { return type_; }
+  bool is(Type type) const { return type_ == type; }
+  explicit operator bool() const { return type_ != Type::kNull; }
+
+  // Of two fields with one name, the last.
+  Value operator[](std::string_view key) const;
+  // Throws unless the field is there and not null.
+  Value require(std::string_view key) const;
+  // Whether the field is there, even as null.
+  bool has(std::string_view key) const;
+
+  std::string_view string() const;
+  std::int64_t integer(std::int64_t absent = 0) const;
+  double real(double absent = 0) const;
+  bool boolean(bool absent = false) const;
+
+  // Of an array or an object.
+  std::size_t size() const;
+  Range<Value> items() const;
+  Range<Member> members() const;
+
+  // As compact JSON.
+  std::string json() const;
+
+  // As in `spec.containers[0].name`. It is worked out by a search from the root: for errors only.
+  std::string path() const;
+  [[noreturn]] void fail(std::string_view cause) const;
+  // The same place, as the root of the paths of all that is below it.
+  Value as_root() const;
+
+ private:
+  friend class JsonParser;
+  friend struct Tape;
+
+  const void* document_ = nullptr;
+  std::uint32_t at_ = 0;
+  std::uint32_t root_ = 0;
+  Type type_ = Type::kNull;
+};
+
+struct Value::Member {
+  std::string_view key;
+  Value value;
+};
+
+template <typename Item>
+class Value::Range {
+ public:
+  struct End {};
+
+  Range(Value parent, std::uint32_t next, std::uint32_t end)
+      : parent_(parent), next_(next), end_(end) {}
+
+  Range begin() const { return *this; }
+  static End end() { return {}; }
+  bool operator==(End) const { return next_ == end_; }
+  Item operator*() const;
+  Range& operator++();
+
+ private:
+  Value parent_;
+  std::uint32_t next_;
+  std::uint32_t end_;
+};
+
+template <>
+Value Value::Range<Value>::operator*() const;
+template <>
+Value::Range<Value>& Value::Range<Value>::operator++();
+template <>
+Value::Member Value::Range<Value::Member>::operator*() const;
+template <>
+Value::Range<Value::Member>& Value::Range<Value::Member>::operator++();
+
+// Parses one JSON text at a time, reusing its memory.
+class JsonParser {
+ public:
+  static constexpr std::size_t kMaxDepth = 256;
+
+  JsonParser();
+  JsonParser(JsonParser&&) noexcept;
+  JsonParser& operator=(JsonParser&&) noexcept;
+  ~JsonParser();
+
+  // Throws SyntaxError. The text need not outlive the call.
+  Value parse(std::string_view text);
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace berth

@@ -1,0 +1,185 @@
+#include "document/writer.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <charconv>
+#include <cmath>
+#include <system_error>
+#include <utility>
+
+#include "document/value.h"
+#include "document/yaml_scalar.h"
+
+namespace berth {
+namespace {
+
+constexpr std::size_t kFlushAt = std::size_t{1} << 16;
+constexpr std::size_t kExpandedLevels = 2;
+
+bool needs_escape(char c) {
+  return static_cast<unsigned char>(c) < 0x20 || c == '"' || c == '\\' || c == 0x7f || c == '\xc2';
+}
+
+bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
+
+bool is_plain_yaml(std::string_view text) {
+  const auto harmless = [](char c) {
+    return is_letter(c) || (c >= '0' && c <= '9') || c == '-' || c == '_' || c == '.' || c == '/';
+  };
+  return !text.empty() && is_letter(text[0]) && std::ranges::all_of(text, harmless) &&
+         !plain_scalar_as_json(text);
+}
+
+}  // namespace
+
+void append_quoted(std::string& out, std::string_view text) {
+  out += '"';
+  while (true) {
+    const std::size_t clean = std::ranges::find_if(text, needs_escape) - text.begin();
+    out.append(text.data(), clean);
+    if (clean == text.size()) break;
+    const char c = text[clean];
+    text.remove_prefix(clean + 1);
+    if (c == '"' || c == '\\') {
+      out += {'\\', c};
+    } else if (c == '\n') {
+      out += "\\n";
+    } else if (c != '\xc2') {
+      out += fmt::format("\\u{:04x}", static_cast<int>(c));
+    } else if (!text.empty() && static_cast<unsigned char>(text[0]) < 0xa0) {  // A C1 control.
+      out += fmt::format("\\u{:04x}", static_cast<unsigned char>(text[0]));
+      text.remove_prefix(1);
+    } else {
+      out += c;
+    }
+  }
+  out += '"';
+}
+
+void write_all(std::FILE* file, std::string_view text) {
+  if (std::fwrite(text.data(), 1, text.size(), file) != text.size() || std::fflush(file) != 0) {
+    throw std::system_error(errno, std::generic_category(), "cannot write the output");
+  }
+}
+
+void Writer::new_line(std::size_t indent) {
+  text_ += '\n';
+  text_.append(2 * indent, ' ');
+}
+
+void Writer::start_entry() {
+  if (file_ != nullptr && text_.size() > kFlushAt) {
+    write_all(file_, text_);
+    text_.clear();
+  }
+  const std::size_t depth = levels_.size();
+  const bool first = std::exchange(levels_.back().empty, false);
+  if (syntax_ != Syntax::kYaml) {
+    if (!first) text_ += ',';
+    if (syntax_ == Syntax::kJson && depth <= kExpandedLevels) new_line(depth);
+  } else if (first && depth > 1 && levels_[depth - 2].is_array) {
+    text_ += ' ';  // It shares the line of its parent's dash.
+  } else if (!first || depth > 1) {
+    new_line(depth - 1);
+  }
+}
+
+void Writer::start_value() {
+  if (levels_.empty() || !levels_.back().is_array) return;
+  start_entry();
+  if (syntax_ == Syntax::kYaml) text_ += '-';
+}
+
+void Writer::start_scalar() {
+  start_value();
+  if (syntax_ == Syntax::kYaml && !levels_.empty()) text_ += ' ';
+}
+
+void Writer::append_text(std::string_view text) {
+  if (syntax_ == Syntax::kYaml && is_plain_yaml(text)) {
+    text_ += text;
+  } else {
+    append_quoted(text_, text);
+  }
+}
+
+Writer& Writer::open(char bracket) {
+  start_value();
+  if (syntax_ != Syntax::kYaml) text_ += bracket;
+  levels_.push_back({.is_array = bracket == '['});
+  return *this;
+}
+
+Writer& Writer::close(char bracket) {
+  const Level closed = levels_.back();
+  levels_.pop_back();
+  if (syntax_ != Syntax::kYaml) {
+    if (syntax_ == Syntax::kJson && !closed.empty && levels_.size() < kExpandedLevels) {
+      new_line(levels_.size());
+    }
+    text_ += bracket;
+  } else if (closed.empty) {
+    text_ += levels_.empty() ? "" : " ";
+    text_ += closed.is_array ? "[]" : "{}";
+  }
+  return *this;
+}
+
+Writer& Writer::key(std::string_view name) {
+  start_entry();
+  append_text(name);
+  text_ += ':';
+  return *this;
+}
+
+Writer& Writer::literal(std::string_view text) {
+  start_scalar();
+  text_ += text;
+  return *this;
+}
+
+Writer& Writer::integer(std::int64_t number) {
+  std::array<char, 24> digits{};
+  return literal({digits.data(), std::to_chars(digits.begin(), digits.end(), number).ptr});
+}
+
+Writer& Writer::value(std::string_view text) {
+  start_scalar();
+  append_text(text);
+  return *this;
+}
+
+Writer& Writer::value(double number) {
+  if (!std::isfinite(number)) return null();
+  std::string text = fmt::format("{}", number);
+  if (text.find_first_of(".e") == text.npos) text += ".0";
+  return literal(text);
+}
+
+Writer& Writer::value(const Value& parsed) {
+  switch (parsed.type()) {
+    case Value::Type::kNull: return null();
+    case Value::Type::kBoolean: return value(parsed.boolean());
+    case Value::Type::kInteger: return value(parsed.integer());
+    case Value::Type::kReal: return value(parsed.real());
+    case Value::Type::kString: return value(parsed.string());
+    case Value::Type::kArray:
+      begin_array();
+      for (const Value item : parsed.items()) value(item);
+      return end_array();
+    case Value::Type::kObject: break;
+  }
+  return object([&] {
+    for (const auto& [name, content] : parsed.members()) field(name, content);
+  });
+}
+
+void Writer::finish() {
+  text_ += '\n';
+  if (file_ != nullptr) write_all(file_, take());
+}
+
+}  // namespace berth

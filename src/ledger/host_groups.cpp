@@ -1,0 +1,60 @@
+#include "ledger/host_groups.h"
+
+#include <algorithm>
+
+namespace berth {
+
+GroupId HostGroups::add_group() {
+  groups_.emplace_back();
+  return static_cast<GroupId>(groups_.size() - 1);
+}
+
+void HostGroups::assign(HostId host, GroupId group) {
+  GroupId& current = group_of_[index(host)];
+  if (current == group) return;
+  if (current != GroupId::kNone) {
+    Group& old = groups_[index(current)];
+    std::erase(old.members, host);
+    if (old.members.size() == 1) --shared_groups_;
+    if (old.set.room() != 0) old.set.erase(host);
+  }
+  current = group;
+  grouped_.set(host, group != GroupId::kNone);
+  if (group == GroupId::kNone) return;
+
+  Group& joined = groups_[index(group)];
+  joined.members.push_back(host);
+  if (joined.members.size() == 2) ++shared_groups_;
+  if (joined.set.room() != 0) {
+    joined.set.insert(host);
+  } else if (joined.members.size() > 1 + grouped_.words().size() / 2) {
+    joined.set.resize(grouped_.room());
+    for (const HostId member : joined.members) joined.set.insert(member);
+  }
+}
+
+void HostGroups::add_members(GroupId group, HostSet& hosts) const {
+  if (const HostSet* set = as_set(group)) {
+    hosts |= *set;
+  } else {
+    for (const HostId host : members(group)) hosts.insert(host);
+  }
+}
+
+void HostGroups::remove_members(GroupId group, HostSet& hosts) const {
+  if (const HostSet* set = as_set(group)) {
+    hosts -= *set;
+  } else {
+    for (const HostId host : members(group)) hosts.erase(host);
+  }
+}
+
+std::size_t HostGroups::count_groups(const HostSet& hosts) const {
+  if (all_single()) return (hosts & grouped_).size();
+  return std::ranges::count_if(groups_, [&](const Group& group) {
+    if (group.set.room() != 0) return group.set.intersects(hosts);
+    return std::ranges::any_of(group.members, [&](HostId host) { return hosts.contains(host); });
+  });
+}
+
+}  // namespace berth

@@ -1,0 +1,89 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+#include "ledger/ids.h"
+
+namespace berth {
+
+using Score = std::int32_t;
+
+// Below every real score, and still so after any real score is added to it.
+inline constexpr Score kNoFit = -(1 << 30);
+
+// So much more of one resource, against its columns.
+struct Demand {
+  const Amount* capacity;
+  const Amount* used;
+  Amount amount;
+  Score weight = 1;
+};
+
+// The rows to work on: the listed ones or, without a list, the first `count`, in whole blocks.
+// Results go to `scores[0..count)`, which must have room up to the next whole block.
+struct Rows {
+  std::size_t count;
+  const HostId* list = nullptr;
+};
+
+// A corner of a piecewise linear function from percent used to a score of 0 to 100.
+struct CurvePoint {
+  Score used;
+  Score score;
+
+  bool operator==(const CurvePoint&) const = default;
+};
+
+// The loops over columns and bitsets, compiled once for each instruction set.
+//
+// The scoring kernels add `weight` times a value from 0 to 100 to each score. They leave out a
+// resource on a host that has none of it, and count an overfull host as full.
+struct Kernels {
+  using Words = std::span<std::uint64_t>;
+  using ConstWords = std::span<const std::uint64_t>;
+  using Demands = std::span<const Demand>;
+
+  std::string_view name;
+
+  void (*keep)(Words words, const std::uint64_t* other);
+  void (*add)(Words words, const std::uint64_t* other);
+  void (*remove)(Words words, const std::uint64_t* other);
+  bool (*intersects)(ConstWords words, const std::uint64_t* other);
+  std::size_t (*count)(ConstWords words);
+
+  void (*keep_fitting)(const Amount* capacity, const Amount* used, Amount amount, Words words);
+
+  // Sets each score to 0 where all demands fit, and to kNoFit elsewhere.
+  void (*start_scores)(Demands demands, Rows rows, Score* scores);
+  // The weighted mean of the whole percentages left free.
+  void (*add_free_share)(Demands demands, Rows rows, Score weight, Score* scores);
+  // The weighted mean of the whole percentages used.
+  void (*add_used_share)(Demands demands, Rows rows, Score weight, Score* scores);
+  // 100 times one less the standard deviation of the fractions used.
+  void (*add_balance)(Demands demands, Rows rows, Score weight, Score* scores);
+
+  // The highest of a block's 64 scores among those whose bit is set; kNoFit if there is none.
+  Score (*block_max)(const Score* scores, std::uint64_t mask);
+  // A bit for each of a block's 64 scores that is above `floor`.
+  std::uint64_t (*block_above)(const Score* scores, Score floor);
+};
+
+// The vector kernels divide in double precision, which is exact while 100 times a capacity is below
+// 2^53. Callers with a larger capacity must score with scalar_kernels().
+inline constexpr Amount kVectorCapacityLimit = Amount{1} << 46;
+
+// The best that this processor can run.
+const Kernels& kernels();
+// All that it can run, the best last.
+std::span<const Kernels> vector_kernels();
+// Plain integer code, exact for any amount: the twin that the vector kernels are tested against.
+const Kernels& scalar_kernels();
+
+// The weighted mean, rounded, of the curve's values at the percentages used. A resource that scores
+// 0 loses its weight.
+void add_curve(Kernels::Demands demands, std::span<const CurvePoint> curve, Rows rows, Score weight,
+               Score* scores);
+
+}  // namespace berth

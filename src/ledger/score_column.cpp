@@ -1,0 +1,79 @@
+#include "ledger/score_column.h"
+
+#include <algorithm>
+#include <bit>
+#include <utility>
+
+namespace berth {
+namespace {
+constexpr std::uint64_t kWholeBlock = ~std::uint64_t{0};
+}  // namespace
+
+std::span<Score> ScoreColumn::rewrite(std::size_t room) {
+  if (levels_.empty() || fitting_.room() != room) {
+    fitting_.resize(room);
+    levels_.assign(1, std::vector<Score>(std::max(room, kBlock), kNoFit));
+    while (levels_.back().size() > kBlock) {
+      levels_.emplace_back(blocks_for(levels_.back().size() / kBlock) * kBlock, kNoFit);
+    }
+  }
+  return std::span(levels_.front()).first(room);
+}
+
+void ScoreColumn::finish() {
+  const Kernels& kernel = kernels();
+  const std::span<std::uint64_t> words = fitting_.words();
+  for (std::size_t block = 0; block < words.size(); ++block) {
+    words[block] = kernel.block_above(&levels_.front()[block * kBlock], -1);
+  }
+  for (std::size_t level = 1; level < levels_.size(); ++level) {
+    const std::vector<Score>& below = levels_[level - 1];
+    for (std::size_t block = 0; block < below.size() / kBlock; ++block) {
+      levels_[level][block] = kernel.block_max(&below[block * kBlock], kWholeBlock);
+    }
+  }
+}
+
+void ScoreColumn::set(HostId host, Score score) {
+  std::size_t at = index(host);
+  const Score old = std::exchange(levels_.front()[at], score);
+  if ((old < 0) != (score < 0)) fitting_.set(host, score >= 0);
+  if (score <= old) return;
+  for (std::size_t level = 1; level < levels_.size(); ++level) {
+    at /= kBlock;
+    levels_[level][at] = std::max(levels_[level][at], score);
+  }
+}
+
+std::optional<ScoreColumn::Best> ScoreColumn::best_of(const HostSet& hosts, Score floor) {
+  if (hosts.room() == 0) return std::nullopt;
+  Best best{HostId{}, floor};
+  search(levels_.size() - 1, 0, hosts, best);
+  return best.score > floor ? std::optional(best) : std::nullopt;
+}
+
+Score ScoreColumn::search(std::size_t level, std::size_t block, const HostSet& hosts, Best& best) {
+  const Kernels& kernel = kernels();
+  Score* const scores = &levels_[level][block * kBlock];
+  if (level == 0) {
+    const std::uint64_t members = hosts.words()[block];
+    const Score top = kernel.block_max(scores, members);
+    if (top > best.score) {
+      const int lane = std::countr_zero(members & kernel.block_above(scores, top - 1));
+      best = {host_at(block * kBlock + lane), top};
+    }
+  } else {
+    for (std::uint64_t open = kernel.block_above(scores, best.score); open != 0;) {
+      const int lane = std::countr_zero(open);
+      open &= open - 1;
+      const std::size_t child = block * kBlock + lane;
+      if (level == 1 && hosts.words()[child] == 0) continue;
+      const Score before = best.score;
+      scores[lane] = search(level - 1, child, hosts, best);
+      if (best.score != before) open &= kernel.block_above(scores, best.score);
+    }
+  }
+  return kernel.block_max(scores, kWholeBlock);
+}
+
+}  // namespace berth

@@ -1,0 +1,142 @@
+#include "document/stream.h"
+
+#include <gmock/gmock.h>
+
+#include "document/bracket_scanner.h"
+#include "document/table.h"
+#include "document/writer.h"
+#include "random.h"
+
+namespace berth {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::ThrowsMessage;
+
+// Gives its text three bytes at a time, as a slow pipe might.
+class Trickle final : public Source {
+ public:
+  explicit Trickle(std::string_view text) : text_(text) {}
+  std::size_t read(std::span<char> buffer) override {
+    return text_.read(buffer.first(std::min<std::size_t>(buffer.size(), 3)));
+  }
+
+ private:
+  StringSource text_;
+};
+
+// Each document and item as LINE:JSON.
+std::vector<std::string> pieces(std::string_view text) {
+  Trickle bytes(text);
+  std::vector<std::string> found;
+  read_items(*as_utf8(bytes), [&](const Piece& piece) {
+    if (piece.kind == PieceKind::kDocument || piece.kind == PieceKind::kItem) {
+      found.push_back(std::to_string(piece.line) + ":" + piece.value.json());
+    }
+  });
+  return found;
+}
+
+void expect_refusal(const std::string& text, const std::string& message) {
+  EXPECT_THAT([&] { pieces(text); }, ThrowsMessage<InputError>(HasSubstr(message)));
+}
+
+TEST(Stream, ListsInARowAreCutIntoItems) {
+  EXPECT_THAT(
+      pieces("{\"items\": [\n{\"a\": \"}\\\"\"},\n{}], \"kind\": \"List\"}\n"
+             "[{\"b\": 1}]\n---\n{\"c\": [2]}\n---\nitems:\n- d: 3\n"),
+      ElementsAre(R"(2:{"a":"}\""})", "3:{}", R"(4:{"b":1})", R"(6:{"c":[2]})", R"(9:{"d":3})"));
+}
+
+TEST(Stream, ScalarsAreReadAsKubectlReadsThem) {
+  EXPECT_THAT(
+      pieces("a: [yes, n, 'on', 0644, 1e3, 1_000, 0x1f, 2025-01-01, ~, 1.5, 1m, !!str 7]"),
+      ElementsAre(R"(1:{"a":[true,false,"on",420,1000,1000,31,"2025-01-01",null,1.5,"1m","7"]})"));
+}
+
+TEST(Stream, AMergeOverridesEarlierKeysOnly) {
+  StringSource text("one: &x {a: 1, b: 1}\ntwo: &y {a: 2, c: 2}\nz: {a: 0, <<: [*x, *y], b: 3}");
+  std::vector<std::int64_t> found;
+  read_documents(text, [&](const Piece& piece) {
+    for (const char* key : {"a", "b", "c"}) found.push_back(piece.value["z"][key].integer());
+  });
+  EXPECT_THAT(found, ElementsAre(1, 3, 2));
+}
+
+TEST(Stream, ByteOrderMarksAndUtf16ChangeNothing) {
+  const std::string plain = "{\"a\": 1}\r\n{\"b\": 2}\r\n";
+  std::string wide = "\xff\xfe";
+  for (const char c : plain) wide += {c, '\0'};
+  EXPECT_EQ(pieces(wide), pieces(plain));
+  EXPECT_EQ(pieces("\xef\xbb\xbf" + plain), pieces(plain));
+}
+
+TEST(Stream, FaultsNameTheirLine) {
+  expect_refusal("{\"items\": [\n{\"a\":\n1,,}]}", "line 3: not valid JSON");
+  expect_refusal("{\"a\": 1,\n\"b\":\n[tru]}", "line 3: not valid JSON");
+  expect_refusal("{\"items\": [{},\n{\"a\": ", "line 2: the file ends inside");
+  expect_refusal("a:\n\tb: 1", "line 2: not valid YAML: a tab");
+  expect_refusal("a: {{ .Values.a }}", "helm template");
+}
+
+TEST(Stream, LimitsRefuseByName) {
+  expect_refusal("a: " + std::string(5000, '['), "limit of 256 levels");
+  expect_refusal("{\"a\":" + std::string(5000, '[') + std::string(5000, ']') + "}", "256 levels");
+  std::string bomb = "a: &a [x, x]\n";
+  for (int i = 0; i < 40; ++i) bomb += "a: &a [*a, *a, *a]\n";
+  expect_refusal(bomb, "aliases grow past the limit");
+}
+
+TEST(Stream, AVisitorMayGiveUpHalfWay) {
+  std::string many;
+  for (int i = 0; i < 100000; ++i) many += "{\"padding\": 1234567890}\n";
+  StringSource text(many);
+  EXPECT_THROW(read_items(text, [](const Piece&) { throw InputError("enough"); }), InputError);
+}
+
+TEST(BracketScanner, TheVectorPathFindsWhatThePlainOneFinds) {
+  for (std::uint64_t seed = 0; seed < 2000; ++seed) {
+    Random random(seed);
+    std::string text = "{{{{";
+    for (int i = 0; i < 600; ++i) {
+      text += random.below(150) == 0 ? '\\' : random.one_of(std::string_view("{}[]]\"\"\n ab,:"));
+    }
+    BracketScanner fast;
+    BracketScanner plain;
+    ASSERT_EQ(fast.feed(text), plain.feed_plainly(text)) << seed;
+    ASSERT_EQ(fast.newlines(), plain.newlines()) << seed;
+  }
+}
+
+TEST(Value, AWrongTypeNamesItsPath) {
+  JsonParser parser;
+  const Value root = parser.parse(R"({"a": [{}, {"b": 5}]})");
+  const auto read_all = [&] {
+    for (const Value item : root["a"].items()) item["b"].string();
+  };
+  EXPECT_THAT(read_all, ThrowsMessage<FieldError>(HasSubstr("a[1].b: expected text, found 5")));
+}
+
+TEST(Writer, YamlReadsBackAsWhatWasWritten) {
+  const std::string json =
+      R"({"a":[{"b":"yes","c":[]},[1,[2.5]],"x: y"],"d":{},"e":{"f":null,"g":"\n\u001b"},"n":true})";
+  JsonParser parser;
+  Writer yaml(Writer::Syntax::kYaml);
+  yaml.value(parser.parse(json));
+  EXPECT_THAT(pieces(yaml.take()), ElementsAre("1:" + json));
+}
+
+TEST(Table, CsvCellsCannotBecomeFormulas) {
+  const Table table{{"A", ">B"}, {{"=1+1", "-5"}, {" @x,\"y\"", "-2+3"}}};
+  EXPECT_EQ(table.csv(), "A,B\n'=1+1,-5\n\"' @x,\"\"y\"\"\",'-2+3\n");
+}
+
+TEST(Table, ColumnsLineUpAroundWideLetters) {
+  Page page;
+  page.table({{"NAME", ">N", "NOTE"}, {{"東京", "5", "a\x1b"}, {"x", "100", ""}}});
+  EXPECT_EQ(page.text(), "NAME    N  NOTE\n東京    5  a\\x1b\nx     100\n");
+}
+
+}  // namespace
+}  // namespace berth

@@ -1,0 +1,157 @@
+#include "ledger/ledger.h"
+
+#include <gtest/gtest.h>
+
+#include <set>
+
+#include "base/error.h"
+#include "ledger/host_groups.h"
+#include "ledger/kernels.h"
+#include "ledger/score_column.h"
+#include "random.h"
+
+namespace berth {
+namespace {
+
+HostSet random_set(Random& random, std::size_t room) {
+  HostSet set(room);
+  const std::size_t percent = random.pick({0, 1, 30, 100});
+  for (std::size_t i = 0; i < room; ++i) set.set(host_at(i), random.chance(percent));
+  return set;
+}
+
+TEST(Ledger, AnOverflowIsRefusedAndChangesNothing) {
+  Ledger ledger;
+  ledger.grow(1);
+  ledger.add(Account::kUsed, ResourceId{2}, HostId{0}, INT64_MAX - 1);
+  EXPECT_THROW(ledger.add(Account::kUsed, ResourceId{2}, HostId{0}, 2), InputError);
+  EXPECT_EQ(ledger.get(Account::kUsed, ResourceId{2}, HostId{0}), INT64_MAX - 1);
+  EXPECT_EQ(ledger.get(Account::kUsed, ResourceId{9}, HostId{0}), 0);
+}
+
+struct Columns {
+  Columns(Random& random, std::size_t room) : capacity(room), used(room) {
+    const Amount scale = random.pick<Amount>({10, 4000, Amount{1} << 36, kVectorCapacityLimit});
+    amount = random.pick<Amount>({0, 1, scale / 10, random.between(0, scale), INT64_MAX});
+    for (std::size_t i = 0; i < room; ++i) {
+      capacity[i] = random.chance(10) ? 0 : random.between(1, scale);
+      // Often just beside a whole percentage, where a rounding error would show.
+      const Amount edge = capacity[i] * random.between(0, 100) / 100 - amount % (scale + 1);
+      used[i] = random.pick<Amount>({std::max<Amount>(0, edge + random.between(-1, 1)),
+                                     random.between(0, capacity[i]), 2 * capacity[i], INT64_MAX});
+    }
+  }
+
+  std::vector<Amount> capacity;
+  std::vector<Amount> used;
+  Amount amount;
+};
+
+std::vector<Score> all_scores(const Kernels& kernel, Kernels::Demands demands, Rows rows) {
+  std::vector<Score> scores(blocks_for(rows.count) * kBlock);
+  kernel.start_scores(demands, rows, scores.data());
+  kernel.add_free_share(demands, rows, 1, scores.data());
+  kernel.add_used_share(demands, rows, 101, scores.data());
+  kernel.add_balance(demands, rows, 101 * 101, scores.data());
+  scores.resize(rows.count);
+  return scores;
+}
+
+TEST(Kernels, EveryInstructionSetScoresAsScalarCodeDoes) {
+  constexpr std::size_t kRoom = 3 * kBlock;
+  for (std::uint64_t seed = 0; seed < 600; ++seed) {
+    Random random(seed);
+    std::vector<Columns> columns;
+    std::vector<Demand> demands;
+    for (std::size_t n = random.pick({0, 1, 2, 2, 2, 3}); n > 0; --n) {
+      const Columns& added = columns.emplace_back(random, kRoom);
+      demands.push_back(
+          {added.capacity.data(), added.used.data(), added.amount, random.pick({1, 1, 3, 100})});
+    }
+    std::vector<HostId> list(random.between(1, 150));
+    for (HostId& host : list) host = host_at(random.below(kRoom));
+    for (const Rows rows : {Rows{kRoom}, Rows{list.size(), list.data()}}) {
+      for (const Kernels& kernel : vector_kernels()) {
+        ASSERT_EQ(all_scores(kernel, demands, rows), all_scores(scalar_kernels(), demands, rows))
+            << kernel.name << ", seed " << seed;
+      }
+    }
+  }
+}
+
+TEST(Kernels, EveryInstructionSetCombinesSetsAsScalarCodeDoes) {
+  for (std::uint64_t seed = 0; seed < 100; ++seed) {
+    Random random(seed);
+    const std::size_t room = kBlock * random.between(1, 70);
+    const Columns columns(random, room);
+    const HostSet a = random_set(random, room);
+    const HostSet b = random_set(random, room);
+    std::vector<Score> scores(kBlock);
+    for (Score& score : scores) score = static_cast<Score>(random.between(-5, 200));
+    const auto results = [&](const Kernels& kernel) {
+      std::vector<HostSet> sets(4, a);
+      kernel.keep(sets[0].words(), b.words().data());
+      kernel.add(sets[1].words(), b.words().data());
+      kernel.remove(sets[2].words(), b.words().data());
+      kernel.keep_fitting(columns.capacity.data(), columns.used.data(), columns.amount,
+                          sets[3].words());
+      return std::tuple(sets, kernel.intersects(a.words(), b.words().data()),
+                        kernel.count(a.words()), kernel.block_max(scores.data(), a.words()[0]),
+                        kernel.block_above(scores.data(), scores[0]));
+    };
+    for (const Kernels& kernel : vector_kernels()) {
+      ASSERT_TRUE(results(kernel) == results(scalar_kernels())) << kernel.name << ", seed " << seed;
+    }
+  }
+}
+
+TEST(ScoreColumn, FindsWhatAScanFinds) {
+  for (std::uint64_t seed = 0; seed < 12; ++seed) {
+    Random random(seed);
+    const std::size_t room = kBlock * random.pick({1, 5, 64, 130});
+    const auto any_score = [&] {
+      return random.chance(20) ? kNoFit : static_cast<Score>(random.below(3000));
+    };
+    ScoreColumn column;
+    for (Score& score : column.rewrite(room)) score = any_score();
+    column.finish();
+    for (int step = 0; step < 40; ++step) {
+      const HostSet hosts = random_set(random, room);
+      Score top = -1;
+      HostId wanted{};
+      for (const HostId host : hosts) {
+        ASSERT_EQ(column.fitting().contains(host), column[host] >= 0);
+        if (column[host] > top) std::tie(top, wanted) = std::pair(column[host], host);
+      }
+      const auto best = column.best_of(hosts, -1);
+      ASSERT_EQ(best ? best->score : -1, top);
+      ASSERT_EQ(best ? best->host : HostId{}, wanted);
+      ASSERT_FALSE(column.best_of(hosts, top));
+      column.set(wanted, any_score());
+      column.set(host_at(random.below(room)), 3000 + step);
+    }
+  }
+}
+
+TEST(HostGroups, FollowRandomMoves) {
+  constexpr std::size_t kRoom = 10 * kBlock;
+  Random random(1);
+  HostGroups groups(kRoom);
+  for (int i = 0; i < 40; ++i) groups.add_group();
+  for (int step = 0; step < 800; ++step) {
+    const auto group = static_cast<GroupId>(random.below(random.pick({2, 40})));
+    groups.assign(host_at(random.below(kRoom)), random.chance(20) ? GroupId::kNone : group);
+    const HostSet some = random_set(random, kRoom);
+    std::set<GroupId> touched{GroupId::kNone};
+    for (const HostId host : some) touched.insert(groups.group_of(host));
+    ASSERT_EQ(groups.count_groups(some), touched.size() - 1);
+    HostSet members(kRoom);
+    groups.add_members(group, members);
+    for (std::size_t i = 0; i < kRoom; ++i) {
+      ASSERT_EQ(members.contains(host_at(i)), groups.group_of(host_at(i)) == group);
+    }
+  }
+}
+
+}  // namespace
+}  // namespace berth
