@@ -12,6 +12,7 @@ find_package(fmt REQUIRED)
 add_subdirectory(src/base)
 add_subdirectory(src/ledger)
 add_subdirectory(src/document)
+add_subdirectory(src/http)
 add_subdirectory(src/cli)
 
 include(CTest)

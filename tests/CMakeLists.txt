@@ -4,6 +4,7 @@ add_custom_target(unit_tests)
 berth_unit_tests(base base)
 berth_unit_tests(ledger ledger)
 berth_unit_tests(document document)
+berth_unit_tests(http http)
 
 # The system's own Python, because it is the one that sees the system's packages.
 find_program(BERTH_PYTHON python3 PATHS /usr/bin NO_DEFAULT_PATH)

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "http/message.h"
+
+namespace berth::http {
+
+// A certificate, a chain of them or a key: as a file, or as the text that one would hold.
+struct Pem {
+  std::string file;
+  std::string text;
+};
+
+struct ClientOptions {
+  Pem authorities;  // Without any, the system's are trusted.
+  Pem certificate;
+  Pem key;
+  bool verify_server = true;
+  std::string proxy;  // A URL. Without one, the environment's is used.
+  // For the whole of send(). For stream(), the longest silence.
+  std::chrono::seconds timeout{60};
+};
+
+// An HTTP(S) client that keeps its connections. Any number of threads may use one at once.
+// It follows no redirect, so a token goes only where it was sent.
+class Client {
+ public:
+  explicit Client(ClientOptions options = {});
+
+  // Any status is an answer. Throws ServerError if none came.
+  Response send(const Request& request);
+
+  // Hands the body of a 2xx answer to `receive` as it arrives, in pieces cut anywhere. Any other
+  // answer comes back whole. Returns when the body ends, or within a second of a request to stop
+  // (with status 0 if nothing had come). Throws ServerError if the connection fails or is cut, and
+  // whatever `receive` throws.
+  using Receiver = std::function<void(std::string_view)>;
+  Response stream(const Request& request, const Receiver& receive, std::stop_token stop = {});
+
+ private:
+  using Handle = std::unique_ptr<void, void (*)(void*)>;
+
+  Handle borrow();
+  Response exchange(const Request& request, const Receiver* receive, std::stop_token stop);
+
+  ClientOptions options_;
+  std::mutex mutex_;
+  std::vector<Handle> idle_;
+};
+
+}  // namespace berth::http
