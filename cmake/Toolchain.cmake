@@ -11,8 +11,9 @@ add_compile_options(
   # Scores equal kube-scheduler's to the integer only if no multiply and add are fused.
   -ffp-contract=off)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
-  # g++ 12 raises these inside std::string and std::optional (GCC bugs 105329 and 80635).
-  add_compile_options(-Wno-restrict -Wno-maybe-uninitialized)
+  # g++ 12 raises these inside std::string, std::optional and std::vector (GCC bugs 105329, 80635
+  # and 99098).
+  add_compile_options(-Wno-restrict -Wno-maybe-uninitialized -Wno-free-nonheap-object)
 endif()
 
 find_program(CCACHE ccache)

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <utility>
 
 namespace berth {
@@ -24,6 +25,21 @@ struct Holder final : Entry {
 
 // Takes an entry whose last reference has gone out of the table, and frees it.
 void retire(Entry* entry) noexcept;
+
+// Debian's Abseil does not know std::optional.
+template <typename H, typename T>
+H hash_field(H state, const std::optional<T>& field) {
+  return field ? H::combine(std::move(state), *field, true) : H::combine(std::move(state), false);
+}
+template <typename H, typename T>
+H hash_field(H state, const T& field) {
+  return H::combine(std::move(state), field);
+}
+template <typename H, typename... T>
+H hash_fields(H state, const T&... fields) {
+  ((state = hash_field(std::move(state), fields)), ...);
+  return state;
+}
 
 }  // namespace interning
 
@@ -77,13 +93,13 @@ class Interned {
 }  // namespace berth
 
 // Makes a struct comparable and hashable by its fields. Equality covers them all.
-#define BERTH_VALUE(Type, ...)                        \
-  bool operator==(const Type&) const = default;       \
-  template <typename H>                               \
-  H hashed(H state) const {                           \
-    return H::combine(std::move(state), __VA_ARGS__); \
-  }                                                   \
-  template <typename H>                               \
-  friend H AbslHashValue(H state, const Type& self) { \
-    return self.hashed(std::move(state));             \
+#define BERTH_VALUE(Type, ...)                                             \
+  bool operator==(const Type&) const = default;                            \
+  template <typename H>                                                    \
+  H hashed(H state) const {                                                \
+    return ::berth::interning::hash_fields(std::move(state), __VA_ARGS__); \
+  }                                                                        \
+  template <typename H>                                                    \
+  friend H AbslHashValue(H state, const Type& self) {                      \
+    return self.hashed(std::move(state));                                  \
   }

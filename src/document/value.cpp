@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 #include <simdjson.h>
 
+#include <cstring>
+
 #include "document/json_fault.h"
 #include "document/writer.h"
 
@@ -46,6 +48,35 @@ struct Tape {
       if (ref(object, at).get_string_view() == key) found = at + 1;
     }
     return found;
+  }
+
+  // The tags and numbers, then the strings, which lie in a row, each behind its length.
+  static void append_identity(const Value& value, std::string& out) {
+    const std::uint32_t end = after(value, value.at_);
+    const std::size_t start = out.size();
+    out.resize(start + std::size_t{end - value.at_} * 5);
+    char* next = &out[start];
+    std::uint32_t first_string = 0;
+    std::uint32_t last_string = 0;
+    for (std::uint32_t at = value.at_; at != end; ++at) {
+      const Ref here = ref(value, at);
+      const Tag tag = here.tape_ref_type();
+      *next++ = static_cast<char>(tag);
+      if (tag == Tag::STRING) {
+        if (first_string == 0) first_string = at;
+        last_string = at;
+      } else if (tag == Tag::INT64 || tag == Tag::UINT64 || tag == Tag::DOUBLE) {
+        const auto bits = here.next_tape_value<std::uint64_t>();
+        std::memcpy(next, &bits, sizeof bits);
+        next += sizeof bits;
+        ++at;
+      }
+    }
+    out.resize(next - out.data());
+    if (first_string == 0) return;
+    const char* const from = ref(value, first_string).get_c_str() - sizeof(std::uint32_t);
+    const std::string_view last = ref(value, last_string).get_string_view();
+    out.append(from, last.data() + last.size() - from);
   }
 
   static bool holds(const Value& outer, const Value& inner) {
@@ -160,6 +191,14 @@ std::string Value::json() const {
   Writer writer;
   writer.value(*this);
   return writer.take();
+}
+
+void Value::append_identity(std::string& out) const {
+  if (*this) {
+    Tape::append_identity(*this, out);
+  } else {
+    out += 'n';
+  }
 }
 
 std::string Value::path() const {

@@ -58,6 +58,8 @@ class Value {
 
   // As compact JSON.
   std::string json() const;
+  // Appends bytes that are the same for two values only if the values are. Far quicker than json().
+  void append_identity(std::string& out) const;
 
   // As in `spec.containers[0].name`. It is worked out by a search from the root: for errors only.
   std::string path() const;

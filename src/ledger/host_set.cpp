@@ -18,6 +18,11 @@ bool HostSet::intersects(const HostSet& other) const {
   return kernels().intersects(words_, other.words_.data());
 }
 
+bool HostSet::split(const HostSet& other, HostSet& common) {
+  assert(room() == other.room() && room() == common.room());
+  return kernels().split(words_, other.words_.data(), common.words_.data());
+}
+
 HostSet& HostSet::operator&=(const HostSet& other) {
   assert(room() == other.room());
   kernels().keep(words_, other.words_.data());

@@ -30,6 +30,9 @@ class HostSet {
   std::size_t size() const;
   bool intersects(const HostSet& other) const;
 
+  // Moves the members that the other has too into `common`. Returns whether any are left.
+  bool split(const HostSet& other, HostSet& common);
+
   HostSet& operator&=(const HostSet& other);
   HostSet& operator|=(const HostSet& other);
   HostSet& operator-=(const HostSet& other);

@@ -108,6 +108,15 @@ std::size_t count(ConstWords words) {
   return members;
 }
 
+bool split(Words words, const std::uint64_t* other, std::uint64_t* __restrict common) {
+  std::uint64_t left = 0;
+  for (std::size_t i = 0; i < words.size(); ++i) {
+    common[i] = words[i] & other[i];
+    left |= words[i] &= ~other[i];
+  }
+  return left != 0;
+}
+
 void keep_fitting(const Amount* capacity, const Amount* used, Amount amount, Words words) {
   for (std::uint64_t& word : words) {
     if (word != 0) {
@@ -232,6 +241,7 @@ Kernels compiled_for(std::string_view name) {
       .remove = Isa::template run<subtract>,
       .intersects = Isa::template run<intersects>,
       .count = Isa::template run<count>,
+      .split = Isa::template run<split>,
       .keep_fitting = Isa::template run<keep_fitting>,
       .start_scores = Isa::template run<start_scores>,
       .add_free_share = Isa::template run<add_share<true>>,

@@ -52,6 +52,8 @@ struct Kernels {
   void (*remove)(Words words, const std::uint64_t* other);
   bool (*intersects)(ConstWords words, const std::uint64_t* other);
   std::size_t (*count)(ConstWords words);
+  // Moves the bits that `other` has too into `common`. Returns whether any are left behind.
+  bool (*split)(Words words, const std::uint64_t* other, std::uint64_t* common);
 
   void (*keep_fitting)(const Amount* capacity, const Amount* used, Amount amount, Words words);
 

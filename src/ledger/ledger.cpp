@@ -53,4 +53,10 @@ void Ledger::keep_fitting(ResourceId resource, Amount amount, HostSet& hosts) co
                          column(Account::kUsed, resource).data(), amount, hosts.words());
 }
 
+void Ledger::keep_large_enough(ResourceId resource, Amount amount, HostSet& hosts) const {
+  assert(hosts.room() == room());
+  kernels().keep_fitting(column(Account::kCapacity, resource).data(), zeros_.data(), amount,
+                         hosts.words());
+}
+
 }  // namespace berth

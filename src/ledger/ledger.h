@@ -55,6 +55,8 @@ class Ledger {
 
   // Takes the hosts with less than `amount` free out of the set.
   void keep_fitting(ResourceId resource, Amount amount, HostSet& hosts) const;
+  // Takes out those whose whole capacity is less.
+  void keep_large_enough(ResourceId resource, Amount amount, HostSet& hosts) const;
 
  private:
   using Column = std::vector<Amount>;

@@ -116,6 +116,11 @@ constexpr Kernels kScalar{
           for (const std::uint64_t word : words) count += std::popcount(word);
           return count;
         },
+    .split =
+        [](Kernels::Words words, const std::uint64_t* other, std::uint64_t* common) {
+          for (std::uint64_t& word : words) word ^= * common++ = word & *other++;
+          return std::ranges::any_of(words, [](std::uint64_t word) { return word != 0; });
+        },
     .keep_fitting = keep_fitting,
     .start_scores = start_scores,
     .add_free_share = add_share<true>,

@@ -20,11 +20,15 @@ std::span<Score> ScoreColumn::rewrite(std::size_t room) {
   return std::span(levels_.front()).first(room);
 }
 
-void ScoreColumn::finish() {
+void ScoreColumn::finish(const HostSet& open) {
   const Kernels& kernel = kernels();
   const std::span<std::uint64_t> words = fitting_.words();
   for (std::size_t block = 0; block < words.size(); ++block) {
-    words[block] = kernel.block_above(&levels_.front()[block * kBlock], -1);
+    Score* const scores = &levels_.front()[block * kBlock];
+    for (std::uint64_t closed = ~open.words()[block]; closed != 0; closed &= closed - 1) {
+      scores[std::countr_zero(closed)] = kNoFit;
+    }
+    words[block] = kernel.block_above(scores, -1);
   }
   for (std::size_t level = 1; level < levels_.size(); ++level) {
     const std::vector<Score>& below = levels_[level - 1];

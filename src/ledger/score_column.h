@@ -18,9 +18,10 @@ class ScoreColumn {
     Score score;
   };
 
-  // To replace every score: write them into the span that this returns, then call finish().
+  // To replace every score: write them into the span that this returns, then call finish(), which
+  // makes the hosts outside its set unfit.
   std::span<Score> rewrite(std::size_t room);
-  void finish();
+  void finish(const HostSet& open);
 
   void set(HostId host, Score score);
 

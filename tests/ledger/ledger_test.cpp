@@ -114,7 +114,9 @@ TEST(ScoreColumn, FindsWhatAScanFinds) {
     };
     ScoreColumn column;
     for (Score& score : column.rewrite(room)) score = any_score();
-    column.finish();
+    HostSet open(room);
+    std::ranges::fill(open.words(), ~std::uint64_t{0});
+    column.finish(open);
     for (int step = 0; step < 40; ++step) {
       const HostSet hosts = random_set(random, room);
       Score top = -1;
