@@ -1,5 +1,7 @@
 #include "cli/commands.h"
 
+#include "cli/kube_commands.h"
+
 namespace berth::cli {
 
 Command root_command() {
@@ -8,6 +10,9 @@ Command root_command() {
       .summary =
           "A cluster scheduler that never overbooks a machine and can always show its books.",
       .example = "berth schedule -f cluster.yaml -f app.yaml",
+  };
+  root.subcommands = {
+      schedule_command(), explain_command(), nodes_command(), quotas_command(), audit_command(),
   };
   return root;
 }

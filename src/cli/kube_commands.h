@@ -1,0 +1,13 @@
+#pragma once
+
+#include "cli/command.h"
+
+namespace berth::cli {
+
+Command schedule_command();
+Command explain_command();
+Command nodes_command();
+Command quotas_command();
+Command audit_command();
+
+}  // namespace berth::cli

@@ -1,0 +1,66 @@
+#include "cli/kube_commands.h"
+#include "cli/question.h"
+#include "kube/analysis/lookup.h"
+#include "kube/report/reports.h"
+
+namespace berth::cli {
+namespace {
+
+struct Nodes : Question {
+  ExitCode run() {
+    const kube::Situation& situation = load();
+    const kube::Cluster& cluster = situation.cluster();
+    if (!name.empty()) {
+      print(kube::node_report(cluster, kube::find_node(cluster, name), situation.now()));
+      return ExitCode::kYes;
+    }
+    const std::vector<HostId> hosts = selected_nodes(cluster);
+    std::vector<kube::NamedBooks> rows;
+    kube::NodeBooks total;
+    for (const HostId host : hosts) {
+      total += rows.emplace_back(kube::NamedBooks{cluster.node(host).name.str(),
+                                                  kube::books_of(cluster, host)})
+                   .books;
+    }
+    if (!by.empty()) {
+      rows.clear();
+      for (auto& [value, books] : by == "namespace"
+                                      ? kube::books_by_namespace(cluster, hosts)
+                                      : kube::books_by_label(cluster, hosts, Symbol(by))) {
+        rows.push_back({value, std::move(books)});
+      }
+    }
+    if (sort_by != "name") kube::sort_fullest_first(rows, sort_by);
+    print(kube::nodes_report(rows, total, by));
+    return ExitCode::kYes;
+  }
+
+  std::string name;
+  std::string by;
+  std::string sort_by = "name";
+};
+
+}  // namespace
+
+Command nodes_command() {
+  const auto nodes = std::make_shared<Nodes>();
+  Command command{.name = "nodes",
+                  .summary = "Who holds what? Each count of each node, side by side.",
+                  .example = "berth nodes -f cluster.yaml --by topology.kubernetes.io/zone",
+                  .options = nodes->options(),
+                  .run = [nodes] { return nodes->run(); }};
+  command.options.insert(
+      command.options.end(),
+      {
+          {"NAME", &nodes->name, "One node, with its conditions, taints and pods"},
+          {"--by,--group-by", &nodes->by, "Totals by the values of a node label, or by `namespace`",
+           "LABEL"},
+          {"--sort-by,--sort", &nodes->sort_by,
+           "`name`, or the fullest first: by a resource's requests, as `cpu`, or by its usage, as "
+           "`cpu-usage`",
+           "KEY"},
+      });
+  return command;
+}
+
+}  // namespace berth::cli

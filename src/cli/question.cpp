@@ -1,0 +1,113 @@
+#include "cli/question.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "cli/terminal.h"
+#include "kube/input/loader.h"
+
+namespace berth::cli {
+namespace {
+
+std::optional<Timestamp> parse_now(const std::string& text) {
+  if (text.empty()) return std::nullopt;
+  if (const std::optional<Timestamp> now = parse_timestamp(text)) return now;
+  throw InputError(fmt::format("--now: \"{}\" is not a time like 2025-03-04T10:06:30Z", text));
+}
+
+void report_revision(const kube::Revision& revision) {
+  const bool replaces = revision.outdated != 0;
+  report_note(fmt::format("{} has {}: {} taken out of the books", revision.workload,
+                          replaces ? "a new template" : "fewer replicas",
+                          counted(static_cast<std::int64_t>(revision.outdated + revision.surplus),
+                                  replaces ? "old pod" : "pod")));
+}
+
+}  // namespace
+
+std::vector<Option> Question::options() {
+  return {
+      {"-f,--filename", &files_,
+       "A file, a folder, a .gz or .tar.gz, or - for standard input. Repeatable: the later of two "
+       "like objects wins",
+       "PATH"},
+      {"-n,--namespace", &namespace_, "The namespace of objects and names that give none", "NAME"},
+      {"-l,--selector", &selector_, "Only those with these labels, as in kubectl", "SELECTOR"},
+      {"--config", &config_, "A KubeSchedulerConfiguration", "FILE"},
+      {"--now", &now_, "The present, if not the newest time in the input", "TIME"},
+      {"-o,--output",
+       &output_,
+       "The form of the answer",
+       "FORMAT",
+       {"table", "wide", "json", "yaml", "csv"}},
+      {"--stats", &stats_, "Write timings to standard error"},
+  };
+}
+
+kube::Situation& Question::load() {
+  if (files_.empty()) throw InputError("name the cluster's files with -f");
+  const std::optional<Timestamp> now = parse_now(now_);
+  selector();
+  kube::Config config = config_.empty() ? kube::default_config() : kube::read_config(config_);
+
+  std::optional<ProgressLine> progress(std::in_place);
+  kube::Loader loader(default_namespace(), [&](std::size_t objects) {
+    progress->show(fmt::format("read {} objects", objects));
+  });
+  for (const std::string& path : files_) kube::read_path(path, loader);
+  kube::Input input = std::move(loader).finish();
+  progress.reset();
+  lap("read");
+
+  // Never freed: the process is about to end, and taking a large cluster apart takes long.
+  static kube::Situation* situation = nullptr;
+  situation =
+      new kube::Situation(std::move(input.inventory), std::move(config), now ? now : input.newest);
+  std::ranges::for_each(input.warnings, report_warning);
+  std::ranges::for_each(situation->arrivals().revisions, report_revision);
+  lap("admit");
+  return *situation;
+}
+
+void Question::lap(std::string_view stage) {
+  const auto end = std::chrono::steady_clock::now();
+  const std::chrono::duration<double> taken = end - std::exchange(lap_start_, end);
+  if (stats_) report_note(fmt::format("{:<7}{:.3f} s", stage, taken.count()));
+}
+
+void Question::print(const kube::Report& report) {
+  lap("decide");
+  if (output_ == "json" || output_ == "yaml") {
+    Writer writer(output_ == "json" ? Writer::Syntax::kJson : Writer::Syntax::kYaml, stdout);
+    report.write(writer);
+    writer.finish();
+  } else if (output_ == "csv") {
+    if (!report.tabulate) throw InputError("-o csv: this answer is not one table. Use -o json");
+    write_all(stdout, report.tabulate().csv());
+  } else {
+    Page page(wants_colour());
+    report.show(page, output_ == "wide");
+    write_all(stdout, page.text());
+  }
+  lap("write");
+}
+
+Symbol Question::default_namespace() const { return only_namespace().value_or(Symbol("default")); }
+
+std::optional<Symbol> Question::only_namespace() const {
+  return namespace_.empty() ? std::nullopt : std::optional(Symbol(namespace_));
+}
+
+kube::Selector Question::selector() const { return kube::Selector::parse(selector_); }
+
+std::vector<HostId> Question::selected_nodes(const kube::Cluster& cluster) const {
+  const kube::Selector wanted = selector();
+  std::vector<HostId> hosts = cluster.nodes_by_name();
+  std::erase_if(hosts, [&](HostId host) { return !wanted.matches(cluster.node(host).labels); });
+  return hosts;
+}
+
+}  // namespace berth::cli

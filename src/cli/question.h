@@ -1,0 +1,46 @@
+#pragma once
+
+#include <chrono>
+#include <string>
+#include <vector>
+
+#include "cli/command.h"
+#include "kube/analysis/situation.h"
+#include "kube/report/report.h"
+
+namespace berth::cli {
+
+// What the commands that answer from a Kubernetes cluster share: their flags, reading the cluster,
+// and printing the answer.
+class Question {
+ public:
+  // The shared flags. They write into this object.
+  std::vector<Option> options();
+
+  // Reads the input, and says on standard error what the user should know about it.
+  kube::Situation& load();
+  // Ends a stage of the work, for --stats.
+  void lap(std::string_view stage);
+  void print(const kube::Report& report);
+
+  // Of objects and names that give none.
+  Symbol default_namespace() const;
+  // The one asked for with -n, if any.
+  std::optional<Symbol> only_namespace() const;
+  // From -l. Empty, and so matching everything, without it.
+  kube::Selector selector() const;
+  // The nodes that -l selects, in order of name.
+  std::vector<HostId> selected_nodes(const kube::Cluster& cluster) const;
+
+ private:
+  std::vector<std::string> files_;
+  std::string namespace_;
+  std::string selector_;
+  std::string config_;
+  std::string now_;
+  std::string output_ = "table";
+  bool stats_ = false;
+  std::chrono::steady_clock::time_point lap_start_ = std::chrono::steady_clock::now();
+};
+
+}  // namespace berth::cli

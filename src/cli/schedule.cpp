@@ -1,0 +1,51 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "cli/kube_commands.h"
+#include "cli/question.h"
+#include "cli/terminal.h"
+#include "kube/report/reports.h"
+#include "kube/scheduler/batch.h"
+
+namespace berth::cli {
+namespace {
+
+std::vector<kube::Outcome> decide_all(kube::Situation& situation) {
+  const kube::Arrivals& arrivals = situation.arrivals();
+  ProgressLine progress;
+  std::vector<kube::Outcome> outcomes = kube::schedule(
+      situation.cluster(), situation.engine(), arrivals.waiting, [&](std::size_t done) {
+        progress.show(fmt::format("decided {} of {} pods", done, arrivals.waiting.size()));
+      });
+  outcomes.insert(outcomes.begin(), arrivals.settled.begin(), arrivals.settled.end());
+  return outcomes;
+}
+
+ExitCode run(Question& question) {
+  kube::Situation& situation = question.load();
+  const kube::Cluster& cluster = situation.cluster();
+  std::vector<kube::Outcome> outcomes = decide_all(situation);
+  if (const kube::Selector selector = question.selector(); !selector.empty()) {
+    std::erase_if(outcomes, [&](const kube::Outcome& each) {
+      return !selector.matches(*cluster.pod(each.pod).labels);
+    });
+  }
+  question.print(kube::schedule_report(cluster, outcomes));
+  const bool all_placed = std::ranges::all_of(
+      outcomes, [](const kube::Outcome& each) { return each.host.has_value(); });
+  return all_placed ? ExitCode::kYes : ExitCode::kNo;
+}
+
+}  // namespace
+
+Command schedule_command() {
+  const auto question = std::make_shared<Question>();
+  return {.name = "schedule",
+          .summary = "Where does everything that is not yet running go?",
+          .example = "berth schedule -f cluster.yaml -f app.yaml",
+          .options = question->options(),
+          .run = [question] { return run(*question); }};
+}
+
+}  // namespace berth::cli

@@ -1,0 +1,1 @@
+berth_library(kube_admission USES kube_cluster)

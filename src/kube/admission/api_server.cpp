@@ -1,0 +1,163 @@
+#include "kube/admission/api_server.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/intern.h"
+#include "kube/admission/claims.h"
+#include "kube/admission/limit_range.h"
+#include "kube/admission/validation.h"
+
+namespace berth::kube {
+namespace {
+
+std::string_view policy_name(bool may_preempt) {
+  return may_preempt ? "PreemptLowerPriority" : "Never";
+}
+
+bool same_amounts(const ResourceList& a, const ResourceList& b) {
+  return std::ranges::equal(a, b, [](const auto& one, const auto& other) {
+    return one.resource == other.resource && one.value == other.value;
+  });
+}
+
+std::optional<std::string> merge_selector(const Labels& added, NodeAffinity& affinity) {
+  for (const auto& [key, value] : added) {
+    for (const Requirement& own : affinity.selector.requirements) {
+      if (own.key == key && !own.accepts(&value)) {
+        return fmt::format(
+            "conflict: runtimeClass.scheduling.nodeSelector[{0}] = {1}; "
+            "pod.spec.nodeSelector[{0}] = {2}",
+            key.str(), value.str(), own.values.front().str());
+      }
+    }
+    affinity.selector.require({key, Operator::kIn, {value}});
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+ApiServer::ApiServer(Cluster& cluster) : cluster_(cluster), quotas_(cluster) {
+  for (const auto& [name, each] : cluster.catalog().all<PriorityClass>()) {
+    if (each.is_default && (default_class_ == nullptr || each.value < default_class_->value)) {
+      default_class_ = &each;
+    }
+  }
+  implied_priorities_[Symbol("system-cluster-critical")].value = kSystemCritical;
+  implied_priorities_[Symbol("system-node-critical")].value = Priority{2'000'001'000};
+}
+
+std::optional<std::string> ApiServer::admit(Pod& pod) {
+  const auto ranges = cluster_.catalog().in<LimitRange>(pod.ns);
+  if (!ranges.empty()) {
+    pod.spec = respec(pod.spec, [&](PodSpec& spec) {
+      for (const auto& [name, range] : ranges) apply_defaults(range, spec);
+    });
+  }
+  const bool states_overhead = !pod.spec->overhead.empty();
+  if (auto message = resolve_priority(pod)) return message;
+  if (auto message = apply_runtime_class(pod)) return message;
+
+  if (auto message = validate_resources(*pod.spec)) return message;
+  for (const auto& [name, range] : ranges) {
+    if (auto message = check_bounds(range, *pod.spec)) return message;
+  }
+  if (states_overhead) {
+    const RuntimeClass* runtime = runtime_class(pod.spec->runtime_class);
+    if (runtime == nullptr || runtime->overhead.empty()) {
+      return "pod rejected: Pod Overhead set without corresponding RuntimeClass defined Overhead";
+    }
+  }
+  if (auto message = quotas_.check(pod)) return message;
+
+  quotas_.charge(pod);
+  if (!pod.spec->mounts.empty()) add_ephemeral_claims(cluster_, pod);
+  return std::nullopt;
+}
+
+std::optional<std::string> ApiServer::resolve_priority(Pod& pod) {
+  const Symbol& named = pod.spec->priority_class;
+  const PriorityClass* found = named.empty() ? default_class_ : priority_class(named);
+  if (found == nullptr && !named.empty()) {
+    return fmt::format("no PriorityClass with name {} was found", named.str());
+  }
+  const Priority priority = found != nullptr ? found->value : Priority{};
+  const bool may_preempt = found == nullptr || found->may_preempt;
+  constexpr std::string_view kForm =
+      "the {} ({}) must not be provided in pod spec; priority admission controller computed {} "
+      "from "
+      "the given PriorityClass name";
+  if (pod.spec->priority.value_or(priority) != priority) {
+    return fmt::format(kForm, "integer value of priority",
+                       static_cast<std::int32_t>(*pod.spec->priority),
+                       static_cast<std::int32_t>(priority));
+  }
+  if (pod.spec->may_preempt.value_or(may_preempt) != may_preempt) {
+    return fmt::format(kForm, "string value of PreemptionPolicy", policy_name(!may_preempt),
+                       policy_name(may_preempt));
+  }
+  pod.priority = priority;
+  pod.may_preempt = may_preempt;
+  if (named.empty() && found != nullptr) {
+    pod.spec = respec(pod.spec, [&](PodSpec& spec) { spec.priority_class = found->name.name; });
+  }
+  return std::nullopt;
+}
+
+std::optional<std::string> ApiServer::apply_runtime_class(Pod& pod) {
+  if (pod.spec->runtime_class.empty()) return std::nullopt;
+  const RuntimeClass* runtime = runtime_class(pod.spec->runtime_class);
+  if (runtime == nullptr) {
+    return fmt::format("pod rejected: RuntimeClass \"{}\" not found",
+                       pod.spec->runtime_class.str());
+  }
+  PodSpec spec = *pod.spec;
+  if (!runtime->overhead.empty()) {
+    if (!spec.overhead.empty() && !same_amounts(*spec.overhead, *runtime->overhead)) {
+      return "pod rejected: Pod's Overhead doesn't match RuntimeClass's defined Overhead";
+    }
+    spec.overhead = runtime->overhead;
+  }
+  NodeAffinity affinity = *spec.node_affinity;
+  if (auto conflict = merge_selector(runtime->node_selector, affinity)) return conflict;
+  spec.node_affinity = intern(std::move(affinity));
+  spec.tolerations = edited(spec.tolerations, [&](Tolerations& tolerations) {
+    tolerations.insert(tolerations.end(), runtime->tolerations.begin(), runtime->tolerations.end());
+  });
+  pod.spec = seal(std::move(spec));
+  return std::nullopt;
+}
+
+const PriorityClass* ApiServer::priority_class(const Symbol& name) {
+  if (const auto* stated = cluster_.catalog().find<PriorityClass>(name)) return stated;
+  learn_from_pods();
+  const auto implied = implied_priorities_.find(name);
+  return implied != implied_priorities_.end() ? &implied->second : nullptr;
+}
+
+const RuntimeClass* ApiServer::runtime_class(const Symbol& name) {
+  if (const auto* stated = cluster_.catalog().find<RuntimeClass>(name)) return stated;
+  learn_from_pods();
+  const auto implied = implied_runtimes_.find(name);
+  return implied != implied_runtimes_.end() ? &implied->second : nullptr;
+}
+
+void ApiServer::learn_from_pods() {
+  if (std::exchange(learnt_, true)) return;
+  cluster_.pods().for_each([this](PodId, const Pod& pod) {
+    if (pod.origin != Origin::kCluster) return;
+    const PodSpec& spec = *pod.spec;
+    if (!spec.priority_class.empty() && spec.priority) {
+      implied_priorities_.try_emplace(
+          spec.priority_class,
+          PriorityClass{.value = pod.priority, .may_preempt = pod.may_preempt});
+    }
+    if (!spec.runtime_class.empty()) {
+      implied_runtimes_.try_emplace(spec.runtime_class, RuntimeClass{.overhead = spec.overhead});
+    }
+  });
+}
+
+}  // namespace berth::kube

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+
+#include "kube/admission/quota.h"
+
+namespace berth::kube {
+
+// Does to new pods what the API server's admission does.
+class ApiServer {
+ public:
+  explicit ApiServer(Cluster& cluster);
+
+  // Gives a pod of phase kNew its defaults, priority and overhead, and charges its quotas. Returns
+  // the server's message if it is refused. The pod's phase is left to the caller.
+  std::optional<std::string> admit(Pod& pod);
+
+  // Whoever takes an admitted pod away releases it here.
+  Quotas& quotas() { return quotas_; }
+
+ private:
+  const PriorityClass* priority_class(const Symbol& name);
+  const RuntimeClass* runtime_class(const Symbol& name);
+  void learn_from_pods();
+  std::optional<std::string> resolve_priority(Pod& pod);
+  std::optional<std::string> apply_runtime_class(Pod& pod);
+
+  Cluster& cluster_;
+  Quotas quotas_;
+  const PriorityClass* default_class_ = nullptr;
+  // The classes that the input lacks, but that are built in or that admitted pods show to exist.
+  std::map<Symbol, PriorityClass> implied_priorities_;
+  std::map<Symbol, RuntimeClass> implied_runtimes_;
+  bool learnt_ = false;
+};
+
+}  // namespace berth::kube

@@ -1,0 +1,99 @@
+#include "kube/admission/ownership.h"
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/strings/ascii.h>
+#include <fmt/core.h>
+
+namespace berth::kube {
+namespace {
+
+using enum WorkloadKind;
+
+// "web" of "web-5d8f7c". Empty if there is no dash.
+std::string_view stem(std::string_view name) {
+  const std::size_t dash = name.rfind('-');
+  return name.substr(0, dash == std::string_view::npos ? 0 : dash);
+}
+
+const Workload* find_selecting(const Catalog& catalog, WorkloadKind kind, std::string_view name,
+                               const Pod& pod) {
+  const auto* found = catalog.find<Workload>(workload_key(kind, {pod.ns, Symbol(name)}));
+  return found != nullptr && found->selector.matches(*pod.labels) ? found : nullptr;
+}
+
+// The workloads that take in a stray pod on its labels alone.
+const Workload* adopter_by_labels(const Catalog& catalog, const Pod& pod) {
+  for (const auto& [key, workload] : catalog.in<Workload>(pod.ns)) {
+    const bool adopts = workload.kind == kReplicaSet || workload.kind == kDaemonSet ||
+                        workload.kind == kReplicationController || workload.kind == kJob ||
+                        (workload.kind == kDeployment && pod.labels->find(kTemplateHashLabel));
+    if (adopts && !workload.selector.empty() && workload.selector.matches(*pod.labels)) {
+      const Workload* above = catalog.find(pod.ns, *workload.controller);
+      return above != nullptr ? above : &workload;
+    }
+  }
+  return nullptr;
+}
+
+// The others want a pod that is named as they would name it, too.
+const Workload* adopter_by_name(const Catalog& catalog, const Pod& pod) {
+  if (const auto* found = find_selecting(catalog, kStatefulSet, stem(pod.name), pod)) return found;
+  if (const auto* found = find_selecting(catalog, kDeployment, stem(pod.name), pod)) return found;
+  return find_selecting(catalog, kDeployment, stem(stem(pod.name)), pod);
+}
+
+}  // namespace
+
+const Workload* workload_of(const Catalog& catalog, const Pod& pod) {
+  if (pod.controller.empty() || catalog.all<Workload>().empty()) return nullptr;
+  if (const Workload* owner = catalog.find(pod.ns, *pod.controller)) {
+    // A CronJob leaves its pods to its Jobs.
+    const Workload* above = catalog.find(pod.ns, *owner->controller);
+    return above != nullptr && above->kind != kCronJob ? above : owner;
+  }
+  const Controller& missing = *pod.controller;
+  const std::string_view name = stem(missing.name.str());
+  if (missing.kind == "ReplicaSet") return find_selecting(catalog, kDeployment, name, pod);
+  if (missing.kind == "Job") return find_selecting(catalog, kCronJob, name, pod);
+  if (missing.kind != "ReplicationController") return nullptr;
+  return find_selecting(catalog, kDeploymentConfig, name, pod);
+}
+
+std::map<const Workload*, std::vector<PodId>> pods_by_workload(const Cluster& cluster) {
+  const Catalog& catalog = cluster.catalog();
+  std::map<const Workload*, std::vector<PodId>> owned;
+  if (catalog.all<Workload>().empty()) return owned;
+  absl::flat_hash_map<std::tuple<Symbol, Interned<Controller>, Interned<Labels>>, const Workload*>
+      known;
+  cluster.pods().for_each([&](PodId id, const Pod& pod) {
+    const bool stray = pod.controller.empty();
+    if (stray && pod.labels.empty()) return;
+    const auto [entry, added] = known.try_emplace({pod.ns, pod.controller, pod.labels});
+    if (added) entry->second = stray ? adopter_by_labels(catalog, pod) : workload_of(catalog, pod);
+    const Workload* owner =
+        entry->second == nullptr && stray ? adopter_by_name(catalog, pod) : entry->second;
+    if (owner != nullptr) owned[owner].push_back(id);
+  });
+  return owned;
+}
+
+std::string owner_reference(const Catalog& catalog, const Pod& pod) {
+  if (pod.controller.empty() || pod.is_static) return "pod/" + pod.full_name();
+  if (const Workload* workload = workload_of(catalog, pod)) return workload->reference();
+  return fmt::format("{}/{}/{}", absl::AsciiStrToLower(pod.controller->kind.str()), pod.ns.str(),
+                     pod.controller->name.str());
+}
+
+Symbol daemon_node(const Pod& pod) {
+  if (pod.controller->kind != "DaemonSet") return {};
+  const std::optional<NodeSelector>& required = pod.spec->node_affinity->required;
+  if (!pod.node.empty() || !required) return pod.node;
+  for (const NodeTerm& term : *required) {
+    for (const Requirement& name : term.names.requirements) {
+      if (name.op == Operator::kIn) return name.values.front();
+    }
+  }
+  return {};
+}
+
+}  // namespace berth::kube

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "kube/cluster/cluster.h"
+
+namespace berth::kube {
+
+inline const Symbol kTemplateHashLabel{"pod-template-hash"};
+
+// The topmost workload in the input that answers for the pod by way of its controller, also where
+// the ReplicaSet or Job in between is missing. Null if there is none.
+const Workload* workload_of(const Catalog& catalog, const Pod& pod);
+
+// The pods of each such workload in order of id, with those that it would adopt.
+std::map<const Workload*, std::vector<PodId>> pods_by_workload(const Cluster& cluster);
+
+// "deployment/shop/web", or "pod/shop/web-1" for a pod without a controller.
+std::string owner_reference(const Catalog& catalog, const Pod& pod);
+
+// The node that a DaemonSet's pod is on, or is meant for. Empty for any other pod.
+Symbol daemon_node(const Pod& pod);
+
+}  // namespace berth::kube

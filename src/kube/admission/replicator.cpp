@@ -1,0 +1,173 @@
+#include "kube/admission/replicator.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/intern.h"
+#include "kube/admission/claims.h"
+#include "kube/admission/ownership.h"
+
+namespace berth::kube {
+namespace {
+
+using enum WorkloadKind;
+
+const Symbol kRevisionLabel{"controller-revision-hash"};
+
+// A daemon runs on nodes that are cordoned or in trouble too.
+void add_daemon_tolerations(PodSpec& spec) {
+  spec.tolerations = edited(spec.tolerations, [&](Tolerations& tolerations) {
+    const auto add = [&](std::string_view state, Effect effect) {
+      tolerations.push_back({Symbol(fmt::format("node.kubernetes.io/{}", state)), {}, effect});
+    };
+    for (const char* state : {"not-ready", "unreachable"}) add(state, Effect::kNoExecute);
+    for (const char* state :
+         {"disk-pressure", "memory-pressure", "pid-pressure", "unschedulable"}) {
+      add(state, Effect::kNoSchedule);
+    }
+    if (spec.host_network) add("network-unavailable", Effect::kNoSchedule);
+  });
+}
+
+// A daemon's pod goes through the scheduler, but may have only one node.
+void pin(PodSpec& spec, const Symbol& node) {
+  static const Symbol name_field("metadata.name");
+  spec.node_affinity = edited(spec.node_affinity, [&](NodeAffinity& affinity) {
+    affinity.required.emplace(1).front().names.require({name_field, Operator::kIn, {node}});
+  });
+}
+
+// One that no earlier revision of the workload has.
+Symbol new_revision(const Cluster& cluster) {
+  return Symbol(fmt::format("new{}", cluster.edition()));
+}
+
+}  // namespace
+
+Replicator::Replicator(Cluster& cluster, Workload workload, const Pod* sibling)
+    : cluster_(cluster), workload_(std::move(workload)) {
+  const WorkloadKind kind = workload_.kind;
+  const Symbol& name = workload_.name.name;
+  Labels labels = *workload_.pod.labels;
+  Controller controller{Symbol(to_string(kind)), name, workload_.uid};
+
+  const Symbol& revision_label = kind == kDeployment ? kTemplateHashLabel : kRevisionLabel;
+  const Symbol* shared = sibling != nullptr ? sibling->labels->find(revision_label) : nullptr;
+  const Symbol revision = shared != nullptr ? *shared : new_revision(cluster);
+  // Replicas written by hand have no revision, and their new siblings must not be told from them.
+  const bool revised = (shared != nullptr || sibling == nullptr) &&
+                       (kind == kDeployment || kind == kStatefulSet || kind == kDaemonSet);
+  if (revised) labels.set(revision_label, revision);
+
+  if (kind == kDeployment || kind == kDeploymentConfig) {
+    // Default spreading takes its selector from the controller in between.
+    Workload between{.kind = kind == kDeployment ? kReplicaSet : kReplicationController,
+                     .name = {workload_.name.ns, Symbol(name.str() + "-" + revision.str())},
+                     .controller = intern(controller),
+                     .selector = workload_.selector,
+                     .pod = workload_.pod};
+    if (revised) between.selector.require({revision_label, Operator::kIn, {revision}});
+    controller = {Symbol(to_string(between.kind)), between.name.name};
+    if (const Workload* known = cluster.catalog().find(between.name.ns, controller)) {
+      controller.uid = known->uid;
+    } else {
+      cluster.put(Object(std::move(between)));
+    }
+  } else if (kind == kJob || kind == kCronJob) {
+    labels.set(Symbol("job-name"), name);
+    labels.set(Symbol("batch.kubernetes.io/job-name"), name);
+  }
+
+  model_ = {.ns = workload_.name.ns,
+            .labels = intern(std::move(labels)),
+            .spec = kind == kDaemonSet ? respec(workload_.pod.spec, add_daemon_tolerations)
+                                       : workload_.pod.spec,
+            .controller = intern(std::move(controller)),
+            .node = workload_.pod.node,
+            .origin = Origin::kWorkload};
+  if (kind != kStatefulSet) merge_label_keys(model_);
+}
+
+std::string Replicator::free_name(const std::string& stem) {
+  std::string name;
+  do {
+    name = fmt::format("{}-{}", stem, ++serial_);
+  } while (cluster_.pods().find(model_.ns, name));
+  return name;
+}
+
+Pod Replicator::next() {
+  if (workload_.kind == kStatefulSet) {
+    serial_ = std::max(serial_, workload_.first_ordinal) - 1;
+    free_name(workload_.name.name.str());
+    return with_ordinal(serial_++);
+  }
+  Pod pod = model_;
+  pod.name = free_name(workload_.name.name.str());
+  return pod;
+}
+
+Pod Replicator::with_ordinal(std::int64_t ordinal) {
+  static const Symbol name_label("statefulset.kubernetes.io/pod-name");
+  static const Symbol index_label("apps.kubernetes.io/pod-index");
+  Pod pod = model_;
+  pod.name = fmt::format("{}-{}", workload_.name.name.str(), ordinal);
+  pod.labels = edited(pod.labels, [&](Labels& labels) {
+    labels.set(name_label, Symbol(pod.name));
+    labels.set(index_label, Symbol(std::to_string(ordinal)));
+  });
+  merge_label_keys(pod);
+  if (workload_.claim_templates.empty()) return pod;
+
+  std::vector<Mount> mounts = *pod.spec->mounts;
+  for (const auto& [volume, spec] : workload_.claim_templates) {
+    const Name claim{pod.ns, Symbol(volume.str() + "-" + pod.name)};
+    mounts.push_back({Mount::Kind::kClaim, claim.name});
+    if (cluster_.catalog().find<Claim>(claim) == nullptr) {
+      add_claim(cluster_, {.name = claim, .spec = spec});
+    }
+  }
+  pod.spec = respec(pod.spec, [&](PodSpec& spec) { spec.mounts = intern(std::move(mounts)); });
+  return pod;
+}
+
+bool Replicator::wants(const Node& node) const {
+  return (model_.node.empty() || model_.node == node.name) &&
+         model_.spec->node_affinity->allows(node) &&
+         may_schedule(*model_.spec->tolerations, *node.taints);
+}
+
+Pod Replicator::for_node(const Node& node) {
+  Pod pod = model_;
+  pod.name = workload_.name.name.str() + "-" + node.name.str();
+  if (cluster_.pods().find(pod.ns, pod.name)) pod.name = free_name(pod.name);
+  pod.spec = respec(pod.spec, [&](PodSpec& spec) { pin(spec, node.name); });
+  return pod;
+}
+
+bool is_replaced(const Pod& pod) {
+  return !pod.controller.empty() && !pod.is_static && !pod.is_terminating();
+}
+
+bool evict(Cluster& cluster, PodId id) {
+  const bool replaced = is_replaced(cluster.pod(id));
+  cluster.update(id, [&](Pod& pod) {
+    pod.phase = replaced ? Phase::kPending : Phase::kFailed;
+    if (!replaced) return;
+    const Symbol own_node = daemon_node(pod);
+    pod.node = {};
+    pod.created = pod.started = std::nullopt;
+    pod.ready = std::nullopt;
+    const bool pins = !own_node.empty() && daemon_node(pod).empty();
+    if (!pins && std::ranges::none_of(pod.spec->containers, &Container::resizing)) return;
+    pod.spec = respec(pod.spec, [&](PodSpec& spec) {
+      for (Container& container : spec.containers) container.resizing = false;
+      if (pins) pin(spec, own_node);
+    });
+  });
+  if (replaced) add_ephemeral_claims(cluster, cluster.pod(id));
+  return replaced;
+}
+
+}  // namespace berth::kube

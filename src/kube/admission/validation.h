@@ -1,0 +1,13 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "kube/model/pod.h"
+
+namespace berth::kube {
+
+// The first thing that the API server finds invalid about a new pod's resources.
+std::optional<std::string> validate_resources(const PodSpec& spec);
+
+}  // namespace berth::kube

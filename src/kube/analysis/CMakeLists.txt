@@ -1,0 +1,1 @@
+berth_library(kube_analysis USES kube_scheduler)

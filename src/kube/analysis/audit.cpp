@@ -1,0 +1,52 @@
+#include "kube/analysis/audit.h"
+
+#include <algorithm>
+#include <array>
+
+#include "kube/analysis/checks.h"
+
+namespace berth::kube {
+
+std::string_view to_string(FindingKind kind) {
+  constexpr auto kNames = std::to_array<std::string_view>(
+      {"Overcommitted", "KubeletDisagrees", "ForcedPodWillFail", "TerminatingHoldsRoom",
+       "EvictionRisk", "VolumeLimitExceeded", "SuspiciousQuantity", "QosMismatch", "QuotaDrift",
+       "SpreadViolated", "IgnoredAnnotation", "IncompleteInput", "InflatedScoring",
+       "IdleRequests"});
+  return kNames[static_cast<std::size_t>(kind)];
+}
+
+std::string_view to_string(Severity severity) {
+  return severity == Severity::kError     ? "error"
+         : severity == Severity::kWarning ? "warning"
+                                          : "info";
+}
+
+Severity severity_of(FindingKind kind) {
+  if (kind <= FindingKind::kForcedPodWillFail) return Severity::kError;
+  return kind < FindingKind::kInflatedScoring ? Severity::kWarning : Severity::kInfo;
+}
+
+std::map<std::string, Amount> by_name(const Amounts& amounts) {
+  std::map<std::string, Amount> named;
+  for (const auto& [resource, amount] : amounts) named[name_of(resource)] = amount;
+  return named;
+}
+
+std::vector<Finding> audit(Situation& situation) {
+  Findings findings;
+  check_nodes(situation, findings);
+  check_terminating(situation, findings);
+  check_rejections(situation.cluster(), findings);
+  check_forced_pods(situation, findings);
+  check_specs(situation.cluster(), findings);
+  check_spread(situation, findings);
+  check_quotas(situation, findings);
+  check_volume_limits(situation, findings);
+  check_references(situation.cluster(), findings);
+  std::ranges::stable_sort(findings, {},
+                           [](const Finding& each) { return std::tie(each.kind, each.object); });
+  return findings;
+}
+
+}  // namespace berth::kube

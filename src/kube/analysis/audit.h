@@ -1,0 +1,50 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "kube/analysis/situation.h"
+
+namespace berth::kube {
+
+// The gravest first.
+enum class FindingKind : std::uint8_t {
+  kOvercommitted,
+  kKubeletDisagrees,
+  kForcedPodWillFail,
+  kTerminatingHoldsRoom,
+  kEvictionRisk,
+  kVolumeLimitExceeded,
+  kSuspiciousQuantity,
+  kQosMismatch,
+  kQuotaDrift,
+  kSpreadViolated,
+  kIgnoredAnnotation,
+  kIncompleteInput,
+  kInflatedScoring,
+  kIdleRequests,
+};
+
+enum class Severity : std::uint8_t { kError, kWarning, kInfo };
+
+std::string_view to_string(FindingKind kind);
+std::string_view to_string(Severity severity);
+Severity severity_of(FindingKind kind);
+
+// A place where two counts of one thing differ.
+struct Finding {
+  FindingKind kind;
+  // As in node/NAME or pod/NAMESPACE/NAME.
+  std::string object;
+  std::string message;
+  // Findings of one kind with the same advice are alike.
+  std::string advice;
+  // By resource, or by a quota's own names.
+  std::map<std::string, Amount> amounts;
+};
+
+// By kind, then by object. Leaves the situation as it was.
+std::vector<Finding> audit(Situation& situation);
+
+}  // namespace berth::kube

@@ -1,0 +1,128 @@
+#include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "kube/admission/ownership.h"
+#include "kube/analysis/checks.h"
+
+namespace berth::kube {
+namespace {
+
+using enum FindingKind;
+
+// Finds amounts whose unit was probably left out or mistyped.
+class Typos {
+ public:
+  explicit Typos(const Cluster& cluster) {
+    constexpr std::int64_t kManyCores = 50;
+    Amount largest = 0;
+    for (const HostId host : cluster.nodes())
+      largest = std::max(largest, cluster.node(host).capacity[kCpu]);
+    most_cores_ = std::max(Quantity::from_millis(largest), Quantity::from_units(kManyCores - 1));
+  }
+
+  // Empty if there are none.
+  std::string in(const PodSpec& spec) const {
+    std::vector<std::string> found;
+    const auto look = [&](const Resources& resources, const Symbol& container) {
+      for (const ResourceList* list : {&resources.requests, &resources.limits}) {
+        for (const auto& [resource, quantity] : *list) {
+          const std::string meaning = doubt(resource, quantity);
+          if (meaning.empty()) continue;
+          std::string text =
+              fmt::format("{} has {}: {}, {}",
+                          container.empty() ? "The pod" : "The container " + container.str(),
+                          name_of(resource), quantity.str(), meaning);
+          if (std::ranges::count(found, text) == 0) found.push_back(std::move(text));
+        }
+      }
+    };
+    for (const Container& container : spec.containers) look(container.resources, container.name);
+    look(*spec.pod_level, {});
+    return join(found, " ");
+  }
+
+ private:
+  std::string doubt(ResourceId resource, const Quantity& quantity) const {
+    static const Quantity fewest_bytes = Quantity::from_units(64 << 10);
+    if (resource == kCpu && quantity > most_cores_)
+      return "which is whole cores, more than any node has.";
+    if ((resource != kMemory && resource != kEphemeralStorage) || quantity.is_zero() ||
+        quantity >= fewest_bytes)
+      return "";
+    return quantity.is_whole() ? fmt::format("which is just {}.", counted(quantity.units(), "byte"))
+                               : "which is thousandths of a byte.";
+  }
+
+  Quantity most_cores_;
+};
+
+}  // namespace
+
+void check_specs(const Cluster& cluster, Findings& findings) {
+  constexpr std::string_view kUnits =
+      "Write cpu in millicores as 500m, and memory with a unit as 500Mi.";
+  const Catalog& catalog = cluster.catalog();
+  const Typos typos(cluster);
+  absl::flat_hash_set<const Workload*> reported;
+  for (const auto& [key, workload] : catalog.all<Workload>()) {
+    if (catalog.find(workload.name.ns, *workload.controller) != nullptr) continue;
+    if (std::string text = typos.in(*workload.pod.spec); !text.empty()) {
+      reported.insert(&workload);
+      findings.push_back(
+          {kSuspiciousQuantity, workload.reference(), std::move(text), std::string(kUnits)});
+    }
+  }
+  cluster.pods().for_each([&](PodId, const Pod& pod) {
+    if (pod.is_finished() && pod.origin == Origin::kCluster) return;
+    if (std::string text = typos.in(*pod.spec);
+        !text.empty() && !reported.contains(workload_of(catalog, pod))) {
+      findings.push_back(
+          {kSuspiciousQuantity, "pod/" + pod.full_name(), std::move(text), std::string(kUnits)});
+    }
+    if (pod.reported_qos.value_or(pod.footprint().qos) == pod.footprint().qos) return;
+    findings.push_back(
+        {kQosMismatch, "pod/" + pod.full_name(),
+         fmt::format("Its status says {}, but its requests and limits make it {}.",
+                     to_string(*pod.reported_qos), to_string(pod.footprint().qos)),
+         "Quotas and the kubelet go by the status, which is set once. Recreate the pod to bring "
+         "the two in line."});
+  });
+}
+
+void check_spread(Situation& situation, Findings& findings) {
+  const Cluster& cluster = situation.cluster();
+  absl::flat_hash_set<std::tuple<const void*, const void*, const void*>> seen;
+  cluster.pods().for_each([&](PodId, const Pod& pod) {
+    const PodSpec& spec = *pod.spec;
+    const SpreadConstraints& hard = spec.spread->hard;
+    if (hard.list.empty() || !pod.holds_room() || pod.is_terminating() ||
+        !seen.emplace(&hard, &*spec.node_affinity, &*spec.tolerations).second) {
+      return;
+    }
+    for (std::size_t which = 0; which < hard.list.size(); ++which) {
+      const SpreadConstraint& constraint = hard.list[which];
+      const Skew skew = skew_of(pod, situation.engine().view(), hard, which, constraint.query);
+      std::pair<std::int32_t, Symbol> fullest;
+      for (const auto& [group, count] : skew.counts.counts()) {
+        if (count >= fullest.first)
+          fullest = std::max(fullest, {count, skew.domains.key_of(group)});
+      }
+      if (fullest.first - skew.least <= constraint.max_skew) continue;
+      findings.push_back(
+          {kSpreadViolated, owner_reference(cluster.catalog(), pod),
+           fmt::format("Its pods are spread over {} with a skew of {} where maxSkew is {}: {} has "
+                       "{}, against a "
+                       "minimum of {}.",
+                       constraint.topology_key.str(), fullest.first - skew.least,
+                       constraint.max_skew, fullest.second.str(), fullest.first, skew.least),
+           "The constraint is checked only when a pod is placed. Delete pods in the fullest domain "
+           "to even it out."});
+    }
+  });
+}
+
+}  // namespace berth::kube

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "kube/analysis/audit.h"
+
+// The parts of the audit.
+
+namespace berth::kube {
+
+using Findings = std::vector<Finding>;
+
+std::map<std::string, Amount> by_name(const Amounts& amounts);
+inline std::string node_reference(const Node& node) { return "node/" + node.name.str(); }
+
+// Of each node's own books.
+void check_nodes(const Situation& situation, Findings& findings);
+void check_terminating(Situation& situation, Findings& findings);
+// Of what kubelets have done and will do.
+void check_rejections(const Cluster& cluster, Findings& findings);
+void check_forced_pods(Situation& situation, Findings& findings);
+// Of what pods and workloads state.
+void check_specs(const Cluster& cluster, Findings& findings);
+void check_spread(Situation& situation, Findings& findings);
+// Of other objects against the pods.
+void check_quotas(const Situation& situation, Findings& findings);
+void check_volume_limits(Situation& situation, Findings& findings);
+void check_references(const Cluster& cluster, Findings& findings);
+
+}  // namespace berth::kube

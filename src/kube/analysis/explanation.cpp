@@ -1,0 +1,111 @@
+#include "kube/analysis/explanation.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "kube/analysis/constraints.h"
+#include "kube/scheduler/batch.h"
+
+namespace berth::kube {
+namespace {
+
+bool was_rejected(const Pod& pod) {
+  const Verdict& failure = *pod.failure;
+  return pod.phase == Phase::kFailed &&
+         (failure.reason.starts_with("OutOf") || failure.message.starts_with("Pod was rejected"));
+}
+
+std::size_t count_ahead(const Situation& situation, PodId id) {
+  const Cluster& cluster = situation.cluster();
+  const auto own = queue_rank(cluster.pod(id));
+  std::size_t ahead = 0;
+  bool is_earlier = true;
+  for (const PodId other : situation.arrivals().waiting) {
+    is_earlier = is_earlier && other != id;
+    const auto rank = queue_rank(cluster.pod(other));
+    if (cluster.pod(other).spec->gates.empty() && (rank < own || (rank == own && is_earlier)))
+      ++ahead;
+  }
+  return ahead;
+}
+
+std::optional<Explanation::Standing> standing_of(HostId host, const Explanation& explanation) {
+  const std::vector<HostId>& ranking = explanation.ranking;
+  const ScoreTable& table = explanation.examination.scores;
+  if (std::ranges::count(ranking, host) == 0) return std::nullopt;
+  const auto total = [&](HostId each) { return table.totals[index(each)]; };
+  Explanation::Standing standing;
+  standing.rank =
+      1 + std::ranges::count_if(ranking, [&](HostId other) { return total(other) > total(host); });
+  if (ranking.size() == 1) return standing;
+
+  const HostId rival = *(standing.rival = ranking[ranking.front() == host ? 1 : 0]);
+  Score widest = 0;
+  for (const auto& [plugin, scores] : table.columns) {
+    const Score gap =
+        (scores[index(host)] - scores[index(rival)]) * (total(host) < total(rival) ? -1 : 1);
+    if (gap <= widest || total(host) == total(rival)) continue;
+    widest = gap;
+    standing.decisive = plugin;
+  }
+  return standing;
+}
+
+}  // namespace
+
+std::optional<HostId> Explanation::node() const {
+  if (stopped) return std::nullopt;
+  return current                           ? current
+         : examination.decision.fits_now() ? examination.decision.host
+                                           : std::nullopt;
+}
+
+std::string Explanation::message() const {
+  return node() ? "" : (stopped ? stopped->message : examination.decision.message).str();
+}
+
+Explanation explain(Situation& situation, PodId id) {
+  Cluster& cluster = situation.cluster();
+  Explanation result{.pod = id};
+  const Pod original = cluster.pod(id);
+  for (const Outcome& outcome : situation.arrivals().settled) {
+    if (outcome.pod == id && !outcome.host) result.stopped = outcome;
+  }
+  if (result.stopped && result.stopped->status == Status::kRefused) return result;
+  if (!result.stopped && was_rejected(original)) {
+    result.stopped = {id, Status::kRejected, {}, Symbol(original.failure->message)};
+  }
+  if (!result.stopped && !original.node.empty()) {
+    result.current = cluster.find_node(original.node);
+    if (!result.current) {
+      throw InputError(fmt::format("pod {} is on the node {}, which the input lacks",
+                                   original.full_name(), original.node.str()));
+    }
+  }
+
+  const Cluster::Trial trial(cluster);
+  cluster.unbind(id);
+  const Pod pod = cluster.pod(id);
+  Engine& engine = situation.engine();
+  result.examination = engine.examine(pod);
+  const Examination& examination = result.examination;
+  if (examination.profile == nullptr) return result;
+
+  for (const HostId host : examination.verdicts.feasible) result.ranking.push_back(host);
+  std::ranges::stable_sort(result.ranking, std::greater(),
+                           [&](HostId host) { return examination.scores.totals[index(host)]; });
+  if (const std::optional<HostId> host = result.node())
+    result.standing = standing_of(*host, result);
+  if (!original.node.empty()) return result;
+
+  result.ahead = count_ahead(situation, id);
+  if (result.ranking.empty()) {
+    result.collision = find_collision(examination.verdicts, pod, engine.view());
+    result.fixes = find_fixes(cluster, engine, pod, examination.verdicts);
+  }
+  return result;
+}
+
+}  // namespace berth::kube

@@ -1,0 +1,138 @@
+#include "kube/analysis/node_books.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "base/error.h"
+
+namespace berth::kube {
+namespace {
+
+void add_usage(std::optional<Amounts>& sum, const Amounts* more) {
+  if (more != nullptr) (sum ? *sum : sum.emplace()) += *more;
+}
+
+// Limits are no promise, and some are set absurdly high to mean none. So the sum stops at the top.
+void add_limits(Amounts& sum, const Amounts& more) {
+  for (const auto& [resource, amount] : more) {
+    Amount& total = sum.at(resource);
+    if (__builtin_add_overflow(total, amount, &total)) total = std::numeric_limits<Amount>::max();
+  }
+}
+
+}  // namespace
+
+NodeBooks& NodeBooks::operator+=(const NodeBooks& other) {
+  nodes += other.nodes;
+  pods += other.pods;
+  for (const auto account : {&NodeBooks::capacity, &NodeBooks::allocatable, &NodeBooks::requested,
+                             &NodeBooks::terminating, &NodeBooks::scoring, &NodeBooks::free}) {
+    this->*account += other.*account;
+  }
+  add_limits(limits, other.limits);
+  add_usage(usage, other.usage ? &*other.usage : nullptr);
+  return *this;
+}
+
+void sort_fullest_first(std::vector<NamedBooks>& rows, std::string_view key) {
+  constexpr std::string_view kUsage = "-usage";
+  const bool by_usage = key.ends_with(kUsage);
+  const ResourceId resource =
+      resource_named(key.substr(0, key.size() - (by_usage ? kUsage.size() : 0)));
+  if (resource > kPods && std::ranges::none_of(rows, [&](const NamedBooks& row) {
+        return row.books.allocatable.has(resource);
+      })) {
+    throw InputError("cannot sort by " + std::string(key) + ": no node has such a resource");
+  }
+  std::ranges::stable_sort(rows, std::greater(), [&](const NamedBooks& row) {
+    const NodeBooks& books = row.books;
+    const Amount amount = by_usage            ? books.usage.value_or(Amounts())[resource]
+                          : resource == kPods ? books.pods
+                                              : books.requested[resource];
+    return static_cast<double>(amount) /
+           static_cast<double>(std::max<Amount>(books.allocatable[resource], 1));
+  });
+}
+
+Amounts resources_in(const Cluster& cluster, Account account, HostId host) {
+  Amounts resources;
+  for (const auto& [resource, amount] : cluster.amounts(account, host)) {
+    if (resource != kPods) resources.at(resource) = amount;
+  }
+  return resources;
+}
+
+NodeBooks books_of(const Cluster& cluster, HostId host) {
+  const Node& node = cluster.node(host);
+  NodeBooks books{.nodes = 1,
+                  .pods = std::ssize(cluster.pods_on(host)),
+                  .capacity = node.capacity,
+                  .allocatable = node.allocatable,
+                  .requested = resources_in(cluster, Account::kUsed, host),
+                  .terminating = resources_in(cluster, Account::kTerminating, host),
+                  .scoring = resources_in(cluster, Account::kPadded, host)};
+  for (const auto& [resource, amount] : node.allocatable) {
+    books.free.at(resource) = std::max<Amount>(cluster.ledger().free(resource, host), 0);
+  }
+  for (const PodId id : cluster.pods_on(host)) {
+    add_limits(books.limits, cluster.pod(id).footprint().limits);
+    add_usage(books.usage, usage_of(cluster, cluster.pod(id)));
+  }
+  // The node's own figure takes in the system's share too.
+  if (const auto* metrics = cluster.catalog().find<NodeMetrics>(node.name))
+    books.usage = metrics->usage;
+  return books;
+}
+
+Amounts largest_pod(const NodeBooks& books) {
+  Amounts largest;
+  for (const auto& [resource, amount] : books.free) {
+    if (resource != kPods && books.free[kPods] > 0) largest.at(resource) = amount;
+  }
+  return largest;
+}
+
+std::map<std::string, NodeBooks> books_by_label(const Cluster& cluster,
+                                                std::span<const HostId> hosts, const Symbol& key) {
+  std::map<std::string, NodeBooks> groups;
+  for (const HostId host : hosts) {
+    const Symbol* value = cluster.node(host).labels.find(key);
+    groups[value != nullptr ? value->str() : ""] += books_of(cluster, host);
+  }
+  return groups;
+}
+
+std::map<std::string, NodeBooks> books_by_namespace(const Cluster& cluster,
+                                                    std::span<const HostId> hosts) {
+  std::map<std::string, NodeBooks> groups;
+  std::map<std::string_view, HostId> last_host;
+  Amounts allocatable;
+  for (const HostId host : hosts) {
+    allocatable += cluster.node(host).allocatable;
+    for (const PodId id : cluster.pods_on(host)) {
+      const Pod& pod = cluster.pod(id);
+      NodeBooks& books = groups[pod.ns.str()];
+      const auto [last, is_first] = last_host.try_emplace(pod.ns.str(), host);
+      if (is_first || std::exchange(last->second, host) != host) ++books.nodes;
+      ++books.pods;
+      books.requested += pod.footprint().requests;
+      add_limits(books.limits, pod.footprint().limits);
+      if (pod.is_terminating()) books.terminating += pod.footprint().requests;
+      for (const ResourceId resource : {kCpu, kMemory}) {
+        books.scoring.at(resource) =
+            checked_sum(books.scoring[resource], pod.footprint().padded[index(resource)]);
+      }
+      add_usage(books.usage, usage_of(cluster, pod));
+    }
+  }
+  for (auto& [ns, books] : groups) books.allocatable = allocatable;
+  return groups;
+}
+
+const Amounts* usage_of(const Cluster& cluster, const Pod& pod) {
+  if (cluster.catalog().all<PodMetrics>().empty()) return nullptr;
+  const auto* metrics = cluster.catalog().find<PodMetrics>(Name{pod.ns, Symbol(pod.name)});
+  return metrics != nullptr ? &metrics->usage : nullptr;
+}
+
+}  // namespace berth::kube

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <optional>
+
+#include "kube/admission/arrival.h"
+#include "kube/scheduler/engine.h"
+
+namespace berth::kube {
+
+// What every question starts from: the cluster once its workloads have become pods and its new pods
+// have been admitted, but before any is scheduled.
+class Situation {
+ public:
+  Situation(Inventory inventory, Config config, std::optional<Timestamp> now)
+      : cluster_(std::move(inventory)),
+        config_(std::move(config)),
+        now_(now),
+        arrivals_(arrive(cluster_)) {}
+  Situation(const Situation&) = delete;
+  Situation& operator=(const Situation&) = delete;
+
+  Cluster& cluster() { return cluster_; }
+  const Cluster& cluster() const { return cluster_; }
+  const Config& config() const { return config_; }
+  const Arrivals& arrivals() const { return arrivals_; }
+  // Nothing if the input has no times in it.
+  std::optional<Timestamp> now() const { return now_; }
+  Engine& engine() { return engine_ ? *engine_ : engine_.emplace(cluster_, config_); }
+
+ private:
+  Cluster cluster_;
+  Config config_;
+  std::optional<Timestamp> now_;
+  Arrivals arrivals_;
+  std::optional<Engine> engine_;
+};
+
+}  // namespace berth::kube

@@ -1,0 +1,103 @@
+#include "kube/cluster/budgets.h"
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
+
+#include <algorithm>
+
+namespace berth::kube {
+namespace {
+
+struct Census {
+  std::int64_t healthy = 0;
+  // The pods that there should be: their workloads' replicas, and one for each other pod.
+  std::int64_t expected = 0;
+  absl::flat_hash_set<const Workload*> workloads;
+};
+
+const Workload* scaled_by(const Catalog& catalog, const Pod& pod) {
+  const Workload* owner = catalog.find(pod.ns, *pod.controller);
+  if (owner == nullptr || owner->kind > WorkloadKind::kStatefulSet) return nullptr;
+  const Workload* above = catalog.find(pod.ns, *owner->controller);
+  return above != nullptr ? above : owner;
+}
+
+std::int64_t allowance(const DisruptionBudget& budget, const Census& census) {
+  std::int64_t wanted = 0;
+  if (budget.max_unavailable) {
+    wanted = census.expected - budget.max_unavailable->rounded_up(census.expected);
+  } else if (budget.min_available) {
+    wanted = budget.min_available->rounded_up(census.expected);
+  }
+  return std::max<std::int64_t>(census.healthy - std::max<std::int64_t>(wanted, 0), 0);
+}
+
+}  // namespace
+
+bool covers(const DisruptionBudget& budget, const Pod& pod) {
+  return budget.name.ns == pod.ns && budget.selector && budget.selector->matches(*pod.labels);
+}
+
+bool guards_from_preemption(const DisruptionBudget& budget, const Pod& pod) {
+  return covers(budget, pod) && !budget.selector->empty() && !pod.labels.empty() &&
+         std::ranges::count(budget.disrupted, pod.name) == 0;
+}
+
+bool is_healthy(const Pod& pod) {
+  return pod.holds_room() && !pod.is_terminating() &&
+         pod.ready.value_or(pod.phase == Phase::kRunning);
+}
+
+std::map<Name, std::int64_t> recount_budgets(const Cluster& cluster) {
+  const Catalog& catalog = cluster.catalog();
+  if (catalog.all<DisruptionBudget>().empty()) return {};
+  std::map<Name, Census> censuses;
+  absl::flat_hash_map<std::pair<Symbol, Interned<Labels>>, std::vector<Census*>> covering;
+  cluster.pods().for_each([&](PodId, const Pod& pod) {
+    if (pod.is_finished()) return;
+    const auto [entry, added] = covering.try_emplace({pod.ns, pod.labels});
+    if (added) {
+      for (const auto& [name, budget] : catalog.in<DisruptionBudget>(pod.ns)) {
+        if (covers(budget, pod)) entry->second.push_back(&censuses[name]);
+      }
+    }
+    for (Census* census : entry->second) {
+      if (is_healthy(pod)) ++census->healthy;
+      const Workload* workload = scaled_by(catalog, pod);
+      if (workload == nullptr) {
+        ++census->expected;
+      } else if (census->workloads.insert(workload).second) {
+        census->expected += workload->replicas;
+      }
+    }
+  });
+  std::map<Name, std::int64_t> allowed;
+  for (const auto& [name, budget] : catalog.all<DisruptionBudget>()) {
+    allowed[name] = allowance(budget, censuses[name]);
+  }
+  return allowed;
+}
+
+void settle_new_budgets(Cluster& cluster) {
+  const auto& budgets = cluster.catalog().all<DisruptionBudget>();
+  if (std::ranges::all_of(budgets,
+                          [](const auto& each) { return each.second.allowed.has_value(); }))
+    return;
+  for (const auto& [name, allowed] : recount_budgets(cluster)) {
+    DisruptionBudget budget = budgets.at(name);
+    if (budget.allowed) continue;
+    budget.allowed = allowed;
+    cluster.put(Object(std::move(budget)));
+  }
+}
+
+void spend_budgets(Cluster& cluster, const Pod& pod) {
+  for (const auto& [name, budget] : cluster.catalog().in<DisruptionBudget>(pod.ns)) {
+    if (budget.allowed <= 0 || !guards_from_preemption(budget, pod)) continue;
+    DisruptionBudget spent = budget;
+    --*spent.allowed;
+    cluster.put(Object(std::move(spent)));
+  }
+}
+
+}  // namespace berth::kube

@@ -1,0 +1,311 @@
+#include "kube/cluster/cluster.h"
+
+#include <absl/container/flat_hash_map.h>
+
+#include <algorithm>
+
+namespace berth::kube {
+namespace {
+
+// Whoever falls further behind than this starts afresh.
+constexpr std::size_t kLogLength = std::size_t{1} << 16;
+
+bool is_nominee(const Pod& pod) { return pod.is_waiting() && !pod.nominated_node.empty(); }
+
+}  // namespace
+
+struct Cluster::Names : absl::flat_hash_map<Symbol, HostId> {};
+
+Cluster::Cluster() : names_(std::make_unique<Names>()) {}
+Cluster::Cluster(Cluster&&) noexcept = default;
+Cluster::~Cluster() = default;
+
+Cluster::Cluster(Inventory inventory) : Cluster() {
+  catalog_ = std::move(inventory.catalog);
+  knows_storage_ = inventory.knows_storage;
+  pods_ = std::move(inventory.pods);
+  std::vector<Node*> nodes;
+  nodes.reserve(inventory.nodes.size());
+  for (Node& node : inventory.nodes) nodes.push_back(&node);
+  std::ranges::stable_sort(nodes, {}, [](const Node* node) -> auto& { return node->name; });
+  hosts_.reserve(nodes.size());
+  ledger_.grow(nodes.size());
+  for (Node* node : nodes) put(std::move(*node));
+  seats_.resize(pods_.id_limit());
+  pods_.for_each([this](PodId id, const Pod&) { enter(id); });
+}
+
+std::optional<HostId> Cluster::find_node(const Symbol& name) const {
+  const auto found = names_->find(name);
+  if (found == names_->end() || !nodes_.contains(found->second)) return std::nullopt;
+  return found->second;
+}
+
+std::vector<HostId> Cluster::nodes_by_name() const {
+  std::vector<HostId> hosts;
+  hosts.reserve(node_count_);
+  for (const HostId host : nodes_) hosts.push_back(host);
+  const auto name = [this](HostId host) -> auto& { return node(host).name; };
+  if (!std::ranges::is_sorted(hosts, {}, name)) std::ranges::sort(hosts, {}, name);
+  return hosts;
+}
+
+std::optional<HostId> Cluster::host_of(PodId id) const {
+  return pods_[id].holds_room() ? std::optional(seats_[index(id)].host) : std::nullopt;
+}
+
+Amounts Cluster::amounts(Account account, HostId host) const {
+  Amounts found;
+  for (std::size_t column = 0; column < ledger_.resources(); ++column) {
+    const auto resource = static_cast<ResourceId>(column);
+    if (const Amount amount = ledger_.get(account, resource, host)) found.at(resource) = amount;
+  }
+  return found;
+}
+
+void Cluster::set_hold(HostId host, Amounts hold) {
+  Amounts& current = hosts_[index(host)].hold;
+  if (is_recording()) undo_.emplace_back([this, host, old = current] { set_hold(host, old); });
+  for (const auto& [resource, amount] : current)
+    ledger_.add(Account::kUsed, resource, host, -amount);
+  current = std::move(hold);
+  for (const auto& [resource, amount] : current)
+    ledger_.add(Account::kUsed, resource, host, amount);
+  log(host, kOnlyAmounts);
+}
+
+HostId Cluster::put(Node node) {
+  const HostId host = host_named(node.name);
+  Node& current = hosts_[index(host)].node;
+  const bool existed = nodes_.contains(host);
+  if (existed && current == node) return host;
+  if (is_recording() && existed) undo_.emplace_back([this, old = current] { put(old); });
+  if (is_recording() && !existed) undo_.emplace_back([this, host] { remove_node(host); });
+  set_capacity(host, current.allocatable, node.allocatable);
+  current = std::move(node);
+  nodes_.insert(host);
+  if (!existed) ++node_count_;
+  log(host, kNoPod);
+  return host;
+}
+
+void Cluster::remove_node(HostId host) {
+  if (!hosts_[index(host)].hold.empty()) set_hold(host, {});
+  Node& current = hosts_[index(host)].node;
+  if (is_recording()) undo_.emplace_back([this, old = current] { put(old); });
+  set_capacity(host, current.allocatable, {});
+  current = Node{.name = current.name};
+  nodes_.erase(host);
+  --node_count_;
+  log(host, kNoPod);
+  release_if_unused(host);
+}
+
+PodId Cluster::put(Pod pod) {
+  if (const std::optional<PodId> known = pods_.find(pod.ns, pod.name)) {
+    update(*known, [&](Pod& current) { current = std::move(pod); });
+    return *known;
+  }
+  const PodId id = pods_.put(std::move(pod));
+  seats_.resize(pods_.id_limit());
+  if (is_recording()) undo_.emplace_back([this, id] { remove(id); });
+  enter(id);
+  return id;
+}
+
+void Cluster::remove(PodId id) {
+  // Undoing in reverse order gives the pod its old id, as the last one freed is the first reused.
+  before_change(id);
+  pods_.remove(id);
+}
+
+void Cluster::bind(PodId id, HostId host, bool assumed) {
+  before_change(id);
+  Pod& pod = pods_.edit(id);
+  pod.node = node(host).name;
+  pod.nominated_node = {};
+  pod.assumed = assumed;
+  enter(id, host);
+}
+
+void Cluster::unbind(PodId id) {
+  update(id, [](Pod& pod) {
+    pod.node = {};
+    pod.phase = Phase::kPending;
+    pod.assumed = false;
+  });
+}
+
+void Cluster::put(Object object) {
+  ++catalog_edits_;
+  if (!is_recording()) {
+    catalog_.put(std::move(object));
+  } else if (std::optional<Object> old = catalog_.put(object)) {
+    undo_.emplace_back([this, before = std::move(*old)] { put(before); });
+  } else {
+    undo_.emplace_back([this, added = std::move(object)] { erase(added); });
+  }
+}
+
+void Cluster::erase(const Object& object) {
+  ++catalog_edits_;
+  std::optional<Object> old = catalog_.erase(object);
+  if (old && is_recording()) undo_.emplace_back([this, before = std::move(*old)] { put(before); });
+}
+
+Cluster::Trial::Trial(Cluster& cluster) : cluster_(cluster), mark_(cluster.undo_.size()) {
+  ++cluster_.trials_;
+}
+
+Cluster::Trial::~Trial() {
+  cluster_.undoing_ = true;
+  for (; cluster_.undo_.size() > mark_; cluster_.undo_.pop_back()) cluster_.undo_.back()();
+  cluster_.undoing_ = false;
+  --cluster_.trials_;
+}
+
+std::optional<std::span<const Cluster::Change>> Cluster::changes_since(std::uint64_t since) const {
+  if (since < log_start_) return std::nullopt;
+  return std::span(log_).subspan(since - log_start_);
+}
+
+std::size_t Cluster::recount() {
+  Ledger fresh;
+  fresh.grow(ledger_.room());
+  for (std::size_t row = 0; row < hosts_.size(); ++row) {
+    for (const auto& [resource, amount] : hosts_[row].node.allocatable) {
+      fresh.set(Account::kCapacity, resource, host_at(row), amount);
+    }
+    for (const auto& [resource, amount] : hosts_[row].hold) {
+      fresh.set(Account::kUsed, resource, host_at(row), amount);
+    }
+  }
+  pods_.for_each([&](PodId, const Pod& pod) {
+    if (pod.holds_room()) post(pod, names_->at(pod.node), 1, fresh);
+    if (is_nominee(pod)) post(pod, names_->at(pod.nominated_node), 1, fresh);
+  });
+
+  HostSet off(ledger_.room());
+  for (std::size_t column = 0; column < std::max(ledger_.resources(), fresh.resources());
+       ++column) {
+    for (std::size_t account = 0; account < kAccounts; ++account) {
+      const auto kept = ledger_.column(static_cast<Account>(account), ResourceId(column));
+      const auto counted = fresh.column(static_cast<Account>(account), ResourceId(column));
+      for (std::size_t row = 0; row < kept.size(); ++row) {
+        if (kept[row] != counted[row]) off.insert(host_at(row));
+      }
+    }
+  }
+  if (!off.empty()) ledger_ = std::move(fresh);
+  for (const HostId host : off) log(host, kOnlyAmounts);
+  return off.size();
+}
+
+HostId Cluster::host_named(const Symbol& name) {
+  const auto [place, added] = names_->try_emplace(name);
+  if (!added) return place->second;
+  if (free_hosts_.empty()) {
+    place->second = host_at(hosts_.size());
+    hosts_.emplace_back();
+    // Whoever keeps sets of hosts starts afresh when the room changes, so it grows in strides.
+    if (hosts_.size() > ledger_.room()) ledger_.grow(hosts_.size() + hosts_.size() / 8);
+    nodes_.resize(ledger_.room());
+    promised_.resize(ledger_.room());
+  } else {
+    place->second = free_hosts_.back();
+    free_hosts_.pop_back();
+  }
+  hosts_[index(place->second)].node.name = name;
+  return place->second;
+}
+
+void Cluster::release_if_unused(HostId host) {
+  const Host& entry = hosts_[index(host)];
+  // What a trial takes away comes back, and must find its old row.
+  if (is_recording() || nodes_.contains(host) || !entry.pods.empty() || !entry.nominees.empty()) {
+    return;
+  }
+  names_->erase(entry.node.name);
+  free_hosts_.push_back(host);
+}
+
+void Cluster::set_capacity(HostId host, const Amounts& before, const Amounts& after) {
+  for (const auto& [resource, amount] : before) ledger_.set(Account::kCapacity, resource, host, 0);
+  for (const auto& [resource, amount] : after) {
+    ledger_.set(Account::kCapacity, resource, host, amount);
+  }
+}
+
+void Cluster::post(const Pod& pod, HostId host, Amount sign, Ledger& ledger) {
+  const Footprint& footprint = pod.footprint();
+  const auto post_requests = [&](Account account) {
+    ledger.add(account, kPods, host, sign);
+    for (const auto& [resource, amount] : footprint.requests) {
+      ledger.add(account, resource, host, sign * amount);
+    }
+  };
+  if (!pod.holds_room()) return post_requests(Account::kNominated);
+  post_requests(Account::kUsed);
+  if (pod.is_terminating()) post_requests(Account::kTerminating);
+  if (pod.assumed) post_requests(Account::kAssumed);
+  for (const ResourceId resource : {kCpu, kMemory}) {
+    ledger.add(Account::kPadded, resource, host, sign * footprint.padded[index(resource)]);
+  }
+}
+
+void Cluster::enter(PodId id) {
+  const Pod& pod = pods_[id];
+  if (pod.holds_room()) enter(id, host_named(pod.node));
+  if (is_nominee(pod)) enter(id, host_named(pod.nominated_node));
+}
+
+void Cluster::enter(PodId id, HostId host) {
+  const Pod& pod = pods_[id];
+  post(pod, host, 1, ledger_);
+  std::vector<PodId>& list =
+      pod.holds_room() ? hosts_[index(host)].pods : hosts_[index(host)].nominees;
+  seats_[index(id)] = {host, static_cast<std::uint32_t>(list.size())};
+  list.push_back(id);
+  if (pod.holds_room()) {
+    ++priorities_[pod.priority];
+  } else {
+    promised_.insert(host);
+    ++nominee_count_;
+  }
+  log(host, id);
+}
+
+void Cluster::leave(PodId id) {
+  const Pod& pod = pods_[id];
+  if (!pod.holds_room() && !is_nominee(pod)) return;
+  const auto [host, position] = seats_[index(id)];
+  post(pod, host, -1, ledger_);
+  std::vector<PodId>& list =
+      pod.holds_room() ? hosts_[index(host)].pods : hosts_[index(host)].nominees;
+  list[position] = list.back();
+  seats_[index(list.back())].position = position;
+  list.pop_back();
+  if (!pod.holds_room()) {
+    promised_.set(host, !list.empty());
+    --nominee_count_;
+  } else if (--priorities_[pod.priority] == 0) {
+    priorities_.erase(pod.priority);
+  }
+  log(host, id);
+  release_if_unused(host);
+}
+
+void Cluster::before_change(PodId id) {
+  if (is_recording()) undo_.emplace_back([this, old = pods_[id]] { put(old); });
+  leave(id);
+}
+
+void Cluster::log(HostId host, PodId pod) {
+  if (log_.size() == 2 * kLogLength) {
+    log_.erase(log_.begin(), log_.begin() + kLogLength);
+    log_start_ += kLogLength;
+  }
+  log_.push_back({host, pod});
+}
+
+}  // namespace berth::kube

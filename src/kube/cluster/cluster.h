@@ -1,0 +1,170 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "kube/cluster/pod_table.h"
+#include "kube/model/catalog.h"
+#include "ledger/ledger.h"
+
+namespace berth::kube {
+
+// The objects as they were read, before they are in any books.
+struct Inventory {
+  // Of two with one name, the later counts.
+  std::vector<Node> nodes;
+  PodTable pods;
+  Catalog catalog;
+  // False if the input leaves storage out altogether, so that a missing claim proves nothing.
+  bool knows_storage = true;
+};
+
+// The books: nodes, pods, and what each node has handed out. Nothing else changes them.
+//
+// A node's name has a host, a row of the ledger, while the node exists or any pod counts on it.
+class Cluster {
+ public:
+  Cluster();
+  // Hosts are numbered in order of name, so that ties do not depend on the order of the input.
+  explicit Cluster(Inventory inventory);
+  Cluster(Cluster&&) noexcept;
+  ~Cluster();
+
+  const Ledger& ledger() const { return ledger_; }
+  const Catalog& catalog() const { return catalog_; }
+  bool knows_storage() const { return knows_storage_; }
+  const PodTable& pods() const { return pods_; }
+  const Pod& pod(PodId id) const { return pods_[id]; }
+
+  // The hosts whose node exists.
+  const HostSet& nodes() const { return nodes_; }
+  std::size_t node_count() const { return node_count_; }
+  // For a host whose node does not exist, only the name is set.
+  const Node& node(HostId host) const { return hosts_[index(host)].node; }
+  std::optional<HostId> find_node(const Symbol& name) const;
+  // The hosts of nodes(), in order of name.
+  std::vector<HostId> nodes_by_name() const;
+
+  // The pods that hold room there, in no particular order.
+  std::span<const PodId> pods_on(HostId host) const { return hosts_[index(host)].pods; }
+  // The waiting pods that have been promised room there, and the hosts that have any.
+  std::span<const PodId> nominees_on(HostId host) const { return hosts_[index(host)].nominees; }
+  const HostSet& promised() const { return promised_; }
+  bool any_promised() const { return nominee_count_ != 0; }
+  // Where the pod holds room, whether or not that node exists.
+  std::optional<HostId> host_of(PodId id) const;
+  // How many pods of each priority hold room.
+  const std::map<Priority, std::size_t>& priorities() const { return priorities_; }
+  // The non-zero amounts of one account.
+  Amounts amounts(Account account, HostId host) const;
+
+  // Room that is held although no pod explains it. It counts as used.
+  const Amounts& hold_on(HostId host) const { return hosts_[index(host)].hold; }
+  void set_hold(HostId host, Amounts hold);
+
+  // These add the object, or replace the one of its name.
+  HostId put(Node node);
+  PodId put(Pod pod);
+  void put(Object object);
+  // Its pods stay, and count again if it comes back.
+  void remove_node(HostId host);
+  void remove(PodId id);
+  // Looks only at the object's kind and name.
+  void erase(const Object& object);
+
+  // Changes a pod in any way but its name.
+  template <typename Edit>
+  void update(PodId id, Edit edit) {
+    before_change(id);
+    edit(pods_.edit(id));
+    after_change(id);
+  }
+  // Gives a waiting pod its node, without any check.
+  void bind(PodId id, HostId host, bool assumed = false);
+  // Makes a pod wait again, without its node.
+  void unbind(PodId id);
+
+  // Undoes, when it goes, every change made since it came. Trials nest.
+  class Trial {
+   public:
+    explicit Trial(Cluster& cluster);
+    Trial(const Trial&) = delete;
+    Trial& operator=(const Trial&) = delete;
+    ~Trial();
+
+   private:
+    Cluster& cluster_;
+    std::size_t mark_;
+  };
+
+  // The log says what to look at again, not what happened.
+  struct Change {
+    HostId host;
+    // kNoPod if it is the node that changed, kOnlyAmounts if it is just the ledger's row.
+    PodId pod;
+  };
+  static constexpr PodId kNoPod{~std::uint32_t{0}};
+  static constexpr PodId kOnlyAmounts{~std::uint32_t{1}};
+  // How many changes there have been to nodes, and to pods that hold or are promised room.
+  std::uint64_t revision() const { return log_start_ + log_.size(); }
+  // Goes up with those, and with every change to the catalog too.
+  std::uint64_t edition() const { return revision() + catalog_edits_; }
+  // Nothing if the log no longer goes back so far.
+  std::optional<std::span<const Change>> changes_since(std::uint64_t revision) const;
+
+  // Counts everything again from the pods, and mends the ledger. Returns how many hosts were off.
+  std::size_t recount();
+
+ private:
+  struct Host {
+    Node node;
+    std::vector<PodId> pods;
+    std::vector<PodId> nominees;
+    Amounts hold;
+  };
+  // Where a pod is counted, and its position in that host's list.
+  struct Seat {
+    HostId host{};
+    std::uint32_t position = 0;
+  };
+  struct Names;
+
+  HostId host_named(const Symbol& name);
+  void release_if_unused(HostId host);
+  void set_capacity(HostId host, const Amounts& before, const Amounts& after);
+  static void post(const Pod& pod, HostId host, Amount sign, Ledger& ledger);
+  void enter(PodId id, HostId host);
+  void enter(PodId id);
+  void leave(PodId id);
+  void before_change(PodId id);
+  void after_change(PodId id) { enter(id); }
+  void log(HostId host, PodId pod);
+  bool is_recording() const { return trials_ > 0 && !undoing_; }
+
+  Ledger ledger_;
+  Catalog catalog_;
+  bool knows_storage_ = true;
+  PodTable pods_;
+  std::vector<Seat> seats_;
+  std::vector<Host> hosts_;
+  std::unique_ptr<Names> names_;
+  std::vector<HostId> free_hosts_;
+  HostSet nodes_;
+  std::size_t node_count_ = 0;
+  HostSet promised_;
+  std::size_t nominee_count_ = 0;
+  std::map<Priority, std::size_t> priorities_;
+
+  std::vector<Change> log_;
+  std::uint64_t log_start_ = 0;
+  std::uint64_t catalog_edits_ = 0;
+
+  std::vector<std::function<void()>> undo_;
+  int trials_ = 0;
+  bool undoing_ = false;
+};
+
+}  // namespace berth::kube

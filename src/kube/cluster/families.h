@@ -1,0 +1,32 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <tuple>
+
+#include "kube/model/catalog.h"
+
+namespace berth::kube {
+
+// A pod's family is the pods that share all of its Services and its controller. By default,
+// kube-scheduler spreads a family.
+class Families {
+ public:
+  explicit Families(const Catalog& catalog) : catalog_(catalog) {}
+
+  // Empty for a pod that has neither.
+  Interned<PodQuery> of(const Pod& pod);
+
+ private:
+  Interned<PodQuery> work_out(const Pod& pod) const;
+
+  const Catalog& catalog_;
+  std::pair<std::uint64_t, std::uint64_t> revisions_;
+  // By the namespace and the first label of the selector.
+  absl::flat_hash_map<std::tuple<Symbol, Symbol, Symbol>, std::vector<const Service*>> services_;
+  absl::flat_hash_map<std::tuple<Symbol, Interned<Labels>, Interned<Controller>>,
+                      Interned<PodQuery>>
+      known_;
+};
+
+}  // namespace berth::kube

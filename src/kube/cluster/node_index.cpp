@@ -1,0 +1,197 @@
+#include "kube/cluster/node_index.h"
+
+#include <algorithm>
+
+namespace berth::kube {
+
+std::size_t Scope::domains(const Topology& topology) const {
+  for (const auto& [known, count] : domains_) {
+    if (known == &topology) return count;
+  }
+  return domains_.emplace_back(&topology, topology.count_groups(hosts_)).second;
+}
+
+bool Scope::includes(const Node& node) const {
+  return std::ranges::all_of(*keys_, [&](const Symbol& key) { return node.labels.find(key); }) &&
+         affinity_->allows(node) && (!tolerations_ || may_schedule(**tolerations_, *node.taints));
+}
+
+NodeIndex::NodeIndex(const Cluster& cluster, SetPool& sets)
+    : cluster_(cluster),
+      sets_(sets),
+      taints_(sets.room()),
+      present_(sets.room()),
+      cordoned_(sets.room()),
+      avoiding_(sets.room()),
+      filed_images_(sets.room()) {
+  for (const HostId host : cluster.nodes()) refresh(host);
+}
+
+bool NodeIndex::refresh(HostId host) {
+  const Node& node = cluster_.node(host);
+  const bool present = cluster_.nodes().contains(host);
+  bool counts_hold = true;
+  present_.set(host, present);
+  const std::size_t taint_groups = taints_.size();
+  taints_.file(host, node.taints.empty() ? nullptr : &node.taints);
+  added_groups_ += taints_.size() - taint_groups;
+  cordoned_count_ += (node.unschedulable ? 1 : 0) - (cordoned_.contains(host) ? 1 : 0);
+  cordoned_.set(host, node.unschedulable);
+  avoiding_.set(host, node.avoided.has_value());
+  file_images(host);
+  for (const auto& [key, topology] : topologies_) {
+    const bool was_single = topology->all_single();
+    const std::size_t groups = topology->size();
+    topology->file(host, node.labels.find(key));
+    added_groups_ += topology->size() - groups;
+    // Counts over groups of one host are also kept as sets, which a newcomer would be missing from.
+    counts_hold = counts_hold && (!was_single || topology->all_single());
+  }
+  for (const auto& [key, scope] : scopes_) {
+    scope->hosts_.set(host, present && scope->includes(node));
+    scope->domains_.clear();
+  }
+  return counts_hold;
+}
+
+bool NodeIndex::is_overgrown() const {
+  constexpr std::size_t kMostRows = std::size_t{1} << 24;
+  const std::size_t room = sets_.room();
+  // A scope takes a bit for each host, and a topology many.
+  const std::size_t parts = topologies_.size() + scopes_.size() / kBlock;
+  return added_groups_ > 2 * room || (parts > kBlock && parts * room > kMostRows);
+}
+
+void NodeIndex::file_images(HostId host) {
+  Interned<std::vector<Image>>& filed = filed_images_[index(host)];
+  if (filed == cluster_.node(host).images) return;
+  for (const Image& image : *filed) {
+    const auto entry = images_.find(image.name);
+    if (entry == images_.end()) continue;
+    std::erase(entry->second.list, host);
+    entry->second.hosts = {};
+    if (entry->second.list.empty()) images_.erase(entry);
+  }
+  filed = cluster_.node(host).images;
+  for (const Image& image : *filed) {
+    ImageHolders& holders = images_[image.name];
+    if (holders.list.empty() || holders.list.back() != host) holders.list.push_back(host);
+    holders.hosts = {};
+  }
+}
+
+const NodeIndex::ImageHolders* NodeIndex::holders_of(const Symbol& image) {
+  const auto found = images_.find(image);
+  if (found == images_.end()) return nullptr;
+  ImageHolders& holders = found->second;
+  if (holders.hosts.room() == 0) {
+    holders.hosts.resize(sets_.room());
+    for (const HostId host : holders.list) holders.hosts.insert(host);
+    // Nodes may disagree on its size. kube-scheduler believes the first that it hears from.
+    const std::vector<Image>& first = *filed_images_[index(*holders.hosts.begin())];
+    holders.bytes = std::ranges::find(first, image, &Image::name)->bytes;
+  }
+  return &holders;
+}
+
+const Topology& NodeIndex::topology(const Symbol& key) {
+  std::unique_ptr<Topology>& topology = topologies_[key];
+  if (!topology) {
+    topology = std::make_unique<Topology>(sets_.room());
+    for (const HostId host : present_) topology->file(host, cluster_.node(host).labels.find(key));
+  }
+  return *topology;
+}
+
+const HostGroups& NodeIndex::each_host() {
+  if (!each_host_) {
+    each_host_ = std::make_unique<HostGroups>(sets_.room());
+    for (std::size_t row = 0; row < sets_.room(); ++row) {
+      each_host_->assign(host_at(row), each_host_->add_group());
+    }
+  }
+  return *each_host_;
+}
+
+const Scope& NodeIndex::scope(const Interned<std::vector<Symbol>>& keys,
+                              const Interned<NodeAffinity>& affinity,
+                              const Interned<Tolerations>* tolerations) {
+  std::unique_ptr<Scope>& scope =
+      scopes_[{&*keys, &*affinity, tolerations != nullptr ? &**tolerations : nullptr}];
+  if (!scope) {
+    scope = std::make_unique<Scope>(
+        keys, affinity, tolerations != nullptr ? std::optional(*tolerations) : std::nullopt);
+    scope->hosts_ = present_;
+    for (const Symbol& key : *keys) scope->hosts_ &= topology(key).grouped();
+    keep_matching(*affinity, scope->hosts_);
+    if (tolerations != nullptr) keep_tolerated(**tolerations, scope->hosts_);
+  }
+  return *scope;
+}
+
+void NodeIndex::keep_matching(const Requirement& requirement, HostSet& hosts) {
+  const Topology& domains = topology(requirement.key);
+  if (requirement.op == Operator::kExists) {
+    hosts &= domains.grouped();
+    return;
+  }
+  if (requirement.op == Operator::kDoesNotExist) {
+    hosts -= domains.grouped();
+    return;
+  }
+  const SetPool::Loan loan(sets_);
+  HostSet& named = sets_.empty();
+  if (requirement.op == Operator::kIn || requirement.op == Operator::kNotIn) {
+    for (const Symbol& value : requirement.values) {
+      const GroupId group = domains.find(value);
+      if (group != GroupId::kNone) domains.add_members(group, named);
+    }
+  } else {
+    domains.for_each([&](GroupId group, const Symbol& value) {
+      if (requirement.accepts(&value)) domains.add_members(group, named);
+    });
+  }
+  requirement.op == Operator::kNotIn ? hosts -= named : hosts &= named;
+}
+
+void NodeIndex::keep_matching(const Selector& selector, HostSet& hosts) {
+  for (const Requirement& requirement : selector.requirements) keep_matching(requirement, hosts);
+}
+
+void NodeIndex::keep_matching(const NodeTerm& term, HostSet& hosts) {
+  if (term.labels.empty() && term.names.empty()) return hosts.clear();
+  keep_matching(term.labels, hosts);
+  for (const Requirement& requirement : term.names.requirements) {
+    const SetPool::Loan loan(sets_);
+    HostSet& named = sets_.empty();
+    for (const Symbol& name : requirement.values) {
+      if (const std::optional<HostId> host = cluster_.find_node(name)) named.insert(*host);
+    }
+    requirement.op == Operator::kNotIn ? hosts -= named : hosts &= named;
+  }
+}
+
+void NodeIndex::keep_matching(const NodeSelector& selector, HostSet& hosts) {
+  if (selector.size() == 1) return keep_matching(selector.front(), hosts);
+  const SetPool::Loan loan(sets_);
+  HostSet& any = sets_.empty();
+  HostSet& one = sets_.any();
+  for (const NodeTerm& term : selector) {
+    keep_matching(term, one = hosts);
+    any |= one;
+  }
+  hosts = any;
+}
+
+void NodeIndex::keep_matching(const NodeAffinity& affinity, HostSet& hosts) {
+  keep_matching(affinity.selector, hosts);
+  if (affinity.required) keep_matching(*affinity.required, hosts);
+}
+
+void NodeIndex::keep_tolerated(const Tolerations& tolerations, HostSet& hosts) const {
+  taints_.for_each([&](GroupId group, const Interned<Taints>& taints) {
+    if (!may_schedule(tolerations, *taints)) taints_.remove_members(group, hosts);
+  });
+}
+
+}  // namespace berth::kube

@@ -1,0 +1,102 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <memory>
+#include <tuple>
+
+#include "kube/cluster/cluster.h"
+#include "kube/cluster/topology.h"
+#include "ledger/set_pool.h"
+
+namespace berth::kube {
+
+// The nodes that take part in a spread constraint.
+class Scope {
+ public:
+  // Nodes must have every one of the keys, satisfy the affinity and, if tolerations are given,
+  // have no other taints.
+  Scope(Interned<std::vector<Symbol>> keys, Interned<NodeAffinity> affinity,
+        std::optional<Interned<Tolerations>> tolerations)
+      : keys_(std::move(keys)),
+        affinity_(std::move(affinity)),
+        tolerations_(std::move(tolerations)) {}
+
+  const HostSet& hosts() const { return hosts_; }
+  // How many domains have a node that takes part.
+  std::size_t domains(const Topology& topology) const;
+
+ private:
+  friend class NodeIndex;
+
+  bool includes(const Node& node) const;
+
+  Interned<std::vector<Symbol>> keys_;
+  Interned<NodeAffinity> affinity_;
+  std::optional<Interned<Tolerations>> tolerations_;
+  HostSet hosts_;
+  mutable std::vector<std::pair<const Topology*, std::size_t>> domains_;
+};
+
+// The nodes' labels, taints and images as sets of hosts. Each part is built when first asked for.
+class NodeIndex {
+ public:
+  struct ImageHolders {
+    std::int64_t bytes = 0;
+    std::vector<HostId> list;
+    HostSet hosts;
+  };
+
+  NodeIndex(const Cluster& cluster, SetPool& sets);
+
+  // Follows a change to one node. Returns false if that has made counts per domain wrong, although
+  // the node's own pods were taken out of them beforehand.
+  bool refresh(HostId host);
+  // Whether it holds too much that may be of no more use.
+  bool is_overgrown() const;
+
+  const Topology& topology(const Symbol& key);
+  // Every host as a group of its own.
+  const HostGroups& each_host();
+  // Untainted nodes are in no group.
+  const Grouping<Interned<Taints>>& taints() const { return taints_; }
+  const HostSet& cordoned() const { return cordoned_; }
+  bool any_cordoned() const { return cordoned_count_ != 0; }
+  bool any_images() const { return !images_.empty(); }
+  // The nodes that ask to be spared some controller's pods.
+  const HostSet& avoiding() const { return avoiding_; }
+  // Null if no node has the image.
+  const ImageHolders* holders_of(const Symbol& image);
+  const Scope& scope(const Interned<std::vector<Symbol>>& keys,
+                     const Interned<NodeAffinity>& affinity,
+                     const Interned<Tolerations>* tolerations);
+
+  // These take out the hosts that do not match.
+  void keep_matching(const Selector& selector, HostSet& hosts);
+  void keep_matching(const NodeTerm& term, HostSet& hosts);
+  void keep_matching(const NodeSelector& selector, HostSet& hosts);
+  void keep_matching(const NodeAffinity& affinity, HostSet& hosts);
+  void keep_tolerated(const Tolerations& tolerations, HostSet& hosts) const;
+
+ private:
+  void keep_matching(const Requirement& requirement, HostSet& hosts);
+  void file_images(HostId host);
+
+  const Cluster& cluster_;
+  SetPool& sets_;
+  absl::flat_hash_map<Symbol, std::unique_ptr<Topology>> topologies_;
+  std::unique_ptr<HostGroups> each_host_;
+  Grouping<Interned<Taints>> taints_;
+  // How many groups changes to nodes have added. Groups are never removed.
+  std::size_t added_groups_ = 0;
+  HostSet present_;
+  HostSet cordoned_;
+  std::size_t cordoned_count_ = 0;
+  HostSet avoiding_;
+  absl::flat_hash_map<Symbol, ImageHolders> images_;
+  std::vector<Interned<std::vector<Image>>> filed_images_;
+  absl::flat_hash_map<std::tuple<const void*, const void*, const void*>, std::unique_ptr<Scope>>
+      scopes_;
+};
+
+}  // namespace berth::kube

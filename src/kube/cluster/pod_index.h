@@ -1,0 +1,156 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/container/inlined_vector.h>
+
+#include <deque>
+#include <memory>
+
+#include "kube/cluster/node_index.h"
+#include "ledger/group_counts.h"
+
+namespace berth::kube {
+
+bool matches(const PodQuery& query, const Symbol& ns, const Labels& labels, const Catalog& catalog);
+
+// Something that a pod takes on its node, and that another pod may need for itself.
+struct Token {
+  enum class Kind : std::uint8_t {
+    kPort,         // On the address `first`, which is empty for all. `second` is the protocol.
+    kPortAnyhow,   // On whichever address.
+    kDisk,         // `first` is the disk.
+    kWrittenDisk,  // The same, not read-only.
+    kClaim,        // `first` is the namespace, `second` the name.
+  };
+
+  Kind kind;
+  Symbol first;
+  Symbol second;
+  std::int32_t number = 0;
+
+  BERTH_VALUE(Token, kind, first, second, number)
+};
+
+// How many pods of each description each domain has, kept up to date once asked for.
+//
+// Pods with the same namespace and labels form a cohort, and each query is linked to the cohorts
+// that it matches. So counting a pod touches only the counts that it belongs in.
+class PodIndex {
+ public:
+  // Which of the matching pods count.
+  enum class Counting : std::uint8_t { kAll, kNotTerminating, kNone };
+
+  // The pods that carry one affinity term.
+  struct Carriers {
+    AffinityTerm::Kind kind;
+    std::int32_t weight;
+    GroupCounts counts;
+  };
+
+  PodIndex(const Cluster& cluster, NodeIndex& nodes);
+
+  // Brings the counts in line with the pod as it is now, or with its absence.
+  void refresh(PodId id);
+  // Takes the host's pods out of the counts, until they are refreshed.
+  void forget(HostId host);
+  // Counts the pod on the host once more or once less, until this is called with the opposite.
+  // No count may be asked for meanwhile that was not asked for before.
+  // As in kube-scheduler, that goes for terminating pods too.
+  void suppose(const Pod& pod, HostId host, std::int32_t change);
+
+  std::size_t weight() const { return cohorts_.size() + selections_.size(); }
+  bool reads_namespace_labels() const { return reads_namespace_labels_; }
+
+  // With a scope, only pods on its nodes count.
+  const GroupCounts& count(const Interned<PodQuery>& query, const HostGroups& domains,
+                           Counting counting = Counting::kAll, const Scope* scope = nullptr);
+  bool is_held(const Token& token) { return holders_of(token) != nullptr; }
+  // Takes out the hosts on which a pod holds the token.
+  void remove_holders(const Token& token, HostSet& hosts) {
+    if (const GroupCounts* holders = holders_of(token)) holders->remove_above(0, hosts);
+  }
+
+  // Calls visit(carriers) for each term of the counted pods that is about this pod.
+  template <typename Visit>
+  void for_each_term_about(const Pod& pod, Visit visit) {
+    if (terms_ == 0) return;
+    for (const Selection* selection : cohort_of(pod).selections) {
+      for (const Carriers& carriers : selection->carriers) visit(carriers);
+    }
+  }
+
+ private:
+  struct Selection;
+  struct Cohort {
+    Symbol ns;
+    Interned<Labels> labels;
+    absl::InlinedVector<Selection*, 2> selections;
+    std::vector<PodId> members;
+  };
+  struct Counter {
+    Counting counting;
+    const Scope* scope;
+    GroupCounts counts;
+
+    bool covers(HostId host) const { return scope == nullptr || scope->hosts().contains(host); }
+    bool takes(HostId host, bool terminating) const {
+      return counting != Counting::kNone && (counting == Counting::kAll || !terminating) &&
+             covers(host);
+    }
+  };
+  struct Selection {
+    Interned<PodQuery> query;
+    std::vector<Cohort*> cohorts;
+    absl::InlinedVector<std::unique_ptr<Counter>, 2> counters;
+    std::vector<Carriers> carriers;
+  };
+  // A pod as it was when it was counted.
+  struct Record {
+    Cohort* cohort = nullptr;
+    Interned<PodSpec> spec;
+    HostId host{};
+    std::uint32_t position = 0;
+    bool terminating = false;
+  };
+  // A way to narrow down who can match whom: by a label's value, by namespace, by both or by
+  // neither.
+  struct Anchor {
+    Symbol key;
+    bool namespaced;
+
+    bool operator==(const Anchor&) const = default;
+  };
+  struct Bucket {
+    std::vector<Cohort*> cohorts;
+    std::vector<Selection*> selections;
+  };
+
+  const GroupCounts* holders_of(const Token& token);
+  Cohort& cohort_of(const Pod& pod);
+  Selection& selection_of(const Interned<PodQuery>& query);
+  void use_anchor(const Anchor& anchor);
+  Bucket* bucket_of(const Anchor& anchor, const Cohort& cohort);
+  void link_if_matching(Selection& selection, Cohort& cohort) const;
+  void drop(PodId id);
+  void post(const Cohort& cohort, const PodSpec& spec, HostId host, std::optional<bool> terminating,
+            std::int32_t change);
+  void post_tokens(const Symbol& ns, const PodSpec& spec, HostId host, std::int32_t change);
+
+  const Cluster& cluster_;
+  NodeIndex& nodes_;
+  std::vector<Record> records_;
+  std::deque<Cohort> cohorts_;
+  std::deque<Selection> selections_;
+  absl::flat_hash_map<std::pair<const void*, const void*>, Cohort*> cohorts_by_key_;
+  absl::flat_hash_map<const PodQuery*, Selection*> selections_by_query_;
+  // The last one looked up: a pod is counted right after it is decided.
+  Cohort* recent_ = nullptr;
+  std::vector<Anchor> anchors_;
+  // By a hash of the anchor and the values. A collision only adds candidates.
+  absl::flat_hash_map<std::size_t, Bucket> buckets_;
+  std::size_t terms_ = 0;
+  bool reads_namespace_labels_ = false;
+  std::optional<absl::flat_hash_map<Token, GroupCounts>> tokens_;
+};
+
+}  // namespace berth::kube

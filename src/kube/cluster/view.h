@@ -1,0 +1,87 @@
+#pragma once
+
+#include <memory>
+
+#include "kube/cluster/families.h"
+#include "kube/cluster/pod_index.h"
+#include "kube/cluster/storage_index.h"
+
+namespace berth::kube {
+
+// A cluster as the scheduling rules read it: the books, and indexes that follow their log.
+// It never changes the cluster, which must outlive it.
+class View {
+ public:
+  explicit View(const Cluster& cluster);
+
+  // Call it after the cluster has changed. What the indexes have handed out is void afterwards.
+  void catch_up();
+
+  const Cluster& cluster() const { return cluster_; }
+  const Catalog& catalog() const { return cluster_.catalog(); }
+  SetPool& sets() { return indexes_->sets; }
+  NodeIndex& nodes() { return indexes_->nodes; }
+  PodIndex& pods() { return indexes_->pods; }
+  StorageIndex& storage() { return indexes_->storage; }
+  Families& families() { return families_; }
+
+  // Goes up whenever the indexes are built afresh, which renumbers their groups.
+  std::uint64_t generation() const { return generation_; }
+
+  // While it lasts, the view shows one host with pods added or taken away, and only that host may
+  // be asked about. One at a time.
+  class Overlay {
+   public:
+    Overlay(View& view, HostId host);
+    Overlay(const Overlay&) = delete;
+    Overlay& operator=(const Overlay&) = delete;
+    ~Overlay();
+
+    HostId host() const { return host_; }
+    void add(PodId id) { suppose(id, 1); }
+    void remove(PodId id) { suppose(id, -1); }
+
+   private:
+    friend class View;
+
+    void suppose(PodId id, std::int32_t change);
+
+    View& view_;
+    HostId host_;
+    Amounts more_used_;
+    // The pods that are there once more, or once less, than in the books.
+    std::vector<std::pair<PodId, std::int32_t>> differences_;
+  };
+
+  // These take an overlay into account, as the pod index does.
+  void keep_fitting(ResourceId resource, Amount amount, HostSet& hosts) const;
+  const StorageIndex::Attached& attached(HostId host);
+
+ private:
+  struct Indexes {
+    explicit Indexes(const Cluster& cluster)
+        : sets(cluster.ledger().room()),
+          nodes(cluster, sets),
+          pods(cluster, nodes),
+          storage(cluster, nodes, sets) {}
+
+    SetPool sets;
+    NodeIndex nodes;
+    PodIndex pods;
+    StorageIndex storage;
+  };
+
+  bool follow(std::span<const Cluster::Change> changes);
+  bool is_overgrown() const;
+
+  const Cluster& cluster_;
+  std::unique_ptr<Indexes> indexes_;
+  Families families_;
+  std::uint64_t revision_;
+  std::uint64_t namespaces_revision_;
+  std::uint64_t generation_ = 0;
+  const Overlay* overlay_ = nullptr;
+  StorageIndex::Attached supposed_attached_;
+};
+
+}  // namespace berth::kube

@@ -1,0 +1,1 @@
+berth_library(kube_input USES kube_cluster)

@@ -1,0 +1,110 @@
+#include "kube/input/loader.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "kube/input/recognition.h"
+
+namespace berth::kube {
+namespace {
+
+// As far as it can be told: the object may be malformed.
+std::string name_of(Value object) {
+  const Value metadata = object["metadata"];
+  if (!metadata.is(Value::Type::kObject)) return "";
+  std::string name;
+  for (const char* part : {"namespace", "name"}) {
+    if (!metadata[part].is(Value::Type::kString)) continue;
+    name += fmt::format("{}{}", name.empty() ? "" : "/", metadata[part].string());
+  }
+  return name;
+}
+
+bool uses_claims(const PodSpec& spec) {
+  return std::ranges::any_of(*spec.mounts,
+                             [](const Mount& mount) { return mount.kind != Mount::Kind::kDisk; });
+}
+
+}  // namespace
+
+void Loader::add(const Kind& kind, Value object) {
+  constexpr std::size_t kReportEvery = 4096;
+  if (progress_ && ++objects_ % kReportEvery == 0) progress_(objects_);
+  try {
+    Decoded decoded = decoder_.decode(kind, object);
+    if (Pod* pod = std::get_if<Pod>(&decoded)) {
+      // Several pods may have one generateName.
+      if (pod->name.ends_with('-')) pod->name += std::to_string(input_.inventory.pods.size() + 1);
+      input_.inventory.pods.put(std::move(*pod));
+    } else if (Node* node = std::get_if<Node>(&decoded)) {
+      input_.inventory.nodes.push_back(std::move(*node));
+    } else if (Object* other = std::get_if<Object>(&decoded)) {
+      if (auto* workload = std::get_if<Workload>(other)) return add(std::move(*workload));
+      input_.inventory.catalog.put(std::move(*other));
+    }
+  } catch (const InputError& error) {
+    const std::string name = name_of(object);
+    throw InputError(
+        fmt::format("{}{}{}: {}", kind.name, name.empty() ? "" : " ", name, error.what()));
+  }
+}
+
+void Loader::add(Workload workload) {
+  Inventory& inventory = input_.inventory;
+  workload.position = {inventory.pods.size(), inventory.catalog.revision<Workload>()};
+  if (const auto* known =
+          inventory.catalog.find<Workload>(workload_key(workload.kind, workload.name))) {
+    workload.earlier = known->earlier.value_or(known->pod);
+    if (workload.uid.empty()) workload.uid = known->uid;
+  }
+  inventory.catalog.put(std::move(workload));
+}
+
+void Loader::pass_over(Value object) {
+  if (may_make_pods(object)) custom_[std::string(object["kind"].string())].insert(name_of(object));
+}
+
+Input Loader::finish() && {
+  if (input_.inventory.nodes.empty()) {
+    throw InputError(
+        "the input holds no Node. Add the cluster with another -f: `kubectl get nodes,pods -A -o "
+        "json` writes it");
+  }
+  const Catalog& catalog = input_.inventory.catalog;
+  input_.inventory.knows_storage = !catalog.all<StorageClass>().empty() ||
+                                   !catalog.all<Volume>().empty() || !catalog.all<Claim>().empty();
+  input_.newest = decoder_.newest();
+  warn_of_gaps();
+  return std::move(input_);
+}
+
+void Loader::warn_of_gaps() {
+  for (const auto& [kind, names] : custom_) {
+    warn(fmt::format("{} {}: a custom resource. berth cannot tell what pods its operator would add",
+                     kind, list_some(std::vector(names.begin(), names.end()), 3)));
+  }
+  const Inventory& inventory = input_.inventory;
+  bool any_claim = std::ranges::any_of(inventory.catalog.all<Workload>(), [](const auto& each) {
+    return !each.second.claim_templates.empty() || uses_claims(*each.second.pod.spec);
+  });
+  bool any_other_namespace = false;
+  inventory.pods.for_each([&](PodId, const Pod& pod) {
+    any_claim = any_claim || (!pod.spec->mounts.empty() && uses_claims(*pod.spec));
+    any_other_namespace = any_other_namespace || (saw_dump_ && pod.origin == Origin::kCluster &&
+                                                  pod.ns != "default" && pod.ns != "kube-system");
+  });
+  if (any_claim && !inventory.knows_storage) {
+    warn(
+        "volumes went unchecked: the input holds no StorageClass, PersistentVolume or "
+        "PersistentVolumeClaim");
+  }
+  if (saw_dump_ && !any_other_namespace) {
+    warn(
+        "this dump has pods of kube-system and default only, so the books may be incomplete. "
+        "`kubectl cluster-info dump -A` takes all namespaces");
+  }
+}
+
+}  // namespace berth::kube

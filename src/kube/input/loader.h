@@ -1,0 +1,56 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "kube/cluster/cluster.h"
+#include "kube/model/decode.h"
+
+namespace berth::kube {
+
+struct Input {
+  Inventory inventory;
+  // The latest moment that the objects show to have passed.
+  std::optional<Timestamp> newest;
+  std::vector<std::string> warnings;
+};
+
+// Gathers objects from files or from a server. Of two with one kind and name, the later wins.
+class Loader {
+ public:
+  // `progress` is told now and then how many objects have been read.
+  explicit Loader(Symbol default_namespace, std::function<void(std::size_t)> progress = {})
+      : decoder_(std::move(default_namespace)), progress_(std::move(progress)) {}
+
+  // Throws InputError, naming the object and the field.
+  void add(const Kind& kind, Value object);
+  // Takes note of an object of a kind that berth does not read.
+  void pass_over(Value object);
+  void warn(std::string warning) { input_.warnings.push_back(std::move(warning)); }
+  // The logs of `kubectl cluster-info dump` were among the input.
+  void note_dump() { saw_dump_ = true; }
+
+  // Throws InputError if there is no Node.
+  Input finish() &&;
+
+ private:
+  void add(Workload workload);
+  void warn_of_gaps();
+
+  Decoder decoder_;
+  std::function<void(std::size_t)> progress_;
+  Input input_;
+  std::size_t objects_ = 0;
+  // The names of custom resources that may make pods, by kind.
+  std::map<std::string, std::set<std::string>> custom_;
+  bool saw_dump_ = false;
+};
+
+// Reads a file, a folder, an archive, or standard input for `-`. Throws InputError with the file,
+// the line, the object and the field.
+void read_path(const std::string& path, Loader& loader);
+
+}  // namespace berth::kube

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <map>
+#include <ranges>
+#include <tuple>
+#include <variant>
+
+#include "kube/model/observations.h"
+#include "kube/model/policy.h"
+
+namespace berth::kube {
+
+// Everything that berth reads besides nodes and pods.
+using Object = std::variant<Namespace, PriorityClass, RuntimeClass, LimitRange, ResourceQuota,
+                            DisruptionBudget, Service, Workload, Claim, Volume, StorageClass,
+                            CsiNode, CsiDriver, StorageCapacity, VolumeAttachment, NodeMetrics,
+                            PodMetrics, RejectionEvent>;
+
+// Those objects, by kind and in order of name.
+class Catalog {
+ public:
+  Catalog();
+  Catalog(Catalog&&) noexcept;
+  Catalog& operator=(Catalog&&) noexcept;
+  ~Catalog();
+
+  template <typename T>
+  const std::map<Name, T>& all() const {
+    return std::get<Shelf<T>>(shelves_).objects;
+  }
+  template <typename T>
+  const T* find(const Name& name) const {
+    const auto found = all<T>().find(name);
+    return found != all<T>().end() ? &found->second : nullptr;
+  }
+  // For a kind without namespaces.
+  template <typename T>
+  const T* find(const Symbol& name) const {
+    return find<T>(Name{{}, name});
+  }
+  // The name and object of each one in the namespace.
+  template <typename T>
+  auto in(const Symbol& ns) const {
+    const auto first = all<T>().lower_bound(Name{ns, {}});
+    auto last = first;
+    while (last != all<T>().end() && last->first.ns == ns) ++last;
+    return std::ranges::subrange(first, last);
+  }
+  // The workload that a controller reference names, if it is here.
+  const Workload* find(const Symbol& ns, const Controller& controller) const;
+
+  // Goes up with every change to an object of the kind, but for the marks by which a scheduler
+  // reserves a volume or selects a node for a claim.
+  template <typename T>
+  std::uint64_t revision() const {
+    return std::get<Shelf<T>>(shelves_).revision;
+  }
+
+  // These return the object that had the name, if one did. erase() looks only at kind and name.
+  std::optional<Object> put(Object object);
+  std::optional<Object> erase(const Object& object);
+
+ private:
+  template <typename T>
+  struct Shelf {
+    std::map<Name, T> objects;
+    std::uint64_t revision = 0;
+  };
+  template <typename... T>
+  static std::tuple<Shelf<T>...> shelves_for(const std::variant<T...>&);
+
+  decltype(shelves_for(std::declval<Object>())) shelves_;
+};
+
+}  // namespace berth::kube

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <initializer_list>
+#include <memory>
+#include <span>
+#include <string_view>
+#include <variant>
+
+#include "document/value.h"
+#include "kube/model/catalog.h"
+
+namespace berth::kube {
+
+// Nothing, for an Event that has no bearing.
+using Decoded = std::variant<std::monostate, Pod, Node, Object>;
+
+struct Decoding;
+
+// A kind of object that berth reads.
+struct Kind {
+  std::string_view name;
+  std::string_view api_version;
+  // The collection, as in the API's paths.
+  std::string_view resource;
+  bool namespaced;
+  Decoded (*decode)(Value object, Decoding& context);
+};
+
+std::span<const Kind> known_kinds();
+// Null if berth does not read it. Any version of the kind's group will do, and so will none.
+const Kind* find_kind(std::string_view name, std::string_view api_version);
+
+// Turns the API's objects into values, with the API server's defaults. It remembers the parts that
+// replicas repeat, so that each is decoded once.
+class Decoder {
+ public:
+  explicit Decoder(Symbol default_namespace);
+  Decoder(Decoder&&) noexcept;
+  ~Decoder();
+
+  // Throws InputError, naming the field.
+  Decoded decode(const Kind& kind, Value object);
+  // The latest moment that the objects so far show to have passed.
+  std::optional<Timestamp> newest() const;
+
+ private:
+  std::unique_ptr<Decoding> context_;
+};
+
+// These serve the scheduler's configuration, which borrows some of the API's types.
+NodeAffinity decode_node_affinity(Value affinity);
+Spread decode_spread(Value constraints, const Symbol& ns);
+// The position of the text among the choices. Null stands for the empty text.
+std::size_t decode_choice(Value text, std::initializer_list<std::string_view> choices);
+
+}  // namespace berth::kube

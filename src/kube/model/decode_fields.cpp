@@ -1,0 +1,180 @@
+// The types that many kinds have fields of.
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <limits>
+
+#include "base/text.h"
+#include "kube/model/decoding.h"
+
+namespace berth::kube {
+namespace {
+
+// "512MB" and "1gi" are near misses.
+std::string quantity_hint(std::string_view text) {
+  const std::size_t digits = text.find_first_not_of("0123456789.");
+  if (digits == 0 || digits == std::string_view::npos) return "";
+  const std::string_view suffix = trim(text.substr(digits));
+  const char letter = suffix.empty() ? ' ' : static_cast<char>(std::toupper(suffix[0]));
+  const std::string meant = fmt::format("{}{}i", text.substr(0, digits), letter);
+  return Quantity::parse(meant) ? fmt::format(" (did you mean {}?)", meant) : "";
+}
+
+Requirement decode_requirement(Value expression) {
+  Requirement requirement{
+      .key = symbol(expression.require("key")),
+      .op = static_cast<Operator>(decode_choice(
+          expression.require("operator"), {"In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt"})),
+      .values = decode_symbols(expression["values"]),
+  };
+  const bool compares = requirement.op == Operator::kGt || requirement.op == Operator::kLt;
+  const bool lists = requirement.op == Operator::kIn || requirement.op == Operator::kNotIn;
+  if (compares && requirement.values.size() != 1) expression.fail("Gt and Lt take one value");
+  if (lists && requirement.values.empty()) expression.fail("In and NotIn need values");
+  return requirement;
+}
+
+}  // namespace
+
+Name Decoding::name(Value object, bool namespaced) {
+  const Value metadata = object.require("metadata");
+  saw(metadata["creationTimestamp"]);
+  // Manifests for `kubectl create` may leave the end of the name to the server.
+  const Value prefix = metadata["generateName"];
+  const Value own = prefix && !metadata["name"] ? prefix : metadata.require("name");
+  if (own.string().empty()) own.fail("the name is empty");
+  if (!namespaced) return {{}, symbol(own)};
+  const Symbol ns = symbol(metadata["namespace"]);
+  return {ns.empty() ? default_namespace : ns, symbol(own)};
+}
+
+Interned<Labels> Decoding::labels(Value map) {
+  if (!map) return {};
+  return known_labels.get(map, "", [&] { return intern(decode_labels(map)); });
+}
+
+std::optional<Timestamp> Decoding::time(Value text) {
+  if (!text) return std::nullopt;
+  const std::optional<Timestamp> parsed = parse_timestamp(text.string());
+  if (!parsed) text.fail(fmt::format("{} is not a time like 2025-03-04T10:06:30Z", text.json()));
+  return parsed;
+}
+
+void Decoding::saw(Value time_text) {
+  // The API server writes UTC, which sorts as text.
+  if (time_text.string() <= newest_text) return;
+  newest_text = time_text.string();
+  saw(*time(time_text));
+}
+
+void Decoding::saw(Timestamp moment) { newest = std::max(newest.value_or(moment), moment); }
+
+std::vector<Symbol> decode_symbols(Value list) {
+  std::vector<Symbol> symbols;
+  for (const Value item : list.items()) symbols.push_back(symbol(item));
+  return symbols;
+}
+
+std::int32_t decode_int32(Value number, std::int32_t least, std::int32_t absent) {
+  constexpr std::int32_t kMost = std::numeric_limits<std::int32_t>::max();
+  const std::int64_t value = number.integer(absent);
+  if (number && (value < least || value > kMost)) {
+    number.fail(fmt::format("{} is not between {} and {}", value, least, kMost));
+  }
+  return static_cast<std::int32_t>(value);
+}
+
+std::size_t decode_choice(Value text, std::initializer_list<std::string_view> choices) {
+  const auto* const found = std::ranges::find(choices, text.string());
+  if (found != choices.end()) return found - choices.begin();
+  std::vector<std::string> named(choices.begin(), choices.end());
+  std::erase(named, "");
+  text.fail(fmt::format("\"{}\" is not one of {}", text.string(), join(named, ", ")));
+}
+
+bool is_stored(Value object) {
+  const Value metadata = object["metadata"];
+  return metadata["uid"] || metadata["resourceVersion"] || metadata["creationTimestamp"];
+}
+
+Quantity decode_quantity(Value value) {
+  const bool is_text = value.is(Value::Type::kString);
+  const std::string number = is_text ? "" : value.json();
+  const std::string_view text = is_text ? trim(value.string()) : number;
+  // The API server reads a null amount as 0.
+  const std::optional<Quantity> quantity = value ? Quantity::parse(text) : Quantity();
+  if (!quantity) {
+    value.fail(fmt::format("\"{}\" is not a quantity such as 250m, 2 or 512Mi, below 2^63{}", text,
+                           quantity_hint(text)));
+  }
+  if (quantity->is_negative()) value.fail(fmt::format("\"{}\" is negative", text));
+  return *quantity;
+}
+
+ResourceList decode_resources(Value map) {
+  static const Quantity kMostCores = Quantity::from_millis(std::numeric_limits<Amount>::max());
+  ResourceList list;
+  for (const auto& [name, value] : map.members()) {
+    const ResourceId resource = resource_named(name);
+    const Quantity quantity = decode_quantity(value).rounded_to_millis();
+    if (resource == kCpu && quantity > kMostCores) {
+      value.fail(fmt::format("{} is more millicores than 64 bits hold", value.json()));
+    }
+    list.at(resource) = quantity;
+  }
+  return list;
+}
+
+Labels decode_labels(Value map) {
+  Labels labels;
+  for (const auto& [key, value] : map.members()) labels.set(Symbol(key), symbol(value));
+  return labels;
+}
+
+Selector decode_expressions(Value list) {
+  Selector selector;
+  for (const Value expression : list.items()) selector.require(decode_requirement(expression));
+  return selector;
+}
+
+std::optional<Selector> decode_selector(Value selector) {
+  if (!selector) return std::nullopt;
+  for (const auto& [key, value] : selector.members()) {
+    if (key != "matchLabels" && key != "matchExpressions") {
+      value.fail("a label selector has only matchLabels and matchExpressions");
+    }
+  }
+  Selector result = Selector::from_labels(decode_labels(selector["matchLabels"]));
+  for (Requirement& requirement : decode_expressions(selector["matchExpressions"]).requirements) {
+    result.require(std::move(requirement));
+  }
+  return result;
+}
+
+Interned<Controller> decode_controller(Value metadata) {
+  for (const Value owner : metadata["ownerReferences"].items()) {
+    if (owner["controller"].boolean()) {
+      return intern(Controller{symbol(owner["kind"]), symbol(owner["name"]), symbol(owner["uid"])});
+    }
+  }
+  return {};
+}
+
+std::optional<bool> decode_may_preempt(Value policy) {
+  if (!policy) return std::nullopt;
+  return decode_choice(policy, {"PreemptLowerPriority", "Never"}) == 0;
+}
+
+Share decode_share(Value value, Share absent) {
+  if (!value.is(Value::Type::kString)) return value ? Share{decode_int32(value, 0)} : absent;
+  const std::string_view text = value.string();
+  const std::optional<std::int64_t> percent =
+      text.ends_with('%') ? parse_integer(text.substr(0, text.size() - 1)) : std::nullopt;
+  if (!percent || *percent < 0 || *percent > std::numeric_limits<std::int32_t>::max()) {
+    value.fail(fmt::format("\"{}\" is neither a number nor a percentage", text));
+  }
+  return {*percent, true};
+}
+
+}  // namespace berth::kube

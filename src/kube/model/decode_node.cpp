@@ -1,0 +1,119 @@
+#include <algorithm>
+
+#include "kube/model/decoding.h"
+
+namespace berth::kube {
+namespace {
+
+// A value that is not the JSON it should be asks for nothing.
+std::vector<Controller> decode_avoided(std::string_view annotation) {
+  std::vector<Controller> avoided;
+  try {
+    JsonParser parser;
+    for (const Value entry : parser.parse(annotation)["preferAvoidPods"].items()) {
+      const Value controller = entry["podSignature"]["podController"];
+      avoided.push_back(
+          {symbol(controller["kind"]), symbol(controller["name"]), symbol(controller["uid"])});
+    }
+  } catch (const InputError&) {
+    avoided.clear();
+  }
+  return avoided;
+}
+
+Interned<std::vector<Image>> decode_images(Value list) {
+  std::vector<Image> images;
+  for (const Value image : list.items()) {
+    const std::int64_t bytes = std::max<std::int64_t>(image["sizeBytes"].integer(), 0);
+    for (const Value name : image["names"].items()) images.push_back({symbol(name), bytes});
+  }
+  return intern(std::move(images));
+}
+
+// Finer than a pod's quantities, so containers are added up before they are rounded.
+void add_usage(Value usage, ResourceList& sum) {
+  for (const auto& [name, value] : usage.members()) {
+    sum.at(resource_named(name)) += decode_quantity(value);
+  }
+}
+
+}  // namespace
+
+Decoded decode_node(Value object, Decoding& context) {
+  const Value spec = object["spec"];
+  const Value status = object["status"];
+  Node node{.name = context.name(object, false).name,
+            .labels = decode_labels(object["metadata"]["labels"]),
+            .unschedulable = spec["unschedulable"].boolean(),
+            .capacity = to_amounts(decode_resources(status["capacity"])),
+            .images = decode_images(status["images"])};
+
+  const ResourceList allocatable =
+      decode_resources(status["allocatable"] ? status["allocatable"] : status["capacity"]);
+  node.allocatable = to_amounts(allocatable);
+  for (const auto& [resource, quantity] : allocatable) {
+    if (quantity.is_zero()) node.exhausted.push_back(resource);
+  }
+
+  Taints taints;
+  for (const Value taint : spec["taints"].items()) {
+    taints.push_back({symbol(taint.require("key")), symbol(taint["value"]),
+                      decode_effect(taint.require("effect"))});
+  }
+  node.taints = intern(std::move(taints));
+
+  for (const Value condition : status["conditions"].items()) {
+    context.saw(condition["lastHeartbeatTime"]);
+    context.saw(condition["lastTransitionTime"]);
+    node.conditions.push_back({symbol(condition["type"]), symbol(condition["status"])});
+  }
+  if (const Value avoided =
+          object["metadata"]["annotations"]["scheduler.alpha.kubernetes.io/preferAvoidPods"]) {
+    node.avoided = decode_avoided(avoided.string());
+  }
+  return node;
+}
+
+Decoded decode_node_metrics(Value object, Decoding& context) {
+  context.saw(object["timestamp"]);
+  ResourceList usage;
+  add_usage(object["usage"], usage);
+  return NodeMetrics{context.name(object, false), to_amounts(usage)};
+}
+
+Decoded decode_pod_metrics(Value object, Decoding& context) {
+  context.saw(object["timestamp"]);
+  ResourceList usage;
+  for (const Value container : object["containers"].items()) add_usage(container["usage"], usage);
+  return PodMetrics{context.name(object, true), to_amounts(usage)};
+}
+
+// The core Event and that of events.k8s.io have different names for the same fields.
+Decoded decode_event(Value object, Decoding& context) {
+  const auto first_of = [](std::initializer_list<Value> values) {
+    const auto* const found = std::ranges::find_if(values, [](Value value) {
+      return value && !(value.is(Value::Type::kString) && value.string().empty());
+    });
+    return found != values.end() ? *found : Value();
+  };
+  const Value time =
+      first_of({object["lastTimestamp"], object["deprecatedLastTimestamp"], object["eventTime"],
+                object["firstTimestamp"], object["metadata"]["creationTimestamp"]});
+  context.saw(time);
+  const Value about = first_of({object["involvedObject"], object["regarding"]});
+  const std::optional<KubeletCount> count =
+      KubeletCount::find_in(first_of({object["message"], object["note"]}).string());
+  if (!count || object["reason"].string() == "FailedScheduling") return {};
+
+  const Name name = context.name(object, true);
+  const Symbol ns = symbol(about["namespace"]);
+  const Value node = first_of(
+      {object["source"]["host"], object["deprecatedSource"]["host"], object["reportingInstance"]});
+  return RejectionEvent{name,
+                        {ns.empty() ? name.ns : ns, symbol(about["name"])},
+                        symbol(node),
+                        context.time(time),
+                        *count};
+}
+
+}  // namespace berth::kube

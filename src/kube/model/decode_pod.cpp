@@ -1,0 +1,283 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <limits>
+
+#include "kube/model/decoding.h"
+
+namespace berth::kube {
+namespace {
+
+using Role = Container::Role;
+
+Resources decode_requirements(Value resources) {
+  Resources result;
+  for (const auto& [key, value] : resources.members()) {
+    if (key == "requests") {
+      result.requests = decode_resources(value);
+    } else if (key == "limits") {
+      result.limits = decode_resources(value);
+    } else if (key != "claims") {
+      value.fail("unknown field: amounts go under requests or limits");
+    }
+  }
+  return result;
+}
+
+Symbol decode_image(Value image) {
+  const std::string_view name = image.string();
+  const std::size_t last = name.find_last_of(":/");
+  const bool tagged = last != std::string_view::npos && name[last] == ':';
+  return tagged ? Symbol(name) : Symbol(fmt::format("{}:latest", name));
+}
+
+void add_host_ports(Value container, bool host_network, std::vector<HostPort>& ports) {
+  for (const Value port : container["ports"].items()) {
+    std::int32_t number = decode_int32(port["hostPort"], 0);
+    if (number == 0 && host_network) number = decode_int32(port["containerPort"], 0);
+    if (number == 0) continue;
+    const std::string_view ip = port["hostIP"].string();
+    const std::string_view protocol = port["protocol"].string();
+    ports.push_back(
+        {Symbol(ip == "0.0.0.0" ? "" : ip), Symbol(protocol.empty() ? "TCP" : protocol), number});
+  }
+}
+
+void decode_containers(Value spec, PodSpec& result) {
+  std::vector<HostPort> ports;
+  const auto add = [&](Value container, Role role) {
+    Resources resources = decode_requirements(container["resources"]);
+    resources.requests.fill_from(resources.limits);
+    result.containers.push_back(
+        {symbol(container["name"]), decode_image(container["image"]), role, std::move(resources)});
+    if (role != Role::kInit) add_host_ports(container, result.host_network, ports);
+  };
+  for (const Value init : spec["initContainers"].items()) {
+    add(init, init["restartPolicy"].string() == "Always" ? Role::kSidecar : Role::kInit);
+  }
+  const Value apps = spec.require("containers");
+  if (apps.size() == 0) apps.fail("a pod needs a container");
+  for (const Value app : apps.items()) add(app, Role::kApp);
+  result.host_ports = intern(std::move(ports));
+}
+
+// Where a pod sets limits, a request that it lacks is its containers' or, failing that, the limit.
+Resources decode_pod_level(Value resources, const PodSpec& spec) {
+  Resources result = decode_requirements(resources);
+  if (result.empty()) return result;
+  const Resources containers = stated_resources(spec);
+  for (const auto& [resource, limit] : containers.limits) {
+    if (is_huge_pages(resource) && !result.requests.has(resource) && !result.limits.has(resource)) {
+      result.limits.at(resource) = limit;
+    }
+  }
+  if (result.limits.empty()) return result;
+  for (const auto& [resource, request] : containers.requests) {
+    if (resource <= kMemory && !result.requests.has(resource))
+      result.requests.at(resource) = request;
+  }
+  result.requests.fill_from(result.limits);
+  return result;
+}
+
+// A new pod rides out five minutes of a node's trouble unless it says otherwise.
+void add_default_tolerations(Tolerations& tolerations) {
+  for (const char* name : {"node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable"}) {
+    const Symbol key(name);
+    const bool stated = std::ranges::any_of(tolerations, [&](const Toleration& each) {
+      return (each.key.empty() || each.key == key) &&
+             (each.effect == Effect::kAny || each.effect == Effect::kNoExecute);
+    });
+    if (!stated) tolerations.push_back({key, std::nullopt, Effect::kNoExecute});
+  }
+}
+
+Interned<std::vector<Symbol>> decode_names(Value list) {
+  std::vector<Symbol> names;
+  for (const Value item : list.items()) names.push_back(symbol(item["name"]));
+  return intern(std::move(names));
+}
+
+void decode_placement(Value spec, const Symbol& ns, bool is_new, Decoding& context,
+                      PodSpec& result) {
+  const Value tolerations = spec["tolerations"];
+  result.tolerations = context.known_tolerations.get(tolerations, is_new ? "new" : "", [&] {
+    Tolerations list = decode_tolerations(tolerations);
+    if (is_new) add_default_tolerations(list);
+    return intern(std::move(list));
+  });
+
+  const Value affinity = spec["affinity"];
+  for (const auto& [key, value] : affinity.members()) {
+    if (key != "nodeAffinity" && key != "podAffinity" && key != "podAntiAffinity") {
+      value.fail("unknown field: there are nodeAffinity, podAffinity and podAntiAffinity");
+    }
+  }
+  if (const Value selector = spec["nodeSelector"]; selector || affinity["nodeAffinity"]) {
+    std::string selector_identity;
+    selector.append_identity(selector_identity);
+    result.node_affinity =
+        context.known_node_affinities.get(affinity["nodeAffinity"], selector_identity, [&] {
+          NodeAffinity wanted = decode_node_affinity(affinity["nodeAffinity"]);
+          wanted.selector = Selector::from_labels(decode_labels(selector));
+          return intern(std::move(wanted));
+        });
+  }
+  if (affinity["podAffinity"] || affinity["podAntiAffinity"]) {
+    result.pod_affinity = context.known_pod_affinities.get(
+        affinity, ns.str(), [&] { return intern(decode_pod_affinity(affinity, ns)); });
+  }
+  if (const Value spread = spec["topologySpreadConstraints"]) {
+    result.spread = context.known_spreads.get(spread, ns.str(),
+                                              [&] { return intern(decode_spread(spread, ns)); });
+  }
+}
+
+Interned<PodSpec> decode_spec(Value spec, const Symbol& ns, bool is_new, Decoding& context) {
+  PodSpec result;
+  result.host_network = spec["hostNetwork"].boolean();
+  decode_containers(spec, result);
+  decode_placement(spec, ns, is_new, context, result);
+  for (const auto& [key, value] : spec.members()) {
+    if (!value) continue;
+    if (key == "resources") {
+      result.pod_level = intern(decode_pod_level(value, result));
+    } else if (key == "overhead") {
+      result.overhead = intern(decode_resources(value));
+    } else if (key == "volumes") {
+      result.mounts = intern(decode_mounts(value));
+      for (const Value volume : value.items()) result.has_empty_dir |= volume.has("emptyDir");
+    } else if (key == "schedulingGates") {
+      result.gates = decode_names(value);
+    } else if (key == "resourceClaims") {
+      result.resource_claims = decode_names(value);
+    } else if (key == "schedulerName" && value.string() != "default-scheduler") {
+      result.scheduler_name = symbol(value);
+    } else if (key == "priorityClassName") {
+      result.priority_class = symbol(value);
+    } else if (key == "runtimeClassName") {
+      result.runtime_class = symbol(value);
+    } else if (key == "os") {
+      result.os = symbol(value["name"]);
+    } else if (key == "priority") {
+      result.priority = Priority{decode_int32(value, std::numeric_limits<std::int32_t>::min())};
+    } else if (key == "preemptionPolicy") {
+      result.may_preempt = decode_may_preempt(value);
+    } else if (key == "activeDeadlineSeconds") {
+      result.has_deadline = true;
+    }
+  }
+  return seal(std::move(result));
+}
+
+// While a container is resized it holds the largest of what it has, has been granted, and asks for.
+void apply_resizes(Value status, bool infeasible, Pod& pod) {
+  std::optional<PodSpec> resized;
+  for (const char* field : {"initContainerStatuses", "containerStatuses"}) {
+    for (const Value reported : status[field].items()) {
+      if (!reported["resources"]) continue;
+      const std::vector<Container>& containers = pod.spec->containers;
+      const auto container = std::ranges::find_if(containers, [&](const Container& each) {
+        return each.role != Role::kInit && each.name == reported["name"].string();
+      });
+      if (container == containers.end()) continue;
+      ResourceList held = infeasible ? ResourceList() : container->resources.requests;
+      held.raise_to(decode_resources(reported["resources"]["requests"]));
+      held.raise_to(decode_resources(reported["allocatedResources"]));
+      if (held == container->resources.requests) continue;
+      if (!resized) resized = *pod.spec;
+      Container& changed = resized->containers[container - containers.begin()];
+      changed.resizing = true;
+      changed.held = intern(std::move(held));
+    }
+  }
+  if (resized) pod.spec = seal(std::move(*resized));
+}
+
+void decode_status(Value status, Decoding& context, Pod& pod) {
+  bool infeasible = status["resize"].string() == "Infeasible";
+  for (const Value condition : status["conditions"].items()) {
+    context.saw(condition["lastTransitionTime"]);
+    const std::string_view type = condition["type"].string();
+    const bool holds = condition["status"].string() == "True";
+    if (type == "Ready") {
+      pod.ready = holds;
+    } else if (type == "PodResizePending") {
+      infeasible = condition["reason"].string() == "Infeasible";
+    } else if (type == "DisruptionTarget") {
+      pod.preempted = holds && condition["reason"].string() == "PreemptionByScheduler";
+    }
+  }
+  apply_resizes(status, infeasible, pod);
+  pod.nominated_node = symbol(status["nominatedNodeName"]);
+  pod.started = context.time(status["startTime"]);
+  if (pod.started) context.saw(*pod.started);
+  if (const Value qos = status["qosClass"]; !qos.string().empty()) {
+    pod.reported_qos =
+        static_cast<QosClass>(decode_choice(qos, {"BestEffort", "Burstable", "Guaranteed"}));
+  }
+  if (status["reason"] || status["message"]) {
+    pod.failure = intern(
+        Verdict{std::string(status["reason"].string()), std::string(status["message"].string())});
+  }
+}
+
+void decode_metadata(Value metadata, Decoding& context, Pod& pod) {
+  for (const auto& [key, value] : metadata.members()) {
+    if (key == "name") {
+      pod.name = value.string();
+    } else if (key == "namespace") {
+      pod.ns = symbol(value);
+    } else if (key == "labels") {
+      pod.labels = context.labels(value);
+    } else if (key == "uid") {
+      pod.uid = value.string();
+    } else if (key == "ownerReferences") {
+      pod.controller = decode_controller(metadata);
+    } else if (key == "annotations") {
+      pod.is_static = value.has("kubernetes.io/config.mirror");
+    } else if (key == "creationTimestamp" && value) {
+      pod.created = context.time(value);
+      context.saw(*pod.created);
+    } else if (key == "deletionTimestamp" && value) {
+      // It may lie ahead. What has passed is the moment at which the grace period began.
+      pod.deadline = context.time(value);
+      context.saw(Timestamp{static_cast<std::int64_t>(*pod.deadline) -
+                            decode_int32(metadata["deletionGracePeriodSeconds"], 0)});
+    }
+  }
+  if (pod.name.empty()) pod.name = metadata["generateName"].string();
+  if (pod.name.empty()) metadata.fail("name is missing");
+  if (pod.ns.empty()) pod.ns = context.default_namespace;
+  pod.is_static = pod.is_static || pod.controller->kind == "Node";
+}
+
+}  // namespace
+
+Interned<PodSpec> decode_pod_spec(Value spec, const Symbol& ns, bool is_new, Decoding& context) {
+  const auto decode = [&] { return decode_spec(spec, ns, is_new, context); };
+  // With a node's name in it, a spec has few twins.
+  if (spec.has("nodeName")) return decode();
+  return context.known_specs.get(spec, is_new ? ns.str() : ns.str() + "/", decode);
+}
+
+Decoded decode_pod(Value object, Decoding& context) {
+  Decoded decoded;
+  Pod& pod = decoded.emplace<Pod>();
+  decode_metadata(object.require("metadata"), context, pod);
+  const Value status = object["status"];
+  pod.phase = static_cast<Phase>(
+      decode_choice(status["phase"], {"", "Pending", "Running", "Unknown", "Succeeded", "Failed"}));
+  pod.origin = pod.phase == Phase::kNew ? Origin::kManifest : Origin::kCluster;
+  const Value spec = object.require("spec");
+  pod.spec = decode_pod_spec(spec, pod.ns, pod.phase == Phase::kNew, context);
+  pod.node = symbol(spec["nodeName"]);
+  pod.priority = pod.spec->priority.value_or(Priority{});
+  pod.may_preempt = pod.spec->may_preempt.value_or(true);
+  if (status) decode_status(status, context, pod);
+  // Before 1.34 it was the scheduler, not the API server, that merged a spread constraint's keys.
+  merge_label_keys(pod);
+  return decoded;
+}
+
+}  // namespace berth::kube

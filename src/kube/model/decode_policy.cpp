@@ -1,0 +1,106 @@
+#include <limits>
+
+#include "kube/model/decoding.h"
+
+namespace berth::kube {
+namespace {
+
+QuotaAmounts decode_quota_amounts(Value map) {
+  QuotaAmounts amounts;
+  for (const auto& [name, value] : map.members()) {
+    amounts[std::string(name)] = decode_quantity(value).rounded_to_millis();
+  }
+  return amounts;
+}
+
+std::optional<Share> decode_optional_share(Value value) {
+  return value ? std::optional(decode_share(value, {})) : std::nullopt;
+}
+
+}  // namespace
+
+Decoded decode_namespace(Value object, Decoding& context) {
+  Namespace ns{context.name(object, false), decode_labels(object["metadata"]["labels"])};
+  ns.labels.set(kNamespaceLabel, ns.name.name);
+  return ns;
+}
+
+Decoded decode_priority_class(Value object, Decoding& context) {
+  return PriorityClass{
+      .name = context.name(object, false),
+      .value = Priority{decode_int32(object["value"], std::numeric_limits<std::int32_t>::min())},
+      .is_default = object["globalDefault"].boolean(),
+      .may_preempt = decode_may_preempt(object["preemptionPolicy"]).value_or(true),
+  };
+}
+
+Decoded decode_runtime_class(Value object, Decoding& context) {
+  return RuntimeClass{context.name(object, false),
+                      intern(decode_resources(object["overhead"]["podFixed"])),
+                      decode_labels(object["scheduling"]["nodeSelector"]),
+                      decode_tolerations(object["scheduling"]["tolerations"])};
+}
+
+Decoded decode_limit_range(Value object, Decoding& context) {
+  LimitRange range{context.name(object, true)};
+  for (const Value limit : object["spec"]["limits"].items()) {
+    const std::string_view type = limit.require("type").string();
+    if (type != "Pod" && type != "Container") continue;
+    LimitRange::Item item{type == "Pod", decode_resources(limit["min"]),
+                          decode_resources(limit["max"]),
+                          decode_resources(limit["maxLimitRequestRatio"])};
+    if (!item.whole_pod) {
+      item.defaults = {decode_resources(limit["defaultRequest"]),
+                       decode_resources(limit["default"])};
+      item.defaults.limits.fill_from(item.max);
+      item.defaults.requests.fill_from(item.defaults.limits);
+      item.defaults.requests.fill_from(item.min);
+    }
+    range.items.push_back(std::move(item));
+  }
+  return range;
+}
+
+Decoded decode_quota(Value object, Decoding& context) {
+  const Value spec = object["spec"];
+  ResourceQuota quota{context.name(object, true), decode_quota_amounts(spec["hard"])};
+  if (const Value used = object["status"]["used"]) quota.reported = decode_quota_amounts(used);
+  const auto scope = [](Value name) {
+    decode_choice(name, {"Terminating", "NotTerminating", "BestEffort", "NotBestEffort",
+                         "PriorityClass", "CrossNamespacePodAffinity", "VolumeAttributesClass"});
+    return symbol(name);
+  };
+  for (const Value name : spec["scopes"].items()) {
+    quota.scopes.push_back({scope(name), Operator::kExists});
+  }
+  for (const Value each : spec["scopeSelector"]["matchExpressions"].items()) {
+    const std::size_t op =
+        decode_choice(each.require("operator"), {"In", "NotIn", "Exists", "DoesNotExist"});
+    quota.scopes.push_back({scope(each.require("scopeName")), static_cast<Operator>(op),
+                            decode_symbols(each["values"])});
+  }
+  return quota;
+}
+
+Decoded decode_budget(Value object, Decoding& context) {
+  const Value spec = object["spec"];
+  const Value status = object["status"];
+  DisruptionBudget budget{
+      .name = context.name(object, true),
+      .selector = decode_selector(spec["selector"]),
+      .min_available = decode_optional_share(spec["minAvailable"]),
+      .max_unavailable = decode_optional_share(spec["maxUnavailable"]),
+      .lets_unhealthy_go = spec["unhealthyPodEvictionPolicy"].string() == "AlwaysAllow",
+  };
+  if (status["disruptionsAllowed"]) budget.allowed = status["disruptionsAllowed"].integer();
+  for (const auto& [pod, since] : status["disruptedPods"].members()) {
+    budget.disrupted.emplace_back(pod);
+  }
+  return budget;
+}
+
+Decoded decode_service(Value object, Decoding& context) {
+  return Service{context.name(object, true), decode_labels(object["spec"]["selector"])};
+}
+
+}  // namespace berth::kube

@@ -1,0 +1,182 @@
+#include <fmt/core.h>
+
+#include <array>
+
+#include "kube/model/decoding.h"
+
+namespace berth::kube {
+namespace {
+
+constexpr std::string_view kBetaClass = "volume.beta.kubernetes.io/storage-class";
+
+std::uint8_t decode_access_modes(Value list) {
+  unsigned modes = 0;
+  for (const Value mode : list.items()) {
+    modes |= 1U << decode_choice(
+                 mode, {"ReadWriteOnce", "ReadOnlyMany", "ReadWriteMany", "ReadWriteOncePod"});
+  }
+  return static_cast<std::uint8_t>(modes);
+}
+
+bool decode_block(Value mode) { return decode_choice(mode, {"Block", "Filesystem", ""}) == 0; }
+
+void decode_driver(Value spec, Volume& volume) {
+  struct InTree {
+    std::string_view field;
+    std::string_view provisioner;
+    std::string_view handle;
+  };
+  constexpr std::array<InTree, 6> kInTree{{
+      {"awsElasticBlockStore", "kubernetes.io/aws-ebs", "volumeID"},
+      {"azureDisk", "kubernetes.io/azure-disk", "diskURI"},
+      {"cinder", "kubernetes.io/cinder", "volumeID"},
+      {"gcePersistentDisk", "kubernetes.io/gce-pd", "pdName"},
+      {"portworxVolume", "kubernetes.io/portworx-volume", "volumeID"},
+      {"vsphereVolume", "kubernetes.io/vsphere-volume", "volumePath"},
+  }};
+  volume.driver = symbol(spec["csi"]["driver"]);
+  volume.handle = symbol(spec["csi"]["volumeHandle"]);
+  for (const InTree& each : kInTree) {
+    if (const Value source = spec[each.field]) {
+      volume.driver = csi_driver_for(Symbol(each.provisioner));
+      volume.handle = symbol(source[each.handle]);
+    }
+  }
+}
+
+}  // namespace
+
+ClaimSpec decode_claim_spec(Value spec) {
+  const Value storage_class = spec["storageClassName"];
+  return {
+      .storage_class = storage_class ? std::optional(symbol(storage_class)) : std::nullopt,
+      .attributes_class = symbol(spec["volumeAttributesClassName"]),
+      .bytes = decode_quantity(spec["resources"]["requests"]["storage"]).units(),
+      .access_modes = decode_access_modes(spec["accessModes"]),
+      .block = decode_block(spec["volumeMode"]),
+      .selector = decode_selector(spec["selector"]).value_or(Selector()),
+  };
+}
+
+std::vector<Mount> decode_mounts(Value volumes) {
+  std::vector<Mount> mounts;
+  const auto add_disk = [&](const std::string& name, bool read_only) {
+    mounts.push_back({Mount::Kind::kDisk, Symbol(name), read_only});
+  };
+  for (const Value volume : volumes.items()) {
+    for (const auto& [type, source] : volume.members()) {
+      if (!source) continue;
+      if (type == "persistentVolumeClaim") {
+        mounts.push_back({Mount::Kind::kClaim, symbol(source.require("claimName"))});
+      } else if (type == "ephemeral") {
+        mounts.push_back({Mount::Kind::kEphemeral, symbol(volume["name"]), false,
+                          intern(decode_claim_spec(source["volumeClaimTemplate"]["spec"]))});
+      } else if (type == "iscsi" || type == "gcePersistentDisk") {
+        add_disk(fmt::format("{} {}", type, source[type == "iscsi" ? "iqn" : "pdName"].string()),
+                 source["readOnly"].boolean());
+      } else if (type == "awsElasticBlockStore") {
+        add_disk(fmt::format("{} {}", type, source["volumeID"].string()), false);
+      } else if (type == "rbd") {
+        // Two of these are the same image if they share a monitor.
+        const std::string_view pool = source["pool"] ? source["pool"].string() : "rbd";
+        for (const Value monitor : source["monitors"].items()) {
+          add_disk(fmt::format("rbd {}/{}/{}", monitor.string(), pool, source["image"].string()),
+                   source["readOnly"].boolean());
+        }
+      }
+    }
+  }
+  return mounts;
+}
+
+Decoded decode_claim(Value object, Decoding& context) {
+  const Value metadata = object["metadata"];
+  const Value annotations = metadata["annotations"];
+  const std::string_view phase = object["status"]["phase"].string();
+  Claim claim{.name = context.name(object, true),
+              .uid = symbol(metadata["uid"]),
+              .spec = decode_claim_spec(object["spec"]),
+              .volume = symbol(object["spec"]["volumeName"]),
+              .lost = phase == "Lost",
+              .deleting = static_cast<bool>(metadata["deletionTimestamp"]),
+              .is_new = phase.empty() && !is_stored(object),
+              .selected_node = symbol(annotations["volume.kubernetes.io/selected-node"]),
+              .controller = decode_controller(metadata)};
+  // Whoever writes a claim by hand names its volume, and leaves the annotation out.
+  claim.bound = !claim.volume.empty() && (annotations.has("pv.kubernetes.io/bind-completed") ||
+                                          (!is_stored(object) && phase != "Pending"));
+  if (annotations[kBetaClass]) claim.spec.storage_class = symbol(annotations[kBetaClass]);
+  return claim;
+}
+
+Decoded decode_volume(Value object, Decoding& context) {
+  const Value metadata = object["metadata"];
+  const Value spec = object["spec"];
+  const Value beta_class = metadata["annotations"][kBetaClass];
+  const std::string_view phase = object["status"]["phase"].string();
+  Volume volume{
+      .name = context.name(object, false),
+      .labels = decode_labels(metadata["labels"]),
+      .storage_class = symbol(beta_class ? beta_class : spec["storageClassName"]),
+      .attributes_class = symbol(spec["volumeAttributesClassName"]),
+      .bytes = decode_quantity(spec["capacity"]["storage"]).units(),
+      .access_modes = decode_access_modes(spec["accessModes"]),
+      .block = decode_block(spec["volumeMode"]),
+      .available = phase.empty() || phase == "Available",
+      .deleting = static_cast<bool>(metadata["deletionTimestamp"]),
+      .claim = {symbol(spec["claimRef"]["namespace"]), symbol(spec["claimRef"]["name"])},
+      .claim_uid = symbol(spec["claimRef"]["uid"]),
+      .node_affinity = decode_node_selector(spec["nodeAffinity"]["required"]),
+  };
+  decode_driver(spec, volume);
+  return volume;
+}
+
+Decoded decode_storage_class(Value object, Decoding& context) {
+  const Value annotations = object["metadata"]["annotations"];
+  StorageClass storage_class{
+      .name = context.name(object, false),
+      .provisioner = symbol(object["provisioner"]),
+      .waits_for_consumer = decode_choice(object["volumeBindingMode"],
+                                          {"WaitForFirstConsumer", "Immediate", ""}) == 0,
+      .is_default =
+          annotations["storageclass.kubernetes.io/is-default-class"].string() == "true" ||
+          annotations["storageclass.beta.kubernetes.io/is-default-class"].string() == "true",
+  };
+  for (const Value topology : object["allowedTopologies"].items()) {
+    NodeTerm& term = storage_class.allowed_topologies.emplace_back();
+    for (const Value each : topology["matchLabelExpressions"].items()) {
+      term.labels.require({symbol(each["key"]), Operator::kIn, decode_symbols(each["values"])});
+    }
+  }
+  return storage_class;
+}
+
+Decoded decode_csi_node(Value object, Decoding& context) {
+  CsiNode node{context.name(object, false)};
+  for (const Value driver : object["spec"]["drivers"].items()) {
+    if (const Value count = driver["allocatable"]["count"]) {
+      node.limits.emplace_back(symbol(driver["name"]), count.integer());
+    }
+  }
+  return node;
+}
+
+Decoded decode_csi_driver(Value object, Decoding& context) {
+  return CsiDriver{context.name(object, false), object["spec"]["storageCapacity"].boolean()};
+}
+
+Decoded decode_storage_capacity(Value object, Decoding& context) {
+  const Value size = object[object["maximumVolumeSize"] ? "maximumVolumeSize" : "capacity"];
+  return StorageCapacity{context.name(object, true), symbol(object["storageClassName"]),
+                         decode_selector(object["nodeTopology"]),
+                         size ? decode_quantity(size).units() : -1};
+}
+
+Decoded decode_volume_attachment(Value object, Decoding& context) {
+  const Value spec = object["spec"];
+  return VolumeAttachment{context.name(object, false), symbol(spec["nodeName"]),
+                          symbol(spec["attacher"]), symbol(spec["source"]["persistentVolumeName"])};
+}
+
+}  // namespace berth::kube

@@ -1,0 +1,113 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <string>
+
+#include "base/intern.h"
+#include "kube/model/decode.h"
+
+// What the decode_*.cpp files share.
+
+namespace berth::kube {
+
+// Results by the content that they were decoded from.
+template <typename T>
+class Memo {
+ public:
+  // `context` is whatever else the result depends on.
+  template <typename Decode>
+  Interned<T> get(Value value, std::string_view context, Decode decode) {
+    key_.assign(context) += '\0';
+    value.append_identity(key_);
+    if (key_.size() > kLongestKey) return decode();
+    if (const auto found = results_.find(key_); found != results_.end()) return found->second;
+    Interned<T> result = decode();
+    bytes_ += key_.size() + sizeof(T);
+    if (bytes_ > kMostBytes) {
+      results_.clear();
+      bytes_ = 0;
+    }
+    return results_.emplace(key_, std::move(result)).first->second;
+  }
+
+ private:
+  // A longer value is mostly fields that berth skips, so decoding it is no slower than finding it.
+  static constexpr std::size_t kLongestKey = 2048;
+  static constexpr std::size_t kMostBytes = std::size_t{64} << 20;
+
+  absl::flat_hash_map<std::string, Interned<T>> results_;
+  std::string key_;
+  std::size_t bytes_ = 0;
+};
+
+struct Decoding {
+  Name name(Value object, bool namespaced);
+  Interned<Labels> labels(Value map);
+  // Nothing for null.
+  std::optional<Timestamp> time(Value text);
+  // Notes a moment that has passed.
+  void saw(Value time);
+  void saw(Timestamp time);
+
+  Symbol default_namespace;
+  std::optional<Timestamp> newest;
+  std::string newest_text;
+  Memo<Labels> known_labels;
+  Memo<PodSpec> known_specs;
+  Memo<Tolerations> known_tolerations;
+  Memo<NodeAffinity> known_node_affinities;
+  Memo<PodAffinity> known_pod_affinities;
+  Memo<Spread> known_spreads;
+};
+
+inline Symbol symbol(Value text) { return Symbol(text.string()); }
+std::vector<Symbol> decode_symbols(Value list);
+std::int32_t decode_int32(Value number, std::int32_t least, std::int32_t absent = 0);
+// Whether the object comes from an API server, rather than from a manifest.
+bool is_stored(Value object);
+
+Quantity decode_quantity(Value value);
+ResourceList decode_resources(Value map);
+Labels decode_labels(Value map);
+Selector decode_expressions(Value list);
+// Nothing for null.
+std::optional<Selector> decode_selector(Value selector);
+std::optional<NodeSelector> decode_node_selector(Value selector);
+Effect decode_effect(Value effect);
+Tolerations decode_tolerations(Value list);
+PodAffinity decode_pod_affinity(Value affinity, const Symbol& ns);
+Interned<Controller> decode_controller(Value metadata);
+// A preemptionPolicy. Nothing for null.
+std::optional<bool> decode_may_preempt(Value policy);
+ClaimSpec decode_claim_spec(Value spec);
+std::vector<Mount> decode_mounts(Value volumes);
+// `is_new` adds what the API server gives to the pods that it creates.
+Interned<PodSpec> decode_pod_spec(Value spec, const Symbol& ns, bool is_new, Decoding& context);
+
+Decoded decode_pod(Value object, Decoding& context);
+Decoded decode_node(Value object, Decoding& context);
+Decoded decode_workload(WorkloadKind kind, Value object, Decoding& context);
+
+Decoded decode_claim(Value object, Decoding& context);
+Decoded decode_volume(Value object, Decoding& context);
+Decoded decode_storage_class(Value object, Decoding& context);
+Decoded decode_csi_node(Value object, Decoding& context);
+Decoded decode_csi_driver(Value object, Decoding& context);
+Decoded decode_storage_capacity(Value object, Decoding& context);
+Decoded decode_volume_attachment(Value object, Decoding& context);
+
+Share decode_share(Value value, Share absent);
+Decoded decode_namespace(Value object, Decoding& context);
+Decoded decode_priority_class(Value object, Decoding& context);
+Decoded decode_runtime_class(Value object, Decoding& context);
+Decoded decode_limit_range(Value object, Decoding& context);
+Decoded decode_quota(Value object, Decoding& context);
+Decoded decode_budget(Value object, Decoding& context);
+Decoded decode_service(Value object, Decoding& context);
+
+Decoded decode_node_metrics(Value object, Decoding& context);
+Decoded decode_pod_metrics(Value object, Decoding& context);
+Decoded decode_event(Value object, Decoding& context);
+
+}  // namespace berth::kube

@@ -1,0 +1,52 @@
+#include "kube/model/node.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace berth::kube {
+
+std::string_view to_string(Effect effect) {
+  switch (effect) {
+    case Effect::kNoSchedule: return "NoSchedule";
+    case Effect::kPreferNoSchedule: return "PreferNoSchedule";
+    case Effect::kNoExecute: return "NoExecute";
+    case Effect::kAny: break;
+  }
+  return "";
+}
+
+std::string Taint::str() const {
+  return fmt::format("{}{}{}:{}", key.str(), value.empty() ? "" : "=", value.str(),
+                     to_string(effect));
+}
+
+bool tolerates(const Tolerations& tolerations, const Taint& taint) {
+  return std::ranges::any_of(tolerations, [&](const Toleration& toleration) {
+    return (toleration.key.empty() || toleration.key == taint.key) &&
+           (toleration.effect == Effect::kAny || toleration.effect == taint.effect) &&
+           (!toleration.value || *toleration.value == taint.value);
+  });
+}
+
+bool may_schedule(const Tolerations& tolerations, const Taints& taints) {
+  return std::ranges::all_of(taints, [&](const Taint& taint) {
+    return taint.effect == Effect::kPreferNoSchedule || tolerates(tolerations, taint);
+  });
+}
+
+bool NodeTerm::matches(const Node& node) const {
+  return !(labels.empty() && names.empty()) && labels.matches(node.labels) &&
+         std::ranges::all_of(names.requirements,
+                             [&](const Requirement& each) { return each.accepts(&node.name); });
+}
+
+std::string NodeTerm::str() const {
+  return labels.str() + (labels.empty() || names.empty() ? "" : ",") + names.str();
+}
+
+bool matches(const NodeSelector& selector, const Node& node) {
+  return std::ranges::any_of(selector, [&](const NodeTerm& term) { return term.matches(node); });
+}
+
+}  // namespace berth::kube

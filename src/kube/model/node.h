@@ -1,0 +1,105 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "kube/model/labels.h"
+#include "kube/model/resources.h"
+
+namespace berth::kube {
+
+// kAny is for tolerations only.
+enum class Effect : std::uint8_t { kAny, kNoSchedule, kPreferNoSchedule, kNoExecute };
+
+std::string_view to_string(Effect effect);
+
+struct Taint {
+  Symbol key;
+  Symbol value;
+  Effect effect = Effect::kNoSchedule;
+
+  // As kubectl taint takes it.
+  std::string str() const;
+
+  BERTH_VALUE(Taint, key, value, effect)
+};
+using Taints = std::vector<Taint>;
+
+// What a cordon stands for.
+inline const Taint kUnschedulableTaint{.key = Symbol("node.kubernetes.io/unschedulable")};
+
+struct Toleration {
+  // Empty for any key.
+  Symbol key;
+  // Nothing for any value.
+  std::optional<Symbol> value;
+  Effect effect = Effect::kAny;
+
+  BERTH_VALUE(Toleration, key, value, effect)
+};
+using Tolerations = std::vector<Toleration>;
+
+bool tolerates(const Tolerations& tolerations, const Taint& taint);
+// Whether no NoSchedule or NoExecute taint keeps the pod off.
+bool may_schedule(const Tolerations& tolerations, const Taints& taints);
+
+// The object that a pod's ownerReferences name as its controller.
+struct Controller {
+  Symbol kind;
+  Symbol name;
+  Symbol uid;
+
+  BERTH_VALUE(Controller, kind, name, uid)
+};
+
+struct Image {
+  Symbol name;
+  std::int64_t bytes = 0;
+
+  BERTH_VALUE(Image, name, bytes)
+};
+
+struct NodeCondition {
+  Symbol type;
+  Symbol status;
+
+  bool operator==(const NodeCondition&) const = default;
+};
+
+// Heartbeats leave it equal, so a watch can tell them from changes.
+struct Node {
+  Symbol name;
+  Labels labels;
+  Interned<Taints> taints;
+  bool unschedulable = false;
+  Amounts capacity;
+  Amounts allocatable;
+  // Resources that the node lists with an amount of 0. The kubelet ignores those it does not list.
+  std::vector<ResourceId> exhausted;
+  std::vector<NodeCondition> conditions;
+  Interned<std::vector<Image>> images;
+  // From the annotation scheduler.alpha.kubernetes.io/preferAvoidPods, if the node has it.
+  std::optional<std::vector<Controller>> avoided;
+
+  bool operator==(const Node&) const = default;
+};
+
+// Its two parts must both hold. An empty one matches no node.
+struct NodeTerm {
+  Selector labels;
+  // On metadata.name.
+  Selector names;
+
+  bool matches(const Node& node) const;
+  std::string str() const;
+
+  BERTH_VALUE(NodeTerm, labels, names)
+};
+
+// Any one of the terms must hold.
+using NodeSelector = std::vector<NodeTerm>;
+
+bool matches(const NodeSelector& selector, const Node& node);
+
+}  // namespace berth::kube

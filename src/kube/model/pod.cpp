@@ -1,0 +1,47 @@
+#include "kube/model/pod.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace berth::kube {
+
+std::string_view to_string(QosClass qos) {
+  constexpr std::array<std::string_view, 3> kNames{"BestEffort", "Burstable", "Guaranteed"};
+  return kNames[static_cast<std::size_t>(qos)];
+}
+
+std::string_view to_string(Phase phase) {
+  constexpr std::array<std::string_view, 6> kNames{"",        "Pending",   "Running",
+                                                   "Unknown", "Succeeded", "Failed"};
+  return kNames[static_cast<std::size_t>(phase)];
+}
+
+std::string HostPort::str() const {
+  return fmt::format("{}{}{}/{}", ip.str(), ip.empty() ? "" : ":", number, protocol.str());
+}
+
+bool ports_clash(const PodSpec& a, const PodSpec& b) {
+  return std::ranges::any_of(*a.host_ports, [&](const HostPort& port) {
+    return std::ranges::any_of(*b.host_ports,
+                               [&](const HostPort& other) { return port.clashes_with(other); });
+  });
+}
+
+Name Pod::claim_of(const Mount& mount) const {
+  return {ns,
+          mount.kind == Mount::Kind::kClaim ? mount.name : Symbol(name + "-" + mount.name.str())};
+}
+
+void merge_label_keys(Pod& pod) {
+  if (pod.spec->pod_affinity.empty() && pod.spec->spread.empty()) return;
+  const Interned<PodAffinity> affinity = with_label_keys(pod.spec->pod_affinity, *pod.labels);
+  const Interned<Spread> spread = with_label_keys(pod.spec->spread, *pod.labels);
+  if (affinity == pod.spec->pod_affinity && spread == pod.spec->spread) return;
+  pod.spec = respec(pod.spec, [&](PodSpec& spec) {
+    spec.pod_affinity = affinity;
+    spec.spread = spread;
+  });
+}
+
+}  // namespace berth::kube

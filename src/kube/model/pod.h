@@ -1,0 +1,188 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/timestamp.h"
+#include "kube/model/affinity.h"
+#include "kube/model/storage.h"
+
+namespace berth::kube {
+
+enum class Priority : std::int32_t {};
+// From here up, the kubelet holds a pod to be critical.
+inline constexpr Priority kSystemCritical{2'000'000'000};
+
+enum class QosClass : std::uint8_t { kBestEffort, kBurstable, kGuaranteed };
+std::string_view to_string(QosClass qos);
+
+struct HostPort {
+  // Empty for 0.0.0.0.
+  Symbol ip;
+  Symbol protocol;
+  std::int32_t number = 0;
+
+  bool clashes_with(const HostPort& other) const {
+    return number == other.number && protocol == other.protocol &&
+           (ip.empty() || other.ip.empty() || ip == other.ip);
+  }
+  std::string str() const;
+
+  BERTH_VALUE(HostPort, ip, protocol, number)
+};
+
+struct Resources {
+  ResourceList requests;
+  ResourceList limits;
+
+  bool empty() const { return requests.empty() && limits.empty(); }
+  BERTH_VALUE(Resources, requests, limits)
+};
+
+struct Container {
+  enum class Role : std::uint8_t { kApp, kInit, kSidecar };
+
+  Symbol name;
+  // With a tag, as nodes list it.
+  Symbol image;
+  Role role = Role::kApp;
+  Resources resources;
+  // During a resize, it holds `held` in place of its requests.
+  bool resizing = false;
+  Interned<ResourceList> held;
+
+  BERTH_VALUE(Container, name, image, resources, held)
+};
+
+// What a pod takes from its node.
+struct Footprint {
+  // What fitting counts, besides one of `pods`.
+  Amounts requests;
+  Amounts limits;
+  // Cpu and memory with defaults for containers that lack them: what scoring counts once the pod is
+  // bound, and what it counts for the pod being placed, whose pod-level requests it ignores.
+  std::array<Amount, 2> padded{};
+  std::array<Amount, 2> padded_incoming{};
+  QosClass qos = QosClass::kBestEffort;
+
+  bool operator==(const Footprint&) const = default;
+};
+
+// The parts of a pod's spec that bear on where it runs. Replicas share one.
+struct PodSpec {
+  // The init containers in order, then the others.
+  std::vector<Container> containers;
+  Interned<Resources> pod_level;
+  Interned<ResourceList> overhead;
+  Interned<std::vector<HostPort>> host_ports;
+  Interned<Tolerations> tolerations;
+  Interned<NodeAffinity> node_affinity;
+  Interned<PodAffinity> pod_affinity;
+  Interned<Spread> spread;
+  Interned<std::vector<Mount>> mounts;
+  Interned<std::vector<Symbol>> gates;
+  Interned<std::vector<Symbol>> resource_claims;
+  // Empty for default-scheduler.
+  Symbol scheduler_name;
+  Symbol priority_class;
+  Symbol runtime_class;
+  Symbol os;
+  // As stated. Pod::priority and Pod::may_preempt are what counts.
+  std::optional<Priority> priority;
+  std::optional<bool> may_preempt;
+  bool host_network = false;
+  bool has_deadline = false;
+  bool has_empty_dir = false;
+  // Follows from the rest: make a spec with seal(), and change one with respec().
+  Footprint footprint;
+
+  BERTH_VALUE(PodSpec, containers, pod_level, overhead, host_ports, tolerations, node_affinity,
+              pod_affinity, spread, mounts, gates, priority_class, runtime_class, priority)
+};
+
+// Works out the footprint. Throws InputError if it is too large to count.
+Interned<PodSpec> seal(PodSpec spec);
+
+template <typename Edit>
+Interned<PodSpec> respec(const Interned<PodSpec>& original, Edit edit) {
+  PodSpec copy = *original;
+  edit(copy);
+  return seal(std::move(copy));
+}
+
+// The most of each resource that the containers ask for at any one time.
+ResourceList container_requests(const PodSpec& spec);
+// The same with pod-level resources taken into account, but not the overhead.
+Resources stated_resources(const PodSpec& spec);
+// What the pod is charged in all, exact to a thousandth.
+Resources charged_resources(const PodSpec& spec);
+// What decides the pod's request of a resource: "pod-level", or the names of containers.
+std::string request_source(const PodSpec& spec, ResourceId resource);
+// Whether a host port of the one is in the way of the other.
+bool ports_clash(const PodSpec& a, const PodSpec& b);
+
+// kNew has no status.phase: the API server has not seen it.
+enum class Phase : std::uint8_t { kNew, kPending, kRunning, kUnknown, kSucceeded, kFailed };
+std::string_view to_string(Phase phase);
+
+// A status.reason and its message.
+struct Verdict {
+  std::string reason;
+  std::string message;
+
+  BERTH_VALUE(Verdict, reason, message)
+};
+
+// Where berth has a pod from.
+enum class Origin : std::uint8_t { kCluster, kManifest, kWorkload };
+
+struct Pod {
+  std::string name;
+  std::string uid;
+  Symbol ns;
+  Interned<Labels> labels;
+  Interned<PodSpec> spec;
+  Interned<Controller> controller;
+  Symbol node;
+  Symbol nominated_node;
+  // Of a failed pod.
+  Interned<Verdict> failure;
+  std::optional<Timestamp> created;
+  std::optional<Timestamp> started;
+  // metadata.deletionTimestamp: the end of its grace period.
+  std::optional<Timestamp> deadline;
+  Priority priority{};
+  Phase phase = Phase::kNew;
+  Origin origin = Origin::kManifest;
+  std::optional<QosClass> reported_qos;
+  bool may_preempt = true;
+  // The kubelet runs it from a file, and the API shows a mirror.
+  bool is_static = false;
+  // It has the condition that a scheduler gives its victims.
+  bool preempted = false;
+  // Its Ready condition, if it has one.
+  std::optional<bool> ready;
+  // Bound in these books, but not yet as far as the API server has said.
+  bool assumed = false;
+
+  std::string full_name() const { return ns.str() + "/" + name; }
+  const Footprint& footprint() const { return spec->footprint; }
+  bool is_terminating() const { return deadline.has_value(); }
+  bool is_finished() const { return phase == Phase::kSucceeded || phase == Phase::kFailed; }
+  bool is_critical() const { return is_static || priority >= kSystemCritical; }
+  // Whether it counts on its node. A terminating pod does.
+  bool holds_room() const { return !node.empty() && phase != Phase::kNew && !is_finished(); }
+  // Whether it is a scheduler's to place.
+  bool is_waiting() const { return node.empty() && phase == Phase::kPending && !is_terminating(); }
+  // The claim behind one of its mounts, which must not be a disk.
+  Name claim_of(const Mount& mount) const;
+
+  bool operator==(const Pod&) const = default;
+};
+
+// Merges matchLabelKeys and mismatchLabelKeys into the pod's selectors.
+void merge_label_keys(Pod& pod);
+
+}  // namespace berth::kube

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+
+namespace berth::kube {
+
+// A Kubernetes quantity such as 250m, 1.5Gi or 129e6, exact to a billionth. It remembers how it was
+// written, because the API server's messages do.
+class Quantity {
+ public:
+  enum class Notation : std::uint8_t { kDecimal, kBinary, kExponent };
+
+  Quantity() = default;
+  static Quantity from_units(std::int64_t units, Notation notation = Notation::kDecimal);
+  static Quantity from_millis(std::int64_t millis);
+  // Nothing if the text is no quantity, or one beyond 2^63 - 1. Finer than 1n is rounded up.
+  static std::optional<Quantity> parse(std::string_view text);
+
+  // These round up, and throw InputError past 64 bits.
+  std::int64_t units() const;
+  std::int64_t millis() const;
+  double approximate_millis() const { return static_cast<double>(nanos() / 1'000'000); }
+  // As the API server stores the quantities of a pod.
+  Quantity rounded_to_millis() const;
+
+  bool is_zero() const { return nanos() == 0; }
+  bool is_negative() const { return high_ < 0; }
+  bool is_whole() const;
+
+  // The canonical form: the largest suffix of its notation that loses nothing.
+  std::string str() const;
+
+  Quantity& operator+=(const Quantity& other);
+  Quantity& operator-=(const Quantity& other);
+  friend Quantity operator+(Quantity a, const Quantity& b) { return a += b; }
+
+  bool operator==(const Quantity& other) const { return nanos() == other.nanos(); }
+  std::strong_ordering operator<=>(const Quantity& other) const {
+    return nanos() <=> other.nanos();
+  }
+  bool is_written_like(const Quantity& other) const { return notation_ == other.notation_; }
+
+  template <typename H>
+  friend H AbslHashValue(H state, const Quantity& self) {
+    return H::combine(std::move(state), self.low_, self.high_);
+  }
+
+ private:
+  __extension__ using Nanos = __int128;
+
+  Quantity(Nanos nanos, Notation notation)
+      : low_(static_cast<std::uint64_t>(nanos)),
+        high_(static_cast<std::int64_t>(nanos >> 64)),
+        notation_(notation) {}
+
+  Nanos nanos() const { return (static_cast<Nanos>(high_) << 64) | low_; }
+  std::int64_t in_steps_of(std::int64_t step) const;
+
+  // In halves, which need only half the alignment.
+  std::uint64_t low_ = 0;
+  std::int64_t high_ = 0;
+  Notation notation_ = Notation::kDecimal;
+};
+
+}  // namespace berth::kube

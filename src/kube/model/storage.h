@@ -1,0 +1,147 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "kube/model/name.h"
+#include "kube/model/node.h"
+
+namespace berth::kube {
+
+// A bit each.
+enum AccessMode : std::uint8_t {
+  kReadWriteOnce = 1,
+  kReadOnlyMany = 2,
+  kReadWriteMany = 4,
+  kReadWriteOncePod = 8,
+};
+
+// What a claim asks for.
+struct ClaimSpec {
+  // Nothing asks for the default class; an empty name for no class.
+  std::optional<Symbol> storage_class;
+  Symbol attributes_class;
+  Amount bytes = 0;
+  std::uint8_t access_modes = 0;
+  bool block = false;
+  Selector selector;
+
+  BERTH_VALUE(ClaimSpec, storage_class, attributes_class, bytes, access_modes, block, selector)
+};
+
+// One of a pod's volumes, if it is of a kind that bears on scheduling.
+struct Mount {
+  enum class Kind : std::uint8_t {
+    kClaim,      // `name` is the claim's.
+    kEphemeral,  // `name` is the volume's, and the claim's is POD-VOLUME.
+    kDisk,       // `name` identifies a disk that two pods on a node cannot both write.
+  };
+
+  Kind kind = Kind::kClaim;
+  Symbol name;
+  bool read_only = false;
+  // Of an ephemeral volume.
+  Interned<ClaimSpec> claim;
+
+  BERTH_VALUE(Mount, kind, name, read_only, claim)
+};
+
+struct Claim {
+  Name name;
+  Symbol uid;
+  ClaimSpec spec;
+  Symbol volume;
+  // The volume controller has finished binding it to `volume`.
+  bool bound = false;
+  bool lost = false;
+  bool deleting = false;
+  // Written in a manifest, so no controller has had the chance to bind it yet.
+  bool is_new = false;
+  // Where a scheduler has asked for its volume to be provisioned.
+  Symbol selected_node;
+  Interned<Controller> controller;
+
+  Symbol storage_class() const { return spec.storage_class.value_or(Symbol()); }
+  bool operator==(const Claim&) const = default;
+};
+
+struct Volume {
+  Name name;
+  Labels labels;
+  Symbol storage_class;
+  Symbol attributes_class;
+  Amount bytes = 0;
+  std::uint8_t access_modes = 0;
+  bool block = false;
+  bool available = true;
+  bool deleting = false;
+  // spec.claimRef. The name is empty if there is none.
+  Name claim;
+  Symbol claim_uid;
+  std::optional<NodeSelector> node_affinity;
+  // The CSI driver that attaches it, if any, and the driver's name for it.
+  Symbol driver;
+  Symbol handle;
+
+  bool is_reserved_for(const Claim& wanted) const {
+    return claim == wanted.name && (claim_uid.empty() || claim_uid == wanted.uid);
+  }
+  // Whether it could be bound to the claim, wherever it lies.
+  bool suits(const Claim& wanted) const;
+  bool operator==(const Volume&) const = default;
+};
+
+struct StorageClass {
+  Name name;
+  Symbol provisioner;
+  bool waits_for_consumer = false;
+  bool is_default = false;
+  // Empty for anywhere.
+  NodeSelector allowed_topologies;
+
+  bool provisions() const {
+    return !provisioner.empty() && provisioner != "kubernetes.io/no-provisioner";
+  }
+  bool operator==(const StorageClass&) const = default;
+};
+
+struct CsiNode {
+  Name name;
+  // For each driver that has one, the most volumes that it can attach to the node.
+  std::vector<std::pair<Symbol, std::int64_t>> limits;
+
+  bool operator==(const CsiNode&) const = default;
+};
+
+struct CsiDriver {
+  Name name;
+  bool reports_capacity = false;
+
+  bool operator==(const CsiDriver&) const = default;
+};
+
+struct StorageCapacity {
+  Name name;
+  Symbol storage_class;
+  // Nothing for no node.
+  std::optional<Selector> nodes;
+  // The largest volume that can be made there. Negative if unknown.
+  Amount largest = -1;
+
+  bool operator==(const StorageCapacity&) const = default;
+};
+
+struct VolumeAttachment {
+  Name name;
+  Symbol node;
+  Symbol driver;
+  Symbol volume;
+
+  bool operator==(const VolumeAttachment&) const = default;
+};
+
+// The CSI driver that stands in for an in-tree provisioner. Any other name is its own driver.
+Symbol csi_driver_for(const Symbol& provisioner);
+
+}  // namespace berth::kube

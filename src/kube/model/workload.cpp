@@ -1,0 +1,54 @@
+#include "kube/model/workload.h"
+
+#include <absl/strings/ascii.h>
+#include <fmt/core.h>
+
+#include <array>
+
+namespace berth::kube {
+namespace {
+
+struct Spelling {
+  std::string_view kind;
+  std::string_view lower;
+  std::string_view abbreviation;
+};
+
+constexpr std::array<Spelling, 8> kSpellings{{
+    {"Deployment", "deployment", "deploy"},
+    {"ReplicaSet", "replicaset", "rs"},
+    {"ReplicationController", "replicationcontroller", "rc"},
+    {"StatefulSet", "statefulset", "sts"},
+    {"DaemonSet", "daemonset", "ds"},
+    {"Job", "job", "job"},
+    {"CronJob", "cronjob", "cj"},
+    {"DeploymentConfig", "deploymentconfig", "dc"},
+}};
+
+const Spelling& spelling(WorkloadKind kind) { return kSpellings[static_cast<std::size_t>(kind)]; }
+
+}  // namespace
+
+std::string_view to_string(WorkloadKind kind) { return spelling(kind).kind; }
+
+std::optional<WorkloadKind> parse_workload_kind(std::string_view text) {
+  std::string lower(text.substr(0, text.find('.')));
+  absl::AsciiStrToLower(&lower);
+  const std::string_view singular(lower.data(), lower.size() - (lower.ends_with('s') ? 1 : 0));
+  for (std::size_t i = 0; i < kSpellings.size(); ++i) {
+    if (singular == kSpellings[i].lower || lower == kSpellings[i].abbreviation) {
+      return static_cast<WorkloadKind>(i);
+    }
+  }
+  return std::nullopt;
+}
+
+std::string Workload::reference() const {
+  return fmt::format("{}/{}", spelling(kind).lower, name.str());
+}
+
+Name workload_key(WorkloadKind kind, const Name& name) {
+  return {name.ns, Symbol(fmt::format("{}/{}", spelling(kind).lower, name.name.str()))};
+}
+
+}  // namespace berth::kube

@@ -1,0 +1,90 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "kube/model/pod.h"
+
+namespace berth::kube {
+
+// A number of pods, or a percentage of some total.
+struct Share {
+  std::int64_t value = 0;
+  bool percent = false;
+
+  std::int64_t rounded_up(std::int64_t total) const {
+    return percent ? (value * total + 99) / 100 : value;
+  }
+  std::int64_t rounded_down(std::int64_t total) const {
+    return percent ? value * total / 100 : value;
+  }
+  std::string str() const { return std::to_string(value) + (percent ? "%" : ""); }
+
+  bool operator==(const Share&) const = default;
+};
+
+enum class WorkloadKind : std::uint8_t {
+  kDeployment,
+  kReplicaSet,
+  kReplicationController,
+  kStatefulSet,
+  kDaemonSet,
+  kJob,
+  kCronJob,
+  kDeploymentConfig,
+};
+
+std::string_view to_string(WorkloadKind kind);
+// Takes a kind, or any of kubectl's spellings for it: deploy, deployments, deployment.apps.
+std::optional<WorkloadKind> parse_workload_kind(std::string_view text);
+
+struct PodTemplate {
+  Interned<Labels> labels;
+  Interned<PodSpec> spec;
+  Symbol node;
+
+  bool operator==(const PodTemplate&) const = default;
+};
+
+struct UpdateStrategy {
+  enum class Type : std::uint8_t { kRolling, kRecreate, kOnDelete };
+
+  Type type = Type::kRolling;
+  Share max_surge;
+  Share max_unavailable;
+  // A StatefulSet updates only the ordinals from here up.
+  std::int64_t partition = 0;
+
+  bool operator==(const UpdateStrategy&) const = default;
+};
+
+struct Workload {
+  WorkloadKind kind = WorkloadKind::kDeployment;
+  Name name;
+  Symbol uid;
+  Interned<Controller> controller;
+  Selector selector;
+  PodTemplate pod;
+  // How many pods it wants now: none if it is finished or suspended. Unused for a DaemonSet.
+  std::int64_t replicas = 0;
+  std::int64_t first_ordinal = 0;
+  std::vector<std::pair<Symbol, ClaimSpec>> claim_templates;
+  UpdateStrategy strategy;
+  // It comes from a cluster rather than from a manifest.
+  bool observed = false;
+  bool deleting = false;
+  // The template of the version that the input gave first, if this one came later.
+  std::optional<PodTemplate> earlier;
+  // How many pods came before it in the input, and how many workloads.
+  std::pair<std::size_t, std::size_t> position;
+
+  // As in deployment/shop/web.
+  std::string reference() const;
+
+  bool operator==(const Workload&) const = default;
+};
+
+// Workloads of different kinds may share a name, so they are filed under this.
+Name workload_key(WorkloadKind kind, const Name& name);
+
+}  // namespace berth::kube

@@ -1,0 +1,1 @@
+berth_library(kube_report USES kube_analysis)

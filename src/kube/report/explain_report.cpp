@@ -1,0 +1,298 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "kube/admission/ownership.h"
+#include "kube/analysis/constraints.h"
+#include "kube/report/reports.h"
+
+namespace berth::kube {
+namespace {
+
+class ExplainReport {
+ public:
+  ExplainReport(Situation& situation, const Explanation& explanation)
+      : view_(situation.engine().view()),
+        cluster_(situation.cluster()),
+        it_(explanation),
+        pod_(cluster_.pod(explanation.pod)),
+        decision_(explanation.examination.decision),
+        verdicts_(explanation.examination.verdicts),
+        scores_(explanation.examination.scores) {}
+
+  void write(Writer& writer) const {
+    writer.field("pod", pod_.full_name()).field("status", to_string(status()));
+    write_node(writer, "node", cluster_, it_.node());
+    writer.field("message", it_.message()).field("bound", it_.current.has_value());
+    writer.array("nodes", nodes(),
+                 [&](HostId host) { writer.object([&] { write_verdict(writer, host); }); });
+    writer.key("preemption");
+    if (!preempts()) {
+      writer.null();
+    } else {
+      writer.object([&] {
+        write_node(writer, "node", cluster_, decision_.host);
+        write_pods(writer, "victims", cluster_, decision_.victims);
+      });
+    }
+    writer.array("fixes", it_.fixes, [&](const Fix& fix) {
+      writer.object([&] {
+        write_node(writer.field("description", fix.description()), "node", cluster_, fix.host);
+      });
+    });
+    writer.field("collision", it_.collision).field("pendingAhead", it_.ahead).key("standing");
+    if (!it_.standing) return void(writer.null());
+    writer.object([&] {
+      write_node(writer.field("rank", it_.standing->rank), "rival", cluster_, it_.standing->rival);
+      const std::optional<Plugin> plugin = it_.standing->decisive;
+      writer.field("decisivePlugin", plugin ? std::optional(to_string(*plugin)) : std::nullopt);
+    });
+  }
+
+  void show(Page& page, bool wide) const {
+    page.paragraph(headline(), it_.node() ? Tone::kStrong : Tone::kBad);
+    page.paragraph(it_.node() ? standing() : it_.message());
+    if (it_.ahead != 0) {
+      page.paragraph(
+          fmt::format(
+              "{} would be placed first, which may change this; `berth schedule` places them all.",
+              counted(static_cast<std::int64_t>(it_.ahead), "other pending pod")),
+          Tone::kWarning);
+    }
+    if (it_.examination.profile == nullptr) return;
+    const Amounts& requests = pod_.footprint().requests;
+    page.paragraph(fmt::format("It requests {}, at priority {}.",
+                               requests.empty() ? "nothing" : describe(requests),
+                               static_cast<std::int32_t>(pod_.priority)),
+                   Tone::kFaint);
+    show_scores(page, wide);
+    show_rejections(page, wide);
+    if (it_.collision) {
+      page.gap();
+      page.paragraph(*it_.collision, Tone::kWarning);
+    }
+    show_fixes(page);
+  }
+
+  Table every_node() const {
+    Table table{{"NODE", "FEASIBLE"}};
+    for (const auto& column : scores_.columns)
+      table.headings.push_back(">" + std::string(to_string(column.plugin)));
+    table.headings.insert(table.headings.end(), {">TOTAL", "REJECTIONS"});
+    for (const HostId host : nodes()) {
+      const bool fits = verdicts_.feasible.contains(host);
+      std::vector<Cell> row{name(host), fits ? "yes" : "no"};
+      for (const auto& column : scores_.columns)
+        row.emplace_back(fits ? std::to_string(column.scores[index(host)]) : "");
+      row.emplace_back(fits ? std::to_string(scores_.totals[index(host)]) : "");
+      row.emplace_back(obstacles(host));
+      table.add(std::move(row));
+    }
+    return table;
+  }
+
+ private:
+  const std::string& name(HostId host) const { return cluster_.node(host).name.str(); }
+  bool preempts() const { return !it_.stopped && !it_.current && !decision_.victims.empty(); }
+
+  Status status() const {
+    if (it_.stopped) return it_.stopped->status;
+    return it_.current  ? Status::kScheduled
+           : preempts() ? Status::kUnschedulable
+                        : decision_.status;
+  }
+
+  // A daemon's own node leads, then those that fit, the best first.
+  std::vector<HostId> nodes() const {
+    if (it_.examination.profile == nullptr) return {};
+    std::vector<HostId> hosts = it_.ranking;
+    for (const HostId host : cluster_.nodes_by_name()) {
+      if (!verdicts_.feasible.contains(host)) hosts.push_back(host);
+    }
+    const Symbol own = daemon_node(pod_);
+    std::ranges::stable_partition(hosts,
+                                  [&](HostId host) { return cluster_.node(host).name == own; });
+    return hosts;
+  }
+
+  void write_verdict(Writer& writer, HostId host) const {
+    const bool fits = verdicts_.feasible.contains(host);
+    writer.field("name", name(host)).field("feasible", fits).key("rejections").begin_array();
+    if (verdicts_.refusal) {
+      writer.object([&] {
+        writer.field("plugin", to_string(verdicts_.refusal->plugin))
+            .field("reason", verdicts_.refusal->text);
+      });
+    }
+    for (const Reason& reason : fits ? std::vector<Reason>() : verdicts_.reasons_for(host)) {
+      writer.object([&] {
+        writer.field("plugin", to_string(reason.plugin())).field("reason", reason.text());
+        writer.field("detail", describe_obstacle(reason, pod_, host, view_));
+      });
+    }
+    writer.end_array().key("scores").object([&] {
+      for (const auto& [plugin, scores] : scores_.columns) {
+        if (fits) writer.field(to_string(plugin), scores[index(host)]);
+      }
+    });
+    writer.field("total", fits ? scores_.totals[index(host)] : 0);
+  }
+
+  std::string headline() const {
+    const std::string pod = pod_.full_name();
+    if (it_.current)
+      return fmt::format("{} {} on {}.", pod, pod_.is_finished() ? "ran" : "is",
+                         name(*it_.current));
+    if (it_.node()) return fmt::format("{} goes to {}.", pod, name(*it_.node()));
+    if (preempts()) {
+      return fmt::format("{} fits no node now, and gets {} by preempting {}.", pod,
+                         name(*decision_.host), list_pods(cluster_, decision_.victims, 5));
+    }
+    switch (status()) {
+      case Status::kRefused: return pod + " is refused by the API server.";
+      case Status::kRejected:
+        return fmt::format(
+            "{} is rejected by the kubelet of {} ({}). A scheduler would see it as follows.", pod,
+            pod_.node.str(), pod_.failure->reason);
+      case Status::kGated:
+        return fmt::format("{} waits at its scheduling gate {}.", pod,
+                           pod_.spec->gates->front().str());
+      case Status::kUnsupported: return pod + " cannot be decided by berth.";
+      default: break;
+    }
+    const Symbol own = daemon_node(pod_);
+    return own.empty() ? pod + " fits no node."
+                       : fmt::format("{} does not fit its own node, {}.", pod, own.str());
+  }
+
+  std::string standing() const {
+    const std::string today = it_.current ? "Placed afresh today, it" : "It";
+    if (it_.examination.profile == nullptr) return decision_.message.str();
+    if (!it_.standing)
+      return fmt::format("{} would not fit there: {}.", today, obstacles(*it_.node()));
+    const auto& [rank, rival, decisive] = *it_.standing;
+    if (!rival) return today + " fits no other node.";
+    const Score lead = scores_.totals[index(*it_.node())] - scores_.totals[index(*rival)];
+    const std::string ranks = fmt::format(
+        "{} fits {} of {} nodes, and {} ranks {}", today, it_.ranking.size(), cluster_.node_count(),
+        name(*it_.node()), rank == 1 ? "first" : fmt::format("number {}", rank));
+    if (lead == 0) return fmt::format("{}, level with {}.", ranks, name(*rival));
+    return fmt::format("{}, {} {} {}. {} makes the difference.", ranks,
+                       counted(std::abs(lead), "point"), lead > 0 ? "ahead of" : "behind",
+                       name(*rival), to_string(*decisive));
+  }
+
+  std::string obstacles(HostId host) const {
+    std::vector<std::string> texts;
+    if (verdicts_.refusal) texts.push_back(verdicts_.refusal->text);
+    for (const Reason& reason : verdicts_.reasons_for(host)) {
+      if (reason.cause != Cause::kNotListedByName)
+        texts.push_back(describe_obstacle(reason, pod_, host, view_));
+    }
+    return join(texts, "; ");
+  }
+
+  void show_scores(Page& page, bool wide) const {
+    constexpr std::size_t kMostNodes = 10;
+    // Short enough for all to fit a page.
+    static const std::map<Plugin, std::string> headings{
+        {Plugin::kTaintToleration, ">TAINTS"},
+        {Plugin::kNodeAffinity, ">NODE-AFF"},
+        {Plugin::kNodeResourcesFit, ">FIT"},
+        {Plugin::kPodTopologySpread, ">SPREAD"},
+        {Plugin::kInterPodAffinity, ">POD-AFF"},
+        {Plugin::kNodeResourcesBalancedAllocation, ">BALANCE"},
+        {Plugin::kImageLocality, ">IMAGES"},
+        {Plugin::kNodePreferAvoidPods, ">AVOID"}};
+    if (it_.ranking.empty()) return;
+    Table table{{"NODE", ">TOTAL"}};
+    for (const auto& column : scores_.columns) table.headings.push_back(headings.at(column.plugin));
+    for (std::size_t i = 0; i < it_.ranking.size(); ++i) {
+      const HostId host = it_.ranking[i];
+      if (!wide && i >= kMostNodes && host != it_.node()) continue;
+      std::vector<Cell> row{{name(host), host == it_.node() ? Tone::kGood : Tone::kPlain},
+                            std::to_string(scores_.totals[index(host)])};
+      for (const auto& column : scores_.columns)
+        row.emplace_back(std::to_string(column.scores[index(host)]));
+      table.add(std::move(row));
+    }
+    page.heading("Weighted scores of the nodes that fit");
+    page.table(table);
+    if (const std::size_t more = it_.ranking.size() - table.rows.size(); more != 0) {
+      page.paragraph(fmt::format("and {} more; -o wide shows all", more), Tone::kFaint);
+    }
+  }
+
+  // " (at most 1155m cpu free)".
+  std::string shortfalls(const std::vector<HostId>& hosts) const {
+    std::vector<std::string> parts;
+    for (const Reason& reason : verdicts_.reasons_for(hosts.front())) {
+      if (reason.cause != Cause::kInsufficient || reason.resource == kPods) continue;
+      Amount most = 0;
+      for (const HostId host : hosts)
+        most = std::max(most, cluster_.ledger().free(reason.resource, host));
+      parts.push_back(fmt::format("{}{} {} free{}", hosts.size() == 1 ? "" : "at most ",
+                                  describe_amount(reason.resource, most), name_of(reason.resource),
+                                  most >= reason.amount ? ", promised to nominated pods" : ""));
+    }
+    return parts.empty() ? "" : " (" + join(parts, ", ") + ")";
+  }
+
+  void show_rejections(Page& page, bool wide) const {
+    std::vector<std::pair<std::string, std::vector<HostId>>> groups;
+    std::map<std::string, std::size_t> positions;
+    const Symbol own = daemon_node(pod_);
+    for (const HostId host : nodes()) {
+      if (verdicts_.feasible.contains(host)) continue;
+      const bool is_other = !own.empty() && pod_.node.empty() && cluster_.node(host).name != own;
+      std::string text = is_other ? "not this daemon's node" : obstacles(host);
+      const std::size_t position =
+          wide ? groups.size() : positions.try_emplace(text, groups.size()).first->second;
+      if (position == groups.size()) groups.emplace_back(std::move(text), std::vector<HostId>());
+      groups[position].second.push_back(host);
+    }
+    if (groups.empty()) return;
+    if (own.empty())
+      std::ranges::stable_sort(groups, std::greater(),
+                               [](const auto& group) { return group.second.size(); });
+    Table table{{">COUNT", "NODES", "EVERY RULE THAT SAYS NO"}};
+    for (const auto& [text, hosts] : groups) {
+      const bool is_brief = hosts.size() <= 3 && name(hosts.front()).size() <= 10;
+      table.add({std::to_string(hosts.size()), list_nodes(cluster_, hosts, is_brief ? 3 : 1),
+                 text + (text.find("Insufficient") != std::string::npos ? shortfalls(hosts) : "")});
+    }
+    page.heading("Nodes that do not fit");
+    show_table(page, std::move(table), wide, "groups of nodes");
+  }
+
+  void show_fixes(Page& page) const {
+    if (it_.fixes.empty()) return;
+    page.heading("What would make it fit, each one tried");
+    for (std::size_t i = 0; i < it_.fixes.size(); ++i) {
+      const Fix& fix = it_.fixes[i];
+      page.paragraph(
+          fmt::format("{}. {}: it then goes to {}", i + 1, fix.description(), name(fix.host)),
+          Tone::kPlain, 0, 3);
+    }
+  }
+
+  const View& view_;
+  const Cluster& cluster_;
+  const Explanation& it_;
+  const Pod& pod_;
+  const Decision& decision_;
+  const Verdicts& verdicts_;
+  const ScoreTable& scores_;
+};
+
+}  // namespace
+
+Report explain_report(Situation& situation, const Explanation& explanation) {
+  const ExplainReport report(situation, explanation);
+  return {.write = [report](Writer& writer) { writer.object([&] { report.write(writer); }); },
+          .show = [report](Page& page, bool wide) { report.show(page, wide); },
+          .tabulate = [report] { return report.every_node(); }};
+}
+
+}  // namespace berth::kube

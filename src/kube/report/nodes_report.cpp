@@ -1,0 +1,210 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "kube/report/reports.h"
+
+namespace berth::kube {
+namespace {
+
+// Every resource that the books have, in the usual order.
+std::vector<ResourceId> resources_of(const NodeBooks& books) {
+  Amounts all = books.capacity;
+  for (const Amounts* more : {&books.allocatable, &books.requested, &books.limits})
+    all.fill_from(*more);
+  std::vector<ResourceId> resources;
+  for (const auto& [resource, amount] : listed(all)) resources.push_back(resource);
+  return resources;
+}
+
+Amount requested(const NodeBooks& books, ResourceId resource) {
+  return resource == kPods ? books.pods : books.requested[resource];
+}
+
+Tone tone_of(const NodeBooks& books, ResourceId resource) {
+  const Amount allocatable = books.allocatable[resource];
+  if (requested(books, resource) > allocatable) return Tone::kBad;
+  return requested(books, resource) > allocatable - allocatable / 10 ? Tone::kWarning
+                                                                     : Tone::kPlain;
+}
+
+// Requested, then terminating, then free.
+Cell bar(const NodeBooks& books, ResourceId resource, int width) {
+  const auto cells = [&](Amount amount) {
+    const double share = static_cast<double>(amount) /
+                         static_cast<double>(std::max<Amount>(books.allocatable[resource], 1));
+    return static_cast<int>(std::min(share, 1.0) * width + 0.5);
+  };
+  const int staying = cells(requested(books, resource) - books.terminating[resource]);
+  std::string text;
+  for (int i = 0; i < width; ++i)
+    text += i < staying ? "█" : i < cells(requested(books, resource)) ? "▒" : "·";
+  return {text, tone_of(books, resource)};
+}
+
+std::string with_share(const NodeBooks& books, ResourceId resource, Amount amount) {
+  return fmt::format("{} {:>4}", describe_amount(resource, amount),
+                     percent(amount, books.allocatable[resource]));
+}
+
+Table overview(std::span<const NamedBooks> rows, const NodeBooks& total,
+               const std::string& grouping, bool bars) {
+  const bool by_namespace = grouping == "namespace";
+  Table table{{grouping.empty() ? "NODE" : by_namespace ? "NAMESPACE" : grouping}};
+  if (!grouping.empty()) table.headings.emplace_back(">NODES");
+  table.headings.emplace_back(">PODS");
+  for (const std::string name : {"CPU", "MEMORY"}) {
+    table.headings.push_back(">" + name + " REQUESTED");
+    if (bars) table.headings.emplace_back();
+    if (total.usage) table.headings.emplace_back(">USED");
+    if (!by_namespace) table.headings.emplace_back(">FREE");
+  }
+  for (const auto& [name, books] : rows) {
+    std::vector<Cell> row{name.empty() ? "(none)" : name};
+    if (!grouping.empty()) row.emplace_back(std::to_string(books.nodes));
+    row.emplace_back(by_namespace ? std::to_string(books.pods)
+                                  : fmt::format("{}/{}", books.pods, books.allocatable[kPods]),
+                     tone_of(books, kPods));
+    for (const ResourceId resource : {kCpu, kMemory}) {
+      row.emplace_back(with_share(books, resource, books.requested[resource]),
+                       tone_of(books, resource));
+      if (bars) row.push_back(bar(books, resource, 8));
+      if (total.usage)
+        row.emplace_back(
+            books.usage ? percent((*books.usage)[resource], books.allocatable[resource]) : "-");
+      if (!by_namespace) row.emplace_back(describe_amount(resource, books.free[resource]));
+    }
+    table.add(std::move(row));
+  }
+  return table;
+}
+
+// A row for each resource of each node. `exact` writes the integers that JSON has.
+Table every_count(std::span<const NamedBooks> rows, const std::string& grouping, bool exact) {
+  Table table{{grouping.empty() ? "NODE" : grouping, "RESOURCE", ">CAPACITY", ">ALLOCATABLE",
+               ">REQUESTED", ">LIMITS", ">TERMINATING", ">SCORING", ">USAGE", ">FREE"}};
+  for (const auto& [name, books] : rows) {
+    for (const ResourceId resource : resources_of(books)) {
+      const auto cell = [&](Amount amount) {
+        return exact ? std::to_string(amount) : describe_amount(resource, amount);
+      };
+      const bool is_compute = resource <= kMemory;
+      table.add({name, name_of(resource), cell(books.capacity[resource]),
+                 cell(books.allocatable[resource]), cell(requested(books, resource)),
+                 cell(books.limits[resource]), cell(books.terminating[resource]),
+                 is_compute ? cell(books.scoring[resource]) : "",
+                 is_compute && books.usage ? cell((*books.usage)[resource]) : "",
+                 cell(books.free[resource])});
+    }
+  }
+  return table;
+}
+
+std::string largest_that_fits(std::span<const NamedBooks> rows) {
+  std::vector<std::string> parts;
+  for (const ResourceId resource : {kCpu, kMemory}) {
+    const NamedBooks& roomiest = *std::ranges::max_element(
+        rows, {}, [&](const NamedBooks& row) { return largest_pod(row.books)[resource]; });
+    const Amounts room = largest_pod(roomiest.books);
+    if (room.empty()) return "No node has a place for another pod.";
+    std::string part =
+        fmt::format("cpu {} with memory {} (on {})", describe_amount(kCpu, room[kCpu]),
+                    describe_amount(kMemory, room[kMemory]), roomiest.name);
+    if (parts.empty() || parts.front() != part) parts.push_back(std::move(part));
+  }
+  return fmt::format("The largest pod that still fits, taints aside: {}.", join(parts, ", or "));
+}
+
+}  // namespace
+
+void write_books(Writer& writer, const NamedBooks& row) {
+  const NodeBooks& books = row.books;
+  writer.field("name", row.name).field("pods", books.pods);
+  write_amounts(writer, "capacity", books.capacity);
+  write_amounts(writer, "allocatable", books.allocatable);
+  write_amounts(writer, "requested", books.requested);
+  write_amounts(writer, "limits", books.limits);
+  write_amounts(writer, "terminating", books.terminating);
+  write_amounts(writer, "scoringRequested", books.scoring);
+  books.usage ? write_amounts(writer, "usage", *books.usage) : void(writer.key("usage").null());
+  write_amounts(writer, "free", books.free);
+}
+
+Table resources_table(const NodeBooks& books, bool with_bars) {
+  Table table{{"RESOURCE", ">CAPACITY", ">ALLOCATABLE", ">REQUESTED", ">LIMITS", ">FREE"}};
+  if (with_bars) table.headings.emplace_back();
+  for (const ResourceId resource : resources_of(books)) {
+    std::vector<Cell> row{
+        name_of(resource),
+        describe_amount(resource, books.capacity[resource]),
+        describe_amount(resource, books.allocatable[resource]),
+        {with_share(books, resource, requested(books, resource)), tone_of(books, resource)},
+        resource == kPods ? "" : with_share(books, resource, books.limits[resource]),
+        describe_amount(resource, books.free[resource])};
+    if (with_bars) row.push_back(bar(books, resource, 16));
+    table.add(std::move(row));
+  }
+  return table;
+}
+
+void show_other_counts(Page& page, const NodeBooks& books) {
+  const auto line = [&](std::string_view title, const Amounts& amounts) {
+    std::vector<std::string> parts;
+    for (const auto& [resource, amount] : listed(amounts)) {
+      parts.push_back(fmt::format("{} {} ({})", name_of(resource),
+                                  describe_amount(resource, amount),
+                                  percent(amount, books.allocatable[resource])));
+    }
+    page.paragraph(fmt::format("{}: {}", title, join(parts, ", ")), Tone::kPlain, 0, 2);
+  };
+  if (!books.terminating.empty())
+    line("Of the requested, held by terminating pods", books.terminating);
+  if (books.scoring[kCpu] != books.requested[kCpu] ||
+      books.scoring[kMemory] != books.requested[kMemory]) {
+    line("What scoring sees, with defaults for missing requests", books.scoring);
+  }
+  if (books.usage) line("Usage, which neither scheduling nor admission looks at", *books.usage);
+  page.paragraph("Percentages are of allocatable.", Tone::kFaint);
+}
+
+Report nodes_report(std::span<const NamedBooks> rows, const NodeBooks& total,
+                    std::string grouping) {
+  return {
+      .write =
+          [rows, grouping](Writer& writer) {
+            writer.object([&] {
+              if (!grouping.empty()) writer.field("by", grouping);
+              writer.array(grouping.empty() ? "nodes" : "groups", rows, [&](const NamedBooks& row) {
+                writer.object([&] {
+                  write_books(writer, row);
+                  grouping.empty() ? write_amounts(writer, "largestPod", largest_pod(row.books))
+                                   : void(writer.field("nodes", row.books.nodes));
+                });
+              });
+            });
+          },
+      .show =
+          [rows, &total, grouping](Page& page, bool wide) {
+            page.paragraph(
+                fmt::format("{} with {}: {} of cpu and {} of memory are requested.",
+                            counted(total.nodes, "node"), counted(total.pods, "pod"),
+                            percent(total.requested[kCpu], total.allocatable[kCpu]),
+                            percent(total.requested[kMemory], total.allocatable[kMemory])),
+                Tone::kStrong);
+            if (rows.empty()) return;
+            if (grouping.empty()) page.paragraph(largest_that_fits(rows));
+            page.gap();
+            show_table(page,
+                       wide ? every_count(rows, grouping, false)
+                            : overview(rows, total, grouping, page.on_terminal()),
+                       wide, grouping.empty() ? "nodes" : "groups");
+            page.heading("In all");
+            page.table(resources_table(total, page.on_terminal()));
+            show_other_counts(page, total);
+          },
+      .tabulate = [rows, grouping] { return every_count(rows, grouping, true); },
+  };
+}
+
+}  // namespace berth::kube

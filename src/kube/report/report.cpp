@@ -1,0 +1,38 @@
+#include "kube/report/report.h"
+
+#include <fmt/core.h>
+
+namespace berth::kube {
+
+void write_amounts(Writer& writer, std::string_view key, const Amounts& amounts) {
+  writer.key(key).object([&] {
+    for (const auto& [resource, amount] : listed(amounts)) writer.field(name_of(resource), amount);
+  });
+}
+
+void write_pods(Writer& writer, std::string_view key, const Cluster& cluster,
+                std::span<const PodId> pods) {
+  writer.array(key, pods, [&](PodId id) { writer.value(cluster.pod(id).full_name()); });
+}
+
+void write_node(Writer& writer, std::string_view key, const Cluster& cluster,
+                std::optional<HostId> host) {
+  host ? writer.field(key, cluster.node(*host).name.str()) : writer.key(key).null();
+}
+
+std::string percent(Amount part, Amount whole) {
+  if (whole == 0) return "-";
+  return fmt::format("{:.0f}%", 100 * static_cast<double>(part) / static_cast<double>(whole));
+}
+
+void show_table(Page& page, Table table, bool wide, std::string_view noun) {
+  constexpr std::size_t kMostRows = 40;
+  const std::size_t left_out =
+      wide || table.rows.size() <= kMostRows + 1 ? 0 : table.rows.size() - kMostRows;
+  table.rows.resize(table.rows.size() - left_out);
+  page.table(table);
+  if (left_out != 0)
+    page.paragraph(fmt::format("and {} more {}; -o wide shows all", left_out, noun), Tone::kFaint);
+}
+
+}  // namespace berth::kube

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <functional>
+#include <span>
+
+#include "document/table.h"
+#include "document/writer.h"
+#include "kube/analysis/listing.h"
+
+namespace berth::kube {
+
+// One answer in each of its forms. It refers to what it was made from, which must outlive it.
+struct Report {
+  // For JSON and YAML.
+  std::function<void(Writer&)> write;
+  // For a person. `wide` leaves nothing out.
+  std::function<void(Page&, bool wide)> show;
+  // For CSV. Empty where the answer is not one table.
+  std::function<Table()> tabulate;
+};
+
+// As a map from a resource's name to an integer.
+void write_amounts(Writer& writer, std::string_view key, const Amounts& amounts);
+// As a list of namespace/name.
+void write_pods(Writer& writer, std::string_view key, const Cluster& cluster,
+                std::span<const PodId> pods);
+// The node's name, or null.
+void write_node(Writer& writer, std::string_view key, const Cluster& cluster,
+                std::optional<HostId> host);
+
+// "62%", or "-" of nothing.
+std::string percent(Amount part, Amount whole);
+// Shows the first rows of a long table, and says how to see the rest.
+void show_table(Page& page, Table table, bool wide, std::string_view noun);
+
+}  // namespace berth::kube

@@ -1,0 +1,1 @@
+berth_library(kube_rules USES kube_cluster)

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "kube/rules/reason.h"
+#include "ledger/host_set.h"
+
+namespace berth::kube {
+
+struct Rejection {
+  Reason reason;
+  HostSet hosts;
+};
+
+// Why no node can take the pod, whatever the node.
+struct Refusal {
+  Plugin plugin;
+  std::string text;
+};
+
+// The nodes that are still in the running. Rules take nodes out, each time with a reason.
+class Candidates {
+ public:
+  // The quick way: nodes are simply dropped from the set.
+  explicit Candidates(HostSet& hosts) : hosts_(hosts) {}
+  // The thorough way: every check sees all of `judged`, and what it turns down is also recorded.
+  Candidates(HostSet& hosts, const HostSet& judged, std::vector<Rejection>& record)
+      : hosts_(hosts), judged_(&judged), record_(&record) {}
+
+  // `remove` takes the unfit hosts out of the set that it is given.
+  template <typename Remove>
+  void narrow(const Reason& reason, Remove remove) {
+    if (record_ == nullptr) return void(remove(hosts_));
+    HostSet passed = *judged_;
+    remove(passed);
+    hosts_ &= passed;
+    if (passed != *judged_) record_->push_back({reason, *judged_ - passed});
+  }
+  void keep(const HostSet& fit, const Reason& reason) {
+    narrow(reason, [&](HostSet& hosts) { hosts &= fit; });
+  }
+  void reject(const HostSet& unfit, const Reason& reason) {
+    narrow(reason, [&](HostSet& hosts) { hosts -= unfit; });
+  }
+  // For a check that has no form over sets.
+  template <typename IsUnfit>
+  void reject_if(const Reason& reason, IsUnfit is_unfit) {
+    narrow(reason, [&](HostSet& hosts) {
+      for (const HostId host : hosts) {
+        if (is_unfit(host)) hosts.erase(host);
+      }
+    });
+  }
+  // The first refusal stands.
+  void refuse(Plugin plugin, std::string text) {
+    hosts_.clear();
+    if (!refusal_) refusal_ = {plugin, std::move(text)};
+  }
+
+  // The hosts that the next check will look at.
+  const HostSet& judged() const { return judged_ != nullptr ? *judged_ : hosts_; }
+  const std::optional<Refusal>& refusal() const { return refusal_; }
+
+ private:
+  HostSet& hosts_;
+  const HostSet* judged_ = nullptr;
+  std::vector<Rejection>* record_ = nullptr;
+  std::optional<Refusal> refusal_;
+};
+
+}  // namespace berth::kube

@@ -1,0 +1,39 @@
+#include <algorithm>
+#include <cmath>
+
+#include "kube/rules/rules.h"
+
+namespace berth::kube {
+namespace {
+
+// Prefers nodes that have the pod's images. An image that few nodes have counts for less, so that
+// its pods do not all land on those few.
+class ImageLocality final : public Rule {
+ public:
+  bool score(const Pod& pod, View& view, const HostSet&, Tally& tally) const override {
+    if (!view.nodes().any_images()) return true;
+    const auto nodes = static_cast<double>(view.cluster().node_count());
+    for (const Container& container : pod.spec->containers) {
+      if (const NodeIndex::ImageHolders* holders = view.nodes().holders_of(container.image)) {
+        const double share = static_cast<double>(holders->list.size()) / nodes;
+        tally.add(holders->hosts, std::trunc(static_cast<double>(holders->bytes) * share));
+      }
+    }
+    return true;
+  }
+
+  Score normalise(const Pod& pod, double bytes, PointRange) const override {
+    constexpr std::int64_t kLeast = 23 << 20;
+    constexpr std::int64_t kMostEach = 1000 << 20;
+    if (bytes <= kLeast) return 0;
+    const std::int64_t most = kMostEach * std::ssize(pod.spec->containers);
+    const auto counted = static_cast<std::int64_t>(std::min(bytes, static_cast<double>(most)));
+    return static_cast<Score>(kMaxScore * (counted - kLeast) / (most - kLeast));
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<Rule> image_locality() { return std::make_unique<ImageLocality>(); }
+
+}  // namespace berth::kube

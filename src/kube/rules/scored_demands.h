@@ -1,0 +1,34 @@
+#pragma once
+
+#include <absl/container/inlined_vector.h>
+
+#include <span>
+
+#include "kube/rules/rules.h"
+
+namespace berth::kube {
+
+// The pod's requests against the columns of the resources that a rule scores.
+struct ScoredDemands {
+  // With `padded`, cpu and memory count with their defaults for containers that lack them.
+  ScoredDemands(std::span<const WeightedResource> resources, const Footprint& footprint,
+                const Ledger& ledger, bool padded) {
+    for (const auto [resource, weight] : resources) {
+      const bool pads = padded && resource <= kMemory;
+      const Amount amount =
+          pads ? footprint.padded_incoming[index(resource)] : footprint.requests[resource];
+      // Having a device that the pod does not want makes a node neither better nor worse.
+      if (resource == kPods || (resource > kPods && amount == 0)) continue;
+      list.push_back({ledger.column(Account::kCapacity, resource).data(),
+                      ledger.column(pads ? Account::kPadded : Account::kUsed, resource).data(),
+                      amount, weight});
+      if (ledger.capacity_ceiling(resource) >= kVectorCapacityLimit) exact = &scalar_kernels();
+    }
+  }
+
+  absl::InlinedVector<Demand, 4> list;
+  // The quickest kernels that are exact for these columns.
+  const Kernels* exact = &kernels();
+};
+
+}  // namespace berth::kube

@@ -1,0 +1,60 @@
+#include "kube/rules/tally.h"
+
+#include <algorithm>
+
+namespace berth::kube {
+
+void Tally::reset(SetPool& sets) {
+  sets_ = &sets;
+  layers_.clear();
+  column_.clear();
+}
+
+void Tally::add(const HostSet& hosts, double points) {
+  if (points == 0) return;
+  if (layers_.size() == kMostLayers) make_dense();
+  if (!is_dense()) return layers_.push_back({&hosts, points});
+  for (const HostId host : hosts) column_[index(host)] += points;
+}
+
+void Tally::add(const GroupCounts& counts, double each) {
+  if (counts.has_levels()) {
+    for (const GroupCounts::Level& level : counts.levels()) add(level.hosts, level.count * each);
+    return;
+  }
+  open_.clear();
+  for (const auto& [group, count] : counts.counts())
+    add_group(counts.groups(), group, count * each);
+}
+
+void Tally::add_group(const HostGroups& groups, GroupId group, double points) {
+  if (points == 0) return;
+  if (!is_dense()) {
+    for (const auto& [open_points, hosts] : open_) {
+      if (open_points == points) return groups.add_members(group, *hosts);
+    }
+    if (layers_.size() < kMostLayers) {
+      HostSet& hosts = sets_->empty();
+      groups.add_members(group, hosts);
+      open_.emplace_back(points, &hosts);
+      return layers_.push_back({&hosts, points});
+    }
+    make_dense();
+  }
+  for (const HostId host : groups.members(group)) column_[index(host)] += points;
+}
+
+void Tally::make_dense() {
+  column_.assign(sets_->room(), 0);
+  for (const Layer& layer : layers_) {
+    for (const HostId host : *layer.hosts) column_[index(host)] += layer.points;
+  }
+  layers_.clear();
+}
+
+std::span<const double> Tally::column() {
+  if (!is_dense()) make_dense();
+  return column_;
+}
+
+}  // namespace berth::kube

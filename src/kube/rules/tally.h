@@ -1,0 +1,60 @@
+#pragma once
+
+#include <limits>
+#include <span>
+#include <vector>
+
+#include "ledger/group_counts.h"
+#include "ledger/set_pool.h"
+
+namespace berth::kube {
+
+// One rule's raw points for every node: a few sets with so many points each, or, where that would
+// take too many sets, a column. A node starts with none.
+class Tally {
+ public:
+  struct Layer {
+    const HostSet* hosts;
+    double points;
+  };
+
+  // Added to a node, it keeps the node out of the range of the rule's scores.
+  static constexpr double kIgnored = std::numeric_limits<double>::quiet_NaN();
+
+  // The sets that it borrows must not be taken back while it is in use.
+  void reset(SetPool& sets);
+
+  // The set must last as long as the tally is in use.
+  void add(const HostSet& hosts, double points);
+  // So many points for each one that a node's group counts.
+  void add(const GroupCounts& counts, double each);
+  // `points_of(group)` for the members of each of the groups.
+  template <typename PointsOf>
+  void add(const HostGroups& groups, PointsOf points_of) {
+    open_.clear();
+    for (std::size_t i = 0; i < groups.size(); ++i) {
+      const auto group = static_cast<GroupId>(i);
+      if (!groups.members(group).empty()) add_group(groups, group, points_of(group));
+    }
+  }
+
+  bool is_dense() const { return !column_.empty(); }
+  // Empty if it is dense.
+  std::span<const Layer> layers() const { return layers_; }
+  // By host. This makes it dense.
+  std::span<const double> column();
+
+ private:
+  static constexpr std::size_t kMostLayers = 16;
+
+  void add_group(const HostGroups& groups, GroupId group, double points);
+  void make_dense();
+
+  SetPool* sets_ = nullptr;
+  std::vector<Layer> layers_;
+  // The layers that further groups of the same division may join.
+  std::vector<std::pair<double, HostSet*>> open_;
+  std::vector<double> column_;
+};
+
+}  // namespace berth::kube

@@ -1,0 +1,210 @@
+#include <algorithm>
+
+#include "kube/rules/claims.h"
+#include "kube/rules/rules.h"
+
+namespace berth::kube {
+namespace {
+
+// Whether the claim gets its volume only once its pod has a node. One that has only just been
+// written is as good as that: its class will provision a volume, in a place that is not yet known.
+bool awaits_node(const Claim& claim, const Catalog& catalog) {
+  const auto* storage_class = catalog.find<StorageClass>(claim.storage_class());
+  return claim.volume.empty() && storage_class != nullptr &&
+         (storage_class->waits_for_consumer || (claim.is_new && storage_class->provisions()));
+}
+
+// Finds a volume for each of a pod's unbound claims, node by node.
+class Matcher {
+ public:
+  Matcher(const Pod& pod, View& view) : view_(view) {
+    for_each_claim(pod, view, [&](std::size_t, const Mount&, const Claim* claim) {
+      if (claim != nullptr && awaits_node(*claim, view.catalog()) &&
+          std::ranges::count(wants_, claim, &Want::claim) == 0) {
+        wants_.push_back(prepare(*claim));
+      }
+    });
+    // The smallest claim chooses first. Those that are being provisioned already have no choice.
+    std::ranges::stable_sort(wants_, {}, [](const Want& want) {
+      return want.claim->selected_node.empty() ? want.claim->spec.bytes : -1;
+    });
+  }
+
+  bool has_claims() const { return !wants_.empty(); }
+
+  // Nothing if every claim can be met there. The choices are then in choices().
+  std::optional<Cause> match(HostId host) {
+    const Node& node = view_.cluster().node(host);
+    for (Want& want : wants_) {
+      want.chosen = nullptr;
+      const Symbol& selected = want.claim->selected_node;
+      if (!selected.empty() && selected != node.name) return Cause::kNoVolume;
+    }
+    for (Want& want : wants_) {
+      if (want.claim->selected_node.empty()) want.chosen = smallest_for(want, host, node);
+      if (want.chosen != nullptr) continue;
+      if (!want.provisionable->contains(host)) return Cause::kNoVolume;
+      if (!want.roomy->contains(host)) return Cause::kNoStorage;
+    }
+    return std::nullopt;
+  }
+
+  std::vector<VolumeChoice> choices() const {
+    std::vector<VolumeChoice> choices;
+    choices.reserve(wants_.size());
+    for (const Want& want : wants_) {
+      choices.push_back(
+          {want.claim->name, want.chosen != nullptr ? want.chosen->name.name : Symbol()});
+    }
+    return choices;
+  }
+
+ private:
+  struct Want {
+    const Claim* claim;
+    // A volume that names the claim is the only one that it may have.
+    const Volume* reserved = nullptr;
+    // Those that suit it and can be reached from every node.
+    std::vector<const Volume*> anywhere;
+    const HostSet* provisionable = nullptr;
+    const HostSet* roomy = nullptr;
+    const Volume* chosen = nullptr;
+  };
+
+  Want prepare(const Claim& claim) {
+    Want want{&claim};
+    for (const Volume* volume : view_.storage().spare().all) {
+      if (volume->is_reserved_for(claim) && volume->suits(claim)) want.reserved = volume;
+    }
+    for (const Volume* volume : view_.storage().spare().anywhere) {
+      if (volume->suits(claim)) want.anywhere.push_back(volume);
+    }
+    const StorageClass& storage_class = *view_.catalog().find<StorageClass>(claim.storage_class());
+    HostSet& provisionable = view_.sets().copy(view_.cluster().nodes());
+    if (!storage_class.provisions()) provisionable.clear();
+    if (!storage_class.allowed_topologies.empty()) {
+      view_.nodes().keep_matching(storage_class.allowed_topologies, provisionable);
+    }
+    want.provisionable = &provisionable;
+    want.roomy = &with_storage_for(claim, storage_class);
+    return want;
+  }
+
+  const HostSet& with_storage_for(const Claim& claim, const StorageClass& storage_class) {
+    const HostSet& all = view_.cluster().nodes();
+    const auto* driver = view_.catalog().find<CsiDriver>(storage_class.provisioner);
+    if (driver == nullptr || !driver->reports_capacity) return all;
+    HostSet& roomy = view_.sets().empty();
+    HostSet& reach = view_.sets().any();
+    for (const auto& [name, capacity] : view_.catalog().all<StorageCapacity>()) {
+      if (capacity.storage_class == storage_class.name.name && capacity.nodes &&
+          capacity.largest >= claim.spec.bytes) {
+        view_.nodes().keep_matching(*capacity.nodes, reach = all);
+        roomy |= reach;
+      }
+    }
+    return roomy;
+  }
+
+  const Volume* smallest_for(const Want& want, HostId host, const Node& node) const {
+    if (const Volume* reserved = want.reserved) {
+      return !reserved->node_affinity || matches(*reserved->node_affinity, node) ? reserved
+                                                                                 : nullptr;
+    }
+    const Volume* smallest = nullptr;
+    const auto consider = [&](const Volume* volume) {
+      if ((smallest == nullptr || volume->bytes < smallest->bytes) &&
+          std::ranges::count(wants_, volume, &Want::chosen) == 0) {
+        smallest = volume;
+      }
+    };
+    std::ranges::for_each(want.anywhere, consider);
+    for (const Volume* volume : view_.storage().spare().local[index(host)]) {
+      if (volume->suits(*want.claim)) consider(volume);
+    }
+    return smallest;
+  }
+
+  View& view_;
+  std::vector<Want> wants_;
+};
+
+std::optional<std::string> flaw_of(const Pod& pod, const Mount& mount, const Claim* claim) {
+  const std::string name = pod.claim_of(mount).name.str();
+  const bool ephemeral = mount.kind == Mount::Kind::kEphemeral;
+  if (claim == nullptr && ephemeral) {
+    return fmt::format(
+        "waiting for ephemeral volume controller to create the persistentvolumeclaim \"{}\"", name);
+  }
+  if (claim == nullptr) return not_found("persistentvolumeclaim", mount.name);
+  if (claim->lost) {
+    return fmt::format("persistentvolumeclaim \"{}\" bound to non-existent persistentvolume \"{}\"",
+                       name, claim->volume.str());
+  }
+  if (claim->deleting) return fmt::format("persistentvolumeclaim \"{}\" is being deleted", name);
+  if (ephemeral && (claim->controller->name != pod.name || claim->controller->uid != pod.uid)) {
+    return fmt::format("PVC {} was not created for pod {} (pod is not owner)", claim->name.str(),
+                       pod.full_name());
+  }
+  return std::nullopt;
+}
+
+// A node must reach the pod's bound volumes, and have or be able to get one for each other claim.
+class VolumeBinding final : public Rule {
+ public:
+  void prefilter(const Pod& pod, View& view, Candidates& candidates) const override {
+    bool any_immediate = false;
+    for_each_claim(pod, view, [&](std::size_t, const Mount& mount, const Claim* claim) {
+      if (std::optional<std::string> flaw = flaw_of(pod, mount, claim)) {
+        candidates.refuse(Plugin::kVolumeBinding, std::move(*flaw));
+      } else if (!claim->bound && !awaits_node(*claim, view.catalog())) {
+        any_immediate = true;
+      }
+    });
+    if (any_immediate) {
+      candidates.refuse(Plugin::kVolumeBinding, "pod has unbound immediate PersistentVolumeClaims");
+    }
+  }
+
+  void filter(const Pod& pod, View& view, Candidates& candidates) const override {
+    if (pod.spec->mounts.empty()) return;
+    for_each_claim(pod, view, [&](std::size_t which, const Mount&, const Claim* claim) {
+      if (claim == nullptr || !claim->bound) return;
+      const auto* volume = view.catalog().find<Volume>(claim->volume);
+      if (volume == nullptr) {
+        candidates.narrow({.cause = Cause::kVolumeMissing, .which = which},
+                          [](HostSet& hosts) { hosts.clear(); });
+      } else if (volume->node_affinity) {
+        candidates.narrow({.cause = Cause::kVolumeElsewhere, .which = which}, [&](HostSet& hosts) {
+          view.nodes().keep_matching(*volume->node_affinity, hosts);
+        });
+      }
+    });
+
+    Matcher matcher(pod, view);
+    if (!matcher.has_claims()) return;
+    HostSet& no_volume = view.sets().empty();
+    HostSet& no_storage = view.sets().empty();
+    for (const HostId host : candidates.judged()) {
+      if (const std::optional<Cause> cause = matcher.match(host)) {
+        (cause == Cause::kNoVolume ? no_volume : no_storage).insert(host);
+      }
+    }
+    candidates.reject(no_volume, {Cause::kNoVolume});
+    candidates.reject(no_storage, {Cause::kNoStorage});
+  }
+};
+
+}  // namespace
+
+std::vector<VolumeChoice> choose_volumes(const Pod& pod, View& view, HostId host) {
+  if (pod.spec->mounts.empty()) return {};
+  const SetPool::Loan loan(view.sets());
+  Matcher matcher(pod, view);
+  matcher.match(host);
+  return matcher.choices();
+}
+
+std::unique_ptr<Rule> volume_binding() { return std::make_unique<VolumeBinding>(); }
+
+}  // namespace berth::kube

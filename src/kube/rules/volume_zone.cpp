@@ -1,0 +1,77 @@
+#include <array>
+
+#include "base/text.h"
+#include "kube/rules/claims.h"
+#include "kube/rules/rules.h"
+
+namespace berth::kube {
+namespace {
+
+// A label that says where a volume is, and the one that has replaced it.
+struct Place {
+  Symbol label;
+  Symbol successor;
+};
+
+const std::array<Place, 4>& places() {
+  static const Symbol region("topology.kubernetes.io/region");
+  static const std::array<Place, 4> all{{
+      {Symbol("failure-domain.beta.kubernetes.io/zone"), kZoneLabel},
+      {Symbol("failure-domain.beta.kubernetes.io/region"), region},
+      {kZoneLabel, kZoneLabel},
+      {region, region},
+  }};
+  return all;
+}
+
+// Nothing if the list of zones is malformed, which kube-scheduler passes over.
+std::optional<NodeSelector> nodes_in(const Place& place, const Symbol& list) {
+  std::vector<Symbol> values;
+  for (const std::string_view value : split(list.str(), "__")) {
+    if (values.emplace_back(trim(value)).empty()) return std::nullopt;
+  }
+  NodeSelector selector(3);
+  selector[0].labels.require({place.label, Operator::kIn, values});
+  selector[1].labels.require({place.label, Operator::kDoesNotExist});
+  selector[1].labels.require({place.successor, Operator::kIn, values});
+  // A node that says nothing of where it is may be in a cluster of one zone.
+  for (const Place& any : places())
+    selector[2].labels.require({any.label, Operator::kDoesNotExist});
+  return selector;
+}
+
+// A pod goes where the zone and region labels of its volumes say that they are.
+class VolumeZone final : public Rule {
+ public:
+  void prefilter(const Pod& pod, View& view, Candidates& candidates) const override {
+    for_each_claim(pod, view, [&](std::size_t, const Mount& mount, const Claim* claim) {
+      if (mount.kind != Mount::Kind::kClaim) return;
+      if (claim == nullptr) {
+        candidates.refuse(Plugin::kVolumeZone, not_found("persistentvolumeclaim", mount.name));
+      } else if (!claim->volume.empty() && view.catalog().find<Volume>(claim->volume) == nullptr) {
+        candidates.refuse(Plugin::kVolumeZone, not_found("persistentvolume", claim->volume));
+      }
+    });
+  }
+
+  void filter(const Pod& pod, View& view, Candidates& candidates) const override {
+    for_each_claim(pod, view, [&](std::size_t which, const Mount& mount, const Claim* claim) {
+      if (claim == nullptr || mount.kind != Mount::Kind::kClaim) return;
+      const auto* volume = view.catalog().find<Volume>(claim->volume);
+      if (volume == nullptr) return;
+      for (const Place& place : places()) {
+        const Symbol* list = volume->labels.find(place.label);
+        const auto selector = list != nullptr ? nodes_in(place, *list) : std::nullopt;
+        if (!selector) continue;
+        candidates.narrow({.cause = Cause::kVolumeZone, .which = which},
+                          [&](HostSet& hosts) { view.nodes().keep_matching(*selector, hosts); });
+      }
+    });
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<Rule> volume_zone() { return std::make_unique<VolumeZone>(); }
+
+}  // namespace berth::kube

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "document/value.h"
+#include "kube/scheduler/profile.h"
+
+namespace berth::kube {
+
+// A KubeSchedulerConfiguration. Nothing stands for a field that it leaves out.
+struct Config {
+  struct Client {
+    std::string kubeconfig;
+    std::optional<double> qps;
+    std::optional<std::int64_t> burst;
+  };
+  // Durations are as written, such as 15s.
+  struct LeaderElection {
+    std::optional<bool> enabled;
+    std::string lease_duration;
+    std::string renew_deadline;
+    std::string retry_period;
+    std::string lease_name;
+    std::string lease_namespace;
+  };
+
+  std::vector<Profile> profiles;
+  Client client;
+  LeaderElection leader_election;
+  std::int64_t initial_backoff_seconds = 1;
+  std::int64_t max_backoff_seconds = 10;
+
+  // Null if none has the pod's scheduler name.
+  const Profile* profile_for(const Pod& pod) const;
+};
+
+// kube-scheduler's own defaults.
+Config default_config();
+// These throw InputError, naming the field.
+Config decode_config(Value configuration);
+Config read_config(const std::string& path);
+
+}  // namespace berth::kube

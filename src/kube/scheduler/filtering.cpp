@@ -1,0 +1,126 @@
+#include "kube/scheduler/filtering.h"
+
+#include <algorithm>
+
+namespace berth::kube {
+namespace {
+
+// Calls `attempt` with the pods added to the overlay.
+template <typename Attempt>
+auto with_pods(View::Overlay& overlay, const std::vector<PodId>& pods, Attempt attempt) {
+  for (const PodId id : pods) overlay.add(id);
+  auto result = attempt();
+  for (const PodId id : pods) overlay.remove(id);
+  return result;
+}
+
+}  // namespace
+
+std::vector<Reason> Verdicts::reasons_for(HostId host) const {
+  if (const auto found = with_nominees.find(host); found != with_nominees.end())
+    return found->second;
+  std::vector<Reason> reasons;
+  for (const Rejection& rejection : rejections) {
+    if (rejection.hosts.contains(host)) reasons.push_back(rejection.reason);
+  }
+  return reasons;
+}
+
+std::vector<Reason> reported(std::vector<Reason> reasons) {
+  if (reasons.empty()) return reasons;
+  const Reason first = reasons.front();
+  std::vector<Reason> kept;
+  for (const Reason& reason : reasons) {
+    const bool repeats = std::ranges::any_of(kept, [&](const Reason& earlier) {
+      return earlier.cause == reason.cause && earlier.resource == reason.resource;
+    });
+    if (reason.plugin() == first.plugin() && !repeats) kept.push_back(reason);
+    if (first.hides_later_ones()) break;
+  }
+  return kept;
+}
+
+void Filtering::run(Candidates& candidates, Rules rules) const {
+  const SetPool::Loan loan(view_.sets());
+  if (rules != Rules::kFollowingPods) {
+    for (const Rule* rule : profile_.prefilters()) rule->prefilter(pod_, view_, candidates);
+  }
+  for (const auto& [plugin, rule, follows_pods] : profile_.filters()) {
+    if (rules == Rules::kFollowingPods && !follows_pods) continue;
+    if (rules == Rules::kAllButResources && plugin == Plugin::kNodeResourcesFit) continue;
+    rule->filter(pod_, view_, candidates);
+  }
+}
+
+void Filtering::narrow(HostSet& hosts, Rules rules) const {
+  Candidates candidates(hosts);
+  run(candidates, rules);
+  if (!view_.cluster().any_promised()) return;
+  for (const HostId host : view_.cluster().promised()) {
+    if (!hosts.contains(host)) continue;
+    View::Overlay overlay(view_, host);
+    if (!passes(overlay, Rules::kFollowingPods)) hosts.erase(host);
+  }
+}
+
+Verdicts Filtering::judge() const {
+  const HostSet& nodes = view_.cluster().nodes();
+  Verdicts verdicts{.feasible = nodes};
+  Candidates candidates(verdicts.feasible, nodes, verdicts.rejections);
+  run(candidates, Rules::kAll);
+  verdicts.refusal = candidates.refusal();
+  for (const HostId host : view_.cluster().promised()) {
+    const std::vector<PodId> rivals = rivals_on(host);
+    if (rivals.empty() || !nodes.contains(host)) continue;
+    View::Overlay overlay(view_, host);
+    std::vector<Reason> reasons = with_pods(overlay, rivals, [&] { return reasons_on(host); });
+    if (reasons.empty()) continue;
+    verdicts.feasible.erase(host);
+    verdicts.with_nominees[host] = std::move(reasons);
+  }
+  return verdicts;
+}
+
+// A pod must fit with the rivals, who may take its room, and without them, who may never come.
+bool Filtering::passes(View::Overlay& overlay, Rules rules) const {
+  const auto attempt = [&] {
+    const SetPool::Loan loan(view_.sets());
+    HostSet& only = view_.sets().empty();
+    only.insert(overlay.host());
+    Candidates candidates(only);
+    run(candidates, rules);
+    return only.contains(overlay.host());
+  };
+  const std::vector<PodId> rivals = rivals_on(overlay.host());
+  return (rivals.empty() || with_pods(overlay, rivals, attempt)) && attempt();
+}
+
+std::vector<Reason> Filtering::objections(View::Overlay& overlay) const {
+  const auto attempt = [&] { return reasons_on(overlay.host()); };
+  const std::vector<PodId> rivals = rivals_on(overlay.host());
+  std::vector<Reason> reasons = with_pods(overlay, rivals, attempt);
+  return reasons.empty() && !rivals.empty() ? attempt() : reasons;
+}
+
+std::vector<Reason> Filtering::reasons_on(HostId host) const {
+  const SetPool::Loan loan(view_.sets());
+  HostSet& only = view_.sets().empty();
+  only.insert(host);
+  Verdicts verdicts;
+  Candidates candidates(view_.sets().copy(only), only, verdicts.rejections);
+  run(candidates, Rules::kAll);
+  return verdicts.reasons_for(host);
+}
+
+std::vector<PodId> Filtering::rivals_on(HostId host) const {
+  std::vector<PodId> rivals;
+  for (const PodId id : view_.cluster().nominees_on(host)) {
+    const Pod& other = view_.cluster().pod(id);
+    if (other.priority >= pod_.priority && (other.ns != pod_.ns || other.name != pod_.name)) {
+      rivals.push_back(id);
+    }
+  }
+  return rivals;
+}
+
+}  // namespace berth::kube

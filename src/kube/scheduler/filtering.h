@@ -1,0 +1,57 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "kube/scheduler/profile.h"
+
+namespace berth::kube {
+
+// Every rule's verdict on every node.
+struct Verdicts {
+  std::optional<Refusal> refusal;
+  // In the order in which the rules run.
+  std::vector<Rejection> rejections;
+  // Nodes that fail once the pods nominated to them are counted. These reasons replace the others.
+  std::map<HostId, std::vector<Reason>> with_nominees;
+  HostSet feasible;
+
+  std::vector<Reason> reasons_for(HostId host) const;
+};
+
+// Those of a node's reasons that kube-scheduler would report.
+std::vector<Reason> reported(std::vector<Reason> reasons);
+
+// Runs one profile's filters for one pod.
+class Filtering {
+ public:
+  enum class Rules : std::uint8_t { kAll, kAllButResources, kFollowingPods };
+
+  Filtering(const Profile& profile, const Pod& pod, View& view)
+      : profile_(profile), pod_(pod), view_(view) {}
+
+  const Profile& profile() const { return profile_; }
+  const Pod& pod() const { return pod_; }
+
+  // Takes out the hosts that the pod cannot have.
+  void narrow(HostSet& hosts, Rules rules) const;
+  // The same for all nodes, with the reasons.
+  Verdicts judge() const;
+
+  // On the overlay's host. These may only follow one of the two above.
+  bool passes(View::Overlay& overlay, Rules rules) const;
+  std::vector<Reason> objections(View::Overlay& overlay) const;
+
+ private:
+  void run(Candidates& candidates, Rules rules) const;
+  // The waiting pods that were promised room on the host, and that this one may not push aside.
+  std::vector<PodId> rivals_on(HostId host) const;
+  std::vector<Reason> reasons_on(HostId host) const;
+
+  const Profile& profile_;
+  const Pod& pod_;
+  View& view_;
+};
+
+}  // namespace berth::kube

@@ -1,0 +1,130 @@
+#include "kube/scheduler/scoring.h"
+
+#include <algorithm>
+
+namespace berth::kube {
+
+HostId Scoring::best(const Profile& profile, const Pod& pod, const HostSet& feasible,
+                     ScoreColumn& column) {
+  const SetPool::Loan loan(view_.sets());
+  collect(profile, pod, feasible, /*silent_too=*/false);
+  if (speaking_ == 0) return column.best_of(feasible, -1)->host;
+  return divide(feasible) ? best_by_cells(pod, column) : best_by_nodes(pod, feasible, column);
+}
+
+// A rule that gives no node any points gives them all the same score, which decides nothing.
+void Scoring::collect(const Profile& profile, const Pod& pod, const HostSet& feasible,
+                      bool silent_too) {
+  speaking_ = 0;
+  for (const Profile::Scorer& scorer : profile.point_scorers()) {
+    Voice& voice = voices_[speaking_];
+    voice.tally.reset(view_.sets());
+    if (scorer.rule->score(pod, view_, feasible, voice.tally) &&
+        (silent_too || voice.tally.is_dense() || !voice.tally.layers().empty())) {
+      voice.scorer = &scorer;
+      voice.range = {};
+      ++speaking_;
+    }
+  }
+}
+
+// Cuts the feasible nodes along every layer. Returns false if that makes too many cells.
+bool Scoring::divide(const HostSet& feasible) {
+  cells_.assign(1, {&view_.sets().copy(feasible)});
+  HostSet* spare = &view_.sets().any();
+  for (std::size_t voice = 0; voice < speaking_; ++voice) {
+    if (voices_[voice].tally.is_dense()) return false;
+    for (const auto& [hosts, points] : voices_[voice].tally.layers()) {
+      for (std::size_t i = cells_.size(); i-- > 0;) {
+        if (!cells_[i].hosts->intersects(*hosts)) continue;
+        if (cells_[i].hosts->split(*hosts, *spare)) {
+          if (cells_.size() == kMostCells) return false;
+          cells_.push_back(cells_[i]);
+          cells_[i].hosts = std::exchange(spare, &view_.sets().any());
+        } else {
+          std::swap(cells_[i].hosts, spare);
+        }
+        cells_[i].points[voice] += points;
+      }
+    }
+  }
+  return true;
+}
+
+HostId Scoring::best_by_cells(const Pod& pod, ScoreColumn& column) {
+  for (std::size_t i = 0; i < speaking_ && cells_.size() > 1; ++i) {
+    Voice& voice = voices_[i];
+    for (const Cell& cell : cells_) voice.range.include(cell.points[i]);
+    for (Cell& cell : cells_) {
+      cell.bonus +=
+          voice.scorer->weight * voice.scorer->rule->normalise(pod, cell.points[i], voice.range);
+    }
+  }
+  // With the best bonus first, most other cells are ruled out at the top of the column's tree.
+  std::swap(cells_.front(), *std::ranges::max_element(cells_, {}, &Cell::bonus));
+  HostId best{};
+  Score best_total = -1;
+  for (const Cell& cell : cells_) {
+    const auto found = column.best_of(*cell.hosts, std::max(best_total - cell.bonus - 1, -1));
+    if (found && (found->score + cell.bonus > best_total || found->host < best)) {
+      best = found->host;
+      best_total = found->score + cell.bonus;
+    }
+  }
+  return best;
+}
+
+HostId Scoring::best_by_nodes(const Pod& pod, const HostSet& feasible, const ScoreColumn& column) {
+  bonuses_.assign(feasible.room(), 0);
+  for (std::size_t i = 0; i < speaking_; ++i) add_scores(voices_[i], pod, feasible, bonuses_);
+  HostId best{};
+  Score best_total = -1;
+  for (const HostId host : feasible) {
+    if (const Score total = column[host] + bonuses_[index(host)]; total > best_total) {
+      best = host;
+      best_total = total;
+    }
+  }
+  return best;
+}
+
+void Scoring::add_scores(Voice& voice, const Pod& pod, const HostSet& feasible,
+                         std::vector<Score>& scores) {
+  const std::span<const double> points = voice.tally.column();
+  for (const HostId host : feasible) voice.range.include(points[index(host)]);
+  // Neighbours mostly have the same points.
+  double last_points = Tally::kIgnored;
+  Score last_score = 0;
+  for (const HostId host : feasible) {
+    if (points[index(host)] != last_points) {
+      last_points = points[index(host)];
+      last_score =
+          voice.scorer->weight * voice.scorer->rule->normalise(pod, last_points, voice.range);
+    }
+    scores[index(host)] += last_score;
+  }
+}
+
+ScoreTable Scoring::table(const Profile& profile, const Pod& pod, const HostSet& feasible) {
+  const SetPool::Loan loan(view_.sets());
+  const std::size_t room = feasible.room();
+  ScoreTable table{.totals = std::vector<Score>(room)};
+  const auto new_column = [&](Plugin plugin) -> std::vector<Score>& {
+    return table.columns.emplace_back(ScoreTable::Column{plugin, std::vector<Score>(room)}).scores;
+  };
+  for (const auto& [plugin, rule, weight] : profile.ledger_scorers()) {
+    rule->add_scores(pod.footprint(), view_.cluster().ledger(), {room}, weight,
+                     new_column(plugin).data());
+  }
+  collect(profile, pod, feasible, /*silent_too=*/true);
+  for (std::size_t i = 0; i < speaking_; ++i) {
+    add_scores(voices_[i], pod, feasible, new_column(voices_[i].scorer->plugin));
+  }
+  std::ranges::sort(table.columns, {}, &ScoreTable::Column::plugin);
+  for (const ScoreTable::Column& column : table.columns) {
+    for (const HostId host : feasible) table.totals[index(host)] += column.scores[index(host)];
+  }
+  return table;
+}
+
+}  // namespace berth::kube
