@@ -2,11 +2,13 @@
 
 import json
 import os
+import shutil
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
+from control_plane import ControlPlane
 
 ROOT = Path(__file__).resolve().parents[2]
 BERTH = os.environ.get("BERTH", str(ROOT / "build" / "berth"))
@@ -41,3 +43,28 @@ def run_berth(*args, stdin=b"", env=None):
 @pytest.fixture
 def berth():
     return run_berth
+
+
+@pytest.fixture(scope="session")
+def kubernetes_programs():
+    """Finds kube-apiserver and its kin, or installs them, and sets KUBEBUILDER_ASSETS."""
+    search = os.pathsep.join([os.environ.get("KUBEBUILDER_ASSETS", ""), os.environ["PATH"]])
+    names = ("kube-apiserver", "kube-scheduler", "kube-controller-manager", "kubectl")
+    if all(shutil.which(name, path=search) for name in names):
+        return
+    packages = ["kubernetes-server=1.34.3", "kubernetes-client=1.34.3"]
+    done = subprocess.run(
+        [ROOT / "scripts/conda-tool", "kubernetes-1.34.3", *packages],
+        capture_output=True,
+        text=True,
+    )
+    if done.returncode != 0:
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(done.stderr)
+    os.environ["KUBEBUILDER_ASSETS"] = done.stdout.strip()
+
+
+@pytest.fixture
+def control_plane(kubernetes_programs):
+    """A real etcd and kube-apiserver on loopback, for this test alone."""
+    with ControlPlane() as plane:
+        yield plane

@@ -112,18 +112,24 @@ Quantity decode_quantity(Value value) {
   return *quantity;
 }
 
-ResourceList decode_resources(Value map) {
+ResourceList decode_exact_resources(Value map) {
   static const Quantity kMostCores = Quantity::from_millis(std::numeric_limits<Amount>::max());
   ResourceList list;
   for (const auto& [name, value] : map.members()) {
     const ResourceId resource = resource_named(name);
-    const Quantity quantity = decode_quantity(value).rounded_to_millis();
+    const Quantity quantity = decode_quantity(value);
     if (resource == kCpu && quantity > kMostCores) {
       value.fail(fmt::format("{} is more millicores than 64 bits hold", value.json()));
     }
     list.at(resource) = quantity;
   }
   return list;
+}
+
+ResourceList rounded(const ResourceList& list) {
+  ResourceList result;
+  for (const auto& [resource, quantity] : list) result.at(resource) = quantity.rounded_to_millis();
+  return result;
 }
 
 Labels decode_labels(Value map) {

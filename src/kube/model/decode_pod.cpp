@@ -14,14 +14,18 @@ Resources decode_requirements(Value resources) {
   Resources result;
   for (const auto& [key, value] : resources.members()) {
     if (key == "requests") {
-      result.requests = decode_resources(value);
+      result.requests = decode_exact_resources(value);
     } else if (key == "limits") {
-      result.limits = decode_resources(value);
+      result.limits = decode_exact_resources(value);
     } else if (key != "claims") {
       value.fail("unknown field: amounts go under requests or limits");
     }
   }
   return result;
+}
+
+Resources rounded(const Resources& resources) {
+  return {kube::rounded(resources.requests), kube::rounded(resources.limits)};
 }
 
 Symbol decode_image(Value image) {
@@ -141,7 +145,7 @@ Interned<PodSpec> decode_spec(Value spec, const Symbol& ns, bool is_new, Decodin
   for (const auto& [key, value] : spec.members()) {
     if (!value) continue;
     if (key == "resources") {
-      result.pod_level = intern(decode_pod_level(value, result));
+      result.pod_level = intern(rounded(decode_pod_level(value, result)));
     } else if (key == "overhead") {
       result.overhead = intern(decode_resources(value));
     } else if (key == "volumes") {
@@ -167,6 +171,8 @@ Interned<PodSpec> decode_spec(Value spec, const Symbol& ns, bool is_new, Decodin
       result.has_deadline = true;
     }
   }
+  // Only now, since a pod-level default is the rounded sum and not the sum of the rounded.
+  for (Container& container : result.containers) container.resources = rounded(container.resources);
   return seal(std::move(result));
 }
 

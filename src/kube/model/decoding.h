@@ -68,7 +68,10 @@ std::int32_t decode_int32(Value number, std::int32_t least, std::int32_t absent 
 bool is_stored(Value object);
 
 Quantity decode_quantity(Value value);
-ResourceList decode_resources(Value map);
+ResourceList decode_exact_resources(Value map);
+// To thousandths, as the API server stores them.
+ResourceList rounded(const ResourceList& list);
+inline ResourceList decode_resources(Value map) { return rounded(decode_exact_resources(map)); }
 Labels decode_labels(Value map);
 Selector decode_expressions(Value list);
 // Nothing for null.

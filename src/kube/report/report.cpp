@@ -22,7 +22,8 @@ void write_node(Writer& writer, std::string_view key, const Cluster& cluster,
 
 std::string percent(Amount part, Amount whole) {
   if (whole == 0) return "-";
-  return fmt::format("{:.0f}%", 100 * static_cast<double>(part) / static_cast<double>(whole));
+  __extension__ using Wide = __int128;
+  return fmt::format("{}%", static_cast<std::int64_t>(Wide{part} * 100 / whole));
 }
 
 void show_table(Page& page, Table table, bool wide, std::string_view noun) {

@@ -28,7 +28,7 @@ void write_pods(Writer& writer, std::string_view key, const Cluster& cluster,
 void write_node(Writer& writer, std::string_view key, const Cluster& cluster,
                 std::optional<HostId> host);
 
-// "62%", or "-" of nothing.
+// "62%", rounded down as kubectl does, or "-" of nothing.
 std::string percent(Amount part, Amount whole);
 // Shows the first rows of a long table, and says how to see the rest.
 void show_table(Page& page, Table table, bool wide, std::string_view noun);

@@ -87,14 +87,14 @@ std::string headline(const Counts& counts, std::int64_t total) {
   if (total == 0)
     return "Nothing to schedule: every pod has a node, and every workload has its pods.";
   if (counts[0] == total)
-    return total == 1 ? "The 1 pod has a node." : fmt::format("All {} pods have a node.", total);
+    return total == 1 ? "The pod has a node." : fmt::format("All {} pods have a node.", total);
   std::vector<std::string> parts;
   for (std::size_t status = 1; status < counts.size(); ++status) {
     if (counts[status] != 0)
       parts.push_back(fmt::format("{} {}", counts[status], to_string(static_cast<Status>(status))));
   }
   return fmt::format("{} of {} {} a node: {}.", counts[0], counted(total, "pod"),
-                     counts[0] == 1 ? "has" : "have", join(parts, ", "));
+                     counts[0] == 1 || total == 1 ? "has" : "have", join(parts, ", "));
 }
 
 void show_failures(Page& page, const Cluster& cluster, const std::vector<Group>& groups) {

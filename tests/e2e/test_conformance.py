@@ -1,0 +1,27 @@
+"""berth against what the real kube-scheduler and API server were recorded to do."""
+
+import subprocess
+import sys
+
+import pytest
+from conftest import BERTH, ROOT
+
+CASES = ROOT / "tests/conformance/kube"
+
+
+@pytest.mark.parametrize(
+    ("checker", "cases", "flags", "count"),
+    [
+        ("check_decisions.py", "decisions.jsonl.xz", ["--skip", "dra"], 1010),
+        ("check_decisions.py", "decisions-2.jsonl.xz", ["--skip", "dra"], 1008),
+        ("check_accounting.py", "accounting.jsonl.xz", [], 400),
+        ("check_accounting.py", "accounting-2.jsonl.xz", [], 400),
+    ],
+)
+def test_recorded_cases(checker, cases, flags, count):
+    done = subprocess.run(
+        [sys.executable, CASES / checker, BERTH, CASES / cases, *flags],
+        capture_output=True,
+        text=True,
+    )
+    assert done.stdout.endswith(f"{count} passed, 0 failed\n"), done.stdout + done.stderr

@@ -1,0 +1,184 @@
+// The engine's caches against its plain way, and the books against a recount, under random change.
+
+#include <gtest/gtest.h>
+
+#include "kube/analysis/explanation.h"
+#include "kube/fixtures.h"
+#include "kube/scheduler/batch.h"
+
+namespace berth::kube {
+namespace {
+
+std::optional<PodId> any_pod(const Cluster& cluster, Random& random) {
+  const auto id = static_cast<PodId>(random.below(cluster.pods().id_limit() + 1));
+  return cluster.pods().contains(id) ? std::optional(id) : std::nullopt;
+}
+
+// One change of any kind that a cluster sees, but for a placement.
+void churn(Cluster& cluster, RandomCluster& maker, std::size_t nodes) {
+  Random& random = maker.random();
+  const std::optional<PodId> pod = any_pod(cluster, random);
+  Node node = maker.node(random.below(nodes + nodes / 4));
+  const std::optional<HostId> host = cluster.find_node(node.name);
+  switch (random.below(9)) {
+    case 0: return void(cluster.put(std::move(node)));
+    case 1: return host ? cluster.remove_node(*host) : void();
+    case 2:
+      return pod ? cluster.update(*pod, [](Pod& each) { each.deadline = Timestamp{1}; }) : void();
+    case 3:
+      return pod ? cluster.update(*pod, [&](Pod& each) { each.labels = maker.pod().labels; })
+                 : void();
+    case 4: {
+      Pod nominee = maker.pod();
+      nominee.nominated_node = node.name;
+      return void(cluster.put(std::move(nominee)));
+    }
+    case 5: {
+      DisruptionBudget budget{{Symbol("default"), Symbol("budget")},
+                              Selector::from_labels(*maker.pod().labels)};
+      budget.allowed = random.between(0, 2);
+      return cluster.put(Object(std::move(budget)));
+    }
+    default: return pod ? cluster.remove(*pod) : void();
+  }
+}
+
+void expect_within_allocatable(const Cluster& cluster, HostId host, const Pod& pod) {
+  EXPECT_GE(cluster.ledger().free(kPods, host), 0);
+  for (const auto& [resource, amount] : pod.footprint().requests) {
+    EXPECT_GE(cluster.ledger().free(resource, host), 0) << name_of(resource);
+  }
+}
+
+TEST(Engine, DecidesWithItsCachesAsANewOneDoesWithout) {
+  const Config config = default_config();
+  std::array<int, 3> seen{};
+  for (std::uint64_t seed = 0; seed < 40; ++seed) {
+    RandomCluster maker(seed);
+    const std::size_t nodes = maker.random().pick({3, 12, 60, 200});
+    Cluster cluster(maker.inventory(nodes, nodes * maker.random().pick({1, 12})));
+    Engine engine(cluster, config);
+    for (int step = 0; step < 150; ++step) {
+      while (maker.random().chance(35)) churn(cluster, maker, nodes);
+      const PodId id = cluster.put(maker.pod());
+      const Decision decision = engine.decide(cluster.pod(id));
+      const Decision plain = Engine(cluster, config).examine(cluster.pod(id)).decision;
+      ASSERT_EQ(decision.message.str(), plain.message.str())
+          << "seed " << seed << ", step " << step;
+      ASSERT_EQ(decision, plain) << "seed " << seed << ", step " << step;
+      ++seen[decision.fits_now() ? 0 : decision.host ? 1 : 2];
+      if (decision.fits_now()) {
+        ASSERT_TRUE(commit(cluster, engine, id, decision));
+        expect_within_allocatable(cluster, *decision.host, cluster.pod(id));
+      } else if (maker.random().chance(50)) {
+        for (const PodId victim : decision.victims) cluster.remove(victim);
+      }
+    }
+  }
+  for (const int count : seen) EXPECT_GT(count, 100);
+}
+
+TEST(Cluster, EqualsARecountAfterRandomChangesAndUndoesATrial) {
+  for (std::uint64_t seed = 0; seed < 30; ++seed) {
+    RandomCluster maker(seed);
+    Cluster cluster(maker.inventory(20, 150));
+    const auto change = [&] {
+      for (int step = 0; step < 100; ++step) {
+        churn(cluster, maker, 60);
+        const PodId id = cluster.put(maker.pod());
+        const std::optional<HostId> host =
+            cluster.find_node(maker.node(maker.random().below(20)).name);
+        if (host) cluster.bind(id, *host, maker.random().chance(30));
+      }
+      ASSERT_EQ(cluster.recount(), 0) << "seed " << seed;
+    };
+    change();
+    const std::string before = books_as_text(cluster);
+    {
+      const Cluster::Trial trial(cluster);
+      change();
+      ASSERT_NE(books_as_text(cluster), before);
+    }
+    ASSERT_EQ(books_as_text(cluster), before) << "seed " << seed;
+    ASSERT_EQ(cluster.recount(), 0) << "seed " << seed;
+  }
+}
+
+TEST(Batch, NeverOverbooksANode) {
+  const Config config = default_config();
+  std::size_t victims = 0;
+  for (std::uint64_t seed = 0; seed < 30; ++seed) {
+    RandomCluster maker(seed);
+    Cluster cluster(maker.inventory(15, 150));
+    Engine engine(cluster, config);
+    std::vector<PodId> waiting(200);
+    for (PodId& id : waiting) id = cluster.put(maker.pod());
+    for (const Outcome& outcome : schedule(cluster, engine, waiting))
+      victims += outcome.victims.size();
+
+    // From the pods themselves, not from the ledger.
+    std::map<Symbol, Amounts> held;
+    cluster.pods().for_each([&](PodId, const Pod& pod) {
+      if (!pod.holds_room()) return;
+      held[pod.node] += pod.footprint().requests;
+      ++held[pod.node].at(kPods);
+    });
+    for (const auto& [name, amounts] : held) {
+      for (const auto& [resource, amount] : amounts) {
+        EXPECT_LE(amount, cluster.node(*cluster.find_node(name)).allocatable[resource])
+            << "seed " << seed;
+      }
+    }
+  }
+  EXPECT_GT(victims, 50);
+}
+
+TEST(Commit, RefusesADecisionThatNoLongerFits) {
+  const auto situation = situation_from(R"(
+{kind: Node, metadata: {name: a}, status: {allocatable: {cpu: 1, pods: 9}}}
+---
+{kind: Pod, metadata: {name: one}, spec: {containers: [{resources: {requests: {cpu: 1}}}]}}
+---
+{kind: Pod, metadata: {name: two}, spec: {containers: [{resources: {requests: {cpu: 1}}}]}}
+)");
+  Cluster& cluster = situation->cluster();
+  Engine& engine = situation->engine();
+  const PodId one = pod_named(cluster, "one");
+  const PodId two = pod_named(cluster, "two");
+  const Decision stale = engine.decide(cluster.pod(two));
+  EXPECT_TRUE(commit(cluster, engine, one, engine.decide(cluster.pod(one))));
+  EXPECT_FALSE(commit(cluster, engine, two, stale));
+  EXPECT_TRUE(cluster.pod(two).is_waiting());
+}
+
+TEST(Fixes, EachOneGivesThePodItsNode) {
+  std::set<std::string> verbs;
+  for (std::uint64_t seed = 0; seed < 150; ++seed) {
+    RandomCluster maker(seed);
+    const std::size_t nodes = maker.random().pick({2, 4, 9});
+    Inventory inventory = maker.inventory(nodes, nodes * 20);
+    for (int i = 0; i < 6; ++i) inventory.pods.put(maker.pod());
+    Situation situation(std::move(inventory), default_config(), std::nullopt);
+    Cluster& cluster = situation.cluster();
+    const std::string before = books_as_text(cluster);
+    for (const PodId id : situation.arrivals().waiting) {
+      for (const Fix& fix : explain(situation, id).fixes) {
+        const Cluster::Trial trial(cluster);
+        Engine fresh(cluster, situation.config());
+        ASSERT_TRUE(apply(cluster, fresh, fix));
+        const std::vector<Outcome> outcomes = schedule(cluster, fresh, {cluster.put(fix.pod)});
+        ASSERT_EQ(outcomes.front().status, Status::kScheduled)
+            << "seed " << seed << ": " << fix.description();
+        EXPECT_TRUE(fix.preempts ||
+                    (outcomes.front().victims.empty() && outcomes.front().host == fix.host));
+        for (const std::string& step : fix.steps) verbs.insert(step.substr(0, step.find(' ')));
+      }
+    }
+    ASSERT_EQ(books_as_text(cluster), before) << "seed " << seed;
+  }
+  EXPECT_EQ(verbs, (std::set<std::string>{"add", "drop", "give", "make", "move", "raise", "request",
+                                          "set", "uncordon", "wait", "widen"}));
+}
+
+}  // namespace
+}  // namespace berth::kube

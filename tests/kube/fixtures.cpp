@@ -1,0 +1,180 @@
+#include "kube/fixtures.h"
+
+#include <fmt/format.h>
+
+#include "base/intern.h"
+#include "document/stream.h"
+#include "kube/analysis/lookup.h"
+#include "kube/input/loader.h"
+
+namespace berth::kube {
+namespace {
+
+const Symbol kRack{"rack"};
+const Symbol kDisk{"disk"};
+const Symbol kApp{"app"};
+
+Symbol numbered(std::string_view stem, std::size_t number) {
+  return Symbol(fmt::format("{}{}", stem, number));
+}
+
+}  // namespace
+
+Inventory inventory_from(std::string_view yaml) {
+  Loader loader(Symbol("default"));
+  StringSource text(yaml);
+  read_documents(text, [&](const Piece& piece) {
+    if (piece.value) loader.add(*find_kind(piece.value["kind"].string(), ""), piece.value);
+  });
+  return std::move(loader).finish().inventory;
+}
+
+std::unique_ptr<Situation> situation_from(std::string_view yaml) {
+  return std::make_unique<Situation>(inventory_from(yaml), default_config(), std::nullopt);
+}
+
+PodId pod_named(const Cluster& cluster, std::string_view name) {
+  return find_pod(cluster, name, Symbol("default"));
+}
+
+Node RandomCluster::node(std::size_t number) {
+  Node node{.name = Symbol(fmt::format("n{:04}", number)), .unschedulable = random_.chance(5)};
+  if (random_.chance(97)) node.labels.set(kHostnameLabel, node.name);
+  if (random_.chance(92)) node.labels.set(kZoneLabel, numbered("z", random_.below(3)));
+  if (random_.chance(80)) node.labels.set(kRack, numbered("r", random_.below(30)));
+  if (random_.chance(60)) node.labels.set(kDisk, Symbol(random_.pick({"ssd", "hdd"})));
+  node.allocatable.at(kCpu) = random_.pick({1000, 2000, 3900, 8000});
+  node.allocatable.at(kMemory) = random_.pick<Amount>({2, 4, 16}) << 30;
+  node.allocatable.at(kPods) = random_.pick({4, 110, 110});
+  if (random_.chance(20)) node.allocatable.at(resource_named("example.com/gpu")) = 2;
+  node.capacity = node.allocatable;
+  if (random_.chance(25)) {
+    node.taints = intern(Taints{{numbered("t", random_.below(3)),
+                                 {},
+                                 random_.pick({Effect::kNoSchedule, Effect::kPreferNoSchedule})}});
+  }
+  if (random_.chance(30))
+    node.images = intern(std::vector<Image>{{numbered("image:", random_.below(2)), 900 << 20}});
+  return node;
+}
+
+Symbol RandomCluster::topology_key() {
+  return random_.pick({kHostnameLabel, kHostnameLabel, kZoneLabel, kRack});
+}
+
+Interned<PodQuery> RandomCluster::query(const Symbol& ns, const Symbol& app) {
+  PodQuery query{Selector(), {ns}};
+  query.labels->require({kApp,
+                         random_.chance(90) ? Operator::kIn : Operator::kNotIn,
+                         {random_.chance(70) ? app : numbered("a", random_.below(5))}});
+  return intern(std::move(query));
+}
+
+Interned<PodSpec> RandomCluster::spec(const Symbol& ns, const Symbol& app) {
+  PodSpec spec;
+  Container& main =
+      spec.containers.emplace_back(Container{Symbol("main"), numbered("image:", random_.below(4))});
+  ResourceList& requests = main.resources.requests;
+  if (random_.chance(90))
+    requests.at(kCpu) = Quantity::from_millis(random_.pick({100, 250, 500, 1500}));
+  if (random_.chance(90))
+    requests.at(kMemory) = Quantity::from_units(random_.pick({128, 512, 1500}) << 20);
+  if (random_.chance(8)) requests.at(resource_named("example.com/gpu")) = Quantity::from_units(1);
+  if (random_.chance(10)) spec.host_ports = intern(std::vector<HostPort>{{{}, Symbol("TCP"), 80}});
+  if (random_.chance(30)) spec.tolerations = intern(Tolerations{{numbered("t", random_.below(3))}});
+
+  NodeAffinity affinity;
+  if (random_.chance(15)) affinity.selector.require({kDisk, Operator::kIn, {Symbol("ssd")}});
+  const auto zone_term = [&] {
+    const Operator op = random_.pick({Operator::kIn, Operator::kNotIn});
+    return NodeTerm{{{{kZoneLabel, op, {numbered("z", random_.below(3))}}}}};
+  };
+  if (random_.chance(15)) affinity.required = {zone_term()};
+  if (random_.chance(15)) affinity.preferred = {{30, zone_term()}};
+  spec.node_affinity = intern(std::move(affinity));
+
+  PodAffinity terms;
+  while (random_.chance(35)) {
+    using enum AffinityTerm::Kind;
+    const auto kind = random_.pick({kRequired, kForbidden, kForbidden, kPreferred, kPreferred});
+    terms.push_back({kind, kind == kPreferred ? random_.pick({-100, -7, 40}) : 0, topology_key(),
+                     query(ns, app)});
+  }
+  spec.pod_affinity = intern(std::move(terms));
+  Spread spread;
+  while (random_.chance(30)) {
+    (random_.chance(50) ? spread.hard : spread.soft)
+        .add({topology_key(), random_.pick({1, 1, 3}), random_.pick({1, 1, 1, 4}),
+              random_.chance(80), random_.chance(30), query(ns, app)});
+  }
+  spec.spread = intern(std::move(spread));
+  return seal(std::move(spec));
+}
+
+Pod RandomCluster::pod() {
+  constexpr std::size_t kModels = 14;
+  if (models_.size() < kModels) {
+    const Symbol ns(random_.pick({"default", "default", "other"}));
+    const Symbol app = numbered("a", random_.below(5));
+    Labels labels;
+    labels.set(kApp, app);
+    labels.set(Symbol("model"), numbered("m", models_.size()));
+    models_.push_back(
+        {.ns = ns,
+         .labels = intern(std::move(labels)),
+         .spec = spec(ns, app),
+         .controller = intern(Controller{Symbol("ReplicaSet"), numbered("m", models_.size())}),
+         .priority = Priority{random_.pick({0, 0, 0, 10, 1000})},
+         .phase = Phase::kPending,
+         .origin = Origin::kCluster});
+  }
+  Pod pod = random_.one_of(models_);
+  pod.name = fmt::format("p{}", ++serial_);
+  return pod;
+}
+
+Inventory RandomCluster::inventory(std::size_t nodes, std::size_t pods) {
+  Inventory inventory;
+  for (std::size_t i = 0; i < nodes; ++i) inventory.nodes.push_back(node(i));
+  // Services bring in the default spreading.
+  Labels selector;
+  selector.set(kApp, Symbol("a0"));
+  inventory.catalog.put(Service{{Symbol("default"), Symbol("a0")}, selector});
+
+  Cluster cluster(Inventory{inventory.nodes});
+  const Config config = default_config();
+  Engine engine(cluster, config);
+  for (std::size_t i = 0; i < pods; ++i) {
+    Pod next = pod();
+    const HostId host = host_at(random_.below(nodes));
+    if (!engine.fits(next, host)) continue;
+    next.node = cluster.node(host).name;
+    next.phase = Phase::kRunning;
+    next.started = Timestamp{random_.between(0, 20)};
+    if (random_.chance(5)) next.deadline = Timestamp{100};
+    cluster.put(next);
+    inventory.pods.put(std::move(next));
+  }
+  return inventory;
+}
+
+std::string books_as_text(const Cluster& cluster) {
+  std::string text;
+  for (const HostId host : cluster.nodes()) {
+    const Node& node = cluster.node(host);
+    text += fmt::format("{} {} {} {}\n", index(host), node.name.str(), node.unschedulable,
+                        node.taints->size());
+    for (std::size_t account = 0; account < kAccounts; ++account) {
+      for (const auto& [resource, amount] : cluster.amounts(static_cast<Account>(account), host)) {
+        text += fmt::format("  {} {} {}\n", account, name_of(resource), amount);
+      }
+    }
+  }
+  cluster.pods().for_each([&](PodId id, const Pod& pod) {
+    text += fmt::format("{} {} {} {} {}\n", index(id), pod.full_name(), pod.node.str(),
+                        to_string(pod.phase), fmt::ptr(&*pod.spec));
+  });
+  return text;
+}
+
+}  // namespace berth::kube
