@@ -99,7 +99,7 @@ TEST(Cluster, EqualsARecountAfterRandomChangesAndUndoesATrial) {
       change();
       ASSERT_NE(books_as_text(cluster), before);
     }
-    ASSERT_EQ(books_as_text(cluster), before) << "seed " << seed;
+    ASSERT_TRUE(books_as_text(cluster) == before) << "seed " << seed;
     ASSERT_EQ(cluster.recount(), 0) << "seed " << seed;
   }
 }
@@ -174,7 +174,7 @@ TEST(Fixes, EachOneGivesThePodItsNode) {
         for (const std::string& step : fix.steps) verbs.insert(step.substr(0, step.find(' ')));
       }
     }
-    ASSERT_EQ(books_as_text(cluster), before) << "seed " << seed;
+    ASSERT_TRUE(books_as_text(cluster) == before) << "seed " << seed;
   }
   EXPECT_EQ(verbs, (std::set<std::string>{"add", "drop", "give", "make", "move", "raise", "request",
                                           "set", "uncordon", "wait", "widen"}));

@@ -161,7 +161,13 @@ Cluster::Trial::~Trial() {
   cluster_.undoing_ = true;
   for (; cluster_.undo_.size() > mark_; cluster_.undo_.pop_back()) cluster_.undo_.back()();
   cluster_.undoing_ = false;
-  --cluster_.trials_;
+  if (--cluster_.trials_ > 0 || cluster_.names_->size() == cluster_.node_count_) return;
+  std::vector<HostId> absent;
+  for (const auto& [name, host] : *cluster_.names_) {
+    if (!cluster_.nodes_.contains(host)) absent.push_back(host);
+  }
+  std::ranges::sort(absent, std::greater());
+  for (const HostId host : absent) cluster_.release_if_unused(host);
 }
 
 std::optional<std::span<const Cluster::Change>> Cluster::changes_since(std::uint64_t since) const {
@@ -222,9 +228,8 @@ HostId Cluster::host_named(const Symbol& name) {
 void Cluster::release_if_unused(HostId host) {
   const Host& entry = hosts_[index(host)];
   // What a trial takes away comes back, and must find its old row.
-  if (is_recording() || nodes_.contains(host) || !entry.pods.empty() || !entry.nominees.empty()) {
+  if (trials_ > 0 || nodes_.contains(host) || !entry.pods.empty() || !entry.nominees.empty())
     return;
-  }
   names_->erase(entry.node.name);
   free_hosts_.push_back(host);
 }

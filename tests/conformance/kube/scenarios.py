@@ -215,7 +215,8 @@ def own_nomination(s: Scenario) -> None:
             {"type": "DisruptionTarget", "status": "True", "reason": "PreemptionByScheduler"}
         ]
     s.pod["status"] = {"nominatedNodeName": name_of(node)}
-    for full in s.pick([], [node], s.nodes, s.nodes):
+    filled: list[Obj] = s.pick([], [node], s.nodes, s.nodes)
+    for full in filled:
         s.resize(full, "cpu", -1)
 
 
@@ -537,7 +538,9 @@ def mixed(s: Scenario) -> None:
         scoring_strategy,
     ]
     strict = s.rng.sample(parts, s.pick(2, 3, 3, 3, 4, 4, 5, 8))
-    for part in [preferences] if s.variant(False, True, False, True, False) else strict:
+    if s.variant(False, True, False, True, False):
+        strict = [preferences]
+    for part in strict:
         s.index = s.rng.randrange(1000)
         part(s)
     for pod in s.some([s.pod, *s.bound], 0.4):
