@@ -1,6 +1,7 @@
 #include "cli/commands.h"
 
 #include "cli/kube_commands.h"
+#include "cli/placement.h"
 
 namespace berth::cli {
 
@@ -14,6 +15,7 @@ Command root_command() {
   root.subcommands = {
       schedule_command(), explain_command(), nodes_command(), quotas_command(), audit_command(),
   };
+  root.subcommands.push_back(placement_command());
   return root;
 }
 

@@ -1,0 +1,152 @@
+#include <fmt/core.h>
+
+#include <memory>
+
+#include "base/error.h"
+#include "base/log.h"
+#include "base/stop_signal.h"
+#include "cli/placement.h"
+#include "http/server.h"
+#include "openstack/placement/api/service.h"
+
+namespace berth::cli {
+namespace {
+
+using placement::Vocabulary;
+
+// A flag that is given wins over placement.conf.
+struct ServeOptions {
+  std::vector<std::string> config_files;
+  std::string listen = "127.0.0.1:8778";
+  std::string database;
+  std::string auth;
+  bool insecure_noauth = false;
+  std::string prefix;
+  std::string certificate_file;
+  std::string key_file;
+  std::vector<std::string> standard_traits;
+  std::vector<std::string> standard_classes;
+  std::int64_t max_candidates = 100'000;
+  std::int64_t max_body_bytes = 8 << 20;
+  std::int64_t max_connections = 4096;
+  std::int64_t idle_timeout = 60;
+  bool quiet = false;
+};
+
+std::size_t positive(std::int64_t value, std::string_view flag) {
+  if (value < 1 || value > INT32_MAX) {
+    throw InputError(fmt::format("{} must be from 1 to {}", flag, INT32_MAX));
+  }
+  return static_cast<std::size_t>(value);
+}
+
+std::string tidy_prefix(std::string prefix) {
+  while (prefix.ends_with('/')) prefix.pop_back();
+  return prefix.empty() || prefix.starts_with('/') ? prefix : "/" + prefix;
+}
+
+placement::Authenticator choose_authenticator(const ServeOptions& options,
+                                              const openstack::ConfigFile& config,
+                                              const http::Address& address) {
+  const std::string strategy = options.auth.empty()
+                                   ? config["api"].text("auth_strategy").value_or("keystone")
+                                   : options.auth;
+  if (strategy == "noauth2") {
+    if (!http::is_loopback(address) && !options.insecure_noauth) {
+      throw InputError(fmt::format(
+          "with noauth2, anyone who can reach {} is an administrator. Listen on loopback, or add "
+          "--insecure-noauth",
+          to_string(address)));
+    }
+    return placement::believe_headers();
+  }
+  if (strategy != "keystone") config["api"].fail("auth_strategy", "expected keystone or noauth2");
+  if (!config["keystone_authtoken"].text("auth_url")) {
+    throw InputError(
+        "tokens are checked with Keystone, which needs a --config-file with auth_url and a login "
+        "under [keystone_authtoken]. To try berth without it, add --auth noauth2");
+  }
+  return placement::ask_keystone(config["keystone_authtoken"]);
+}
+
+ExitCode serve(const ServeOptions& options) {
+  const openstack::ConfigFile config(options.config_files);
+  for (const std::string& path : options.config_files)
+    placement::refuse_custom_policy(config, path);
+  const http::ServerOptions listening{
+      .address = http::parse_address(options.listen),
+      .certificate_file = options.certificate_file,
+      .key_file = options.key_file,
+      .max_body_bytes = positive(options.max_body_bytes, "--max-body-bytes"),
+      .max_connections = positive(options.max_connections, "--max-connections"),
+      .idle_timeout = std::chrono::seconds(positive(options.idle_timeout, "--idle-timeout")),
+  };
+  placement::ApiSettings settings = placement::read_api_settings(config);
+  settings.prefix = tidy_prefix(options.prefix);
+  settings.tls = !options.certificate_file.empty();
+  settings.search.max_candidates = positive(options.max_candidates, "--max-candidates");
+  placement::Authenticator authenticator = choose_authenticator(options, config, listening.address);
+
+  const StopSignal stop;
+  placement::Store store(
+      options.database.empty()
+          ? config["placement_database"].text("connection").value_or("sqlite:///berth-placement.db")
+          : options.database);
+  add_standard_names(store, Vocabulary::kTraits, options.standard_traits);
+  add_standard_names(store, Vocabulary::kResourceClasses, options.standard_classes);
+  placement::Service service(store, settings, std::move(authenticator));
+  const http::Server server(listening,
+                            [&](const http::Request& request) { return service.handle(request); });
+  log(LogLevel::kInfo,
+      fmt::format("serving Placement at {}://{}{}", settings.tls ? "https" : "http",
+                  to_string(server.address()), settings.prefix));
+  if (options.quiet) set_log_level(LogLevel::kWarning);
+  stop.wait();
+  log(LogLevel::kInfo, "stopping");
+  return ExitCode::kYes;
+}
+
+}  // namespace
+
+Command placement_serve_command() {
+  const auto options = std::make_shared<ServeOptions>();
+  return {
+      .name = "serve",
+      .summary = "Serve the Placement API.",
+      .example = "berth placement serve --auth noauth2 --database sqlite:///placement.db",
+      .options =
+          {
+              {"--config-file", &options->config_files, "A placement.conf. Repeatable", "FILE"},
+              {"--listen", &options->listen, "Where to listen", "HOST:PORT"},
+              {"--database", &options->database,
+               "sqlite:///FILE, postgresql://... or mysql+pymysql://... (default: that of "
+               "placement.conf, or sqlite:///berth-placement.db)",
+               "URL"},
+              {"--auth",
+               &options->auth,
+               "How callers are identified (default: keystone)",
+               "",
+               {"keystone", "noauth2"}},
+              {"--insecure-noauth", &options->insecure_noauth, "Allow noauth2 off loopback"},
+              {"--prefix", &options->prefix, "The path of the endpoint, such as /placement",
+               "PATH"},
+              {"--tls-cert-file", &options->certificate_file, "Serve HTTPS with this chain",
+               "FILE"},
+              {"--tls-private-key-file", &options->key_file, "The certificate's key", "FILE"},
+              {"--standard-trait", &options->standard_traits,
+               "Add a trait that a newer OpenStack has made standard. Repeatable", "NAME"},
+              {"--standard-resource-class", &options->standard_classes,
+               "The same for a resource class", "NAME"},
+              {"--max-candidates", &options->max_candidates, "Refuse a longer answer", "N"},
+              {"--max-body-bytes", &options->max_body_bytes, "Refuse a longer request", "N"},
+              {"--max-connections", &options->max_connections,
+               "Beyond this, close the idlest connection", "N"},
+              {"--idle-timeout", &options->idle_timeout,
+               "Close a connection that is idle this long", "SECONDS"},
+              {"-q,--quiet", &options->quiet, "Do not log each request"},
+          },
+      .run = [options] { return serve(*options); },
+  };
+}
+
+}  // namespace berth::cli

@@ -1,0 +1,1 @@
+berth_library(placement_api USES placement_store)

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <chrono>
+#include <string>
+#include <vector>
+
+#include "openstack/common/config_file.h"
+#include "openstack/placement/cloud/candidates.h"
+
+namespace berth::placement {
+
+struct ApiSettings {
+  // The path below which clients find the service, such as `/placement`, with no slash at its end.
+  std::string prefix;
+  bool tls = false;
+  // Whether X-Forwarded-Proto and X-Forwarded-Host say how the client reached us.
+  bool trust_proxy = false;
+  std::vector<std::string> allowed_origins;
+
+  SearchOptions search;
+  // For consumers written before 1.8, which name neither.
+  Symbol incomplete_project{"00000000-0000-0000-0000-000000000000"};
+  Symbol incomplete_user = incomplete_project;
+};
+
+// What placement.conf says of them.
+ApiSettings read_api_settings(const openstack::ConfigFile& config);
+
+// Throws InputError if a policy file changes the default policy, which is all that berth enforces.
+void refuse_custom_policy(const openstack::ConfigFile& config, const std::string& config_path);
+
+}  // namespace berth::placement

@@ -1,0 +1,1 @@
+berth_library(placement_client USES placement_cloud)

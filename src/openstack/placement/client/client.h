@@ -1,0 +1,61 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "document/value.h"
+#include "openstack/common/keystone.h"
+#include "openstack/placement/cloud/records.h"
+
+namespace berth::placement {
+
+// What a refusal says.
+struct Complaint {
+  int status = 0;
+  std::string code;
+  std::string detail;
+};
+
+// A client of a Placement service, ours or the real one. Any thread may use it. It throws
+// ServerError if the service cannot be reached, refuses, or gives an answer of another shape.
+class Client {
+ public:
+  // The token is `token` of the options, or comes from Keystone. With neither it is `admin`, which
+  // only a service with noauth2 takes.
+  Client(std::string url, const openstack::AuthOptions& options);
+
+  const std::string& name() const { return name_; }
+  // Whether the service has consumer types.
+  bool has_types() const { return minor_ >= 38; }
+
+  // Returns false, without reading, for a 404.
+  bool find(const std::string& path, const std::function<void(Value)>& read);
+  void get(const std::string& path, const std::function<void(Value)>& read);
+  void write(std::string_view method, const std::string& path, std::string body = {});
+
+  // Gives these consumers their allocations, all or none. They must be new, and all with a type or
+  // all without. Returns the complaint if the answer is 409.
+  std::optional<Complaint> claim(const std::vector<Consumer>& consumers);
+
+ private:
+  http::Response send(std::string_view method, const std::string& path, std::string body,
+                      int minor);
+  [[noreturn]] void fail(std::string_view method, const std::string& path,
+                         const http::Response& response) const;
+
+  std::string url_;
+  std::string name_;  // The URL, without any password.
+  std::string token_;
+  std::optional<openstack::Keystone> keystone_;
+  http::Client http_;
+  int minor_ = 0;
+};
+
+std::string provider_path(const Uuid& provider, std::string_view part = {});
+
+// Calls `work` with each number below `count`, several at a time. Rethrows the first exception.
+void in_parallel(std::size_t count, const std::function<void(std::size_t)>& work);
+
+}  // namespace berth::placement

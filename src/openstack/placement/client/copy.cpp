@@ -1,0 +1,209 @@
+#include "openstack/placement/client/copy.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <ranges>
+
+#include "base/text.h"
+#include "openstack/placement/client/download.h"
+#include "openstack/placement/cloud/cloud.h"
+#include "openstack/placement/cloud/names.h"
+#include "openstack/placement/cloud/record_json.h"
+
+// Writes go one at a time, since a real Placement on SQLite fails those that overlap.
+namespace berth::placement {
+namespace {
+
+constexpr std::size_t kConsumersPerRequest = 100;
+
+template <typename Records>
+void note_differences(std::string_view kind, const Records& source, const Records& target,
+                      std::vector<std::string>& differences) {
+  for (const auto& [uuid, record] : source) {
+    const auto copied = target.find(uuid);
+    if (copied != target.end() && copied->second == record) continue;
+    differences.push_back(fmt::format("{} {} {}", kind, uuid.str(),
+                                      copied == target.end() ? "is missing" : "differs"));
+  }
+  for (const auto& [uuid, record] : target) {
+    if (!source.contains(uuid)) {
+      differences.push_back(fmt::format("{} {} is only in the copy", kind, uuid.str()));
+    }
+  }
+}
+
+std::vector<std::string> differences(const Change& source, const Change& target) {
+  std::vector<std::string> found;
+  for (const auto& [key, known] : source.names) {
+    if (!target.names.contains(key)) found.push_back(key.second.str() + " is missing");
+  }
+  note_differences("provider", source.providers, target.providers, found);
+  note_differences("consumer", source.consumers, target.consumers, found);
+  return found;
+}
+
+std::vector<HostId> parents_first(const Cloud& cloud) {
+  std::vector<HostId> hosts;
+  for (const HostId root : cloud.roots())
+    std::ranges::copy(cloud.tree(root), std::back_inserter(hosts));
+  return hosts;
+}
+
+Cloud indexed(const Change& records) {
+  Cloud cloud;
+  cloud.apply(records);
+  return cloud;
+}
+
+void check_target_can_hold(const Change& source, Client& to) {
+  const std::set<Symbol> classes = list_names(to, Vocabulary::kResourceClasses);
+  const std::set<Symbol> traits = list_names(to, Vocabulary::kTraits);
+  std::vector<std::string> flags;
+  for (const auto& [key, known] : source.names) {
+    const auto& [vocabulary, name] = key;
+    const bool is_trait = vocabulary == Vocabulary::kTraits;
+    if (is_custom(name.str()) || (is_trait ? traits : classes).contains(name)) continue;
+    flags.push_back(
+        fmt::format("--standard-{} {}", is_trait ? "trait" : "resource-class", name.str()));
+  }
+  if (!flags.empty()) {
+    throw InputError(
+        fmt::format("{} lacks standard names that are in use. berth learns them from: {}",
+                    to.name(), join(flags, " ")));
+  }
+}
+
+void erase(const Change& records, Client& to) {
+  for (const auto& [uuid, consumer] : records.consumers) {
+    to.write("DELETE", fmt::format("/allocations/{}", uuid.str()));
+  }
+  const Cloud cloud = indexed(records);
+  const std::vector<HostId> hosts = parents_first(cloud);
+  for (const HostId host : std::views::reverse(hosts)) {
+    to.write("DELETE", provider_path(cloud.provider(host).uuid));
+  }
+}
+
+// Inventories that take the provider's allocations, even where its own have since shrunk.
+Inventories with_room(const Cloud& cloud, HostId host) {
+  const Provider& provider = cloud.provider(host);
+  Inventories inventories = provider.inventories;
+  for (const Uuid& holder : cloud.holders(host)) {
+    for (const auto& [name, amount] : cloud.consumer(holder)->allocations.at(provider.uuid)) {
+      Inventory& inventory = inventories[name];
+      // The real service may keep a ratio in single precision, so a full provider gets room too.
+      if (inventory.allows(amount) && cloud.used(host, name) < inventory.capacity()) continue;
+      inventory = {.total = Inventory::kLargest, .allocation_ratio = 1 << 20};
+    }
+  }
+  return inventories;
+}
+
+// `write` adds one field to the body. Each of these raises the generation by one.
+void put_part(Client& to, const Uuid& provider, std::string_view part, Generation& generation,
+              const std::function<void(Writer&)>& write) {
+  Writer out;
+  write(out.begin_object().field("resource_provider_generation", number(generation)));
+  to.write("PUT", provider_path(provider, part), out.end_object().take());
+  generation = next(generation);
+}
+
+void create(Client& to, const Provider& provider, const Inventories& inventories) {
+  Writer body;
+  body.begin_object().field("uuid", provider.uuid.str()).field("name", provider.name);
+  if (provider.parent) body.field("parent_provider_uuid", provider.parent->str());
+  to.write("POST", "/resource_providers", body.end_object().take());
+  Generation generation{};
+  if (!inventories.empty()) {
+    put_part(to, provider.uuid, "inventories", generation,
+             [&](Writer& out) { write_inventories(out, inventories); });
+  }
+  const auto put_names = [&](std::string_view part, const auto& names) {
+    if (names.empty()) return;
+    put_part(to, provider.uuid, part, generation,
+             [&](Writer& out) { write_names(out, part, names); });
+  };
+  put_names("traits", provider.traits);
+  put_names("aggregates", provider.aggregates);
+}
+
+void allocate(const Change& source, Client& to) {
+  std::vector<Consumer> batch;
+  const auto flush = [&] {
+    if (const auto complaint = batch.empty() ? std::nullopt : to.claim(batch)) {
+      throw ServerError(fmt::format("{} refused allocations: {}", to.name(), complaint->detail));
+    }
+    batch.clear();
+  };
+  for (const bool untyped : {false, true}) {
+    for (const auto& [uuid, consumer] : source.consumers) {
+      if (consumer->type.empty() == untyped) batch.push_back(*consumer);
+      if (batch.size() == kConsumersPerRequest) flush();
+    }
+    flush();
+  }
+}
+
+void upload(const Change& source, Client& to) {
+  for (const auto& [key, known] : source.names) {
+    if (!is_custom(key.second.str())) continue;
+    const char* const list = key.first == Vocabulary::kTraits ? "traits" : "resource_classes";
+    to.write("PUT", fmt::format("/{}/{}", list, key.second.str()));
+  }
+  const Cloud cloud = indexed(source);
+  std::vector<const Provider*> widened;
+  for (const HostId host : parents_first(cloud)) {
+    const Inventories roomy = with_room(cloud, host);
+    create(to, cloud.provider(host), roomy);
+    if (roomy != cloud.provider(host).inventories) widened.push_back(&cloud.provider(host));
+  }
+  allocate(source, to);
+  for (const Provider* provider : widened) {
+    Generation generation{};
+    to.get(provider_path(provider->uuid),
+           [&](Value body) { generation = Generation{body["generation"].integer()}; });
+    put_part(to, provider->uuid, "inventories", generation,
+             [&](Writer& out) { write_inventories(out, provider->inventories); });
+  }
+}
+
+}  // namespace
+
+CopyResult copy_cloud(Client& from, Client& to, bool overwrite,
+                      const std::function<void(std::string_view)>& progress) {
+  // A service without consumer types cannot be asked to keep them.
+  const auto read_source = [&] {
+    Change records = download_cloud(from);
+    for (auto& [uuid, consumer] : records.consumers) {
+      if (!to.has_types()) consumer->type = {};
+    }
+    return records;
+  };
+  progress("reading");
+  const Change source = read_source();
+  const Change present = download_cloud(to);
+  CopyResult result{source.providers.size(), source.consumers.size()};
+  // This also keeps a service from being erased in order to be copied onto itself.
+  if (differences(source, present).empty()) return result;
+  if (!present.providers.empty() && !overwrite) {
+    throw InputError(fmt::format("{} already has {}. To replace all that it holds, add --overwrite",
+                                 to.name(), counted(std::ssize(present.providers), "provider")));
+  }
+  check_target_can_hold(source, to);
+  if (!present.providers.empty()) {
+    if (!differences(source, read_source()).empty()) {
+      throw InputError(fmt::format(
+          "{} is changing, so nothing was overwritten. Stop what writes to it", from.name()));
+    }
+    progress("erasing");
+    erase(present, to);
+  }
+  progress("writing");
+  upload(source, to);
+  progress("verifying");
+  result.differences = differences(read_source(), download_cloud(to));
+  return result;
+}
+
+}  // namespace berth::placement

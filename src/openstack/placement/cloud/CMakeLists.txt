@@ -1,0 +1,1 @@
+berth_library(placement_cloud USES ledger openstack_common)

@@ -1,0 +1,97 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <span>
+#include <stdexcept>
+#include <vector>
+
+#include "openstack/placement/cloud/slots.h"
+
+namespace berth::placement {
+
+// A query has too many answers, or too many dead ends.
+class SearchTooLarge : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+// The work that one request may cause. A unit is about one look at one slot.
+class Budget {
+ public:
+  static constexpr std::int64_t kUnits = 50'000'000;
+
+  void spend(std::size_t units) {
+    left_ -= static_cast<std::int64_t>(units);
+    if (left_ < 0) give_up();
+  }
+
+ private:
+  [[noreturn]] static void give_up();
+
+  std::int64_t left_ = kUnits;
+};
+
+// Lists the candidates of one tree at a time, depth first. After each choice it asks whether the
+// constraints between slots can still be met, so that it rarely goes far down a dead end.
+class TreeSearch {
+ public:
+  // Is given a provider for each slot, and returns whether to go on.
+  using Visitor = std::function<bool(std::span<const HostId>)>;
+
+  // All four must outlive it.
+  TreeSearch(const Cloud& cloud, const Query& query, std::span<const Slot> slots, Budget& budget);
+
+  // The roots of the trees that are worth a visit.
+  const HostSet& anchors() const { return anchors_; }
+
+  // The tree's candidates, with the providers that share with it, always in the same order.
+  // Returns false if the visitor stopped it.
+  bool visit(HostId root, const Visitor& visitor);
+
+ private:
+  struct Choice {
+    HostSet eligible;
+    std::vector<HostId> options;  // In the current tree.
+    bool made = false;
+  };
+  // A class that several slots want, and how much each does.
+  struct Contest {
+    Symbol resource_class;
+    std::vector<std::pair<std::size_t, Amount>> wants;
+  };
+
+  void find_anchors();
+  void find_contests();
+  bool gather_options(HostId root);
+  bool could_satisfy(const Contest& contest);
+  Amount room(HostId host, const Symbol& resource_class) const;
+
+  bool descend(std::size_t depth, const Visitor& visitor);
+  std::span<const HostId> possible(std::size_t slot) const;
+  bool keeps_apart(std::size_t slot) const;
+  bool fits_beside_others(std::size_t slot) const;
+  bool may_have_traits() const;
+  bool may_share_subtree(const std::vector<std::size_t>& members) const;
+
+  const Cloud& cloud_;
+  const Query& query_;
+  std::span<const Slot> slots_;
+  Budget& budget_;
+
+  HostSet anchors_;
+  std::vector<Choice> choices_;
+  std::vector<Contest> contests_;
+  std::vector<std::size_t> unsuffixed_;
+  std::vector<HostSet> unsuffixed_traits_;  // Each must hold one of the providers of unsuffixed_.
+  std::vector<std::vector<std::size_t>> subtrees_;
+  std::map<Uuid, std::vector<HostId>> sharers_;  // By aggregate; only those that some slot can use.
+
+  std::vector<HostId> reachable_;
+  std::vector<HostId> scratch_;
+  std::vector<std::size_t> order_;
+  std::vector<HostId> picks_;
+};
+
+}  // namespace berth::placement

@@ -1,0 +1,183 @@
+#include "openstack/placement/store/store.h"
+
+#include <fmt/core.h>
+
+#include "base/error.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "openstack/placement/store/rows.h"
+#include "openstack/placement/store/schema.h"
+
+namespace berth::placement {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+// After a failed connection, those who waited are refused at once rather than each waiting again.
+constexpr auto kRetryInterval = std::chrono::milliseconds(250);
+
+const std::string& upsert(Dialect dialect) {
+  static const std::string insert =
+      "INSERT INTO berth_records (kind, name, revision, body) VALUES (:a, :b, :c, :d) ";
+  static const std::string standard =
+      insert +
+      "ON CONFLICT (kind, name) DO UPDATE SET revision = excluded.revision, body = excluded.body";
+  static const std::string mysql =
+      insert + "ON DUPLICATE KEY UPDATE revision = VALUES(revision), body = VALUES(body)";
+  return dialect == Dialect::kMysql ? mysql : standard;
+}
+
+}  // namespace
+
+Store::Store(std::string_view url, std::int64_t history)
+    : url_(parse_database_url(url)), history_(history) {
+  connect();
+  catch_up();
+}
+
+void Store::connect() {
+  auto fresh = std::make_unique<Database>(url_);
+  prepare_database(*fresh, url_.shown);
+  database_ = std::move(fresh);
+}
+
+// The copy goes too: it may hold a change that was not committed, and the database may come back
+// from a backup.
+void Store::disconnect(const std::exception& cause) {
+  if (outage_.empty()) log(LogLevel::kError, cause.what());
+  outage_ = cause.what();
+  database_.reset();
+  revision_.reset();
+}
+
+// A connection that died while idle shows only when it is used, so it gets one more try.
+void Store::with_connection(const std::function<void()>& repeatable) {
+  if (database_) {
+    try {
+      return repeatable();
+    } catch (const std::exception& error) {
+      disconnect(error);
+    }
+  }
+  if (Clock::now() < retry_at_) throw ServerError(outage_);
+  try {
+    connect();
+    repeatable();
+  } catch (const std::exception& error) {
+    disconnect(error);
+    retry_at_ = Clock::now() + kRetryInterval;
+    throw ServerError(outage_);
+  }
+  log(LogLevel::kInfo, fmt::format("database {} is back", url_.shown));
+  outage_.clear();
+}
+
+bool Store::is_behind(bool lock) {
+  // SQLite has no row locks: its transaction has locked the whole file.
+  const bool lock_row = lock && url_.dialect != Dialect::kSqlite;
+  const std::string newest = database_->value(
+      fmt::format("SELECT revision FROM berth_state WHERE id = 1 AND schema_version = {}{}",
+                  kSchemaVersion, lock_row ? " FOR UPDATE" : ""));
+  if (newest.empty()) {
+    throw ServerError(fmt::format("database {}: its schema has changed", url_.shown));
+  }
+  return parse_integer(newest) != revision_;
+}
+
+// One statement, so that every database answers from one moment.
+void Store::catch_up() {
+  Change change;
+  JsonParser parser;
+  std::int64_t newest = 0;
+  std::int64_t horizon = 0;
+  database_->query(
+      "SELECT s.revision, s.horizon, r.kind, r.name, r.body FROM berth_state s "
+      "LEFT JOIN berth_records r ON r.revision > :a WHERE s.id = 1",
+      {std::to_string(revision_.value_or(0))}, 5, [&](std::span<const std::string> row) {
+        newest = parse_integer(row[0]).value();
+        horizon = parse_integer(row[1]).value();
+        if (!row[2].empty()) add_row(change, {row[2], row[3], row[4]}, parser);
+      });
+  if (revision_ && (*revision_ < horizon || *revision_ > newest)) {
+    revision_.reset();
+    return catch_up();
+  }
+  if (!revision_) cloud_ = Cloud();
+  cloud_.apply(change);
+  revision_ = newest;
+}
+
+void Store::read(const std::function<void(const Cloud&)>& look) {
+  std::unique_lock turn(turn_);
+  with_connection([this] {
+    if (!is_behind(false)) return;
+    const std::lock_guard alone(cloud_mutex_);
+    catch_up();
+  });
+  const std::shared_lock reading(cloud_mutex_);
+  turn.unlock();
+  look(cloud_);
+}
+
+// Whoever gets the turn commits for all who wait, so that they share one flush to disk.
+void Store::write(const Edit& edit) {
+  Pending mine{edit};
+  {
+    const std::lock_guard lock(queue_mutex_);
+    queue_.push_back(&mine);
+  }
+  const std::lock_guard turn(turn_);
+  if (!mine.done) {
+    // Before the database's lock, so that other replicas never wait for our readers.
+    const std::lock_guard alone(cloud_mutex_);
+    std::unique_lock lock(queue_mutex_);
+    const std::vector<Pending*> batch = std::exchange(queue_, {});
+    lock.unlock();
+    for (Pending* pending : batch) pending->done = true;
+    try {
+      commit(batch);
+    } catch (const std::exception& error) {
+      disconnect(error);
+      // A refusal goes too: its cause may have been a change that is now lost.
+      for (Pending* lost : batch) lost->failure = std::make_exception_ptr(ServerError(outage_));
+    }
+  }
+  if (mine.failure) std::rethrow_exception(mine.failure);
+}
+
+void Store::commit(const std::vector<Pending*>& batch) {
+  with_connection([this] {
+    // Reading everything takes long, and is done before others have to wait for it.
+    if (!revision_) catch_up();
+    database_->execute(url_.dialect == Dialect::kSqlite ? "BEGIN IMMEDIATE" : "BEGIN");
+    if (is_behind(true)) catch_up();
+  });
+  Change all;
+  for (Pending* pending : batch) {
+    Change change;
+    try {
+      change = pending->edit(cloud_);
+    } catch (...) {
+      pending->failure = std::current_exception();
+    }
+    cloud_.apply(change);
+    all.absorb(std::move(change));
+  }
+  if (!all.empty()) save(all);
+  database_->execute("COMMIT");
+}
+
+void Store::save(const Change& change) {
+  const std::string revision = std::to_string(++*revision_);
+  for_each_row(change, [&](const StoredRow& row) {
+    database_->execute(upsert(url_.dialect), {row.kind, row.name, revision, row.body});
+  });
+  database_->execute("UPDATE berth_state SET revision = :a WHERE id = 1", {revision});
+  if (*revision_ % history_ == 0) {
+    const std::string horizon = std::to_string(*revision_ - history_);
+    database_->execute("DELETE FROM berth_records WHERE revision <= :a AND body = ''", {horizon});
+    database_->execute("UPDATE berth_state SET horizon = :a WHERE id = 1", {horizon});
+  }
+}
+
+}  // namespace berth::placement
