@@ -1,0 +1,192 @@
+"""Placement on SQLite, PostgreSQL and MariaDB: the same answers, replicas, crashes and schemas."""
+
+import contextlib
+import http.client
+import os
+import signal
+import threading
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from compare_placement import Conversation, Judge
+from conftest import BERTH, ROOT
+from placement_calls import GOLD, Api, new_uuid
+from reference_placement import ReferencePlacement
+from servers import BerthPlacement, Sqlite, database_server, wait_until
+
+KINDS = ["sqlite", "postgresql", "mariadb"]
+
+
+@pytest.fixture(scope="module", params=KINDS)
+def kind(request):
+    return request.param
+
+
+@pytest.fixture(scope="module")
+def server(kind):
+    with database_server(kind) as started:
+        yield started
+
+
+@pytest.fixture
+def url(server):
+    return server.new_database()
+
+
+@pytest.fixture
+def replicas(url):
+    """Two that start at the same moment, on an empty database."""
+    both = [BerthPlacement(BERTH, database=url) for _ in range(2)]
+    with ThreadPoolExecutor(2) as pool, contextlib.ExitStack() as stack:
+        yield list(pool.map(stack.enter_context, both))
+
+
+class Alternating:
+    """Sends each request to the other replica, as a load balancer might."""
+
+    prefix = ""
+
+    def __init__(self, replicas):
+        self.clients = [Api(replica.url) for replica in replicas]
+
+    def call(self, *args):
+        self.clients.reverse()
+        return self.clients[0].call(*args)
+
+
+def test_two_replicas_answer_as_the_real_service_does(kind, replicas):
+    seed = int(os.environ.get("BERTH_SEED", KINDS.index(kind) + 1))
+    with ReferencePlacement() as reference:
+        judge = Judge(Api(reference.url), Alternating(replicas), show=3)
+        Conversation(judge, seed).run(int(os.environ.get("BERTH_STEPS", 300)))
+    assert judge.failed == 0 and judge.passed > 400
+
+
+def test_fifty_racers_through_two_replicas_leave_one_winner(replicas):
+    api, barrier = Api(replicas[0].url), threading.Barrier(50)
+
+    def race(number, node):
+        consumer, client = new_uuid(), Api(replicas[number % 2].url)
+        barrier.wait()
+        return consumer, client.claim(consumer, node, **{GOLD: 1}).status
+
+    for name in "abc":
+        node = api.add_provider(name, **{GOLD: 1})
+        with ThreadPoolExecutor(50) as pool:
+            statuses = dict(pool.map(race, range(50), [node] * 50))
+        assert Counter(statuses.values()) == {204: 1, 409: 49}
+        for replica in replicas:
+            assert [statuses[c] for c in Api(replica.url).part(node, "allocations")] == [204]
+
+
+@contextlib.contextmanager
+def claiming(service, hosts):
+    """Keeps claiming during the block. Gives the list of claims acknowledged so far."""
+    acknowledged, done = [], threading.Event()
+
+    def work(host):
+        api = Api(service.url)
+        while not done.is_set():
+            consumer = new_uuid()
+            with contextlib.suppress(OSError, http.client.HTTPException):
+                if api.claim(consumer, host, VCPU=1, MEMORY_MB=3).status == 204:
+                    acknowledged.append(consumer)
+
+    with ThreadPoolExecutor(2 * len(hosts)) as pool:
+        workers = [pool.submit(work, host) for host in hosts * 2]
+        try:
+            wait_until(lambda: len(acknowledged) > 200)
+            yield acknowledged
+        finally:
+            done.set()
+    for worker in workers:
+        worker.result()
+
+
+def assert_books_hold(api, hosts, acknowledged):
+    held = {}
+    for host in hosts:
+        allocations = api.part(host, "allocations")
+        total = sum((Counter(one["resources"]) for one in allocations.values()), Counter())
+        assert Counter(api.part(host, "usages")) == total
+        # A claim raises the generation, so a torn write would show here.
+        assert api.expect("GET", f"/resource_providers/{host}")["generation"] == 2 + len(
+            allocations
+        )
+        held |= allocations
+    assert set(acknowledged) <= set(held)
+
+
+def large_hosts(api):
+    return [api.add_provider(name, VCPU=10**6, MEMORY_MB=10**7) for name in "abc"]
+
+
+def test_kill_9_under_load_loses_no_acknowledged_claim(url):
+    with BerthPlacement(BERTH, database=url) as service:
+        hosts = large_hosts(Api(service.url))
+        with claiming(service, hosts) as acknowledged:
+            service.stop(signal.SIGKILL)
+        service.start()
+        assert_books_hold(Api(service.url), hosts, acknowledged)
+
+
+def test_a_lost_database_gives_503_and_then_recovery(kind, server, url):
+    if kind == "sqlite":
+        pytest.skip("there is no server to lose")
+    with BerthPlacement(BERTH, database=url) as service:
+        api = Api(service.url)
+        hosts = large_hosts(api)
+        with claiming(service, hosts) as acknowledged:
+            server.stop()
+            assert api.call("GET", "/resource_providers").status == 503
+            assert api.claim(new_uuid(), hosts[0], VCPU=1).status == 503
+            assert b"berth_placement_database_up 0" in api.call("GET", "/metrics").raw
+            before = len(acknowledged)
+            server.start()
+            wait_until(lambda: len(acknowledged) > before + 20)
+        assert api.call("GET", "/healthz").status == 200
+        assert_books_hold(api, hosts, acknowledged)
+        assert "is back" in service.log and "p@ss" not in service.log
+
+
+def serve(berth, url):
+    return berth("placement", "serve", "--auth=noauth2", "--listen=127.0.0.1:0", "--database", url)
+
+
+def test_a_newer_schema_is_refused_untouched(berth, server, url):
+    with BerthPlacement(BERTH, database=url) as service:
+        server.sql(url, "UPDATE berth_state SET schema_version = 99")
+        assert Api(service.url).call("PUT", "/traits/CUSTOM_LATE").status == 503
+    result = serve(berth, url)
+    assert result.code == 2 and "schema version 99" in result.err
+    assert server.sql(url, "SELECT schema_version FROM berth_state") == "99\n"
+    assert server.sql(url, "SELECT COUNT(*) FROM berth_records") == "0\n"
+
+
+def test_the_real_services_tables_are_refused_untouched(berth, server, url):
+    server.sql(url, "CREATE TABLE resource_providers (id INTEGER)")
+    result = serve(berth, url)
+    assert result.code == 2 and "berth placement copy" in result.err
+    server.sql(
+        url, "CREATE TABLE berth_records (id INTEGER); CREATE TABLE berth_state (id INTEGER)"
+    )
+
+
+def test_a_database_of_the_first_release_opens(tmp_path):
+    files = Sqlite(tmp_path)
+    url = files.new_database()
+    files.sql(url, (ROOT / "tests/conformance/openstack/schema_1.sql").read_text())
+    with BerthPlacement(BERTH, database=url) as service:
+        api = Api(service.url)
+        found = api.expect("GET", "/allocation_candidates?resources=CUSTOM_WIDGET:1")
+        (child,) = found["allocation_requests"][0]["allocations"]
+        assert found["provider_summaries"][child]["resources"] == {
+            "CUSTOM_WIDGET": {"capacity": 12, "used": 3}
+        }
+        assert api.part(child, "traits") == ["CUSTOM_FAST"]
+        assert len(api.part(child, "aggregates")) == 1
+        assert api.expect("GET", "/usages?project_id=project")["usages"] == {
+            "INSTANCE": {"CUSTOM_WIDGET": 3, "consumer_count": 1}
+        }
+        assert len(api.expect("GET", "/resource_providers")["resource_providers"]) == 2
