@@ -26,6 +26,7 @@ add_subdirectory(src/openstack/placement/cloud)
 add_subdirectory(src/openstack/placement/store)
 add_subdirectory(src/openstack/placement/api)
 add_subdirectory(src/openstack/placement/client)
+add_subdirectory(src/openstack/nova)
 add_subdirectory(src/cli)
 
 include(CTest)

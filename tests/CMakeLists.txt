@@ -6,7 +6,7 @@ berth_unit_tests(ledger ledger)
 berth_unit_tests(document document)
 berth_unit_tests(kube kube_input kube_report)
 berth_unit_tests(http http)
-berth_unit_tests(openstack placement_api)
+berth_unit_tests(openstack placement_api nova)
 
 # The system's own Python, because it is the one that sees the system's packages.
 find_program(BERTH_PYTHON python3 PATHS /usr/bin NO_DEFAULT_PATH)

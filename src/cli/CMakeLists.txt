@@ -1,6 +1,6 @@
 find_package(CLI11 REQUIRED)
 
-berth_library(cli USES kube_input kube_report placement_api placement_client LINKS CLI11::CLI11)
+berth_library(cli USES kube_input kube_report placement_api nova LINKS CLI11::CLI11)
 # Parsing a command line takes no time, and optimising CLI11 takes a lot.
 set_source_files_properties(parser.cpp PROPERTIES COMPILE_OPTIONS -O0)
 set_source_files_properties(commands.cpp PROPERTIES

@@ -1,6 +1,7 @@
 #include "cli/commands.h"
 
 #include "cli/kube_commands.h"
+#include "cli/nova.h"
 #include "cli/placement.h"
 
 namespace berth::cli {
@@ -16,6 +17,7 @@ Command root_command() {
       schedule_command(), explain_command(), nodes_command(), quotas_command(), audit_command(),
   };
   root.subcommands.push_back(placement_command());
+  root.subcommands.push_back(nova_command());
   return root;
 }
 

@@ -134,13 +134,6 @@ std::string summarise(const Cloud& cloud, const Explanation& explained) {
   return fmt::format("No tree has it all: {} removed the last {}.", last.constraint, last.removed);
 }
 
-void write_steps(Writer& out, std::string_view key, const std::vector<Step>& steps) {
-  out.array(key, steps, [&](const Step& step) {
-    out.begin_object().field("constraint", step.constraint).field("removed", step.removed);
-    out.field("left", step.left).end_object();
-  });
-}
-
 void write_slot(Writer& out, const SlotExplanation& slot) {
   write_resources(out.begin_object().field("group", slot.suffix), slot.resources);
   write_steps(out, "providers", slot.steps);
@@ -168,6 +161,13 @@ Explanation explain(const Cloud& cloud, const Query& query) {
   explained.viable_trees = explained.trees.back().left;
   explained.message = summarise(cloud, explained);
   return explained;
+}
+
+void write_steps(Writer& out, std::string_view key, const std::vector<Step>& steps) {
+  out.array(key, steps, [&](const Step& step) {
+    out.begin_object().field("constraint", step.constraint).field("removed", step.removed);
+    out.field("left", step.left).end_object();
+  });
 }
 
 void write_explanation(Writer& out, const Explanation& explanation) {

@@ -43,6 +43,7 @@ struct Explanation {
 // It runs the search itself, with one more constraint each time. Throws SearchTooLarge.
 Explanation explain(const Cloud& cloud, const Query& query);
 
+void write_steps(Writer& out, std::string_view key, const std::vector<Step>& steps);
 void write_explanation(Writer& out, const Explanation& explanation);
 
 }  // namespace berth::placement

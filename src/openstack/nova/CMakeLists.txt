@@ -1,0 +1,1 @@
+berth_library(nova USES placement_client)

@@ -1,0 +1,153 @@
+#include "openstack/nova/explanation.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "openstack/nova/report.h"
+
+namespace berth::nova {
+namespace {
+
+Shortlist filtered(const Scenario& scenario, bool strict) {
+  Shortlist shortlist(scenario);
+  shortlist.apply_filters(strict);
+  return shortlist;
+}
+
+// "ServerGroupSoftAffinityWeigher" is "SOFTAFFINITY".
+std::string heading_of(const Weigher& weigher) {
+  std::string_view name = weigher.name.substr(0, weigher.name.rfind("Weigher"));
+  if (name.starts_with("ServerGroup")) name.remove_prefix(std::string_view("ServerGroup").size());
+  std::string heading = ">";
+  for (const char c : name) heading += static_cast<char>(std::toupper(c));
+  return heading;
+}
+
+}  // namespace
+
+Explanation::Explanation(const Scenario& scenario, Supply& supply, bool strict)
+    : scenario_(scenario),
+      shortlist_(filtered(scenario, strict)),
+      market_(scenario, shortlist_, supply),
+      ranking_(scenario, shortlist_.nodes()),
+      places_(ranking_.best(SIZE_MAX)) {
+  if (!has_host() || market_.offers.has_room(places_.front().node)) return;
+  const auto [message, holders] = supply.shortage(market_.query, places_.front().node);
+  shortage_ = holders.empty() ? message
+                              : fmt::format("{} It is held by {}.", message, list_some(holders, 3));
+}
+
+std::string Explanation::message() const {
+  if (!has_host()) return "No valid host. " + shortlist_.why_empty();
+  const HostId best = places_.front().node;
+  const bool forced = scenario_.request.forced.given();
+  std::string text = fmt::format("{} ranks first of the {} that {}.", name(best),
+                                 counted(std::ssize(places_), "node"),
+                                 forced ? "forcing leaves" : "the filters leave");
+  const std::string skipped =
+      describe_skipped(objections_to(scenario_, best), wrong_zone(scenario_, best));
+  if (!skipped.empty()) text += " " + skipped;
+  if (!shortage_.empty()) text += " But Placement does not offer it. " + shortage_;
+  return text;
+}
+
+void Explanation::write(Writer& out) const {
+  const std::vector<Host>& hosts = scenario_.hosts;
+  const auto each_verdict = [&](std::string_view key, auto part) {
+    out.key(key).begin_object();
+    for (const Filter& filter : all_filters()) {
+      out.array(filter.name, hosts, [&](const Host& host) {
+        out.value(filter.judge(host, scenario_.request, scenario_.config).*part);
+      });
+    }
+    out.end_object();
+  };
+  out.begin_object().field("message", message()).field("advice", safe_ways_to_ask(scenario_));
+  out.array("nodes", hosts, [&](const Host& host) { out.value(host.hypervisor_hostname); });
+  out.array("enabled", scenario_.config.filters, [&](const Filter* one) { out.value(one->name); });
+  each_verdict("filters", &Verdict::passes);
+  each_verdict("comparisons", &Verdict::comparison);
+  placement::write_steps(out, "steps", shortlist_.steps());
+  out.array("passed", shortlist_.nodes(), [&](HostId node) { out.value(name(node)); });
+
+  out.key("weights").begin_object();
+  for (std::size_t at = 0; at < scenario_.config.weighers.size() && places_.size() > 1; ++at) {
+    out.array(scenario_.config.weighers[at]->name, ranking_.weights_by(at));
+  }
+  out.end_object().array("ranking", places_, [&](const Ranking::Place& place) {
+    out.begin_object().field("hypervisor_hostname", name(place.node)).field("weight", place.weight);
+    out.field("offered", market_.offers.has_room(place.node)).end_object();
+  });
+  out.key("nearest_miss");
+  if (const auto miss = has_host() ? std::nullopt : shortlist_.nearest_miss()) {
+    out.begin_object().field("hypervisor_hostname", name(miss->node));
+    out.array("fails", miss->objections, [&](const Objection& one) { out.value(one.check); });
+    out.end_object();
+  } else {
+    out.null();
+  }
+  out.field("placement_query", describe(market_.query)).end_object();
+}
+
+// A weigher that gives every node 0 has no column.
+Table Explanation::ranking_table() const {
+  Table table{{"NODE", "PLACEMENT", ">WEIGHT"}};
+  for (const auto& [node, weight] : places_) {
+    table.add({name(node),
+               market_.offers.has_room(node) ? Cell("offered") : Cell("no room", Tone::kBad),
+               fmt::format("{:.3f}", weight)});
+  }
+  for (std::size_t at = 0; at < scenario_.config.weighers.size(); ++at) {
+    const Weigher& weigher = *scenario_.config.weighers[at];
+    const std::vector<double> weights = ranking_.weights_by(at);
+    if (std::ranges::count(weights, 0.0) == std::ssize(weights)) continue;
+    table.headings.push_back(heading_of(weigher));
+    for (std::size_t row = 0; row < places_.size(); ++row) {
+      const HostId node = places_[row].node;
+      const auto position = std::ranges::lower_bound(shortlist_.nodes(), node);
+      table.rows[row].emplace_back(
+          fmt::format("{:.2f} x {}", weights[position - shortlist_.nodes().begin()],
+                      weigher.multiplier(scenario_.host(node), scenario_.config)));
+    }
+  }
+  return table;
+}
+
+Table Explanation::verdict_table(bool wide) const {
+  Table table{{"NODE", "FILTER", "VERDICT", "COMPARED"}};
+  for (const Host& host : scenario_.hosts) {
+    const std::size_t before = table.rows.size();
+    for (const Filter* filter : scenario_.config.filters) {
+      const auto [passes, comparison] = filter->judge(host, scenario_.request, scenario_.config);
+      if (passes && !wide) continue;
+      table.add({host.hypervisor_hostname, std::string(filter->name),
+                 passes ? Cell("passes") : Cell("fails", Tone::kBad), comparison});
+    }
+    if (table.rows.size() == before) table.add({host.hypervisor_hostname, "all", "passes", ""});
+  }
+  return table;
+}
+
+void Explanation::show(Page& page, bool wide) const {
+  page.paragraph(message(), has_host() ? Tone::kStrong : Tone::kBad);
+  if (const std::string advice = safe_ways_to_ask(scenario_); !advice.empty()) {
+    page.gap();
+    page.paragraph(advice);
+  }
+  if (has_host()) {
+    page.heading("Ranking");
+    page.table(ranking_table(), 2);
+  }
+  page.heading("Steps");
+  Table steps{{"STEP", ">REMOVED", ">LEFT"}};
+  for (const auto& [step, removed, left] : shortlist_.steps()) {
+    steps.add({step, std::to_string(removed), std::to_string(left)});
+  }
+  page.table(steps, 2);
+  page.heading(wide ? "Filters" : "Filters (-o wide shows the values behind each pass too)");
+  page.table(verdict_table(wide), 2);
+  page.heading("Asked of Placement");
+  page.paragraph(describe(market_.query), Tone::kPlain, 2);
+}
+
+}  // namespace berth::nova

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "document/table.h"
+#include "document/writer.h"
+#include "openstack/nova/ranking.h"
+#include "openstack/nova/scheduler.h"
+
+namespace berth::nova {
+
+// What the filters and weighers make of one server. What Placement offers is shown beside that, and
+// takes no node out.
+class Explanation {
+ public:
+  // The scenario must outlive it.
+  Explanation(const Scenario& scenario, Supply& supply, bool strict);
+
+  bool has_host() const { return !places_.empty(); }
+
+  void write(Writer& out) const;
+  // `wide` shows the values compared for every verdict, and not only for the refusals.
+  void show(Page& page, bool wide) const;
+
+ private:
+  std::string message() const;
+  const std::string& name(HostId node) const { return scenario_.host(node).hypervisor_hostname; }
+  Table ranking_table() const;
+  Table verdict_table(bool wide) const;
+
+  const Scenario& scenario_;
+  Shortlist shortlist_;
+  const Market market_;
+  const Ranking ranking_;
+  const std::vector<Ranking::Place> places_;
+  std::string shortage_;  // Why the best node has no room.
+};
+
+}  // namespace berth::nova

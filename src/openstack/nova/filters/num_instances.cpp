@@ -1,0 +1,10 @@
+#include "openstack/nova/filter.h"
+
+namespace berth::nova {
+
+// The host has room for one more server, by count.
+Verdict num_instances(const Host& host, const Request& /*request*/, const Config& config) {
+  return below_limit("num_instances", host.num_instances, config.max_instances_per_host);
+}
+
+}  // namespace berth::nova

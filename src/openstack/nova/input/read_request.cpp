@@ -1,0 +1,116 @@
+#include "openstack/nova/input/read_request.h"
+
+#include <fmt/core.h>
+
+namespace berth::nova {
+namespace {
+
+// The older names of image properties, which Nova still takes.
+constexpr std::pair<std::string_view, std::string_view> kLegacyProperties[] = {
+    {"architecture", "hw_architecture"},
+    {"hypervisor_type", "img_hv_type"},
+    {"vm_mode", "hw_vm_mode"},
+    {"hypervisor_version_requires", "img_hv_requested_version"}};
+
+std::int64_t read_size(Value number) {
+  const std::int64_t size = count_of(number);
+  if (size < 0 || size > INT32_MAX) number.fail(fmt::format("expected 0 to {}", INT32_MAX));
+  return size;
+}
+
+Properties read_image(const Record& image) {
+  // Without this, properties that stand beside `properties` would be ignored.
+  if (!image.has("id") && !image.has("name")) image.allow_only({"properties"});
+  Properties properties = properties_of(image["properties"]);
+  for (const auto& [old_name, name] : kLegacyProperties) {
+    const auto found = properties.find(old_name);
+    if (found != properties.end()) properties.emplace(name, found->second);
+  }
+  return properties;
+}
+
+ServerGroup read_group(const Record& record) {
+  const std::map<std::string_view, Policy> policies{
+      {"affinity", Policy::kAffinity},
+      {"anti-affinity", Policy::kAntiAffinity},
+      {"soft-affinity", Policy::kSoftAffinity},
+      {"soft-anti-affinity", Policy::kSoftAntiAffinity}};
+  if (!record.has("id"))
+    record.allow_only({"name", "policy", "members", "max_server_per_host", "rules"});
+  const Value policy = record.require("policy");
+  if (!policies.contains(policy.string())) {
+    policy.fail("expected affinity, anti-affinity, soft-affinity or soft-anti-affinity");
+  }
+  const std::vector<std::string> members = texts_of(record["members"]);
+  const Value most = record["max_server_per_host"];
+  return {.policy = policies.at(policy.string()),
+          .members = {members.begin(), members.end()},
+          .max_server_per_host = count_of(most ? most : record["rules"]["max_server_per_host"], 1)};
+}
+
+// Runs a parser that knows nothing of places in a file.
+template <typename Parse>
+void at_place(Value value, Parse parse) try {
+  parse();
+} catch (const FieldError&) {
+  throw;
+} catch (const InputError& error) {
+  value.fail(error.what());
+}
+
+void read_hints(const Record& hints, Request& request) {
+  hints.allow_only({"same_host", "different_host", "query"});
+  request.same_host = texts_of(hints["same_host"]);
+  request.different_host = texts_of(hints["different_host"]);
+  const Value query = hints["query"];
+  const std::string json = query.is(Value::Type::kArray) ? query.json() : text_of(query);
+  if (!json.empty()) at_place(query, [&] { request.query.emplace(json); });
+}
+
+}  // namespace
+
+Flavor read_flavor(const Record& record) {
+  if (!record.has("id")) {
+    record.allow_only({"name", "vcpus", "memory_mb", "ram", "root_gb", "disk", "ephemeral_gb",
+                       "ephemeral", "swap", "extra_specs", "properties", "flavorid"});
+  } else if (record.has("is_public") && !record.has("properties") && !record.has("extra_specs")) {
+    record.fail("a list of flavors needs --long, or it leaves out swap and properties");
+  }
+  return {
+      .id = text_of(record.first({"flavorid", "id"})),
+      .name = text_of(record["name"]),
+      .vcpus = read_size(record["vcpus"]),
+      .memory_mb = read_size(record.first({"memory_mb", "ram"})),
+      .root_gb = read_size(record.first({"root_gb", "disk"})),
+      .ephemeral_gb =
+          read_size(record.first({"ephemeral_gb", "ephemeral", "os-flv-ext-data:ephemeral"})),
+      .swap_mb = read_size(record["swap"]),
+      .extra_specs = properties_of(record.first({"extra_specs", "properties"})),
+  };
+}
+
+Request read_request(const Record& record) {
+  record.allow_only({"instance_uuid", "project_id", "user_id", "flavor", "image", "is_bfv",
+                     "availability_zone", "destination", "ignore_hosts", "hints", "server_group"});
+  const Value flavor = record["flavor"];
+  const Record destination(record["destination"]);
+  destination.allow_only({"host", "hypervisor_hostname"});
+  Request request{
+      .instance_uuid = text_of(record["instance_uuid"]),
+      .project_id = text_of(record["project_id"]),
+      .user_id = text_of(record["user_id"]),
+      .flavor = flavor.is(Value::Type::kObject) ? read_flavor(Record(flavor))
+                                                : Flavor{.name = text_of(flavor)},
+      .image = read_image(Record(record["image"])),
+      .boots_from_volume = record["is_bfv"].boolean(),
+      .destination = {text_of(destination["host"]), text_of(destination["hypervisor_hostname"])},
+      .ignore_hosts = texts_of(record["ignore_hosts"]),
+  };
+  const Value zone = record["availability_zone"];
+  at_place(zone, [&] { request.set_availability_zone(text_of(zone)); });
+  read_hints(Record(record["hints"]), request);
+  if (const Value group = record["server_group"]) request.group = read_group(Record(group));
+  return request;
+}
+
+}  // namespace berth::nova

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "openstack/nova/scenario.h"
+#include "openstack/placement/cloud/query.h"
+
+namespace berth::nova {
+
+// What Nova would ask of Placement for one server. Throws InputError for an extra spec that Nova
+// would drop with no more than a line in its log.
+placement::Query placement_request(const Request& request);
+
+// The extra specs, image properties and options that would change Nova's choice, but not berth's.
+std::vector<std::string> unevaluated(const Scenario& scenario);
+
+const Symbol& disabled_trait();
+
+}  // namespace berth::nova

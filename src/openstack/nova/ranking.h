@@ -1,0 +1,49 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "openstack/nova/scenario.h"
+#include "openstack/nova/weigher.h"
+
+namespace berth::nova {
+
+// The weights of a set of nodes. Each weight is relative to the best and worst of the set, so any
+// change may move them all: the measures are kept in columns, and only the sums are redone.
+class Ranking {
+ public:
+  struct Place {
+    HostId node;
+    double weight;
+  };
+
+  // The scenario must outlive it.
+  Ranking(const Scenario& scenario, std::span<const HostId> nodes);
+
+  // After the node has changed in the scenario.
+  void remeasure(HostId node);
+  void remove(HostId node);
+
+  // The best, at most so many. Of equals, the one that comes first in the input.
+  std::vector<Place> best(std::size_t most) const;
+  // From 0 to 1, for each node in the order given, while none has been removed.
+  std::vector<double> weights_by(std::size_t weigher) const;
+
+ private:
+  struct Column {
+    const Weigher* weigher;
+    std::vector<double> measures;
+    std::vector<double> multipliers;
+
+    // The measures that weigh 0 and 1.
+    std::pair<double, double> range() const;
+  };
+
+  void measure(std::size_t row);
+
+  const Scenario& scenario_;
+  std::vector<HostId> nodes_;
+  std::vector<Column> columns_;
+};
+
+}  // namespace berth::nova

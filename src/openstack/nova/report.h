@@ -1,0 +1,19 @@
+#pragma once
+
+#include "document/table.h"
+#include "document/writer.h"
+#include "openstack/nova/scheduler.h"
+
+namespace berth::nova {
+
+void write_plan(Writer& out, const Scenario& scenario, const Plan& plan);
+void show_plan(Page& page, const Scenario& scenario, const Plan& plan);
+
+// For a request that forces a host: the ways to name it that skip no filter.
+std::string safe_ways_to_ask(const Scenario& scenario);
+
+// What let a node through that should not have been. Empty if nothing did.
+std::string describe_skipped(const std::vector<Objection>& skipped,
+                             const std::optional<Objection>& wrong_zone);
+
+}  // namespace berth::nova

@@ -1,0 +1,10 @@
+#include "openstack/nova/weigher.h"
+
+namespace berth::nova {
+
+// Recent failed builds. They count against a host.
+double weigh_build_failure(const Host& host, const Request& /*request*/) {
+  return static_cast<double>(host.failed_builds);
+}
+
+}  // namespace berth::nova

@@ -1,0 +1,11 @@
+#include "openstack/nova/weigher.h"
+
+namespace berth::nova {
+
+// Free vCPUs, overcommitment included.
+double weigh_cpu(const Host& host, const Request& /*request*/) {
+  return static_cast<double>(host.vcpus_total) * host.cpu_allocation_ratio -
+         static_cast<double>(host.vcpus_used);
+}
+
+}  // namespace berth::nova

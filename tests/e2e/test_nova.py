@@ -1,0 +1,163 @@
+"""`berth nova` from files: Nova's recorded decisions, forced hosts, and the forms of input."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+from conftest import BERTH, ROOT
+
+CLOUD = ["-f", "examples/openstack/cloud.yaml"]
+PORTAL = [*CLOUD, "-f", "examples/openstack/request.yaml"]
+HOLDER = "6f1c0f0e-6a5e-4b53-9a53-1d2f3c4b5a69"
+
+
+def test_it_decides_as_nova_did():
+    check = [sys.executable, ROOT / "tests/conformance/openstack/check_nova.py", BERTH]
+    done = subprocess.run(check, capture_output=True, text=True)
+    assert done.stdout.strip() == "2000 passed, 0 failed"
+
+
+@pytest.fixture
+def schedule(berth):
+    def run(*flags, **document):
+        flags = [*flags, *["-f", "-"] * bool(document)]
+        result = berth("nova", "schedule", *flags, "-o", "json", stdin=json.dumps(document))
+        servers = result.json["servers"]
+        assert result.code == (0 if servers[0]["node"] else 1)
+        return servers
+
+    return run
+
+
+@pytest.mark.parametrize("zone", ["metal:ironic-0:node-2", "metal::node-2", ":IRONIC-0:node-2", "::node-2"])
+def test_a_forced_node_is_given_and_what_it_skips_is_told(schedule, zone):
+    (server,) = schedule(*PORTAL, "--availability-zone", zone)
+    assert (server["host"], server["node"]) == ("ironic-0", "node-2")
+    assert server["skipped"] == ["ComputeCapabilitiesFilter", "ImagePropertiesFilter"]
+    for told in ("'bios'", "aarch64", "destination", "$hypervisor_hostname"):
+        assert told in server["message"]
+
+    (refused,) = schedule(*PORTAL, "--availability-zone", zone, "--strict")
+    assert refused["node"] is None and refused["skipped"] == server["skipped"]
+
+
+def test_a_wrong_zone_is_told_even_without_its_filter(schedule):
+    flags, config = [*PORTAL, "--availability-zone=east::node-3"], {"enabled_filters": []}
+    (server,) = schedule(*flags, config=config)
+    assert server["node"] == "node-3" and server["wrongZone"] and "zone metal" in server["message"]
+    assert schedule(*flags, "--strict", config=config)[0]["node"] is None
+
+
+def test_forcing_never_skips_capacity(schedule):
+    (server,) = schedule(*PORTAL, "--availability-zone=metal:ironic-0:node-1")
+    assert server["node"] is None and server["heldBy"] == [HOLDER] and HOLDER in server["message"]
+    both = schedule(*PORTAL, "--availability-zone=:ironic-0", "--count=2")
+    assert {server["node"] for server in both} == {"node-2", "node-3"}
+    assert schedule(*PORTAL, "--availability-zone=:ironic-0", "--count=3")[0]["node"] is None
+
+
+def test_forcing_takes_a_host_that_is_down_but_not_one_that_is_disabled(schedule):
+    flags = [*CLOUD, "--flavor=small", "--availability-zone=:compute-1"]
+    (down,) = schedule(*flags, services=[{"host": "compute-1", "forced_down": True}])
+    assert down["skipped"] == ["ComputeFilter"] and down["host"] == "compute-1"
+    (disabled,) = schedule(*flags, services=[{"host": "compute-1", "disabled": True}])
+    assert disabled["node"] is None and "disabled" in disabled["message"]
+
+
+@pytest.mark.parametrize("node, expected", [("node-2", None), ("node-3", "node-3")])
+def test_the_safe_ways_to_ask_run_the_filters(schedule, node, expected):
+    for way in (
+        {"destination": {"host": "ironic-0", "hypervisor_hostname": node}},
+        {"hints": {"query": json.dumps(["=", "$hypervisor_hostname", node])}},
+    ):
+        assert schedule(*CLOUD, request={"flavor": "gold", **way})[0]["node"] == expected
+
+
+def test_a_count_respects_the_server_group_or_places_nothing(schedule):
+    def hosts(count, policy):
+        request = {"flavor": "small", "server_group": {"policy": policy}}
+        return [server["host"] for server in schedule(*CLOUD, f"--count={count}", request=request)]
+
+    assert sorted(hosts(2, "anti-affinity")) == ["compute-1", "compute-2"]
+    assert hosts(3, "anti-affinity") == [None] * 3
+    assert len(set(hosts(5, "affinity")) - {None}) == 1
+
+
+def test_alternates_are_the_next_best(schedule):
+    (server,) = schedule(*CLOUD, "--flavor=small")
+    assert server["host"] == "compute-2"
+    assert server["alternates"] == [{"host": "compute-1", "node": "compute-1.example.org"}]
+
+
+def test_numbered_groups_reach_child_providers(schedule):
+    gpus = [{"inventories": {"VGPU": {"total": 1}}}] * 3
+    host = {"host": "gpu", "vcpus_total": 8, "total_usable_ram_mb": 8192, "children": gpus}
+    specs = {"resources1:VGPU": 1, "resources2:VGPU": 1}
+    document = {"hosts": [host], "request": {"flavor": {"vcpus": 1, "extra_specs": specs}}}
+    assert len(schedule(**document)[0]["allocations"]) == 3
+    assert "no room left" in schedule("--count=2", **document)[0]["message"]
+
+
+def test_no_valid_host_names_the_step_and_the_nearest_miss(berth):
+    request = {"flavor": "gold", "image": {"properties": {"architecture": "ppc64le"}}}
+    result = berth("nova", "explain", *CLOUD, "-f", "-", stdin=json.dumps({"request": request}))
+    text = " ".join(result.out.split())
+    assert result.code == 1 and "The last 2 nodes fell to ImagePropertiesFilter" in text
+    assert "nearest miss is node-1" in text and "capabilities:boot_mode is 'bios'" in text
+
+
+def test_what_the_openstack_client_prints_is_input(schedule, tmp_path):
+    def hypervisor(name, used):
+        sizes = {"vCPUs Used": 0, "vCPUs": 8, "Memory MB Used": used, "Memory MB": 8192}
+        return {"ID": name, "Hypervisor Hostname": f"{name}.example.org", "State": "up", **sizes}
+
+    def service(name, state, binary="nova-compute"):
+        return {"Binary": binary, "Host": name, "Zone": "east", "Status": "enabled", "State": state}
+
+    flavor = {"ID": "7", "Name": "fast", "RAM": 1024, "Disk": 0, "VCPUs": 1, "Is Public": True}
+    printed = {
+        "hypervisors": [hypervisor("a", 0), hypervisor("b", 0), hypervisor("c", 4096)],
+        "services": [service("a", "down"), service("a", "up", "nova-scheduler")]
+        + [service(name, "up") for name in "bc"],
+        "aggregate": {"id": 1, "name": "ssd", "hosts": ["a", "c"], "properties": {"ssd": "true"}},
+        "flavors": [flavor | {"Swap": "", "Properties": "hw:a='x, y', ssd='true'"}],
+    }
+    for name, content in printed.items():
+        (tmp_path / f"{name}.json").write_text(json.dumps(content, indent=2))
+    conf = tmp_path.parent / "nova.conf"
+    conf.write_text(
+        "[filter_scheduler]\nenabled_filters = ComputeFilter,AggregateInstanceExtraSpecsFilter\n"
+    )
+    flags = ["-f", tmp_path, "--flavor=fast", "--config-file", conf]
+    (server,) = schedule(*flags, "--availability-zone=east")
+    assert (server["host"], server["node"], server["alternates"]) == ("c", "c.example.org", [])
+    assert schedule(*flags, "--availability-zone=west")[0]["node"] is None
+
+
+@pytest.mark.parametrize(
+    "document, complaint",
+    [
+        ({"config": {"enabled_filters": ["NUMATopologyFilter"]}}, "no filter 'NUMATopologyFilter'"),
+        ({"config": {"weighers": ["PCIWeigher"]}}, "no weigher 'PCIWeigher'"),
+        ({"config": {"ram_weight": 2}}, "config.ram_weight"),
+        ({"request": {"hints": {"query": '["~", 1]'}}}, "hints.query: malformed JsonFilter query"),
+        ({"request": {"hints": {"query": '["=", '}}}, "malformed JsonFilter query"),
+        ({"request": {"hints": {"query": '["<", "$host", 1]'}}}, "whether 'compute-1' < 1"),
+        ({"request": {"availability_zone": "a:b:c:d"}}, "ZONE:HOST:NODE"),
+        ({"request": {"destinaton": {}}}, "request.destinaton: unknown key"),
+        ({"hosts": [{"host": "a", "vcpus_total": "8 cores"}]}, "hosts[0].vcpus_total"),
+        ({"aggregates": [{"name": "a", "metadata": {}}]}, "does not list its hosts"),
+    ],
+)
+def test_bad_input_is_named(berth, document, complaint):
+    result = berth("nova", "schedule", *CLOUD, "-f", "-", "--flavor=small", stdin=json.dumps(document))
+    assert result.code == 2 and complaint in result.err
+
+
+def test_the_example_shows_what_the_program_prints(berth):
+    blocks = (ROOT / "examples/openstack/README.md").read_text().split("```console\n$ berth ")[1:]
+    for block in blocks:
+        command, _, shown = block.partition("```")[0].replace("\\\n", "").partition("\n")
+        assert berth(*command.split()).out == shown
+    assert blocks
