@@ -30,7 +30,9 @@ def schedule(berth):
     return run
 
 
-@pytest.mark.parametrize("zone", ["metal:ironic-0:node-2", "metal::node-2", ":IRONIC-0:node-2", "::node-2"])
+@pytest.mark.parametrize(
+    "zone", ["metal:ironic-0:node-2", "metal::node-2", ":IRONIC-0:node-2", "::node-2"]
+)
 def test_a_forced_node_is_given_and_what_it_skips_is_told(schedule, zone):
     (server,) = schedule(*PORTAL, "--availability-zone", zone)
     assert (server["host"], server["node"]) == ("ironic-0", "node-2")
@@ -151,7 +153,9 @@ def test_what_the_openstack_client_prints_is_input(schedule, tmp_path):
     ],
 )
 def test_bad_input_is_named(berth, document, complaint):
-    result = berth("nova", "schedule", *CLOUD, "-f", "-", "--flavor=small", stdin=json.dumps(document))
+    result = berth(
+        "nova", "schedule", *CLOUD, "-f", "-", "--flavor=small", stdin=json.dumps(document)
+    )
     assert result.code == 2 and complaint in result.err
 
 

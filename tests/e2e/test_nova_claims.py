@@ -30,7 +30,9 @@ class Cloud:
 
     def __init__(self, url):
         self.url, self.api = url, Api(url)
-        self.providers = {f"node-{n}": self.api.add_provider(f"node-{n}", **{GOLD: 1}) for n in "123"}
+        self.providers = {
+            f"node-{n}": self.api.add_provider(f"node-{n}", **{GOLD: 1}) for n in "123"
+        }
         for name in ("compute-1.example.org", "compute-2.example.org"):
             self.providers[name] = self.api.add_provider(name, VCPU=4, MEMORY_MB=65536, DISK_GB=999)
 
@@ -105,7 +107,9 @@ def test_a_limit_does_not_hide_the_named_node(cloud):
     for node in ("node-1", "node-2", "node-3"):
         result = cloud.run(*PORTAL, "-f", "-", f"--availability-zone=::{node}", stdin=limited)
         assert result.json["servers"][0]["node"] == node
-    result = cloud.run(*PORTAL, "-f", "-", "--availability-zone=:ironic-0", "--count=3", stdin=limited)
+    result = cloud.run(
+        *PORTAL, "-f", "-", "--availability-zone=:ironic-0", "--count=3", stdin=limited
+    )
     assert len(placed(result.json["servers"])) == 3
 
 

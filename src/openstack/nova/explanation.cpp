@@ -113,17 +113,15 @@ Table Explanation::ranking_table() const {
   return table;
 }
 
-Table Explanation::verdict_table(bool wide) const {
-  Table table{{"NODE", "FILTER", "VERDICT", "COMPARED"}};
-  for (const Host& host : scenario_.hosts) {
-    const std::size_t before = table.rows.size();
-    for (const Filter* filter : scenario_.config.filters) {
-      const auto [passes, comparison] = filter->judge(host, scenario_.request, scenario_.config);
-      if (passes && !wide) continue;
-      table.add({host.hypervisor_hostname, std::string(filter->name),
-                 passes ? Cell("passes") : Cell("fails", Tone::kBad), comparison});
-    }
-    if (table.rows.size() == before) table.add({host.hypervisor_hostname, "all", "passes", ""});
+Table Explanation::verdict_table(const Host& host, bool wide) const {
+  Table table{{"FILTER", "VERDICT", "COMPARED"}};
+  for (const Filter& filter : all_filters()) {
+    const bool enabled = std::ranges::count(scenario_.config.filters, &filter) > 0;
+    if (!enabled && !wide) continue;
+    const auto [passes, comparison] = filter.judge(host, scenario_.request, scenario_.config);
+    const Cell verdict = enabled ? (passes ? Cell("passes") : Cell("fails", Tone::kBad))
+                                 : Cell(passes ? "would pass" : "would fail", Tone::kFaint);
+    table.add({std::string(filter.name), verdict, comparison});
   }
   return table;
 }
@@ -138,16 +136,18 @@ void Explanation::show(Page& page, bool wide) const {
     page.heading("Ranking");
     page.table(ranking_table(), 2);
   }
-  page.heading("Steps");
   Table steps{{"STEP", ">REMOVED", ">LEFT"}};
   for (const auto& [step, removed, left] : shortlist_.steps()) {
     steps.add({step, std::to_string(removed), std::to_string(left)});
   }
+  page.heading("Steps");
   page.table(steps, 2);
-  page.heading(wide ? "Filters" : "Filters (-o wide shows the values behind each pass too)");
-  page.table(verdict_table(wide), 2);
   page.heading("Asked of Placement");
   page.paragraph(describe(market_.query), Tone::kPlain, 2);
+  for (const Host& host : scenario_.hosts) {
+    page.heading(fmt::format("{} (host {})", host.hypervisor_hostname, host.host));
+    page.table(verdict_table(host, wide), 2);
+  }
 }
 
 }  // namespace berth::nova

@@ -17,14 +17,14 @@ class Explanation {
   bool has_host() const { return !places_.empty(); }
 
   void write(Writer& out) const;
-  // `wide` shows the values compared for every verdict, and not only for the refusals.
+  // `wide` adds the filters that are not enabled.
   void show(Page& page, bool wide) const;
 
  private:
   std::string message() const;
   const std::string& name(HostId node) const { return scenario_.host(node).hypervisor_hostname; }
   Table ranking_table() const;
-  Table verdict_table(bool wide) const;
+  Table verdict_table(const Host& host, bool wide) const;
 
   const Scenario& scenario_;
   Shortlist shortlist_;

@@ -12,6 +12,8 @@
 
 namespace berth::nova {
 
+inline constexpr std::int64_t kMbPerGb = 1024;
+
 // A nova-compute. Bare-metal nodes share one.
 struct Service {
   bool disabled = false;

@@ -58,7 +58,7 @@ void add_standard_amounts(Groups& groups, const Request& request) {
   if (!named("MEMORY_MB")) amounts[Symbol("MEMORY_MB")] = flavor.memory_mb;
   if (!named("DISK_GB")) {
     amounts[Symbol("DISK_GB")] = (request.boots_from_volume ? 0 : flavor.root_gb) +
-                                 flavor.ephemeral_gb + (flavor.swap_mb + 1023) / 1024;
+                                 flavor.ephemeral_gb + (flavor.swap_mb + kMbPerGb - 1) / kMbPerGb;
   }
 }
 

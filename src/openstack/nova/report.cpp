@@ -22,6 +22,12 @@ void write_names(Writer& out, const Scenario& scenario, std::optional<HostId> no
   }
 }
 
+// A refusal by --strict has named the filters already.
+std::string warning_about(const Server& server, const Plan& plan) {
+  const bool named = plan.refusal.find(describe(server.skipped)) != std::string::npos;
+  return describe_skipped(named ? std::vector<Objection>() : server.skipped, server.wrong_zone);
+}
+
 std::string describe_allocations(const placement::Allocations& allocations) {
   std::vector<std::string> parts;
   for (const auto& [provider, resources] : allocations)
@@ -70,8 +76,7 @@ void write_plan(Writer& out, const Scenario& scenario, const Plan& plan) {
     out.array("skipped", server.skipped, [&](const Objection& one) { out.value(one.check); });
     out.field("wrongZone", server.wrong_zone.has_value()).array("heldBy", plan.held_by);
     placement::write_allocations(out, server.allocations);
-    out.field("message", sentences({plan.refusal,
-                                    describe_skipped(server.skipped, server.wrong_zone), advice}));
+    out.field("message", sentences({plan.refusal, warning_about(server, plan), advice}));
     out.end_object();
   });
   out.field("claimed", plan.claimed).end_object();
@@ -104,7 +109,7 @@ void show_plan(Page& page, const Scenario& scenario, const Plan& plan) {
   }
   std::set<std::string> said;
   for (const Server& server : plan.servers) {
-    std::string warning = describe_skipped(server.skipped, server.wrong_zone);
+    std::string warning = warning_about(server, plan);
     if (warning.empty()) continue;
     if (server.node)
       warning = fmt::format("{}: {}", scenario.host(*server.node).hypervisor_hostname, warning);

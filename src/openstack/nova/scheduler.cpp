@@ -82,7 +82,7 @@ class Batch {
         consume(node, server.instance_uuid);
         return true;
       }
-      drop(node, {Shortlist::kPlacementStep, "no room left"});
+      drop(node, no_room());
     }
     return false;
   }
@@ -102,6 +102,8 @@ class Batch {
   }
 
  private:
+  static Objection no_room() { return {Shortlist::kPlacementStep, "no room left"}; }
+
   // The first server may settle an affinity group, which bears on every node. After that, a server
   // changes only its own.
   void review() {
@@ -113,6 +115,7 @@ class Batch {
   }
 
   std::optional<Objection> objection_to(HostId node) const {
+    if (!offers_.has_room(node)) return no_room();
     for (const Filter* filter : scenario_.config.filters) {
       if (!filtering_ || !filter->for_each_server) continue;
       Verdict verdict = filter->judge(scenario_.host(node), scenario_.request, scenario_.config);
@@ -131,7 +134,7 @@ class Batch {
     Host& host = scenario_.hosts[index(node)];
     const Flavor& flavor = scenario_.request.flavor;
     host.free_ram_mb -= flavor.memory_mb;
-    host.free_disk_mb -= (flavor.root_gb + flavor.ephemeral_gb) * 1024;
+    host.free_disk_mb -= (flavor.root_gb + flavor.ephemeral_gb) * kMbPerGb;
     host.vcpus_used += flavor.vcpus;
     ++host.num_instances;
     ++host.num_io_ops;

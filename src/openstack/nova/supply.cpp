@@ -20,14 +20,6 @@ using placement::Cloud;
 using placement::Query;
 using placement::Uuid;
 
-constexpr Amount kMbPerGb = 1024;
-
-struct StandardClasses {
-  Symbol cpu{"VCPU"};
-  Symbol ram{"MEMORY_MB"};
-  Symbol disk{"DISK_GB"};
-};
-
 Query within(Query query, const Uuid& root) {
   for (placement::Group& group : query.groups) group.in_tree = root;
   return query;
@@ -106,10 +98,10 @@ class HostSupply final : public Supply {
         stock.inventories.try_emplace(name, placement::Inventory{total, 0, 1, total, 1, ratio});
       if (used > 0) stock.used.try_emplace(name, used);
     };
-    report(classes_.cpu, host.vcpus_total, host.cpu_allocation_ratio, host.vcpus_used);
-    report(classes_.ram, host.total_usable_ram_mb, host.ram_allocation_ratio,
+    report(Symbol("VCPU"), host.vcpus_total, host.cpu_allocation_ratio, host.vcpus_used);
+    report(Symbol("MEMORY_MB"), host.total_usable_ram_mb, host.ram_allocation_ratio,
            host.total_usable_ram_mb - host.free_ram_mb);
-    report(classes_.disk, host.total_usable_disk_gb, host.disk_allocation_ratio,
+    report(Symbol("DISK_GB"), host.total_usable_disk_gb, host.disk_allocation_ratio,
            (host.total_usable_disk_gb * kMbPerGb - host.free_disk_mb + kMbPerGb - 1) / kMbPerGb);
     if (host.service.disabled) stock.traits.insert(disabled_trait());
     stock.traits.erase(placement::sharing_trait());
@@ -142,7 +134,6 @@ class HostSupply final : public Supply {
   }
 
   const Scenario& scenario_;
-  const StandardClasses classes_;
   std::map<Uuid, HostId> nodes_;
 };
 
@@ -218,7 +209,8 @@ class ServiceSupply final : public Supply {
       if (!placement::read_names(summary["traits"]).contains(placement::sharing_trait())) {
         nodes[uuid] = root->second;
       }
-      if (root->first == uuid) lend_numbers(root->second, offers.free[uuid]);
+      if (root->first == uuid)
+        lend_numbers(scenario_.hosts[index(root->second)], summary["resources"]);
     }
     for (const Value candidate : answer.require("allocation_requests").items()) {
       const Allocations allocations = placement::read_allocations(candidate["allocations"]);
@@ -234,20 +226,28 @@ class ServiceSupply final : public Supply {
     }
   }
 
-  // Placement's free amounts include any overcommitment. They only feed the weighers.
-  void lend_numbers(HostId node, placement::Resources free) {
-    Host& host = scenario_.hosts[index(node)];
-    const auto lent = [&](const Symbol& name) {
-      return std::min(free[name], placement::Inventory::kLargest);
+  // Placement's capacities include any overcommitment.
+  static void lend_numbers(Host& host, Value resources) {
+    const auto amount = [&](const char* name, const char* part) {
+      return static_cast<Amount>(std::min(resources[name][part].real(), 1e12));
     };
-    if (host.total_usable_ram_mb == 0) host.free_ram_mb = lent(classes_.ram);
-    if (host.total_usable_disk_gb == 0) host.free_disk_mb = lent(classes_.disk) * kMbPerGb;
-    if (host.vcpus_total == 0) host.vcpus_used = -lent(classes_.cpu);
+    if (host.vcpus_total == 0) {
+      host.vcpus_total = amount("VCPU", "capacity");
+      host.vcpus_used = amount("VCPU", "used");
+      host.cpu_allocation_ratio = 1;
+    }
+    if (host.total_usable_ram_mb == 0) {
+      host.total_usable_ram_mb = amount("MEMORY_MB", "capacity");
+      host.free_ram_mb = host.total_usable_ram_mb - amount("MEMORY_MB", "used");
+    }
+    if (host.total_usable_disk_gb == 0) {
+      host.total_usable_disk_gb = amount("DISK_GB", "capacity");
+      host.free_disk_mb = (host.total_usable_disk_gb - amount("DISK_GB", "used")) * kMbPerGb;
+    }
   }
 
   placement::Client& client_;
   Scenario& scenario_;
-  const StandardClasses classes_;
 };
 
 }  // namespace

@@ -84,7 +84,8 @@ TEST(Batch, PlacesAsOneRequestAfterAnotherWould) {
 
 std::string asked(Properties extra_specs, Properties image = {}) {
   const Flavor flavor{"", "", 2, 512, 10, 5, 1025, std::move(extra_specs)};
-  const std::string query = describe(placement_request({.flavor = flavor, .image = std::move(image)}));
+  const std::string query =
+      describe(placement_request({.flavor = flavor, .image = std::move(image)}));
   EXPECT_THAT(query, testing::EndsWith("&root_required=!COMPUTE_STATUS_DISABLED"));
   return query.substr(0, query.rfind('&'));
 }

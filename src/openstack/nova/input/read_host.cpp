@@ -9,8 +9,6 @@
 namespace berth::nova {
 namespace {
 
-constexpr std::int64_t kMbPerGb = 1024;
-
 // What the hypervisors API calls them. Nova's own names win.
 void read_api_numbers(const Record& record, Host& host) {
   host.vcpus_total = count_of(record["vcpus"]);

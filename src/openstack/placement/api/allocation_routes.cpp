@@ -23,10 +23,9 @@ struct Usage {
 
 std::optional<std::string_view> decode_name(const Parameters& parameters, std::string_view key) {
   const std::optional<std::string_view> name = parameters.last(key);
-  if (name && (name->empty() || count_characters(*name) > kLongestName)) {
-    throw bad_parameter(fmt::format("'{}' is too {}  Failed validating '{}Length'", *name,
-                                    name->empty() ? "short" : "long",
-                                    name->empty() ? "min" : "max"));
+  if (name && name->empty()) throw bad_parameter("'' is too short", "minLength");
+  if (name && count_characters(*name) > kLongestName) {
+    throw bad_parameter(python_quoted(*name) + " is too long", "maxLength");
   }
   return name;
 }
@@ -87,9 +86,10 @@ http::Response show_usages(Call& call, const Cloud& cloud) {
   const std::optional<std::string_view> project = decode_name(parameters, "project_id");
   const std::optional<std::string_view> user = decode_name(parameters, "user_id");
   const std::optional<std::string_view> type = decode_name(parameters, "consumer_type");
-  if (!project) throw bad_parameter("'project_id' is a required property");
+  if (!project) throw bad_parameter("'project_id' is a required property", "required");
   if (type && type != "all" && type != "unknown" && !is_well_formed(*type)) {
-    throw bad_parameter(fmt::format("'{}' does not match '^[A-Z0-9_]+$|^all|^unknown$'", *type));
+    throw bad_parameter(fmt::format("'{}' does not match '^[A-Z0-9_]+$|^all|^unknown$'", *type),
+                        "pattern");
   }
 
   const bool together = type == "all" || !call.since(38);

@@ -13,14 +13,19 @@ class Text {
  public:
   explicit Text(std::size_t expected) : buffer_(expected, '\0') {}
 
+  // Inlined, so that the length of a literal is a constant.
   template <typename... Pieces>
-  void add(const Pieces&... pieces) {
-    (put(pieces), ...);
+  [[gnu::always_inline]] void add(const Pieces&... pieces) {
+    const std::size_t needed = size_ + (longest(pieces) + ...);
+    if (needed > buffer_.size()) buffer_.resize(needed + needed / 2);
+    char* end = buffer_.data() + size_;
+    ((end = put(end, pieces)), ...);
+    size_ = end - buffer_.data();
   }
   // Ends a list whose entries each ended with a comma.
-  void close(std::string_view brackets) {
+  [[gnu::always_inline]] void close(std::string_view brackets) {
     if (buffer_[size_ - 1] == ',') --size_;
-    put(brackets);
+    add(brackets);
   }
   std::string take() && {
     buffer_.resize(size_);
@@ -28,18 +33,14 @@ class Text {
   }
 
  private:
-  char* make_room(std::size_t more) {
-    if (size_ + more > buffer_.size()) buffer_.resize(size_ + more + buffer_.size() / 2);
-    return buffer_.data() + size_;
+  static std::size_t longest(std::string_view text) { return text.size(); }
+  static std::size_t longest(Amount /*number*/) { return 20; }
+  static char* put(char* at, std::string_view text) {
+    std::memcpy(at, text.data(), text.size());
+    return at + text.size();
   }
-  void put(std::string_view text) {
-    std::memcpy(make_room(text.size()), text.data(), text.size());
-    size_ += text.size();
-  }
-  void put(Amount number) {
-    constexpr std::size_t kLongest = 20;
-    char* const start = make_room(kLongest);
-    size_ += std::to_chars(start, start + kLongest, number).ptr - start;
+  static char* put(char* at, Amount number) {
+    return std::to_chars(at, at + longest(number), number).ptr;
   }
 
   std::string buffer_;

@@ -13,6 +13,10 @@ namespace {
 // The search takes time and stack for each.
 constexpr std::size_t kMostGroups = 256;
 
+// Each with the version that brought it.
+constexpr std::array<std::pair<std::string_view, int>, 4> kGroupPrefixes{
+    {{"in_tree", 31}, {"member_of", 21}, {"required", 17}, {"resources", 10}}};
+
 bool is_positive_number(std::string_view text) {
   return !text.empty() && text[0] != '0' && text.find_first_not_of("0123456789") == text.npos;
 }
@@ -26,9 +30,7 @@ bool is_suffix(const Call& call, std::string_view text) {
 
 // Nothing unless the parameter belongs to a group.
 std::optional<std::string_view> suffix_of(const Call& call, std::string_view name) {
-  constexpr std::array<std::pair<std::string_view, int>, 4> kPrefixes{
-      {{"resources", 10}, {"required", 17}, {"member_of", 21}, {"in_tree", 31}}};
-  for (const auto& [prefix, version] : kPrefixes) {
+  for (const auto& [prefix, version] : kGroupPrefixes) {
     if (!call.since(version) || !name.starts_with(prefix)) continue;
     const std::string_view suffix = name.substr(prefix.size());
     if (suffix.empty() || is_suffix(call, suffix)) return suffix;
@@ -39,20 +41,21 @@ std::optional<std::string_view> suffix_of(const Call& call, std::string_view nam
 Parameters checked_parameters(const Call& call) {
   if (!call.since(25) && std::ranges::count(http::parse_query(call.request.query()), "resources",
                                             &http::Parameter::name) == 0) {
-    throw bad_parameter("'resources' is a required property");
+    throw bad_parameter("'resources' is a required property", "required");
   }
-  return {call, [&](std::string_view name) {
-            const bool known = suffix_of(call, name) || (name == "limit" && call.since(16)) ||
-                               (name == "group_policy" && call.since(25)) ||
-                               (name == "root_required" && call.since(35)) ||
-                               (name == "same_subtree" && call.since(36));
-            if (known || !call.since(25)) return known;
-            const char* const suffix = call.since(33) ? "[a-zA-Z0-9_-]{1,64}" : "[1-9][0-9]*";
-            throw bad_parameter(fmt::format(
-                "'{0}' does not match any of the regexes: {1}'^member_of({2})?$', "
-                "'^required({2})?$', '^resources({2})?$'",
-                name, call.since(31) ? fmt::format("'^in_tree({})?$', ", suffix) : "", suffix));
-          }};
+  std::vector<std::string> patterns;
+  for (const auto& [prefix, version] : kGroupPrefixes) {
+    if (!call.since(std::max(25, version))) continue;
+    patterns.push_back(
+        fmt::format("^{}({})?$", prefix, call.since(33) ? "[a-zA-Z0-9_-]{1,64}" : "[1-9][0-9]*"));
+  }
+  const auto known = [&](std::string_view name) {
+    return suffix_of(call, name) || (name == "limit" && call.since(16)) ||
+           (name == "group_policy" && call.since(25)) ||
+           (name == "root_required" && call.since(35)) ||
+           (name == "same_subtree" && call.since(36));
+  };
+  return {call, known, patterns};
 }
 
 // The required sets that `forbidden` leaves no way to meet.
@@ -71,15 +74,14 @@ std::vector<std::string> contradictions(const Condition<Symbol>& traits) {
 void decode_whole_request(const Parameters& parameters, Query& query) {
   for (const std::string_view limit : parameters.all("limit")) {
     if (!is_positive_number(limit)) {
-      throw bad_parameter(
-          fmt::format("'{}' does not match '^[1-9][0-9]*$'  Failed validating 'pattern'", limit));
+      throw bad_parameter(fmt::format("'{}' does not match '^[1-9][0-9]*$'", limit), "pattern");
     }
     if (!query.limit) query.limit = parse_integer(limit).value_or(INT64_MAX);
   }
   const std::vector<std::string_view> policies = parameters.all("group_policy");
   for (const std::string_view policy : policies) {
     if (policy == "none" || policy == "isolate") continue;
-    throw bad_parameter(fmt::format("'{}' is not one of ['none', 'isolate']", policy));
+    throw bad_parameter(fmt::format("'{}' is not one of ['none', 'isolate']", policy), "enum");
   }
   query.isolate = !policies.empty() && policies.front() == "isolate";
 

@@ -42,6 +42,18 @@ std::string python_list(const std::vector<std::string>& texts) {
   return texts.empty() ? "" : python_quoted(join(texts, "', '"));
 }
 
+std::string unexpected_keys(std::vector<std::string> keys,
+                            const std::vector<std::string>& patterns) {
+  std::ranges::sort(keys);
+  const bool one = keys.size() == 1;
+  if (patterns.empty()) {
+    return fmt::format("Additional properties are not allowed ({} {} unexpected)",
+                       python_list(keys), one ? "was" : "were");
+  }
+  return fmt::format("{} {} not match any of the regexes: {}", python_list(keys),
+                     one ? "does" : "do", python_list(patterns));
+}
+
 std::size_t count_characters(std::string_view utf8) {
   return std::ranges::count_if(utf8, [](char byte) { return (byte & 0xc0) != 0x80; });
 }
@@ -82,18 +94,14 @@ const Field& Field::properties(const Names& required, const Names& optional) con
   for (const auto& [key, item] : value_.members()) {
     if (!among(required, key) && !among(optional, key)) extra.emplace_back(key);
   }
-  if (!extra.empty()) {
-    faults.push_back(fmt::format("Additional properties are not allowed ({} {} unexpected)",
-                                 python_list(extra), extra.size() == 1 ? "was" : "were"));
-  }
+  if (!extra.empty()) faults.push_back(unexpected_keys(extra, {}));
   if (!faults.empty()) refuse(keyword, join(faults, "; "));
   return *this;
 }
 
 void Field::entries(const Pattern& keys, std::size_t least, const EntryVisitor& visit) const {
   entries(keys, least, visit, [&](std::string_view key) {
-    refuse("additionalProperties",
-           fmt::format("'{}' does not match any of the regexes: '{}'", key, keys.regex));
+    refuse("additionalProperties", unexpected_keys({std::string(key)}, {std::string(keys.regex)}));
   });
 }
 

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "openstack/common/words.h"
+#include "openstack/placement/api/field.h"
 
 namespace berth::placement {
 namespace {
@@ -79,18 +80,22 @@ void add_plain_traits(Condition<Symbol>& traits, std::string_view value, bool ma
 
 }  // namespace
 
-Refusal bad_parameter(std::string_view cause) {
-  return refusal(400, "Invalid query string parameters: {}", cause);
+Refusal bad_parameter(std::string_view cause, std::string_view keyword) {
+  return refusal(400, "Invalid query string parameters: {}{}", cause,
+                 keyword.empty() ? "" : fmt::format("  Failed validating '{}' in schema", keyword));
 }
 
-Parameters::Parameters(const Call& call, const std::function<bool(std::string_view)>& known)
+Parameters::Parameters(const Call& call, const std::function<bool(std::string_view)>& known,
+                       const std::vector<std::string>& patterns)
     : call_(call), list_(http::parse_query(call.request.query())) {
+  std::set<std::string> unknown;
   for (const auto& [name, value] : list_) {
-    if (!is_utf8(name) || !is_utf8(value)) throw bad_parameter("'utf-8' codec can't decode them");
-    if (known(name)) continue;
-    throw bad_parameter(
-        fmt::format("Additional properties are not allowed ('{}' was unexpected)", name));
+    if (!is_utf8(name) || !is_utf8(value)) throw bad_parameter("'utf-8' codec can't decode byte");
+    if (!known(name)) unknown.insert(name);
   }
+  if (unknown.empty()) return;
+  throw bad_parameter(unexpected_keys({unknown.begin(), unknown.end()}, patterns),
+                      "additionalProperties");
 }
 
 std::vector<std::string_view> Parameters::all(std::string_view name) const {
@@ -109,7 +114,8 @@ std::optional<std::string_view> Parameters::last(std::string_view name) const {
 std::optional<Uuid> Parameters::uuid(std::string_view name) const {
   const std::optional<std::string_view> written = last(name);
   const std::optional<Uuid> parsed = written ? Uuid::parse(*written) : std::nullopt;
-  if (written && !parsed) throw bad_parameter(fmt::format("'{}' is not a 'uuid'", *written));
+  if (written && !parsed)
+    throw bad_parameter(fmt::format("'{}' is not a 'uuid'", *written), "format");
   return parsed;
 }
 

@@ -13,8 +13,9 @@ namespace berth::placement {
 // A request's query string, checked as it is read. What fails is refused with 400.
 class Parameters {
  public:
-  // Refuses any name that `known` does not take.
-  Parameters(const Call& call, const std::function<bool(std::string_view name)>& known);
+  // Refuses any name that `known` does not take. `patterns` describe those names, if need be.
+  Parameters(const Call& call, const std::function<bool(std::string_view name)>& known,
+             const std::vector<std::string>& patterns = {});
 
   const std::vector<http::Parameter>& list() const { return list_; }
   std::vector<std::string_view> all(std::string_view name) const;
@@ -30,7 +31,8 @@ class Parameters {
   std::vector<http::Parameter> list_;
 };
 
-Refusal bad_parameter(std::string_view cause);
+// `keyword` is the rule of JSON Schema that fails, if Placement checks it with one.
+Refusal bad_parameter(std::string_view cause, std::string_view keyword = {});
 
 // The query string of GET /allocation_candidates.
 Query decode_query(const Call& call);

@@ -139,8 +139,9 @@ HostId provider_in_path(const Call& call, const Cloud& cloud) {
 
 HostId provider_in_path_varying(const Call& call, const Cloud& cloud) {
   if (const std::optional<HostId> host = find_in_path(call, cloud)) return *host;
-  throw refusal(404, "No resource provider with uuid {} found{}", call.arguments[0],
-                call.request.method == "DELETE" ? " for delete" : "");
+  throw refusal(404,
+                "Resource provider '{0}' not found: No resource provider with uuid {0} found{1}",
+                call.arguments[0], call.request.method == "DELETE" ? " for delete" : "");
 }
 
 http::Response list_providers(Call& call, const Cloud& cloud) {

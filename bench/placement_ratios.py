@@ -1,7 +1,7 @@
 #!/usr/bin/python3
 """Measure berth beside the real Placement, in one sitting, with placement_load.py.
 
-    bench/placement.py build/berth [--database sqlite|postgresql|mariadb]
+    bench/placement_ratios.py build/berth [--database sqlite|postgresql|mariadb]
 
 Prints a Markdown table. CPU time is that of the service and, if there is one, its database server.
 """

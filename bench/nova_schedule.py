@@ -1,7 +1,7 @@
 #!/usr/bin/python3
 """Time `berth nova schedule` placing many servers on many hosts, from a file.
 
-bench/nova.py build/berth [--hosts N] [--servers N] [--seed N]
+bench/nova_schedule.py build/berth [--hosts N] [--servers N] [--seed N]
 """
 
 from __future__ import annotations
