@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "base/error.h"
 #include "base/text.h"
 #include "openstack/common/text_file.h"
@@ -88,6 +90,8 @@ void ConfigFile::parse(const std::string& name, std::string_view text) {
       open = nullptr;
     } else if (sign == line.npos || sign == 0) {
       throw InputError(place + ": expected [section] or option = value");
+    } else if (std::ranges::any_of(line.substr(0, sign), [](char c) { return (c & 0x80) != 0; })) {
+      throw InputError(place + ": the option's name is not ASCII; is there a no-break space?");
     } else if (section == nullptr) {
       throw InputError(place + ": an option must come after a [section]");
     } else {

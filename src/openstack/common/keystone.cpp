@@ -162,7 +162,8 @@ std::optional<Identity> Keystone::validate(std::string_view subject) {
         {.target = tokens_url_,
          .headers = {{"X-Auth-Token", own}, {"X-Subject-Token", std::string(subject)}}});
     if (answer.status == 200) return read_identity(answer.body);
-    if (answer.status == 404) return std::nullopt;
+    // A web server in front of Keystone answers 400 for a token that is too long for a header.
+    if (answer.status == 404 || answer.status == 400) return std::nullopt;
     if (answer.status != 401 || !first_try) {
       throw ServerError(fmt::format("Keystone would not check a token: status {}", answer.status));
     }

@@ -18,6 +18,9 @@ std::optional<double> as_number(const Datum::Content& content) {
 
 }  // namespace
 
+Datum::Datum() = default;
+Datum::Datum(Content content) : content_(std::move(content)) {}
+
 Datum Datum::from(Value value) {
   switch (value.type()) {
     case Value::Type::kNull: return {};

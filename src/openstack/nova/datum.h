@@ -23,8 +23,8 @@ class Datum {
   using Content =
       std::variant<std::monostate, bool, std::int64_t, double, std::string, List, Mapping>;
 
-  Datum() = default;
-  explicit Datum(Content content) : content_(std::move(content)) {}
+  Datum();
+  explicit Datum(Content content);
   static Datum from(Value value);
 
   bool is_none() const { return content_.index() == 0; }

@@ -243,7 +243,12 @@ Plan decide_and_claim(const Scenario& scenario, Supply& supply, placement::Clien
       throw ServerError(
           fmt::format("{} claims in a row were refused: {}", attempt, conflict->detail));
     }
-    conflict = client.claim(consumers_of(plan, scenario.request));
+    try {
+      conflict = client.claim(consumers_of(plan, scenario.request));
+    } catch (const ServerError& error) {
+      throw ServerError(fmt::format("{}. If the claim was written even so, it is that of server {}",
+                                    error.what(), scenario.request.instance_uuid));
+    }
     plan.claimed = !conflict;
     if (plan.claimed) return plan;
     // Those who collided would otherwise all pick the same next host at the same time.

@@ -235,6 +235,26 @@ TEST(Candidates, TooFewDevicesAreSeenWithoutTrying) {
   EXPECT_THAT(search(gpu_hosts(20, 16), gpus(17, std::nullopt)), testing::IsEmpty());
 }
 
+TEST(Candidates, AHopelessSubtreeIsSeenBeforeOtherGroupsAreTried) {
+  Query query = gpus(12, 1);
+  query.same_subtree = {{"11", "12"}};
+  EXPECT_THAT(search(gpu_hosts(1, 16), query), testing::IsEmpty());
+}
+
+TEST(Candidates, TooFewOfOneKindAreSeenWithoutTrying) {
+  Query query = gpus(15, 1);
+  for (Group& group : query.groups) group.traits.forbidden = {kTraits[0]};
+  query.groups.push_back({"any", {{kClasses[2], 1}}});
+  Cloud cloud = gpu_hosts(1, 16);
+  for (const char* name : {"host0/0", "host0/1"}) {
+    EXPECT_EQ(search(cloud, query).size(), 1);
+    Provider marked = cloud.provider(*cloud.find(id(name)));
+    marked.traits = {kTraits[0]};
+    cloud.apply({.providers = {{marked.uuid, marked}}});
+  }
+  EXPECT_THAT(search(cloud, query), testing::IsEmpty());
+}
+
 TEST(Candidates, TooManyAreRefused) {
   const Cloud cloud = gpu_hosts(1, 4);
   EXPECT_EQ(search(cloud, gpus(4, std::nullopt), {.max_candidates = 24}).size(), 24);

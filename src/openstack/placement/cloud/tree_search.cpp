@@ -35,10 +35,14 @@ TreeSearch::TreeSearch(const Cloud& cloud, const Query& query, std::span<const S
     budget.spend(cloud.nobody().words().size() + subtrees_.size() + kBlock);
     choices_.push_back({eligible_for(cloud, slots[slot])});
     useful |= choices_.back().eligible;
-    if (!slots[slot].whole) unsuffixed_.push_back(slot);
+    if (!slots[slot].whole) {
+      unsuffixed_.push_back(slot);
+      choices_.back().tied = !slots[slot].group->traits.required.empty();
+    }
     for (std::size_t set = 0; set < subtrees_.size(); ++set) {
       if (query.same_subtree[set].contains(slots[slot].group->suffix)) {
         subtrees_[set].push_back(slot);
+        choices_.back().tied = true;
       }
     }
   }
@@ -87,10 +91,10 @@ bool TreeSearch::visit(HostId root, const Visitor& visitor) {
   for (const Contest& contest : contests_) {
     if (!could_satisfy(contest)) return true;
   }
-  // The slot with the fewest options first: a dead end shows early.
+  // The slots that are hardest to please come first, so that a dead end shows early.
   std::iota(order_.begin(), order_.end(), 0);
   std::ranges::sort(order_, {}, [this](std::size_t slot) {
-    return std::pair(choices_[slot].options.size(), slot);
+    return std::tuple(!choices_[slot].tied, choices_[slot].options.size(), slot);
   });
   return descend(0, visitor);
 }
@@ -131,25 +135,46 @@ Amount TreeSearch::room(HostId host, const Symbol& resource_class) const {
 }
 
 // Counting shows at once that nine groups cannot have one each of eight devices. Trying does not.
-bool TreeSearch::could_satisfy(const Contest& contest) {
+bool TreeSearch::is_enough_for(const Symbol& resource_class, std::span<const Want> wants) {
   Amount total = 0;
   Amount smallest = Inventory::kLargest;
-  Amount most_on_one = query_.isolate ? 1 : std::ssize(contest.wants);
+  Amount most_on_one = query_.isolate ? 1 : std::ssize(wants);
   scratch_.clear();
-  for (const auto& [slot, amount] : contest.wants) {
+  for (const auto& [slot, amount] : wants) {
     total += amount;
     smallest = std::min(smallest, amount);
     if (!slots_[slot].whole) ++most_on_one;
     scratch_.insert(scratch_.end(), choices_[slot].options.begin(), choices_[slot].options.end());
   }
+  budget_.spend(scratch_.size());
   keep_distinct(scratch_);
   Amount places = 0;
   for (const HostId host : scratch_) {
-    const Amount offered = room(host, contest.resource_class);
-    total -= offered;
+    const Amount offered = room(host, resource_class);
+    total -= std::min(offered, total);
     places += std::min(offered / smallest, most_on_one);
   }
-  return total <= 0 && places >= std::ssize(contest.wants);
+  return total == 0 && places >= std::ssize(wants);
+}
+
+// There must be enough for all the slots, and for each set of those that are just alike.
+bool TreeSearch::could_satisfy(const Contest& contest) {
+  if (!is_enough_for(contest.resource_class, contest.wants)) return false;
+  const auto kind = [this](const Want& want) {
+    return std::tie(want.second, choices_[want.first].options);
+  };
+  sorted_wants_ = contest.wants;
+  std::ranges::sort(sorted_wants_, {}, kind);
+  for (std::span<const Want> left = sorted_wants_; !left.empty();) {
+    const std::size_t alike =
+        std::ranges::upper_bound(left, kind(left.front()), {}, kind) - left.begin();
+    if (alike > 1 && alike < contest.wants.size() &&
+        !is_enough_for(contest.resource_class, left.first(alike))) {
+      return false;
+    }
+    left = left.subspan(alike);
+  }
+  return true;
 }
 
 bool TreeSearch::descend(std::size_t depth, const Visitor& visitor) {

@@ -54,17 +54,20 @@ class TreeSearch {
   struct Choice {
     HostSet eligible;
     std::vector<HostId> options;  // In the current tree.
+    bool tied = false;  // To other slots, by traits that they must have between them or a subtree.
     bool made = false;
   };
-  // A class that several slots want, and how much each does.
+  using Want = std::pair<std::size_t, Amount>;  // A slot, and how much it takes.
+  // A class that several slots want.
   struct Contest {
     Symbol resource_class;
-    std::vector<std::pair<std::size_t, Amount>> wants;
+    std::vector<Want> wants;
   };
 
   void find_anchors();
   void find_contests();
   bool gather_options(HostId root);
+  bool is_enough_for(const Symbol& resource_class, std::span<const Want> wants);
   bool could_satisfy(const Contest& contest);
   Amount room(HostId host, const Symbol& resource_class) const;
 
@@ -90,6 +93,7 @@ class TreeSearch {
 
   std::vector<HostId> reachable_;
   std::vector<HostId> scratch_;
+  std::vector<Want> sorted_wants_;
   std::vector<std::size_t> order_;
   std::vector<HostId> picks_;
 };

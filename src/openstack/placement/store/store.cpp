@@ -164,7 +164,7 @@ void Store::commit(const std::vector<Pending*>& batch) {
     all.absorb(std::move(change));
   }
   if (!all.empty()) save(all);
-  database_->execute("COMMIT");
+  database_->execute(all.empty() ? "ROLLBACK" : "COMMIT");
 }
 
 void Store::save(const Change& change) {
