@@ -75,6 +75,7 @@ std::set<Symbol> list_names(Client& client, Vocabulary vocabulary) {
 Change download_cloud(Client& client) {
   Change cloud = download_providers(client);
   std::vector<Consumer*> consumers;
+  consumers.reserve(cloud.consumers.size());
   for (auto& [uuid, consumer] : cloud.consumers) consumers.push_back(&*consumer);
   download_owners(client, consumers);
   for (const Vocabulary vocabulary : {Vocabulary::kResourceClasses, Vocabulary::kTraits}) {

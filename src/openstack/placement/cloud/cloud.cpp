@@ -177,8 +177,8 @@ void Cloud::rearrange(const std::vector<HostId>& moved, const std::vector<HostId
   for (const HostId host : moved) {
     Row& row = rows_[index(host)];
     if (row.provider.parent) {
-      row.parent = find(*row.provider.parent).value();
-      rows_[index(*row.parent)].children.push_back(host);
+      row.parent = find(*row.provider.parent);
+      rows_[index(row.parent.value())].children.push_back(host);
     }
     touched.insert(host);
   }
