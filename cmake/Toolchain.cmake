@@ -4,6 +4,11 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 
+# Compiling and linting go mostly on headers, so a folder's files are taken several at a time. A name
+# in an anonymous namespace must therefore be unique within its library.
+option(CMAKE_UNITY_BUILD "Compile several source files as one" ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 10)
+
 add_compile_options(
   -Wall -Wextra -Wshadow -Wnon-virtual-dtor -Woverloaded-virtual -Werror
   # Designated initialisers leave fields at their defaults on purpose.
@@ -14,6 +19,8 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # g++ 12 raises these inside std::string, std::optional and std::vector (GCC bugs 105329, 80635
   # and 99098).
   add_compile_options(-Wno-restrict -Wno-maybe-uninitialized -Wno-free-nonheap-object)
+  # It takes the files of a batch for headers.
+  add_compile_options(-Wno-subobject-linkage)
 endif()
 
 find_program(CCACHE ccache)

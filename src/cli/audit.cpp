@@ -5,7 +5,7 @@
 namespace berth::cli {
 namespace {
 
-ExitCode run(Question& question) {
+ExitCode run_audit(Question& question) {
   const std::vector<kube::Finding> findings = kube::audit(question.load());
   question.print(kube::audit_report(findings));
   const bool has_error =
@@ -21,7 +21,7 @@ Command audit_command() {
           .summary = "Where do the books disagree?",
           .example = "berth audit -f cluster.yaml",
           .options = question->options(),
-          .run = [question] { return run(*question); }};
+          .run = [question] { return run_audit(*question); }};
 }
 
 }  // namespace berth::cli

@@ -43,7 +43,7 @@ ExitCode copy(const CopyOptions& options) {
   return result.differences.empty() ? ExitCode::kYes : ExitCode::kNo;
 }
 
-Command copy_command() {
+Command placement_copy_command() {
   const auto options = std::make_shared<CopyOptions>();
   return {
       .name = "copy",
@@ -77,7 +77,7 @@ ExitCode audit(const AuditOptions& options) {
   return result.findings.empty() ? ExitCode::kYes : ExitCode::kNo;
 }
 
-Command audit_command() {
+Command placement_audit_command() {
   const auto options = std::make_shared<AuditOptions>();
   return {
       .name = "audit",
@@ -101,7 +101,7 @@ Command audit_command() {
 Command placement_command() {
   return {.name = "placement",
           .summary = "OpenStack Placement: serve it, move a cloud into it, audit it.",
-          .subcommands = {placement_serve_command(), copy_command(), audit_command()}};
+          .subcommands = {placement_serve_command(), placement_copy_command(), placement_audit_command()}};
 }
 
 }  // namespace berth::cli

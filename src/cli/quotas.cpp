@@ -5,7 +5,7 @@
 namespace berth::cli {
 namespace {
 
-ExitCode run(Question& question) {
+ExitCode run_quotas(Question& question) {
   const kube::Cluster& cluster = question.load().cluster();
   const kube::Quotas quotas(cluster);
   std::vector<const kube::QuotaAccount*> shown;
@@ -25,7 +25,7 @@ Command quotas_command() {
           .summary = "What does each quota count?",
           .example = "berth quotas -n shop -f cluster.yaml",
           .options = question->options(),
-          .run = [question] { return run(*question); }};
+          .run = [question] { return run_quotas(*question); }};
 }
 
 }  // namespace berth::cli

@@ -22,7 +22,7 @@ std::vector<kube::Outcome> decide_all(kube::Situation& situation) {
   return outcomes;
 }
 
-ExitCode run(Question& question) {
+ExitCode run_schedule(Question& question) {
   kube::Situation& situation = question.load();
   const kube::Cluster& cluster = situation.cluster();
   std::vector<kube::Outcome> outcomes = decide_all(situation);
@@ -45,7 +45,7 @@ Command schedule_command() {
           .summary = "Where does everything that is not yet running go?",
           .example = "berth schedule -f cluster.yaml -f app.yaml",
           .options = question->options(),
-          .run = [question] { return run(*question); }};
+          .run = [question] { return run_schedule(*question); }};
 }
 
 }  // namespace berth::cli

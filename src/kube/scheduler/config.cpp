@@ -13,7 +13,6 @@ namespace berth::kube {
 namespace {
 
 constexpr std::string_view kApiVersion = "kubescheduler.config.k8s.io/v1";
-constexpr std::int64_t kMostInt = std::numeric_limits<std::int32_t>::max();
 
 Profile decode_profile(Value profile) {
   expect_fields(profile, {"schedulerName", "percentageOfNodesToScore", "plugins", "pluginConfig"});

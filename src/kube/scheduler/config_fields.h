@@ -1,6 +1,7 @@
 #pragma once
 
 #include <initializer_list>
+#include <limits>
 
 #include "document/value.h"
 #include "kube/scheduler/profile.h"
@@ -8,6 +9,8 @@
 // The parts of a KubeSchedulerConfiguration.
 
 namespace berth::kube {
+
+inline constexpr std::int64_t kMostInt = std::numeric_limits<std::int32_t>::max();
 
 // Throws InputError at the first field that is not among those known.
 void expect_fields(Value object, std::initializer_list<std::string_view> known);

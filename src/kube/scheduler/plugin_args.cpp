@@ -10,8 +10,6 @@
 namespace berth::kube {
 namespace {
 
-constexpr std::int64_t kMostInt = std::numeric_limits<std::int32_t>::max();
-
 // Leaves the defaults if the list is empty.
 void decode_weighted(Value list, std::int64_t most_weight,
                      std::vector<WeightedResource>& resources) {
