@@ -15,6 +15,10 @@ bool differ(Volume a, const Volume& b) {
   a.claim_uid = b.claim_uid;
   return a != b;
 }
+bool differ(DisruptionBudget a, const DisruptionBudget& b) {
+  a.allowed = b.allowed;
+  return a != b;
+}
 bool differ(const auto& a, const auto& b) { return a != b; }
 
 }  // namespace

@@ -50,7 +50,7 @@ class Catalog {
   const Workload* find(const Symbol& ns, const Controller& controller) const;
 
   // Goes up with every change to an object of the kind, but for the marks by which a scheduler
-  // reserves a volume or selects a node for a claim.
+  // reserves a volume, selects a node for a claim or spends a budget's allowed disruptions.
   template <typename T>
   std::uint64_t revision() const {
     return std::get<Shelf<T>>(shelves_).revision;

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "kube/scheduler/likeness.h"
 #include "kube/scheduler/preemption.h"
 #include "kube/scheduler/shape_cache.h"
 
@@ -155,7 +156,7 @@ Decision Engine::fail(const Filtering& filtering, const Verdicts& verdicts, bool
   const Diagnosis diagnosis(verdicts, parts_->view);
   Preemption preemption;
   if (filtering.profile().preempts())
-    preemption = parts_->preemptor.find(filtering, diagnosis, thorough);
+    preemption = parts_->preemptor.find(filtering, verdicts, diagnosis, thorough);
   if (preemption.host) {
     decision.status = Status::kScheduled;
     decision.host = preemption.host;
