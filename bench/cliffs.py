@@ -37,7 +37,10 @@ def pod(name: str, app: str, millicores: int, mib: int, **spec: object) -> Objec
         "apiVersion": "v1",
         "kind": "Pod",
         "metadata": {"name": name, "namespace": "default", "labels": {"app": app}},
-        "spec": {"containers": [{"name": "main", "image": "app:1", "resources": resources}], **spec},
+        "spec": {
+            "containers": [{"name": "main", "image": "app:1", "resources": resources}],
+            **spec,
+        },
     }
 
 
@@ -83,7 +86,9 @@ def selectors(scale: float) -> Iterator[Object]:
                 128,
                 affinity={
                     "podAntiAffinity": {required: [own | {"topologyKey": HOST}]},
-                    "nodeAffinity": {required: {"nodeSelectorTerms": [{"matchExpressions": [avoided]}]}},
+                    "nodeAffinity": {
+                        required: {"nodeSelectorTerms": [{"matchExpressions": [avoided]}]}
+                    },
                 },
                 topologySpreadConstraints=[
                     own | {"maxSkew": 1, "topologyKey": ZONE, "whenUnsatisfiable": "DoNotSchedule"}
@@ -103,7 +108,9 @@ def fat_pod() -> Object:
     """A running pod with the bulk that real ones have. APP, POD and NODE are to be filled in."""
     item = running(pod("app-APP-POD", "app-APP", 100, 256), 0)
     times = {"lastProbeTime": None, "lastTransitionTime": "2025-01-01T00:00:09Z", "status": "True"}
-    fields = {f'k:{{"name":"SETTING_{i}"}}': {".": {}, "f:name": {}, "f:value": {}} for i in range(62)}
+    fields: Object = {
+        f'k:{{"name":"SETTING_{i}"}}': {".": {}, "f:name": {}, "f:value": {}} for i in range(62)
+    }
     item["metadata"] |= {
         "uid": "0b1c9a52-7d1e-4c39-9a41-POD",
         "creationTimestamp": "2025-01-01T00:00:00Z",
@@ -112,7 +119,9 @@ def fat_pod() -> Object:
         "managedFields": [{"manager": "kube-controller-manager", "fieldsV1": {"f:env": fields}}],
     }
     main = item["spec"]["containers"][0]
-    main["env"] = [{"name": f"SETTING_{i}", "value": f"value-of-app-APP-{i:012}"} for i in range(62)]
+    main["env"] = [
+        {"name": f"SETTING_{i}", "value": f"value-of-app-APP-{i:012}"} for i in range(62)
+    ]
     item["spec"] |= {
         "nodeName": "node-NODE",
         "volumes": [{"name": "kube-api-access-POD", "projected": {"defaultMode": 420}}],
@@ -162,12 +171,19 @@ def text_of(case: str, scale: float) -> Iterator[str]:
         return chain(["apiVersion: v1\nitems:\n"], items, ["kind: List\n"])
     if case == "json":
         return json_list(dump(int(PODS * scale), compact))
-    makers = {"full": full, "preemption": preemption, "selectors": selectors, "questions": questions}
+    makers = {
+        "full": full,
+        "preemption": preemption,
+        "selectors": selectors,
+        "questions": questions,
+    }
     return json_list(map(compact, makers[case](scale)))
 
 
 def stages(command: list[str]) -> dict[str, float]:
-    done = subprocess.run([*command, "--stats"], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
+    done = subprocess.run(
+        [*command, "--stats"], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
+    )
     return {stage: float(s) for stage, s in re.findall(r"(\w+) +([\d.]+) s$", done.stderr, re.M)}
 
 
@@ -178,9 +194,14 @@ def measure(berth: str, case: str, scale: float, folder: Path) -> Object:
     shared = ["-f", str(source), "-o", "json"]
     if case == "questions":
         asked = {"nodes": ["nodes"], "audit": ["audit"], "explain": ["explain", "stuck"]}
-        runs = {name: [stages([berth, *words, *shared]) for _ in range(5)] for name, words in asked.items()}
+        runs = {
+            name: [stages([berth, *words, *shared]) for _ in range(5)]
+            for name, words in asked.items()
+        }
         return {
-            f"{name}_over_reading": round(min(sum(r.values()) for r in each) / min(r["read"] for r in each), 2)
+            f"{name}_over_reading": round(
+                min(sum(r.values()) for r in each) / min(r["read"] for r in each), 2
+            )
             for name, each in runs.items()
         }
     verb = "nodes" if case in ("json", "yaml") else "schedule"
@@ -199,10 +220,14 @@ def measure(berth: str, case: str, scale: float, folder: Path) -> Object:
 
 def main() -> None:
     cases = ("full", "preemption", "selectors", "json", "yaml", "questions")
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("berth")
     parser.add_argument("--case", choices=cases, action="append")
-    parser.add_argument("--write", action="store_true", help="only write the input to standard output")
+    parser.add_argument(
+        "--write", action="store_true", help="only write the input to standard output"
+    )
     args = parser.parse_args()
     for case in args.case or cases:
         if args.write:

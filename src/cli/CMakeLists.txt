@@ -1,8 +1,9 @@
 find_package(CLI11 REQUIRED)
 
 berth_library(cli USES kube_input kube_report placement_api nova LINKS CLI11::CLI11)
-# Parsing a command line takes no time, and optimising CLI11 takes a lot.
-set_source_files_properties(parser.cpp PROPERTIES COMPILE_OPTIONS -O0)
+# CLI11 is slow to compile. It must be optimised all the same: the linker may take this file's copy
+# of a standard template for the whole program.
+set_source_files_properties(parser.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 set_source_files_properties(commands.cpp PROPERTIES
                             COMPILE_DEFINITIONS BERTH_VERSION="${PROJECT_VERSION}")
 

@@ -101,7 +101,8 @@ Command placement_audit_command() {
 Command placement_command() {
   return {.name = "placement",
           .summary = "OpenStack Placement: serve it, move a cloud into it, audit it.",
-          .subcommands = {placement_serve_command(), placement_copy_command(), placement_audit_command()}};
+          .subcommands = {placement_serve_command(), placement_copy_command(),
+                          placement_audit_command()}};
 }
 
 }  // namespace berth::cli

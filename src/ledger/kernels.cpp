@@ -10,15 +10,18 @@
 #include <cstring>
 #include <vector>
 
+#if defined(__x86_64__)
+#include <immintrin.h>
+#endif
+
+#include "ledger/estimates.h"
+
 namespace berth {
 namespace {
 
 using Words = Kernels::Words;
 using ConstWords = Kernels::ConstWords;
 using Demands = Kernels::Demands;
-
-template <typename T>
-struct alignas(64) Lanes : std::array<T, kBlock> {};
 
 // The columns of one demand over one block of rows. Listed rows are gathered first.
 class Block {
@@ -130,6 +133,7 @@ void keep_fitting(const Amount* capacity, const Amount* used, Amount amount, Wor
 }
 
 void start_scores(Demands demands, Rows rows, Score* __restrict scores) {
+  if (estimate::applies(demands, rows)) return estimate::start_scores(demands, rows, scores);
   for (std::size_t first = 0; first < rows.count; first += kBlock, scores += kBlock) {
     const std::size_t width = Block::width(rows, first);
     for (std::size_t i = 0; i < width; ++i) scores[i] = 0;
@@ -145,6 +149,9 @@ void start_scores(Demands demands, Rows rows, Score* __restrict scores) {
 
 template <bool kFree>
 void add_share(Demands demands, Rows rows, Score weight, Score* __restrict scores) {
+  if (estimate::applies(demands, rows)) {
+    return estimate::add_share<kFree>(demands, rows, weight, scores);
+  }
   for (std::size_t first = 0; first < rows.count; first += kBlock, scores += kBlock) {
     const std::size_t width = Block::width(rows, first);
     Lanes<Score> sum{};
@@ -161,16 +168,15 @@ void add_share(Demands demands, Rows rows, Score weight, Score* __restrict score
         weights[i] += own_weight * static_cast<Score>(std::min(capacity, 1.0));
       }
     }
-    // Exact in single precision, as a sum is at most 100 times its weights and stays below 2^24.
     for (std::size_t i = 0; i < width; ++i) {
-      const float mean = static_cast<float>(sum[i]) / static_cast<float>(std::max(weights[i], 1));
-      scores[i] += weight * static_cast<Score>(mean);
+      scores[i] += weight * whole_mean(static_cast<float>(sum[i]), static_cast<float>(weights[i]));
     }
   }
 }
 
 void add_balance(Demands demands, Rows rows, Score weight, Score* __restrict scores) {
   if (demands.size() != 2) return scalar_kernels().add_balance(demands, rows, weight, scores);
+  if (estimate::applies(demands, rows)) return estimate::add_balance(demands, rows, weight, scores);
   const Amount amount_a = demands[0].amount;
   const Amount amount_b = demands[1].amount;
   for (std::size_t first = 0; first < rows.count; first += kBlock, scores += kBlock) {
@@ -191,6 +197,10 @@ void add_balance(Demands demands, Rows rows, Score weight, Score* __restrict sco
 
 Score block_max(const Score* scores, std::uint64_t mask) {
   Score best = kNoFit;
+  if (mask == ~std::uint64_t{0}) {
+    for (std::size_t i = 0; i < kBlock; ++i) best = std::max(best, scores[i]);
+    return best;
+  }
   for (std::size_t half = 0; half < kBlock; half += 32) {
     const auto bits = static_cast<std::uint32_t>(mask >> half);
     for (std::uint32_t i = 0; i < 32; ++i) {
@@ -213,13 +223,27 @@ struct Baseline {
   [[gnu::flatten]] static Result run(Args... args) {
     return kKernel(args...);
   }
+  static std::uint64_t above(const Score* scores, Score floor) {
+    return block_above(scores, floor);
+  }
 };
 
+// The compiler finds no way from comparisons to bits, so each ISA spells that out in `above`.
 #if defined(__x86_64__)
 struct Avx2 {
   template <auto kKernel, typename Result, typename... Args>
   [[gnu::flatten, gnu::target("avx2,bmi2,popcnt")]] static Result run(Args... args) {
     return kKernel(args...);
+  }
+  [[gnu::target("avx2")]] static std::uint64_t above(const Score* scores, Score floor) {
+    std::uint64_t bits = 0;
+    for (std::size_t i = 0; i < kBlock; i += 8) {
+      __m256i eight;
+      std::memcpy(&eight, scores + i, sizeof eight);
+      const __m256i higher = _mm256_cmpgt_epi32(eight, _mm256_set1_epi32(floor));
+      bits |= static_cast<std::uint64_t>(_mm256_movemask_ps(_mm256_castsi256_ps(higher))) << i;
+    }
+    return bits;
   }
 };
 
@@ -228,6 +252,14 @@ struct Avx512 {
   [[gnu::flatten, gnu::target("avx512f,avx512bw,avx512dq,avx512vl,bmi2,popcnt")]] static Result run(
       Args... args) {
     return kKernel(args...);
+  }
+  [[gnu::target("avx512f")]] static std::uint64_t above(const Score* scores, Score floor) {
+    std::uint64_t bits = 0;
+    for (std::size_t i = 0; i < kBlock; i += 16) {
+      const __m512i sixteen = _mm512_loadu_si512(scores + i);
+      bits |= std::uint64_t{_mm512_cmpgt_epi32_mask(sixteen, _mm512_set1_epi32(floor))} << i;
+    }
+    return bits;
   }
 };
 #endif
@@ -248,7 +280,7 @@ Kernels compiled_for(std::string_view name) {
       .add_used_share = Isa::template run<add_share<false>>,
       .add_balance = Isa::template run<add_balance>,
       .block_max = Isa::template run<block_max>,
-      .block_above = Isa::template run<block_above>,
+      .block_above = Isa::above,
   };
 }
 

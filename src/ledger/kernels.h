@@ -13,12 +13,34 @@ using Score = std::int32_t;
 // Below every real score, and still so after any real score is added to it.
 inline constexpr Score kNoFit = -(1 << 30);
 
+// Above every real score, and a bit that adding real scores leaves alone.
+inline constexpr Score kDoubtful = 1 << 29;
+
+// A resource's columns as percentages of capacity in single precision, from which a score can be
+// estimated without a division.
+struct Gauge {
+  // What one unit counts as on a host that has none of the resource.
+  static constexpr float kNoCapacity = 128;
+
+  static float percent_per_unit(Amount capacity) {
+    return capacity == 0 ? kNoCapacity : static_cast<float>(100 / static_cast<double>(capacity));
+  }
+  static float percent_free(Amount capacity, Amount used) {
+    const auto free = static_cast<double>(capacity - used);
+    return capacity == 0 ? 0 : static_cast<float>(100 * free / static_cast<double>(capacity));
+  }
+
+  const float* per_unit = nullptr;
+  const float* free = nullptr;
+};
+
 // So much more of one resource, against its columns.
 struct Demand {
   const Amount* capacity;
   const Amount* used;
   Amount amount;
   Score weight = 1;
+  Gauge gauge;
 };
 
 // The rows to work on: the listed ones or, without a list, the first `count`, in whole blocks.
@@ -26,6 +48,10 @@ struct Demand {
 struct Rows {
   std::size_t count;
   const HostId* list = nullptr;
+  // Lets a kernel estimate, where there is no list and each demand has its gauge. A score then
+  // comes out exact or, for the few whose rounding an estimate cannot settle, at kDoubtful or
+  // above.
+  bool may_doubt = false;
 };
 
 // A corner of a piecewise linear function from percent used to a score of 0 to 100.

@@ -4,7 +4,6 @@
 #include <cassert>
 
 #include "base/error.h"
-#include "ledger/kernels.h"
 
 namespace berth {
 
@@ -19,28 +18,58 @@ Amount checked_sum(Amount a, Amount b) {
 void Ledger::grow(std::size_t hosts) {
   if (hosts <= room()) return;
   zeros_.resize(blocks_for(hosts) * kBlock);
-  for (auto& accounts : columns_) {
-    for (Column& written : accounts) {
+  for (Book& book : books_) {
+    for (Column& written : book.accounts) {
       if (!written.empty()) written.resize(room());
     }
+    extend_gauges(book);
   }
+}
+
+Demand Ledger::demand(Account account, ResourceId resource, Amount amount, Score weight) const {
+  assert(account == Account::kUsed || account == Account::kPadded);
+  Demand result{column(Account::kCapacity, resource).data(), column(account, resource).data(),
+                amount, weight};
+  if (capacity_ceiling(resource) != 0) {
+    const Book& book = books_[index(resource)];
+    result.gauge = {book.per_unit.data(),
+                    (account == Account::kUsed ? book.free : book.padded_free).data()};
+  }
+  return result;
 }
 
 void Ledger::set(Account account, ResourceId resource, HostId host, Amount amount) {
   assert(amount >= 0 && index(host) < room());
-  if (index(resource) >= columns_.size()) {
-    columns_.resize(index(resource) + 1);
-    ceilings_.resize(columns_.size());
-  }
-  Column& target = columns_[index(resource)][static_cast<std::size_t>(account)];
+  if (index(resource) >= books_.size()) books_.resize(index(resource) + 1);
+  Book& book = books_[index(resource)];
+  Column& target = book.accounts[static_cast<std::size_t>(account)];
   if (target.empty()) {
     if (amount == 0) return;
     target.resize(room());
+    extend_gauges(book);
   }
   target[index(host)] = amount;
-  if (account == Account::kCapacity) {
-    ceilings_[index(resource)] = std::max(ceilings_[index(resource)], amount);
-  }
+  if (account == Account::kCapacity) book.ceiling = std::max(book.ceiling, amount);
+  if (book.ceiling != 0) update_gauges(account, resource, host);
+}
+
+void Ledger::extend_gauges(Book& book) {
+  const std::size_t size = book.accounts[static_cast<std::size_t>(Account::kCapacity)].size();
+  book.per_unit.resize(size, Gauge::percent_per_unit(0));
+  book.free.resize(size, Gauge::percent_free(0, 0));
+  book.padded_free.resize(size, Gauge::percent_free(0, 0));
+}
+
+void Ledger::update_gauges(Account account, ResourceId resource, HostId host) {
+  Book& book = books_[index(resource)];
+  const Amount capacity = get(Account::kCapacity, resource, host);
+  const auto read = [&](Account used, std::vector<float>& free) {
+    if (account != used && account != Account::kCapacity) return;
+    free[index(host)] = Gauge::percent_free(capacity, get(used, resource, host));
+  };
+  read(Account::kUsed, book.free);
+  read(Account::kPadded, book.padded_free);
+  if (account == Account::kCapacity) book.per_unit[index(host)] = Gauge::percent_per_unit(capacity);
 }
 
 void Ledger::add(Account account, ResourceId resource, HostId host, Amount change) {

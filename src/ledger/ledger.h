@@ -6,6 +6,7 @@
 
 #include "ledger/host_set.h"
 #include "ledger/ids.h"
+#include "ledger/kernels.h"
 
 namespace berth {
 
@@ -29,12 +30,12 @@ class Ledger {
   // How many hosts it has room for: a whole number of blocks.
   std::size_t room() const { return zeros_.size(); }
   // One more than the highest resource ever written.
-  std::size_t resources() const { return columns_.size(); }
+  std::size_t resources() const { return books_.size(); }
 
   // Valid until the next write.
   std::span<const Amount> column(Account account, ResourceId resource) const {
-    if (index(resource) >= columns_.size()) return zeros_;
-    const Column& found = columns_[index(resource)][static_cast<std::size_t>(account)];
+    if (index(resource) >= books_.size()) return zeros_;
+    const Column& found = books_[index(resource)].accounts[static_cast<std::size_t>(account)];
     return found.empty() ? zeros_ : found;
   }
   Amount get(Account account, ResourceId resource, HostId host) const {
@@ -46,8 +47,10 @@ class Ledger {
   }
   // No host's capacity for the resource has ever been above this.
   Amount capacity_ceiling(ResourceId resource) const {
-    return index(resource) < ceilings_.size() ? ceilings_[index(resource)] : 0;
+    return index(resource) < books_.size() ? books_[index(resource)].ceiling : 0;
   }
+  // `amount` more on top of kUsed or kPadded. Valid until the next write.
+  Demand demand(Account account, ResourceId resource, Amount amount, Score weight = 1) const;
 
   void set(Account account, ResourceId resource, HostId host, Amount amount);
   // Throws InputError, and changes nothing, if the sum does not fit in 64 bits.
@@ -61,8 +64,19 @@ class Ledger {
  private:
   using Column = std::vector<Amount>;
 
-  std::vector<std::array<Column, kAccounts>> columns_;
-  std::vector<Amount> ceilings_;
+  struct Book {
+    std::array<Column, kAccounts> accounts;
+    Amount ceiling = 0;
+    // The gauges of kUsed and kPadded. They are as long as the column of kCapacity.
+    std::vector<float> per_unit;
+    std::vector<float> free;
+    std::vector<float> padded_free;
+  };
+
+  static void extend_gauges(Book& book);
+  void update_gauges(Account account, ResourceId resource, HostId host);
+
+  std::vector<Book> books_;
   Column zeros_;
 };
 

@@ -79,6 +79,56 @@ TEST(Kernels, EveryInstructionSetScoresAsScalarCodeDoes) {
   }
 }
 
+TEST(Kernels, AnEstimateIsExactOrDoubtful) {
+  constexpr std::size_t kRoom = 3 * kBlock;
+  std::size_t settled = 0;
+  std::size_t doubted = 0;
+  for (std::uint64_t seed = 0; seed < 1500; ++seed) {
+    Random random(seed);
+    Ledger ledger;
+    ledger.grow(1);
+    std::vector<Amount> amounts;
+    const Account account = random.pick({Account::kUsed, Account::kPadded});
+    for (std::size_t n = random.pick({1, 2, 2, 2, 3}); n > 0; --n) {
+      const Columns columns(random, kRoom);
+      const auto resource = static_cast<ResourceId>(amounts.size());
+      amounts.push_back(columns.amount);
+      for (std::size_t i = 0; i < kRoom; ++i) {
+        ledger.grow(i + 1);
+        if (i % 2 == 0) ledger.set(account, resource, host_at(i), columns.used[i]);
+        ledger.set(Account::kCapacity, resource, host_at(i), columns.capacity[i]);
+        if (i % 2 == 1) ledger.set(account, resource, host_at(i), columns.used[i]);
+      }
+    }
+    std::vector<Demand> demands;
+    for (const Amount amount : amounts) {
+      const auto resource = static_cast<ResourceId>(demands.size());
+      demands.push_back(ledger.demand(account, resource, amount, random.pick({1, 3, 100})));
+    }
+    // One kernel at a time, lest the doubt of one hide the error of another.
+    const auto run = [&](const Kernels& kernel, bool may_doubt) {
+      const Rows rows{.count = kRoom, .may_doubt = may_doubt};
+      std::vector<Score> scores(4 * kRoom);
+      kernel.start_scores(demands, rows, scores.data());
+      kernel.add_free_share(demands, rows, 1, &scores[kRoom]);
+      kernel.add_used_share(demands, rows, 2, &scores[2 * kRoom]);
+      kernel.add_balance(demands, rows, 3, &scores[3 * kRoom]);
+      return scores;
+    };
+    const std::vector<Score> exact = run(scalar_kernels(), false);
+    for (const Kernels& kernel : vector_kernels()) {
+      const std::vector<Score> estimated = run(kernel, true);
+      for (std::size_t i = 0; i < exact.size(); ++i) {
+        const bool is_doubtful = estimated[i] >= kDoubtful;
+        ++(is_doubtful ? doubted : settled);
+        ASSERT_TRUE(is_doubtful || estimated[i] == exact[i]) << kernel.name << ", seed " << seed;
+      }
+    }
+  }
+  EXPECT_GT(doubted, 0);
+  EXPECT_GT(settled, doubted / 2);
+}
+
 TEST(Kernels, EveryInstructionSetCombinesSetsAsScalarCodeDoes) {
   for (std::uint64_t seed = 0; seed < 100; ++seed) {
     Random random(seed);

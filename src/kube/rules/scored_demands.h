@@ -19,9 +19,8 @@ struct ScoredDemands {
           pads ? footprint.padded_incoming[index(resource)] : footprint.requests[resource];
       // Having a device that the pod does not want makes a node neither better nor worse.
       if (resource == kPods || (resource > kPods && amount == 0)) continue;
-      list.push_back({ledger.column(Account::kCapacity, resource).data(),
-                      ledger.column(pads ? Account::kPadded : Account::kUsed, resource).data(),
-                      amount, weight});
+      list.push_back(
+          ledger.demand(pads ? Account::kPadded : Account::kUsed, resource, amount, weight));
       if (ledger.capacity_ceiling(resource) >= kVectorCapacityLimit) exact = &scalar_kernels();
     }
   }

@@ -16,12 +16,14 @@ Preemptor::Prospect Preemptor::Survey::useless(std::vector<std::string> texts) {
   return {.excuse = position};
 }
 
-Preemption Preemptor::find(const Filtering& filtering, const Verdicts& verdicts, const Diagnosis& diagnosis, bool thorough) {
+Preemption Preemptor::find(const Filtering& filtering, const Verdicts& verdicts,
+                           const Diagnosis& diagnosis, bool thorough) {
   const Pod& pod = filtering.pod();
   const Cluster& cluster = view_.cluster();
   if (std::optional<std::string> why = ineligibility(pod, diagnosis)) return {.excuse = *why};
   ReasonCounts excuses;
-  excuses.add("Preemption is not helpful for scheduling", cluster.node_count() - diagnosis.curable.size());
+  excuses.add("Preemption is not helpful for scheduling",
+              cluster.node_count() - diagnosis.curable.size());
   if (cluster.priorities().empty() || cluster.priorities().begin()->first >= pod.priority) {
     excuses.add(kNoVictims, diagnosis.curable.size());
     return {.excuse = excuses.sentence(cluster.node_count())};
@@ -40,7 +42,8 @@ Preemption Preemptor::find(const Filtering& filtering, const Verdicts& verdicts,
     }
   };
 
-  const HostSet simple = thorough ? HostSet(diagnosis.curable.room()) : lacking_only_room(pod, verdicts, diagnosis.curable);
+  const HostSet simple = thorough ? HostSet(diagnosis.curable.room())
+                                  : lacking_only_room(pod, verdicts, diagnosis.curable);
   for (const HostId host : simple) {
     Prospect& prospect = survey.prospects[index(host)];
     if (prospect.version != residents_.version(host)) {
@@ -55,7 +58,8 @@ Preemption Preemptor::find(const Filtering& filtering, const Verdicts& verdicts,
   if (!thorough) keep_blocked_from_within(pod, verdicts, hopeful);
   for (const HostId host : hopeful) {
     const std::span<const Resident> lower = residents_.below(pod.priority, host);
-    if (!thorough && best && (lower.empty() || *best < std::pair(least_harm(lower), host))) continue;
+    if (!thorough && best && (lower.empty() || *best < std::pair(least_harm(lower), host)))
+      continue;
     consider(by_trial(filtering, host, survey, result.victims), host);
   }
   if (best) {
@@ -73,7 +77,8 @@ Preemption Preemptor::find(const Filtering& filtering, const Verdicts& verdicts,
   return {.excuse = excuses.sentence(cluster.node_count())};
 }
 
-std::optional<std::string> Preemptor::ineligibility(const Pod& pod, const Diagnosis& diagnosis) const {
+std::optional<std::string> Preemptor::ineligibility(const Pod& pod,
+                                                    const Diagnosis& diagnosis) const {
   if (!pod.may_preempt) return "not eligible due to preemptionPolicy=Never.";
   const Cluster& cluster = view_.cluster();
   const std::optional<HostId> nominated = cluster.find_node(pod.nominated_node);
@@ -91,21 +96,26 @@ Preemptor::Survey& Preemptor::survey_for(const Filtering& filtering) {
   constexpr std::size_t kMostProspects = std::size_t{1} << 20;
   const std::size_t room = view_.sets().room();
   if (surveys_.size() > 1 + kMostProspects / room) surveys_.clear();
-  Survey& survey = surveys_[{&filtering.profile(), filtering.pod().footprint().requests, filtering.pod().priority}];
+  Survey& survey = surveys_[{&filtering.profile(), filtering.pod().footprint().requests,
+                             filtering.pod().priority}];
   survey.prospects.resize(room);
   return survey;
 }
 
 // Taking pods away breaks no rule that holds with them all, but for a required affinity.
-HostSet Preemptor::lacking_only_room(const Pod& pod, const Verdicts& verdicts, HostSet hosts) const {
-  if (std::ranges::count(*pod.spec->pod_affinity, AffinityTerm::Kind::kRequired, &AffinityTerm::kind) != 0) hosts.clear();
+HostSet Preemptor::lacking_only_room(const Pod& pod, const Verdicts& verdicts,
+                                     HostSet hosts) const {
+  if (std::ranges::count(*pod.spec->pod_affinity, AffinityTerm::Kind::kRequired,
+                         &AffinityTerm::kind) != 0)
+    hosts.clear();
   for (const auto& [reason, rejected] : verdicts.rejections) {
     if (reason.cause != Cause::kInsufficient) hosts -= rejected;
   }
   return hosts - view_.cluster().promised();
 }
 
-// A whole zone may be closed by pods that are on a few of its nodes. Only there can evictions open it.
+// A whole zone may be closed by pods that are on a few of its nodes. Only there can evictions open
+// it.
 void Preemptor::keep_blocked_from_within(const Pod& pod, const Verdicts& verdicts, HostSet& hosts) {
   for (const auto& [reason, rejected] : verdicts.rejections) {
     const bool spreads = reason.cause == Cause::kSpreadSkew && !pod.spec->spread.empty();
@@ -134,26 +144,29 @@ Preemptor::Prospect Preemptor::by_sums(const Filtering& filtering, HostId host, 
     spare.push_back({resource, free - amount});
   };
   reckon(kPods, 1);
-  for (const auto& [resource, amount] : filtering.pod().footprint().requests) reckon(resource, amount);
+  for (const auto& [resource, amount] : filtering.pod().footprint().requests)
+    reckon(resource, amount);
   if (!texts.empty()) return survey.useless(std::move(texts));
 
   return {.harm = choose_victims(lower, [&](const Resident& resident) {
-    for (const auto& [resource, amount] : spare) {
-      if (resident.share_of(resource) > amount) return false;
-    }
-    for (auto& [resource, amount] : spare) amount -= resident.share_of(resource);
-    return true;
-  })};
+            for (const auto& [resource, amount] : spare) {
+              if (resident.share_of(resource) > amount) return false;
+            }
+            for (auto& [resource, amount] : spare) amount -= resident.share_of(resource);
+            return true;
+          })};
 }
 
-Preemptor::Prospect Preemptor::by_trial(const Filtering& filtering, HostId host, Survey& survey, std::vector<PodId>& victims) {
+Preemptor::Prospect Preemptor::by_trial(const Filtering& filtering, HostId host, Survey& survey,
+                                        std::vector<PodId>& victims) {
   const std::span<const Resident> lower = residents_.below(filtering.pod().priority, host);
   if (lower.empty()) return survey.useless({kNoVictims});
   View::Overlay overlay(view_, host);
   for (const Resident& resident : lower) overlay.remove(resident.id);
   if (!filtering.passes(overlay, Filtering::Rules::kAll)) {
     std::vector<std::string> texts;
-    for (const Reason& reason : reported(filtering.objections(overlay))) texts.push_back(reason.text());
+    for (const Reason& reason : reported(filtering.objections(overlay)))
+      texts.push_back(reason.text());
     return survey.useless(std::move(texts));
   }
 

@@ -22,13 +22,15 @@ struct Preemption {
 // Finds the node on which evicting pods of lower priority does the least harm.
 //
 // A trial runs the filters once for each pod on the node, which is dear. Where a node lacks nothing
-// but room, sums give the same answer, and it holds for any pod of that size until the node changes.
+// but room, sums give the same answer, and it holds for any pod of that size until the node
+// changes.
 class Preemptor {
  public:
   explicit Preemptor(View& view) : view_(view), residents_(view.cluster()) {}
 
   // With `thorough`, every node gets a trial.
-  Preemption find(const Filtering& filtering, const Verdicts& verdicts, const Diagnosis& diagnosis, bool thorough);
+  Preemption find(const Filtering& filtering, const Verdicts& verdicts, const Diagnosis& diagnosis,
+                  bool thorough);
 
  private:
   // What preemption can do on one node.
@@ -53,7 +55,8 @@ class Preemptor {
   HostSet lacking_only_room(const Pod& pod, const Verdicts& verdicts, HostSet hosts) const;
   void keep_blocked_from_within(const Pod& pod, const Verdicts& verdicts, HostSet& hosts);
   Prospect by_sums(const Filtering& filtering, HostId host, Survey& survey);
-  Prospect by_trial(const Filtering& filtering, HostId host, Survey& survey, std::vector<PodId>& victims);
+  Prospect by_trial(const Filtering& filtering, HostId host, Survey& survey,
+                    std::vector<PodId>& victims);
 
   View& view_;
   Residents residents_;

@@ -33,9 +33,10 @@ std::span<const Resident> Residents::below(Priority priority, HostId host) {
     for (const PodId id : cluster_.pods_on(host)) {
       const Pod& pod = cluster_.pod(id);
       const Amounts& requests = pod.footprint().requests;
-      const std::int64_t age =
-          pod.started ? -static_cast<std::int64_t>(*pod.started) : std::numeric_limits<std::int64_t>::min();
-      Resident& resident = list->emplace_back(Resident{pod.priority, id, age, {requests[kCpu], requests[kMemory]}, &requests});
+      const std::int64_t age = pod.started ? -static_cast<std::int64_t>(*pod.started)
+                                           : std::numeric_limits<std::int64_t>::min();
+      Resident& resident = list->emplace_back(
+          Resident{pod.priority, id, age, {requests[kCpu], requests[kMemory]}, &requests});
       for (const auto& [name, budget] : cluster_.catalog().in<DisruptionBudget>(pod.ns)) {
         if (guards_from_preemption(budget, pod)) resident.guards.push_back(&budget);
       }
@@ -45,7 +46,9 @@ std::span<const Resident> Residents::below(Priority priority, HostId host) {
       return std::tie(b.priority, b.age, a.id) < std::tie(a.priority, a.age, b.id);
     });
   }
-  return {std::ranges::partition_point(*list, [&](const Resident& each) { return each.priority >= priority; }), list->end()};
+  return {std::ranges::partition_point(
+              *list, [&](const Resident& each) { return each.priority >= priority; }),
+          list->end()};
 }
 
 Harm least_harm(std::span<const Resident> pods) {

@@ -20,7 +20,9 @@ struct Resident {
   absl::InlinedVector<const DisruptionBudget*, 1> guards;
 
   Amount share_of(ResourceId resource) const {
-    return resource <= kMemory ? compute[index(resource)] : resource == kPods ? 1 : (*requests)[resource];
+    return resource <= kMemory ? compute[index(resource)]
+           : resource == kPods ? 1
+                               : (*requests)[resource];
   }
 };
 
@@ -69,7 +71,8 @@ class Residents {
 // No choice of victims among these pods does less harm.
 Harm least_harm(std::span<const Resident> pods);
 
-// For each pod, whether evicting it after those before it would break a budget. Empty if none would.
+// For each pod, whether evicting it after those before it would break a budget. Empty if none
+// would.
 std::vector<bool> breaks_budget(std::span<const Resident> pods);
 
 // With all of the pods gone, offers each back in kube-scheduler's order: first those whose eviction

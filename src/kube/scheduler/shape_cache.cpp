@@ -3,6 +3,7 @@
 #include <absl/container/inlined_vector.h>
 
 #include <algorithm>
+#include <bit>
 
 namespace berth::kube {
 namespace {
@@ -69,8 +70,7 @@ void ShapeCache::compute(const Shape& shape, const Footprint& footprint, Rows ro
   absl::InlinedVector<Demand, 6> demands;
   const auto need = [&](ResourceId resource, Amount amount) {
     if (!shape.profile->checks(resource)) return;
-    demands.push_back({ledger.column(Account::kCapacity, resource).data(),
-                       ledger.column(Account::kUsed, resource).data(), amount});
+    demands.push_back(ledger.demand(Account::kUsed, resource, amount));
   };
   need(kPods, 1);
   for (const auto& [resource, amount] : footprint.requests) need(resource, amount);
@@ -80,10 +80,29 @@ void ShapeCache::compute(const Shape& shape, const Footprint& footprint, Rows ro
   }
 }
 
+void ShapeCache::compute_listed(const Shape& shape, const Footprint& footprint) {
+  scores_.resize(std::max(scores_.size(), blocks_for(rows_.size()) * kBlock));
+  compute(shape, footprint, {rows_.size(), rows_.data()}, scores_.data());
+}
+
+void ShapeCache::compute_all(const Shape& shape, const Footprint& footprint,
+                             std::span<Score> scores) {
+  compute(shape, footprint, {.count = scores.size(), .may_doubt = true}, scores.data());
+  rows_.clear();
+  const Kernels& kernel = kernels();
+  for (std::size_t first = 0; first < scores.size(); first += kBlock) {
+    std::uint64_t doubtful = kernel.block_above(&scores[first], kDoubtful - 1);
+    for (; doubtful != 0; doubtful &= doubtful - 1) {
+      rows_.push_back(host_at(first + std::countr_zero(doubtful)));
+    }
+  }
+  if (rows_.empty()) return;
+  compute_listed(shape, footprint);
+  for (std::size_t i = 0; i < rows_.size(); ++i) scores[index(rows_[i])] = scores_[i];
+}
+
 void ShapeCache::rewrite(const Shape& shape, const Footprint& footprint, Entry& entry) {
-  const std::size_t room = view_.sets().room();
-  const std::span<Score> scores = entry.column.rewrite(room);
-  compute(shape, footprint, {room}, scores.data());
+  compute_all(shape, footprint, entry.column.rewrite(view_.sets().room()));
 
   entry.open = view_.cluster().nodes();
   if (shape.barred >> kCordonBit != 0) entry.open -= view_.nodes().cordoned();
@@ -96,9 +115,9 @@ void ShapeCache::rewrite(const Shape& shape, const Footprint& footprint, Entry& 
 }
 
 bool ShapeCache::mend(const Shape& shape, const Footprint& footprint, Entry& entry) {
-  // A row that is gathered costs about as much as four in a dense pass.
+  // A row that is gathered costs about as much as eight in a dense pass.
   const auto changes = view_.cluster().changes_since(entry.revision);
-  if (!changes || changes->size() > view_.sets().room() / 4) return false;
+  if (!changes || changes->size() > view_.sets().room() / 8) return false;
   if (changes->empty()) return true;
   rows_.resize(changes->size());
   for (std::size_t i = 0; i < rows_.size(); ++i) {
@@ -106,8 +125,7 @@ bool ShapeCache::mend(const Shape& shape, const Footprint& footprint, Entry& ent
     rows_[i] = host;
     if (pod == Cluster::kNoPod) entry.open.set(host, is_open(host, shape.barred));
   }
-  scores_.resize(std::max(scores_.size(), blocks_for(rows_.size()) * kBlock));
-  compute(shape, footprint, {rows_.size(), rows_.data()}, scores_.data());
+  compute_listed(shape, footprint);
   for (std::size_t i = 0; i < rows_.size(); ++i) {
     entry.column.set(rows_[i], entry.open.contains(rows_[i]) ? scores_[i] : kNoFit);
   }
