@@ -19,11 +19,12 @@ class ApiServer {
 
   // Whoever takes an admitted pod away releases it here.
   Quotas& quotas() { return quotas_; }
+  // Notes the classes that the admitted pods show to exist. Call it before taking such pods away.
+  void learn_from_pods();
 
  private:
   const PriorityClass* priority_class(const Symbol& name);
   const RuntimeClass* runtime_class(const Symbol& name);
-  void learn_from_pods();
   std::optional<std::string> resolve_priority(Pod& pod);
   std::optional<std::string> apply_runtime_class(Pod& pod);
 

@@ -77,6 +77,16 @@ std::map<const Workload*, std::vector<PodId>> pods_by_workload(const Cluster& cl
   return owned;
 }
 
+const Pod* youngest_of(const Cluster& cluster, std::span<const PodId> pods) {
+  const Pod* youngest = nullptr;
+  for (const PodId id : pods) {
+    const Pod& pod = cluster.pod(id);
+    if (pod.is_finished() || pod.is_terminating()) continue;
+    if (youngest == nullptr || pod.created >= youngest->created) youngest = &pod;
+  }
+  return youngest;
+}
+
 std::string owner_reference(const Catalog& catalog, const Pod& pod) {
   if (pod.controller.empty() || pod.is_static) return "pod/" + pod.full_name();
   if (const Workload* workload = workload_of(catalog, pod)) return workload->reference();

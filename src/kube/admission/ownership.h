@@ -16,6 +16,9 @@ const Workload* workload_of(const Catalog& catalog, const Pod& pod);
 // The pods of each such workload in order of id, with those that it would adopt.
 std::map<const Workload*, std::vector<PodId>> pods_by_workload(const Cluster& cluster);
 
+// The newest of the pods that is neither finished nor on its way out, or null.
+const Pod* youngest_of(const Cluster& cluster, std::span<const PodId> pods);
+
 // "deployment/shop/web", or "pod/shop/web-1" for a pod without a controller.
 std::string owner_reference(const Catalog& catalog, const Pod& pod);
 

@@ -157,16 +157,7 @@ class Expander {
   }
 
   Replicator& replicator() {
-    if (!replicator_) {
-      const Pod* youngest = nullptr;
-      for (const PodId id : pods_) {
-        const Pod& pod = cluster_.pod(id);
-        if (!pod.is_terminating() && (youngest == nullptr || pod.created >= youngest->created)) {
-          youngest = &pod;
-        }
-      }
-      replicator_.emplace(cluster_, workload_, youngest);
-    }
+    if (!replicator_) replicator_.emplace(cluster_, workload_, youngest_of(cluster_, pods_));
     return *replicator_;
   }
 

@@ -46,14 +46,14 @@ HostId find_node(const Cluster& cluster, std::string_view name) {
   fail_to_find(fmt::format("node {}", name), close);
 }
 
-const Workload* find_workload(const Cluster& cluster, std::string_view text, const Symbol& ns) {
+const Workload* find_workload(const Catalog& catalog, std::string_view text, const Symbol& ns) {
   const std::vector<std::string_view> parts = split(text, "/");
   const std::optional<WorkloadKind> kind = parse_workload_kind(parts.front());
   if (!kind || parts.size() < 2 || parts.size() > 3) return nullptr;
   const Name name{parts.size() == 3 ? Symbol(parts[1]) : ns, Symbol(parts.back())};
-  if (const auto* found = cluster.catalog().find<Workload>(workload_key(*kind, name))) return found;
+  if (const auto* found = catalog.find<Workload>(workload_key(*kind, name))) return found;
   std::vector<std::string> close;
-  for (const auto& [key, workload] : cluster.catalog().all<Workload>()) {
+  for (const auto& [key, workload] : catalog.all<Workload>()) {
     if (workload.name.name == name.name) close.push_back(workload.reference());
   }
   fail_to_find(fmt::format("{} {}", to_string(*kind), name.str()), close);
@@ -67,7 +67,7 @@ PodId find_pod(const Cluster& cluster, std::string_view text, const Symbol& ns) 
   };
   // A namespace may be called "jobs".
   if (const std::optional<PodId> id = find(text)) return *id;
-  if (const Workload* workload = find_workload(cluster, text, ns))
+  if (const Workload* workload = find_workload(cluster.catalog(), text, ns))
     return pod_of(cluster, *workload);
   for (const std::string_view prefix : {"pod/", "pods/", "po/"}) {
     if (text.starts_with(prefix)) text.remove_prefix(prefix.size());

@@ -10,7 +10,7 @@ namespace berth::kube {
 
 HostId find_node(const Cluster& cluster, std::string_view name);
 // KIND/NAME or KIND/NAMESPACE/NAME. Null if the text does not start with a workload's kind.
-const Workload* find_workload(const Cluster& cluster, std::string_view text, const Symbol& ns);
+const Workload* find_workload(const Catalog& catalog, std::string_view text, const Symbol& ns);
 // NAME, NAMESPACE/NAME, either behind pod/, or a workload: then one of its pods, if possible one
 // without a node.
 PodId find_pod(const Cluster& cluster, std::string_view text, const Symbol& ns);

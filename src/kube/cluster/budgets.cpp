@@ -22,14 +22,14 @@ const Workload* scaled_by(const Catalog& catalog, const Pod& pod) {
   return above != nullptr ? above : owner;
 }
 
-std::int64_t allowance(const DisruptionBudget& budget, const Census& census) {
+BudgetCount count_of(const DisruptionBudget& budget, const Census& census) {
   std::int64_t wanted = 0;
   if (budget.max_unavailable) {
     wanted = census.expected - budget.max_unavailable->rounded_up(census.expected);
   } else if (budget.min_available) {
     wanted = budget.min_available->rounded_up(census.expected);
   }
-  return std::max<std::int64_t>(census.healthy - std::max<std::int64_t>(wanted, 0), 0);
+  return {census.healthy, std::max<std::int64_t>(wanted, 0)};
 }
 
 }  // namespace
@@ -48,7 +48,7 @@ bool is_healthy(const Pod& pod) {
          pod.ready.value_or(pod.phase == Phase::kRunning);
 }
 
-std::map<Name, std::int64_t> recount_budgets(const Cluster& cluster) {
+std::map<Name, BudgetCount> count_budgets(const Cluster& cluster) {
   const Catalog& catalog = cluster.catalog();
   if (catalog.all<DisruptionBudget>().empty()) return {};
   std::map<Name, Census> censuses;
@@ -71,9 +71,17 @@ std::map<Name, std::int64_t> recount_budgets(const Cluster& cluster) {
       }
     }
   });
-  std::map<Name, std::int64_t> allowed;
+  std::map<Name, BudgetCount> counts;
   for (const auto& [name, budget] : catalog.all<DisruptionBudget>()) {
-    allowed[name] = allowance(budget, censuses[name]);
+    counts[name] = count_of(budget, censuses[name]);
+  }
+  return counts;
+}
+
+std::map<Name, std::int64_t> recount_budgets(const Cluster& cluster) {
+  std::map<Name, std::int64_t> allowed;
+  for (const auto& [name, count] : count_budgets(cluster)) {
+    allowed[name] = std::max<std::int64_t>(count.healthy - count.wanted, 0);
   }
   return allowed;
 }

@@ -14,8 +14,15 @@ bool guards_from_preemption(const DisruptionBudget& budget, const Pod& pod);
 // A pod that is running, not on its way out, and not known to be unready.
 bool is_healthy(const Pod& pod);
 
-// How many more evictions each budget allows, worked out from the pods as the disruption
-// controller does it.
+// A budget's healthy pods, and how many it insists on.
+struct BudgetCount {
+  std::int64_t healthy = 0;
+  std::int64_t wanted = 0;
+};
+
+// Worked out from the pods as the disruption controller does it.
+std::map<Name, BudgetCount> count_budgets(const Cluster& cluster);
+// How many more evictions each budget allows, by that count.
 std::map<Name, std::int64_t> recount_budgets(const Cluster& cluster);
 // Gives a status to each budget that has none.
 void settle_new_budgets(Cluster& cluster);

@@ -1,0 +1,151 @@
+#include "kube/analysis/what_if/drain.h"
+
+#include <algorithm>
+
+#include "kube/admission/ownership.h"
+#include "kube/admission/replicator.h"
+
+namespace berth::kube::what_if {
+namespace {
+
+class Drainer {
+ public:
+  Drainer(Rehearsal& rehearsal, DrainFlags flags, Drain& result)
+      : rehearsal_(rehearsal),
+        cluster_(rehearsal.cluster()),
+        policy_(cluster_, flags),
+        result_(result),
+        residences_(cluster_.pods().id_limit()) {
+    cluster_.pods().for_each([this](PodId id, const Pod& pod) {
+      if (pod.holds_room()) residences_[index(id)] = {*cluster_.host_of(id), is_healthy(pod)};
+    });
+  }
+
+  void run(std::span<const HostId> hosts) {
+    for (const HostId host : hosts) rehearsal_.cordon(host);
+    std::vector<PodId> held;
+    for (const HostId host : hosts) {
+      std::vector<PodId> pods = sorted_pods_on(cluster_, host);
+      result_.staying += static_cast<std::int64_t>(
+          std::erase_if(pods, [&](PodId id) { return belongs_to_node(cluster_.pod(id)); }));
+      while (evict_wave(pods)) continue;
+      held.insert(held.end(), pods.begin(), pods.end());
+    }
+    // Later evictions can make way for a stranded pod, and its return can free a budget.
+    while (retry_stranded()) {
+      while (evict_wave(held)) continue;
+    }
+    for (const PodId id : held) {
+      if (auto blocker = policy_.blocker(cluster_.pod(id))) {
+        result_.blockers.push_back(std::move(*blocker));
+      }
+    }
+    for (auto& [id, move] : homeless_) result_.moves.push_back(std::move(move));
+  }
+
+ private:
+  // Where a pod last had a node. A replacement is taken to become as healthy as the pod was.
+  struct Residence {
+    HostId host{};
+    bool healthy = false;
+  };
+
+  // Takes those that went out of `pods`. Returns whether any did.
+  bool evict_wave(std::vector<PodId>& pods) {
+    ++wave_;
+    std::vector<PodId> waiting;
+    const std::size_t gone = std::erase_if(pods, [&](PodId id) {
+      const Pod& pod = cluster_.pod(id);
+      if (!pod.holds_room()) return true;
+      if (policy_.blocker(pod)) return false;
+      if (is_replaced(pod)) {
+        depart(id);
+        waiting.push_back(id);
+      } else if (!pod.is_terminating()) {
+        if (is_healthy(pod)) policy_.count(pod, -1);
+        result_.deleted.push_back(pod.full_name());
+      }
+      evict(cluster_, id);
+      return true;
+    });
+    if (gone == 0) --wave_;
+    rehome(std::move(waiting));
+    return gone != 0;
+  }
+
+  bool retry_stranded() {
+    ++wave_;
+    std::vector<PodId> waiting;
+    for (const auto& [id, move] : homeless_) {
+      if (cluster_.pod(id).is_waiting()) waiting.push_back(id);
+    }
+    const std::size_t placed = result_.moves.size();
+    rehome(std::move(waiting));
+    return result_.moves.size() != placed;
+  }
+
+  Relocation& depart(PodId id) {
+    const Pod& pod = cluster_.pod(id);
+    const Residence& residence = residences_[index(id)];
+    if (residence.healthy) policy_.count(pod, -1);
+    return homeless_[id] = {.pod = pod.full_name(),
+                            .owner = owner_reference(cluster_.catalog(), pod),
+                            .from = cluster_.node(residence.host).name,
+                            .evicted_in = wave_};
+  }
+
+  void rehome(std::vector<PodId> waiting) {
+    for (const Outcome& outcome : rehearsal_.schedule(std::move(waiting))) {
+      for (const PodId victim : outcome.victims) note_victim(victim, outcome.pod);
+      const auto entry = homeless_.find(outcome.pod);
+      if (entry == homeless_.end()) continue;
+      entry->second.message = outcome.message;
+      if (outcome.host) arrive_at(*outcome.host, outcome.pod, homeless_.extract(entry).mapped());
+    }
+  }
+
+  void note_victim(PodId victim, PodId preemptor) {
+    if (cluster_.pod(victim).is_terminating()) return;
+    Relocation& move = depart(victim);
+    move.preempted_by = cluster_.pod(preemptor).full_name();
+    move.message = kNotRecreated;
+  }
+
+  void arrive_at(HostId host, PodId id, Relocation move) {
+    Residence& residence = residences_[index(id)];
+    residence.host = host;
+    if (residence.healthy) {
+      rehearsal_.start(id);
+      policy_.count(cluster_.pod(id), 1);
+    }
+    move.to = cluster_.node(host).name;
+    move.placed_in = wave_;
+    if (cluster_.node(host).unschedulable) move.message = Symbol("it tolerates the cordon");
+    result_.moves.push_back(std::move(move));
+  }
+
+  Rehearsal& rehearsal_;
+  Cluster& cluster_;
+  EvictionPolicy policy_;
+  Drain& result_;
+  std::vector<Residence> residences_;
+  // The moves that have begun and not ended.
+  std::map<PodId, Relocation> homeless_;
+  std::int64_t wave_ = 0;
+};
+
+}  // namespace
+
+std::int64_t Drain::stranded() const {
+  return std::ranges::count(moves, Symbol(), &Relocation::to);
+}
+
+Drain drain(Situation& situation, std::span<const HostId> hosts, DrainFlags flags) {
+  Rehearsal rehearsal(situation);
+  Drain result{.backlog = rehearsal.settle()};
+  for (const HostId host : hosts) result.nodes.push_back(situation.cluster().node(host).name);
+  Drainer(rehearsal, flags, result).run(hosts);
+  return result;
+}
+
+}  // namespace berth::kube::what_if

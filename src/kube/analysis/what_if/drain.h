@@ -1,0 +1,30 @@
+#pragma once
+
+#include <span>
+
+#include "kube/analysis/what_if/eviction.h"
+#include "kube/analysis/what_if/rehearsal.h"
+
+namespace berth::kube::what_if {
+
+struct Drain {
+  std::vector<Symbol> nodes;
+  // In the order decided, then the stranded.
+  std::vector<Relocation> moves;
+  std::vector<Blocker> blockers;
+  // The pods without a controller that --force ends.
+  std::vector<std::string> deleted;
+  // How many DaemonSet and static pods stay.
+  std::int64_t staying = 0;
+  Backlog backlog;
+
+  std::int64_t stranded() const;
+  bool succeeds() const { return blockers.empty() && stranded() == 0; }
+};
+
+// Like `kubectl drain`, cordons all of the nodes and then empties one after another. A wave evicts
+// as many of a node's pods as their budgets allow, and the next comes when their replacements are
+// up. A pod that is blocked stays, and the others go all the same.
+Drain drain(Situation& situation, std::span<const HostId> hosts, DrainFlags flags = {});
+
+}  // namespace berth::kube::what_if

@@ -1,0 +1,63 @@
+#include "kube/analysis/what_if/eviction.h"
+
+#include <fmt/core.h>
+
+#include "base/text.h"
+#include "kube/analysis/what_if/rehearsal.h"
+
+namespace berth::kube::what_if {
+
+EvictionPolicy::EvictionPolicy(const Cluster& cluster, DrainFlags flags)
+    : catalog_(cluster.catalog()), flags_(flags), counts_(count_budgets(cluster)) {}
+
+std::optional<Blocker> EvictionPolicy::blocker(const Pod& pod) {
+  using enum Blocker::Kind;
+  const auto blocked = [&](Blocker::Kind kind, std::string reason) {
+    return Blocker{pod.full_name(), pod.node, kind, std::move(reason)};
+  };
+  if (pod.is_terminating()) return std::nullopt;
+  if (pod.controller.empty() && !flags_.force) {
+    return blocked(kNoController, kNotRecreated.str());
+  }
+  if (pod.spec->has_empty_dir && !flags_.delete_emptydir_data) {
+    return blocked(kLocalStorage, "it has local storage in an emptyDir");
+  }
+  if (auto refusal = budget_refusal(pod)) return blocked(kBudget, std::move(*refusal));
+  return std::nullopt;
+}
+
+void EvictionPolicy::count(const Pod& pod, std::int64_t change) {
+  for (const DisruptionBudget* budget : budgets_of(pod)) counts_[budget->name].healthy += change;
+}
+
+const EvictionPolicy::Budgets& EvictionPolicy::budgets_of(const Pod& pod) {
+  static const Budgets none;
+  if (counts_.empty()) return none;
+  const auto [entry, added] = covering_.try_emplace({pod.ns, pod.labels});
+  if (!added) return entry->second;
+  for (const auto& [name, budget] : catalog_.in<DisruptionBudget>(pod.ns)) {
+    if (covers(budget, pod)) entry->second.push_back(&budget);
+  }
+  return entry->second;
+}
+
+std::optional<std::string> EvictionPolicy::budget_refusal(const Pod& pod) {
+  // The API server asks no budget about a pod that has not started.
+  if (flags_.disable_eviction || pod.phase == Phase::kPending) return std::nullopt;
+  const Budgets& budgets = budgets_of(pod);
+  if (budgets.empty()) return std::nullopt;
+  if (budgets.size() > 1) {
+    std::vector<std::string> names;
+    for (const DisruptionBudget* budget : budgets) names.push_back(budget->name.str());
+    return fmt::format("it has more than one PodDisruptionBudget ({}), which eviction refuses",
+                       join(names, ", "));
+  }
+  const DisruptionBudget& budget = *budgets.front();
+  const auto [healthy, wanted] = counts_[budget.name];
+  const bool goes_unhealthy = budget.lets_unhealthy_go || (healthy >= wanted && wanted > 0);
+  if (healthy > wanted || (!is_healthy(pod) && goes_unhealthy)) return std::nullopt;
+  return fmt::format("PodDisruptionBudget {} needs {} and has {}", budget.name.str(),
+                     counted(wanted, "healthy pod"), healthy);
+}
+
+}  // namespace berth::kube::what_if

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "kube/cluster/budgets.h"
+
+namespace berth::kube::what_if {
+
+// Those of `kubectl drain`.
+struct DrainFlags {
+  bool force = false;
+  bool delete_emptydir_data = false;
+  bool disable_eviction = false;
+};
+
+// A pod that may not be taken off its node.
+struct Blocker {
+  enum class Kind : std::uint8_t { kBudget, kNoController, kLocalStorage };
+
+  std::string pod;
+  Symbol node;
+  Kind kind = Kind::kBudget;
+  std::string reason;
+};
+
+// A pod that leaves its node, and where its replacement goes.
+struct Relocation {
+  std::string pod;
+  std::string owner;
+  Symbol from;
+  // Empty if it is stranded, and then the message says why.
+  Symbol to;
+  Symbol message;
+  // The pod that pushed it off a node that is not being emptied, if one did.
+  std::string preempted_by;
+  // Pods are evicted in waves, counted from 1. Most have their new node within their own wave.
+  std::int64_t evicted_in = 0;
+  std::int64_t placed_in = 0;
+};
+
+// What `kubectl drain` and the eviction API allow. The budgets are counted from the pods, whatever
+// their status says.
+class EvictionPolicy {
+ public:
+  EvictionPolicy(const Cluster& cluster, DrainFlags flags);
+
+  std::optional<Blocker> blocker(const Pod& pod);
+  // Tells the pod's budgets that it has become healthy (1), or has ceased to be (-1).
+  void count(const Pod& pod, std::int64_t change);
+
+ private:
+  using Budgets = std::vector<const DisruptionBudget*>;
+
+  const Budgets& budgets_of(const Pod& pod);
+  std::optional<std::string> budget_refusal(const Pod& pod);
+
+  const Catalog& catalog_;
+  DrainFlags flags_;
+  std::map<Name, BudgetCount> counts_;
+  absl::flat_hash_map<std::pair<Symbol, Interned<Labels>>, Budgets> covering_;
+};
+
+}  // namespace berth::kube::what_if

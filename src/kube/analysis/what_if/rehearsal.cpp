@@ -1,0 +1,100 @@
+#include "kube/analysis/what_if/rehearsal.h"
+
+#include <algorithm>
+
+#include "base/intern.h"
+#include "kube/admission/claims.h"
+#include "kube/admission/ownership.h"
+#include "kube/scheduler/batch.h"
+
+namespace berth::kube::what_if {
+
+Rehearsal::Rehearsal(Situation& situation) : situation_(situation) {
+  trials_.emplace_back(cluster());
+}
+
+Backlog Rehearsal::settle() {
+  Backlog backlog;
+  for (const Outcome& outcome : situation_.arrivals().settled) {
+    if (outcome.host) start(outcome.pod);
+  }
+  std::vector<PodId> waiting = situation_.arrivals().waiting;
+  std::erase_if(waiting, [this](PodId id) { return !cluster().pods().contains(id); });
+  for (const Outcome& outcome : schedule(std::move(waiting))) {
+    ++(outcome.host ? backlog.placed : backlog.pending);
+    start(outcome.pod);
+  }
+  return backlog;
+}
+
+Submission Rehearsal::submit(ApiServer& server, Pod pod) {
+  if (pod.phase != Phase::kNew) {
+    if (const auto refusal = server.quotas().check(pod)) return {.refusal = Symbol(*refusal)};
+    server.quotas().charge(pod);
+    add_ephemeral_claims(cluster(), pod);
+    return {cluster().put(std::move(pod))};
+  }
+  const PodId id = cluster().put(std::move(pod));
+  Arrivals arrivals;
+  arrive(cluster(), server, id, arrivals);
+  if (arrivals.settled.empty() || arrivals.settled.front().host) return {id};
+  cluster().remove(id);
+  return {.refusal = arrivals.settled.front().message};
+}
+
+std::vector<Outcome> Rehearsal::schedule(std::vector<PodId> waiting) {
+  return kube::schedule(cluster(), engine(), std::move(waiting));
+}
+
+std::optional<HostId> Rehearsal::place(PodId id) {
+  const Decision decision{.status = Status::kScheduled,
+                          .host = engine().find_node(cluster().pod(id)),
+                          .edition = cluster().edition()};
+  return decision.host && commit(cluster(), engine(), id, decision) ? decision.host : std::nullopt;
+}
+
+Symbol Rehearsal::obstacle(PodId id) {
+  Pod meek = cluster().pod(id);
+  meek.may_preempt = false;
+  const Symbol message = engine().decide(meek).message;
+  // What follows the first sentence is about preemption.
+  const std::size_t stop = message.str().find(". ");
+  return stop == std::string::npos ? message : Symbol(message.str().substr(0, stop + 1));
+}
+
+void Rehearsal::start(PodId id) {
+  if (!cluster().pod(id).holds_room()) return;
+  cluster().update(id, [](Pod& pod) {
+    pod.phase = Phase::kRunning;
+    pod.ready = true;
+  });
+}
+
+void Rehearsal::cordon(HostId host) {
+  Node node = cluster().node(host);
+  node.unschedulable = true;
+  taint(node, kUnschedulableTaint);
+  cluster().put(std::move(node));
+}
+
+Stranded Rehearsal::stranded(PodId id, Symbol message) {
+  const Pod& pod = cluster().pod(id);
+  return {pod.full_name(), owner_reference(cluster().catalog(), pod), std::move(message)};
+}
+
+bool belongs_to_node(const Pod& pod) {
+  return pod.is_static || pod.controller->kind == "DaemonSet";
+}
+
+std::vector<PodId> sorted_pods_on(const Cluster& cluster, HostId host) {
+  std::vector<PodId> pods(cluster.pods_on(host).begin(), cluster.pods_on(host).end());
+  std::ranges::sort(pods);
+  return pods;
+}
+
+void taint(Node& node, const Taint& added) {
+  if (std::ranges::count(*node.taints, added) != 0) return;
+  node.taints = edited(node.taints, [&](Taints& taints) { taints.push_back(added); });
+}
+
+}  // namespace berth::kube::what_if

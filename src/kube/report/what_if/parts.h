@@ -1,0 +1,27 @@
+#pragma once
+
+#include <span>
+
+#include "kube/analysis/what_if/eviction.h"
+#include "kube/analysis/what_if/rehearsal.h"
+#include "kube/report/report.h"
+
+// What the reports of several questions have in common.
+
+namespace berth::kube::what_if {
+
+// "a, b, c and 4 more".
+std::string list_names(std::span<const Symbol> names, std::size_t most);
+
+// A report whose page and JSON both open with the summary, and end with the backlog.
+Report framed(std::string summary, Backlog backlog, Report body);
+
+void write_moves(Writer& writer, std::span<const Relocation> moves);
+Table moves_table(std::span<const Relocation> moves);
+
+// The names under `key`, and each pod's message under "reasons".
+void write_stranded(Writer& writer, std::string_view key, std::span<const Stranded> pods);
+// Each message once, under the pods that it is about.
+void show_stranded(Page& page, std::string_view label, std::span<const Stranded> pods, bool wide);
+
+}  // namespace berth::kube::what_if
