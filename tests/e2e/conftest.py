@@ -52,12 +52,7 @@ def kubernetes_programs():
     names = ("kube-apiserver", "kube-scheduler", "kube-controller-manager", "kubectl")
     if all(shutil.which(name, path=search) for name in names):
         return
-    packages = ["kubernetes-server=1.34.3", "kubernetes-client=1.34.3"]
-    done = subprocess.run(
-        [ROOT / "scripts/conda-tool", "kubernetes-1.34.3", *packages],
-        capture_output=True,
-        text=True,
-    )
+    done = subprocess.run([ROOT / "scripts/kubernetes"], capture_output=True, text=True)
     if done.returncode != 0:
         (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(done.stderr)
     os.environ["KUBEBUILDER_ASSETS"] = done.stdout.strip()

@@ -1,0 +1,79 @@
+"""The verdicts and fixes of `berth explain`."""
+
+from manifests import HOST, ZONE, as_list, ask, by_name, node, pod, running, workload
+
+TAINT = {"key": "dedicated", "value": "batch", "effect": "NoSchedule"}
+
+
+def fixes(*objects):
+    return [(each["description"], each["node"]) for each in ask("explain p", *objects)["fixes"]]
+
+
+def test_every_rule_that_refuses_a_node_is_listed():
+    answer = ask("explain p", node("alder", taints=[TAINT]), pod("p", "5", nodeSelector={"a": "b"}))
+    assert [each["plugin"] for each in answer["nodes"][0]["rejections"]] == [
+        "TaintToleration",
+        "NodeAffinity",
+        "NodeResourcesFit",
+    ]
+
+
+def test_the_largest_request_that_fits():
+    found = fixes(node("alder"), running(pod("old", cpu="260m"), "alder"), pod("p", cpu="4"))
+    assert found[0] == ("request cpu 3740m instead of 4", "alder")
+
+
+def test_a_node_that_needs_two_changes_gets_both():
+    ((description, _),) = fixes(node("alder", taints=[TAINT]), pod("p", nodeSelector={"a": "b"}))
+    assert "toleration for dedicated=batch:NoSchedule" in description
+    assert "drop a=b from the nodeSelector" in description
+
+
+def test_the_domain_that_holds_a_spread_down_is_named():
+    own = {"app": "web"}
+    constraint = {
+        "maxSkew": 1,
+        "topologyKey": ZONE,
+        "whenUnsatisfiable": "DoNotSchedule",
+        "labelSelector": {"matchLabels": own},
+    }
+    found = fixes(
+        node("alder", zone="east"),
+        node("birch", zone="west", taints=[TAINT]),
+        running(pod("old", labels=own), "alder"),
+        pod("p", labels=own, topologySpreadConstraints=[constraint]),
+    )
+    for setting in ("nodeTaintsPolicy: Honor", "maxSkew from 1 to 2"):
+        assert any(setting in text and "west holds the minimum" in text for text, _ in found)
+
+
+def test_a_move_and_a_higher_priority_name_their_pods():
+    nodes = [node("alder"), node("birch", cpu="2")]
+    found = dict(fixes(*nodes, running(pod("old", cpu="2"), "alder"), pod("p", cpu="3")))
+    assert found["move default/old to birch"] == "alder"
+    assert found["give it a priority of 1 or more, which preempts default/old"] == "alder"
+
+
+def test_a_pod_that_can_never_fit_is_told_so(berth):
+    text = as_list(node("alder"), node("birch", cpu="8"), pod("p", cpu="9"))
+    result = berth("explain", "p", "-f", "-", stdin=text)
+    assert result.code == 1
+    assert "No node can ever" in result.out and "request cpu 8 instead of 9" in result.out
+
+
+def test_a_daemon_is_explained_on_its_own_node():
+    nodes = [node("alder"), node("birch", cpu="500m")]
+    answer = ask("explain agent-birch", *nodes, workload("DaemonSet", "agent"))
+    assert answer["pod"] == "default/agent-birch"
+    assert {each["node"] for each in answer["fixes"]} == {"birch"}
+
+
+def test_a_running_pod_is_taken_out_of_the_books_first():
+    here = running(pod("p", cpu="4", labels={HOST: "x"}), "alder")
+    nodes = by_name(ask("explain p", node("alder"), node("birch", cpu="16"), here)["nodes"])
+    assert nodes["alder"]["feasible"] and nodes["birch"]["total"] > nodes["alder"]["total"]
+
+
+def test_a_wrong_name_gets_a_suggestion(berth):
+    result = berth("explain", "report", "-f", "examples/demo")
+    assert result.code == 2 and "did you mean shop/report" in result.err

@@ -1,0 +1,168 @@
+"""Every form in which people have a cluster gives the same answer, and bad input a clear error."""
+
+import gzip
+import io
+import json
+import tarfile
+
+import pytest
+from manifests import as_list, node, placed, pod, running, thing, workload
+
+NODES = [node("alder"), node("birch")]
+PODS = [running(pod("old", cpu="3"), on="alder"), pod("new", cpu="2")]
+YAML = """\
+apiVersion: v1
+kind: Node
+metadata: {name: alder}
+status:
+  allocatable: &room {cpu: 4, memory: 16Gi, pods: 110}
+  capacity: *room
+---
+# Source: chart/templates/nothing.yaml
+---
+apiVersion: v1
+kind: Pod
+metadata:
+  name: new
+spec:
+  containers:
+  - name: main
+    image: app:1
+    resources:
+      requests: {cpu: 0.5, memory: 512Mi}
+"""
+
+
+def typed_list(kind, objects):
+    items = [{k: v for k, v in each.items() if k not in ("kind", "apiVersion")} for each in objects]
+    return json.dumps({"kind": f"{kind}List", "apiVersion": "v1", "items": items}, indent=4)
+
+
+def archive(files):
+    packed = io.BytesIO()
+    with tarfile.open(fileobj=packed, mode="w:gz") as tar:
+        for name, text in files.items():
+            entry = tarfile.TarInfo(name)
+            entry.size = len(text)
+            tar.addfile(entry, io.BytesIO(text.encode()))
+    return packed.getvalue()
+
+
+BUNDLE = {
+    "bundle/cluster-resources/nodes.json": typed_list("Node", NODES),
+    "bundle/cluster-resources/pods/default.json": typed_list("Pod", PODS),
+    "bundle/analysis.json": '[{"severity": "warn"}]',
+    "bundle/values.yaml": "image: {{ .Values.image }}\n\tbroken",
+    "bundle/logs/app.log": "panic: [",
+}
+LOGS = (
+    "==== START logs for container main of pod default/old ====\n"
+    '{"kind": "Pod", "level": [\n'
+    "==== END logs for container main of pod default/old ====\n"
+)
+PLAIN = as_list(*NODES, *PODS)
+FORMS = {
+    "documents.yaml": "\n---\n".join(map(json.dumps, NODES + PODS)).encode(),
+    "lines.json": "\n".join(map(json.dumps, NODES + PODS)).encode(),
+    "array.json": json.dumps(NODES + PODS).encode(),
+    "typed.json": (typed_list("Node", NODES) + typed_list("Pod", PODS)).encode(),
+    "dump.txt": f"{typed_list('Node', NODES)}\n{LOGS}{typed_list('Pod', PODS)}\n{LOGS}".encode(),
+    "bom.json": PLAIN.encode("utf-8-sig"),
+    "powershell.json": json.dumps(json.loads(PLAIN), indent=2)
+    .replace("\n", "\r\n")
+    .encode("utf-16"),
+    "cluster.json.gz": gzip.compress(PLAIN.encode()),
+    "bundle.tar.gz": archive(BUNDLE),
+}
+
+
+@pytest.fixture
+def expected(berth):
+    result = berth("schedule", "-f", "-", "-o", "json", stdin=PLAIN)
+    assert [each["node"] for each in result.json["pods"]] == ["birch"]
+    return result.out
+
+
+@pytest.mark.parametrize("name", FORMS)
+def test_forms_of_a_file(berth, tmp_path, expected, name):
+    (tmp_path / name).write_bytes(FORMS[name])
+    assert berth("schedule", "-f", tmp_path / name, "-o", "json").out == expected
+    assert berth("schedule", "-f", "-", "-o", "json", stdin=FORMS[name]).out == expected
+
+
+def test_a_folder_may_hold_other_files(berth, tmp_path, expected):
+    for name, text in BUNDLE.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text)
+    assert berth("schedule", "-f", tmp_path, "-o", "json").out == expected
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+def test_yaml_as_typed(berth, ending):
+    answer = berth(
+        "schedule", "-f", "-", "-n", "shop", "-o", "json", stdin=YAML.replace("\n", ending)
+    )
+    (only,) = answer.json["pods"]
+    assert (only["namespace"], only["requests"]) == ("shop", {"cpu": 500, "memory": 512 << 20})
+
+
+def test_the_later_of_two_like_objects_wins():
+    assert placed(node("alder"), pod("new", cpu="5"), node("alder", cpu="8")) == {"new": "alder"}
+
+
+def test_a_custom_resource_that_may_make_pods_gets_one_warning(berth):
+    databases = [thing("Database", n, "example.com/v1", spec={"instances": 3}) for n in "ab"]
+    others = [thing("ConfigMap", "c"), thing("Node", "d", "longhorn.io/v1beta2", spec={})]
+    result = berth("schedule", "-f", "-", stdin=as_list(*NODES, *databases, *others))
+    assert result.code == 0
+    assert result.err.count("warning") == 1 and "Database" in result.err
+
+
+ALIAS_BOMB = "a0: &a0 [xxxxxxxxxxxxxxxx]\n" + "".join(
+    f"a{i + 1}: &a{i + 1} [{', '.join([f'*a{i}'] * 9)}]\n" for i in range(12)
+)
+TEMPLATE = thing("Template", "t", "template.openshift.io/v1", objects=[pod("${NAME}")])
+BAD = {
+    "unit": (YAML.replace("512Mi", "512MB"), ["line 10", "Pod new", "requests.memory", "512MB"]),
+    "tab": (YAML.replace("  name: new", "\tname: new"), ["line 13", "tab"]),
+    "cut off": (PLAIN[:-30], ["line 1", "end"]),
+    "cut-off gzip": (gzip.compress(PLAIN.encode())[:-30], ["truncated"]),
+    "empty": ("", ["empty"]),
+    "no node": (as_list(*PODS), ["no Node", "kubectl get nodes"]),
+    "misplaced amount": (
+        YAML.replace("requests:", "request:"),
+        ["resources.request", "unknown field"],
+    ),
+    "misspelt kind": (YAML.replace("kind: Pod", "kind: pod"), ["did you mean Pod"]),
+    "negative": (YAML.replace("0.5", "-1"), ["requests.cpu", "-1"]),
+    "describe": ("Name:               alder\nRoles:  a: b: c\n", ["kubectl describe", "-o json"]),
+    "table": ("NAME    STATUS   AGE\nalder   Ready    3d\n", ["tables", "-o json"]),
+    "helm": ("kind: Pod\nmetadata:\n  {{- include x }}\n  name: a\n", ["helm template"]),
+    "template": (as_list(*NODES, TEMPLATE), ["oc process"]),
+    "nesting": ("[" * 100_000, ["256"]),
+    "aliases": (ALIAS_BOMB, ["alias"]),
+    "replicas": (
+        as_list(*NODES, workload("Deployment", "web", replicas=2_000_000_000)),
+        ["deployment/default/web", "spec.replicas", "5000000"],
+    ),
+}
+
+
+@pytest.mark.parametrize("case", BAD)
+def test_bad_input_names_the_place_and_the_cause(berth, case):
+    text, words = BAD[case]
+    result = berth("schedule", "-f", "-", stdin=text)
+    assert (result.code, result.out) == (2, "")
+    assert [word for word in words if word not in result.err] == [], result.err
+
+
+def test_a_broken_manifest_in_a_folder_is_not_passed_over(berth, tmp_path):
+    (tmp_path / "cluster.json").write_text(PLAIN)
+    (tmp_path / "app.yaml").write_text(YAML.replace("  name: new", "\tname: new"))
+    result = berth("schedule", "-f", tmp_path)
+    assert result.code == 2 and "app.yaml: line 13" in result.err
+
+
+def test_a_missing_file_is_named(berth):
+    result = berth("nodes", "-f", "nowhere.yaml")
+    assert result.code == 2 and "nowhere.yaml" in result.err
