@@ -29,6 +29,9 @@ add_subdirectory(src/openstack/placement/client)
 add_subdirectory(src/openstack/nova)
 add_subdirectory(src/cli)
 
+add_executable(dense_pass EXCLUDE_FROM_ALL bench/dense_pass.cpp)
+target_link_libraries(dense_pass PRIVATE ledger)
+
 include(CTest)
 if(BUILD_TESTING)
   add_subdirectory(tests EXCLUDE_FROM_ALL)

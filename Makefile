@@ -1,7 +1,7 @@
 # A thin front for the CMake presets.
 JOBS ?= $(shell nproc)
 
-.PHONY: all demo test lint sanitize clean
+.PHONY: all demo test bench lint sanitize clean
 
 all: build/build.ninja
 	cmake --build build -j $(JOBS) --target berth
@@ -19,6 +19,13 @@ test:
 	$(MAKE) all
 	cmake --build build -j $(JOBS) --target unit_tests
 	ctest --test-dir build -j $(JOBS) --output-on-failure
+
+bench:
+	scripts/setup build test
+	$(MAKE) all
+	cmake --build build -j $(JOBS) --target dense_pass
+	build/dense_pass
+	KUBEBUILDER_ASSETS="$${KUBEBUILDER_ASSETS:-$$(scripts/kubernetes)}" bench/ratios.py build/berth
 
 lint: build/build.ninja
 	scripts/setup lint

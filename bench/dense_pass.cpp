@@ -1,0 +1,74 @@
+// The yardstick: one pass over all nodes for fit, two resource scores and the best node.
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <chrono>
+#include <random>
+#include <vector>
+
+#include "ledger/ledger.h"
+
+namespace berth {
+namespace {
+
+constexpr std::size_t kNodes = 5000;
+constexpr std::array kResources{ResourceId{0}, ResourceId{1}, ResourceId{2}};
+
+Ledger half_full() {
+  constexpr std::array<Amount, 3> kCapacities{15'890, Amount{64'000} << 20, 110};
+  std::mt19937_64 random(kNodes);
+  Ledger ledger;
+  ledger.grow(kNodes);
+  for (std::size_t row = 0; row < kNodes; ++row) {
+    for (const ResourceId resource : kResources) {
+      const Amount capacity = kCapacities[index(resource)];
+      const Amount used = std::uniform_int_distribution<Amount>(0, capacity)(random);
+      ledger.set(Account::kCapacity, resource, host_at(row), capacity);
+      ledger.set(Account::kUsed, resource, host_at(row), used);
+      ledger.set(Account::kPadded, resource, host_at(row), used);
+    }
+  }
+  return ledger;
+}
+
+double nanoseconds_per_node(const Ledger& ledger, const Kernels& kernel, bool estimate) {
+  constexpr int kPasses = 500;
+  const auto demands = [&](Account account) {
+    return std::array{ledger.demand(account, kResources[0], 250),
+                      ledger.demand(account, kResources[1], Amount{512} << 20),
+                      ledger.demand(account, kResources[2], 1)};
+  };
+  const auto used = demands(Account::kUsed);
+  const auto padded = demands(Account::kPadded);
+  const Rows rows{.count = ledger.room(), .may_doubt = estimate};
+  std::vector<Score> scores(rows.count);
+  auto quickest = std::chrono::duration<double, std::nano>::max();
+  for (int pass = 0; pass < kPasses; ++pass) {
+    const auto start = std::chrono::steady_clock::now();
+    kernel.start_scores(used, rows, scores.data());
+    kernel.add_free_share(std::span(padded).first(2), rows, 1, scores.data());
+    kernel.add_balance(std::span(used).first(2), rows, 1, scores.data());
+    for (std::size_t first = 0; first < rows.count; first += kBlock) {
+      scores[first] = kernel.block_max(&scores[first], ~std::uint64_t{0});
+    }
+    quickest = std::min<decltype(quickest)>(quickest, std::chrono::steady_clock::now() - start);
+  }
+  return quickest.count() / kNodes;
+}
+
+}  // namespace
+}  // namespace berth
+
+int main() {
+  const berth::Ledger ledger = berth::half_full();
+  fmt::print(
+      "| Kernels | Exact, ns a node | Estimated |\n| --- | --- | --- |\n| scalar | {:.1f} | |\n",
+      nanoseconds_per_node(ledger, berth::scalar_kernels(), false));
+  for (const berth::Kernels& kernel : berth::vector_kernels()) {
+    fmt::print("| {} | {:.1f} | {:.1f} |\n", kernel.name,
+               nanoseconds_per_node(ledger, kernel, false),
+               nanoseconds_per_node(ledger, kernel, true));
+  }
+}
