@@ -3,6 +3,7 @@
 #include "cli/kube_commands.h"
 #include "cli/nova.h"
 #include "cli/placement.h"
+#include "cli/snapshot.h"
 #include "cli/what_if.h"
 
 namespace berth::cli {
@@ -18,6 +19,7 @@ Command root_command() {
       schedule_command(), explain_command(), nodes_command(), quotas_command(), audit_command(),
   };
   root.subcommands.push_back(what_if_command());
+  root.subcommands.push_back(snapshot_command());
   root.subcommands.push_back(placement_command());
   root.subcommands.push_back(nova_command());
   return root;

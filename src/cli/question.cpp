@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "cli/terminal.h"
+#include "kube/client/survey.h"
 #include "kube/input/loader.h"
 
 namespace berth::cli {
@@ -34,6 +35,9 @@ std::vector<Option> Question::options() {
        "A file, a folder, a .gz or .tar.gz, or - for standard input. Repeatable: the later of two "
        "like objects wins",
        "PATH"},
+      {"--live", &live_, "Read the cluster of the kubeconfig, then the files. Implied without -f"},
+      {"--kubeconfig", &kubeconfig_, "As in kubectl", "FILE"},
+      {"--context", &context_, "As in kubectl", "NAME"},
       {"-n,--namespace", &namespace_, "The namespace of objects and names that give none", "NAME"},
       {"-l,--selector", &selector_, "Only those with these labels, as in kubectl", "SELECTOR"},
       {"--config", &config_, "A KubeSchedulerConfiguration", "FILE"},
@@ -48,17 +52,20 @@ std::vector<Option> Question::options() {
 }
 
 kube::Situation& Question::load() {
-  if (files_.empty()) throw InputError("name the cluster's files with -f");
   const std::optional<Timestamp> now = parse_now(now_);
   selector();
   kube::Config config = config_.empty() ? kube::default_config() : kube::read_config(config_);
+  std::optional<kube::ApiClient> client;
+  if (is_live()) client.emplace(access());
 
   std::optional<ProgressLine> progress(std::in_place);
   kube::Loader loader(default_namespace(), [&](std::size_t objects) {
     progress->show(fmt::format("read {} objects", objects));
   });
+  if (client) kube::read_cluster(*client, loader);
   for (const std::string& path : files_) kube::read_path(path, loader);
   kube::Input input = std::move(loader).finish();
+  if (client) input.newest = kube::wall_time();
   progress.reset();
   lap("read");
 
@@ -95,7 +102,13 @@ void Question::print(const kube::Report& report) {
   lap("write");
 }
 
-Symbol Question::default_namespace() const { return only_namespace().value_or(Symbol("default")); }
+kube::Access Question::access() {
+  kube::Access found = kube::find_access(kubeconfig_, context_);
+  if (!found.ns.empty()) context_namespace_ = Symbol(found.ns);
+  return found;
+}
+
+Symbol Question::default_namespace() const { return only_namespace().value_or(context_namespace_); }
 
 std::optional<Symbol> Question::only_namespace() const {
   return namespace_.empty() ? std::nullopt : std::optional(Symbol(namespace_));

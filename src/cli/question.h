@@ -8,6 +8,10 @@
 #include "kube/analysis/situation.h"
 #include "kube/report/report.h"
 
+namespace berth::kube {
+struct Access;
+}
+
 namespace berth::cli {
 
 // What the commands that answer from a Kubernetes cluster share: their flags, reading the cluster,
@@ -23,6 +27,10 @@ class Question {
   void lap(std::string_view stage);
   void print(const kube::Report& report);
 
+  // Whether a cluster is to be read, and the way to it.
+  bool is_live() const { return live_ || files_.empty(); }
+  kube::Access access();
+
   // Of objects and names that give none.
   Symbol default_namespace() const;
   // The one asked for with -n, if any.
@@ -34,6 +42,10 @@ class Question {
 
  private:
   std::vector<std::string> files_;
+  bool live_ = false;
+  std::string kubeconfig_;
+  std::string context_;
+  Symbol context_namespace_{"default"};
   std::string namespace_;
   std::string selector_;
   std::string config_;

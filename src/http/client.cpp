@@ -2,9 +2,12 @@
 
 #include <curl/curl.h>
 #include <fmt/core.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 
 #include <array>
 #include <exception>
+#include <map>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -26,11 +29,14 @@ HeaderList to_list(const Headers& headers) {
   return list;
 }
 
-// What curl's callbacks work on.
+// What curl points to while a request is under way.
 struct Transfer {
-  CURL* curl;
-  const Client::Receiver* receive;
+  CURL* curl = nullptr;
+  const Client::Receiver* receive = nullptr;
   std::stop_token stop;
+  HeaderList headers{nullptr, curl_slist_free_all};
+  HeaderList route{nullptr, curl_slist_free_all};
+  std::array<char, CURL_ERROR_SIZE> problem{};
   Response response;
   std::exception_ptr thrown;  // An exception must not pass through curl.
 };
@@ -60,6 +66,14 @@ int should_stop(void* context, curl_off_t, curl_off_t, curl_off_t, curl_off_t) {
   return static_cast<Transfer*>(context)->stop.stop_requested() ? 1 : 0;
 }
 
+// Or a connection whose other end has vanished would go on taking requests for a quarter of an
+// hour.
+int limit_unacknowledged_time(void* /*context*/, curl_socket_t socket, curlsocktype /*purpose*/) {
+  constexpr unsigned kMilliseconds = 30'000;
+  setsockopt(socket, IPPROTO_TCP, TCP_USER_TIMEOUT, &kMilliseconds, sizeof kMilliseconds);
+  return CURL_SOCKOPT_OK;
+}
+
 // What may be shown of a URL: neither its password nor its query.
 std::string public_part(const std::string& url) {
   const std::unique_ptr<CURLU, decltype(&curl_url_cleanup)> parsed(curl_url(), curl_url_cleanup);
@@ -72,9 +86,9 @@ std::string public_part(const std::string& url) {
   return std::unique_ptr<char, decltype(&curl_free)>(text, curl_free).get();
 }
 
-void apply(ClientOptions& options, bool streaming, CURL* curl) {
-  const auto set_pem = [curl](Pem& pem, CURLoption as_file, CURLoption as_text) {
-    curl_blob blob{pem.text.data(), pem.text.size(), CURL_BLOB_NOCOPY};
+void apply(const ClientOptions& options, bool streaming, CURL* curl) {
+  const auto set_pem = [curl](const Pem& pem, CURLoption as_file, CURLoption as_text) {
+    curl_blob blob{const_cast<char*>(pem.text.data()), pem.text.size(), CURL_BLOB_NOCOPY};
     if (!pem.text.empty()) curl_easy_setopt(curl, as_text, &blob);
     if (!pem.file.empty()) curl_easy_setopt(curl, as_file, pem.file.c_str());
   };
@@ -85,6 +99,7 @@ void apply(ClientOptions& options, bool streaming, CURL* curl) {
     curl_easy_setopt(curl, CURLOPT_CAPATH, nullptr);  // Or the system's would be trusted too.
   }
   if (!options.proxy.empty()) curl_easy_setopt(curl, CURLOPT_PROXY, options.proxy.c_str());
+  if (options.accept_compressed) curl_easy_setopt(curl, CURLOPT_ACCEPT_ENCODING, "gzip");
   curl_easy_setopt(curl, CURLOPT_SSL_VERIFYPEER, options.verify_server ? 1L : 0L);
   curl_easy_setopt(curl, CURLOPT_SSL_VERIFYHOST, options.verify_server ? 2L : 0L);
   const auto seconds = static_cast<long>(options.timeout.count());
@@ -92,9 +107,48 @@ void apply(ClientOptions& options, bool streaming, CURL* curl) {
   curl_easy_setopt(curl, streaming ? CURLOPT_LOW_SPEED_TIME : CURLOPT_TIMEOUT, seconds);
   curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, streaming ? 1L : 0L);
   curl_easy_setopt(curl, CURLOPT_TCP_KEEPALIVE, 1L);
+  curl_easy_setopt(curl, CURLOPT_SOCKOPTFUNCTION, limit_unacknowledged_time);
   curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https");
   curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
   curl_easy_setopt(curl, CURLOPT_USERAGENT, "berth");
+}
+
+void prepare(Transfer& transfer, const ClientOptions& options, const Request& request) {
+  CURL* const curl = transfer.curl;
+  transfer.headers = to_list(request.headers);
+  apply(options, transfer.receive != nullptr, curl);
+  if (!options.connect_to.empty()) {
+    transfer.route.reset(curl_slist_append(nullptr, ("::" + options.connect_to).c_str()));
+    curl_easy_setopt(curl, CURLOPT_CONNECT_TO, transfer.route.get());
+  }
+  curl_easy_setopt(curl, CURLOPT_URL, request.target.c_str());
+  curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, request.method.c_str());
+  curl_easy_setopt(curl, CURLOPT_HTTPHEADER, transfer.headers.get());
+  if (!request.body.empty()) {
+    curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE, curl_off_t(request.body.size()));
+    curl_easy_setopt(curl, CURLOPT_POSTFIELDS, request.body.data());
+  }
+  curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, take_body);
+  curl_easy_setopt(curl, CURLOPT_WRITEDATA, &transfer);
+  curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, should_stop);
+  curl_easy_setopt(curl, CURLOPT_XFERINFODATA, &transfer);
+  curl_easy_setopt(curl, CURLOPT_NOPROGRESS, transfer.stop.stop_possible() ? 0L : 1L);
+  curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, transfer.problem.data());
+}
+
+std::string failure_of(const Transfer& transfer, const Request& request, CURLcode code) {
+  return fmt::format("cannot reach {}: {}", public_part(request.target),
+                     transfer.problem[0] != 0 ? transfer.problem.data() : curl_easy_strerror(code));
+}
+
+Response response_of(Transfer& transfer) {
+  Response response = std::move(transfer.response);
+  response.status = status_of(transfer.curl);
+  for (curl_header* field = nullptr;
+       (field = curl_easy_nextheader(transfer.curl, CURLH_HEADER, -1, field)) != nullptr;) {
+    response.headers.add(field->name, trim(field->value));
+  }
+  return response;
 }
 
 }  // namespace
@@ -116,43 +170,80 @@ Response Client::stream(const Request& request, const Receiver& receive, std::st
 }
 
 Response Client::exchange(const Request& request, const Receiver* receive, std::stop_token stop) {
-  std::array<char, CURL_ERROR_SIZE> problem{};
-  const HeaderList headers = to_list(request.headers);
+  Transfer transfer{.receive = receive, .stop = std::move(stop)};
   Handle handle = borrow();
-  CURL* const curl = handle.get();
-  Transfer transfer{curl, receive, std::move(stop)};
-  apply(options_, receive != nullptr, curl);
-  curl_easy_setopt(curl, CURLOPT_URL, request.target.c_str());
-  curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, request.method.c_str());
-  curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers.get());
-  if (!request.body.empty()) {
-    curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE, curl_off_t(request.body.size()));
-    curl_easy_setopt(curl, CURLOPT_POSTFIELDS, request.body.data());
-  }
-  curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, take_body);
-  curl_easy_setopt(curl, CURLOPT_WRITEDATA, &transfer);
-  curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, should_stop);
-  curl_easy_setopt(curl, CURLOPT_XFERINFODATA, &transfer);
-  curl_easy_setopt(curl, CURLOPT_NOPROGRESS, transfer.stop.stop_possible() ? 0L : 1L);
-  curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, problem.data());
-
-  const CURLcode code = curl_easy_perform(curl);
+  transfer.curl = handle.get();
+  prepare(transfer, options_, request);
+  const CURLcode code = curl_easy_perform(transfer.curl);
   if (transfer.thrown) std::rethrow_exception(transfer.thrown);
   if (code != CURLE_OK && code != CURLE_ABORTED_BY_CALLBACK) {
-    throw ServerError(fmt::format("cannot reach {}: {}", public_part(request.target),
-                                  problem[0] != 0 ? problem.data() : curl_easy_strerror(code)));
+    throw ServerError(failure_of(transfer, request, code));
   }
-  Response response = std::move(transfer.response);
-  response.status = status_of(curl);
-  for (curl_header* field = nullptr;
-       (field = curl_easy_nextheader(curl, CURLH_HEADER, -1, field)) != nullptr;) {
-    response.headers.add(field->name, trim(field->value));
-  }
+  Response response = response_of(transfer);
 
-  curl_easy_reset(curl);  // Forgets the pointers above, and keeps the connection.
+  curl_easy_reset(transfer.curl);  // Forgets the transfer, and keeps the connection.
   const std::lock_guard lock(mutex_);
   idle_.push_back(std::move(handle));
   return response;
 }
+
+struct Multiplexer::State {
+  struct Flight {
+    std::shared_ptr<const ClientOptions> options;
+    Request request;
+    Done done;
+    Transfer transfer;
+    std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> handle{curl_easy_init(), curl_easy_cleanup};
+  };
+
+  std::unique_ptr<CURLM, decltype(&curl_multi_cleanup)> multi{curl_multi_init(),
+                                                              curl_multi_cleanup};
+  std::map<CURL*, std::unique_ptr<Flight>> flights;
+};
+
+Multiplexer::Multiplexer() : state_(std::make_unique<State>()) {}
+
+Multiplexer::~Multiplexer() { cancel_all(); }
+
+void Multiplexer::start(std::shared_ptr<const ClientOptions> options, Request request, Done done) {
+  auto flight = std::make_unique<State::Flight>();
+  flight->options = std::move(options);
+  flight->request = std::move(request);
+  flight->done = std::move(done);
+  CURL* const curl = flight->transfer.curl = flight->handle.get();
+  prepare(flight->transfer, *flight->options, flight->request);
+  // Or each request made before the first connection is up would open one of its own.
+  curl_easy_setopt(curl, CURLOPT_PIPEWAIT, 1L);
+  curl_multi_add_handle(state_->multi.get(), curl);
+  state_->flights.emplace(curl, std::move(flight));
+}
+
+std::size_t Multiplexer::in_flight() const { return state_->flights.size(); }
+
+void Multiplexer::cancel_all() {
+  for (const auto& [curl, flight] : state_->flights) {
+    curl_multi_remove_handle(state_->multi.get(), curl);
+  }
+  state_->flights.clear();
+}
+
+void Multiplexer::poll(std::chrono::milliseconds longest) {
+  CURLM* const multi = state_->multi.get();
+  int left = 0;
+  curl_multi_poll(multi, nullptr, 0, static_cast<int>(longest.count()), nullptr);
+  curl_multi_perform(multi, &left);
+  while (const CURLMsg* const ended = curl_multi_info_read(multi, &left)) {
+    const CURLcode code = ended->data.result;
+    const auto flight = std::move(state_->flights.extract(ended->easy_handle).mapped());
+    Transfer& transfer = flight->transfer;
+    Response response = code == CURLE_OK
+                            ? response_of(transfer)
+                            : Response{0, {}, failure_of(transfer, flight->request, code)};
+    curl_multi_remove_handle(multi, transfer.curl);
+    flight->done(std::move(response));
+  }
+}
+
+void Multiplexer::wake() { curl_multi_wakeup(state_->multi.get()); }
 
 }  // namespace berth::http

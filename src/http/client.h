@@ -24,6 +24,9 @@ struct ClientOptions {
   Pem key;
   bool verify_server = true;
   std::string proxy;  // A URL. Without one, the environment's is used.
+  // HOST:PORT to connect to in place of the URL's, whose name the certificate must still bear.
+  std::string connect_to;
+  bool accept_compressed = false;
   // For the whole of send(). For stream(), the longest silence.
   std::chrono::seconds timeout{60};
 };
@@ -53,6 +56,30 @@ class Client {
   ClientOptions options_;
   std::mutex mutex_;
   std::vector<Handle> idle_;
+};
+
+// Many requests at once from one thread, over one connection where the server speaks HTTP/2.
+// Destroying it abandons those in flight.
+class Multiplexer {
+ public:
+  // If no answer came, the status is 0 and the body says why.
+  using Done = std::function<void(Response)>;
+
+  Multiplexer();
+  ~Multiplexer();
+
+  void start(std::shared_ptr<const ClientOptions> options, Request request, Done done);
+  std::size_t in_flight() const;
+  // Abandons those in flight, without a word to their callers.
+  void cancel_all();
+  // Waits for the network or for wake(), at most so long. Then calls back for what has ended.
+  void poll(std::chrono::milliseconds longest);
+  // The only call that another thread may make.
+  void wake();
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
 };
 
 }  // namespace berth::http

@@ -19,6 +19,8 @@ class Headers {
 
   // A name that is already there has the value appended after a comma, as HTTP defines.
   void add(std::string_view name, std::string_view value);
+  // A line of its own, for a server that does not split at commas.
+  void repeat(std::string_view name, std::string_view value) { fields_.emplace_back(name, value); }
   std::optional<std::string_view> find(std::string_view name) const;
 
   auto begin() const { return fields_.begin(); }

@@ -19,6 +19,7 @@
 
 #include "base/error.h"
 #include "base/log.h"
+#include "http/tls.h"
 
 namespace berth::http {
 namespace {
@@ -162,7 +163,7 @@ class Server::Implementation {
   Implementation(ServerOptions options, Handler handler)
       : options_(std::move(options)), handler_(std::move(handler)), workers_(options_.workers) {
     options_.max_connections = std::min(options_.max_connections, descriptors_for_clients());
-    if (!options_.certificate_file.empty() || !options_.key_file.empty()) load_certificate();
+    if (has_certificate() || options_.self_signed) load_certificate();
     listen();
     asio::co_spawn(io_, accept(), asio::detached);
     asio::co_spawn(io_, sweep(), asio::detached);
@@ -180,9 +181,14 @@ class Server::Implementation {
   const Address& address() const { return options_.address; }
 
  private:
+  bool has_certificate() const {
+    return !options_.certificate_file.empty() || !options_.key_file.empty();
+  }
+
   void load_certificate() try {
     tls_.emplace(asio::ssl::context::tls_server);
-    SSL_CTX_set_min_proto_version(tls_->native_handle(), TLS1_2_VERSION);
+    restrict_tls(tls_->native_handle(), options_.tls13_only, options_.cipher_suites);
+    if (!has_certificate()) return use_self_signed_certificate(tls_->native_handle());
     tls_->use_certificate_chain_file(options_.certificate_file);
     tls_->use_private_key_file(options_.key_file, asio::ssl::context::pem);
   } catch (const boost::system::system_error& error) {

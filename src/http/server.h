@@ -4,6 +4,7 @@
 #include <functional>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "http/message.h"
 #include "http/url.h"
@@ -15,6 +16,11 @@ struct ServerOptions {
   // PEM files. With them, the server speaks only TLS 1.2 or newer.
   std::string certificate_file;
   std::string key_file;
+  // Without the files, TLS all the same, under a certificate that is made on the spot.
+  bool self_signed = false;
+  bool tls13_only = false;
+  // For TLS 1.2, by their IANA names. Without any, OpenSSL chooses.
+  std::vector<std::string> cipher_suites;
   std::size_t max_body_bytes = std::size_t{1} << 20;
   // With this many open, a new connection displaces the one that has waited longest for a request.
   std::size_t max_connections = 4096;

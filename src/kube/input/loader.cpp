@@ -73,8 +73,9 @@ Input Loader::finish() && {
         "json` writes it");
   }
   const Catalog& catalog = input_.inventory.catalog;
-  input_.inventory.knows_storage = !catalog.all<StorageClass>().empty() ||
-                                   !catalog.all<Volume>().empty() || !catalog.all<Claim>().empty();
+  input_.inventory.knows_storage =
+      knows_storage_.value_or(!catalog.all<StorageClass>().empty() ||
+                              !catalog.all<Volume>().empty() || !catalog.all<Claim>().empty());
   input_.newest = decoder_.newest();
   warn_of_gaps();
   return std::move(input_);

@@ -32,6 +32,8 @@ class Loader {
   void warn(std::string warning) { input_.warnings.push_back(std::move(warning)); }
   // The logs of `kubectl cluster-info dump` were among the input.
   void note_dump() { saw_dump_ = true; }
+  // Whether all storage objects could be read from a server, so that a missing one is missing.
+  void note_storage(bool complete) { knows_storage_ = complete; }
 
   // Throws InputError if there is no Node.
   Input finish() &&;
@@ -47,7 +49,11 @@ class Loader {
   // The names of custom resources that may make pods, by kind.
   std::map<std::string, std::set<std::string>> custom_;
   bool saw_dump_ = false;
+  std::optional<bool> knows_storage_;
 };
+
+// Of the lists that `berth snapshot` writes. Every later release reads every earlier version.
+inline constexpr std::int64_t kSnapshotVersion = 1;
 
 // Reads a file, a folder, an archive, or standard input for `-`. Throws InputError with the file,
 // the line, the object and the field.

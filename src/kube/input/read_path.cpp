@@ -56,7 +56,22 @@ class FileReader {
     }
   }
 
-  void begin_list(Value list) { list_ = item_type(list); }
+  void begin_list(Value list) {
+    list_ = item_type(list);
+    if (!list.is(Value::Type::kObject)) return;
+    if (const Value version = list["berthSnapshot"]["version"];
+        version.integer() > kSnapshotVersion) {
+      version.fail(fmt::format("{} is that of a newer berth. This one reads up to {}",
+                               version.integer(), kSnapshotVersion));
+    }
+  }
+
+  // What could not be read when a snapshot was taken.
+  void note_gaps(Value gaps) {
+    if (!gaps) return;
+    loader_.note_storage(gaps["knowsStorage"].boolean());
+    for (const Value gap : gaps["warnings"].items()) loader_.warn(std::string(gap.string()));
+  }
 
   // A list may name its kind after its items. Failing that, dumps name their files for it.
   void end_list(Value list) {
@@ -64,6 +79,7 @@ class FileReader {
     const Kind* kind = stated.known ? stated.kind : kind_by_path(file_.name);
     found_any_ =
         found_any_ || (list.is(Value::Type::kObject) && (list["kind"] || list["metadata"]));
+    if (list.is(Value::Type::kObject)) note_gaps(list["berthGaps"]);
     JsonParser parser;
     for (const auto& [json, line] : std::exchange(undecided_, {})) {
       at_line(line, [&, &json = json] {

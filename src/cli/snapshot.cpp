@@ -1,0 +1,43 @@
+#include "cli/snapshot.h"
+
+#include <algorithm>
+
+#include "cli/terminal.h"
+#include "kube/client/survey.h"
+
+namespace berth::cli {
+namespace {
+
+struct SnapshotOptions {
+  std::string kubeconfig;
+  std::string context;
+  std::string output = "json";
+  bool live = true;
+};
+
+ExitCode take_snapshot(const SnapshotOptions& options) {
+  kube::ApiClient client(kube::find_access(options.kubeconfig, options.context));
+  Writer writer(options.output == "yaml" ? Writer::Syntax::kYaml : Writer::Syntax::kJson, stdout);
+  const std::vector<std::string> warnings = kube::write_snapshot(client, writer);
+  writer.finish();
+  std::ranges::for_each(warnings, report_warning);
+  return ExitCode::kYes;
+}
+
+}  // namespace
+
+Command snapshot_command() {
+  const auto options = std::make_shared<SnapshotOptions>();
+  return {
+      .name = "snapshot",
+      .summary = "Save what berth reads from a cluster, without environment values or commands.",
+      .example = "berth snapshot | gzip > cluster.json.gz",
+      .options =
+          {{"--kubeconfig", &options->kubeconfig, "As in kubectl", "FILE"},
+           {"--context", &options->context, "As in kubectl", "NAME"},
+           {"--live", &options->live, "Implied"},
+           {"-o,--output", &options->output, "The form of the list", "FORMAT", {"json", "yaml"}}},
+      .run = [options] { return take_snapshot(*options); }};
+}
+
+}  // namespace berth::cli

@@ -1,0 +1,300 @@
+#include "kube/client/cluster_watch.h"
+
+#include <absl/container/flat_hash_set.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <limits>
+#include <random>
+#include <thread>
+
+#include "base/intern.h"
+#include "base/log.h"
+
+namespace berth::kube {
+namespace {
+
+using namespace std::chrono_literals;
+
+Name name_in(Value object) {
+  const Value metadata = object["metadata"];
+  return {Symbol(metadata["namespace"].string()), Symbol(metadata["name"].string())};
+}
+
+// No kubelet has checked what a pod with a node asks for, and a few such could overflow its row.
+void check_countable(const Pod& pod) {
+  constexpr Amount kMost = Amount{1} << 50;
+  if (pod.node.empty() && pod.nominated_node.empty()) return;
+  for (const auto& [resource, amount] : pod.footprint().requests) {
+    if (amount > kMost) throw InputError("it requests more " + name_of(resource) + " than 2^50");
+  }
+}
+
+Pod unreadable_pod(Value object, const std::string& why) {
+  const Name name = name_in(object);
+  const std::string_view phase = object["status"]["phase"].string();
+  const std::string_view scheduler = object["spec"]["schedulerName"].string();
+  PodSpec spec{.scheduler_name = Symbol(scheduler == "default-scheduler" ? "" : scheduler)};
+  spec.footprint.requests.at(kPods) = std::numeric_limits<std::int32_t>::max();
+  return {.name = name.name.str(),
+          .uid = std::string(object["metadata"]["uid"].string()),
+          .ns = name.ns,
+          .spec = intern(std::move(spec)),
+          .node = Symbol(object["spec"]["nodeName"].string()),
+          .failure = intern(Verdict{std::string(kUnreadable), why}),
+          // So that nothing evicts it for the room that it only seems to hold.
+          .priority = Priority{std::numeric_limits<std::int32_t>::max()},
+          .phase = phase == "Failed" || phase == "Succeeded" ? Phase::kFailed : Phase::kPending,
+          .origin = Origin::kCluster};
+}
+
+Interned<Verdict> unscheduled_condition(Value pod) {
+  for (const Value condition : pod["status"]["conditions"].items()) {
+    if (condition["type"].string() == "PodScheduled" && condition["status"].string() == "False") {
+      return intern(Verdict{std::string(condition["reason"].string()),
+                            std::string(condition["message"].string())});
+    }
+  }
+  return {};
+}
+
+// `specimen` is any object of the same kind.
+Update removal(Decoded specimen, const Name& name) {
+  if (Pod* pod = std::get_if<Pod>(&specimen)) {
+    *pod = {.name = name.name.str(), .ns = name.ns};
+  } else if (Node* node = std::get_if<Node>(&specimen)) {
+    *node = {.name = name.name};
+  } else {
+    std::visit([&](auto& object) { object.name = name; }, std::get<Object>(specimen));
+  }
+  return {std::move(specimen), true};
+}
+
+}  // namespace
+
+void apply(Update update, Cluster& cluster) {
+  if (Pod* pod = std::get_if<Pod>(&update.object)) {
+    const std::optional<PodId> id = cluster.pods().find(pod->ns, pod->name);
+    if (update.gone && id) cluster.remove(*id);
+    if (!update.gone && !(id && cluster.pod(*id) == *pod)) cluster.put(std::move(*pod));
+  } else if (Node* node = std::get_if<Node>(&update.object)) {
+    const std::optional<HostId> host = cluster.find_node(node->name);
+    if (update.gone && host) cluster.remove_node(*host);
+    if (!update.gone) cluster.put(std::move(*node));
+  } else if (Object* other = std::get_if<Object>(&update.object)) {
+    update.gone ? cluster.erase(*other) : cluster.put(std::move(*other));
+  }
+}
+
+struct ClusterWatch::Shared {
+  ApiClient& client;
+  const Options options;
+  std::mutex mutex;
+  std::vector<Update> updates;
+  bool has_news = false;
+};
+
+// Follows one collection.
+class ClusterWatch::Follower {
+ public:
+  Follower(Shared& shared, Collection collection)
+      : shared_(shared), collection_(collection), thread_([this] { follow(); }) {}
+  ~Follower() { thread_.join(); }
+
+  // These need the shared mutex.
+  bool is_listed() const { return listed_; }
+  const std::string& trouble() const { return trouble_; }
+  bool is_stale() const { return collection_.is_essential() && !trouble_.empty(); }
+  void interrupt(bool for_good) {
+    ending_ = for_good;
+    listed_ = false;
+    std::exchange(round_, {}).request_stop();
+  }
+
+ private:
+  void follow() {
+    while (true) {
+      std::unique_lock lock(shared_.mutex);
+      if (ending_) return;
+      stop_ = round_.get_token();
+      lock.unlock();
+      version_.clear();
+      while (!stop_.stop_requested()) try_step();
+    }
+  }
+
+  void try_step() try {
+    version_.empty() ? list() : watch();
+    failures_ = 0;
+  } catch (const ApiError& error) {
+    // The server has forgotten the version, or has been restored to a time before it.
+    const bool is_lost = !version_.empty() && (error.status == 410 || error.status == 504);
+    if (is_lost) version_.clear();
+    back_off(error.what(), is_lost ? LogLevel::kDebug : LogLevel::kWarning);
+  } catch (const std::exception& error) {
+    back_off(error.what(), LogLevel::kWarning);
+  }
+
+  void back_off(const std::string& why, LogLevel level) {
+    if (stop_.stop_requested()) return;
+    // One server that is down would otherwise be reported for every kind.
+    const bool is_telling = collection_.is_essential() || !why.starts_with("cannot reach");
+    if (why != logged_) log(is_telling ? level : LogLevel::kDebug, logged_ = why);
+    publish([&] { trouble_ = why; });
+    const double jitter = std::uniform_real_distribution(0.5, 1.0)(random_);
+    const auto pause = 100ms * (1 << std::min(failures_++, 5)) * jitter;
+    sleep_for(std::chrono::duration_cast<Clock::duration>(pause), stop_);
+  }
+
+  void list() {
+    std::vector<Update> updates;
+    absl::flat_hash_set<Name> present;
+    const auto visit = [&](Value object) {
+      if (std::optional<Update> update = decode(object)) {
+        present.insert(name_in(object));
+        updates.push_back(std::move(*update));
+      }
+    };
+    Clock::duration rest = collection_.is_metrics() ? 30s : 0s;
+    try {
+      version_ = shared_.client.list(*collection_.kind, collection_.field_selector, visit, stop_);
+    } catch (const ApiError& error) {
+      const bool is_withheld = error.status == 403 || collection_.is_metrics();
+      const bool is_forgiven = error.status == 404 || (is_withheld && shared_.options.forgiving);
+      if (collection_.is_essential() || !is_forgiven || stop_.stop_requested()) throw;
+      if (error.status != 404 && logged_ != error.what()) {
+        log(LogLevel::kWarning, logged_ = error.what());
+      }
+      rest = 60s;
+    }
+    std::vector<Update> vanished;
+    for (const Name& name : known_) {
+      if (!present.contains(name)) vanished.push_back(removal(specimen_, name));
+    }
+    known_ = std::move(present);
+    publish([&] {
+      std::ranges::move(vanished, std::back_inserter(shared_.updates));
+      std::ranges::move(updates, std::back_inserter(shared_.updates));
+      listed_ = !stop_.stop_requested();
+      trouble_.clear();
+    });
+    // What cannot be watched is listed again.
+    if (rest == 0s) return;
+    version_.clear();
+    sleep_for(rest, stop_);
+  }
+
+  void watch() {
+    const auto visit = [&](Value object, bool deleted) {
+      const Name name = name_in(object);
+      std::optional<Update> update = deleted ? std::nullopt : decode(object);
+      if (update) {
+        known_.insert(name);
+      } else if (known_.erase(name) != 0) {
+        update = removal(specimen_, name);
+      }
+      if (update) publish([&] { shared_.updates.push_back(std::move(*update)); });
+    };
+    // A quiet watch shows no sign of being well until it ends, so the first after a failure is
+    // short.
+    const bool is_probe = failures_ != 0;
+    const Clock::time_point start = Clock::now();
+    shared_.client.watch(*collection_.kind, collection_.field_selector, version_,
+                         is_probe ? 1s : ApiClient::kLongestWatch, visit, stop_);
+    if (is_probe) publish([&] { trouble_.clear(); });
+    logged_.clear();
+    sleep_for(start + 250ms - Clock::now(), stop_);
+  }
+
+  // Nothing for an object that does not belong in the books.
+  std::optional<Update> decode(Value object) {
+    // A decoder remembers what it has seen, most of which soon goes for good.
+    constexpr std::size_t kDecoderLife = 4096;
+    if (decoded_++ % kDecoderLife == 0) decoder_.emplace(Symbol());
+    const Kind& kind = *collection_.kind;
+    Update update;
+    try {
+      update.object = decoder_->decode(kind, object);
+      if (const Pod* pod = std::get_if<Pod>(&update.object)) check_countable(*pod);
+    } catch (const InputError& error) {
+      log(LogLevel::kWarning,
+          fmt::format("cannot read {} {}: {}", kind.name, name_in(object).str(), error.what()));
+      update.object = kind.name == "Pod" ? unreadable_pod(object, error.what()) : Decoded();
+    }
+    if (update.object.index() == 0) return std::nullopt;
+    if (specimen_.index() == 0) specimen_ = update.object;
+    if (const Pod* pod = std::get_if<Pod>(&update.object); pod != nullptr && pod->node.empty()) {
+      update.unscheduled = unscheduled_condition(object);
+      update.version = object["metadata"]["resourceVersion"].string();
+    }
+    return update;
+  }
+
+  template <typename Change>
+  void publish(Change change) {
+    std::unique_lock lock(shared_.mutex);
+    change();
+    const bool had_news = std::exchange(shared_.has_news, true);
+    lock.unlock();
+    if (!had_news && shared_.options.notify) shared_.options.notify();
+  }
+
+  Shared& shared_;
+  const Collection collection_;
+
+  // Under the shared mutex. A round starts with a list, and lasts until it is interrupted.
+  std::stop_source round_;
+  bool ending_ = false;
+  bool listed_ = false;
+  std::string trouble_;
+
+  // The thread's own.
+  std::stop_token stop_;
+  std::string version_;
+  absl::flat_hash_set<Name> known_;
+  Decoded specimen_;
+  std::optional<Decoder> decoder_;
+  std::size_t decoded_ = 0;
+  int failures_ = 0;
+  std::string logged_;
+  std::minstd_rand random_{std::random_device()()};
+
+  std::thread thread_;
+};
+
+ClusterWatch::ClusterWatch(ApiClient& client, Options options)
+    : shared_(new Shared{client, std::move(options)}) {
+  for (const Collection& collection : shared_->options.collections) {
+    followers_.push_back(std::make_unique<Follower>(*shared_, collection));
+  }
+}
+
+ClusterWatch::~ClusterWatch() {
+  const std::lock_guard lock(shared_->mutex);
+  for (const auto& follower : followers_) follower->interrupt(/*for_good=*/true);
+}
+
+void ClusterWatch::relist() {
+  const std::lock_guard lock(shared_->mutex);
+  for (const auto& follower : followers_) follower->interrupt(/*for_good=*/false);
+}
+
+ClusterWatch::News ClusterWatch::take() {
+  const std::lock_guard lock(shared_->mutex);
+  shared_->has_news = false;
+  News news{std::exchange(shared_->updates, {}), true};
+  for (const auto& follower : followers_) {
+    news.complete = news.complete && follower->is_listed();
+    news.stale = news.stale || follower->is_stale();
+    if (news.trouble.empty()) news.trouble = follower->trouble();
+  }
+  return news;
+}
+
+ClusterWatch::News ClusterWatch::update(Cluster& cluster) {
+  News news = take();
+  for (Update& each : std::exchange(news.updates, {})) apply(std::move(each), cluster);
+  return news;
+}
+
+}  // namespace berth::kube

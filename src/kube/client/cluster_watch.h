@@ -1,0 +1,67 @@
+#pragma once
+
+#include "kube/client/survey.h"
+
+namespace berth::kube {
+
+// News of one object.
+struct Update {
+  // Of one that is gone, only the kind and the name count.
+  Decoded object;
+  bool gone = false;
+  // Of a pod without a node: its PodScheduled condition, and its resourceVersion.
+  Interned<Verdict> unscheduled;
+  std::string version;
+};
+
+// A pod that cannot be decoded comes with this as the reason of its `failure`. It fits no node, and
+// fills the one that it is on.
+inline constexpr std::string_view kUnreadable = "Unreadable";
+
+void apply(Update update, Cluster& cluster);
+
+// Lists and then watches collections, each on a thread of its own, for as long as it lives. It
+// rides out dropped watches and restarts of the server, and logs its troubles.
+//
+//   ClusterWatch watch(client, {.collections = all_collections()});
+//   watch.update(cluster);  // Whenever the cluster is wanted, from the thread that owns it.
+class ClusterWatch {
+ public:
+  struct Options {
+    std::vector<Collection> collections;
+    // Whether a kind that is not essential counts as empty if the server withholds it.
+    bool forgiving = true;
+    // Called on a watch's thread when there is news, having been none.
+    std::function<void()> notify;
+  };
+  struct News {
+    // In order for each kind. A list is never in part, and includes what it shows to be gone.
+    std::vector<Update> updates;
+    // Whether, with these, every collection has been listed since the start and any relist().
+    bool complete = false;
+    // Why the books may be behind the server. Empty while every watch is in order.
+    std::string trouble;
+    // Whether the trouble is with nodes or pods.
+    bool stale = false;
+  };
+
+  // The client must outlive it.
+  ClusterWatch(ApiClient& client, Options options);
+  ~ClusterWatch();
+
+  // All that has come since the last call. It piles up until then.
+  News take();
+  // The same, applied. The news that it returns has no updates left.
+  News update(Cluster& cluster);
+  // Reads everything afresh, as of a moment after this call.
+  void relist();
+
+ private:
+  class Follower;
+  struct Shared;
+
+  std::unique_ptr<Shared> shared_;
+  std::vector<std::unique_ptr<Follower>> followers_;
+};
+
+}  // namespace berth::kube

@@ -1,0 +1,201 @@
+"""`--live` and `berth snapshot`, against a real API server."""
+
+import base64
+import contextlib
+import json
+import select
+import socket
+import socketserver
+import subprocess
+import sys
+import threading
+
+import pytest
+from control_plane import ControlPlane
+from kube_calls import Api, eventually, node, pod
+
+SECRET = "hunter2"
+# More than a page.
+PODS = 520
+
+
+def openssl(folder, arguments):
+    subprocess.run(["openssl", *arguments.split()], cwd=folder, check=True, capture_output=True)
+
+
+@pytest.fixture(scope="module")
+def keys(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("keys")
+    new = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes"
+    openssl(folder, f"{new} -subj /CN=ca -keyout ca.key -out ca.crt")
+    signed = "-CA ca.crt -CAkey ca.key -subj /CN=user/O=system:masters"
+    openssl(folder, f"{new} {signed} -keyout user.key -out user.crt")
+    return folder
+
+
+@pytest.fixture(scope="module")
+def api(kubernetes_programs, keys):
+    with ControlPlane([f"--client-ca-file={keys}/ca.crt"]) as plane:
+        api = Api(plane)
+        private = pod("private", "3")
+        private["metadata"]["annotations"] = {
+            "kubectl.kubernetes.io/last-applied-configuration": SECRET,
+            "example.com/password": SECRET,
+        }
+        private["spec"]["containers"][0] |= {
+            "env": [{"name": "PASSWORD", "value": SECRET}],
+            "command": [SECRET],
+            "args": [SECRET],
+            "livenessProbe": {"exec": {"command": [SECRET]}},
+        }
+        api.create(node("big", "8"), node("small"), private)
+        api.create_many([pod(f"p{i}", "1m", nodeName="small") for i in range(PODS)])
+        yield api
+
+
+def assert_reads(result):
+    assert result.code == 0, result.err
+    assert {n["name"]: n["pods"] for n in result.json["nodes"]} == {"big": 0, "small": PODS}
+
+
+@pytest.fixture
+def nodes_as(api, berth, tmp_path):
+    def run(user, **cluster):
+        config = api.kubeconfig(tmp_path / "config", user, **cluster)
+        return berth("nodes", "-o", "json", "--kubeconfig", config)
+
+    return run
+
+
+def test_without_files_the_cluster_is_read(api, berth):
+    result = berth("nodes", "-o", "json", env={"KUBECONFIG": str(api.plane.kubeconfig)})
+    assert_reads(result)
+    assert result.err == ""
+
+
+def test_files_are_laid_over_the_cluster(api, berth):
+    manifest = json.dumps(pod("new", "6") | {"apiVersion": "v1"})
+    live = ("--live", "--kubeconfig", api.plane.kubeconfig)
+    result = berth("schedule", *live, "-f", "-", "-o", "json", stdin=manifest)
+    assert {p["name"]: p["node"] for p in result.json["pods"]} == {"private": "big", "new": None}
+    assert "nodeName" not in api.get("Pod", "private")["spec"]
+
+
+@pytest.mark.parametrize("form", ["json", "yaml"])
+def test_a_snapshot_gives_the_same_answers_and_no_secret(api, berth, form):
+    live = ("--kubeconfig", api.plane.kubeconfig)
+    snapshot = berth("snapshot", "-o", form, *live)
+    assert snapshot.code == 0 and SECRET not in snapshot.out
+    for question in ("nodes", "schedule"):
+        saved = berth(question, "-o", "json", "-f", "-", stdin=snapshot.out)
+        assert saved.json == berth(question, "-o", "json", *live).json
+
+
+def test_a_snapshot_of_a_newer_release_is_refused(berth):
+    newer = {"kind": "List", "berthSnapshot": {"version": 2}, "items": [node("n")]}
+    result = berth("nodes", "-f", "-", stdin=json.dumps(newer))
+    assert result.code == 2 and "newer berth" in result.err
+
+
+def test_files_are_merged_and_the_first_to_use_a_name_wins(api, berth, tmp_path):
+    (tmp_path / "token").write_text(api.plane.token + "\r\n")
+    first = tmp_path / "first"
+    first.write_text(
+        "current-context: shop\r\n"
+        "contexts:\r\n"
+        "- {name: shop, context: {cluster: test, user: admin, namespace: shop}}\r\n"
+        "users:\r\n"
+        "- {name: admin, user: {tokenFile: token}}\r\n",
+        encoding="utf-8-sig",
+    )
+    second = api.kubeconfig(tmp_path / "second", {"token": "wrong"})
+    env = {"KUBECONFIG": f"{first}:{tmp_path}/absent:{second}"}
+    assert "shop" in berth("explain", "private", env=env).err
+    assert berth("explain", "private", "--context", "test", env=env).code == 0
+    unknown = berth("nodes", "--context", "nope", env=env)
+    assert unknown.code == 2 and "shop, test" in unknown.err
+
+
+def test_a_client_certificate_as_files_or_as_data(nodes_as, keys):
+    files = {"client-certificate": keys / "user.crt", "client-key": keys / "user.key"}
+    assert_reads(nodes_as({key: str(path) for key, path in files.items()}))
+    data = {f"{key}-data": base64.b64encode(p.read_bytes()).decode() for key, p in files.items()}
+    assert_reads(nodes_as(data))
+
+
+def test_the_server_must_prove_who_it_is(api, nodes_as, keys):
+    user = {"token": api.plane.token}
+    assert nodes_as(user, certificate_authority=str(keys / "ca.crt")).code == 3
+    assert nodes_as(user, tls_server_name="other.invalid").code == 3
+    assert_reads(nodes_as(user, tls_server_name="kubernetes.default"))
+    assert_reads(nodes_as(user, certificate_authority="", insecure_skip_tls_verify=True))
+
+
+def test_an_exec_plugin_is_asked_again_when_its_token_is_refused(api, nodes_as, tmp_path):
+    program = """
+import json, os, pathlib, sys
+assert json.loads(os.environ["KUBERNETES_EXEC_INFO"])["spec"]["cluster"]["server"]
+asked = pathlib.Path(sys.argv[1])
+print(json.dumps({"status": {"token": os.environ["TOKEN"] if asked.exists() else "stale"}}))
+asked.touch()
+"""
+    plugin = {
+        "apiVersion": "client.authentication.k8s.io/v1",
+        "command": sys.executable,
+        "args": ["-c", program, str(tmp_path / "asked")],
+        "env": [{"name": "TOKEN", "value": api.plane.token}],
+        "provideClusterInfo": True,
+    }
+    assert_reads(nodes_as({"exec": plugin}))
+    missing = nodes_as({"exec": plugin | {"command": "./absent", "installHint": "Install it."}})
+    assert missing.code == 3 and "Install it." in missing.err
+    garbled = nodes_as({"exec": plugin | {"args": ["-c", f"print('{SECRET}')"]}})
+    assert garbled.code == 3 and SECRET not in garbled.err
+
+
+def test_a_proxy_carries_the_calls(api, nodes_as):
+    requests = []
+
+    class Tunnel(socketserver.BaseRequestHandler):
+        def handle(self):
+            requests.append(self.request.recv(4096).decode())
+            with socket.create_connection(("127.0.0.1", api.plane.port)) as server:
+                self.request.sendall(b"HTTP/1.1 200 OK\r\n\r\n")
+                other = {server: self.request, self.request: server}
+                with contextlib.suppress(OSError):
+                    while data := (end := select.select(list(other), [], [])[0][0]).recv(65536):
+                        other[end].sendall(data)
+
+    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Tunnel) as proxy:
+        threading.Thread(target=proxy.serve_forever).start()
+        try:
+            url = f"http://127.0.0.1:{proxy.server_address[1]}"
+            assert_reads(nodes_as({"token": api.plane.token}, proxy_url=url))
+        finally:
+            proxy.shutdown()
+    assert requests[0].startswith(f"CONNECT 127.0.0.1:{api.plane.port} ")
+
+
+def test_a_forbidden_kind_is_a_warning_unless_it_is_nodes_or_pods(api, nodes_as):
+    rule = {"apiGroups": [""], "resources": ["nodes", "pods"], "verbs": ["list"]}
+    token = api.grant("narrow", rule)
+    eventually(lambda: nodes_as({"token": token}).code == 0)
+    result = nodes_as({"token": token})
+    assert_reads(result)
+    assert "no ResourceQuota was read" in result.err
+    nobody = nodes_as({"token": api.plane.token, "as": "nobody"})
+    assert nobody.code == 3 and 'User "nobody" cannot list' in nobody.err
+
+
+def test_what_goes_wrong_is_named_without_the_token(berth, nodes_as):
+    refused = nodes_as({"token": SECRET})
+    assert refused.code == 3 and "Unauthorized" in refused.err and SECRET not in refused.err
+    with socket.socket() as silent:
+        silent.bind(("127.0.0.1", 0))
+        server = f"https://127.0.0.1:{silent.getsockname()[1]}"
+        down = nodes_as({"token": SECRET}, server=server)
+    assert down.code == 3 and f"cannot reach {server}" in down.err
+    lacking = nodes_as({"client-key": "absent.key"})
+    assert lacking.code == 2 and 'user "admin"' in lacking.err and "absent.key" in lacking.err
+    none = berth("nodes")
+    assert none.code == 2 and "no kubeconfig" in none.err
