@@ -65,10 +65,10 @@ int main() {
   const berth::Ledger ledger = berth::half_full();
   fmt::print(
       "| Kernels | Exact, ns a node | Estimated |\n| --- | --- | --- |\n| scalar | {:.1f} | |\n",
-      nanoseconds_per_node(ledger, berth::scalar_kernels(), false));
+      berth::nanoseconds_per_node(ledger, berth::scalar_kernels(), false));
   for (const berth::Kernels& kernel : berth::vector_kernels()) {
     fmt::print("| {} | {:.1f} | {:.1f} |\n", kernel.name,
-               nanoseconds_per_node(ledger, kernel, false),
-               nanoseconds_per_node(ledger, kernel, true));
+               berth::nanoseconds_per_node(ledger, kernel, false),
+               berth::nanoseconds_per_node(ledger, kernel, true));
   }
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cmath>
 
 #include "ledger/kernels.h"
@@ -30,6 +31,14 @@ inline bool applies(Kernels::Demands demands, Rows rows) {
                              [](const Demand& each) { return each.gauge.free != nullptr; });
 }
 
+// Comparisons work on a float's bits, which are ordered as the floats from zero up are. Comparing
+// the floats themselves compiles to a chain of masks that takes twice as long.
+inline std::int32_t bits(float value) { return std::bit_cast<std::int32_t>(value); }
+
+inline float clamped(float percent) {
+  return std::bit_cast<float>(std::min(std::max(bits(percent), 0), bits(100)));
+}
+
 // One demand over one block of rows.
 class Reading {
  public:
@@ -38,7 +47,10 @@ class Reading {
         free_(demand.gauge.free + first),
         amount_(static_cast<float>(demand.amount)) {}
 
-  bool has_capacity(std::size_t i) const { return per_unit_[i] < Gauge::kNoCapacity; }
+  // All ones if the host has some of the resource, else 0.
+  Score present(std::size_t i) const {
+    return (bits(per_unit_[i]) - bits(Gauge::kNoCapacity)) >> 31;
+  }
   // The percentage that stays free: negative if the demand does not fit.
   float left(std::size_t i) const { return free_[i] - amount_ * per_unit_[i]; }
 
@@ -51,25 +63,22 @@ class Reading {
 // The whole part of a percentage, and kDoubtful if an error could change it.
 struct Whole {
   explicit Whole(float percent)
-      : value(static_cast<Score>(std::min(std::max(percent - kError, 0.0F), 100.0F))),
-        doubt(std::min(percent + kError, 100.0F) >= static_cast<float>(value + 1) ? kDoubtful : 0) {
-  }
+      : value(static_cast<Score>(clamped(percent - kError))),
+        doubt((static_cast<Score>(clamped(percent + kError)) - value) * kDoubtful) {}
 
   Score value;
   Score doubt;
 };
 
 inline void start_scores(Kernels::Demands demands, Rows rows, Score* __restrict scores) {
-  for (std::size_t first = 0; first < rows.count; first += kBlock, scores += kBlock) {
-    Lanes<float> least;
-    least.fill(100);
-    for (const Demand& demand : demands) {
-      const Reading reading(demand, first);
-      for (std::size_t i = 0; i < kBlock; ++i) least[i] = std::min(least[i], reading.left(i));
-    }
-    for (std::size_t i = 0; i < kBlock; ++i) {
-      const Score unless_short = least[i] > kError ? 0 : kDoubtful;
-      scores[i] = least[i] < -kError ? kNoFit : unless_short;
+  std::fill_n(scores, rows.count, 0);
+  for (const Demand& demand : demands) {
+    const Reading reading(demand, 0);
+    for (std::size_t i = 0; i < rows.count; ++i) {
+      const Score unless_short = bits(reading.left(i) - kError) < 0 ? kDoubtful : 0;
+      const Score verdict = bits(reading.left(i) + kError) < 0 ? kNoFit : unless_short;
+      // Without a sign, kNoFit is the greatest of the three.
+      scores[i] = static_cast<Score>(std::max<std::uint32_t>(scores[i], verdict));
     }
   }
 }
@@ -86,7 +95,7 @@ void add_share(Kernels::Demands demands, Rows rows, Score weight, Score* __restr
       const auto own_weight = static_cast<float>(demand.weight);
       for (std::size_t i = 0; i < kBlock; ++i) {
         const Whole share(kFree ? reading.left(i) : 100 - reading.left(i));
-        const float counted = reading.has_capacity(i) ? own_weight : 0;
+        const auto counted = std::bit_cast<float>(bits(own_weight) & reading.present(i));
         sum[i] += counted * static_cast<float>(share.value);
         weights[i] += counted;
         scores[i] |= share.doubt;
@@ -101,10 +110,10 @@ inline void add_balance(Kernels::Demands demands, Rows rows, Score weight,
   const Reading a(demands[0], 0);
   const Reading b(demands[1], 0);
   for (std::size_t i = 0; i < rows.count; ++i) {
-    const float gap = std::abs(std::max(a.left(i), 0.0F) - std::max(b.left(i), 0.0F));
+    const float half_gap = std::abs(clamped(a.left(i)) - clamped(b.left(i))) / 2;
     // With one resource there is no deviation: clearly above 100 counts as 100, beyond doubt.
-    const float if_b = b.has_capacity(i) ? 100 - gap / 2 : 101;
-    const Whole balance(a.has_capacity(i) ? if_b : 101);
+    const Score both = a.present(i) & b.present(i);
+    const Whole balance(std::bit_cast<float>((bits(100 - half_gap) & both) | (bits(101) & ~both)));
     scores[i] = (scores[i] + weight * balance.value) | balance.doubt;
   }
 }
