@@ -10,7 +10,7 @@ struct Explain : Question {
   ExitCode run() {
     kube::Situation& situation = load();
     const kube::Explanation explanation =
-        kube::explain(situation, kube::find_pod(situation.cluster(), pod, default_namespace()));
+        kube::explain(situation, kube::find_neediest_pod(situation, pod, default_namespace()));
     print(kube::explain_report(situation, explanation));
     return explanation.node() ? ExitCode::kYes : ExitCode::kNo;
   }

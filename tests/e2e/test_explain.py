@@ -63,7 +63,7 @@ def test_a_pod_that_can_never_fit_is_told_so(berth):
 
 def test_a_daemon_is_explained_on_its_own_node():
     nodes = [node("alder"), node("birch", cpu="500m")]
-    answer = ask("explain agent-birch", *nodes, workload("DaemonSet", "agent"))
+    answer = ask("explain ds/agent", *nodes, workload("DaemonSet", "agent"))
     assert answer["pod"] == "default/agent-birch"
     assert {each["node"] for each in answer["fixes"]} == {"birch"}
 

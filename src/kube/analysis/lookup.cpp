@@ -17,7 +17,8 @@ namespace {
                   close.empty() ? "" : fmt::format(" (did you mean {}?)", list_some(close, 3))));
 }
 
-PodId pod_of(const Cluster& cluster, const Workload& workload) {
+// Those that wait first, and those that are on their way out last.
+std::vector<PodId> pods_named_by(const Cluster& cluster, const Workload& workload) {
   std::vector<PodId> pods = std::move(pods_by_workload(cluster)[&workload]);
   if (pods.empty()) {
     // It may be a ReplicaSet whose pods count as its Deployment's.
@@ -26,11 +27,37 @@ PodId pod_of(const Cluster& cluster, const Workload& workload) {
     });
   }
   if (pods.empty()) throw InputError(workload.reference() + " has no pods, and wants none");
-  return *std::ranges::min_element(pods, {}, [&](PodId id) {
+  std::ranges::stable_sort(pods, {}, [&](PodId id) {
     const Pod& pod = cluster.pod(id);
     return std::pair(pod.origin == Origin::kCluster && (pod.is_finished() || pod.is_terminating()),
                      pod.holds_room());
   });
+  return pods;
+}
+
+std::vector<PodId> pods_named_by(const Cluster& cluster, std::string_view text, const Symbol& ns) {
+  const auto find = [&](std::string_view name) {
+    const std::size_t slash = name.find('/');
+    return cluster.pods().find(slash == std::string_view::npos ? ns : Symbol(name.substr(0, slash)),
+                               name.substr(slash + 1));
+  };
+  // A namespace may be called "jobs".
+  if (const std::optional<PodId> id = find(text)) return {*id};
+  if (const Workload* workload = find_workload(cluster.catalog(), text, ns)) {
+    return pods_named_by(cluster, *workload);
+  }
+  for (const std::string_view prefix : {"pod/", "pods/", "po/"}) {
+    if (text.starts_with(prefix)) text.remove_prefix(prefix.size());
+  }
+  if (const std::optional<PodId> id = find(text)) return {*id};
+
+  const std::string_view name = text.substr(text.rfind('/') + 1);
+  std::vector<std::string> close;
+  cluster.pods().for_each([&](PodId, const Pod& pod) {
+    if (pod.name.starts_with(name)) close.push_back(pod.full_name());
+  });
+  fail_to_find(
+      name == text ? fmt::format("pod {}/{}", ns.str(), name) : fmt::format("pod {}", text), close);
 }
 
 }  // namespace
@@ -60,27 +87,17 @@ const Workload* find_workload(const Catalog& catalog, std::string_view text, con
 }
 
 PodId find_pod(const Cluster& cluster, std::string_view text, const Symbol& ns) {
-  const auto find = [&](std::string_view name) {
-    const std::size_t slash = name.find('/');
-    return cluster.pods().find(slash == std::string_view::npos ? ns : Symbol(name.substr(0, slash)),
-                               name.substr(slash + 1));
-  };
-  // A namespace may be called "jobs".
-  if (const std::optional<PodId> id = find(text)) return *id;
-  if (const Workload* workload = find_workload(cluster.catalog(), text, ns))
-    return pod_of(cluster, *workload);
-  for (const std::string_view prefix : {"pod/", "pods/", "po/"}) {
-    if (text.starts_with(prefix)) text.remove_prefix(prefix.size());
-  }
-  if (const std::optional<PodId> id = find(text)) return *id;
+  return pods_named_by(cluster, text, ns).front();
+}
 
-  const std::string_view name = text.substr(text.rfind('/') + 1);
-  std::vector<std::string> close;
-  cluster.pods().for_each([&](PodId, const Pod& pod) {
-    if (pod.name.starts_with(name)) close.push_back(pod.full_name());
+PodId find_neediest_pod(Situation& situation, std::string_view text, const Symbol& ns) {
+  const std::vector<PodId> pods = pods_named_by(situation.cluster(), text, ns);
+  if (pods.size() == 1) return pods.front();
+  const auto stuck = std::ranges::find_if(pods, [&](PodId id) {
+    const Pod& pod = situation.cluster().pod(id);
+    return !pod.holds_room() && !pod.is_finished() && !situation.engine().find_node(pod);
   });
-  fail_to_find(
-      name == text ? fmt::format("pod {}/{}", ns.str(), name) : fmt::format("pod {}", text), close);
+  return stuck == pods.end() ? pods.front() : *stuck;
 }
 
 }  // namespace berth::kube
