@@ -150,6 +150,31 @@ def test_a_lost_database_gives_503_and_then_recovery(kind, server, url):
         assert "is back" in service.log and "p@ss" not in service.log
 
 
+def test_a_database_that_comes_back_empty_is_not_begun_anew(server, url):
+    with BerthPlacement(BERTH, database=url) as service:
+        api = Api(service.url)
+        api.add_provider("host")
+        server.sql(url, "ALTER TABLE berth_state RENAME TO aside")
+        assert api.call("GET", "/resource_providers").status == 503
+        assert api.call("PUT", "/traits/CUSTOM_LATE").status == 503
+        assert "no longer has berth's tables" in service.log
+        server.sql(url, "ALTER TABLE aside RENAME TO berth_state")
+        wait_until(lambda: api.call("GET", "/healthz").status == 200)
+        assert len(api.expect("GET", "/resource_providers")["resource_providers"]) == 1
+
+
+def test_a_sqlite_file_that_is_moved_takes_no_more_writes_and_loses_none(tmp_path):
+    file, aside = tmp_path / "placement.db", tmp_path / "aside.db"
+    with BerthPlacement(BERTH, database=f"sqlite:///{file}") as service:
+        api = Api(service.url)
+        host = api.add_provider("host", VCPU=8)
+        file.rename(aside)
+        assert api.claim(new_uuid(), host, VCPU=1).status == 503 and not file.exists()
+        file.write_bytes(aside.read_bytes())
+        wait_until(lambda: api.call("GET", "/healthz").status == 200)
+        assert api.part(host, "usages") == {"VCPU": 0}
+
+
 def serve(berth, url):
     return berth("placement", "serve", "--auth=noauth2", "--listen=127.0.0.1:0", "--database", url)
 

@@ -5,10 +5,12 @@
 #include <soci/session.h>
 #include <soci/statement.h>
 #include <soci/use.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 #include <array>
 #include <map>
+#include <optional>
 #include <vector>
 
 #include "base/error.h"
@@ -42,6 +44,11 @@ ServerError failure(const std::string& shown, const soci::soci_error& error) {
   return ServerError{fmt::format("database {}: {}", shown, join(lines, " "))};
 }
 
+std::optional<ino_t> inode_of(const std::string& path) {
+  struct stat status{};
+  return stat(path.c_str(), &status) == 0 ? std::optional(status.st_ino) : std::nullopt;
+}
+
 }  // namespace
 
 struct Database::Session {
@@ -49,6 +56,7 @@ struct Database::Session {
 
   soci::session sql;
   std::map<std::string, Prepared> statements;
+  std::optional<ino_t> file;
 };
 
 Database::Database(const DatabaseUrl& url) : dialect_(url.dialect), shown_(url.shown) {
@@ -59,9 +67,17 @@ Database::Database(const DatabaseUrl& url) : dialect_(url.dialect), shown_(url.s
   } catch (const soci::soci_error& error) {
     throw failure(shown_, error);
   }
+  if (dialect_ == Dialect::kSqlite) session_->file = inode_of(shown_);
 }
 
 Database::~Database() = default;
+
+void Database::expect_in_place() {
+  if (!session_->file || session_->file == inode_of(shown_)) return;
+  // The log belongs to the file that left, and would damage one that takes its place.
+  value("PRAGMA wal_checkpoint(TRUNCATE)");
+  throw ServerError(fmt::format("database {}: the file was moved or deleted", shown_));
+}
 
 void Database::execute(const std::string& sql, Arguments arguments) {
   query(sql, arguments, 0, {});

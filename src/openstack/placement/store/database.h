@@ -22,6 +22,10 @@ class Database {
 
   Dialect dialect() const { return dialect_; }
 
+  // Throws if a SQLite file has been moved or deleted, which SQLite itself does not notice. Not to
+  // be called within a transaction.
+  void expect_in_place();
+
   // A statement is prepared once. Its arguments are written :a, :b and so on, each once.
   void execute(const std::string& sql, Arguments arguments = {});
   void query(const std::string& sql, Arguments arguments, std::size_t columns,

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <array>
+#include <filesystem>
 #include <set>
 
 #include "base/error.h"
@@ -105,10 +106,25 @@ void migrate(Database& database, const std::string& shown) {
 
 }  // namespace
 
-void prepare_database(Database& database, const std::string& shown) {
-  const std::int64_t version = checked_version(database, shown);
-  configure_session(database);
-  if (version < kSchemaVersion) migrate(database, shown);
+std::unique_ptr<Database> open_database(const DatabaseUrl& url) {
+  auto database = std::make_unique<Database>(url);
+  const std::int64_t version = checked_version(*database, url.shown);
+  configure_session(*database);
+  if (version < kSchemaVersion) migrate(*database, url.shown);
+  return database;
+}
+
+std::unique_ptr<Database> reopen_database(const DatabaseUrl& url) {
+  if (url.dialect != Dialect::kSqlite || std::filesystem::exists(url.shown)) {
+    auto database = std::make_unique<Database>(url);
+    if (checked_version(*database, url.shown) == kSchemaVersion) {
+      configure_session(*database);
+      return database;
+    }
+  }
+  throw ServerError(fmt::format(
+      "database {} no longer has berth's tables. Restore it, or restart berth to begin anew",
+      url.shown));
 }
 
 }  // namespace berth::placement

@@ -30,15 +30,8 @@ const std::string& upsert(Dialect dialect) {
 }  // namespace
 
 Store::Store(std::string_view url, std::int64_t history)
-    : url_(parse_database_url(url)), history_(history) {
-  connect();
+    : url_(parse_database_url(url)), history_(history), database_(open_database(url_)) {
   catch_up();
-}
-
-void Store::connect() {
-  auto fresh = std::make_unique<Database>(url_);
-  prepare_database(*fresh, url_.shown);
-  database_ = std::move(fresh);
 }
 
 // The copy goes too: it may hold a change that was not committed, and the database may come back
@@ -54,6 +47,7 @@ void Store::disconnect(const std::exception& cause) {
 void Store::with_connection(const std::function<void()>& repeatable) {
   if (database_) {
     try {
+      database_->expect_in_place();
       return repeatable();
     } catch (const std::exception& error) {
       disconnect(error);
@@ -61,7 +55,7 @@ void Store::with_connection(const std::function<void()>& repeatable) {
   }
   if (Clock::now() < retry_at_) throw ServerError(outage_);
   try {
-    connect();
+    database_ = reopen_database(url_);
     repeatable();
   } catch (const std::exception& error) {
     disconnect(error);

@@ -39,7 +39,6 @@ class Store {
     std::exception_ptr failure;
   };
 
-  void connect();
   void disconnect(const std::exception& cause);
   void with_connection(const std::function<void()>& repeatable);
   bool is_behind(bool lock);
