@@ -69,6 +69,9 @@ struct AuditOptions {
 ExitCode audit(const AuditOptions& options) {
   std::optional<std::set<placement::Uuid>> live;
   if (!options.consumers.empty()) live = placement::read_live_consumers(options.consumers);
+  if (live && live->empty()) {
+    report_warning("--consumers lists nobody, so every allocation counts as leaked");
+  }
   placement::Client client(options.url, openstack::from_environment);
   const placement::Audit result = placement::audit(client, live);
   print_as(

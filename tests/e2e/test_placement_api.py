@@ -143,6 +143,20 @@ def test_requests_are_logged_by_id_and_counted(service, api):
     assert service.stop() == 0
 
 
+def test_a_real_token_sent_to_noauth2_is_not_logged(service, api):
+    assert api.call("GET", "/traits", headers={"x-auth-token": "gAAAAAsecret"}).status == 403
+    assert '"GET /traits" 403' in service.log and "secret" not in service.log
+
+
+def test_allocations_are_listed_in_the_order_of_their_providers(api):
+    hosts, consumer = [api.add_provider(name, VCPU=1) for name in "abcdef"], new_uuid()
+    body = {"allocations": {rp: {"resources": {"VCPU": 1}} for rp in sorted(hosts)}}
+    api.expect(
+        "PUT", f"/allocations/{consumer}", body | {"project_id": "p", "user_id": "u"}, "1.12"
+    )
+    assert list(api.expect("GET", f"/allocations/{consumer}")["allocations"]) == hosts
+
+
 def test_newer_standard_names_can_be_added_for_good():
     flags = ["--standard-trait=HW_NEW", "--standard-resource-class=QPU"]
     with BerthPlacement(BERTH, *flags) as first:

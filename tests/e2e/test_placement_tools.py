@@ -118,3 +118,8 @@ def test_audit_finds_leaks(berth, real, form):
 def test_audit_does_not_take_an_error_message_for_an_empty_list(berth, real):
     result = audit(berth, real, "--consumers=-", stdin="Missing value auth-url\n")
     assert result.code == 2 and "no UUID" in result.err
+
+
+def test_audit_warns_of_an_empty_list(berth, real):
+    result = audit(berth, real, "--consumers=-", stdin="[]")
+    assert "lists nobody" in result.err and result.out.count("LeakedAllocation") == 3

@@ -59,7 +59,8 @@ Identity from_headers(const http::Request& request) {
   if (!token) throw Refusal(401, "There is no X-Auth-Token.");
   const std::string_view user = token->substr(0, token->find(':'));
   const std::string_view project = token->substr(std::min(token->size(), user.size() + 1));
-  Identity identity{.user = std::string(user),
+  // The user is logged, and any other name may be a real token that was sent to the wrong service.
+  Identity identity{.user = user == "admin" ? "admin" : "-",
                     .system_scope = headers.find("OpenStack-System-Scope") == "all"};
   if (!identity.system_scope) {
     identity.project = headers.find("X-Project-Id").value_or(project.empty() ? user : project);

@@ -35,11 +35,16 @@ std::optional<std::string_view> decode_name(const Parameters& parameters, std::s
 http::Response show_allocations(Call& call, const Cloud& cloud) {
   const Consumer* const consumer = consumer_in_path(call, cloud);
   if (consumer == nullptr) return call.answer(R"({"allocations":{}})", call.now);
+  HostSet hosts = cloud.nobody();
+  for (const auto& [uuid, resources] : consumer->allocations) hosts.insert(*cloud.find(uuid));
   Writer out;
   out.begin_object().key("allocations").begin_object();
-  for (const auto& [uuid, resources] : consumer->allocations) {
-    write_resources(out.key(uuid.str()).begin_object(), resources);
-    out.field("generation", number(cloud.provider(*cloud.find(uuid)).generation)).end_object();
+  // The `openstack` client prints them in this order.
+  for (const HostId host : cloud.in_order(hosts)) {
+    const Provider& provider = cloud.provider(host);
+    write_resources(out.key(provider.uuid.str()).begin_object(),
+                    consumer->allocations.at(provider.uuid));
+    out.field("generation", number(provider.generation)).end_object();
   }
   out.end_object();
   if (call.since(12)) {
