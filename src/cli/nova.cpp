@@ -3,6 +3,7 @@
 #include <chrono>
 #include <memory>
 
+#include "base/text.h"
 #include "cli/placement_output.h"
 #include "cli/terminal.h"
 #include "document/stream.h"
@@ -45,6 +46,19 @@ void override_request(const NovaOptions& options, nova::Request& request) {
   }
 }
 
+void report_doubts(const nova::Scenario& scenario) {
+  for (const std::string& what : nova::unevaluated(scenario)) {
+    report_warning(fmt::format("{} is not evaluated, so Nova may choose otherwise", what));
+  }
+  if (const std::vector<std::string> servers = unlocated_servers(scenario); !servers.empty()) {
+    report_warning(fmt::format("no host is known to hold {}, which the group or a hint names",
+                               list_some(servers, 3)));
+  }
+  if (lacks_group_policy(scenario.request)) {
+    report_warning("the flavor has no group_policy. berth takes none; Nova would find no host");
+  }
+}
+
 // The scenario, and where its candidates come from.
 struct Session {
   explicit Session(const NovaOptions& options) {
@@ -66,10 +80,8 @@ struct Session {
       }
     }
     scenario = std::move(input).finish(report_warning);
-    for (const std::string& what : nova::unevaluated(scenario)) {
-      report_warning(fmt::format("{} is not evaluated, so Nova may choose otherwise", what));
-    }
     supply = client ? supply_from_service(*client, scenario) : supply_from_hosts(scenario);
+    report_doubts(scenario);
   }
 
   nova::Scenario scenario;

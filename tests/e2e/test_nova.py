@@ -101,6 +101,51 @@ def test_numbered_groups_reach_child_providers(schedule):
     assert "no room left" in schedule("--count=2", **document)[0]["message"]
 
 
+def test_many_like_devices_do_not_stop_the_choice(schedule):
+    gpus = [{"inventories": {"VGPU": {"total": 1}}}] * 16
+    hosts = [{"host": name, "vcpus_total": 8, "children": gpus} for name in "ab"]
+    specs = {f"resources{n}:VGPU": 1 for n in range(1, 13)} | {"group_policy": "isolate"}
+    request = {"flavor": {"vcpus": 1, "extra_specs": specs}}
+    assert {one["host"] for one in schedule("--count=2", hosts=hosts, request=request)} == {
+        "a",
+        "b",
+    }
+    assert "no more than" in schedule("--count=3", hosts=hosts, request=request)[0]["message"]
+
+
+def test_a_limit_hides_nothing_from_a_particular_request_and_is_told_otherwise(schedule):
+    config = {"max_placement_results": 1}
+    hint = {"query": ["=", "$hypervisor_hostname", "node-3"]}
+    (server,) = schedule(*CLOUD, config=config, request={"flavor": "gold", "hints": hint})
+    assert server["node"] == "node-3"
+    (server, _) = schedule(*CLOUD, "--flavor=gold", "--count=2", config=config)
+    assert "no more than 1 candidate." in server["message"]
+
+
+@pytest.mark.parametrize(
+    "specs, hints, told",
+    [
+        ({"resources1:VCPU": 1, "resources2:VCPU": 1}, {}, "no group_policy"),
+        ({}, {"different_host": ["gone"]}, "no host is known to hold gone"),
+        ({"resources:VGPU": 1}, {}, "gives no host any VGPU"),
+        ({"hw:pci_numa_affinity_policy": "required"}, {}, "is not evaluated"),
+    ],
+)
+def test_what_the_input_leaves_in_doubt_is_told(berth, specs, hints, told):
+    request = {"flavor": {"vcpus": 1, "extra_specs": specs}, "hints": hints}
+    result = berth("nova", "schedule", *CLOUD, "-f", "-", stdin=json.dumps({"request": request}))
+    assert told in " ".join((result.err + result.out).split())
+
+
+def test_explain_says_when_the_best_node_has_no_room(berth):
+    def message(*flags):
+        return berth("nova", "explain", *CLOUD, "--flavor=gold", "-ojson", *flags).json["message"]
+
+    assert HOLDER in message("--availability-zone=::node-1")
+    assert "there is no valid host" in message("--availability-zone=::node-1")
+    assert "The best that it offers is node-2" in message("--availability-zone=:ironic-0")
+
+
 def test_no_valid_host_names_the_step_and_the_nearest_miss(berth):
     request = {"flavor": "gold", "image": {"properties": {"architecture": "ppc64le"}}}
     result = berth("nova", "explain", *CLOUD, "-f", "-", stdin=json.dumps({"request": request}))

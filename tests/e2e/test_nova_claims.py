@@ -124,6 +124,35 @@ def test_providers_stand_in_for_hosts(cloud):
     assert result.json["servers"][0]["node"] == "compute-2.example.org" and "no hosts" in result.err
 
 
+def test_explain_filters_by_the_numbers_that_placement_has(cloud):
+    cloud.api.claim(new_uuid(), cloud.providers["compute-1.example.org"], VCPU=1)
+    request = {"flavor": {"vcpus": 1}, "hints": {"query": [">", "$vcpus_used", 0]}}
+    document = json.dumps({"config": {"enabled_filters": ["JsonFilter"]}, "request": request})
+    flags = ["-f", "-", "--placement", cloud.url, "-ojson"]
+    explained = run_berth("nova", "explain", *flags, stdin=document).json
+    assert explained["passed"] == ["compute-1.example.org"]
+
+
+def test_placement_tells_where_the_members_of_a_group_are(cloud):
+    (member,) = cloud.claim(*SMALL)
+    for policy, together in (("affinity", True), ("anti-affinity", False)):
+        group = {"policy": policy, "members": [member["instance_uuid"]]}
+        request = json.dumps({"request": {"flavor": "small", "server_group": group}})
+        (server,) = cloud.run(*CLOUD, "-f", "-", stdin=request).json["servers"]
+        assert server["node"] and (server["node"] == member["node"]) == together
+
+
+def test_an_answer_too_long_for_berth_is_asked_for_again_with_a_limit():
+    with BerthPlacement(BERTH) as service:
+        cloud = Cloud(service.url)
+        for device in range(16):
+            cloud.api.add_provider(f"gpu{device}", cloud.providers["compute-1.example.org"], VGPU=1)
+        specs = {f"resources{n}:VGPU": 1 for n in range(1, 7)} | {"group_policy": "isolate"}
+        request = json.dumps({"request": {"flavor": {"vcpus": 1, "extra_specs": specs}}})
+        (server,) = cloud.run(*CLOUD, "-f", "-", stdin=request).json["servers"]
+        assert len(server["allocations"]) == 7
+
+
 def test_what_cannot_be_evaluated_is_not_claimed(cloud):
     flavor = {"vcpus": 1, "memory_mb": 512, "extra_specs": {"hw:numa_nodes": "2"}}
     request = json.dumps({"request": {"flavor": flavor, "project_id": "research"}})

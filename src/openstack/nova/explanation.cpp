@@ -8,10 +8,10 @@
 namespace berth::nova {
 namespace {
 
-Shortlist filtered(const Scenario& scenario, bool strict) {
-  Shortlist shortlist(scenario);
+// This comes after Placement is asked, since its answer may give a host the numbers to filter by.
+const std::vector<HostId>& filtered(Shortlist& shortlist, bool strict) {
   shortlist.apply_filters(strict);
-  return shortlist;
+  return shortlist.nodes();
 }
 
 // "ServerGroupSoftAffinityWeigher" is "SOFTAFFINITY".
@@ -27,9 +27,9 @@ std::string heading_of(const Weigher& weigher) {
 
 Explanation::Explanation(const Scenario& scenario, Supply& supply, bool strict)
     : scenario_(scenario),
-      shortlist_(filtered(scenario, strict)),
+      shortlist_(scenario),
       market_(scenario, shortlist_, supply),
-      ranking_(scenario, shortlist_.nodes()),
+      ranking_(scenario, filtered(shortlist_, strict)),
       places_(ranking_.best(SIZE_MAX)) {
   if (!has_host() || market_.offers.has_room(places_.front().node)) return;
   const auto [message, holders] = supply.shortage(market_.query, places_.front().node);
@@ -47,8 +47,13 @@ std::string Explanation::message() const {
   const std::string skipped =
       describe_skipped(objections_to(scenario_, best), wrong_zone(scenario_, best));
   if (!skipped.empty()) text += " " + skipped;
-  if (!shortage_.empty()) text += " But Placement does not offer it. " + shortage_;
-  return text;
+  if (shortage_.empty()) return text;
+  text += " But Placement does not offer it. " + shortage_ + market_.offers.caveat();
+  const auto offered = std::ranges::find_if(
+      places_, [this](const Ranking::Place& place) { return market_.offers.has_room(place.node); });
+  return text + (offered == places_.end()
+                     ? " Placement leaves no node, so there is no valid host."
+                     : fmt::format(" The best that it offers is {}.", name(offered->node)));
 }
 
 void Explanation::write(Writer& out) const {
@@ -94,7 +99,7 @@ Table Explanation::ranking_table() const {
   Table table{{"NODE", "PLACEMENT", ">WEIGHT"}};
   for (const auto& [node, weight] : places_) {
     table.add({name(node),
-               market_.offers.has_room(node) ? Cell("offered") : Cell("no room", Tone::kBad),
+               market_.offers.has_room(node) ? Cell("offered") : Cell("not offered", Tone::kBad),
                fmt::format("{:.3f}", weight)});
   }
   for (std::size_t at = 0; at < scenario_.config.weighers.size(); ++at) {

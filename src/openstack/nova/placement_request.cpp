@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "openstack/common/words.h"
 #include "openstack/placement/cloud/names.h"
 
 namespace berth::nova {
@@ -15,9 +16,20 @@ using placement::Group;
 using Groups = std::map<std::string, Group>;
 
 // These need a NUMA or PCI topology, or add to the request in ways that berth does not.
-constexpr std::string_view kUnevaluated[] = {
-    "hw:numa_",       "hw:mem_page_size", "hw:cpu_thread_policy", "hw:mem_encryption", "hw:pmem",
-    "hw:tpm_version", "hw:cpu_policy",    "os:secure_boot",       "pci_passthrough:",  "accel:"};
+constexpr std::string_view kUnevaluated[] = {"hw:numa_",
+                                             "hw:mem_page_size",
+                                             "hw:cpu_thread_policy",
+                                             "hw:mem_encryption",
+                                             "hw:pmem",
+                                             "hw:tpm_version",
+                                             "hw:cpu_policy",
+                                             "hw:pci_numa_",
+                                             "os:secure_boot",
+                                             "pci_passthrough:",
+                                             "accel:"};
+// With these values they ask for nothing.
+constexpr std::string_view kIdle[] = {"shared",   "prefer",   "preferred", "legacy",
+                                      "disabled", "optional", "false"};
 
 [[noreturn]] void refuse(std::string_view key, std::string_view value, std::string_view expected) {
   throw InputError(fmt::format("{}={}: expected {}", key, value, expected));
@@ -97,6 +109,12 @@ placement::Query placement_request(const Request& request) {
   return query;
 }
 
+bool lacks_group_policy(const Request& request) {
+  const auto suffixed = [](const Group& group) { return !group.suffix.empty(); };
+  return std::ranges::count_if(placement_request(request).groups, suffixed) > 1 &&
+         !request.flavor.extra_specs.contains("group_policy");
+}
+
 std::vector<std::string> unevaluated(const Scenario& scenario) {
   std::vector<std::string> found = scenario.config.unevaluated;
   for (const Properties* properties :
@@ -106,7 +124,7 @@ std::vector<std::string> unevaluated(const Scenario& scenario) {
       std::string spec = key;
       if (properties == &scenario.request.image && spec.size() > 2 && spec[2] == '_') spec[2] = ':';
       const auto covers = [&](std::string_view prefix) { return spec.starts_with(prefix); };
-      const bool idle = value == "shared" || value == "prefer" || value == "disabled";
+      const bool idle = std::ranges::count(kIdle, openstack::lower_case(value)) > 0;
       if (!idle && std::ranges::any_of(kUnevaluated, covers)) {
         found.push_back(fmt::format("{}={}", key, value));
       }

@@ -12,6 +12,9 @@ namespace berth::nova {
 // would drop with no more than a line in its log.
 placement::Query placement_request(const Request& request);
 
+// Whether the flavor has several numbered groups, and does not say if they may share a provider.
+bool lacks_group_policy(const Request& request);
+
 // The extra specs, image properties and options that would change Nova's choice, but not berth's.
 std::vector<std::string> unevaluated(const Scenario& scenario);
 

@@ -179,13 +179,20 @@ void check_claimable(const Scenario& scenario) {
   }
 }
 
+// Whether only certain nodes will do, which a limit might hide. Nova lifts its limit for groups and
+// for the hints that name servers, and has Placement apply it within the zone.
+bool is_particular(const Request& request) {
+  return request.forced.given() || request.destination.given() || !request.zone.empty() ||
+         request.group.policy != Policy::kNone || !request.same_host.empty() ||
+         !request.different_host.empty() || request.query;
+}
+
 }  // namespace
 
-// A limit could hide a node that the request names, so there is none then.
 Market::Market(const Scenario& scenario, const Shortlist& shortlist, Supply& supply)
     : query(placement_request(scenario.request)) {
   const std::span<const HostId> named = shortlist.named();
-  if (named.empty() && scenario.config.max_placement_results > 0) {
+  if (scenario.config.max_placement_results > 0 && !is_particular(scenario.request)) {
     query.limit = scenario.config.max_placement_results;
   }
   offers = supply.offers(query, named.size() == 1 ? std::optional(named.front()) : std::nullopt);
@@ -205,6 +212,7 @@ Plan decide(const Scenario& scenario, Supply& supply, const ScheduleOptions& opt
     } else {
       plan.refusal = "No valid host. " + shortlist.why_empty();
     }
+    plan.refusal += market.offers.caveat();
     if (const auto miss = forced ? shortlist.nearest_miss() : std::nullopt) {
       for (Server& server : plan.servers) {
         server.skipped = objections_to(scenario, miss->node);
@@ -217,8 +225,9 @@ Plan decide(const Scenario& scenario, Supply& supply, const ScheduleOptions& opt
   Batch batch(scenario, shortlist.nodes(), market.offers, !forced || options.strict);
   for (std::size_t placed = 0; placed < options.count; ++placed) {
     if (batch.place(plan.servers[placed])) continue;
-    refuse(plan, fmt::format("No valid host for server {} of {}, so none is placed. {}", placed + 1,
-                             options.count, batch.last_dropped()));
+    refuse(plan,
+           fmt::format("No valid host for server {} of {}, so none is placed. {}{}", placed + 1,
+                       options.count, batch.last_dropped(), market.offers.caveat()));
     return plan;
   }
   plan.alternates = batch.alternates(static_cast<std::size_t>(scenario.config.max_attempts - 1));

@@ -20,9 +20,34 @@ using placement::Cloud;
 using placement::Query;
 using placement::Uuid;
 
+// As in Nova, the unsuffixed group is enough, and leaves the others free to use sharing providers.
 Query within(Query query, const Uuid& root) {
-  for (placement::Group& group : query.groups) group.in_tree = root;
+  for (placement::Group& group : query.groups) {
+    group.in_tree = root;
+    if (group.suffix.empty()) break;
+  }
   return query;
+}
+
+// Many like devices give more candidates than anyone could list. berth's search lets the trees take
+// turns, so this limit leaves each node some.
+Query bounded(Query query, std::size_t nodes) {
+  constexpr std::size_t kEnough = 20'000;
+  query.limit = std::min(query.limit.value_or(SIZE_MAX), std::max(kEnough, 2 * nodes));
+  return query;
+}
+
+// Nothing is known of a class that the input gives to no host at all.
+std::string note_unreported(const Cloud& cloud, const Query& query) {
+  std::set<std::string> names;
+  for (const placement::Group& group : query.groups) {
+    for (const auto& [name, amount] : group.resources) {
+      if (cloud.with_inventory(name).empty()) names.insert(name.str());
+    }
+  }
+  if (names.empty()) return {};
+  return fmt::format(" The input gives no host any {}; --placement would read it from Placement.",
+                     join(std::vector(names.begin(), names.end()), " or "));
 }
 
 // The providers of the tree, each with a class that is wanted and that the tree is short of.
@@ -62,9 +87,10 @@ class HostSupply final : public Supply {
   Offers offers(const Query& query, std::optional<HostId> only) override {
     const Cloud cloud = build(only);
     placement::Budget budget;
-    // The caller's own file sets the size of this answer.
-    const placement::Candidates candidates(cloud, query, {.max_candidates = 1'000'000}, budget);
+    const Query asked = bounded(query, scenario_.hosts.size());
+    const placement::Candidates candidates(cloud, asked, {.max_candidates = *asked.limit}, budget);
     Offers offers;
+    if (candidates.size() == asked.limit) offers.cut_at = asked.limit;
     offers.by_node.resize(scenario_.hosts.size());
     std::vector<placement::Grant> grants;
     for (std::size_t candidate = 0; candidate < candidates.size(); ++candidate) {
@@ -81,7 +107,7 @@ class HostSupply final : public Supply {
 
   Shortage shortage(const Query& query, std::optional<HostId> only) override {
     const Cloud cloud = build(only);
-    if (!only) return {explain(cloud, query).message};
+    if (!only) return {explain(cloud, query).message + note_unreported(cloud, query)};
     const Host& host = scenario_.host(*only);
     const Uuid root = Uuid::derived_from(host.hypervisor_hostname);
     return {shortage_on(cloud, query, root),
@@ -140,16 +166,30 @@ class HostSupply final : public Supply {
 class ServiceSupply final : public Supply {
  public:
   ServiceSupply(placement::Client& client, Scenario& scenario)
-      : client_(client), scenario_(scenario) {}
+      : client_(client), scenario_(scenario) {
+    locate(unlocated_servers(scenario));
+  }
 
   Offers offers(const Query& query, std::optional<HostId> only) override {
     Offers offers;
     offers.by_node.resize(scenario_.hosts.size());
     const std::map<Uuid, HostId> nodes = find_providers(only);
     if (nodes.empty()) return offers;
-    const Query asked = only ? within(query, nodes.begin()->first) : query;
-    client_.get("/allocation_candidates?" + http::format_query(to_parameters(asked)),
-                [&](Value answer) { read_offers(answer, nodes, offers); });
+    const auto ask = [&](const Query& asked) {
+      const std::string path = "/allocation_candidates?" + http::format_query(to_parameters(asked));
+      client_.get(path, [&](Value answer) {
+        read_offers(answer, nodes, offers);
+        if (answer["allocation_requests"].size() == asked.limit) offers.cut_at = asked.limit;
+      });
+    };
+    const Query whole = only ? within(query, nodes.begin()->first) : query;
+    try {
+      ask(whole);
+    } catch (const placement::Refused& refused) {
+      // Only berth refuses a long answer. The real service's limit would hide nodes.
+      if (refused.code != "placement.query.bad_value") throw;
+      ask(bounded(whole, nodes.size()));
+    }
     return offers;
   }
 
@@ -181,6 +221,26 @@ class ServiceSupply final : public Supply {
   }
 
  private:
+  // What the `openstack` client prints of a hypervisor does not list its servers.
+  void locate(const std::vector<std::string>& servers) {
+    if (servers.empty()) return;
+    const std::map<Uuid, HostId> nodes = find_providers({});
+    ServerGroup& group = scenario_.request.group;
+    for (const std::string& server : servers) {
+      const std::optional<Uuid> uuid = Uuid::parse(server);
+      if (!uuid) continue;
+      client_.get(fmt::format("/allocations/{}", uuid->str()), [&](Value answer) {
+        for (const auto& held : placement::read_allocations(answer["allocations"])) {
+          const auto node = nodes.find(held.first);
+          if (node == nodes.end()) continue;
+          Host& host = scenario_.hosts[index(node->second)];
+          host.instances.push_back(server);
+          if (group.members.contains(server)) group.hosts.insert(host.host);
+        }
+      });
+    }
+  }
+
   std::map<Uuid, HostId> find_providers(std::optional<HostId> only) {
     std::map<std::string_view, HostId> by_name;
     for (std::size_t row = 0; row < scenario_.hosts.size(); ++row) {
@@ -272,6 +332,24 @@ std::optional<Allocations> Offers::take(HostId node) {
     for (const auto& [name, amount] : resources) free[provider][name] -= amount;
   }
   return *chosen;
+}
+
+std::string Offers::caveat() const {
+  if (!cut_at) return {};
+  return fmt::format(" Placement was asked for no more than {}.",
+                     counted(static_cast<std::int64_t>(*cut_at), "candidate"));
+}
+
+std::vector<std::string> unlocated_servers(const Scenario& scenario) {
+  const Request& request = scenario.request;
+  std::set<std::string> named = request.group.members;
+  named.insert(request.same_host.begin(), request.same_host.end());
+  named.insert(request.different_host.begin(), request.different_host.end());
+  named.erase(request.instance_uuid);
+  for (const Host& host : scenario.hosts) {
+    for (const std::string& instance : host.instances) named.erase(instance);
+  }
+  return {named.begin(), named.end()};
 }
 
 std::unique_ptr<Supply> supply_from_hosts(const Scenario& scenario) {

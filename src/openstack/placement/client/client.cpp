@@ -78,10 +78,13 @@ http::Response Client::send(std::string_view method, const std::string& path, st
 
 void Client::fail(std::string_view method, const std::string& path,
                   const http::Response& response) const {
-  throw ServerError(fmt::format(
-      "{} {}{} gave {}: {}", method, name_, path, response.status,
-      response.status == 401 ? "set OS_TOKEN, or OS_AUTH_URL and the rest of a Keystone login"
-                             : read_complaint(response).detail));
+  Complaint complaint = read_complaint(response);
+  if (response.status == 401) {
+    complaint.detail = "set OS_TOKEN, or OS_AUTH_URL and the rest of a Keystone login";
+  }
+  throw Refused(
+      fmt::format("{} {}{} gave {}: {}", method, name_, path, response.status, complaint.detail),
+      complaint.code);
 }
 
 bool Client::find(const std::string& path, const std::function<void(Value)>& read) {

@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "base/error.h"
 #include "document/value.h"
 #include "openstack/common/keystone.h"
 #include "openstack/placement/cloud/records.h"
@@ -16,6 +17,15 @@ struct Complaint {
   int status = 0;
   std::string code;
   std::string detail;
+};
+
+// The service has understood, and said no.
+class Refused : public ServerError {
+ public:
+  Refused(const std::string& message, std::string its_code)
+      : ServerError(message), code(std::move(its_code)) {}
+
+  std::string code;
 };
 
 // A client of a Placement service, ours or the real one. Any thread may use it. It throws
