@@ -3,6 +3,7 @@
 #include "cli/kube_commands.h"
 #include "cli/nova.h"
 #include "cli/placement.h"
+#include "cli/run.h"
 #include "cli/snapshot.h"
 #include "cli/what_if.h"
 
@@ -20,6 +21,7 @@ Command root_command() {
   };
   root.subcommands.push_back(what_if_command());
   root.subcommands.push_back(snapshot_command());
+  root.subcommands.push_back(run_command());
   root.subcommands.push_back(placement_command());
   root.subcommands.push_back(nova_command());
   return root;

@@ -1,0 +1,95 @@
+# berth as a second scheduler, for pods with `schedulerName: berth`. Two schedulers that share nodes
+# can give the same room away twice: see docs/live.md.
+apiVersion: v1
+kind: ServiceAccount
+metadata: {name: berth, namespace: kube-system}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {name: berth-as-kube-scheduler}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "system:kube-scheduler"}
+subjects: [{kind: ServiceAccount, name: berth, namespace: kube-system}]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {name: berth-as-volume-scheduler}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "system:volume-scheduler"}
+subjects: [{kind: ServiceAccount, name: berth, namespace: kube-system}]
+---
+# system:kube-scheduler may create any lease, but renew only its own.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata: {name: berth-lease, namespace: kube-system}
+rules:
+  - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [berth], verbs: [get, update]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: {name: berth-lease, namespace: kube-system}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: berth-lease}
+subjects: [{kind: ServiceAccount, name: berth, namespace: kube-system}]
+---
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: berth, namespace: kube-system}
+data:
+  config.yaml: |
+    apiVersion: kubescheduler.config.k8s.io/v1
+    kind: KubeSchedulerConfiguration
+    leaderElection: {resourceNamespace: kube-system, resourceName: berth}
+    clientConnection: {qps: 200, burst: 400}
+    profiles:
+      - schedulerName: berth
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: berth, namespace: kube-system}
+spec:
+  replicas: 2
+  selector:
+    matchLabels: {app.kubernetes.io/name: berth}
+  template:
+    metadata:
+      labels: {app.kubernetes.io/name: berth}
+    spec:
+      serviceAccountName: berth
+      priorityClassName: system-cluster-critical
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 65532
+        runAsGroup: 65532
+        seccompProfile: {type: RuntimeDefault}
+      topologySpreadConstraints:
+        - maxSkew: 1
+          topologyKey: kubernetes.io/hostname
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels: {app.kubernetes.io/name: berth}
+      containers:
+        - name: berth
+          # Build it from the Dockerfile beside this file, and name your own registry here.
+          image: registry.example/berth:0.1.0
+          command: [berth, run, --config=/etc/berth/config.yaml]
+          ports: [{name: https, containerPort: 10259}]
+          livenessProbe:
+            httpGet: {scheme: HTTPS, port: https, path: /livez}
+          readinessProbe:
+            httpGet: {scheme: HTTPS, port: https, path: /readyz}
+          resources:
+            requests: {cpu: 100m, memory: 128Mi}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+          volumeMounts: [{name: config, mountPath: /etc/berth, readOnly: true}]
+      volumes:
+        - name: config
+          configMap: {name: berth}
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata: {name: berth, namespace: kube-system}
+spec:
+  maxUnavailable: 1
+  selector:
+    matchLabels: {app.kubernetes.io/name: berth}

@@ -1,0 +1,49 @@
+#pragma once
+
+#include "kube/live/writes.h"
+
+namespace berth::kube {
+
+// A pod of ours that, as far as the API server has said, has no node. The calls that are under way
+// for it share it, and may outlast it.
+struct Applicant {
+  enum class Stage : std::uint8_t {
+    kQueued,
+    // In the others it is assumed: the books count it on `node`.
+    kAwaitingVolumes,
+    kBinding,
+    // The binding has failed, but may have taken effect or may yet.
+    kInDoubt,
+  };
+
+  PodId id;
+  PodRef ref;
+  // The name of its profile.
+  std::string_view scheduler;
+  // It has been bound or deleted, and `id` may be another's.
+  bool has_left = false;
+
+  // The API server's last word.
+  std::string version;
+  PodStatus shown;
+
+  // What that should be. It prevails in the books until it has been reported.
+  PodStatus status;
+  bool is_unreported = false;
+  bool is_reporting = false;
+  // The version that the last report has replaced.
+  std::string reported_over;
+  std::optional<Clock::time_point> last_event;
+
+  Stage stage = Stage::kQueued;
+  Symbol node;
+  // The only version of the pod that its binding can take effect on.
+  std::string bound_over;
+  int attempts = 0;
+  Clock::time_point queued_at = Clock::now();
+  Clock::time_point attempted_at;
+};
+
+using SharedApplicant = std::shared_ptr<Applicant>;
+
+}  // namespace berth::kube

@@ -1,0 +1,177 @@
+#include "kube/live/journal.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "base/log.h"
+#include "kube/client/api_client.h"
+#include "kube/report/reports.h"
+
+namespace berth::kube {
+namespace {
+
+void write_accounts(Writer& writer, const Cluster& cluster, const Holds& holds, HostId host) {
+  write_books(writer, {cluster.node(host).name.str(), books_of(cluster, host)});
+  write_amounts(writer, "assumed", resources_in(cluster, Account::kAssumed, host));
+  write_amounts(writer, "nominated", resources_in(cluster, Account::kNominated, host));
+  write_amounts(writer, "held", cluster.hold_on(host));
+  if (const auto end = holds.end_of(host)) writer.field("heldUntil", to_string(*end));
+}
+
+void write_heading(Writer& writer, const Pod& pod, std::string_view status) {
+  writer.field("time", precise_wall_time()).field("pod", pod.full_name()).field("uid", pod.uid);
+  write_amounts(writer, "requests", pod.footprint().requests);
+  writer.field("status", status);
+}
+
+std::vector<HostId> best_few(const Examination& examination) {
+  constexpr std::size_t kFew = 3;
+  const auto total = [&](HostId host) { return examination.scores.totals[index(host)]; };
+  std::vector<HostId> best;
+  for (const HostId host : examination.verdicts.feasible) {
+    if (best.size() == kFew && total(host) <= total(best.back())) continue;
+    best.insert(std::ranges::upper_bound(best, total(host), std::greater(), total), host);
+    if (best.size() > kFew) best.pop_back();
+  }
+  return best;
+}
+
+void write_scores(Writer& writer, const ScoreTable& table, HostId host) {
+  writer.field("total", table.totals[index(host)]).key("scores").object([&] {
+    for (const auto& [plugin, scores] : table.columns) {
+      writer.field(to_string(plugin), scores[index(host)]);
+    }
+  });
+}
+
+void write_observed(Writer& writer, const Cluster& cluster, const Holds& holds,
+                    const Examination& examination, const Journal::Observed& observed) {
+  if (observed.node.empty()) {
+    writer.key("node").null().field("message", observed.message);
+    return;
+  }
+  writer.field("node", observed.node.str());
+  writer.field("opinion", opinion_of(cluster, examination, observed.node));
+  const std::optional<HostId> host = cluster.find_node(observed.node);
+  if (!host || examination.profile == nullptr) return;
+  if (examination.verdicts.feasible.contains(*host))
+    write_scores(writer, examination.scores, *host);
+  writer.array("rejections", examination.verdicts.reasons_for(*host), [&](const Reason& reason) {
+    writer.object(
+        [&] { writer.field("plugin", to_string(reason.plugin())).field("reason", reason.text()); });
+  });
+  writer.key("books").object([&] { write_accounts(writer, cluster, holds, *host); });
+}
+
+std::string_view state_in_books(const Pod& pod) {
+  if (pod.node.empty()) return "nominated";
+  if (pod.assumed) return "assumed";
+  return pod.is_terminating() ? "terminating" : "bound";
+}
+
+}  // namespace
+
+Journal::Journal(const Cluster& cluster, const Holds& holds, const std::string& path)
+    : cluster_(cluster), holds_(holds), path_(path) {
+  if (path.empty()) return;
+  file_.open(path, std::ios::app);
+  if (!file_) throw InputError(fmt::format("cannot write {}: {}", path, std::strerror(errno)));
+}
+
+void Journal::record(const Pod& pod, const Examination& examination, const Observed* observed) {
+  const Decision& decision = examination.decision;
+  const bool was_tried =
+      decision.status == Status::kScheduled || decision.status == Status::kUnschedulable;
+  Writer writer;
+  writer.begin_object();
+  write_heading(writer, pod, decision.victims.empty() ? to_string(decision.status) : "preempting");
+  write_node(writer, "node", cluster_, decision.host);
+  writer.field("message", decision.message.str());
+  write_pods(writer, "victims", cluster_, decision.victims);
+  writer.field("evaluated", was_tried ? cluster_.node_count() : 0);
+  writer.field("feasible", examination.verdicts.feasible.size());
+  writer.array("best", best_few(examination), [&](HostId host) {
+    writer.object([&] {
+      write_node(writer, "name", cluster_, host);
+      write_scores(writer, examination.scores, host);
+    });
+  });
+  if (decision.host) {
+    writer.key("books").object([&] { write_accounts(writer, cluster_, holds_, *decision.host); });
+  }
+  if (observed != nullptr) {
+    writer.key("observed").object([&] {
+      write_observed(writer, cluster_, holds_, examination, *observed);
+    });
+  }
+  keep(pod, writer.end_object().take());
+}
+
+void Journal::record_error(const Pod& pod, std::string_view message) {
+  Writer writer;
+  write_heading(writer.begin_object(), pod, "error");
+  keep(pod, writer.key("node").null().field("message", message).end_object().take());
+}
+
+void Journal::keep(const Pod& pod, std::string json) {
+  constexpr std::size_t kMostEntries = 10'000;
+  if (file_.is_open()) file_ << json << '\n';
+  if (entries_.size() == kMostEntries) entries_.pop_front();
+  json.shrink_to_fit();
+  entries_.push_back({pod.full_name(), std::move(json)});
+}
+
+void Journal::flush() {
+  if (!file_.is_open() || file_.flush()) return;
+  // A full disk must not stop the cluster.
+  log(LogLevel::kError,
+      fmt::format("cannot write {}, so it ends here: {}", path_, std::strerror(errno)));
+  file_.close();
+}
+
+std::string Journal::recent(std::string_view pod) const {
+  std::string text = R"({"decisions":[)";
+  const char* separator = "\n";
+  for (const Entry& entry : entries_) {
+    const std::string_view name = std::string_view(entry.pod).substr(entry.pod.find('/') + 1);
+    if (pod.empty() || pod == entry.pod || pod == name) {
+      text.append(std::exchange(separator, ",\n")).append(entry.json);
+    }
+  }
+  return text.append("\n]}\n");
+}
+
+std::string_view opinion_of(const Cluster& cluster, const Examination& examination,
+                            const Symbol& node) {
+  const std::optional<HostId> host = cluster.find_node(node);
+  if (!host || examination.profile == nullptr) return "unknown";
+  if (!examination.decision.host || !examination.verdicts.feasible.contains(*host))
+    return "refuses";
+  const std::vector<Score>& totals = examination.scores.totals;
+  return totals[index(*host)] >= totals[index(*examination.decision.host)] ? "agrees" : "differs";
+}
+
+std::string ledger_document(const Cluster& cluster, const Holds& holds, std::string_view node) {
+  Writer writer(Writer::Syntax::kJson);
+  writer.begin_object().array("nodes", cluster.nodes_by_name(), [&](HostId host) {
+    if (!node.empty() && cluster.node(host).name != node) return;
+    std::vector<const Pod*> pods;
+    for (const PodId id : cluster.pods_on(host)) pods.push_back(&cluster.pod(id));
+    for (const PodId id : cluster.nominees_on(host)) pods.push_back(&cluster.pod(id));
+    std::ranges::sort(pods, {}, [](const Pod* pod) { return std::tie(pod->ns, pod->name); });
+    writer.begin_object();
+    write_accounts(writer, cluster, holds, host);
+    writer.array("holders", pods, [&](const Pod* pod) {
+      writer.object([&] {
+        writer.field("pod", pod->full_name()).field("state", state_in_books(*pod));
+        write_amounts(writer, "requests", pod->footprint().requests);
+      });
+    });
+    writer.end_object();
+  });
+  return writer.end_object().take() + "\n";
+}
+
+}  // namespace berth::kube

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <deque>
+#include <fstream>
+
+#include "kube/live/holds.h"
+#include "kube/scheduler/engine.h"
+
+namespace berth::kube {
+
+// A record of decisions, a JSON object each: the latest in memory, and all in a file if one is
+// named. docs/live.md has the keys.
+class Journal {
+ public:
+  // What another scheduler has done with the pod.
+  struct Observed {
+    // Empty if it has found none.
+    Symbol node;
+    std::string message;
+  };
+
+  // Throws InputError if the file cannot be appended to.
+  Journal(const Cluster& cluster, const Holds& holds, const std::string& path);
+
+  // The books must be as they were for the decision. Of the examination, only the decision need be
+  // there if no node fits.
+  void record(const Pod& pod, const Examination& examination, const Observed* observed = nullptr);
+  // For an attempt that went wrong after its decision, or before it.
+  void record_error(const Pod& pod, std::string_view message);
+  void flush();
+
+  // As a JSON document, oldest first. `pod` is NAMESPACE/NAME, a name in any namespace, or empty.
+  std::string recent(std::string_view pod) const;
+
+ private:
+  struct Entry {
+    std::string pod;
+    std::string json;
+  };
+
+  void keep(const Pod& pod, std::string json);
+
+  const Cluster& cluster_;
+  const Holds& holds_;
+  std::string path_;
+  std::ofstream file_;
+  std::deque<Entry> entries_;
+};
+
+// Of another scheduler's choice: "agrees" if it scores as well as berth's own, "differs" if less,
+// "refuses" if the pod does not fit there, and "unknown" if berth cannot tell.
+std::string_view opinion_of(const Cluster& cluster, const Examination& examination,
+                            const Symbol& node);
+
+// Each node's accounts and pods, as a JSON document. Of one node only, if it is named.
+std::string ledger_document(const Cluster& cluster, const Holds& holds, std::string_view node);
+
+}  // namespace berth::kube

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <chrono>
+
+#include "http/metrics.h"
+
+namespace berth::kube {
+
+inline double seconds_since(std::chrono::steady_clock::time_point start) {
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+}
+
+// What the scheduler measures. Those that kube-scheduler has too keep its names and buckets.
+struct Meters {
+  using Recorder = http::Metrics::Recorder;
+
+  Meters();
+
+  http::Metrics registry;
+  Recorder attempts;
+  Recorder attempt_seconds;
+  Recorder algorithm_seconds;
+  Recorder pod_attempts;
+  Recorder pod_seconds;
+  Recorder pending;
+  Recorder preemptions;
+  Recorder victims;
+  Recorder leading;
+  Recorder drift;
+  Recorder holds;
+  Recorder events_lost;
+  Recorder shadowed;
+};
+
+}  // namespace berth::kube

@@ -1,0 +1,102 @@
+#include "kube/live/outbox.h"
+
+#include <algorithm>
+
+namespace berth::kube {
+
+Clock::duration RateLimit::time_for(double calls) const {
+  constexpr double kLongestSeconds = 1e8;
+  const double seconds = per_second_ > 0 ? std::min(calls / per_second_, kLongestSeconds) : 0;
+  return std::chrono::duration_cast<Clock::duration>(std::chrono::duration<double>(seconds));
+}
+
+Clock::duration RateLimit::wait(Clock::time_point now) const {
+  return std::max(full_at_ - now - time_for(burst_ - 1), Clock::duration::zero());
+}
+
+void RateLimit::spend(Clock::time_point now) { full_at_ = std::max(full_at_, now) + time_for(1); }
+
+Outbox::Outbox(ApiClient& client, RateLimit limit)
+    : client_(client), limit_(limit), event_limit_(limit) {}
+
+void Outbox::post(Lane lane, Letter letter) { of(lane).waiting.push_back({std::move(letter)}); }
+
+void Outbox::after(Clock::duration delay, std::function<void()> action) {
+  timers_.emplace(Clock::now() + delay, std::move(action));
+}
+
+void Outbox::send() {
+  // More would not be quicker, and would make the server drop watches.
+  constexpr std::size_t kMostInFlight = 64;
+  constexpr std::size_t kMostBesideEvents = 8;
+  while (true) {
+    const auto [first, second] = turns_ % 4 == 0 ? std::pair(Lane::kStatus, Lane::kPlacement)
+                                                 : std::pair(Lane::kPlacement, Lane::kStatus);
+    if (!start_one(first, kMostInFlight) && !start_one(second, kMostInFlight)) break;
+    ++turns_;
+  }
+  while (start_one(Lane::kEvent, kMostBesideEvents)) {
+  }
+}
+
+// Returns whether the lane has moved.
+bool Outbox::start_one(Lane lane, std::size_t most_in_flight) {
+  Line& line = of(lane);
+  if (line.waiting.empty() || multiplexer_.in_flight() >= most_in_flight) return false;
+  const Clock::time_point now = Clock::now();
+  const Clock::time_point turn = std::max(now + limit_of(lane).wait(now), line.paused_until);
+  if (turn > now) {
+    next_turn_ = std::min(next_turn_, turn);
+    return false;
+  }
+  Item item = std::move(line.waiting.front());
+  line.waiting.pop_front();
+  const std::optional<Call> call = item.letter.compose();
+  if (!call) return true;
+  limit_of(lane).spend(now);
+  const std::uint64_t key = line.flying.empty() ? 0 : line.flying.rbegin()->first + 1;
+  line.flying.emplace(key, std::move(item));
+  try {
+    ApiClient::Signed ready = client_.sign(*call);
+    multiplexer_.start(std::move(ready.transport), std::move(ready.request),
+                       [this, lane, key](const http::Response& got) { finish(lane, key, got); });
+  } catch (const std::runtime_error& no_credentials) {
+    line.paused_until = Clock::now() + std::chrono::seconds(1);
+    finish(lane, key, {0, {}, no_credentials.what()});
+  }
+  return true;
+}
+
+void Outbox::finish(Lane lane, std::uint64_t key, const http::Response& response) {
+  constexpr int kMostTries = 5;
+  Line& line = of(lane);
+  Item item = std::move(line.flying.extract(key).mapped());
+  if (const auto pause = retry_after(response)) line.paused_until = Clock::now() + *pause;
+  // Only these two are sure to have been turned away at the door.
+  const bool may_repeat = response.status == 429 || (response.status == 401 && item.tries == 0 &&
+                                                     client_.distrust_credentials());
+  if (may_repeat && ++item.tries < kMostTries) return line.waiting.push_front(std::move(item));
+  item.letter.done(response);
+}
+
+void Outbox::wait(Clock::duration longest) {
+  const Clock::time_point now = Clock::now();
+  Clock::time_point until =
+      std::min(now + longest, std::exchange(next_turn_, Clock::time_point::max()));
+  if (!timers_.empty()) until = std::min(until, timers_.begin()->first);
+  multiplexer_.poll(std::chrono::ceil<std::chrono::milliseconds>(std::max(until, now) - now));
+  while (!timers_.empty() && timers_.begin()->first <= Clock::now()) {
+    timers_.extract(timers_.begin()).mapped()();
+  }
+}
+
+void Outbox::abandon(const std::string& why) {
+  multiplexer_.cancel_all();
+  const http::Response silence{0, {}, why};
+  for (const Line& line : std::exchange(lines_, {})) {
+    for (const auto& [key, item] : line.flying) item.letter.done(silence);
+    for (const Item& item : line.waiting) item.letter.done(silence);
+  }
+}
+
+}  // namespace berth::kube

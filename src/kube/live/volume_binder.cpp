@@ -1,0 +1,152 @@
+#include "kube/live/volume_binder.h"
+
+#include <fmt/core.h>
+
+namespace berth::kube {
+namespace {
+
+bool is_marked(const Object& object) {
+  const auto* volume = std::get_if<Volume>(&object);
+  return volume != nullptr ? !volume->claim.name.empty()
+                           : !std::get<Claim>(object).selected_node.empty();
+}
+
+}  // namespace
+
+void VolumeBinder::start(const SharedApplicant& applicant, const std::vector<VolumeChoice>& choices,
+                         std::chrono::seconds patience) {
+  const auto wait = std::make_shared<Wait>(Wait{applicant, {}, Clock::now() + patience});
+  const Catalog& catalog = cluster_.catalog();
+  for (const VolumeChoice& choice : choices) {
+    const Claim& claim = *catalog.find<Claim>(choice.claim);
+    const Mark& mark = wait->marks.emplace_back(Mark{choice, claim.uid, applicant->node});
+    Object before =
+        choice.volume.empty() ? Object(claim) : Object(*catalog.find<Volume>(choice.volume));
+    if (!is_marked(before)) unconfirmed_[mark.target()] = {mark, std::move(before)};
+    if (const auto found = unconfirmed_.find(mark.target()); found != unconfirmed_.end()) {
+      ++found->second.users;
+    }
+    write(wait, mark);
+  }
+  waits_[applicant->id] = wait;
+}
+
+// It reads first, and writes over that version only, so it never takes what another has taken.
+void VolumeBinder::write(const std::shared_ptr<Wait>& wait, const Mark& mark) {
+  const std::weak_ptr<Wait> weak = wait;
+  const auto while_waiting = [weak](const Call& call) {
+    return [=] { return weak.expired() ? std::nullopt : std::optional(call); };
+  };
+  const auto fail = [weak](const std::string& why) {
+    if (const std::shared_ptr<Wait> still = weak.lock()) still->failure = why;
+  };
+  const auto written = [=](const http::Response& response) {
+    if (!succeeded(response)) fail(complaint_of(response));
+  };
+  const auto read = [=, this](const http::Response& response) {
+    if (!succeeded(response)) return fail(complaint_of(response));
+    try {
+      JsonParser parser;
+      if (const std::optional<Call> call = call_for(mark, parser.parse(response.body))) {
+        outbox_.post(Outbox::Lane::kPlacement, {while_waiting(*call), written});
+      }
+    } catch (const InputError& error) {
+      fail(error.what());
+    }
+  };
+  const auto& [claim, volume] = mark.choice;
+  const Call get{.path = volume.empty() ? claim_path(claim) : volume_path(volume)};
+  outbox_.post(Outbox::Lane::kPlacement, {while_waiting(get), read});
+}
+
+// Nothing if the object has a mark already. Whose it is, the watch will say.
+std::optional<Call> VolumeBinder::call_for(const Mark& mark, Value object) {
+  const auto& [claim, volume] = mark.choice;
+  const Value metadata = object["metadata"];
+  const std::string_view version = metadata["resourceVersion"].string();
+  if (!volume.empty()) {
+    if (object["spec"]["claimRef"]) return std::nullopt;
+    return reserve_call(volume, version, claim, mark.claim_uid);
+  }
+  if (metadata["annotations"][kSelectedNode] || mark.claim_uid != metadata["uid"].string()) {
+    return std::nullopt;
+  }
+  return select_node_call(claim, version, mark.node);
+}
+
+bool VolumeBinder::cancel(const Applicant& applicant) {
+  const auto entry = waits_.extract(applicant.id);
+  if (!entry) return false;
+  for (const Mark& mark : entry.mapped()->marks) {
+    const auto found = unconfirmed_.find(mark.target());
+    if (found == unconfirmed_.end() || --found->second.users > 0) continue;
+    cluster_.put(std::move(found->second.unmarked));
+    unconfirmed_.erase(found);
+  }
+  return true;
+}
+
+void VolumeBinder::amend(Object& object, bool gone) {
+  auto* const volume = std::get_if<Volume>(&object);
+  auto* const claim = std::get_if<Claim>(&object);
+  if (volume == nullptr && claim == nullptr) return;
+  const auto found = unconfirmed_.find(volume != nullptr ? volume->name : claim->name);
+  if (found == unconfirmed_.end()) return;
+  const Mark& mark = found->second.mark;
+  if (gone || is_marked(object) || (claim != nullptr && claim->uid != mark.claim_uid)) {
+    unconfirmed_.erase(found);
+    return;
+  }
+  found->second.unmarked = object;
+  if (claim != nullptr) {
+    claim->selected_node = mark.node;
+  } else {
+    volume->claim = mark.choice.claim;
+    volume->claim_uid = mark.claim_uid;
+  }
+}
+
+bool VolumeBinder::is_bound(const Mark& mark, std::optional<std::string>& failure) const {
+  const auto fail = [&](std::string_view why) {
+    failure = fmt::format("claim \"{}\": {}", mark.choice.claim.name.str(), why);
+    return false;
+  };
+  const Catalog& catalog = cluster_.catalog();
+  const std::optional<HostId> host = cluster_.find_node(mark.node);
+  const auto* claim = catalog.find<Claim>(mark.choice.claim);
+  if (!host) return fail("its node has gone");
+  if (claim == nullptr || claim->uid != mark.claim_uid) return fail("it has been deleted");
+  if (claim->bound) {
+    const auto* volume = catalog.find<Volume>(claim->volume);
+    if (volume == nullptr) return false;
+    return !volume->node_affinity || matches(*volume->node_affinity, cluster_.node(*host)) ||
+           fail("its volume cannot be reached from the node");
+  }
+  if (mark.choice.volume.empty()) {
+    // A provisioner that cannot serve the node says so by removing the annotation.
+    return claim->selected_node != mark.node && fail("provisioning failed");
+  }
+  const auto* volume = catalog.find<Volume>(mark.choice.volume);
+  return (volume == nullptr || !volume->is_reserved_for(*claim)) && fail("its volume was taken");
+}
+
+void VolumeBinder::review() {
+  std::vector<std::shared_ptr<Wait>> over;
+  for (const auto& [id, wait] : waits_) {
+    bool all_bound = true;
+    for (const Mark& mark : wait->marks) all_bound = is_bound(mark, wait->failure) && all_bound;
+    if (!all_bound && Clock::now() > wait->deadline) wait->failure = "context deadline exceeded";
+    if (all_bound || wait->failure) over.push_back(wait);
+  }
+  for (const std::shared_ptr<Wait>& wait : over) {
+    cancel(*wait->applicant);
+    done_(wait->applicant, wait->failure);
+  }
+}
+
+void VolumeBinder::fail_all(const std::string& why) {
+  for (const auto& [id, wait] : waits_) wait->failure = why;
+  review();
+}
+
+}  // namespace berth::kube

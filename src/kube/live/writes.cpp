@@ -1,0 +1,162 @@
+#include "kube/live/writes.h"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <random>
+
+#include "document/writer.h"
+
+namespace berth::kube {
+namespace {
+
+constexpr const char* kMergePatch = "application/merge-patch+json";
+// Merges conditions by their type.
+constexpr const char* kStrategicPatch = "application/strategic-merge-patch+json";
+
+std::string pod_path(const PodRef& pod) { return path_of(*find_kind("Pod", "v1"), pod.name); }
+
+template <typename Fields>
+std::string json_object(Fields fields) {
+  Writer body;
+  return body.object([&] { fields(body); }).take();
+}
+
+void write_reference(Writer& body, std::string_view key, std::string_view kind, const Name& name,
+                     std::string_view uid) {
+  body.key(key).object([&] {
+    body.field("apiVersion", "v1").field("kind", kind);
+    body.field("namespace", name.ns.str()).field("name", name.name.str()).field("uid", uid);
+  });
+}
+
+void write_condition(Writer& body, std::string_view type, std::string_view status,
+                     const Verdict& verdict, bool is_transition) {
+  body.key("conditions").begin_array().object([&] {
+    body.field("type", type).field("status", status);
+    body.field("reason", verdict.reason).field("message", verdict.message);
+    if (is_transition) body.field("lastTransitionTime", to_string(wall_time()));
+  });
+  body.end_array();
+}
+
+void write_annotated(Writer& body, std::string_view version, std::string_view key,
+                     std::string_view value) {
+  body.key("metadata").object([&] {
+    body.field("resourceVersion", version);
+    body.key("annotations").object([&] { body.field(key, value); });
+  });
+}
+
+// The API refuses a longer one.
+std::string short_note(std::string note) {
+  constexpr std::size_t kLongest = 1024;
+  constexpr std::string_view kEllipsis = " ...";
+  if (note.size() <= kLongest) return note;
+  std::size_t end = kLongest - kEllipsis.size();
+  while ((static_cast<unsigned char>(note[end]) & 0xC0) == 0x80) --end;
+  return note.erase(end).append(kEllipsis);
+}
+
+std::string event_name(const PodRef& pod) {
+  constexpr std::size_t kLongestStem = 200;
+  thread_local std::mt19937_64 random(std::random_device{}());
+  std::string stem = pod.name.name.str().substr(0, kLongestStem);
+  stem.erase(stem.find_last_not_of(".-") + 1);
+  return fmt::format("{}.{:016x}", stem, random());
+}
+
+}  // namespace
+
+Call bind_call(const PodRef& pod, std::string_view version, const Symbol& node) {
+  return {
+      "POST", pod_path(pod) + "/binding", json_object([&](Writer& body) {
+        body.field("apiVersion", "v1").field("kind", "Binding");
+        body.key("metadata").object([&] {
+          body.field("name", pod.name.name.str()).field("uid", pod.uid);
+          body.field("resourceVersion", version);
+        });
+        body.key("target").object([&] { body.field("kind", "Node").field("name", node.str()); });
+      })};
+}
+
+Call status_call(const PodRef& pod, std::string_view version, const PodStatus& before,
+                 const PodStatus& after) {
+  const auto fields = [&](Writer& body) {
+    body.key("metadata").object([&] { body.field("resourceVersion", version); });
+    body.key("status").object([&] {
+      body.field("nominatedNodeName", after.nominated_node.str());
+      if (after.unscheduled.empty()) return;
+      write_condition(body, "PodScheduled", "False", *after.unscheduled,
+                      before.unscheduled.empty());
+    });
+  };
+  return {"PATCH", pod_path(pod) + "/status", json_object(fields), kStrategicPatch};
+}
+
+Call disruption_call(const PodRef& victim, std::string_view scheduler) {
+  const Verdict why{"PreemptionByScheduler",
+                    fmt::format("{}: preempting to accommodate a higher priority pod", scheduler)};
+  const auto fields = [&](Writer& body) {
+    body.key("metadata").object([&] { body.field("uid", victim.uid); });
+    body.key("status").object(
+        [&] { write_condition(body, "DisruptionTarget", "True", why, true); });
+  };
+  return {"PATCH", pod_path(victim) + "/status", json_object(fields), kStrategicPatch};
+}
+
+Call delete_call(const PodRef& victim) {
+  return {"DELETE", pod_path(victim), json_object([&](Writer& body) {
+            body.key("preconditions").object([&] { body.field("uid", victim.uid); });
+          })};
+}
+
+std::string claim_path(const Name& claim) {
+  return path_of(*find_kind("PersistentVolumeClaim", "v1"), claim);
+}
+
+std::string volume_path(const Symbol& volume) {
+  return path_of(*find_kind("PersistentVolume", "v1"), {{}, volume});
+}
+
+Call reserve_call(const Symbol& volume, std::string_view version, const Name& claim,
+                  const Symbol& claim_uid) {
+  const auto fields = [&](Writer& body) {
+    write_annotated(body, version, "pv.kubernetes.io/bound-by-controller", "yes");
+    body.key("spec").object([&] {
+      write_reference(body, "claimRef", "PersistentVolumeClaim", claim, claim_uid.str());
+    });
+  };
+  return {"PATCH", volume_path(volume), json_object(fields), kMergePatch};
+}
+
+Call select_node_call(const Name& claim, std::string_view version, const Symbol& node) {
+  const auto fields = [&](Writer& body) {
+    write_annotated(body, version, kSelectedNode, node.str());
+  };
+  return {"PATCH", claim_path(claim), json_object(fields), kMergePatch};
+}
+
+Call event_call(const Event& event, std::string_view instance) {
+  struct Words {
+    const char* type;
+    const char* reason;
+    const char* action;
+  };
+  constexpr std::array kWords{Words{"Normal", "Scheduled", "Binding"},
+                              Words{"Warning", "FailedScheduling", "Scheduling"},
+                              Words{"Normal", "Preempted", "Preempting"}};
+  constexpr Kind kEvent{"Event", "events.k8s.io/v1", "events", true, nullptr};
+  const Words words = kWords[static_cast<std::size_t>(event.reason)];
+  return {"POST", path_of(kEvent, {event.pod.name.ns, {}}), json_object([&](Writer& body) {
+            body.field("apiVersion", kEvent.api_version).field("kind", kEvent.name);
+            body.key("metadata").object([&] { body.field("name", event_name(event.pod)); });
+            body.field("type", words.type).field("reason", words.reason);
+            body.field("action", words.action).field("note", short_note(event.note));
+            body.field("eventTime", event.time).field("reportingController", event.scheduler);
+            body.field("reportingInstance", instance);
+            write_reference(body, "regarding", "Pod", event.pod.name, event.pod.uid);
+          })};
+}
+
+}  // namespace berth::kube

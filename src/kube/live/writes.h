@@ -1,0 +1,51 @@
+#pragma once
+
+#include "kube/client/api_client.h"
+
+// The calls by which a scheduler changes a cluster, worded as kube-scheduler words them.
+
+namespace berth::kube {
+
+// One pod, and no later one of its name.
+struct PodRef {
+  explicit PodRef(const Pod& pod) : name{pod.ns, Symbol(pod.name)}, uid(pod.uid) {}
+
+  Name name;
+  std::string uid;
+};
+
+// Those that take a resourceVersion fail with 409 if the object has changed since.
+Call bind_call(const PodRef& pod, std::string_view version, const Symbol& node);
+
+struct PodStatus {
+  // The reason and message of PodScheduled=False. If empty, the condition is left alone.
+  Interned<Verdict> unscheduled;
+  Symbol nominated_node;
+
+  bool operator==(const PodStatus&) const = default;
+};
+Call status_call(const PodRef& pod, std::string_view version, const PodStatus& before,
+                 const PodStatus& after);
+
+Call disruption_call(const PodRef& victim, std::string_view scheduler);
+Call delete_call(const PodRef& victim);
+
+std::string claim_path(const Name& claim);
+std::string volume_path(const Symbol& volume);
+Call reserve_call(const Symbol& volume, std::string_view version, const Name& claim,
+                  const Symbol& claim_uid);
+Call select_node_call(const Name& claim, std::string_view version, const Symbol& node);
+inline constexpr std::string_view kSelectedNode = "volume.kubernetes.io/selected-node";
+
+struct Event {
+  enum class Reason : std::uint8_t { kScheduled, kFailedScheduling, kPreempted };
+
+  Reason reason;
+  PodRef pod;
+  std::string_view scheduler;
+  std::string note;
+  std::string time = precise_wall_time();
+};
+Call event_call(const Event& event, std::string_view instance);
+
+}  // namespace berth::kube
