@@ -1,4 +1,6 @@
 #include <CLI/CLI.hpp>
+#include <algorithm>
+#include <span>
 
 #include "base/error.h"
 #include "cli/command.h"
@@ -38,6 +40,23 @@ void declare(CLI::App& app, const Command& command, const Command*& chosen) {
   }
 }
 
+// Kubernetes programs take `-v=2` and an empty `--flag=`, which CLI11 would misread. It wants the
+// arguments last first.
+std::vector<std::string> arguments_for_cli11(int argc, const char* const* argv) {
+  std::vector<std::string> arguments;
+  for (const std::string_view each : std::span(argv, static_cast<std::size_t>(argc)).subspan(1)) {
+    const std::size_t equals = each.find('=');
+    if (each.starts_with("--") ? equals == each.size() - 1 : each.starts_with('-') && equals == 2) {
+      arguments.emplace_back(each.substr(0, equals));
+      arguments.emplace_back(each.substr(equals + 1));
+    } else {
+      arguments.emplace_back(each);
+    }
+  }
+  std::ranges::reverse(arguments);
+  return arguments;
+}
+
 }  // namespace
 
 ExitCode run(const Command& root, const std::string& version, int argc, const char* const* argv) {
@@ -46,7 +65,7 @@ ExitCode run(const Command& root, const std::string& version, int argc, const ch
   app.set_version_flag("--version", root.name + " " + version);
   declare(app, root, chosen);
   try {
-    app.parse(argc, argv);
+    app.parse(arguments_for_cli11(argc, argv));
     if (chosen->run) return chosen->run();
     std::cerr << app.help();
   } catch (const CLI::Success& help_or_version) {
