@@ -51,7 +51,7 @@ std::vector<Option> Question::options() {
   };
 }
 
-kube::Situation& Question::load() {
+kube::Situation& Question::load(const std::function<void(kube::Catalog&)>& prepare) {
   const std::optional<Timestamp> now = parse_now(now_);
   selector();
   kube::Config config = config_.empty() ? kube::default_config() : kube::read_config(config_);
@@ -68,6 +68,7 @@ kube::Situation& Question::load() {
   if (client) input.newest = kube::wall_time();
   progress.reset();
   lap("read");
+  if (prepare) prepare(input.inventory.catalog);
 
   // Never freed: the process is about to end, and taking a large cluster apart takes long.
   static kube::Situation* situation = nullptr;

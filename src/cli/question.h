@@ -22,7 +22,8 @@ class Question {
   std::vector<Option> options();
 
   // Reads the input, and says on standard error what the user should know about it.
-  kube::Situation& load();
+  // `prepare` may change the objects before their workloads become pods.
+  kube::Situation& load(const std::function<void(kube::Catalog&)>& prepare = {});
   // Ends a stage of the work, for --stats.
   void lap(std::string_view stage);
   void print(const kube::Report& report);

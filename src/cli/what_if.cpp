@@ -14,6 +14,8 @@ namespace what_if = kube::what_if;
 
 // What the questions share besides their flags.
 struct WhatIf : Question {
+  static constexpr bool kSelectsNodes = true;
+
   template <typename Answer>
   ExitCode conclude(const Answer& answer, bool is_yes) {
     print(what_if::report_of(answer));
@@ -28,18 +30,44 @@ struct WhatIf : Question {
   }
 };
 
-std::vector<Option> drain_options(what_if::DrainFlags& flags) {
-  return {{"--force", &flags.force, "Delete pods that no controller would recreate"},
-          {"--delete-emptydir-data", &flags.delete_emptydir_data, "Evict pods with an emptyDir"},
-          {"--disable-eviction", &flags.disable_eviction, "Disregard PodDisruptionBudgets"}};
+Option emptydir_option(bool& target) {
+  return {"--delete-emptydir-data", &target, "Evict pods with an emptyDir too"};
 }
+
+struct CapacityQuestion : WhatIf {
+  static constexpr bool kSelectsNodes = false;
+
+  std::vector<Option> own_options() {
+    return {{"--at-least", &at_least, "Exit with 1 if fewer than this many more fit", "N"},
+            {.names = "WORKLOAD",
+             .target = &names,
+             .help = "Such as deploy/NAME, or a pod. Of several, a set has one pod of each",
+             .required = true}};
+  }
+
+  ExitCode run() {
+    if (at_least < 0) throw InputError("--at-least: it must not be negative");
+    kube::Situation& situation = load();
+    std::vector<what_if::Subject> subjects;
+    subjects.reserve(names.size());
+    for (const std::string& name : names) {
+      subjects.push_back(what_if::find_subject(situation.cluster(), name, default_namespace()));
+    }
+    const what_if::Capacity answer = what_if::capacity(situation, subjects);
+    return conclude(answer, answer.replicas >= at_least);
+  }
+
+  std::vector<std::string> names;
+  std::int64_t at_least = 1;
+};
 
 struct DrainQuestion : WhatIf {
   std::vector<Option> own_options() {
-    std::vector<Option> own = drain_options(flags);
-    own.push_back({"--ignore-daemonsets", &ignore_daemon_sets, "Always so; taken as kubectl's"});
-    own.push_back({"NODE", &names, "The nodes, in the order in which to drain them"});
-    return own;
+    return {{"--force", &flags.force, "Delete pods that no controller would recreate"},
+            emptydir_option(flags.delete_emptydir_data),
+            {"--disable-eviction", &flags.disable_eviction, "Disregard PodDisruptionBudgets"},
+            {"--ignore-daemonsets", &ignore_daemon_sets, "Always so; taken as kubectl's"},
+            {"NODE", &names, "The nodes, in the order in which to drain them"}};
   }
 
   ExitCode run() {
@@ -62,6 +90,80 @@ struct DrainQuestion : WhatIf {
   bool ignore_daemon_sets = true;
 };
 
+struct OutageQuestion : WhatIf {
+  std::vector<Option> own_options() {
+    return {{"--by", &label, "The node label whose values are lost in turn", "LABEL"},
+            {"--delete-nodes", &delete_nodes, "The lost nodes are deleted, not just unreachable"}};
+  }
+
+  ExitCode run() {
+    using enum what_if::LostNodes;
+    kube::Situation& situation = load();
+    const what_if::Outage answer =
+        what_if::outage(situation, some_nodes(situation.cluster()), Symbol(label),
+                        delete_nodes ? kDeleted : kUnreachable);
+    return conclude(answer, answer.is_survived());
+  }
+
+  std::string label = kube::kZoneLabel.str();
+  bool delete_nodes = false;
+};
+
+struct RolloutQuestion : WhatIf {
+  static constexpr bool kSelectsNodes = false;
+
+  std::vector<Option> own_options() {
+    return {{.names = "WORKLOAD",
+             .target = &name,
+             .help = "deploy/NAME, sts/NAME or ds/NAME",
+             .required = true}};
+  }
+
+  ExitCode run() {
+    kube::Workload next;
+    kube::Situation& situation = load([&](kube::Catalog& catalog) {
+      next = what_if::hold_back(catalog, name, default_namespace());
+    });
+    const what_if::Rollout answer = what_if::rollout(situation, next);
+    return conclude(answer, answer.update.completes());
+  }
+
+  std::string name;
+};
+
+struct AddNodesQuestion : WhatIf {
+  static constexpr bool kSelectsNodes = false;
+
+  std::vector<Option> own_options() {
+    return {{.names = "--like",
+             .target = &like,
+             .help = "The node to copy",
+             .value_name = "NODE",
+             .required = true}};
+  }
+
+  ExitCode run() {
+    kube::Situation& situation = load();
+    const what_if::Growth answer =
+        what_if::add_nodes(situation, kube::find_node(situation.cluster(), like));
+    return conclude(answer, answer.still_pending.empty());
+  }
+
+  std::string like;
+};
+
+struct RepackQuestion : WhatIf {
+  std::vector<Option> own_options() { return {emptydir_option(delete_emptydir_data)}; }
+
+  ExitCode run() {
+    kube::Situation& situation = load();
+    return conclude(
+        what_if::repack(situation, some_nodes(situation.cluster()), delete_emptydir_data), true);
+  }
+
+  bool delete_emptydir_data = false;
+};
+
 template <typename Asked>
 Command asking(std::string name, std::string summary, std::string_view arguments) {
   const auto question = std::make_shared<Asked>();
@@ -70,6 +172,10 @@ Command asking(std::string name, std::string summary, std::string_view arguments
                   .options = question->options(),
                   .run = [question] { return question->run(); }};
   command.example = "berth what-if " + command.name + " " + std::string(arguments);
+  if (!Asked::kSelectsNodes) {
+    std::erase_if(command.options,
+                  [](const Option& option) { return option.names.starts_with("-l,"); });
+  }
   for (Option& option : question->own_options()) command.options.push_back(std::move(option));
   return command;
 }
@@ -81,8 +187,18 @@ Command what_if_command() {
           .summary = "Try a change on the books, and leave the cluster alone",
           .example = "berth what-if drain node-1 -f cluster.yaml",
           .subcommands = {
+              asking<CapacityQuestion>("capacity", "How many more replicas fit?",
+                                       "deploy/web -f cluster.yaml"),
               asking<DrainQuestion>("drain", "Where do the pods of these nodes go?",
                                     "node-1 node-2 -f cluster.yaml"),
+              asking<OutageQuestion>("outage", "Do we survive losing each zone, or each node?",
+                                     "--by kubernetes.io/hostname -f cluster.yaml"),
+              asking<RolloutQuestion>("rollout", "Does a rollout finish, and how does it end up?",
+                                      "deploy/web -f cluster.yaml -f web-v2.yaml"),
+              asking<AddNodesQuestion>("add-nodes", "How many more nodes do the pending pods need?",
+                                       "--like node-1 -f cluster.yaml -f app.yaml"),
+              asking<RepackQuestion>("repack", "Which nodes could be emptied?",
+                                     "-l pool=general -f cluster.yaml"),
           }};
 }
 

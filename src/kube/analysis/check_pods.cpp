@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "kube/admission/ownership.h"
 #include "kube/analysis/checks.h"
+#include "kube/analysis/constraints.h"
 
 namespace berth::kube {
 namespace {
@@ -103,22 +104,10 @@ void check_spread(Situation& situation, Findings& findings) {
         !seen.emplace(&hard, &*spec.node_affinity, &*spec.tolerations).second) {
       return;
     }
-    for (std::size_t which = 0; which < hard.list.size(); ++which) {
-      const SpreadConstraint& constraint = hard.list[which];
-      const Skew skew = skew_of(pod, situation.engine().view(), hard, which, constraint.query);
-      std::pair<std::int32_t, Symbol> fullest;
-      for (const auto& [group, count] : skew.counts.counts()) {
-        if (count >= fullest.first)
-          fullest = std::max(fullest, {count, skew.domains.key_of(group)});
-      }
-      if (fullest.first - skew.least <= constraint.max_skew) continue;
+    for (const Imbalance& imbalance :
+         find_imbalances(pod, &Spread::hard, situation.engine().view())) {
       findings.push_back(
-          {kSpreadViolated, owner_reference(cluster.catalog(), pod),
-           fmt::format("Its pods are spread over {} with a skew of {} where maxSkew is {}: {} has "
-                       "{}, against a "
-                       "minimum of {}.",
-                       constraint.topology_key.str(), fullest.first - skew.least,
-                       constraint.max_skew, fullest.second.str(), fullest.first, skew.least),
+          {kSpreadViolated, owner_reference(cluster.catalog(), pod), describe(imbalance),
            "The constraint is checked only when a pod is placed. Delete pods in the fullest domain "
            "to even it out."});
     }

@@ -16,6 +16,22 @@ std::string describe_obstacle(const Reason& reason, const Pod& pod, HostId host,
 std::optional<std::string> find_collision(const Verdicts& verdicts, const Pod& pod,
                                           const View& view);
 
+// A spread constraint that the pods now break.
+struct Imbalance {
+  Symbol topology_key;
+  bool hard = true;
+  std::int32_t max_skew = 0;
+  Symbol fullest;
+  std::int32_t most = 0;
+  std::int32_t least = 0;
+};
+
+// Among the pod's hard or its soft constraints.
+std::vector<Imbalance> find_imbalances(const Pod& pod, SpreadConstraints Spread::* kind,
+                                       View& view);
+// A sentence about the pod's workload.
+std::string describe(const Imbalance& imbalance);
+
 // The taints that keep the pod off the node.
 Taints untolerated(const Pod& pod, const Node& node);
 // "nodeSelector disk=ssd".

@@ -92,6 +92,17 @@ std::vector<PodId> sorted_pods_on(const Cluster& cluster, HostId host) {
   return pods;
 }
 
+PodsPerNode count_per_node(const Cluster& cluster, std::span<const HostId> hosts) {
+  std::vector<std::int64_t> counts(cluster.ledger().room());
+  for (const HostId host : hosts) ++counts[index(host)];
+  PodsPerNode named;
+  for (std::size_t row = 0; row < counts.size(); ++row) {
+    if (counts[row] != 0)
+      named.emplace_hint(named.end(), cluster.node(host_at(row)).name, counts[row]);
+  }
+  return named;
+}
+
 void taint(Node& node, const Taint& added) {
   if (std::ranges::count(*node.taints, added) != 0) return;
   node.taints = edited(node.taints, [&](Taints& taints) { taints.push_back(added); });

@@ -84,6 +84,8 @@ class Rehearsal {
 bool belongs_to_node(const Pod& pod);
 // The pods that hold room there, in order of id.
 std::vector<PodId> sorted_pods_on(const Cluster& cluster, HostId host);
+// Of pods that are on these hosts, one each.
+PodsPerNode count_per_node(const Cluster& cluster, std::span<const HostId> hosts);
 // Adds the taint, unless the node has it.
 void taint(Node& node, const Taint& added);
 

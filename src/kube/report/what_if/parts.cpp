@@ -97,6 +97,18 @@ Table moves_table(std::span<const Relocation> moves) {
   return table;
 }
 
+void write_per_node(Writer& writer, const PodsPerNode& nodes) {
+  writer.key("nodes").object([&] {
+    for (const auto& [node, pods] : nodes) writer.field(node.str(), pods);
+  });
+}
+
+Table per_node_table(const PodsPerNode& nodes, std::string heading) {
+  Table table{{"NODE", std::move(heading)}};
+  for (const auto& [node, pods] : nodes) table.add({node.str(), std::to_string(pods)});
+  return table;
+}
+
 void write_stranded(Writer& writer, std::string_view key, std::span<const Stranded> pods) {
   writer.array(key, pods, [&](const Stranded& each) { writer.value(each.pod); });
   writer.key("reasons").object([&] {

@@ -19,6 +19,10 @@ Report framed(std::string summary, Backlog backlog, Report body);
 void write_moves(Writer& writer, std::span<const Relocation> moves);
 Table moves_table(std::span<const Relocation> moves);
 
+// Under "nodes".
+void write_per_node(Writer& writer, const PodsPerNode& nodes);
+Table per_node_table(const PodsPerNode& nodes, std::string heading);
+
 // The names under `key`, and each pod's message under "reasons".
 void write_stranded(Writer& writer, std::string_view key, std::span<const Stranded> pods);
 // Each message once, under the pods that it is about.

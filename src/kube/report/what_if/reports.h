@@ -1,14 +1,29 @@
 #pragma once
 
+#include "kube/analysis/what_if/add_nodes.h"
+#include "kube/analysis/what_if/capacity.h"
 #include "kube/analysis/what_if/drain.h"
+#include "kube/analysis/what_if/outage.h"
+#include "kube/analysis/what_if/repack.h"
+#include "kube/analysis/what_if/rollout.h"
 #include "kube/report/report.h"
 
 namespace berth::kube::what_if {
 
 // The answer must outlive its report. The cluster need not.
+Report report_of(const Capacity& capacity);
 Report report_of(const Drain& drain);
+Report report_of(const Outage& outage);
+Report report_of(const Rollout& rollout);
+Report report_of(const Growth& growth);
+Report report_of(const Repack& repack);
 
 // The sentence that leads the answer. JSON has it as `summary`.
+std::string summary_of(const Capacity& capacity);
 std::string summary_of(const Drain& drain);
+std::string summary_of(const Outage& outage);
+std::string summary_of(const Rollout& rollout);
+std::string summary_of(const Growth& growth);
+std::string summary_of(const Repack& repack);
 
 }  // namespace berth::kube::what_if

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <span>
+
+#include "kube/analysis/what_if/rehearsal.h"
+
+namespace berth::kube::what_if {
+
+// What becomes of a lost node's object.
+enum class LostNodes : std::uint8_t {
+  kUnreachable,  // It stays, with taints, and so its domain still counts for topology spread.
+  kDeleted,
+};
+
+// The loss of all nodes that have one value of the label.
+struct Loss {
+  Symbol value;
+  std::int64_t nodes = 0;
+  // How many pods they had, besides those that belong to a node or were terminating.
+  std::int64_t displaced = 0;
+  // How many pods on other nodes have to make way for those.
+  std::int64_t preempted = 0;
+  // Of either kind, those that do not run again.
+  std::vector<Stranded> stranded;
+};
+
+struct Outage {
+  Symbol label;
+  // The worst first.
+  std::vector<Loss> domains;
+  // How many of the nodes lack the label, and so are never lost.
+  std::int64_t unlabelled = 0;
+  Backlog backlog;
+
+  bool is_survived() const { return domains.front().stranded.empty(); }
+};
+
+// Loses each domain of the hosts in turn. Throws InputError if none of them has the label.
+Outage outage(Situation& situation, std::span<const HostId> hosts, const Symbol& label,
+              LostNodes lost = LostNodes::kUnreachable);
+
+}  // namespace berth::kube::what_if

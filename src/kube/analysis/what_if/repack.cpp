@@ -1,0 +1,206 @@
+#include "kube/analysis/what_if/repack.h"
+
+#include <algorithm>
+
+#include "kube/admission/replicator.h"
+
+namespace berth::kube::what_if {
+namespace {
+
+bool is_control_plane(const Node& node) {
+  static const Symbol role("node-role.kubernetes.io/control-plane");
+  static const Symbol former_role("node-role.kubernetes.io/master");
+  return node.labels.find(role) != nullptr || node.labels.find(former_role) != nullptr;
+}
+
+// The search cordons one node at a time, so the scheduler sends pods to nodes that are emptied
+// later. That only suggests a set of nodes. The plan comes from a fresh start with all of them
+// cordoned, in which each pod moves once.
+class Repacker {
+ public:
+  Repacker(Rehearsal& rehearsal, std::span<const HostId> hosts, DrainFlags flags)
+      : rehearsal_(rehearsal), cluster_(rehearsal.cluster()), excuses_(cluster_.ledger().room()) {
+    for (const HostId host : cluster_.nodes()) {
+      for (const auto& [resource, amount] : cluster_.node(host).allocatable) {
+        totals_.at(resource) += static_cast<double>(amount);
+      }
+    }
+    EvictionPolicy policy(cluster_, flags);
+    std::vector<std::pair<double, HostId>> loads;
+    for (const HostId host : hosts) {
+      if (const std::optional<double> load = movable_load(host, policy))
+        loads.emplace_back(*load, host);
+    }
+    std::ranges::stable_sort(loads, {}, [](const auto& each) { return each.first; });
+    for (const auto& [load, host] : loads) candidates_.push_back(host);
+  }
+
+  Repack run(std::span<const HostId> hosts) {
+    // Each round finds far fewer further nodes than the one before, and takes as long.
+    constexpr int kRounds = 3;
+    Plan best;
+    std::vector<HostId> wish;
+    for (int round = 0; round == 0 || wish.size() > best.hosts.size(); ++round) {
+      rehearsal_.attempt([&] {
+        Plan plan = carry_out(std::exchange(wish, {}));
+        if (round != 0 && plan.hosts.size() <= best.hosts.size()) return false;
+        best = std::move(plan);
+        if (round < kRounds) wish = extended(best.hosts);
+        return false;
+      });
+    }
+    return describe(best, hosts);
+  }
+
+ private:
+  struct Step {
+    PodId pod;
+    HostId from;
+    HostId to;
+  };
+  struct Plan {
+    std::vector<HostId> hosts;
+    std::vector<Step> steps;
+  };
+
+  // A pod's requests as shares of the whole cluster, added up.
+  double size_of(const Pod& pod) const {
+    double size = 0;
+    const auto add = [&](ResourceId resource, Amount amount) {
+      size += static_cast<double>(amount) / std::max(totals_[resource], 1.0);
+    };
+    add(kPods, 1);
+    for (const auto& [resource, amount] : pod.footprint().requests) add(resource, amount);
+    return size;
+  }
+
+  // The largest first, but those that need company after those that may be it.
+  std::vector<PodId> pods_to_move(HostId host) const {
+    std::vector<std::tuple<bool, double, PodId>> ranked;
+    for (const PodId id : cluster_.pods_on(host)) {
+      const Pod& pod = cluster_.pod(id);
+      if (belongs_to_node(pod) || pod.is_terminating()) continue;
+      const bool follows =
+          std::ranges::count(*pod.spec->pod_affinity, AffinityTerm::Kind::kRequired,
+                             &AffinityTerm::kind) != 0;
+      ranked.emplace_back(follows, -size_of(pod), id);
+    }
+    std::ranges::sort(ranked);
+    std::vector<PodId> pods;
+    pods.reserve(ranked.size());
+    for (const auto& [follows, size, id] : ranked) pods.push_back(id);
+    return pods;
+  }
+
+  // Nothing if the node has to stay. Pods move one at a time, so a budget that lets the first go
+  // lets all go.
+  std::optional<double> movable_load(HostId host, EvictionPolicy& policy) {
+    if (is_control_plane(cluster_.node(host))) {
+      excuse(host, "", Symbol("it is part of the control plane"));
+      return std::nullopt;
+    }
+    double load = 0;
+    for (const PodId id : pods_to_move(host)) {
+      if (std::optional<Blocker> blocker = policy.blocker(cluster_.pod(id))) {
+        excuse(host, std::move(blocker->pod), Symbol(blocker->reason));
+        return std::nullopt;
+      }
+      load += size_of(cluster_.pod(id));
+    }
+    return load;
+  }
+
+  // The host must be cordoned. If a pod cannot move, the caller undoes the moves of the others.
+  bool vacate(HostId host, std::vector<Step>& steps) {
+    for (const PodId id : pods_to_move(host)) {
+      evict(cluster_, id);
+      const std::optional<HostId> to = rehearsal_.place(id);
+      if (!to || cluster_.node(*to).unschedulable) {
+        excuse(host, cluster_.pod(id).full_name(),
+               to ? Symbol("it tolerates a cordon, and would go to a cordoned node")
+                  : rehearsal_.obstacle(id));
+        return false;
+      }
+      steps.push_back({id, host, *to});
+    }
+    return true;
+  }
+
+  // Empties the hosts, starting over without those that fail. The books are left so.
+  Plan carry_out(std::vector<HostId> hosts) {
+    Plan plan{std::move(hosts)};
+    const auto fails = [&](HostId host) {
+      return !rehearsal_.attempt([&] { return vacate(host, plan.steps); });
+    };
+    const auto empty_all = [&] {
+      plan.steps.clear();
+      for (const HostId host : plan.hosts) rehearsal_.cordon(host);
+      return std::erase_if(plan.hosts, fails) == 0;
+    };
+    while (!rehearsal_.attempt(empty_all)) continue;
+    return plan;
+  }
+
+  // The hosts, which are empty by now, and each further candidate that can be emptied after them.
+  std::vector<HostId> extended(std::vector<HostId> hosts) {
+    HostSet emptied(cluster_.ledger().room());
+    for (const HostId host : hosts) emptied.insert(host);
+    std::vector<Step> steps;
+    for (const HostId host : candidates_) {
+      const auto empty_one = [&] {
+        rehearsal_.cordon(host);
+        return vacate(host, steps);
+      };
+      if (emptied.contains(host) || !rehearsal_.attempt(empty_one)) continue;
+      hosts.push_back(host);
+      excuse(host, "", Symbol("the pods of the emptied nodes need its room"));
+    }
+    return hosts;
+  }
+
+  void excuse(HostId host, std::string pod, Symbol reason) {
+    excuses_[index(host)] = {cluster_.node(host).name, std::move(pod), std::move(reason)};
+  }
+
+  Repack describe(const Plan& plan, std::span<const HostId> hosts) {
+    Repack result;
+    for (const HostId host : plan.hosts) {
+      result.emptied.push_back(cluster_.node(host).name);
+      result.freed += cluster_.node(host).allocatable;
+      excuses_[index(host)].reset();
+    }
+    for (const auto& [id, from, to] : plan.steps) {
+      const std::int64_t wave = std::ssize(result.moves) + 1;
+      result.moves.push_back({.pod = cluster_.pod(id).full_name(),
+                              .from = cluster_.node(from).name,
+                              .to = cluster_.node(to).name,
+                              .evicted_in = wave,
+                              .placed_in = wave});
+    }
+    for (const HostId host : hosts) {
+      if (auto& kept = excuses_[index(host)]) result.kept.push_back(std::move(*kept));
+    }
+    return result;
+  }
+
+  Rehearsal& rehearsal_;
+  Cluster& cluster_;
+  PerResource<double> totals_;
+  // The least used first.
+  std::vector<HostId> candidates_;
+  // For each host, what last kept it from being emptied.
+  std::vector<std::optional<Repack::Kept>> excuses_;
+};
+
+}  // namespace
+
+Repack repack(Situation& situation, std::span<const HostId> hosts, bool delete_emptydir_data) {
+  Rehearsal rehearsal(situation);
+  const Backlog backlog = rehearsal.settle();
+  Repack result =
+      Repacker(rehearsal, hosts, {.delete_emptydir_data = delete_emptydir_data}).run(hosts);
+  result.backlog = backlog;
+  return result;
+}
+
+}  // namespace berth::kube::what_if

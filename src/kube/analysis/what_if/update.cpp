@@ -1,0 +1,242 @@
+#include "kube/analysis/what_if/update.h"
+
+#include <absl/container/flat_hash_map.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "kube/admission/ownership.h"
+#include "kube/admission/replicator.h"
+#include "kube/analysis/what_if/scale_down.h"
+#include "kube/cluster/budgets.h"
+
+namespace berth::kube::what_if {
+namespace {
+
+class Updater {
+ public:
+  Updater(Rehearsal& rehearsal, const Workload& next, std::span<const PodId> pods)
+      : rehearsal_(rehearsal),
+        cluster_(rehearsal.cluster()),
+        next_(next),
+        server_(cluster_),
+        replicator_(cluster_, next, nullptr) {
+    server_.learn_from_pods();
+    for (const PodId id : pods) {
+      const Pod& pod = cluster_.pod(id);
+      if (pod.phase == Phase::kNew || pod.is_finished()) continue;
+      pod.is_terminating() ? retire(id) : old_.push_back(id);
+    }
+  }
+
+  Update run() && {
+    result_.wanted = next_.kind == WorkloadKind::kDaemonSet ? std::ssize(served()) : next_.replicas;
+    if (next_.strategy.type == UpdateStrategy::Type::kOnDelete && !old_.empty()) {
+      result_.obstacle = Symbol("its updateStrategy is OnDelete, so no pod is replaced by itself");
+    } else if (next_.kind == WorkloadKind::kDaemonSet) {
+      roll_daemons();
+    } else if (next_.kind == WorkloadKind::kStatefulSet) {
+      roll_ordinals();
+    } else {
+      roll_replicas();
+    }
+    take_stock();
+    return std::move(result_);
+  }
+
+ private:
+  // The controller makes replacements as soon as it has deleted old pods, so they are first decided
+  // beside those. The old ones are gone before the new ones are ready.
+  void roll_replicas() {
+    const std::int64_t replicas = next_.replicas;
+    const Pace pace = pace_of(next_, replicas);
+    ScaleDownOrder old(cluster_, old_);
+    if (next_.strategy.type == UpdateStrategy::Type::kRecreate) {
+      for (const PodId id : old.take(old.size())) retire(id);
+    }
+    // Replicas are alike, so the first that gets no node stands for all that would wait with it.
+    std::optional<PodId> waiting;
+    const auto scale_up = [&] {
+      while (std::ssize(fresh_) < std::min(replicas, replicas + pace.surge - old.size())) {
+        if (!waiting) waiting = create(replicator_.next());
+        if (!waiting || !find_room(*waiting)) return;
+        old.add_neighbour(*cluster_.host_of(*waiting));
+        waiting.reset();
+      }
+    };
+    for (bool advanced = true; advanced;) {
+      const std::int64_t ready = std::ssize(fresh_);
+      scale_up();
+      const std::vector<PodId> leaving = old.take(old.size() + ready - replicas + pace.unavailable);
+      for (const PodId id : leaving) {
+        cluster_.update(id, [](Pod& pod) { pod.deadline = Timestamp{}; });
+      }
+      scale_up();
+      for (const PodId id : leaving) retire(id);
+      scale_up();
+      advanced = !leaving.empty() || std::ssize(fresh_) != ready;
+    }
+    if (std::ssize(fresh_) == replicas) result_.obstacle = {};
+  }
+
+  void roll_ordinals() {
+    const std::int64_t partition = std::min(next_.strategy.partition, next_.replicas);
+    result_.wanted -= partition;
+    absl::flat_hash_map<std::string, PodId> surplus;
+    for (const PodId id : old_) surplus[cluster_.pod(id).name] = id;
+    Replicator current(cluster_,
+                       *cluster_.catalog().find<Workload>(workload_key(next_.kind, next_.name)),
+                       youngest_of(cluster_, old_));
+
+    // It fills the gaps and scales down before it updates, and then starts from the top.
+    std::vector<std::pair<std::int64_t, PodId>> outdated;
+    for (std::int64_t i = 0; i < next_.replicas; ++i) {
+      const std::int64_t ordinal = next_.first_ordinal + i;
+      const auto holder = surplus.extract(fmt::format("{}-{}", next_.name.name.str(), ordinal));
+      if (holder.empty()) {
+        if (!launch((i < partition ? current : replicator_).with_ordinal(ordinal))) return;
+        if (i >= partition) continue;
+        old_.push_back(fresh_.back());
+        fresh_.pop_back();
+      } else if (const Pod& pod = cluster_.pod(holder.mapped()); !is_healthy(pod)) {
+        result_.obstacle = Symbol(fmt::format(
+            "{} is not ready, and a StatefulSet waits for that unless its podManagementPolicy is "
+            "Parallel",
+            pod.full_name()));
+        return;
+      } else if (i >= partition) {
+        outdated.emplace_back(ordinal, holder.mapped());
+      }
+    }
+    for (const PodId id : old_) {
+      if (surplus.contains(cluster_.pod(id).name)) retire(id);
+    }
+    std::ranges::reverse(outdated);
+    const auto stride = static_cast<std::size_t>(pace_of(next_, next_.replicas).unavailable);
+    for (std::span rest(outdated); !rest.empty() && result_.completes();) {
+      const std::span batch = rest.first(std::min(stride, rest.size()));
+      for (const auto& [ordinal, id] : batch) retire(id);
+      for (const auto& [ordinal, id] : batch) launch(replicator_.with_ordinal(ordinal));
+      rest = rest.subspan(batch.size());
+    }
+  }
+
+  // Each node that is stuck uses up one of the surge or, without a surge, of the unavailable.
+  void roll_daemons() {
+    std::vector<HostId> hosts = served();
+    const Pace pace = pace_of(next_, std::ssize(hosts));
+    absl::flat_hash_map<HostId, PodId> serving;
+    for (const PodId id : old_) {
+      const std::optional<HostId> host = cluster_.host_of(id);
+      const bool serves = is_healthy(cluster_.pod(id)) && cluster_.nodes().contains(*host) &&
+                          replicator_.wants(cluster_.node(*host));
+      if (!serves || !serving.emplace(*host, id).second) retire(id);
+    }
+    std::ranges::stable_sort(hosts, {}, [&](HostId host) { return serving.contains(host); });
+    std::int64_t slack = pace.surge > 0 ? pace.surge : pace.unavailable;
+    for (const HostId host : hosts) {
+      const auto old = serving.find(host);
+      const bool replaces = old != serving.end();
+      if (replaces && slack <= 0) return;
+      if (replaces && pace.surge == 0) retire(old->second);
+      if (!launch(replicator_.for_node(cluster_.node(host)))) {
+        if (replaces || pace.surge == 0) --slack;
+      } else if (replaces && pace.surge > 0) {
+        retire(old->second);
+      }
+    }
+  }
+
+  std::vector<HostId> served() const {
+    std::vector<HostId> hosts = cluster_.nodes_by_name();
+    std::erase_if(hosts, [this](HostId host) { return !replicator_.wants(cluster_.node(host)); });
+    return hosts;
+  }
+
+  std::optional<PodId> create(Pod pod) {
+    const Submission submission = rehearsal_.submit(server_, std::move(pod));
+    if (!submission.pod) result_.obstacle = submission.refusal;
+    return submission.pod;
+  }
+
+  bool find_room(PodId id) {
+    if (cluster_.pod(id).is_waiting() && !rehearsal_.place(id)) {
+      for (const Outcome& outcome : rehearsal_.schedule({id})) {
+        if (outcome.pod == id && !outcome.host) result_.obstacle = outcome.message;
+        for (const PodId victim : outcome.victims) {
+          const Pod& pod = cluster_.pod(victim);
+          if (!pod.is_terminating()) result_.preempted.push_back(pod.full_name());
+        }
+      }
+    }
+    if (!cluster_.pod(id).holds_room()) return false;
+    fresh_.push_back(id);
+    return true;
+  }
+
+  bool launch(Pod pod) {
+    const std::optional<PodId> id = create(std::move(pod));
+    return id && find_room(*id);
+  }
+
+  // It is finished rather than removed, so that its id does not pass to another workload's pod.
+  void retire(PodId id) {
+    cluster_.update(id, [this](Pod& pod) {
+      // It was charged as a live pod, although it may have been preempted since.
+      pod.phase = Phase::kRunning;
+      server_.quotas().release(pod);
+      pod.phase = Phase::kSucceeded;
+    });
+  }
+
+  void take_stock() {
+    // A StatefulSet's new pod has the name, and so the id, of the old one.
+    std::vector<PodId> all = old_;
+    all.insert(all.end(), fresh_.begin(), fresh_.end());
+    std::ranges::sort(all);
+    all.erase(std::unique(all.begin(), all.end()), all.end());
+    std::vector<HostId> hosts;
+    for (const PodId id : all) {
+      if (const std::optional<HostId> host = cluster_.host_of(id)) hosts.push_back(*host);
+    }
+    result_.nodes = count_per_node(cluster_, hosts);
+    result_.updated = std::ssize(fresh_);
+    result_.remaining = std::ssize(hosts) - result_.updated;
+    if (!result_.completes() || fresh_.empty()) return;
+    const Pod& pod = cluster_.pod(fresh_.back());
+    for (const auto kind : {&Spread::hard, &Spread::soft}) {
+      std::ranges::move(find_imbalances(pod, kind, rehearsal_.engine().view()),
+                        std::back_inserter(result_.skews));
+    }
+  }
+
+  Rehearsal& rehearsal_;
+  Cluster& cluster_;
+  const Workload& next_;
+  ApiServer server_;
+  Replicator replicator_;
+  std::vector<PodId> old_;
+  // The new pods that have a node.
+  std::vector<PodId> fresh_;
+  Update result_;
+};
+
+}  // namespace
+
+Pace pace_of(const Workload& workload, std::int64_t replicas) {
+  const UpdateStrategy& strategy = workload.strategy;
+  Pace pace{.surge = workload.kind == WorkloadKind::kStatefulSet
+                         ? 0
+                         : strategy.max_surge.rounded_up(replicas),
+            .unavailable = workload.kind == WorkloadKind::kDaemonSet
+                               ? strategy.max_unavailable.rounded_up(replicas)
+                               : strategy.max_unavailable.rounded_down(replicas)};
+  if (pace.surge == 0 && pace.unavailable == 0) pace.unavailable = 1;
+  return pace;
+}
+
+Update update(Rehearsal& rehearsal, const Workload& next, std::span<const PodId> pods) {
+  return Updater(rehearsal, next, pods).run();
+}
+
+}  // namespace berth::kube::what_if

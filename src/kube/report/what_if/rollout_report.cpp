@@ -1,0 +1,88 @@
+#include <fmt/core.h>
+
+#include "base/text.h"
+#include "kube/report/what_if/parts.h"
+#include "kube/report/what_if/reports.h"
+
+namespace berth::kube::what_if {
+namespace {
+
+void write_update(Writer& writer, const Update& update) {
+  writer.field("completes", update.completes())
+      .field("message", update.obstacle.str())
+      .field("updated", update.updated)
+      .field("wanted", update.wanted)
+      .field("old", update.remaining);
+  write_per_node(writer, update.nodes);
+  writer.array("skews", update.skews, [&](const Imbalance& skew) {
+    writer.object([&] {
+      writer.field("topologyKey", skew.topology_key.str())
+          .field("maxSkew", skew.max_skew)
+          .field("skew", skew.most - skew.least)
+          .field("fullest", skew.fullest.str());
+    });
+  });
+  writer.array("preempted", update.preempted);
+}
+
+void write_rollout(Writer& writer, const Rollout& rollout) {
+  writer.field("workload", rollout.workload)
+      .field("restart", rollout.is_restart)
+      .field("strategy", rollout.strategy);
+  write_update(writer, rollout.update);
+  writer.array("cures", rollout.cures, [&](const Cure& cure) {
+    writer.object([&] { write_update(writer.field("setting", cure.setting), cure.update); });
+  });
+}
+
+void show_rollout(Page& page, const Rollout& rollout, bool wide) {
+  const Update& update = rollout.update;
+  page.gap();
+  page.paragraph("Strategy: " + rollout.strategy);
+  if (!update.completes()) page.paragraph("Stuck: " + update.obstacle.str(), Tone::kBad, 0, 2);
+  for (const Imbalance& skew : update.skews) page.paragraph(describe(skew), Tone::kWarning, 0, 2);
+  if (!update.preempted.empty()) {
+    page.paragraph("Preempted: " + list_some(update.preempted, wide ? update.preempted.size() : 5),
+                   Tone::kWarning, 0, 2);
+  }
+  if (!rollout.cures.empty()) page.heading("Tried again with");
+  for (const Cure& cure : rollout.cures) {
+    page.paragraph(cure.setting, Tone::kGood, 2, 2);
+    page.paragraph(cure.update.skews.empty()
+                       ? (update.completes() ? "it ends evenly spread" : "it completes")
+                       : "it completes, but ends skewed",
+                   Tone::kPlain, 4);
+  }
+  if (update.nodes.empty()) return;
+  page.gap();
+  show_table(page, per_node_table(update.nodes, ">PODS AT THE END"), wide, "nodes");
+}
+
+}  // namespace
+
+std::string summary_of(const Rollout& rollout) {
+  const Update& update = rollout.update;
+  const std::string subject =
+      fmt::format("{} of {}", rollout.is_restart ? "A restart" : "The rollout", rollout.workload);
+  const std::string advice = rollout.cures.empty() ? "" : ": set " + rollout.cures.front().setting;
+  if (!update.completes()) {
+    return fmt::format("{} hangs with {} of {} updated{}.", subject, update.updated,
+                       counted(update.wanted, "pod"),
+                       advice.empty() ? ", and berth found no setting that cures it" : advice);
+  }
+  if (!update.skews.empty()) {
+    return fmt::format("{} completes, but ends skewed over {}{}.", subject,
+                       update.skews.front().topology_key.str(), advice);
+  }
+  return fmt::format(
+      "{} completes, with {} updated{}.", subject, counted(update.updated, "pod"),
+      update.preempted.empty() ? "" : fmt::format(" and {} preempted", update.preempted.size()));
+}
+
+Report report_of(const Rollout& rollout) {
+  return framed(summary_of(rollout), rollout.backlog,
+                {.write = [&](Writer& writer) { write_rollout(writer, rollout); },
+                 .show = [&](Page& page, bool wide) { show_rollout(page, rollout, wide); }});
+}
+
+}  // namespace berth::kube::what_if
