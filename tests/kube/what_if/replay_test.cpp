@@ -4,6 +4,7 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <array>
 
 #include "base/intern.h"
 #include "kube/admission/replicator.h"
@@ -14,6 +15,7 @@
 #include "kube/analysis/what_if/repack.h"
 #include "kube/analysis/what_if/rollout.h"
 #include "kube/analysis/what_if/scale_down.h"
+#include "kube/cluster/budgets.h"
 #include "kube/fixtures.h"
 
 namespace berth::kube::what_if {
@@ -113,18 +115,17 @@ void replay_placement(World& twin, const Relocation& move) {
 }
 
 void replay(World& twin, const Drain& answer) {
-  for (const Symbol& node : answer.nodes) twin.cordon(node);
+  for (const Symbol& node : answer.nodes) {
+    twin.cordon(node);
+    for (const PodId id : sorted_pods_on(twin.cluster, *twin.cluster.find_node(node))) {
+      if (twin.cluster.pod(id).is_terminating()) evict(twin.cluster, id);
+    }
+  }
   std::int64_t waves = 0;
   for (const Relocation& move : answer.moves) waves = std::max({waves, move.evicted_in, move.placed_in});
   for (std::int64_t wave = 1; wave <= waves; ++wave) {
     for (const Relocation& move : answer.moves) {
       if (move.evicted_in == wave && move.preempted_by.empty()) twin.evict_politely(move);
-    }
-    // A terminating pod leaves with the first wave of its node.
-    for (const auto& [node, first] : answer.first_waves) {
-      for (const PodId id : sorted_pods_on(twin.cluster, *twin.cluster.find_node(node))) {
-        if (first == wave && twin.cluster.pod(id).is_terminating()) evict(twin.cluster, id);
-      }
     }
     for (const Relocation& move : answer.moves) {
       if (move.placed_in == wave) replay_placement(twin, move);

@@ -22,7 +22,12 @@ class Drainer {
   }
 
   void run(std::span<const HostId> hosts) {
-    for (const HostId host : hosts) rehearsal_.cordon(host);
+    for (const HostId host : hosts) {
+      rehearsal_.cordon(host);
+      for (const PodId id : sorted_pods_on(cluster_, host)) {
+        if (cluster_.pod(id).is_terminating()) evict(cluster_, id);
+      }
+    }
     std::vector<PodId> held;
     for (const HostId host : hosts) {
       std::vector<PodId> pods = sorted_pods_on(cluster_, host);
@@ -61,7 +66,7 @@ class Drainer {
       if (is_replaced(pod)) {
         depart(id);
         waiting.push_back(id);
-      } else if (!pod.is_terminating()) {
+      } else {
         if (is_healthy(pod)) policy_.count(pod, -1);
         result_.deleted.push_back(pod.full_name());
       }
@@ -120,7 +125,7 @@ class Drainer {
     }
     move.to = cluster_.node(host).name;
     move.placed_in = wave_;
-    if (cluster_.node(host).unschedulable) move.message = Symbol("it tolerates the cordon");
+    if (cluster_.node(host).unschedulable) move.message = kToleratesCordon;
     result_.moves.push_back(std::move(move));
   }
 

@@ -7,6 +7,9 @@
 
 namespace berth::kube::what_if {
 
+// The message of a move that ends on a cordoned node.
+inline const Symbol kToleratesCordon{"it tolerates the cordon"};
+
 struct Drain {
   std::vector<Symbol> nodes;
   // In the order decided, then the stranded.

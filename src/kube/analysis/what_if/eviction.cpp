@@ -15,7 +15,6 @@ std::optional<Blocker> EvictionPolicy::blocker(const Pod& pod) {
   const auto blocked = [&](Blocker::Kind kind, std::string reason) {
     return Blocker{pod.full_name(), pod.node, kind, std::move(reason)};
   };
-  if (pod.is_terminating()) return std::nullopt;
   if (pod.controller.empty() && !flags_.force) {
     return blocked(kNoController, kNotRecreated.str());
   }

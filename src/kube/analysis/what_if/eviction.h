@@ -49,6 +49,7 @@ class EvictionPolicy {
  public:
   EvictionPolicy(const Cluster& cluster, DrainFlags flags);
 
+  // Of a pod that is not terminating.
   std::optional<Blocker> blocker(const Pod& pod);
   // Tells the pod's budgets that it has become healthy (1), or has ceased to be (-1).
   void count(const Pod& pod, std::int64_t change);

@@ -97,10 +97,13 @@ std::string summary_of(const Drain& drain) {
   }
   const std::int64_t victims = std::ranges::count_if(
       drain.moves, [](const Relocation& move) { return !move.preempted_by.empty(); });
+  const std::int64_t returning =
+      std::ranges::count(drain.moves, kToleratesCordon, &Relocation::message);
   return fmt::format(
-      "{} can be drained: {}{}{}.", nodes,
+      "{} can be drained: {}{}{}{}.", nodes,
       placed == 0 ? "no pod has to move" : counted(placed, "pod") + " will move",
       victims == 0 ? "" : fmt::format(", {} of them preempted on other nodes", victims),
+      returning == 0 ? "" : fmt::format(", {} of them onto a cordoned node", returning),
       drain.deleted.empty() ? "" : fmt::format(", and {} will be deleted", drain.deleted.size()));
 }
 

@@ -35,6 +35,10 @@ void write_rollout(Writer& writer, const Rollout& rollout) {
   });
 }
 
+Table rollout_table(const Rollout& rollout) {
+  return per_node_table(rollout.update.nodes, ">PODS AT THE END");
+}
+
 void show_rollout(Page& page, const Rollout& rollout, bool wide) {
   const Update& update = rollout.update;
   page.gap();
@@ -55,7 +59,7 @@ void show_rollout(Page& page, const Rollout& rollout, bool wide) {
   }
   if (update.nodes.empty()) return;
   page.gap();
-  show_table(page, per_node_table(update.nodes, ">PODS AT THE END"), wide, "nodes");
+  show_table(page, rollout_table(rollout), wide, "nodes");
 }
 
 }  // namespace
@@ -82,7 +86,8 @@ std::string summary_of(const Rollout& rollout) {
 Report report_of(const Rollout& rollout) {
   return framed(summary_of(rollout), rollout.backlog,
                 {.write = [&](Writer& writer) { write_rollout(writer, rollout); },
-                 .show = [&](Page& page, bool wide) { show_rollout(page, rollout, wide); }});
+                 .show = [&](Page& page, bool wide) { show_rollout(page, rollout, wide); },
+ .tabulate = [&] { return rollout_table(rollout); }});
 }
 
 }  // namespace berth::kube::what_if

@@ -1,0 +1,146 @@
+#!/usr/bin/env python3
+"""Time each `berth what-if` question against `berth schedule`, and print a Markdown table.
+
+`schedule` places all pods of a workload. The questions are then asked of the cluster that results,
+in which each app is a Deployment with a disruption budget. Times are CPU seconds of the whole
+process, the best of --runs. Exits with 1 if a question takes more than its allowance.
+"""
+
+from __future__ import annotations
+
+import argparse
+import json
+import sys
+import tempfile
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
+
+import workloads
+from offline import timed
+from workloads import HOST, ZONE, Object
+
+# As multiples of the time of `schedule`.
+ALLOWANCE, REPACK_ALLOWANCE = 5, 20
+
+
+def write(path: Path, objects: Iterable[Object]) -> str:
+    with path.open("w") as out:
+        out.writelines(json.dumps(item, separators=(",", ":")) + "\n" for item in objects)
+    return str(path)
+
+
+def app_of(pod: Object) -> str:
+    return str(pod["metadata"]["labels"]["app"])
+
+
+def deployment(name: str, replicas: int, spec: Object) -> Object:
+    labels = {"app": name}
+    return {
+        "apiVersion": "apps/v1",
+        "kind": "Deployment",
+        "metadata": {"name": name},
+        "spec": {
+            "replicas": replicas,
+            "selector": {"matchLabels": labels},
+            "template": {"metadata": {"labels": labels}, "spec": spec},
+        },
+        "status": {"observedGeneration": 1},
+    }
+
+
+def budget(name: str) -> Object:
+    return {
+        "apiVersion": "policy/v1",
+        "kind": "PodDisruptionBudget",
+        "metadata": {"name": name},
+        "spec": {"maxUnavailable": "10%", "selector": {"matchLabels": {"app": name}}},
+    }
+
+
+def as_running(pod: Object, node: str | None) -> Object:
+    owner = {"kind": "ReplicaSet", "name": f"{app_of(pod)}-1", "controller": True}
+    return pod | {
+        "metadata": pod["metadata"] | {"ownerReferences": [owner]},
+        "spec": pod["spec"] | ({"nodeName": node} if node else {}),
+        "status": {"phase": "Running" if node else "Pending"},
+    }
+
+
+def questions(nodes: list[Object], largest: str, surge: str) -> dict[str, list[str]]:
+    like = nodes[1]["metadata"]["name"]
+    return {
+        "capacity of the largest app": ["capacity", f"deploy/{largest}"],
+        "drain of one node": ["drain", like],
+        "drain of a zone": ["drain", "-l", f"{ZONE}=zone-0"],
+        "outage of each zone": ["outage", "--by", ZONE],
+        "outage of each node": ["outage", "--by", HOST],
+        "rollout of the largest app": ["rollout", f"deploy/{largest}"],
+        "add-nodes": ["add-nodes", "--like", like, "-f", surge],
+        "repack": ["repack"],
+    }
+
+
+def measure(args: argparse.Namespace, workload: str, folder: Path) -> dict[str, float]:
+    """CPU seconds, for `schedule` and for each question."""
+    result = folder / "result.json"
+
+    def cpu_seconds(*words: str) -> float:
+        command = [args.berth, *words, "-o", "json"]
+        return min(timed(command, result)[1] for _ in range(args.runs))
+
+    nodes = list(workloads.nodes(workload, args.nodes))
+    pods = list(workloads.pods(workload, args.pods))
+    times = {"schedule": cpu_seconds("schedule", "-f", write(folder / "new.json", nodes + pods))}
+
+    places = {row["name"]: row["node"] for row in json.loads(result.read_text())["pods"]}
+    sizes = Counter(map(app_of, pods))
+    specs = {app_of(pod): pod["spec"] for pod in pods}
+    cluster = write(
+        folder / "running.json",
+        [
+            *nodes,
+            *(deployment(app, size, specs[app]) for app, size in sizes.items()),
+            *(budget(app) for app, size in sizes.items() if size >= 10),
+            *(as_running(pod, places[pod["metadata"]["name"]]) for pod in pods),
+        ],
+    )
+    # More large pods than the nodes have room for.
+    container = {"name": "main", "image": "batch:1", "resources": {"requests": {"cpu": "6"}}}
+    surge = deployment("surge", 4 * args.nodes, {"containers": [container]})
+    asked = questions(nodes, sizes.most_common(1)[0][0], write(folder / "surge.json", [surge]))
+    for title, words in asked.items():
+        times[title] = cpu_seconds("what-if", words[0], "-f", cluster, *words[1:])
+        summary = json.loads(result.read_text())["summary"]
+        print(f"{workload}: {times[title]:.2f} s: {summary}", file=sys.stderr)
+    return times
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("berth")
+    parser.add_argument("--workload", choices=workloads.WORKLOADS, action="append")
+    parser.add_argument("--nodes", type=int, default=5000)
+    parser.add_argument("--pods", type=int, default=150_000)
+    parser.add_argument("--runs", type=int, default=2)
+    args = parser.parse_args()
+    chosen = args.workload or workloads.WORKLOADS
+    with tempfile.TemporaryDirectory() as folder:
+        columns = [measure(args, workload, Path(folder)) for workload in chosen]
+
+    print(f"| | {' | '.join(chosen)} |")
+    print("| --- " * (len(chosen) + 1) + "|")
+    bases = [column.pop("schedule") for column in columns]
+    print(f"| `schedule`, CPU seconds | {' | '.join(f'{base:.2f}' for base in bases)} |")
+    too_slow = False
+    for title in columns[0]:
+        ratios = [column[title] / base for column, base in zip(columns, bases)]
+        print(f"| {title} | {' | '.join(f'{ratio:.1f}x' for ratio in ratios)} |")
+        too_slow |= max(ratios) > (REPACK_ALLOWANCE if title == "repack" else ALLOWANCE)
+    sys.exit(too_slow)
+
+
+if __name__ == "__main__":
+    main()
