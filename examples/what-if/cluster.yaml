@@ -111,7 +111,10 @@ items:
           containers: [{name: db, image: "db:1", resources: {requests: {cpu: 1500m}}}]
       volumeClaimTemplates:
         - metadata: {name: data}
-          spec: &claim {accessModes: [ReadWriteOnce], resources: {requests: {storage: 10Gi}}}
+          spec: &claim
+            storageClassName: disk
+            accessModes: [ReadWriteOnce]
+            resources: {requests: {storage: 10Gi}}
   - <<: *running
     metadata:
       name: db-0
@@ -121,6 +124,11 @@ items:
       <<: *db
       nodeName: east-1
       volumes: [{name: data, persistentVolumeClaim: {claimName: data-db-0}}]
+  - apiVersion: storage.k8s.io/v1
+    kind: StorageClass
+    metadata: {name: disk}
+    provisioner: disk.example.com
+    volumeBindingMode: WaitForFirstConsumer
   - apiVersion: v1
     kind: PersistentVolumeClaim
     metadata:
@@ -133,6 +141,7 @@ items:
     metadata: {name: disk-1}
     spec:
       accessModes: [ReadWriteOnce]
+      storageClassName: disk
       capacity: {storage: 10Gi}
       claimRef: {namespace: default, name: data-db-0}
       csi: {driver: disk.example.com, volumeHandle: disk-1}

@@ -24,7 +24,6 @@ struct WhatIf : Question {
 
   // Those that -l selects, or all.
   std::vector<HostId> some_nodes(const kube::Cluster& cluster) const {
-    if (cluster.node_count() == 0) throw InputError("the input has no nodes");
     std::vector<HostId> hosts = selected_nodes(cluster);
     if (hosts.empty()) throw InputError("-l: no node has the labels " + selector().str());
     return hosts;

@@ -4,7 +4,7 @@ Unless a test says otherwise, a node has 4 cores and a pod asks for 1.
 """
 
 import pytest
-from manifests import GI, HOST, ZONE, as_list, ask, node, pod, pod_spec, running, thing, workload
+from manifests import GI, HOST, ZONE, ask, node, pod, pod_spec, running, thing, workload
 
 EXAMPLE = "examples/what-if/cluster.yaml"
 WEB = {"matchLabels": {"app": "web"}}
@@ -199,7 +199,9 @@ class TestDrain:
         assert answer["moves"][1]["preemptedBy"] == "default/web-0"
 
     def test_a_pod_that_comes_back_is_pointed_out(self):
-        answer = ask("what-if drain a", node("a"), *replicas("a", tolerations=[{"operator": "Exists"}]))
+        answer = ask(
+            "what-if drain a", node("a"), *replicas("a", tolerations=[{"operator": "Exists"}])
+        )
         assert moves(answer) == [("web-0", "a", "a")]
         assert "onto a cordoned node" in answer["summary"]
 
@@ -299,7 +301,7 @@ class TestRollout:
         assert (cure["nodes"], cure["skews"]) == ({"a": 1, "b": 1}, [])
 
     def test_the_surge_may_preempt(self):
-        web = deployed("a", priorityClassName="urgent")
+        web = deployed("a", priorityClassName="urgent", priority=1000)
         cluster = [node("a"), URGENT, *replicas("a", "batch", cpu="3"), *web]
         answer = ask("what-if rollout deploy/web", *cluster)
         assert (answer["completes"], answer["preempted"]) == (True, ["default/batch-0"])
@@ -458,10 +460,3 @@ def test_a_bad_question_is_refused(berth, question, complaint):
     result = berth("what-if", *question.split(), "-f", EXAMPLE)
     assert (result.code, result.out) == (2, "")
     assert complaint in result.err
-
-
-@pytest.mark.parametrize("question", ["outage", "repack"])
-def test_an_input_without_nodes_is_refused(berth, question):
-    result = berth("what-if", question, "-f", "-", stdin=as_list(pod("one")))
-    assert result.code == 2
-    assert "the input has no nodes" in result.err

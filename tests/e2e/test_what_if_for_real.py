@@ -1,4 +1,4 @@
-"""berth answers from a real API server, and then Kubernetes' own scheduler and controllers try it."""
+"""berth answers from a real API server, and then Kubernetes itself is made to try it."""
 
 from collections import Counter
 

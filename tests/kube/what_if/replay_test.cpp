@@ -106,7 +106,8 @@ void replay_placement(World& twin, const Relocation& move) {
       spend_budgets(twin.cluster, twin.cluster.pod(victim));
       evict(twin.cluster, victim);
     }
-    if (Engine(twin.cluster, twin.situation.config()).fits(twin.cluster.pod(id), *decision.host)) break;
+    if (Engine(twin.cluster, twin.situation.config()).fits(twin.cluster.pod(id), *decision.host))
+      break;
   }
   ASSERT_TRUE(decision.host) << move.pod;
   EXPECT_EQ(twin.cluster.node(*decision.host).name.str(), move.to.str()) << move.pod;
@@ -122,7 +123,8 @@ void replay(World& twin, const Drain& answer) {
     }
   }
   std::int64_t waves = 0;
-  for (const Relocation& move : answer.moves) waves = std::max({waves, move.evicted_in, move.placed_in});
+  for (const Relocation& move : answer.moves)
+    waves = std::max({waves, move.evicted_in, move.placed_in});
   for (std::int64_t wave = 1; wave <= waves; ++wave) {
     for (const Relocation& move : answer.moves) {
       if (move.evicted_in == wave && move.preempted_by.empty()) twin.evict_politely(move);
@@ -163,7 +165,8 @@ TEST(WhatIf, EveryMoveOfARepackIsTheSchedulersOwn) {
     SCOPED_TRACE(seed);
     World world(seed);
     World twin(seed);
-    const Repack answer = world.ask([&] { return repack(world.situation, world.cluster.nodes_by_name()); });
+    const Repack answer =
+        world.ask([&] { return repack(world.situation, world.cluster.nodes_by_name()); });
     for (const Symbol& node : answer.emptied) twin.cordon(node);
     for (const Relocation& move : answer.moves) {
       const PodId id = pod_named(twin.cluster, move.pod);
@@ -214,7 +217,8 @@ TEST(WhatIf, EachOutageIsAsIfItWereTheOnlyOne) {
     const LostNodes lost = seed % 3 == 0 ? LostNodes::kDeleted : LostNodes::kUnreachable;
     const std::vector<HostId> all = world.cluster.nodes_by_name();
     const Outage answer = world.ask([&] { return outage(world.situation, all, key, lost); });
-    for (const Loss& loss : std::span(answer.domains).first(std::min<std::size_t>(answer.domains.size(), 4))) {
+    for (const Loss& loss :
+         std::span(answer.domains).first(std::min<std::size_t>(answer.domains.size(), 4))) {
       World twin(seed);
       std::vector<HostId> hosts = all;
       std::erase_if(hosts, [&](HostId host) {
@@ -223,9 +227,9 @@ TEST(WhatIf, EachOutageIsAsIfItWereTheOnlyOne) {
       });
       const Loss alone = outage(twin.situation, hosts, key, lost).domains.at(0);
       EXPECT_EQ(alone.preempted, loss.preempted);
-      EXPECT_TRUE(std::ranges::equal(alone.stranded, loss.stranded, [](const auto& a, const auto& b) {
-        return a.pod == b.pod && a.message == b.message;
-      }));
+      EXPECT_TRUE(std::ranges::equal(
+          alone.stranded, loss.stranded,
+          [](const auto& a, const auto& b) { return a.pod == b.pod && a.message == b.message; }));
       stranded += loss.stranded.size();
     }
   }
@@ -274,13 +278,14 @@ TEST(WhatIf, AddedNodesTakeThePodsAndAFurtherOneTakesNone) {
 void add_deployment(World& world, Inventory& inventory) {
   Random& random = world.maker.random();
   const Pod model = world.maker.pod();
-  const Labels labels = *edited(model.labels, [](Labels& all) { all.set(Symbol("model"), Symbol("rolled")); });
-  inventory.catalog.put(Workload{
-      .name = {model.ns, Symbol("rolled")},
-      .selector = Selector::from_labels(labels),
-      .pod = {intern(labels), model.spec},
-      .replicas = random.between(1, 12),
-      .strategy = {.max_surge = {random.between(0, 3)}, .max_unavailable = {random.pick({0, 0, 2})}}});
+  const Labels labels =
+      *edited(model.labels, [](Labels& all) { all.set(Symbol("model"), Symbol("rolled")); });
+  inventory.catalog.put(Workload{.name = {model.ns, Symbol("rolled")},
+                                 .selector = Selector::from_labels(labels),
+                                 .pod = {intern(labels), model.spec},
+                                 .replicas = random.between(1, 12),
+                                 .strategy = {.max_surge = {random.between(0, 3)},
+                                              .max_unavailable = {random.pick({0, 0, 2})}}});
 }
 
 TEST(WhatIf, ARolloutKeepsToItsStrategy) {
@@ -294,7 +299,8 @@ TEST(WhatIf, ARolloutKeepsToItsStrategy) {
     const Pace pace = pace_of(next, next.replicas);
     EXPECT_EQ(end.completes(), end.updated == next.replicas && end.remaining == 0);
     EXPECT_LE(end.updated + end.remaining, next.replicas + pace.surge);
-    EXPECT_GE(end.updated + end.remaining, std::min(answer.backlog.placed, next.replicas - pace.unavailable));
+    EXPECT_GE(end.updated + end.remaining,
+              std::min(answer.backlog.placed, next.replicas - pace.unavailable));
     for (const Cure& cure : answer.cures) EXPECT_EQ(cure.update.updated, next.replicas);
     ++seen[end.completes() ? 0 : answer.cures.empty() ? 1 : 2];
   }

@@ -16,6 +16,12 @@ bool is_passing(const Taint& taint) {
          key.ends_with("ClusterAutoscaler") || key == "karpenter.sh/disrupted";
 }
 
+// Storage drivers name the node under keys of their own, such as topology.topolvm.io/node.
+bool names_a_host(const Symbol& key) {
+  const std::string_view last = std::string_view(key.str()).substr(key.str().find('/') + 1);
+  return last.find("node") != std::string_view::npos || last.find("host") != std::string_view::npos;
+}
+
 }  // namespace
 
 NodeCopier::NodeCopier(Rehearsal& rehearsal, HostId original)
@@ -62,9 +68,8 @@ NodeCopier::Copies NodeCopier::add(std::int64_t count) {
 HostId NodeCopier::add_node(const Symbol& name) {
   Node node = model_;
   node.name = name;
-  // Storage drivers name the node under keys of their own.
   for (const auto& [key, value] : model_.labels) {
-    if (value == model_.name) node.labels.set(key, name);
+    if (value == model_.name && names_a_host(key)) node.labels.set(key, name);
   }
   node.labels.set(kHostnameLabel, name);
   const HostId host = cluster_.put(std::move(node));

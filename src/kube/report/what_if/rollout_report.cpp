@@ -87,7 +87,7 @@ Report report_of(const Rollout& rollout) {
   return framed(summary_of(rollout), rollout.backlog,
                 {.write = [&](Writer& writer) { write_rollout(writer, rollout); },
                  .show = [&](Page& page, bool wide) { show_rollout(page, rollout, wide); },
- .tabulate = [&] { return rollout_table(rollout); }});
+                 .tabulate = [&] { return rollout_table(rollout); }});
 }
 
 }  // namespace berth::kube::what_if
