@@ -29,7 +29,13 @@ add_subdirectory(src/openstack/placement/store)
 add_subdirectory(src/openstack/placement/api)
 add_subdirectory(src/openstack/placement/client)
 add_subdirectory(src/openstack/nova)
+add_subdirectory(src/console)
 add_subdirectory(src/cli)
+add_subdirectory(packaging)
+
+if(BERTH_FUZZ)
+  add_subdirectory(tests/fuzz)
+endif()
 
 add_executable(dense_pass EXCLUDE_FROM_ALL bench/dense_pass.cpp)
 target_link_libraries(dense_pass PRIVATE ledger)

@@ -1,7 +1,7 @@
 # A thin front for the CMake presets.
 JOBS ?= $(shell nproc)
 
-.PHONY: all demo test bench lint sanitize clean
+.PHONY: all demo test bench lint sanitize fuzz package clean
 
 all: build/build.ninja
 	cmake --build build -j $(JOBS) --target berth
@@ -36,5 +36,12 @@ sanitize:
 	cmake --build build-asan -j $(JOBS) --target unit_tests
 	ctest --test-dir build-asan -j $(JOBS) --output-on-failure -L unit
 
+fuzz:
+	scripts/fuzz
+
+package: all
+	scripts/setup package
+	cd build && cpack
+
 clean:
-	rm -rf build build-asan build-tsan
+	rm -rf build build-asan build-tsan build-fuzz

@@ -22,6 +22,7 @@ Command root_command() {
   root.subcommands.push_back(what_if_command());
   root.subcommands.push_back(snapshot_command());
   root.subcommands.push_back(run_command());
+  root.subcommands.push_back(console_command());
   root.subcommands.push_back(placement_command());
   root.subcommands.push_back(nova_command());
   return root;

@@ -9,5 +9,6 @@ Command explain_command();
 Command nodes_command();
 Command quotas_command();
 Command audit_command();
+Command console_command();
 
 }  // namespace berth::cli

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "cli/command.h"
+#include "cli/self_description.h"
 #include "cli/terminal.h"
 
 namespace berth::cli {
@@ -25,7 +26,7 @@ CLI::Option* declare(CLI::App& app, const Option& option, T& target) {
 }
 
 void declare(CLI::App& app, const Command& command, const Command*& chosen) {
-  if (!command.example.empty()) app.footer("Example:\n  " + command.example);
+  app.footer("Example:\n  " + example_of(command));
   for (const Option& option : command.options) {
     CLI::Option* declared =
         std::visit([&](auto* target) { return declare(app, option, *target); }, option.target);
@@ -60,6 +61,14 @@ std::vector<std::string> arguments_for_cli11(int argc, const char* const* argv) 
 }  // namespace
 
 ExitCode run(const Command& root, const std::string& version, int argc, const char* const* argv) {
+  // For the installer and the shells, and so left out of the help.
+  const std::vector<std::string_view> words(argv, argv + argc);
+  if (argc > 1 && (words[1] == "__manual" || words[1] == "__complete")) {
+    std::cout << (words[1] == "__manual" ? manual_page(root, version)
+                                         : completions(root, std::span(words).subspan(2)));
+    return ExitCode::kYes;
+  }
+
   CLI::App app(root.summary, root.name);
   const Command* chosen = &root;
   app.set_version_flag("--version", root.name + " " + version);

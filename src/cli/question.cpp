@@ -51,22 +51,31 @@ std::vector<Option> Question::options() {
   };
 }
 
-kube::Situation& Question::load(const std::function<void(kube::Catalog&)>& prepare) {
-  const std::optional<Timestamp> now = parse_now(now_);
-  selector();
-  kube::Config config = config_.empty() ? kube::default_config() : kube::read_config(config_);
+kube::Config Question::config() const {
+  return config_.empty() ? kube::default_config() : kube::read_config(config_);
+}
+
+std::optional<Timestamp> Question::now() const { return parse_now(now_); }
+
+kube::Input Question::read() {
   std::optional<kube::ApiClient> client;
   if (is_live()) client.emplace(access());
-
-  std::optional<ProgressLine> progress(std::in_place);
+  ProgressLine progress;
   kube::Loader loader(default_namespace(), [&](std::size_t objects) {
-    progress->show(fmt::format("read {} objects", objects));
+    progress.show(fmt::format("read {} objects", objects));
   });
   if (client) kube::read_cluster(*client, loader);
   for (const std::string& path : files_) kube::read_path(path, loader);
   kube::Input input = std::move(loader).finish();
   if (client) input.newest = kube::wall_time();
-  progress.reset();
+  return input;
+}
+
+kube::Situation& Question::load(const std::function<void(kube::Catalog&)>& prepare) {
+  const std::optional<Timestamp> now = this->now();
+  selector();
+  kube::Config config = this->config();
+  kube::Input input = read();
   lap("read");
   if (prepare) prepare(input.inventory.catalog);
 

@@ -6,6 +6,7 @@
 
 #include "cli/command.h"
 #include "kube/analysis/situation.h"
+#include "kube/input/loader.h"
 #include "kube/report/report.h"
 
 namespace berth::kube {
@@ -20,6 +21,12 @@ class Question {
  public:
   // The shared flags. They write into this object.
   std::vector<Option> options();
+
+  // The parts of load(), for a command that makes its own situations.
+  kube::Input read();
+  kube::Config config() const;
+  std::optional<Timestamp> now() const;
+  const std::vector<std::string>& files() const { return files_; }
 
   // Reads the input, and says on standard error what the user should know about it.
   // `prepare` may change the objects before their workloads become pods.

@@ -76,7 +76,7 @@ Input Loader::finish() && {
   input_.inventory.knows_storage =
       knows_storage_.value_or(!catalog.all<StorageClass>().empty() ||
                               !catalog.all<Volume>().empty() || !catalog.all<Claim>().empty());
-  input_.newest = decoder_.newest();
+  input_.newest = std::max(input_.newest, decoder_.newest());
   warn_of_gaps();
   return std::move(input_);
 }

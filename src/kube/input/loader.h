@@ -24,6 +24,11 @@ class Loader {
   // `progress` is told now and then how many objects have been read.
   explicit Loader(Symbol default_namespace, std::function<void(std::size_t)> progress = {})
       : decoder_(std::move(default_namespace)), progress_(std::move(progress)) {}
+  // Goes on from what another loader finished with.
+  Loader(Symbol default_namespace, Input earlier)
+      : decoder_(std::move(default_namespace)), input_(std::move(earlier)) {
+    if (input_.inventory.knows_storage) knows_storage_ = true;
+  }
 
   // Throws InputError, naming the object and the field.
   void add(const Kind& kind, Value object);
@@ -58,5 +63,7 @@ inline constexpr std::int64_t kSnapshotVersion = 1;
 // Reads a file, a folder, an archive, or standard input for `-`. Throws InputError with the file,
 // the line, the object and the field.
 void read_path(const std::string& path, Loader& loader);
+// The same for a file's content. `name` stands for the file in messages.
+void read_text(const std::string& name, std::string_view text, Loader& loader);
 
 }  // namespace berth::kube

@@ -180,16 +180,22 @@ bool read_one(const InputFile& file, Loader& loader) {
   return reader.found_any();
 }
 
+[[noreturn]] void refuse_as_empty(std::string_view name) {
+  throw InputError(fmt::format("{}: it is empty, or holds no Kubernetes objects", name));
+}
+
 }  // namespace
 
 void read_path(const std::string& path, Loader& loader) {
   bool found_any = false;
   for_each_file(path, may_hold_manifests,
                 [&](const InputFile& file) { found_any |= read_one(file, loader); });
-  if (!found_any) {
-    throw InputError(fmt::format("{}: it is empty, or holds no Kubernetes objects",
-                                 path == "-" ? "standard input" : path));
-  }
+  if (!found_any) refuse_as_empty(path == "-" ? "standard input" : path);
+}
+
+void read_text(const std::string& name, std::string_view text, Loader& loader) {
+  StringSource bytes(text);
+  if (!read_one({name, true, *as_utf8(bytes)}, loader)) refuse_as_empty(name);
 }
 
 }  // namespace berth::kube

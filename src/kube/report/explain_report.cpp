@@ -25,6 +25,7 @@ class ExplainReport {
     writer.field("pod", pod_.full_name()).field("status", to_string(status()));
     write_node(writer, "node", cluster_, it_.node());
     writer.field("message", it_.message()).field("bound", it_.current.has_value());
+    writer.field("headline", headline()).field("account", account());
     writer.array("nodes", nodes(),
                  [&](HostId host) { writer.object([&] { write_verdict(writer, host); }); });
     writer.key("preemption");
@@ -52,7 +53,7 @@ class ExplainReport {
 
   void show(Page& page, bool wide) const {
     page.paragraph(headline(), it_.node() ? Tone::kStrong : Tone::kBad);
-    page.paragraph(it_.node() ? standing() : it_.message());
+    page.paragraph(account());
     if (it_.ahead != 0) {
       page.paragraph(
           fmt::format(
@@ -95,6 +96,8 @@ class ExplainReport {
  private:
   const std::string& name(HostId host) const { return cluster_.node(host).name.str(); }
   bool preempts() const { return !it_.stopped && !it_.current && !decision_.victims.empty(); }
+
+  std::string account() const { return it_.node() ? standing() : it_.message(); }
 
   Status status() const {
     if (it_.stopped) return it_.stopped->status;

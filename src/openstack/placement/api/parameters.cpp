@@ -3,23 +3,12 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "document/utf8.h"
 #include "openstack/common/words.h"
 #include "openstack/placement/api/field.h"
 
 namespace berth::placement {
 namespace {
-
-bool is_utf8(std::string_view text) {
-  if (std::ranges::all_of(text, [](char byte) { return (byte & 0x80) == 0; })) return true;
-  std::string json;
-  append_quoted(json, text);
-  try {
-    JsonParser().parse(json);
-    return true;
-  } catch (const SyntaxError&) {
-    return false;
-  }
-}
 
 Refusal badly_formed_resources(std::string_view got) {
   return refusal(400,

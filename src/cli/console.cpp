@@ -1,0 +1,88 @@
+#include "console/console.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/log.h"
+#include "base/stop_signal.h"
+#include "base/text.h"
+#include "cli/kube_commands.h"
+#include "cli/question.h"
+#include "cli/terminal.h"
+#include "document/files.h"
+#include "http/server.h"
+
+namespace berth::cli {
+namespace {
+
+std::string read_console_token(const std::string& path) {
+  std::string text(4096, '\0');
+  std::size_t size = 0;
+  for_each_file(
+      path, [](std::string_view) { return false; },
+      [&](const InputFile& file) {
+        while (const std::size_t more = file.text.read(std::span(text).subspan(size))) size += more;
+      });
+  const std::string_view token = trim(std::string_view(text).substr(0, size));
+  if (token.empty()) throw InputError(fmt::format("{}: there is no token in it", path));
+  return std::string(token);
+}
+
+struct ServeConsole : Question {
+  ExitCode run() {
+    listening.address = http::parse_address(listen);
+    console::Gate gate(listening.address, hosts,
+                       token_file.empty() ? "" : read_console_token(token_file));
+    console::Premises premises{config(), default_namespace(), now()};
+    kube::Input input = read();
+    std::ranges::for_each(input.warnings, report_warning);
+    const console::FixedFeed feed(join(files(), ", "), std::move(input));
+
+    const StopSignal stop;
+    console::Console console(feed, std::move(premises), std::move(gate));
+    const http::Server server(
+        listening, [&](const http::Request& request) { return console.handle(request); });
+    log(LogLevel::kInfo, fmt::format("serving the console at {}://{}",
+                                     listening.certificate_file.empty() ? "http" : "https",
+                                     to_string(server.address())));
+    stop.wait();
+    return ExitCode::kYes;
+  }
+
+  std::string listen = "127.0.0.1:8780";
+  std::string token_file;
+  std::vector<std::string> hosts;
+  http::ServerOptions listening;
+};
+
+}  // namespace
+
+Command console_command() {
+  const auto it = std::make_shared<ServeConsole>();
+  Command command{.name = "console",
+                  .summary = "Serve the same answers as a read-only web page.",
+                  .example = "berth console -f cluster.yaml",
+                  .options = it->options(),
+                  .run = [it] { return it->run(); }};
+  // These shape a printed answer.
+  std::erase_if(command.options, [](const Option& each) {
+    return each.names.starts_with("-o,") || each.names.starts_with("-l,") ||
+           each.names == "--stats";
+  });
+  command.options.insert(
+      command.options.end(),
+      {
+          {"--listen", &it->listen, "Where to listen. Off loopback, it needs a token", "HOST:PORT"},
+          {"--token-file", &it->token_file, "Demand the token that is in this file", "FILE"},
+          {"--allow-host", &it->hosts, "A host name by which the page is reached. Repeatable",
+           "NAME"},
+          {"--tls-cert-file", &it->listening.certificate_file, "Serve HTTPS with this chain",
+           "FILE"},
+          {"--tls-private-key-file", &it->listening.key_file, "The certificate's key", "FILE"},
+      });
+  return command;
+}
+
+}  // namespace berth::cli

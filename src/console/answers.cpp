@@ -1,0 +1,250 @@
+#include "console/answers.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "base/error.h"
+#include "console/copy.h"
+#include "kube/analysis/lookup.h"
+#include "kube/report/reports.h"
+#include "kube/scheduler/batch.h"
+
+namespace berth::console {
+namespace {
+
+using namespace kube;  // NOLINT(google-build-using-namespace): nearly every name here is of it.
+
+// A page has no use for longer lists. Their lengths are still given.
+constexpr std::size_t kMostFindingsOfAKind = 20;
+constexpr std::size_t kMostOutcomes = 200;
+constexpr std::size_t kMostMatches = 8;
+// Other requests wait while a manifest is tried.
+constexpr std::int64_t kMostPastedReplicas = 50'000;
+
+// The node labels that are worth grouping by: those that do not just name each node.
+std::vector<std::string> shared_labels(const Cluster& cluster) {
+  std::set<Symbol> keys;
+  for (const HostId host : cluster.nodes()) {
+    for (const auto& [key, value] : cluster.node(host).labels) {
+      if (key != kHostnameLabel && value != cluster.node(host).name) keys.insert(key);
+    }
+  }
+  std::vector<std::string> names;
+  std::ranges::transform(keys, std::back_inserter(names), &Symbol::str);
+  return names;
+}
+
+void write_tile(Writer& writer, const Node& node, const NamedBooks& row) {
+  const bool is_down = std::ranges::any_of(node.conditions, [](const NodeCondition& each) {
+    return each.type == "Ready" && each.status != "True";
+  });
+  write_books(writer, row);
+  writer.field("unschedulable", node.unschedulable).field("notReady", is_down);
+}
+
+// Those without a node come first, so that the cut spares them.
+void write_outcomes(Writer& writer, const Cluster& cluster, std::vector<Outcome>& outcomes) {
+  const auto placed =
+      std::ranges::stable_partition(outcomes, [](const Outcome& each) { return !each.host; });
+  writer.field("total", outcomes.size()).field("placed", placed.size());
+  schedule_report(cluster, std::span(outcomes).first(std::min(outcomes.size(), kMostOutcomes)))
+      .write(writer.key("schedule"));
+}
+
+std::vector<Outcome> place_all(Situation& situation) {
+  std::vector<Outcome> outcomes = situation.arrivals().settled;
+  std::ranges::move(schedule(situation.cluster(), situation.engine(), situation.arrivals().waiting),
+                    std::back_inserter(outcomes));
+  return outcomes;
+}
+
+// How many nodes each rule is the first to turn down.
+std::map<Plugin, std::size_t> funnel_of(const Cluster& cluster, const Verdicts& verdicts) {
+  if (verdicts.refusal) return {{verdicts.refusal->plugin, cluster.node_count()}};
+  std::map<Plugin, std::size_t> removed;
+  for (const HostId host : cluster.nodes() - verdicts.feasible) {
+    const std::vector<Reason> reasons = verdicts.reasons_for(host);
+    if (!reasons.empty()) ++removed[reasons.front().plugin()];
+  }
+  return removed;
+}
+
+void write_explained(Writer& writer, Situation& situation, PodId id) {
+  const Explanation explanation = explain(situation, id);
+  const Pod& pod = situation.cluster().pod(id);
+  explain_report(situation, explanation).write(writer.key("explanation"));
+  writer.field("qosClass", to_string(pod.footprint().qos))
+      .field("priority", static_cast<std::int32_t>(pod.priority));
+  write_amounts(writer, "requests", pod.footprint().requests);
+  write_amounts(writer, "limits", pod.footprint().limits);
+  const Examination& examination = explanation.examination;
+  if (examination.profile == nullptr) return void(writer.key("funnel").null());
+  writer.array(
+      "funnel", funnel_of(situation.cluster(), examination.verdicts), [&](const auto& stage) {
+        writer.object(
+            [&] { writer.field("plugin", to_string(stage.first)).field("removed", stage.second); });
+      });
+}
+
+void write_findings_of(Writer& writer, const std::vector<Finding>& all, const std::string& object) {
+  std::vector<Finding> own;
+  std::ranges::copy_if(all, std::back_inserter(own),
+                       [&](const Finding& each) { return each.object == object; });
+  audit_report(own).write(writer.key("audit"));
+}
+
+// The shortest names are the nearest to what was typed.
+void write_matches(Writer& writer, std::string_view key, std::vector<std::string> names) {
+  const auto shown = std::span(names).first(std::min(names.size(), kMostMatches));
+  std::partial_sort(shown.data(), shown.data() + shown.size(), names.data() + names.size(),
+                    [](const std::string& a, const std::string& b) {
+                      return a.size() != b.size() ? a.size() < b.size() : a < b;
+                    });
+  writer.key(key).object([&] { writer.field("total", names.size()).array("names", shown); });
+}
+
+std::int64_t replicas_in(const Input& input) {
+  std::int64_t replicas = 0;
+  for (const auto& [name, workload] : input.inventory.catalog.all<Workload>()) {
+    replicas += workload.kind == WorkloadKind::kDaemonSet ? std::ssize(input.inventory.nodes)
+                                                          : workload.replicas;
+  }
+  return replicas;
+}
+
+Input with_manifest(const Input& input, std::string_view manifest,
+                    const Symbol& default_namespace) {
+  const std::int64_t before = replicas_in(input);
+  Loader loader(default_namespace, {copy_of(input.inventory), input.newest});
+  read_text("manifest", manifest, loader);
+  Input all = std::move(loader).finish();
+  if (const std::int64_t added = replicas_in(all) - before; added > kMostPastedReplicas) {
+    throw InputError(fmt::format(
+        "the manifest adds {} replicas, and the console tries at most {}. `berth schedule` takes "
+        "more",
+        added, kMostPastedReplicas));
+  }
+  return all;
+}
+
+// Whether the other situation has this very pod to place as well.
+bool also_waits_in(const Situation& other, const std::set<PodId>& unplaced, const Pod& pod) {
+  const std::optional<PodId> id = other.cluster().pods().find(pod.ns, pod.name);
+  return id && unplaced.contains(*id) && other.cluster().pod(*id).spec == pod.spec;
+}
+
+}  // namespace
+
+Answers::Answers(std::shared_ptr<const Input> input, const Premises& premises)
+    : premises_(premises),
+      input_(std::move(input)),
+      situation_(copy_of(input_->inventory), profiles_of(premises.config),
+                 premises.now ? premises.now : input_->newest) {}
+
+const std::vector<Finding>& Answers::all_findings() {
+  return findings_ ? *findings_ : findings_.emplace(audit(situation_));
+}
+
+void Answers::map(Writer& writer, const std::optional<std::string>& label) const {
+  const Cluster& cluster = situation_.cluster();
+  const std::vector<std::string> labels = shared_labels(cluster);
+  const std::string& zone = kZoneLabel.str();
+  const Symbol key(label.value_or(std::ranges::count(labels, zone) != 0 ? zone : ""));
+  std::map<std::string, std::vector<HostId>> members;
+  for (const HostId host : cluster.nodes_by_name()) {
+    const Symbol* value = cluster.node(host).labels.find(key);
+    members[value != nullptr ? value->str() : ""].push_back(host);
+  }
+  writer.field("by", key.str()).array("labels", labels).array("warnings", input_->warnings);
+  NodeBooks total;
+  writer.array("groups", members, [&](const auto& group) {
+    writer.object([&] {
+      writer.field("name", group.first).array("nodes", group.second, [&](HostId host) {
+        const NamedBooks row{cluster.node(host).name.str(), books_of(cluster, host)};
+        total += row.books;
+        writer.object([&] { write_tile(writer, cluster.node(host), row); });
+      });
+    });
+  });
+  writer.key("total").object([&] { write_books(writer, {"", total}); });
+}
+
+void Answers::findings(Writer& writer) {
+  constexpr std::string_view kNode = "node/";
+  std::map<FindingKind, std::size_t> counts;
+  std::map<std::string_view, FindingKind> gravest;
+  std::vector<Finding> shown;
+  for (const Finding& finding : all_findings()) {
+    if (++counts[finding.kind] <= kMostFindingsOfAKind) shown.push_back(finding);
+    if (finding.object.starts_with(kNode) && severity_of(finding.kind) != Severity::kInfo)
+      gravest.try_emplace(std::string_view(finding.object).substr(kNode.size()), finding.kind);
+  }
+  audit_report(shown).write(writer.key("audit"));
+  writer.key("counts").object([&] {
+    for (const auto& [kind, count] : counts) writer.field(to_string(kind), count);
+  });
+  writer.array("flagged", gravest, [&](const auto& each) {
+    writer.object([&] { writer.field("node", each.first).field("kind", to_string(each.second)); });
+  });
+}
+
+void Answers::pending(Writer& writer) {
+  const Cluster::Trial trial(situation_.cluster());
+  std::vector<Outcome> outcomes = place_all(situation_);
+  write_outcomes(writer, situation_.cluster(), outcomes);
+}
+
+void Answers::node(Writer& writer, std::string_view name) {
+  const Cluster& cluster = situation_.cluster();
+  const HostId host = find_node(cluster, name);
+  node_report(cluster, host, situation_.now()).write(writer.key("books"));
+  write_findings_of(writer, all_findings(), "node/" + cluster.node(host).name.str());
+}
+
+void Answers::drain(Writer& writer, std::string_view name) { (void)writer, (void)name; }
+
+void Answers::pod(Writer& writer, std::string_view name) {
+  const PodId id = find_pod(situation_.cluster(), name, premises_.default_namespace);
+  write_explained(writer, situation_, id);
+  write_findings_of(writer, all_findings(), "pod/" + situation_.cluster().pod(id).full_name());
+}
+
+void Answers::search(Writer& writer, std::string_view text) const {
+  const Cluster& cluster = situation_.cluster();
+  std::vector<std::string> nodes;
+  std::vector<std::string> pods;
+  const auto consider = [text](std::string name, std::vector<std::string>& matches) {
+    if (name.find(text) != std::string::npos) matches.push_back(std::move(name));
+  };
+  for (const HostId host : cluster.nodes()) consider(cluster.node(host).name.str(), nodes);
+  cluster.pods().for_each([&](PodId, const Pod& pod) { consider(pod.full_name(), pods); });
+  write_matches(writer, "nodes", std::move(nodes));
+  write_matches(writer, "pods", std::move(pods));
+}
+
+void Answers::fit(Writer& writer, std::string_view manifest) {
+  Input input = with_manifest(*input_, manifest, premises_.default_namespace);
+  Situation after(std::move(input.inventory), profiles_of(premises_.config),
+                  premises_.now ? premises_.now : input.newest);
+  const Cluster& cluster = after.cluster();
+  const Arrivals& arrivals = situation_.arrivals();
+  std::set<PodId> unplaced(arrivals.waiting.begin(), arrivals.waiting.end());
+  for (const Outcome& outcome : arrivals.settled) unplaced.insert(outcome.pod);
+
+  std::vector<Outcome> outcomes = place_all(after);
+  writer.field("otherPending", std::erase_if(outcomes, [&](const Outcome& each) {
+                 return also_waits_in(situation_, unplaced, cluster.pod(each.pod));
+               }));
+  write_outcomes(writer, cluster, outcomes);
+  std::erase_if(input.warnings, [&](const std::string& each) {
+    return std::ranges::count(input_->warnings, each) != 0;
+  });
+  writer.array("warnings", input.warnings).key("firstUnplaced");
+  if (outcomes.empty() || outcomes.front().host) return void(writer.null());
+  writer.object([&] { write_explained(writer, after, outcomes.front().pod); });
+}
+
+}  // namespace berth::console

@@ -1,0 +1,61 @@
+// Asks the console's server.
+
+/** The server answered, and said no. */
+export class Refusal extends Error {
+  /**
+   * @param {number} status
+   * @param {string} message
+   */
+  constructor(status, message) {
+    super(message);
+    this.status = status;
+  }
+}
+
+let edition = 0;
+
+/** @param {string} token Kept for this tab only, and never in an address. */
+export function useToken(token) {
+  sessionStorage.setItem("token", token.replace(/[^!-~]/g, "?")); // A header holds only ASCII.
+}
+
+export function hasToken() {
+  return sessionStorage.getItem("token") !== null;
+}
+
+/**
+ * @template {keyof Replies} Route
+ * @param {Route} route
+ * @param {Record<string, string>} [parameters]
+ * @param {string} [body]
+ * @returns {Promise<Replies[Route]>}
+ */
+export async function ask(route, parameters = {}, body) {
+  const query = new URLSearchParams({ ...parameters, edition: String(edition) });
+  const response = await fetch(`api/${route}?${query}`, {
+    method: body === undefined ? "GET" : "POST",
+    headers: hasToken() ? { Authorization: `Bearer ${sessionStorage.getItem("token")}` } : {},
+    body,
+    // Only the status is sure to be quick, so only its silence means that the server is gone.
+    signal: route === "status" ? AbortSignal.timeout(10_000) : null,
+  });
+  if (response.ok) return response.json();
+  const isJson = response.headers.get("Content-Type") === "application/json";
+  throw new Refusal(
+    response.status,
+    isJson ? (await response.json()).error : await response.text(),
+  );
+}
+
+/** Later answers are at least as new as the status that this returns. */
+export async function askStatus() {
+  const status = await ask("status");
+  edition = status.edition;
+  return status;
+}
+
+/** @param {unknown} error */
+export function describeError(error) {
+  if (error instanceof Refusal) return error.message;
+  return `The console's server did not answer (${error}).`;
+}

@@ -1,0 +1,144 @@
+// The view of the whole cluster.
+
+import { link, setOption } from "./address.js";
+import { ask } from "./api.js";
+import { resourceBar } from "./bar.js";
+import { findingsByKind } from "./findings.js";
+import { awaiting, badge, card, faint, h, prose } from "./dom.js";
+import { count, counted, resourcesOf } from "./format.js";
+import { flagNodes, mapLegend, nodeMap } from "./map.js";
+
+const MOST_PENDING = 8;
+const MOST_TOTALS = 4;
+/** A map of so few nodes leaves room below it. */
+const SHORT_MAP = 15;
+
+/**
+ * @param {string} option
+ * @param {string} label
+ * @param {string[]} choices
+ * @param {string} chosen
+ */
+function picker(option, label, choices, chosen) {
+  const select = h(
+    "select",
+    { id: `option:${option}` },
+    [...new Set([...choices, chosen])].map((value) =>
+      h("option", { value, selected: value === chosen && "" }, value || "nothing"),
+    ),
+  );
+  select.addEventListener("change", () => setOption(option, select.value));
+  return h("label", {}, label, select);
+}
+
+/** @param {Outcomes} reply */
+function pendingPods({ total, placed, schedule }) {
+  if (total === 0) return faint("Every pod has a node.");
+  const shown = schedule.pods.slice(0, MOST_PENDING);
+  const rows = shown.map((pod) =>
+    h(
+      "li",
+      {},
+      h(
+        "p",
+        { class: "line" },
+        link("pod", `${pod.namespace}/${pod.name}`),
+        pod.node ? badge(`would get ${pod.node}`, "good") : badge(pod.status, "error"),
+      ),
+      !pod.node && h("p", { class: "faint clamped", title: pod.message }, pod.message),
+      pod.victims.length > 0 && faint(`By preempting ${counted(pod.victims.length, "pod")}.`),
+    ),
+  );
+  return [
+    faint(`${count(placed)} of ${counted(total, "pod")} would get a node.`),
+    h("ul", { class: "rows" }, rows),
+    total > shown.length &&
+      faint(prose(`and ${count(total - shown.length)} more: \`berth schedule\` lists all.`)),
+  ];
+}
+
+/**
+ * @param {URLSearchParams} options
+ * @returns {Promise<View>}
+ */
+export async function clusterView(options) {
+  const by = options.get("by");
+  const reply = await ask("map", by === null ? {} : { by });
+  // Asked after the map, which must not queue behind them.
+  const findings = ask("findings");
+  const pending = ask("pending");
+
+  const { total, groups } = reply;
+  const tiles = groups.flatMap((group) => group.nodes);
+  const nodes = tiles.length;
+  // The usage of some nodes, against the capacity of all, would make the cluster look idle.
+  const comparable = tiles.every((tile) => tile.usage) ? total : { ...total, usage: null };
+  const resources = resourcesOf(total.allocatable, total.requested);
+  const fullness = (/** @type {string} */ name) =>
+    (total.requested[name] ?? 0) / (total.allocatable[name] ?? 1);
+  const resource =
+    options.get("resource") ?? (fullness("memory") > fullness("cpu") ? "memory" : "cpu");
+  const measure = options.get("measure") === "used" ? "used" : "requested";
+  const map = nodeMap(reply, { resource, measure });
+  const totals = resources
+    .filter((name) => name !== "ephemeral-storage" || total.requested[name])
+    .filter((name, position) => position < MOST_TOTALS || name === resource);
+
+  const mapCard = card(
+    "map",
+    "Nodes",
+    h(
+      "div",
+      { class: "controls" },
+      picker("measure", "Shade by", ["requested", "used"], measure),
+      picker("resource", "share of", resources, resource),
+      picker("by", "Group by", ["", ...reply.labels], reply.by),
+    ),
+    measure === "used" &&
+      h(
+        "p",
+        { class: "notice warning" },
+        total.usage
+          ? "Usage does not decide what fits: the scheduler and the kubelet add up requests."
+          : "There is no usage to show: berth has read no NodeMetrics or PodMetrics.",
+      ),
+    nodes === 0 ? faint("This cluster has no nodes.") : [map, mapLegend()],
+  );
+  const shownFindings = findings.then((found) => {
+    flagNodes(map, found.flagged);
+    return findingsByKind(found);
+  });
+  const pendingCard = card(
+    "pending",
+    "Pending pods",
+    awaiting("Placing them…", pending.then(pendingPods)),
+  );
+  return {
+    title: "Cluster",
+    rest: Promise.allSettled([findings, pending]),
+    content: [
+      h("h1", {}, `${counted(nodes, "node")} with ${counted(total.pods, "pod")}`),
+      reply.warnings.map((warning) =>
+        h("p", { class: "notice warning" }, h("span", {}, prose(warning))),
+      ),
+      h(
+        "div",
+        { id: "totals" },
+        totals.map((name) =>
+          h("div", { class: "card" }, resourceBar(comparable, name, { compact: true })),
+        ),
+      ),
+      h(
+        "div",
+        { class: "columns" },
+        h("div", { class: "stack" }, mapCard, nodes <= SHORT_MAP && pendingCard),
+        h(
+          "div",
+          { class: "stack" },
+          card("findings", "Audit", awaiting("Checking the books…", shownFindings)),
+          nodes > SHORT_MAP && pendingCard,
+        ),
+      ),
+    ],
+  };
+}

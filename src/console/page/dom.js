@@ -1,0 +1,120 @@
+// Builds elements. Nothing here, or anywhere in the page, parses text as markup.
+
+import { describeError } from "./api.js";
+
+/**
+ * @template {keyof HTMLElementTagNameMap} Tag
+ * @param {Tag} tag
+ * @param {Record<string, string | false | undefined>} [attributes]
+ * @param {Content[]} children
+ */
+export function h(tag, attributes = {}, ...children) {
+  const element = document.createElement(tag);
+  for (const [name, value] of Object.entries(attributes)) {
+    if (typeof value === "string") element.setAttribute(name, value);
+  }
+  append(element, children);
+  return element;
+}
+
+/**
+ * @param {Element} parent
+ * @param {Content} content
+ */
+function append(parent, content) {
+  if (Array.isArray(content)) for (const each of content) append(parent, each);
+  else if (content) parent.append(content);
+}
+
+/**
+ * Replaces the children. The element with the focus hands it on to its successor of the same id.
+ * @param {Element} parent
+ * @param {Content} content
+ */
+export function fill(parent, content) {
+  const focused = parent.contains(document.activeElement) && document.activeElement?.id;
+  parent.replaceChildren();
+  append(parent, content);
+  if (focused) document.getElementById(focused)?.focus({ preventScroll: true });
+}
+
+/** @param {string} id Of an element of index.html. */
+export function byId(id) {
+  return /** @type {HTMLElement} */ (document.getElementById(id));
+}
+
+/**
+ * A place that says what it waits for, and then shows the content or why there is none.
+ * @param {string} text
+ * @param {Promise<Content>} content
+ */
+export function awaiting(text, content) {
+  const place = h("div", { "aria-busy": "true" }, h("p", { class: "waiting" }, text));
+  content
+    .catch((error) => h("p", { class: "notice error" }, describeError(error)))
+    .then((result) => {
+      fill(place, result);
+      place.removeAttribute("aria-busy");
+    });
+  return place;
+}
+
+/**
+ * @param {string} id
+ * @param {Content} title
+ * @param {Content[]} children
+ */
+export function card(id, title, ...children) {
+  return h("section", { id, class: "card" }, h("h2", {}, title), children);
+}
+
+/** @param {Content[]} children */
+export function faint(...children) {
+  return h("p", { class: "faint" }, children);
+}
+
+/** @param {string} text In which backquotes set off a command, as in berth's messages. */
+export function prose(text) {
+  return text.split("`").map((part, i) => (i % 2 ? h("code", {}, part) : part));
+}
+
+/**
+ * @param {string} text
+ * @param {"error" | "warning" | "info" | "good" | "plain"} [tone]
+ */
+export function badge(text, tone = "plain") {
+  return h("span", { class: `badge ${tone}` }, text);
+}
+
+/**
+ * @param {string[]} headings One that starts with ">" is of a column of numbers.
+ * @param {Content[][]} rows
+ */
+export function table(headings, rows) {
+  const kinds = headings.map((heading) => ({ class: heading.startsWith(">") && "number" }));
+  const head = headings.map((heading, i) => h("th", kinds[i], heading.replace(/^>/, "")));
+  const body = rows.map((row) =>
+    h(
+      "tr",
+      {},
+      row.map((cell, i) => h("td", kinds[i], cell)),
+    ),
+  );
+  return h(
+    "div",
+    { class: "scroller" },
+    h("table", {}, h("thead", {}, h("tr", {}, head)), h("tbody", {}, body)),
+  );
+}
+
+/**
+ * Sets a length along an axis, which never overruns it.
+ * @template {HTMLElement} E
+ * @param {E} element
+ * @param {"width" | "left"} property
+ * @param {number} share
+ */
+export function scaled(element, property, share) {
+  element.style[property] = `${100 * Math.min(Math.max(share || 0, 0), 1)}%`;
+  return element;
+}

@@ -1,0 +1,66 @@
+// Numbers for people, as the commands write them.
+
+const MI = 2 ** 20;
+const FIRST = ["cpu", "memory", "ephemeral-storage", "pods"];
+
+/** @param {number} number */
+export function count(number) {
+  return number.toLocaleString("en-US");
+}
+
+/**
+ * @param {number} number
+ * @param {string} noun
+ */
+export function counted(number, noun) {
+  return `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
+}
+
+/** @param {number} share Rounded down, but for the error of the division that gave it. */
+export function percent(share) {
+  return Number.isFinite(share) ? `${Math.floor(100 * share + 1e-12)}%` : "–";
+}
+
+/** @param {number} amount */
+function bytes(amount) {
+  const mebibytes = amount / MI;
+  if (amount < MI) return amount > 0 && amount % 1024 === 0 ? `${amount / 1024}Ki` : String(amount);
+  if (mebibytes >= 1024 * 10_000) return `${(mebibytes / MI).toFixed(1)}Ti`;
+  if (mebibytes % 1024 === 0) return `${mebibytes / 1024}Gi`;
+  return mebibytes < 10_000 ? `${mebibytes.toFixed(0)}Mi` : `${(mebibytes / 1024).toFixed(1)}Gi`;
+}
+
+/**
+ * @param {string} resource
+ * @param {number} [amount]
+ */
+export function quantity(resource, amount = 0) {
+  if (resource === "cpu") {
+    const inCores = amount % 1000 === 0 || amount >= 100_000;
+    return inCores ? count(Math.round(amount / 100) / 10) : `${amount}m`;
+  }
+  return /^(memory$|ephemeral-storage$|hugepages-)/.test(resource) ? bytes(amount) : count(amount);
+}
+
+/**
+ * The resources of which any has some, in the usual order.
+ * @param {Amounts[]} all
+ */
+export function resourcesOf(...all) {
+  const names = new Set(all.flatMap((each) => Object.keys(each).filter((name) => each[name])));
+  return [...FIRST.filter((name) => names.delete(name)), ...[...names].sort()];
+}
+
+/** @param {Amounts} amounts */
+export function describe(amounts) {
+  const parts = resourcesOf(amounts).map((name) => `${name} ${quantity(name, amounts[name])}`);
+  return parts.join(", ") || "nothing";
+}
+
+/**
+ * @param {Books} books
+ * @param {string} resource
+ */
+export function requested(books, resource) {
+  return resource === "pods" ? books.pods : (books.requested[resource] ?? 0);
+}

@@ -1,0 +1,166 @@
+// The view of one pod: why it has its node, or has none.
+
+import { link } from "./address.js";
+import { ask } from "./api.js";
+import { badge, card, faint, h, scaled, table } from "./dom.js";
+import { ownFindings } from "./findings.js";
+import { count, counted, describe, resourcesOf } from "./format.js";
+
+const MOST_SCORED = 10;
+const MOST_GROUPS = 20;
+const MOST_NAMED = 3;
+
+/**
+ * @param {NonNullable<Explained["funnel"]>} stages
+ * @param {Explanation} explanation
+ */
+function funnel(stages, { nodes, node, bound, preemption }) {
+  const row = (
+    /** @type {string} */ label,
+    /** @type {number} */ left,
+    /** @type {number} */ removed,
+    /** @type {Content} */ remark,
+  ) =>
+    h(
+      "li",
+      {},
+      h("span", {}, label),
+      h(
+        "span",
+        { class: "bar" },
+        scaled(h("span", { class: "part requested" }), "width", left / nodes.length),
+        scaled(h("span", { class: "part removed" }), "width", removed / nodes.length),
+      ),
+      h("b", {}, count(left)),
+      h("span", { class: "faint" }, remark),
+    );
+  let left = nodes.length;
+  const rows = [row("All nodes", left, 0, "")];
+  for (const { plugin, removed } of stages) {
+    left -= removed;
+    rows.push(row(plugin, left, removed, `turns down ${count(removed)}`));
+  }
+  if (node) rows.push(row(bound ? "Bound to" : "Best score", 1, 0, link("node", node)));
+  if (preemption) rows.push(row("By preemption", 1, 0, link("node", preemption.node)));
+  return card("funnel", "From all nodes to one", h("ol", { class: "funnel" }, rows));
+}
+
+/** @param {Explanation} explanation */
+function scores({ nodes, node, standing }) {
+  const fitting = nodes.filter((each) => each.feasible);
+  const shown = fitting.filter((each, rank) => rank < MOST_SCORED || each.name === node);
+  if (!shown[0]) return null;
+  const plugins = Object.keys(shown[0].scores);
+  const rows = shown.map((each) => [
+    [link("node", each.name), " ", each.name === node && badge("its node", "good")],
+    h("b", {}, String(each.total)),
+    ...plugins.map((plugin) =>
+      h(plugin === standing?.decisivePlugin ? "mark" : "span", {}, String(each.scores[plugin])),
+    ),
+  ]);
+  // A zero-width space lets a long heading wrap between its words.
+  const headings = plugins.map((plugin) => `>${plugin.replace(/\B(?=[A-Z])/g, "\u200b")}`);
+  return card(
+    "scores",
+    "Weighted scores of the nodes that fit",
+    table(["Node", ">Total", ...headings], rows),
+    fitting.length > shown.length && faint(`and ${count(fitting.length - shown.length)} more`),
+  );
+}
+
+/** @param {Explanation} explanation */
+function rejections({ nodes }) {
+  const groups = /** @type {Map<string, string[]>} */ (new Map());
+  for (const { name, rejections: all } of nodes.filter((each) => !each.feasible)) {
+    const text = all.map(({ reason, detail }) => detail || reason).join("; ");
+    if (!groups.get(text)?.push(name)) groups.set(text, [name]);
+  }
+  if (groups.size === 0) return null;
+  const largest = [...groups].sort((a, b) => b[1].length - a[1].length).slice(0, MOST_GROUPS);
+  const rows = largest.map(([text, names]) => [
+    count(names.length),
+    text,
+    h(
+      "span",
+      { class: "line" },
+      names.slice(0, MOST_NAMED).map((name) => link("node", name)),
+      names.length > MOST_NAMED && `and ${count(names.length - MOST_NAMED)} more`,
+    ),
+  ]);
+  return card(
+    "rejections",
+    "Nodes that do not fit",
+    table([">Nodes", "Every rule that says no", "Which"], rows),
+    groups.size > MOST_GROUPS && faint(`and ${count(groups.size - MOST_GROUPS)} more groups`),
+  );
+}
+
+/** @param {Explanation} explanation */
+function remedies({ fixes, preemption }) {
+  const steps = fixes.map(({ description, node }) =>
+    h(
+      "li",
+      {},
+      description,
+      h("span", { class: "faint" }, ": it then goes to "),
+      link("node", node),
+    ),
+  );
+  const victims = preemption?.victims.map((victim) => h("li", {}, link("pod", victim)));
+  return [
+    victims &&
+      card("victims", "The pods that it would preempt", h("ul", { class: "rows" }, victims)),
+    steps.length > 0 &&
+      card("fixes", "What would make it fit, each one tried", h("ol", { class: "fixes" }, steps)),
+  ];
+}
+
+/**
+ * All that led to the decision, and what would change it.
+ * @param {Explained} explained
+ */
+export function reasoning({ explanation, funnel: stages }) {
+  return [
+    explanation.collision && h("p", { class: "notice warning" }, explanation.collision),
+    stages && funnel(stages, explanation),
+    remedies(explanation),
+    scores(explanation),
+    rejections(explanation),
+  ];
+}
+
+/**
+ * @param {string} name
+ * @returns {Promise<View>}
+ */
+export async function podView(name) {
+  const reply = await ask("pod", { name });
+  const { pod, node, bound, status, headline, account, pendingAhead } = reply.explanation;
+  const limits = resourcesOf(reply.limits).length > 0 ? `Limits: ${describe(reply.limits)}.` : "";
+  return {
+    title: pod,
+    content: [
+      h(
+        "div",
+        { class: "title" },
+        h("h1", {}, pod),
+        node ? badge(bound ? "bound" : "fits", "good") : badge(status, "error"),
+        badge(reply.qosClass),
+        badge(`priority ${reply.priority}`),
+      ),
+      h("p", { class: "lead" }, `It requests ${describe(reply.requests)}. ${limits}`),
+      h(
+        "div",
+        { id: "verdict", class: `notice ${node ? "good" : "error"}` },
+        h("p", {}, h("b", {}, headline)),
+        h("p", {}, account),
+        pendingAhead > 0 &&
+          faint(
+            `${counted(pendingAhead, "other pending pod")} would be placed first, which may change this.`,
+          ),
+      ),
+      ownFindings(reply.audit.findings),
+      reasoning(reply),
+    ],
+  };
+}

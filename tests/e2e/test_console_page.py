@@ -1,0 +1,223 @@
+"""The console's page in Chromium, on the incidents."""
+
+import contextlib
+import json
+from urllib.parse import urlsplit
+
+import pytest
+from browser import chromium, console
+from conftest import BERTH, ROOT
+from selenium.common.exceptions import StaleElementReferenceException
+from selenium.webdriver import ActionChains, Keys
+from selenium.webdriver.common.by import By
+from selenium.webdriver.support.ui import Select, WebDriverWait
+
+DEMO = ROOT / "examples/demo"
+
+
+class Page:
+    def __init__(self, driver):
+        self.driver = driver
+
+    def until(self, condition):
+        ignored = [StaleElementReferenceException]
+        return WebDriverWait(self.driver, 60, 0.05, ignored).until(lambda _: condition())
+
+    def all(self, selector):
+        return self.driver.find_elements(By.CSS_SELECTOR, selector)
+
+    def one(self, selector):
+        return self.until(lambda: self.all(selector))[0]
+
+    def says(self, selector, *texts):
+        def shown():
+            return " ".join(" ".join(each.text for each in self.all(selector)).split())
+
+        with contextlib.suppress(Exception):
+            return self.until(lambda: all(text in shown() for text in texts))
+        pytest.fail(f"{selector} lacks one of {texts}: {shown()!r}")
+
+    def press(self, *keys):
+        ActionChains(self.driver).send_keys(*keys).perform()
+
+    def go(self, address):
+        self.driver.execute_script("location.hash = arguments[0]", address)
+
+    @contextlib.contextmanager
+    def showing(self, *flags, at=""):
+        with console(BERTH, *flags) as served:
+            self.driver.get(f"{served.url}/#/{at}")
+            yield served
+            self.driver.get("about:blank")
+
+    def incident(self, name, at=""):
+        return self.showing("-f", ROOT / f"examples/incidents/{name}.yaml", at=at)
+
+
+@pytest.fixture(scope="module")
+def driver():
+    with chromium() as started:
+        yield started
+
+
+@pytest.fixture
+def page(driver):
+    """Afterwards, no script may have failed, nor the content security policy have been broken."""
+    yield Page(driver)
+    log = driver.get_log("browser")
+    assert [each for each in log if each["source"] not in ("network", "recommendation")] == []
+
+
+def test_a_node_that_looked_half_empty_is_drawn_full(page):
+    with page.incident("kubelet-refuses"):
+        page.says("#findings", "KubeletDisagrees")
+        page.one(".tile.flagged").click()
+        memory = "#resources [data-resource=memory]"
+        page.says(memory, "62%", "requested 4581Mi", "unexplained 2688Mi", "free 103Mi")
+        page.says(memory, "reserved 600Mi", "usage 3433Mi")
+
+        bar, capacity = page.one(f"{memory} .bar").rect, 8163784 / 1024
+        parts = {"requested": 4581, "unexplained": 2688, "free": 103, "reserved": 600}
+        for part, mebibytes in parts.items():
+            width = page.one(f"{memory} .bar .{part}").rect["width"]
+            assert width == pytest.approx(bar["width"] * mebibytes / capacity, abs=2)
+        usage = page.one(f"{memory} .pin.usage").rect["x"] - bar["x"]
+        assert usage == pytest.approx(bar["width"] * 3433 / capacity, abs=2)
+        assert len(page.all("#residents tbody tr")) == 7
+
+
+def test_the_choice_of_shading_is_in_the_address(page):
+    with page.incident("kubelet-refuses", at="?resource=memory"):
+        page.says(".tile", "62%")
+        Select(page.one("[id='option:measure']")).select_by_value("used")
+        page.says(".tile", "46%")
+        page.driver.refresh()
+        page.says("#map", "46%", "Usage does not decide what fits")
+
+
+def test_the_usage_of_some_nodes_is_not_taken_for_that_of_all(page):
+    with page.showing("-f", ROOT / "examples/incidents", at="?resource=memory&measure=used&by=x"):
+        page.says("#map h3", "10 nodes · 46% used on 1 of them")
+        assert page.all("#totals .bar") and not page.all("#totals .usage")
+
+
+def test_scoring_is_shown_beside_requests(page):
+    with page.incident("inflated-scoring", at="node/cedar"):
+        page.says("[data-resource=cpu]", "540m of 1500m", "Scoring counts 2240m")
+
+
+def test_terminating_pods_are_told_apart(page):
+    with page.incident("terminating-fillers", at="node/fir"):
+        page.says("[data-resource=cpu]", "terminating 2877m", "free 1155m")
+        page.says("#residents", "Terminating")
+        page.go("#/pod/this-run/extra")
+        page.says("#verdict", "3 Insufficient cpu")
+        page.says("#funnel", "All nodes 3", "NodeResourcesFit 0 turns down 3")
+        page.says("#fixes", "terminat")
+
+
+def test_a_pod_has_its_true_qos_class(page):
+    with page.incident("zero-request-qos", at="pod/lab/zero-with-limit"):
+        page.says(".title", "Burstable")
+        page.go("#/pod/lab/unstated-2")
+        page.says("#verdict", "exceeded quota: best-effort")
+
+
+def test_a_forced_pod_is_seen_to_fail(page):
+    with page.incident("forced-host"):
+        page.says("#findings", "ForcedPodWillFail")
+        page.one("#pending [id='pod:batch/forced']").click()
+        page.says("#verdict", "requested: 200, used: 1400, capacity: 1500")
+
+
+def test_the_score_table_is_that_of_explain(page, berth):
+    explained = berth("explain", "shop/database", "-f", DEMO, "-o", "json").json
+    with page.showing("-f", DEMO, at="pod/shop/database"):
+        page.says("#funnel", "TaintToleration 2 turns down 1")
+        shown = [row.text.replace("its node", "").split() for row in page.all("#scores tbody tr")]
+        fitting = [node for node in explained["nodes"] if node["feasible"]]
+        assert fitting and shown == [
+            [node["name"], *map(str, [node["total"], *node["scores"].values()])] for node in fitting
+        ]
+
+
+def test_a_pasted_manifest_is_tried(page):
+    with page.showing("-f", DEMO / "cluster.yaml", at="fit"):
+        page.one("#example").click()
+        page.says("#verdict", "It fits: 3 of 3 pods")
+        manifest = page.one("#manifest")
+        huge = manifest.get_property("value").replace("500m", "64")
+        for text, answer in ((huge, "It does not fit: 0 of 3"), ("kind: [", "manifest:")):
+            page.driver.execute_script("arguments[0].value = arguments[1]", manifest, text)
+            manifest.send_keys(Keys.CONTROL, Keys.ENTER)
+            page.says("#answer", answer)
+
+
+def test_the_keyboard_is_enough(page):
+    with page.showing("-f", DEMO):
+        page.says("#map", "east 1 node", "west 2 nodes")
+        page.one("[id='option:by']").send_keys(Keys.TAB)
+        page.press(Keys.ARROW_DOWN, Keys.ARROW_RIGHT, Keys.ENTER)
+        page.says("h1", "cedar")
+        page.press("/", "DataB", Keys.ENTER)
+        page.says("h1", "shop/database")
+        page.driver.back()
+        page.says("h1", "cedar")
+
+
+def test_light_and_dark(page):
+    def background():
+        return page.one("body").value_of_css_property("background-color")
+
+    with page.showing("-f", DEMO):
+        before = background()
+        page.one("#theme").click()
+        after = background()
+        page.driver.refresh()
+        assert before != after == background()
+
+
+def test_names_labels_and_messages_stay_text(page, tmp_path):
+    text = "<b id=made>&amp;\"'?#%"
+    node = {
+        "kind": "Node",
+        "metadata": {"name": f"n{text}", "labels": {"topology.kubernetes.io/zone": text}},
+        "spec": {"taints": [{"key": text, "effect": "NoSchedule"}]},
+        "status": {"allocatable": {"cpu": "1", "memory": "1Gi", "pods": "9"}},
+    }
+    spec = {"containers": [{"name": "a", "image": "b"}]}
+    pod = {"kind": "Pod", "metadata": {"name": text}, "spec": spec, "status": {"phase": "Pending"}}
+    (tmp_path / "odd.json").write_text(json.dumps({"kind": "List", "items": [node, pod]}))
+    with page.showing("-f", tmp_path / "odd.json"):
+        page.says("#map h3", text)
+        for link, place in (("#pending a", "#rejections"), ("#rejections a", "#labels")):
+            page.one(link).click()
+            page.says(place, text)
+            page.says("h1", text)
+            assert not page.all("#made")
+
+
+def test_what_is_missing_is_said(page):
+    with page.showing("-f", DEMO / "cluster.yaml", at="?measure=used") as served:
+        page.says("#map", "There is no usage to show", "no metrics")
+        page.says("#pending", "Every pod has a node")
+        page.go("#/node/aldre")
+        page.says("main", "Nothing to show", "there is no node aldre")
+        page.go("#/node/alder")
+        page.says("h1", "alder")
+
+        served.process.kill()
+        page.says("#alert", "may be out of date")
+        page.says("h1", "alder")
+        with console(BERTH, "-f", DEMO, "--listen", urlsplit(served.url).netloc):
+            page.until(lambda: not page.one("#alert").is_displayed())
+
+
+def test_the_page_asks_for_the_token(page, tmp_path):
+    (tmp_path / "token").write_text("0123456789abcdef")
+    with page.showing("-f", DEMO, "--token-file", tmp_path / "token", at="node/birch"):
+        page.one("#token").send_keys("wrong", Keys.ENTER)
+        page.says("main", "That token was refused")
+        page.one("#token").send_keys("0123456789abcdef", Keys.ENTER)
+        page.says("h1", "birch")
+        assert "0123" not in page.driver.current_url
