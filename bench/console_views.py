@@ -2,8 +2,8 @@
 """Time the console's views in Chromium, on a large running cluster, and print one JSON line.
 
 The cluster is the `mixed` workload as berth places it; what finds no node stays pending. A time
-runs from asking for a view until it is painted. The first starts when the console has read its
-file, and so takes in making the books and loading the page. Each is the median of --runs starts.
+runs from asking for a view until it is painted. The first starts when the console listens, and
+takes in loading the page. Each is the median of --runs starts.
 """
 
 from __future__ import annotations
@@ -47,7 +47,9 @@ def write_cluster(berth: str, path: Path, nodes: int, pods: int) -> str:
 def time_views(berth: str, cluster: Path, pod: str, page: webdriver.Chrome) -> dict[str, float]:
     figures: dict[str, float] = {}
     page.get("about:blank")
+    start = time.monotonic()
     with browser.console(berth, "-f", cluster) as console:
+        figures["loading_seconds"] = time.monotonic() - start
         start = time.monotonic()
 
         def until(view: str, selector: str) -> None:

@@ -37,11 +37,14 @@ std::vector<std::string> shared_labels(const Cluster& cluster) {
   return names;
 }
 
-void write_tile(Writer& writer, const Node& node, const NamedBooks& row) {
+void write_tile(Writer& writer, const Node& node, const NodeBooks& books) {
   const bool is_down = std::ranges::any_of(node.conditions, [](const NodeCondition& each) {
     return each.type == "Ready" && each.status != "True";
   });
-  write_books(writer, row);
+  writer.field("name", node.name.str()).field("pods", books.pods);
+  write_amounts(writer, "allocatable", books.allocatable);
+  write_amounts(writer, "requested", books.requested);
+  books.usage ? write_amounts(writer, "usage", *books.usage) : void(writer.key("usage").null());
   writer.field("unschedulable", node.unschedulable).field("notReady", is_down);
 }
 
@@ -163,9 +166,9 @@ void Answers::map(Writer& writer, const std::optional<std::string>& label) const
   writer.array("groups", members, [&](const auto& group) {
     writer.object([&] {
       writer.field("name", group.first).array("nodes", group.second, [&](HostId host) {
-        const NamedBooks row{cluster.node(host).name.str(), books_of(cluster, host)};
-        total += row.books;
-        writer.object([&] { write_tile(writer, cluster.node(host), row); });
+        const NodeBooks books = books_of(cluster, host);
+        total += books;
+        writer.object([&] { write_tile(writer, cluster.node(host), books); });
       });
     });
   });

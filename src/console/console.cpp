@@ -95,6 +95,11 @@ http::Response asset_reply(std::string_view path) {
 
 }  // namespace
 
+Console::Console(const Feed& feed, Premises premises, Gate gate)
+    : feed_(feed), premises_(std::move(premises)), gate_(std::move(gate)) {
+  if (feed_.status().state == Feed::State::kFixed) answers_as_of({});
+}
+
 http::Response Console::handle(const http::Request& request) {
   http::Response response = dispatch(request);
   // The browser then loads nothing from elsewhere, and lets no script turn text into markup.

@@ -12,9 +12,8 @@ namespace berth::console {
 // The page and its JSON routes. Nothing that it is asked changes the feed or a cluster.
 class Console {
  public:
-  // The feed must outlive it.
-  Console(const Feed& feed, Premises premises, Gate gate)
-      : feed_(feed), premises_(std::move(premises)), gate_(std::move(gate)) {}
+  // The feed must outlive it. Throws InputError if it has objects that a command would refuse.
+  Console(const Feed& feed, Premises premises, Gate gate);
 
   // From any thread.
   http::Response handle(const http::Request& request);

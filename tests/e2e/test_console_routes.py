@@ -62,8 +62,8 @@ def test_the_routes_say_what_the_commands_say(berth, path):
         [everything] = ask(served, "map", by="")["groups"]
         pods = [f"{pod['namespace']}/{pod['name']}" for pod in pending]
         for tile, row in zip(everything["nodes"], command("nodes")["nodes"], strict=True):
-            del row["largestPod"]
-            assert row.items() <= tile.items()
+            assert tile.keys() - row.keys() == {"unschedulable", "notReady"}
+            assert all(tile[key] == row[key] for key in tile.keys() & row.keys())
             name = row["name"]
             books = ask(served, "node", name=name)["books"]
             assert books == command("nodes", name)

@@ -1,11 +1,12 @@
 // Numbers for people, as the commands write them.
 
 const MI = 2 ** 20;
+const GROUPED = new Intl.NumberFormat("en-US");
 const FIRST = ["cpu", "memory", "ephemeral-storage", "pods"];
 
 /** @param {number} number */
 export function count(number) {
-  return number.toLocaleString("en-US");
+  return GROUPED.format(number);
 }
 
 /**
@@ -58,7 +59,7 @@ export function describe(amounts) {
 }
 
 /**
- * @param {Books} books
+ * @param {Books | Tile} books
  * @param {string} resource
  */
 export function requested(books, resource) {

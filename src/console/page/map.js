@@ -9,7 +9,7 @@ import { count, counted, percent, quantity, requested } from "./format.js";
 const STEPS = [0.25, 0.5, 0.75, 0.9, 1];
 
 /**
- * @param {Books} books
+ * @param {Tile} books
  * @param {Shading} shading
  * @returns {{amount?: number, share?: number, text: string}} Unknown is not the same as 0.
  */

@@ -24,7 +24,7 @@ interface Books {
   free: Amounts;
 }
 
-interface Tile extends Books {
+interface Tile extends Pick<Books, "name" | "pods" | "allocatable" | "requested" | "usage"> {
   unschedulable: boolean;
   notReady: boolean;
 }
