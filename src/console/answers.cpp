@@ -10,6 +10,7 @@
 #include "console/copy.h"
 #include "kube/analysis/lookup.h"
 #include "kube/report/reports.h"
+#include "kube/report/what_if/reports.h"
 #include "kube/scheduler/batch.h"
 
 namespace berth::console {
@@ -207,7 +208,11 @@ void Answers::node(Writer& writer, std::string_view name) {
   write_findings_of(writer, all_findings(), "node/" + cluster.node(host).name.str());
 }
 
-void Answers::drain(Writer& writer, std::string_view name) { (void)writer, (void)name; }
+void Answers::drain(Writer& writer, std::string_view name) {
+  const HostId host = find_node(situation_.cluster(), name);
+  const what_if::Drain answer = what_if::drain(situation_, {&host, 1});
+  what_if::report_of(answer).write(writer.key("drain"));
+}
 
 void Answers::pod(Writer& writer, std::string_view name) {
   const PodId id = find_pod(situation_.cluster(), name, premises_.default_namespace);

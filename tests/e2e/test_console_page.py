@@ -141,6 +141,15 @@ def test_the_score_table_is_that_of_explain(page, berth):
         ]
 
 
+def test_a_drain_is_previewed(page, berth):
+    wanted = berth("what-if", "drain", "alder", "-f", DEMO, "-o", "json").json
+    with page.showing("-f", DEMO, at="node/alder"):
+        page.one("#preview").click()
+        pods = [each["pod"] for each in wanted["moves"] + wanted["blockedBy"]]
+        page.says("#drain", wanted["summary"], *pods)
+        assert pods and page.driver.current_url.endswith("?preview=drain")
+
+
 def test_a_pasted_manifest_is_tried(page):
     with page.showing("-f", DEMO / "cluster.yaml", at="fit"):
         page.one("#example").click()

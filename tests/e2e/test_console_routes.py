@@ -65,6 +65,7 @@ def test_the_routes_say_what_the_commands_say(berth, path):
             assert tile.keys() - row.keys() == {"unschedulable", "notReady"}
             assert all(tile[key] == row[key] for key in tile.keys() & row.keys())
             name = row["name"]
+            assert ask(served, "drain", name=name)["drain"] == command("what-if", "drain", name)
             books = ask(served, "node", name=name)["books"]
             assert books == command("nodes", name)
             pods += [resident["pod"] for resident in books["nodes"][0]["residents"][:1]]

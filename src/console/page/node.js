@@ -46,14 +46,8 @@ function residentsTable(residents) {
 }
 
 /** @param {Replies["drain"]} reply */
-function drainPreview({ drain: { moves, blockedBy } }) {
-  const stranded = moves.filter((move) => !move.to).length;
-  const troubles = [
-    stranded > 0 && `${counted(stranded, "pod")} would have nowhere to go.`,
-    blockedBy.length > 0 && `${counted(blockedBy.length, "pod")} would block the drain.`,
-  ].filter(Boolean);
-  const fine =
-    moves.length > 0 ? "Every pod would find another node." : "No pod would have to move.";
+function drainPreview({ drain: { summary, moves, blockedBy } }) {
+  const succeeds = blockedBy.length === 0 && moves.every((move) => move.to);
   const rows = [
     ...blockedBy.map(({ pod, reason }) => [link("pod", pod), badge("blocks", "error"), reason]),
     ...moves.map(({ pod, to, message }) => [
@@ -63,11 +57,7 @@ function drainPreview({ drain: { moves, blockedBy } }) {
     ]),
   ];
   return [
-    h(
-      "p",
-      { class: `notice ${troubles.length > 0 ? "error" : "good"}` },
-      troubles.join(" ") || fine,
-    ),
+    h("p", { class: `notice ${succeeds ? "good" : "error"}` }, summary),
     rows.length > 0 && table(["Pod", "Goes to", "Remark"], rows),
     faint("This is a preview. The console changes nothing."),
   ];

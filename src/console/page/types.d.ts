@@ -123,6 +123,7 @@ interface Explained {
 
 /** `berth what-if drain`. */
 interface Drain {
+  summary: string;
   moves: { pod: string; from: string; to: string | null; message: string }[];
   blockedBy: { pod: string; reason: string }[];
 }
