@@ -11,23 +11,16 @@
 #include "cli/kube_commands.h"
 #include "cli/question.h"
 #include "cli/terminal.h"
-#include "document/files.h"
+#include "console/live_feed.h"
 #include "http/server.h"
 
 namespace berth::cli {
 namespace {
 
 std::string read_console_token(const std::string& path) {
-  std::string text(4096, '\0');
-  std::size_t size = 0;
-  for_each_file(
-      path, [](std::string_view) { return false; },
-      [&](const InputFile& file) {
-        while (const std::size_t more = file.text.read(std::span(text).subspan(size))) size += more;
-      });
-  const std::string_view token = trim(std::string_view(text).substr(0, size));
+  std::string token = kube::read_short_file(path);
   if (token.empty()) throw InputError(fmt::format("{}: there is no token in it", path));
-  return std::string(token);
+  return token;
 }
 
 struct ServeConsole : Question {
@@ -35,13 +28,15 @@ struct ServeConsole : Question {
     listening.address = http::parse_address(listen);
     console::Gate gate(listening.address, hosts,
                        token_file.empty() ? "" : read_console_token(token_file));
-    console::Premises premises{config(), default_namespace(), now()};
-    kube::Input input = read();
-    std::ranges::for_each(input.warnings, report_warning);
-    const console::FixedFeed feed(join(files(), ", "), std::move(input));
+    console::Premises premises{.config = config(), .now = now()};
+    // Files are read while a signal still ends the program. A watch's threads must start later.
+    std::optional<kube::Input> input;
+    if (!is_live()) input = read();
 
     const StopSignal stop;
-    console::Console console(feed, std::move(premises), std::move(gate));
+    const std::unique_ptr<console::Feed> feed = input ? fixed_feed(std::move(*input)) : live_feed();
+    premises.default_namespace = default_namespace();
+    console::Console console(*feed, std::move(premises), std::move(gate));
     const http::Server server(
         listening, [&](const http::Request& request) { return console.handle(request); });
     log(LogLevel::kInfo, fmt::format("serving the console at {}://{}",
@@ -49,6 +44,16 @@ struct ServeConsole : Question {
                                      to_string(server.address())));
     stop.wait();
     return ExitCode::kYes;
+  }
+
+  std::unique_ptr<console::Feed> fixed_feed(kube::Input input) const {
+    std::ranges::for_each(input.warnings, report_warning);
+    return std::make_unique<console::FixedFeed>(join(files(), ", "), std::move(input));
+  }
+
+  std::unique_ptr<console::Feed> live_feed() {
+    kube::Access found = access();
+    return std::make_unique<console::LiveFeed>(std::move(found), files(), default_namespace());
   }
 
   std::string listen = "127.0.0.1:8780";

@@ -1,6 +1,6 @@
 find_package(OpenSSL REQUIRED)
 
-berth_library(console USES http kube_input kube_report LINKS OpenSSL::Crypto)
+berth_library(console USES http kube_client kube_input kube_report LINKS OpenSSL::Crypto)
 
 file(GLOB page CONFIGURE_DEPENDS page/*.css page/*.html page/*.js page/*.svg)
 add_custom_command(

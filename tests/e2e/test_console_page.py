@@ -7,51 +7,13 @@ from urllib.parse import urlsplit
 import pytest
 from browser import chromium, console
 from conftest import BERTH, ROOT
+from console_calls import Page
 from selenium.common.exceptions import StaleElementReferenceException
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.common.by import By
 from selenium.webdriver.support.ui import Select, WebDriverWait
 
 DEMO = ROOT / "examples/demo"
-
-
-class Page:
-    def __init__(self, driver):
-        self.driver = driver
-
-    def until(self, condition):
-        ignored = [StaleElementReferenceException]
-        return WebDriverWait(self.driver, 60, 0.05, ignored).until(lambda _: condition())
-
-    def all(self, selector):
-        return self.driver.find_elements(By.CSS_SELECTOR, selector)
-
-    def one(self, selector):
-        return self.until(lambda: self.all(selector))[0]
-
-    def says(self, selector, *texts):
-        def shown():
-            return " ".join(" ".join(each.text for each in self.all(selector)).split())
-
-        with contextlib.suppress(Exception):
-            return self.until(lambda: all(text in shown() for text in texts))
-        pytest.fail(f"{selector} lacks one of {texts}: {shown()!r}")
-
-    def press(self, *keys):
-        ActionChains(self.driver).send_keys(*keys).perform()
-
-    def go(self, address):
-        self.driver.execute_script("location.hash = arguments[0]", address)
-
-    @contextlib.contextmanager
-    def showing(self, *flags, at=""):
-        with console(BERTH, *flags) as served:
-            self.driver.get(f"{served.url}/#/{at}")
-            yield served
-            self.driver.get("about:blank")
-
-    def incident(self, name, at=""):
-        return self.showing("-f", ROOT / f"examples/incidents/{name}.yaml", at=at)
 
 
 @pytest.fixture(scope="module")

@@ -11,30 +11,11 @@ from urllib.parse import urlencode, urlsplit
 import pytest
 from browser import console
 from conftest import BERTH, ROOT
+from console_calls import ask, send
 
 INCIDENTS = sorted((ROOT / "examples/incidents").glob("*.yaml"))
 CLUSTER, APP = ROOT / "examples/demo/cluster.yaml", ROOT / "examples/demo/app.yaml"
 TOKEN = "0123456789abcdef"
-
-
-def send(served, target, method="GET", body=None, headers=None, tls=None):
-    port = urlsplit(served.url).port
-    connection = (
-        http.client.HTTPSConnection("127.0.0.1", port, context=tls)
-        if tls
-        else http.client.HTTPConnection("127.0.0.1", port)
-    )
-    connection.request(method, target, body, headers or {})
-    reply = connection.getresponse()
-    reply.text = reply.read().decode()
-    connection.close()
-    return reply
-
-
-def ask(served, route, body=None, **parameters):
-    reply = send(served, f"/api/{route}?{urlencode(parameters)}", "POST" if body else "GET", body)
-    assert reply.status == 200, reply.text
-    return json.loads(reply.text)
 
 
 @pytest.fixture(scope="module")

@@ -1,0 +1,81 @@
+#include "console/live_feed.h"
+
+#include <fmt/core.h>
+
+#include <filesystem>
+
+#include "console/copy.h"
+
+namespace berth::console {
+namespace {
+
+constexpr std::chrono::milliseconds kCatchUpEvery{200};
+// Answers change with the time too: a pod outstays its grace period.
+constexpr std::chrono::seconds kLongestEdition{30};
+
+std::vector<std::string> lasting(std::vector<std::string> files) {
+  for (const std::string& path : files) {
+    std::error_code error;
+    const std::filesystem::file_status file = std::filesystem::status(path, error);
+    if (path == "-" || is_other(file)) {
+      throw InputError(fmt::format(
+          "-f {}: a live console reads its files again when the cluster changes, which a pipe "
+          "does not allow. Save it to a file",
+          path));
+    }
+    if (error) throw InputError(fmt::format("{}: {}", path, error.message()));
+  }
+  return files;
+}
+
+}  // namespace
+
+LiveFeed::LiveFeed(kube::Access access, std::vector<std::string> files, Symbol default_namespace)
+    : files_(lasting(std::move(files))),
+      default_namespace_(std::move(default_namespace)),
+      status_{State::kLoading, access.server},
+      client_(std::move(access)),
+      watch_(client_, {.collections = kube::all_collections()}),
+      thread_([this](const std::stop_token& stop) {
+        while (kube::sleep_for(kCatchUpEvery, stop)) catch_up();
+      }) {}
+
+void LiveFeed::catch_up() {
+  kube::ClusterWatch::News news = watch_.take();
+  const kube::Clock::time_point now = kube::Clock::now();
+  const std::scoped_lock lock(mutex_);
+  if (!news.updates.empty() || now - edited_ > kLongestEdition) {
+    status_.edition = Edition{static_cast<std::int64_t>(status_.edition) + 1};
+    edited_ = now;
+  }
+  for (kube::Update& update : news.updates) apply(std::move(update), cluster_);
+  gaps_ = std::move(news.gaps);
+  status_.trouble = std::move(news.trouble);
+  if (news.complete) status_.state = news.stale ? State::kStale : State::kLive;
+}
+
+Feed::Status LiveFeed::status() const {
+  const std::scoped_lock lock(mutex_);
+  return status_;
+}
+
+std::shared_ptr<const kube::Input> LiveFeed::read() const {
+  std::unique_lock lock(mutex_);
+  kube::Input input{inventory_of(cluster_)};
+  const kube::Gaps gaps = gaps_;
+  lock.unlock();
+
+  // A loader refuses an input without nodes, but a cluster may well have none for a while.
+  if (input.inventory.nodes.empty() && files_.empty()) {
+    input.warnings = gaps.warnings;
+  } else {
+    kube::Loader loader(default_namespace_, std::move(input));
+    gaps.tell(loader);
+    for (const std::string& path : files_) read_path(path, loader);
+    input = std::move(loader).finish();
+  }
+  input.newest = kube::wall_time();
+  return std::make_shared<const kube::Input>(std::move(input));
+}
+
+}  // namespace berth::console

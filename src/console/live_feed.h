@@ -1,0 +1,38 @@
+#pragma once
+
+#include <mutex>
+#include <thread>
+
+#include "console/feed.h"
+#include "kube/client/cluster_watch.h"
+
+namespace berth::console {
+
+// A cluster, kept current by watches. It only reads, and outlasts a server that is away.
+class LiveFeed final : public Feed {
+ public:
+  // The `files` are read after the cluster, again for each edition. Throws InputError if one of them
+  // can be read only once.
+  LiveFeed(kube::Access access, std::vector<std::string> files, Symbol default_namespace);
+
+  Status status() const override;
+  std::shared_ptr<const kube::Input> read() const override;
+
+ private:
+  void catch_up();
+
+  const std::vector<std::string> files_;
+  const Symbol default_namespace_;
+
+  mutable std::mutex mutex_;
+  Status status_;
+  kube::Cluster cluster_;
+  kube::Gaps gaps_;
+  kube::Clock::time_point edited_;
+
+  kube::ApiClient client_;
+  kube::ClusterWatch watch_;
+  std::jthread thread_;
+};
+
+}  // namespace berth::console
