@@ -105,6 +105,9 @@ class ClusterWatch::Follower {
   bool is_listed() const { return listed_; }
   const std::string& trouble() const { return trouble_; }
   bool is_stale() const { return collection_.is_essential() && !trouble_.empty(); }
+  void note_gap(Gaps& gaps) const {
+    if (!withheld_.empty()) gaps.add(collection_, withheld_);
+  }
   void interrupt(bool for_good) {
     ending_ = for_good;
     listed_ = false;
@@ -156,6 +159,7 @@ class ClusterWatch::Follower {
       }
     };
     Clock::duration rest = collection_.is_metrics() ? 30s : 0s;
+    std::string withheld;
     try {
       version_ = shared_.client.list(*collection_.kind, collection_.field_selector, visit, stop_);
     } catch (const ApiError& error) {
@@ -165,6 +169,7 @@ class ClusterWatch::Follower {
       if (error.status != 404 && logged_ != error.what()) {
         log(LogLevel::kWarning, logged_ = error.what());
       }
+      if (error.status != 404) withheld = error.what();
       rest = 60s;
     }
     std::vector<Update> vanished;
@@ -176,6 +181,7 @@ class ClusterWatch::Follower {
       std::ranges::move(vanished, std::back_inserter(shared_.updates));
       std::ranges::move(updates, std::back_inserter(shared_.updates));
       listed_ = !stop_.stop_requested();
+      withheld_ = std::move(withheld);
       trouble_.clear();
     });
     // What cannot be watched is listed again.
@@ -247,6 +253,7 @@ class ClusterWatch::Follower {
   bool ending_ = false;
   bool listed_ = false;
   std::string trouble_;
+  std::string withheld_;
 
   // The thread's own.
   std::stop_token stop_;
@@ -287,6 +294,7 @@ ClusterWatch::News ClusterWatch::take() {
     news.complete = news.complete && follower->is_listed();
     news.stale = news.stale || follower->is_stale();
     if (news.trouble.empty()) news.trouble = follower->trouble();
+    follower->note_gap(news.gaps);
   }
   return news;
 }

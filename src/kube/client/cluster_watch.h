@@ -43,6 +43,8 @@ class ClusterWatch {
     std::string trouble;
     // Whether the trouble is with nodes or pods.
     bool stale = false;
+    // The kinds that count as empty because they are withheld.
+    Gaps gaps;
   };
 
   // The client must outlive it.

@@ -8,11 +8,6 @@
 namespace berth::kube {
 namespace {
 
-struct Gaps {
-  std::vector<std::string> warnings;
-  bool knows_storage = true;
-};
-
 Gaps survey(ApiClient& client, const std::function<void(const Kind&, Value)>& visit) {
   Gaps gaps;
   for (const Collection& each : all_collections()) {
@@ -22,9 +17,7 @@ Gaps survey(ApiClient& client, const std::function<void(const Kind&, Value)>& vi
       const bool is_absent = error.status == 404;
       // Metrics come from an add-on, which may be down while all else is well.
       if (each.is_essential() || !(is_absent || error.status == 403 || each.is_metrics())) throw;
-      if (is_absent) continue;
-      gaps.warnings.push_back(fmt::format("no {} was read: {}", each.kind->name, error.what()));
-      gaps.knows_storage = gaps.knows_storage && !each.is_storage();
+      if (!is_absent) gaps.add(each, error.what());
     }
   }
   return gaps;
@@ -82,6 +75,16 @@ void write_scrubbed(Writer& writer, std::string_view parent, Value value) {
 
 }  // namespace
 
+void Gaps::add(const Collection& collection, std::string_view why) {
+  warnings.push_back(fmt::format("no {} was read: {}", collection.kind->name, why));
+  knows_storage = knows_storage && !collection.is_storage();
+}
+
+void Gaps::tell(Loader& loader) const {
+  for (const std::string& warning : warnings) loader.warn(warning);
+  loader.note_storage(knows_storage);
+}
+
 std::vector<Collection> all_collections() {
   std::vector<Collection> collections;
   for (const Kind& kind : known_kinds()) {
@@ -91,9 +94,7 @@ std::vector<Collection> all_collections() {
 }
 
 void read_cluster(ApiClient& client, Loader& loader) {
-  Gaps gaps = survey(client, [&](const Kind& kind, Value object) { loader.add(kind, object); });
-  for (std::string& warning : gaps.warnings) loader.warn(std::move(warning));
-  loader.note_storage(gaps.knows_storage);
+  survey(client, [&](const Kind& kind, Value object) { loader.add(kind, object); }).tell(loader);
 }
 
 std::vector<std::string> write_snapshot(ApiClient& client, Writer& writer) {

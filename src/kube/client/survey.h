@@ -21,6 +21,15 @@ struct Collection {
   }
 };
 
+// What a server has withheld.
+struct Gaps {
+  std::vector<std::string> warnings;
+  bool knows_storage = true;
+
+  void add(const Collection& collection, std::string_view why);
+  void tell(Loader& loader) const;
+};
+
 // One for each kind that berth reads.
 std::vector<Collection> all_collections();
 
