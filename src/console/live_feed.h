@@ -11,8 +11,8 @@ namespace berth::console {
 // A cluster, kept current by watches. It only reads, and outlasts a server that is away.
 class LiveFeed final : public Feed {
  public:
-  // The `files` are read after the cluster, again for each edition. Throws InputError if one of them
-  // can be read only once.
+  // The `files` are read after the cluster, again for each edition. Throws InputError if one of
+  // them can be read only once.
   LiveFeed(kube::Access access, std::vector<std::string> files, Symbol default_namespace);
 
   Status status() const override;

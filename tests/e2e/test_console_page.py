@@ -1,6 +1,5 @@
 """The console's page in Chromium, on the incidents."""
 
-import contextlib
 import json
 from urllib.parse import urlsplit
 
@@ -8,10 +7,8 @@ import pytest
 from browser import chromium, console
 from conftest import BERTH, ROOT
 from console_calls import Page
-from selenium.common.exceptions import StaleElementReferenceException
-from selenium.webdriver import ActionChains, Keys
-from selenium.webdriver.common.by import By
-from selenium.webdriver.support.ui import Select, WebDriverWait
+from selenium.webdriver import Keys
+from selenium.webdriver.support.ui import Select
 
 DEMO = ROOT / "examples/demo"
 

@@ -1,12 +1,10 @@
 """The console's JSON routes: who may use them, and that they say what the commands say."""
 
-import http.client
 import json
 import re
 import signal
 import ssl
 import subprocess
-from urllib.parse import urlencode, urlsplit
 
 import pytest
 from browser import console
