@@ -35,6 +35,8 @@ UpdateStrategy decode_strategy(WorkloadKind kind, Value spec) {
       .max_surge = decode_share(rolling["maxSurge"], deploys ? kQuarter : Share{0}),
       .max_unavailable = decode_share(rolling["maxUnavailable"], deploys ? kQuarter : Share{1}),
       .partition = decode_int32(rolling["partition"], 0),
+      .parallel = spec["podManagementPolicy"].string() == "Parallel",
+      .paused = spec["paused"].boolean(),
   };
 }
 

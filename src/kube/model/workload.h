@@ -54,6 +54,10 @@ struct UpdateStrategy {
   Share max_unavailable;
   // A StatefulSet updates only the ordinals from here up.
   std::int64_t partition = 0;
+  // A StatefulSet's podManagementPolicy is Parallel.
+  bool parallel = false;
+  // A Deployment takes up no new template until it is resumed.
+  bool paused = false;
 
   bool operator==(const UpdateStrategy&) const = default;
 };
