@@ -67,7 +67,7 @@ spec:
             matchLabels: {app.kubernetes.io/name: berth}
       containers:
         - name: berth
-          # Build it from the Dockerfile beside this file, and name your own registry here.
+          # Build it from the Containerfile, and name your own registry here.
           image: registry.example/berth:0.1.0
           command: [berth, run, --config=/etc/berth/config.yaml]
           ports: [{name: https, containerPort: 10259}]
