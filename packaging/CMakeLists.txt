@@ -14,10 +14,9 @@ install(FILES completions/berth.zsh RENAME _berth
         DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/site-functions)
 
 # The README's links hold there too.
-install(FILES ../README.md TYPE DOC OPTIONAL)
+install(FILES ../README.md ../CONTRIBUTING.md TYPE DOC)
 install(FILES ../LICENSE TYPE DOC RENAME copyright)
-install(DIRECTORY ../docs ../examples TYPE DOC)
-install(DIRECTORY ../deploy TYPE DOC OPTIONAL)
+install(DIRECTORY ../deploy ../docs ../examples TYPE DOC)
 
 # The manual page comes from the built program, and the unit depends on the prefix, which
 # `cmake --install --prefix` and CPack choose late.

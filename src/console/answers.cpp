@@ -215,7 +215,7 @@ void Answers::drain(Writer& writer, std::string_view name) {
 }
 
 void Answers::pod(Writer& writer, std::string_view name) {
-  const PodId id = find_pod(situation_.cluster(), name, premises_.default_namespace);
+  const PodId id = find_neediest_pod(situation_, name, premises_.default_namespace);
   write_explained(writer, situation_, id);
   write_findings_of(writer, all_findings(), "pod/" + situation_.cluster().pod(id).full_name());
 }

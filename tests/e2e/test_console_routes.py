@@ -52,6 +52,20 @@ def test_the_routes_say_what_the_commands_say(berth, path):
             assert ask(served, "pod", name=pod)["explanation"] == command("explain", pod)
 
 
+def test_of_a_workload_the_pod_that_fits_no_node_is_explained(berth, tmp_path):
+    container = {"name": "a", "image": "b", "resources": {"requests": {"cpu": "2"}}}
+    spec = {"template": {"spec": {"containers": [container]}}}
+    objects = [{"kind": "DaemonSet", "metadata": {"name": "agent"}, "spec": spec}]
+    for name, cpu in (("large", "4"), ("small", "1")):
+        status = {"allocatable": {"cpu": cpu, "pods": "9"}}
+        objects.append({"kind": "Node", "metadata": {"name": name}, "status": status})
+    (path := tmp_path / "all.json").write_text(json.dumps({"kind": "List", "items": objects}))
+    with console(BERTH, "-f", path) as served:
+        explained = ask(served, "pod", name="ds/agent")["explanation"]
+    assert explained == berth("explain", "ds/agent", "-f", path, "-o", "json").json
+    assert explained["status"] == "unschedulable"
+
+
 def test_a_pasted_manifest_is_placed_as_another_file_would_be(berth, demo):
     wanted = berth("schedule", "-f", CLUSTER, "-f", APP, "-o", "json").json["pods"]
     as_windows_saves_it = APP.read_text().replace("\n", "\r\n").encode("utf-16")
