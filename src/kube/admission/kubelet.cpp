@@ -179,6 +179,9 @@ KubeletAnswer ask_kubelet(const Cluster& cluster, const Pod& pod, HostId host) {
 }
 
 std::vector<PodId> eviction_order(const Cluster& cluster, HostId host) {
+  // A node that is written by hand may state no capacity.
+  const Amount most =
+      std::max(cluster.node(host).capacity[kMemory], cluster.node(host).allocatable[kMemory]);
   // Pods over their request go first, then those of lower priority, then the further over.
   std::vector<std::tuple<bool, Priority, Amount, PodId>> ranked;
   for (const PodId id : cluster.pods_on(host)) {
@@ -187,9 +190,7 @@ std::vector<PodId> eviction_order(const Cluster& cluster, HostId host) {
     const Amount request = pod.footprint().requests[kMemory];
     const Amount limit = pod.footprint().limits[kMemory];
     const auto* metrics = cluster.catalog().find<PodMetrics>(Name{pod.ns, Symbol(pod.name)});
-    const Amount usage = metrics != nullptr ? metrics->usage[kMemory]
-                         : limit != 0       ? limit
-                                            : cluster.node(host).capacity[kMemory];
+    const Amount usage = metrics != nullptr ? metrics->usage[kMemory] : limit != 0 ? limit : most;
     ranked.emplace_back(usage <= request, pod.priority, request - usage, id);
   }
   std::ranges::sort(ranked);
