@@ -33,7 +33,7 @@ def test_a_node_that_looked_half_empty_is_drawn_full(page):
         page.one(".tile.flagged").click()
         memory = "#resources [data-resource=memory]"
         page.says(memory, "62%", "requested 4581Mi", "unexplained 2688Mi", "free 103Mi")
-        page.says(memory, "reserved 600Mi", "usage 3433Mi")
+        page.says(memory, "reserved 600Mi", "usage 3433Mi", "98% by its kubelet's count")
 
         bar, capacity = page.one(f"{memory} .bar").rect, 8163784 / 1024
         parts = {"requested": 4581, "unexplained": 2688, "free": 103, "reserved": 600}
@@ -43,6 +43,33 @@ def test_a_node_that_looked_half_empty_is_drawn_full(page):
         usage = page.one(f"{memory} .pin.usage").rect["x"] - bar["x"]
         assert usage == pytest.approx(bar["width"] * 3433 / capacity, abs=2)
         assert len(page.all("#residents tbody tr")) == 7
+
+
+def test_limits_are_marked_and_pods_are_in_their_order_of_eviction(page, tmp_path):
+    def resident(name, **resources):
+        spec = {"nodeName": "a", "containers": [{"name": "a", "resources": resources}]}
+        return {"kind": "Pod", "metadata": {"name": name}, "spec": spec, "status": running}
+
+    running, room = {"phase": "Running"}, {"cpu": "4", "memory": "4Gi", "pods": "9"}
+    items = [
+        {"kind": "Node", "metadata": {"name": "a"}, "status": {"allocatable": room}},
+        resident("firm", limits={"cpu": "1", "memory": "1Gi"}),
+        resident("elastic", requests={"cpu": "500m", "memory": "1Gi"}, limits={"memory": "4Gi"}),
+        resident("unstated"),
+    ]
+    (tmp_path / "all.json").write_text(json.dumps({"kind": "List", "items": items}))
+    with page.showing("-f", tmp_path / "all.json", at="node/a"):
+        page.says("[data-resource=cpu]", "1500m of 4000m", "limits 1000m")
+        page.says("[data-resource=memory]", "limits 5Gi, past capacity")
+        for resource, share in (("cpu", 0.25), ("memory", 1)):
+            bar = page.one(f"[data-resource={resource}] .bar").rect
+            mark = page.one(f"[data-resource={resource}] .pin.limits").rect["x"] - bar["x"]
+            assert mark == pytest.approx(bar["width"] * share, abs=2)
+        assert [row.text.split()[:3] for row in page.all("#residents tbody tr")] == [
+            ["1", "default/unstated", "BestEffort"],
+            ["2", "default/elastic", "Burstable"],
+            ["3", "default/firm", "Guaranteed"],
+        ]
 
 
 def test_the_choice_of_shading_is_in_the_address(page):
@@ -115,7 +142,11 @@ def test_a_pasted_manifest_is_tried(page):
         page.says("#verdict", "It fits: 3 of 3 pods")
         manifest = page.one("#manifest")
         huge = manifest.get_property("value").replace("500m", "64")
-        for text, answer in ((huge, "It does not fit: 0 of 3"), ("kind: [", "manifest:")):
+        for text, answer in (
+            (huge, "It does not fit: 0 of 3"),
+            ("kind: [", "manifest:"),
+            ("#" * 2**20 + "\n", "over 1048576 bytes"),
+        ):
             page.driver.execute_script("arguments[0].value = arguments[1]", manifest, text)
             manifest.send_keys(Keys.CONTROL, Keys.ENTER)
             page.says("#answer", answer)

@@ -27,9 +27,9 @@ function partsOf(books, resource, unexplained) {
  * @param {{unexplained?: number, compact?: boolean}} [options]
  */
 export function resourceBar(books, resource, { unexplained = 0, compact = false } = {}) {
-  const show = (/** @type {number} */ amount) => quantity(resource, amount);
   const allocatable = books.allocatable[resource] ?? 0;
   const axis = Math.max(books.capacity[resource] ?? 0, allocatable);
+  const show = (/** @type {number} */ amount) => quantity(resource, amount, axis);
   const held = requested(books, resource);
   const parts = Object.entries(partsOf(books, resource, unexplained));
   const marks = Object.entries({
@@ -74,6 +74,12 @@ export function resourceBar(books, resource, { unexplained = 0, compact = false 
       h("b", { class: held > allocatable ? "share over" : "share" }, percent(held / allocatable)),
       h("span", { class: "faint" }, `${show(held)} of ${show(allocatable)} allocatable`),
       held > allocatable && h("b", { class: "over" }, `${show(held - allocatable)} over`),
+      unexplained > 0 &&
+        h(
+          "b",
+          { class: "over" },
+          `${percent((held + unexplained) / allocatable)} by its kubelet's count`,
+        ),
       !compact && h("span", { class: "faint capacity" }, `capacity ${show(axis)}`),
     ),
     h("div", { class: "axis" }, h("div", { class: "bar" }, segments), pins),

@@ -87,11 +87,15 @@ export function badge(text, tone = "plain") {
 }
 
 /**
+ * A column with nothing in it is left out.
  * @param {string[]} headings One that starts with ">" is of a column of numbers.
  * @param {Content[][]} rows
  */
 export function table(headings, rows) {
-  const kinds = headings.map((heading) => ({ class: heading.startsWith(">") && "number" }));
+  const kinds = headings.map((heading, i) => ({
+    class: heading.startsWith(">") && "number",
+    hidden: !rows.some((row) => row[i]) && "",
+  }));
   const head = headings.map((heading, i) => h("th", kinds[i], heading.replace(/^>/, "")));
   const body = rows.map((row) =>
     h(

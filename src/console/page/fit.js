@@ -50,7 +50,7 @@ function result(reply) {
       },
       h("p", {}, h("b", {}, headline(reply))),
       otherPending > 0 &&
-        faint(`This takes in the cluster's own ${counted(otherPending, "pending pod")}.`),
+        faint(`It competes with the cluster's own ${counted(otherPending, "pending pod")}.`),
       firstUnplaced?.funnel && faint(`Below: why ${firstUnplaced.explanation.pod} gets none.`),
     ),
     reply.warnings.map((warning) => h("p", { class: "notice warning" }, warning)),

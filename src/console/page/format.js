@@ -2,6 +2,7 @@
 
 const MI = 2 ** 20;
 const GROUPED = new Intl.NumberFormat("en-US");
+const CORES = new Intl.NumberFormat("en-US", { maximumSignificantDigits: 5 });
 const FIRST = ["cpu", "memory", "ephemeral-storage", "pods"];
 
 /** @param {number} number */
@@ -34,11 +35,12 @@ function bytes(amount) {
 /**
  * @param {string} resource
  * @param {number} [amount]
+ * @param {number} [whole] What it is a part of. All parts of a whole have the same unit of CPU.
  */
-export function quantity(resource, amount = 0) {
+export function quantity(resource, amount = 0, whole) {
   if (resource === "cpu") {
-    const inCores = amount % 1000 === 0 || amount >= 100_000;
-    return inCores ? count(Math.round(amount / 100) / 10) : `${amount}m`;
+    const inCores = whole === undefined ? amount % 1000 === 0 : whole >= 100_000;
+    return inCores || amount === 0 ? CORES.format(amount / 1000) : `${amount}m`;
   }
   return /^(memory$|ephemeral-storage$|hugepages-)/.test(resource) ? bytes(amount) : count(amount);
 }

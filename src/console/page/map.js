@@ -18,7 +18,9 @@ function reading(books, { resource, measure }) {
   const allocatable = books.allocatable[resource] ?? 0;
   if (!allocatable && !amount) return { text: `no ${resource}` };
   if (amount === undefined) return { text: "no metrics" };
-  const text = `${quantity(resource, amount)} of ${quantity(resource, allocatable)}`;
+  const text = [amount, allocatable]
+    .map((each) => quantity(resource, each, allocatable))
+    .join(" of ");
   return { amount, share: amount / allocatable, text };
 }
 

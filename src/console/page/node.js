@@ -46,19 +46,20 @@ function residentsTable(residents) {
 }
 
 /** @param {Replies["drain"]} reply */
-function drainPreview({ drain: { summary, moves, blockedBy } }) {
+function drainPreview({ drain: { summary, moves, blockedBy, staying } }) {
   const succeeds = blockedBy.length === 0 && moves.every((move) => move.to);
   const rows = [
     ...blockedBy.map(({ pod, reason }) => [link("pod", pod), badge("blocks", "error"), reason]),
-    ...moves.map(({ pod, to, message }) => [
+    ...moves.map(({ pod, to, message, unsupported, preemptedBy }) => [
       link("pod", pod),
-      to ? link("node", to) : badge("stranded", "error"),
-      message,
+      to ? link("node", to) : badge(unsupported ? "unsupported" : "stranded", "error"),
+      [preemptedBy && `preempted by ${preemptedBy}`, message].filter(Boolean).join("; "),
     ]),
   ];
   return [
     h("p", { class: `notice ${succeeds ? "good" : "error"}` }, summary),
     rows.length > 0 && table(["Pod", "Goes to", "Remark"], rows),
+    staying > 0 && faint(`${counted(staying, "DaemonSet or static pod")} will stay.`),
     faint("This is a preview. The console changes nothing."),
   ];
 }

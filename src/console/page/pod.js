@@ -42,7 +42,11 @@ function funnel(stages, { nodes, node, bound, preemption }) {
   }
   if (node) rows.push(row(bound ? "Bound to" : "Best score", 1, 0, link("node", node)));
   if (preemption) rows.push(row("By preemption", 1, 0, link("node", preemption.node)));
-  return card("funnel", "From all nodes to one", h("ol", { class: "funnel" }, rows));
+  return card(
+    "funnel",
+    `From all nodes to ${node || preemption ? "one" : "none"}`,
+    h("ol", { class: "funnel" }, rows),
+  );
 }
 
 /** @param {Explanation} explanation */

@@ -124,8 +124,16 @@ interface Explained {
 /** `berth what-if drain`. */
 interface Drain {
   summary: string;
-  moves: { pod: string; from: string; to: string | null; message: string }[];
+  moves: {
+    pod: string;
+    from: string;
+    to: string | null;
+    message: string;
+    unsupported?: true;
+    preemptedBy?: string;
+  }[];
   blockedBy: { pod: string; reason: string }[];
+  staying: number;
 }
 
 interface Matches {
