@@ -2,7 +2,7 @@
 
 const MI = 2 ** 20;
 const GROUPED = new Intl.NumberFormat("en-US");
-const CORES = new Intl.NumberFormat("en-US", { maximumSignificantDigits: 5 });
+const CORES = new Intl.NumberFormat("en-US", { maximumSignificantDigits: 6 });
 const FIRST = ["cpu", "memory", "ephemeral-storage", "pods"];
 
 /** @param {number} number */
