@@ -137,6 +137,16 @@ def test_what_the_input_leaves_in_doubt_is_told(berth, specs, hints, told):
     assert told in " ".join((result.err + result.out).split())
 
 
+def test_a_misspelt_key_is_told(berth):
+    flags = ["nova", "schedule", *CLOUD, "--flavor=small"]
+    assert berth(*flags).err == ""
+    document = """
+      hosts: [{host: a, vcpus_total: 8, vcpus_use: 8}]
+      aggregates: [{name: b, hosts: [a], metdata: {ssd: true}}]
+      services: [{host: a, disable: true}]"""
+    assert "not read: disable, metdata, vcpus_use" in berth(*flags, "-f", "-", stdin=document).err
+
+
 def test_explain_says_when_the_best_node_has_no_room(berth):
     def message(*flags):
         return berth("nova", "explain", *CLOUD, "--flavor=gold", "-ojson", *flags).json["message"]

@@ -21,6 +21,20 @@ std::string unquoted(std::string_view value) {
   return join(std::vector<std::string>(parts.begin(), parts.end()), "$");
 }
 
+// Takes off the first line, whichever of the three usual endings it has.
+std::string_view take_line(std::string_view& text) {
+  const std::string_view line = text.substr(0, text.find_first_of("\r\n"));
+  text.remove_prefix(line.size());
+  text.remove_prefix(text.starts_with("\r\n") ? 2 : text.empty() ? 0 : 1);
+  return line;
+}
+
+// Python takes it for a space, and nobody can see the difference.
+bool has_no_break_space_at_an_end(std::string_view value) {
+  constexpr std::string_view kNoBreakSpace = "\xc2\xa0";
+  return value.starts_with(kNoBreakSpace) || value.ends_with(kNoBreakSpace);
+}
+
 }  // namespace
 
 std::optional<std::string> ConfigSection::text(std::string_view option) const {
@@ -74,7 +88,8 @@ void ConfigFile::parse(const std::string& name, std::string_view text) {
   ConfigSection* section = nullptr;
   ConfigSection::Setting* open = nullptr;  // An indented line continues it.
   std::size_t number = 0;
-  for (const std::string_view raw : split(text, "\n")) {
+  while (!text.empty()) {
+    const std::string_view raw = take_line(text);
     const std::string place = fmt::format("{}:{}", name, ++number);
     const std::string_view line = trim(raw);
     const std::size_t sign = line.find_first_of("=:");
@@ -92,6 +107,8 @@ void ConfigFile::parse(const std::string& name, std::string_view text) {
       throw InputError(place + ": expected [section] or option = value");
     } else if (std::ranges::any_of(line.substr(0, sign), [](char c) { return (c & 0x80) != 0; })) {
       throw InputError(place + ": the option's name is not ASCII; is there a no-break space?");
+    } else if (has_no_break_space_at_an_end(trim(line.substr(sign + 1)))) {
+      throw InputError(place + ": the value begins or ends with a no-break space; remove it");
     } else if (section == nullptr) {
       throw InputError(place + ": an option must come after a [section]");
     } else {

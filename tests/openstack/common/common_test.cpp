@@ -23,7 +23,7 @@ ConfigFile config_of(std::string_view text) {
 
 TEST(ConfigFile, IsReadAsOsloReadsIt) {
   const ConfigFile config = config_of(
-      "\xef\xbb\xbf[DEFAULT]\r\n# a = 1\r\nword = \"pa$$s=#\"\r\nn: 1\r\nn = 2\r\nunset =\r\n"
+      "\xef\xbb\xbf[DEFAULT]\r\n# a = 1\r\nword = \"pa$$s=#\"\r\nn: 1\rn = 2\nunset =\r\n"
       "[list]\r\nitems = a, b,\r\n   c\r\n");
   EXPECT_EQ(config["default"].text("word"), "pa$s=#");
   EXPECT_EQ(config["default"].integer("n"), 2);
@@ -35,7 +35,8 @@ TEST(ConfigFile, IsReadAsOsloReadsIt) {
 TEST(ConfigFile, NamesTheLineOfAMistake) {
   EXPECT_THAT([] { config_of("[a]\n\nn = many")["a"].integer("n"); },
               ThrowsMessage<InputError>(HasSubstr(".conf:3: n: expected a whole number")));
-  for (const char* text : {"[a]\nsecret", "\nb = secret", "[a]\n  b = secret"}) {
+  for (const char* text :
+       {"[a]\nsecret", "\nb = secret", "[a]\r\n  b = secret", "[a]\nb =\u00a0secret"}) {
     EXPECT_THAT([&] { config_of(text); },
                 ThrowsMessage<InputError>(AllOf(HasSubstr(".conf:2"), Not(HasSubstr("secret")))));
   }

@@ -50,6 +50,7 @@ void Input::add_host(const Record& record) {
   if (is_new) add_node({});
   scenario_.stocks[row->second] = read_stock(record, host);
   scenario_.hosts[row->second] = std::move(host);
+  note_unread(record);
 }
 
 void Input::add_aggregate(const Record& record) {
@@ -61,11 +62,20 @@ void Input::add_aggregate(const Record& record) {
   if (const std::string zone = text_of(record["availability_zone"]); !zone.empty()) {
     aggregate.metadata["availability_zone"] = zone;
   }
+  note_unread(record);
 }
 
 void Input::add_service(const Record& record) {
   if (record["binary"] && record["binary"].string() != "nova-compute") return;
   services_[text_of(record.require("host"))] = {read_service(record), text_of(record["zone"])};
+  note_unread(record);
+}
+
+// A misspelt `vcpus_used` would make a host look empty. What the client prints has an ID, and much
+// else that is of no use here.
+void Input::note_unread(const Record& record) {
+  if (record.has("id")) return;
+  for (std::string& key : record.unread()) unread_.insert(std::move(key));
 }
 
 // A list of hypervisors does not name their services. A service usually has the name of its node,
@@ -138,6 +148,10 @@ void Input::join_request() {
 }
 
 Scenario Input::finish(const std::function<void(const std::string&)>& warn) && {
+  if (!unread_.empty()) {
+    warn(fmt::format("these keys of hosts, aggregates or services are not read: {}",
+                     list_some(std::vector(unread_.begin(), unread_.end()), 5)));
+  }
   join_services(warn);
   join_aggregates();
   join_request();

@@ -3,6 +3,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -40,6 +41,7 @@ class Input {
   void add_host(const Record& record);
   void add_aggregate(const Record& record);
   void add_service(const Record& record);
+  void note_unread(const Record& record);
   void join_services(const std::function<void(const std::string&)>& warn);
   void join_aggregates();
   void join_request();
@@ -49,6 +51,7 @@ class Input {
   std::map<std::string, Aggregate> aggregates_;
   std::map<std::string, ListedService> services_;
   std::vector<Flavor> flavors_;
+  std::set<std::string> unread_;
 };
 
 }  // namespace berth::nova

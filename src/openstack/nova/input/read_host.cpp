@@ -77,9 +77,8 @@ Host read_host(const Record& record) {
   for (const auto& [name, member] : kHostCounts)
     host.*member = count_of(record[name], host.*member);
   for (const auto& [name, member] : kHostRatios) host.*member = real_of(record[name], 0);
-  for (const auto& [key, value] : record.entries()) {
-    if (key == "cpu_info" || key == "host_ip" || key == "uuid")
-      host.others.push_back({key, Datum::from(value)});
+  for (const char* key : {"cpu_info", "host_ip", "uuid"}) {
+    if (record.has(key)) host.others.push_back({key, Datum::from(record[key])});
   }
   return host;
 }

@@ -19,12 +19,15 @@ Record::Record(Value mapping) : mapping_(mapping) {
 }
 
 Value Record::first(Names names) const {
+  Value chosen;
   for (const std::string_view name : names) {
     const auto found = std::find_if(entries_.rbegin(), entries_.rend(),
                                     [&](const Entry& entry) { return entry.key == name; });
-    if (found != entries_.rend() && found->value) return found->value;
+    if (found == entries_.rend()) continue;
+    found->asked_for = true;
+    if (!chosen) chosen = found->value;
   }
-  return {};
+  return chosen;
 }
 
 bool Record::has(std::string_view name) const {
@@ -37,11 +40,19 @@ Value Record::require(std::string_view name) const {
   return value;
 }
 
+std::vector<std::string> Record::unread() const {
+  std::vector<std::string> keys;
+  for (const Entry& entry : entries_) {
+    if (entry.value && !entry.asked_for) keys.push_back(entry.key);
+  }
+  return keys;
+}
+
 void Record::allow_only(Names names) const {
-  for (const auto& [key, value] : entries_) {
-    if (std::ranges::find(names, key) != names.end()) continue;
-    value.fail("unknown key; there are " +
-               join(std::vector<std::string>(names.begin(), names.end()), ", "));
+  for (const Entry& entry : entries_) {
+    if (std::ranges::find(names, entry.key) != names.end()) continue;
+    entry.value.fail("unknown key; there are " +
+                     join(std::vector<std::string>(names.begin(), names.end()), ", "));
   }
 }
 

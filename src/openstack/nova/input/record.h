@@ -17,6 +17,7 @@ class Record {
   struct Entry {
     std::string key;
     Value value;
+    mutable bool asked_for = false;
   };
   using Names = std::initializer_list<std::string_view>;
 
@@ -28,7 +29,8 @@ class Record {
   bool has(std::string_view name) const;
   Value require(std::string_view name) const;
 
-  const std::vector<Entry>& entries() const { return entries_; }
+  // The keys that have a value which nobody has asked for.
+  std::vector<std::string> unread() const;
   // Throws FieldError for any other key.
   void allow_only(Names names) const;
   [[noreturn]] void fail(std::string_view cause) const { mapping_.fail(cause); }
