@@ -60,7 +60,10 @@ placement::Authenticator choose_authenticator(const ServeOptions& options,
     }
     return placement::believe_headers();
   }
-  if (strategy != "keystone") config["api"].fail("auth_strategy", "expected keystone or noauth2");
+  if (strategy != "keystone") {
+    config["api"].fail("auth_strategy",
+                       fmt::format("expected keystone or noauth2, found '{}'", strategy));
+  }
   if (!config["keystone_authtoken"].text("auth_url")) {
     throw InputError(
         "tokens are checked with Keystone, which needs a --config-file with auth_url and a login "
