@@ -1,71 +1,90 @@
 #include "openstack/nova/ranking.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace berth::nova {
 
 Ranking::Ranking(const Scenario& scenario, std::span<const HostId> nodes)
     : scenario_(scenario), nodes_(nodes.begin(), nodes.end()) {
   for (const Weigher* weigher : scenario.config.weighers) {
-    Column& column = columns_.emplace_back(Column{weigher, std::vector<double>(nodes.size())});
+    Column& column = columns_.emplace_back(Column{weigher});
     for (const HostId node : nodes) {
+      column.measures.push_back(measure(column, node));
       column.multipliers.push_back(weigher->multiplier(scenario.host(node), scenario.config));
     }
+    column.find_range();
   }
-  for (std::size_t row = 0; row < nodes.size(); ++row) measure(row);
 }
 
-void Ranking::measure(std::size_t row) {
+double Ranking::measure(const Column& column, HostId node) const {
+  const double raw = column.weigher->measure(scenario_.host(node), scenario_.request);
+  return column.weigher->scale == Weigher::Scale::kFromZero ? std::max(raw, 0.0) : raw;
+}
+
+std::size_t Ranking::row_of(HostId node) const {
+  return std::ranges::find(nodes_, node) - nodes_.begin();
+}
+
+void Ranking::Column::find_range() {
+  if (measures.empty()) return;
+  double lowest = measures.front();
+  double highest = lowest;
+  for (const double value : measures) {
+    lowest = std::min(lowest, value);
+    highest = std::max(highest, value);
+  }
+  least = weigher->scale == Weigher::Scale::kFromZero ? 0 : lowest;
+  most = highest;
+}
+
+void Ranking::remeasure(HostId node) {
+  const std::size_t row = row_of(node);
   for (Column& column : columns_) {
-    const double raw = column.weigher->measure(scenario_.host(nodes_[row]), scenario_.request);
-    column.measures[row] =
-        column.weigher->scale == Weigher::Scale::kFromZero ? std::max(raw, 0.0) : raw;
+    const double now = measure(column, node);
+    const double before = std::exchange(column.measures[row], now);
+    if (now == before) continue;
+    if (column.is_bound(before) || now < column.least || now > column.most) column.find_range();
   }
 }
-
-void Ranking::remeasure(HostId node) { measure(std::ranges::find(nodes_, node) - nodes_.begin()); }
 
 void Ranking::remove(HostId node) {
-  const std::size_t row = std::ranges::find(nodes_, node) - nodes_.begin();
+  const std::size_t row = row_of(node);
   const auto drop = [row](auto& values) {
     values[row] = values.back();
     values.pop_back();
   };
   drop(nodes_);
   for (Column& column : columns_) {
+    const bool may_narrow = column.least < column.most && column.is_bound(column.measures[row]);
     drop(column.measures);
     drop(column.multipliers);
+    if (may_narrow) column.find_range();
   }
 }
 
-std::pair<double, double> Ranking::Column::range() const {
-  double least = measures.front();
-  double most = least;
-  for (const double value : measures) {
-    least = std::min(least, value);
-    most = std::max(most, value);
-  }
-  return {weigher->scale == Weigher::Scale::kFromZero ? 0 : least, most};
+// Otherwise every node weighs 0.
+bool Ranking::has_weight(const Column& column) const {
+  return nodes_.size() > 1 && column.least < column.most;
 }
 
 std::vector<double> Ranking::weights_by(std::size_t weigher) const {
   // Nova does not weigh a lone node.
   if (nodes_.size() < 2) return {};
-  const auto [least, most] = columns_[weigher].range();
-  std::vector<double> weights = columns_[weigher].measures;
-  const double span = least == most ? 1 : most - least;
-  for (double& weight : weights) weight = (weight - least) / span;
+  const Column& column = columns_[weigher];
+  std::vector<double> weights(nodes_.size());
+  if (!has_weight(column)) return weights;
+  for (std::size_t row = 0; row < weights.size(); ++row) weights[row] = column.weight(row);
   return weights;
 }
 
 std::vector<Ranking::Place> Ranking::best(std::size_t most) const {
   std::vector<Place> places(nodes_.size());
   for (std::size_t row = 0; row < places.size(); ++row) places[row].node = nodes_[row];
-  for (std::size_t weigher = 0; weigher < columns_.size(); ++weigher) {
-    const std::vector<double> weights = weights_by(weigher);
-    const std::vector<double>& multipliers = columns_[weigher].multipliers;
-    for (std::size_t row = 0; row < weights.size(); ++row) {
-      places[row].weight += multipliers[row] * weights[row];
+  for (const Column& column : columns_) {
+    if (!has_weight(column)) continue;
+    for (std::size_t row = 0; row < places.size(); ++row) {
+      places[row].weight += column.multipliers[row] * column.weight(row);
     }
   }
   const auto last = places.begin() + static_cast<std::ptrdiff_t>(std::min(most, places.size()));

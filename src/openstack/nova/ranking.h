@@ -34,12 +34,17 @@ class Ranking {
     const Weigher* weigher;
     std::vector<double> measures;
     std::vector<double> multipliers;
+    double least = 0;  // The measure that weighs 0,
+    double most = 0;   // and the one that weighs 1.
 
-    // The measures that weigh 0 and 1.
-    std::pair<double, double> range() const;
+    void find_range();
+    bool is_bound(double measure) const { return measure == least || measure == most; }
+    double weight(std::size_t row) const { return (measures[row] - least) / (most - least); }
   };
 
-  void measure(std::size_t row);
+  double measure(const Column& column, HostId node) const;
+  std::size_t row_of(HostId node) const;
+  bool has_weight(const Column& column) const;
 
   const Scenario& scenario_;
   std::vector<HostId> nodes_;
