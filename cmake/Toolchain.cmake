@@ -21,6 +21,11 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   add_compile_options(-Wno-restrict -Wno-maybe-uninitialized -Wno-free-nonheap-object)
   # It takes the files of a batch for headers.
   add_compile_options(-Wno-subobject-linkage)
+else()
+  # Clang raises this inside the std::stable_sort of libstdc++ 12.
+  add_compile_options(-Wno-deprecated-declarations)
+  # And this for a `this` that only a generic lambda's body uses.
+  add_compile_options(-Wno-unused-lambda-capture)
 endif()
 
 find_program(CCACHE ccache)
