@@ -134,6 +134,7 @@ BAD = {
         ["resources.request", "unknown field"],
     ),
     "misspelt kind": (YAML.replace("kind: Pod", "kind: pod"), ["did you mean Pod"]),
+    "impossible kind": (YAML.replace("kind: Pod", "kind: Pod."), ['"Pod." is no kind']),
     "negative": (YAML.replace("0.5", "-1"), ["requests.cpu", "-1"]),
     "describe": ("Name:               alder\nRoles:  a: b: c\n", ["kubectl describe", "-o json"]),
     "table": ("NAME    STATUS   AGE\nalder   Ready    3d\n", ["tables", "-o json"]),

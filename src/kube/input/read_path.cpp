@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <cctype>
+
 #include "document/files.h"
 #include "document/stream.h"
 #include "kube/input/dump_text.h"
@@ -82,8 +84,8 @@ class FileReader {
     if (list.is(Value::Type::kObject)) note_gaps(list["berthGaps"]);
     JsonParser parser;
     for (const auto& [json, line] : std::exchange(undecided_, {})) {
-      at_line(line, [&, &json = json] {
-        if (kind != nullptr) return add(*kind, parser.parse(json));
+      at_line(line, [&, &item = json] {
+        if (kind != nullptr) return add(*kind, parser.parse(item));
         if (!stated.known) refuse("neither the item nor its list names a kind");
       });
     }
@@ -137,6 +139,11 @@ class FileReader {
 
   // `kind: deployment` would otherwise be passed over as something that holds no pods.
   static void check_spelling(std::string_view name, Value object) {
+    const auto is_plain = [](unsigned char c) { return std::isalnum(c) != 0 || c == '-'; };
+    if (!std::ranges::all_of(name, is_plain)) {
+      object["kind"].fail(
+          fmt::format("\"{}\" is no kind: one has only ASCII letters, digits and hyphens", name));
+    }
     for (const Kind& kind : known_kinds()) {
       const bool alike = std::ranges::equal(name, kind.name,
                                             [](char a, char b) { return (a | ' ') == (b | ' '); });
