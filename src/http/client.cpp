@@ -5,6 +5,7 @@
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 
+#include <algorithm>
 #include <array>
 #include <exception>
 #include <map>
@@ -98,12 +99,17 @@ void apply(const ClientOptions& options, bool streaming, CURL* curl) {
   if (!options.authorities.file.empty() || !options.authorities.text.empty()) {
     curl_easy_setopt(curl, CURLOPT_CAPATH, nullptr);  // Or the system's would be trusted too.
   }
+  if (!options.certificate.file.empty()) {
+    // The file may be renewed, and only a full handshake reads it.
+    curl_easy_setopt(curl, CURLOPT_MAXLIFETIME_CONN, 300L);
+    curl_easy_setopt(curl, CURLOPT_SSL_SESSIONID_CACHE, 0L);
+  }
   if (!options.proxy.empty()) curl_easy_setopt(curl, CURLOPT_PROXY, options.proxy.c_str());
   if (options.accept_compressed) curl_easy_setopt(curl, CURLOPT_ACCEPT_ENCODING, "gzip");
   curl_easy_setopt(curl, CURLOPT_SSL_VERIFYPEER, options.verify_server ? 1L : 0L);
   curl_easy_setopt(curl, CURLOPT_SSL_VERIFYHOST, options.verify_server ? 2L : 0L);
   const auto seconds = static_cast<long>(options.timeout.count());
-  curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, seconds);
+  curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, std::min(seconds, 30L));
   curl_easy_setopt(curl, streaming ? CURLOPT_LOW_SPEED_TIME : CURLOPT_TIMEOUT, seconds);
   curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, streaming ? 1L : 0L);
   curl_easy_setopt(curl, CURLOPT_TCP_KEEPALIVE, 1L);

@@ -8,7 +8,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 
 class FlakyProxy(ThreadingHTTPServer):
-    """`intercept(call)` may answer with a status in the server's place."""
+    """`intercept(call)` may answer in the server's place, with a status and any `call.answer`."""
 
     def __init__(self, plane):
         super().__init__(("127.0.0.1", 0), Call)
@@ -35,6 +35,7 @@ class FlakyProxy(ThreadingHTTPServer):
 
 class Call(BaseHTTPRequestHandler):
     frozen = is_cut = False
+    answer = b""
 
     def forward(self):
         plane = self.server.plane
@@ -53,6 +54,7 @@ class Call(BaseHTTPRequestHandler):
                 self.send_response(status)
                 self.send_header("Retry-After", "1")
                 self.end_headers()
+                self.wfile.write(self.answer)
                 return
             if self.is_pod_watch():
                 self.server.watches.append(self)

@@ -12,6 +12,7 @@ import threading
 
 import pytest
 from control_plane import ControlPlane
+from flaky_proxy import FlakyProxy
 from kube_calls import Api, eventually, node, pod
 
 SECRET = "hunter2"
@@ -149,6 +150,7 @@ asked.touch()
     assert_reads(nodes_as({"exec": plugin}))
     missing = nodes_as({"exec": plugin | {"command": "./absent", "installHint": "Install it."}})
     assert missing.code == 3 and "Install it." in missing.err
+    assert_reads(nodes_as({"token": api.plane.token, "exec": plugin | {"command": "./absent"}}))
     garbled = nodes_as({"exec": plugin | {"args": ["-c", f"print('{SECRET}')"]}})
     assert garbled.code == 3 and SECRET not in garbled.err
 
@@ -185,6 +187,20 @@ def test_a_forbidden_kind_is_a_warning_unless_it_is_nodes_or_pods(api, nodes_as)
     assert "no ResourceQuota was read" in result.err
     nobody = nodes_as({"token": api.plane.token, "as": "nobody"})
     assert nobody.code == 3 and 'User "nobody" cannot list' in nobody.err
+
+
+def test_usage_is_read_where_metrics_are_served(api, nodes_as):
+    def serve_metrics(call):
+        if call.path.startswith("/apis/metrics.k8s.io/v1beta1/nodes"):
+            usage = {"metadata": {"name": "big"}, "usage": {"cpu": "1500000000n"}}
+            call.answer = json.dumps({"metadata": {}, "items": [usage]}).encode()
+            return 200
+
+    with FlakyProxy(api.plane) as proxy:
+        proxy.intercept = serve_metrics
+        result = nodes_as({}, server=proxy.url)
+    usage = {n["name"]: n["usage"] for n in result.json["nodes"]}
+    assert usage == {"big": {"cpu": 1500}, "small": None}
 
 
 def test_what_goes_wrong_is_named_without_the_token(berth, nodes_as):

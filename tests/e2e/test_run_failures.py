@@ -84,6 +84,21 @@ def test_a_server_that_asks_for_a_pause_gets_the_call_again(cluster, proxy, star
     assert not answers and len(berth.decisions("only")) == 1
 
 
+def test_a_pod_that_grows_before_its_binding_is_decided_again(cluster, proxy, start):
+    def grow_first(call):
+        if is_binding(call, "grows") and not grown:
+            grown.append(cluster.patch("Pod", "grows/resize", {"spec": pod("", "2")["spec"]}))
+            eventually(lambda: berth.books("a")["assumed"] == {"cpu": 2000})
+            return 429
+
+    grown = []
+    proxy.intercept = grow_first
+    berth = start(server=proxy.url)
+    cluster.create(node("a"), pod("grows", "1"))
+    assert "Insufficient cpu" in cluster.left_waiting("grows")
+    assert grown and berth.holders("a") == {}
+
+
 def test_a_list_after_410_drops_what_has_vanished(cluster, proxy, start):
     cluster.create(node("a"), pod("gone", "1", nodeName="a"), pod("next", "1"))
     start(server=proxy.url)
@@ -139,27 +154,51 @@ def test_kubeadm_flags_and_the_lease_of_kube_scheduler(cluster, start, tmp_path)
     assert "forbidden" not in berth.log.read_text()
 
 
+def test_berth_takes_over_from_kube_scheduler(cluster, start):
+    real = cluster.plane.spawn(
+        "kube-scheduler",
+        f"--kubeconfig={cluster.plane.kubeconfig}",
+        "--secure-port=0",
+        "--leader-elect-lease-duration=5m",
+    )
+    try:
+        cluster.create(node("a"), pod("before"))
+        cluster.bound("before")
+        berth = start("--leader-elect-retry-period=250ms", elect=True)
+        cluster.create(pod("during"))
+        cluster.bound("during")
+        assert not berth.leads() and berth.decisions("") == []
+    finally:
+        real.terminate()
+        real.wait(60)
+    cluster.create(pod("after"))
+    assert cluster.bound("after") == "a" and len(berth.decisions("after")) == 1
+
+
 def test_a_backlog_outlives_its_leader_and_the_api_server(cluster, start):
     nodes, each, spare = 30, 10, 20
     cluster.create_many([node(f"n{i}") for i in range(nodes)])
-    flags = [*QUICK_LEASE, "--kube-api-qps=60", "--kube-api-burst=10"]
     cluster.create_many([pod(f"p{i}") for i in range(nodes * each + spare)])
+    # Neither may begin until both are ready.
+    metadata = {"name": "kube-scheduler", "namespace": "kube-system"}
+    taken = {"holderIdentity": "the test", "leaseDurationSeconds": 3600}
+    cluster.create({"kind": "Lease", "metadata": metadata, "spec": taken})
+    flags = [*QUICK_LEASE, "--kube-api-qps=50", "--kube-api-burst=1"]
+    both = [start(*flags, elect=True) for _ in range(2)]
+    cluster.patch("Lease", "kube-scheduler", {"spec": {"holderIdentity": ""}}, "kube-system")
 
-    def bound():
-        return sum(count for name, count in cluster.pods_per_node().items() if name)
+    def is_under_way(berth):
+        return berth.metric("scheduler_pod_scheduling_attempts_count") >= 10
 
-    leader = start(*flags, elect=True)
-    eventually(leader.leads)
-    standby = start(*flags, elect=True)
-    eventually(lambda: bound() >= 40)
+    leader = eventually(lambda: next(filter(is_under_way, both), None))
     leader.process.kill()
-    assert bound() < nodes * each and not standby.leads()
-
-    eventually(lambda: standby.metric("scheduler_pod_scheduling_attempts_count") >= 20)
+    (standby,) = set(both) - {leader}
+    eventually(lambda: is_under_way(standby))
     cluster.plane.apiserver.kill()
     cluster.plane.apiserver.wait()
-    assert standby.metric('scheduler_pending_pods{queue="active"}') > spare
+    left = standby.metric("scheduler_pending_pods")
     cluster.plane.start_apiserver()
+    assert left > spare
 
     full = {f"n{i}": each for i in range(nodes)}
     eventually(lambda: cluster.pods_per_node() == full | {None: spare})

@@ -235,7 +235,10 @@ Access find_access(const std::string& kubeconfig, const std::string& context) {
   const Stanza& user = merged.find("user", user_name);
   user.open([&](Value fields) {
     decode_user(user, fields, access);
-    if (fields["exec"]) access.exec = decode_exec(user, fields["exec"], cluster_info);
+    // As in kubectl, credentials that are written down win over a plugin's.
+    const bool has_own = !access.token.empty() || !access.token_file.empty() ||
+                         !access.transport.key.text.empty() || !access.transport.key.file.empty();
+    if (fields["exec"] && !has_own) access.exec = decode_exec(user, fields["exec"], cluster_info);
   });
   return access;
 }

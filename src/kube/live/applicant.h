@@ -39,6 +39,8 @@ struct Applicant {
   Symbol node;
   // The only version of the pod that its binding can take effect on.
   std::string bound_over;
+  // Its spec or labels have changed since it was decided, so `bound_over` must not follow.
+  bool has_changed = false;
   int attempts = 0;
   Clock::time_point queued_at = Clock::now();
   Clock::time_point attempted_at;

@@ -33,17 +33,18 @@ void Placer::assume(const SharedApplicant& applicant, const Decision& decision) 
   }
   notice(leaves_promise ? kCompanyChanged | kRoomFreed : kCompanyChanged);
   applicant->is_unreported = false;
+  applicant->bound_over = applicant->version;
+  applicant->has_changed = false;
   applicant->stage = Applicant::Stage::kAwaitingVolumes;
   if (choices.empty()) bind(applicant);
 }
 
 void Placer::bind(const SharedApplicant& applicant) {
   applicant->stage = Applicant::Stage::kBinding;
-  applicant->bound_over = applicant->version;
   const auto compose = [applicant]() -> std::optional<Call> {
     if (applicant->has_left) return std::nullopt;
-    applicant->bound_over = applicant->version;
-    return bind_call(applicant->ref, applicant->version, applicant->node);
+    if (!applicant->has_changed) applicant->bound_over = applicant->version;
+    return bind_call(applicant->ref, applicant->bound_over, applicant->node);
   };
   outbox_.post(Outbox::Lane::kPlacement,
                {compose, [this, applicant](const auto& answer) { conclude(applicant, answer); }});

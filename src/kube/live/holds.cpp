@@ -8,9 +8,19 @@
 #include "base/text.h"
 
 namespace berth::kube {
+namespace {
+
+std::optional<KubeletCount> kubelet_count_of(const Pod& failed) try {
+  return KubeletCount::find_in(failed.failure->message);
+} catch (const InputError&) {
+  // It names one resource more than berth can count, which no node has then.
+  return std::nullopt;
+}
+
+}  // namespace
 
 void Holds::learn(const Pod& failed, Timestamp now) {
-  const std::optional<KubeletCount> count = KubeletCount::find_in(failed.failure->message);
+  const std::optional<KubeletCount> count = kubelet_count_of(failed);
   const std::optional<HostId> host = cluster_.find_node(failed.node);
   // A kubelet gives a pod its start time even as it rejects it.
   const Timestamp rejected = std::min(failed.started.value_or(now), now);

@@ -65,6 +65,7 @@ void Placer::absorb(Pod& pod, Update& update) {
   notice(changes_between(before, pod));
   if (applicant && (before.spec != pod.spec || before.labels != pod.labels)) {
     if (!before.spec->gates.empty()) applicant->queued_at = Clock::now();
+    applicant->has_changed = true;
     queue_.wake(*id);
   }
 
