@@ -5,6 +5,8 @@
 
 #include <algorithm>
 
+#include "kube/cluster/budget_index.h"
+
 namespace berth::kube {
 namespace {
 
@@ -51,29 +53,24 @@ bool is_healthy(const Pod& pod) {
 std::map<Name, BudgetCount> count_budgets(const Cluster& cluster) {
   const Catalog& catalog = cluster.catalog();
   if (catalog.all<DisruptionBudget>().empty()) return {};
-  std::map<Name, Census> censuses;
-  absl::flat_hash_map<std::pair<Symbol, Interned<Labels>>, std::vector<Census*>> covering;
+  BudgetIndex budgets(catalog);
+  absl::flat_hash_map<const DisruptionBudget*, Census> censuses;
   cluster.pods().for_each([&](PodId, const Pod& pod) {
     if (pod.is_finished()) return;
-    const auto [entry, added] = covering.try_emplace({pod.ns, pod.labels});
-    if (added) {
-      for (const auto& [name, budget] : catalog.in<DisruptionBudget>(pod.ns)) {
-        if (covers(budget, pod)) entry->second.push_back(&censuses[name]);
-      }
-    }
-    for (Census* census : entry->second) {
-      if (is_healthy(pod)) ++census->healthy;
+    for (const DisruptionBudget* budget : budgets.of(pod)) {
+      Census& census = censuses[budget];
+      if (is_healthy(pod)) ++census.healthy;
       const Workload* workload = scaled_by(catalog, pod);
       if (workload == nullptr) {
-        ++census->expected;
-      } else if (census->workloads.insert(workload).second) {
-        census->expected += workload->replicas;
+        ++census.expected;
+      } else if (census.workloads.insert(workload).second) {
+        census.expected += workload->replicas;
       }
     }
   });
   std::map<Name, BudgetCount> counts;
   for (const auto& [name, budget] : catalog.all<DisruptionBudget>()) {
-    counts[name] = count_of(budget, censuses[name]);
+    counts[name] = count_of(budget, censuses[&budget]);
   }
   return counts;
 }

@@ -16,6 +16,7 @@ void Residents::catch_up() {
     for (const Cluster::Change& change : *changes) touch(change.host);
     return;
   }
+  budgets_.emplace(cluster_.catalog());
   entries_.resize(room);
   lists_.resize(room);
   for (std::size_t row = 0; row < room; ++row) touch(host_at(row));
@@ -37,8 +38,8 @@ std::span<const Resident> Residents::below(Priority priority, HostId host) {
                                            : std::numeric_limits<std::int64_t>::min();
       Resident& resident = list->emplace_back(
           Resident{pod.priority, id, age, {requests[kCpu], requests[kMemory]}, &requests});
-      for (const auto& [name, budget] : cluster_.catalog().in<DisruptionBudget>(pod.ns)) {
-        if (guards_from_preemption(budget, pod)) resident.guards.push_back(&budget);
+      for (const DisruptionBudget* budget : budgets_->of(pod)) {
+        if (guards_from_preemption(*budget, pod)) resident.guards.push_back(budget);
       }
       entries_[index(host)].is_guarded |= !resident.guards.empty();
     }

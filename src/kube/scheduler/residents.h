@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "kube/cluster/budget_index.h"
 #include "kube/cluster/cluster.h"
 
 namespace berth::kube {
@@ -64,6 +65,7 @@ class Residents {
   std::uint64_t revision_ = 0;
   std::uint64_t budgets_revision_ = 0;
   std::uint64_t catalog_edits_ = 0;
+  std::optional<BudgetIndex> budgets_;
   std::vector<Entry> entries_;
   std::vector<std::optional<std::vector<Resident>>> lists_;
 };
