@@ -78,6 +78,43 @@ TEST(Engine, DecidesWithItsCachesAsANewOneDoesWithout) {
   for (const int count : seen) EXPECT_GT(count, 100);
 }
 
+TEST(Engine, DecidesAsWithoutItsCachesWhenNodesHoldManyDifferentNumbersOfReplicas) {
+  std::string yaml = R"(
+kind: Deployment
+apiVersion: apps/v1
+metadata: {name: web}
+spec:
+  replicas: 1500
+  selector: {matchLabels: {app: web}}
+  template:
+    metadata: {labels: {app: web}}
+    spec:
+      containers: [{name: web, image: web, resources: {requests: {cpu: 100m}}}]
+      topologySpreadConstraints:
+        - maxSkew: 1
+          topologyKey: kubernetes.io/hostname
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector: {matchLabels: {app: web}}
+)";
+  for (int size = 1; size <= 60; ++size) {
+    const std::string name = "n" + std::to_string(size);
+    yaml +=
+        "---\n{kind: Node, apiVersion: v1, metadata: {name: " + name +
+        ", labels: {kubernetes.io/hostname: " + name +
+        "}}, status: {allocatable: {pods: 110, memory: 1Gi, cpu: " + std::to_string(100 * size) +
+        "m}}}\n";
+  }
+  const auto situation = situation_from(yaml);
+  Cluster& cluster = situation->cluster();
+  ASSERT_EQ(situation->arrivals().waiting.size(), 1500U);
+  for (const PodId id : situation->arrivals().waiting) {
+    const Decision decision = situation->engine().decide(cluster.pod(id));
+    ASSERT_TRUE(decision.fits_now());
+    ASSERT_EQ(decision.host, situation->engine().examine(cluster.pod(id)).decision.host);
+    cluster.bind(id, *decision.host);
+  }
+}
+
 TEST(Cluster, EqualsARecountAfterRandomChangesAndUndoesATrial) {
   for (std::uint64_t seed = 0; seed < 30; ++seed) {
     RandomCluster maker(seed);

@@ -12,14 +12,19 @@ void Tally::reset(SetPool& sets) {
 
 void Tally::add(const HostSet& hosts, double points) {
   if (points == 0) return;
-  if (layers_.size() == kMostLayers) make_dense();
+  if (layers_.size() >= kMostLayers) make_dense();
   if (!is_dense()) return layers_.push_back({&hosts, points});
   for (const HostId host : hosts) column_[index(host)] += points;
 }
 
 void Tally::add(const GroupCounts& counts, double each) {
   if (counts.has_levels()) {
-    for (const GroupCounts::Level& level : counts.levels()) add(level.hosts, level.count * each);
+    // These sets are there already, and few of them may have a node that fits, so all are layers.
+    for (const GroupCounts::Level& level : counts.levels()) {
+      const double points = level.count * each;
+      is_dense() || points == 0 ? add(level.hosts, points)
+                                : layers_.push_back({&level.hosts, points});
+    }
     return;
   }
   open_.clear();

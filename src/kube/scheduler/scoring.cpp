@@ -1,6 +1,9 @@
 #include "kube/scheduler/scoring.h"
 
+#include <absl/hash/hash.h>
+
 #include <algorithm>
+#include <bit>
 
 namespace berth::kube {
 
@@ -35,6 +38,7 @@ bool Scoring::divide(const HostSet& feasible) {
   for (std::size_t voice = 0; voice < speaking_; ++voice) {
     if (voices_[voice].tally.is_dense()) return false;
     for (const auto& [hosts, points] : voices_[voice].tally.layers()) {
+      if (cells_.size() > 2 && !feasible.intersects(*hosts)) continue;
       for (std::size_t i = cells_.size(); i-- > 0;) {
         if (!cells_[i].hosts->intersects(*hosts)) continue;
         if (cells_[i].hosts->split(*hosts, *spare)) {
@@ -92,16 +96,17 @@ void Scoring::add_scores(Voice& voice, const Pod& pod, const HostSet& feasible,
                          std::vector<Score>& scores) {
   const std::span<const double> points = voice.tally.column();
   for (const HostId host : feasible) voice.range.include(points[index(host)]);
-  // Neighbours mostly have the same points.
-  double last_points = Tally::kIgnored;
-  Score last_score = 0;
+  // Many nodes have the same points.
+  std::array<std::pair<double, Score>, 512> known;
+  known.fill({Tally::kIgnored, 0});
   for (const HostId host : feasible) {
-    if (points[index(host)] != last_points) {
-      last_points = points[index(host)];
-      last_score =
-          voice.scorer->weight * voice.scorer->rule->normalise(pod, last_points, voice.range);
+    const double own = points[index(host)];
+    auto& [seen, score] = known[absl::HashOf(std::bit_cast<std::uint64_t>(own)) % known.size()];
+    if (seen != own) {
+      seen = own;
+      score = voice.scorer->weight * voice.scorer->rule->normalise(pod, own, voice.range);
     }
-    scores[index(host)] += last_score;
+    scores[index(host)] += score;
   }
 }
 
