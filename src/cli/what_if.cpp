@@ -4,7 +4,9 @@
 
 #include "base/error.h"
 #include "cli/question.h"
+#include "cli/terminal.h"
 #include "kube/analysis/lookup.h"
+#include "kube/analysis/what_if/injection.h"
 #include "kube/report/what_if/reports.h"
 
 namespace berth::cli {
@@ -20,6 +22,14 @@ struct WhatIf : Question {
   ExitCode conclude(const Answer& answer, bool is_yes) {
     print(what_if::report_of(answer));
     return is_yes ? ExitCode::kYes : ExitCode::kNo;
+  }
+
+  void warn_of_injection(const kube::Cluster& cluster, std::string_view name) const {
+    const kube::Workload* workload =
+        kube::find_workload(cluster.catalog(), name, default_namespace());
+    if (workload == nullptr) return;
+    if (const auto warning = what_if::injection_warning(cluster, *workload))
+      report_warning(*warning);
   }
 
   // Those that -l selects, or all.
@@ -52,6 +62,7 @@ struct CapacityQuestion : WhatIf {
     subjects.reserve(names.size());
     for (const std::string& name : names) {
       subjects.push_back(what_if::find_subject(situation.cluster(), name, default_namespace()));
+      warn_of_injection(situation.cluster(), name);
     }
     const what_if::Capacity answer = what_if::capacity(situation, subjects);
     return conclude(answer, answer.replicas >= at_least);
@@ -124,6 +135,7 @@ struct RolloutQuestion : WhatIf {
     kube::Situation& situation = load([&](kube::Catalog& catalog) {
       next = what_if::hold_back(catalog, name, default_namespace());
     });
+    warn_of_injection(situation.cluster(), name);
     const what_if::Rollout answer = what_if::rollout(situation, next);
     return conclude(answer, answer.update.completes());
   }

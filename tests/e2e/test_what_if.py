@@ -4,7 +4,7 @@ Unless a test says otherwise, a node has 4 cores and a pod asks for 1.
 """
 
 import pytest
-from manifests import GI, HOST, ZONE, ask, node, pod, pod_spec, running, thing, workload
+from manifests import GI, HOST, ZONE, as_list, ask, node, pod, pod_spec, running, thing, workload
 
 EXAMPLE = "examples/what-if/cluster.yaml"
 WEB = {"matchLabels": {"app": "web"}}
@@ -102,7 +102,7 @@ class TestCapacity:
     def test_a_quota_stops_it(self, subject):
         limit = quota({"requests.cpu": "3500m"})
         answer = ask(f"what-if capacity {subject}", *nodes("ab"), *deployed("a"), limit)
-        assert answer["replicas"] == 2
+        assert (answer["replicas"], answer["nodes"]) == (2, {"a": 1, "b": 1})
         assert "exceeded quota: team" in answer["limitedBy"]
 
     def test_a_limit_range_gives_the_copies_their_request(self):
@@ -123,11 +123,6 @@ class TestCapacity:
         web = deployed("", priorityClassName="urgent")
         answer = ask("what-if capacity deploy/web", *cluster, *web)
         assert (answer["replicas"], answer["wouldPreempt"]) == (1, ["default/batch-0"])
-
-    def test_what_cannot_be_evaluated_is_named(self):
-        answer = ask("what-if capacity deploy/web", node("a"), *deployed("", schedulerName="other"))
-        assert answer["replicas"] == 0
-        assert "no profile named other" in answer["limitedBy"]
 
 
 class TestDrain:
@@ -204,6 +199,10 @@ class TestDrain:
         )
         assert moves(answer) == [("web-0", "a", "a")]
         assert "onto a cordoned node" in answer["summary"]
+
+    def test_no_promise_is_made_for_an_unknown_controller(self):
+        [move] = ask("what-if drain a", *nodes("ab"), *members("Cluster", "db", "a"))["moves"]
+        assert (move["to"], move["message"]) == ("b", "if its Cluster recreates it")
 
     def test_the_configuration_chooses_the_node(self):
         cluster = [*nodes("abc"), *replicas("a"), *replicas("c", "other", cpu="2", memory="8Gi")]
@@ -289,6 +288,23 @@ class TestRollout:
         assert (answer["restart"], answer["completes"], answer["cures"]) == (False, False, [])
         assert (answer["updated"], answer["old"]) == (2, 0)
 
+    @pytest.mark.parametrize(
+        ("count", "setting"), [(5, "rollingUpdate.maxUnavailable: 3"), (3, "type: Recreate")]
+    )
+    def test_the_cure_gives_up_as_few_pods_as_it_can(self, count, setting):
+        # The quota is overdrawn by two pods, so three must go before a new one is let in.
+        limit = quota({"requests.cpu": str(count - 2)})
+        smaller = workload("Deployment", "web", pod_spec("1m"), replicas=count)
+        smaller["spec"]["strategy"] = rolling(1, 0)
+        cluster = [node("a", "8"), limit, *deployed("a" * count), smaller]
+        [cure] = self.cures(ask("what-if rollout deploy/web", *cluster))
+        assert setting in cure
+
+    def test_a_paused_deployment_has_to_be_resumed(self):
+        web = workload("Deployment", "web", replicas=1, paused=True)
+        answer = ask("what-if rollout deploy/web", node("a"), web, *replicas("a"))
+        assert (answer["completes"], self.cures(answer)) == (False, ["spec.paused: false"])
+
     def test_old_pods_skew_the_new_ones(self):
         # The zones tie at 1 each, and a, being larger, gets the first new pod. Its old one goes.
         # They tie again, a gets the second too, and then b's old pod goes.
@@ -314,6 +330,23 @@ class TestRollout:
         new["spec"]["updateStrategy"] = {"rollingUpdate": {"partition": 2}}
         answer = ask("what-if rollout sts/db", *cluster, old, new)
         assert (answer["completes"], answer["updated"], answer["old"]) == (True, 1, 2)
+
+    @pytest.mark.parametrize(("policy", "updated"), [("OrderedReady", 0), ("Parallel", 2)])
+    def test_only_an_ordered_stateful_set_waits_for_an_unready_pod(self, policy, updated):
+        pods = members("StatefulSet", "db", "aa")
+        pods[0]["status"]["conditions"] = [{"type": "Ready", "status": "False"}]
+        db = workload("StatefulSet", "db", replicas=2, podManagementPolicy=policy)
+        answer = ask("what-if rollout sts/db", node("a"), db, *pods)
+        assert (answer["completes"], answer["updated"]) == (updated == 2, updated)
+
+    def test_a_parallel_stateful_set_is_updated_down_to_a_gap_that_it_cannot_fill(self):
+        first, _, last = members("StatefulSet", "db", "aaa")
+        old, new = (
+            workload("StatefulSet", "db", spec, replicas=3, podManagementPolicy="Parallel")
+            for spec in (pod_spec(), pod_spec(memory="2Gi"))
+        )
+        answer = ask("what-if rollout sts/db", node("a", "2"), old, new, first, last)
+        assert (answer["completes"], answer["updated"], answer["old"]) == (False, 1, 1)
 
     def test_on_delete_replaces_nothing(self):
         db = workload("StatefulSet", "db", updateStrategy={"type": "OnDelete"})
@@ -403,6 +436,10 @@ class TestRepack:
         kept = [(each["node"], each["pod"]) for each in answer["kept"]]
         assert kept == [("a", "default/bare"), ("b", "default/web-0"), ("c", None)]
 
+    def test_the_control_plane_is_known_by_its_taint_too(self):
+        taint = {"key": "node-role.kubernetes.io/control-plane", "effect": "NoSchedule"}
+        assert ask("what-if repack", node("a", taints=[taint]), node("b"))["emptied"] == ["b"]
+
     def test_nothing_is_preempted(self):
         pods = [*replicas("a", cpu="3", priority=1000), *replicas("b", "batch", cpu="3")]
         assert ask("what-if repack", *nodes("ab"), *pods)["emptied"] == []
@@ -411,6 +448,36 @@ class TestRepack:
         cluster = [node("a"), node("b", zone="b"), *replicas("abb")]
         answer = ask(f"what-if repack -l {ZONE}=b", *cluster)
         assert moves(answer) == [("web-1", "b", "a"), ("web-2", "b", "a")]
+        assert answer["summary"].endswith("which leaves 1 node.")
+
+
+def test_a_template_that_names_its_node_ties_the_pod_to_it():
+    cluster = [*nodes("ab"), *deployed("a", nodeName="a")]
+    assert blocked(ask("what-if drain a", *cluster)) == {"web-0": "NodeName"}
+    assert stranded(ask(f"what-if outage --by {HOST}", *cluster)) == [("a", ["web-0"]), ("b", [])]
+    assert ask("what-if repack", *cluster)["emptied"] == ["b"]
+
+
+@pytest.mark.parametrize(
+    "question",
+    ["capacity deploy/web", "drain a", "outage", "rollout deploy/web", "add-nodes --like a"],
+)
+def test_what_cannot_be_evaluated_is_not_said_not_to_fit(berth, question):
+    web = workload("Deployment", "web", pod_spec(schedulerName="other"), replicas=2)
+    cluster = as_list(*nodes("ab"), web, *replicas("a", schedulerName="other"))
+    result = berth("what-if", *question.split(), "-f", "-", "-o", "json", stdin=cluster)
+    assert result.code == 1
+    assert "berth cannot evaluate" in result.json["summary"]
+    assert "no profile named other" in result.out
+
+
+@pytest.mark.parametrize("question", ["capacity", "rollout"])
+def test_a_sidecar_that_the_template_lacks_is_pointed_out(berth, question):
+    web, meshed = deployed("a")
+    meshed["spec"]["containers"] += [pod_spec("100m")["containers"][0] | {"name": "proxy"}]
+    cluster = as_list(node("a"), web | {"status": {"observedGeneration": 1}}, meshed)
+    result = berth("what-if", question, "deploy/web", "-f", "-", stdin=cluster)
+    assert "default/web-0 has containers that its template lacks (proxy)" in result.err
 
 
 @pytest.mark.parametrize(

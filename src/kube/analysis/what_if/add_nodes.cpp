@@ -46,8 +46,8 @@ class Grower {
     for (auto& [id, node] : best.placed) {
       result_.placements.push_back({cluster_.pod(id).full_name(), std::move(node)});
     }
-    for (auto& [id, message] : best.left) {
-      result_.still_pending.push_back(rehearsal_.stranded(id, std::move(message)));
+    for (const Outcome& outcome : best.left) {
+      result_.still_pending.push_back(rehearsal_.stranded(outcome));
     }
   }
 
@@ -60,7 +60,7 @@ class Grower {
     // An estimate of how many more copies would be of use. 0 only if none would.
     std::int64_t lacking = 0;
     // If none would: each pod without a node, and why.
-    std::vector<std::pair<PodId, Symbol>> left;
+    std::vector<Outcome> left;
 
     bool is_enough() const { return lacking == 0; }
   };
@@ -93,7 +93,7 @@ class Grower {
     copier_.add(1);
     supposal.lacking = estimate(left);
     if (!supposal.is_enough()) return supposal;
-    for (const PodId id : left) supposal.left.emplace_back(id, rehearsal_.obstacle(id));
+    for (const PodId id : left) supposal.left.push_back(rehearsal_.obstacle(id));
     return supposal;
   }
 
@@ -107,8 +107,9 @@ class Grower {
     for (const PodId id : pods) {
       if (!rehearsal_.engine().find_node(cluster_.pod(id))) continue;
       add(kPods, 1);
-      for (const auto& [resource, amount] : cluster_.pod(id).footprint().requests)
+      for (const auto& [resource, amount] : cluster_.pod(id).footprint().requests) {
         add(resource, amount);
+      }
     }
     double most = 0;
     for (const auto& [resource, sum] : copies) most = std::max(most, sum);
@@ -130,8 +131,7 @@ Growth add_nodes(Situation& situation, HostId like) {
   Growth result{.like = situation.cluster().node(like).name, .backlog = rehearsal.settle()};
   Grower(rehearsal, like, result).run();
   for (const Outcome& outcome : situation.arrivals().settled) {
-    if (!outcome.host)
-      result.still_pending.push_back(rehearsal.stranded(outcome.pod, outcome.message));
+    if (!outcome.host) result.still_pending.push_back(rehearsal.stranded(outcome));
   }
   return result;
 }

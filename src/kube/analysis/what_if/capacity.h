@@ -24,6 +24,8 @@ struct Capacity {
   // The subject whose next pod is stopped, and by what. No subject if it is kMostCopies.
   std::string stopped;
   Symbol limited_by;
+  // As in Stranded.
+  bool unsupported = false;
   // The pods that it would preempt, if the scheduler would give it a node in that way.
   std::vector<std::string> victims;
   Backlog backlog;

@@ -105,6 +105,7 @@ class Drainer {
       const auto entry = homeless_.find(outcome.pod);
       if (entry == homeless_.end()) continue;
       entry->second.message = outcome.message;
+      entry->second.unsupported = outcome.status == Status::kUnsupported;
       if (outcome.host) arrive_at(*outcome.host, outcome.pod, homeless_.extract(entry).mapped());
     }
   }
@@ -125,7 +126,8 @@ class Drainer {
     }
     move.to = cluster_.node(host).name;
     move.placed_in = wave_;
-    if (cluster_.node(host).unschedulable) move.message = kToleratesCordon;
+    move.message = cluster_.node(host).unschedulable ? kToleratesCordon
+                                                     : doubt_about_controller(cluster_.pod(id));
     result_.moves.push_back(std::move(move));
   }
 

@@ -7,8 +7,16 @@
 
 namespace berth::kube::what_if {
 
+Symbol doubt_about_controller(const Pod& pod) {
+  const std::string& kind = pod.controller->kind.str();
+  return parse_workload_kind(kind) ? Symbol() : Symbol("if its " + kind + " recreates it");
+}
+
 EvictionPolicy::EvictionPolicy(const Cluster& cluster, DrainFlags flags)
-    : catalog_(cluster.catalog()), flags_(flags), counts_(count_budgets(cluster)) {}
+    : catalog_(cluster.catalog()),
+      flags_(flags),
+      counts_(count_budgets(cluster)),
+      budgets_(catalog_) {}
 
 std::optional<Blocker> EvictionPolicy::blocker(const Pod& pod) {
   using enum Blocker::Kind;
@@ -18,6 +26,7 @@ std::optional<Blocker> EvictionPolicy::blocker(const Pod& pod) {
   if (pod.controller.empty() && !flags_.force) {
     return blocked(kNoController, kNotRecreated.str());
   }
+  if (is_forced(catalog_, pod)) return blocked(kNodeName, kNamesItsNode.str());
   if (pod.spec->has_empty_dir && !flags_.delete_emptydir_data) {
     return blocked(kLocalStorage, "it has local storage in an emptyDir");
   }
@@ -26,24 +35,13 @@ std::optional<Blocker> EvictionPolicy::blocker(const Pod& pod) {
 }
 
 void EvictionPolicy::count(const Pod& pod, std::int64_t change) {
-  for (const DisruptionBudget* budget : budgets_of(pod)) counts_[budget->name].healthy += change;
-}
-
-const EvictionPolicy::Budgets& EvictionPolicy::budgets_of(const Pod& pod) {
-  static const Budgets none;
-  if (counts_.empty()) return none;
-  const auto [entry, added] = covering_.try_emplace({pod.ns, pod.labels});
-  if (!added) return entry->second;
-  for (const auto& [name, budget] : catalog_.in<DisruptionBudget>(pod.ns)) {
-    if (covers(budget, pod)) entry->second.push_back(&budget);
-  }
-  return entry->second;
+  for (const DisruptionBudget* budget : budgets_.of(pod)) counts_[budget->name].healthy += change;
 }
 
 std::optional<std::string> EvictionPolicy::budget_refusal(const Pod& pod) {
   // The API server asks no budget about a pod that has not started.
   if (flags_.disable_eviction || pod.phase == Phase::kPending) return std::nullopt;
-  const Budgets& budgets = budgets_of(pod);
+  const std::span budgets = budgets_.of(pod);
   if (budgets.empty()) return std::nullopt;
   if (budgets.size() > 1) {
     std::vector<std::string> names;

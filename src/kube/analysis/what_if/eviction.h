@@ -1,12 +1,10 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
-
 #include <map>
 #include <optional>
 #include <string>
-#include <vector>
 
+#include "kube/cluster/budget_index.h"
 #include "kube/cluster/budgets.h"
 
 namespace berth::kube::what_if {
@@ -20,7 +18,7 @@ struct DrainFlags {
 
 // A pod that may not be taken off its node.
 struct Blocker {
-  enum class Kind : std::uint8_t { kBudget, kNoController, kLocalStorage };
+  enum class Kind : std::uint8_t { kBudget, kNoController, kLocalStorage, kNodeName };
 
   std::string pod;
   Symbol node;
@@ -36,12 +34,17 @@ struct Relocation {
   // Empty if it is stranded, and then the message says why.
   Symbol to;
   Symbol message;
+  // As in Stranded.
+  bool unsupported = false;
   // The pod that pushed it off a node that is not being emptied, if one did.
   std::string preempted_by;
   // Pods are evicted in waves, counted from 1. Most have their new node within their own wave.
   std::int64_t evicted_in = 0;
   std::int64_t placed_in = 0;
 };
+
+// For the message of a move. What an operator's own kind of controller does, berth cannot know.
+Symbol doubt_about_controller(const Pod& pod);
 
 // What `kubectl drain` and the eviction API allow. The budgets are counted from the pods, whatever
 // their status says.
@@ -55,15 +58,12 @@ class EvictionPolicy {
   void count(const Pod& pod, std::int64_t change);
 
  private:
-  using Budgets = std::vector<const DisruptionBudget*>;
-
-  const Budgets& budgets_of(const Pod& pod);
   std::optional<std::string> budget_refusal(const Pod& pod);
 
   const Catalog& catalog_;
   DrainFlags flags_;
   std::map<Name, BudgetCount> counts_;
-  absl::flat_hash_map<std::pair<Symbol, Interned<Labels>>, Budgets> covering_;
+  BudgetIndex budgets_;
 };
 
 }  // namespace berth::kube::what_if

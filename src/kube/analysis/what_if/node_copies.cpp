@@ -59,7 +59,7 @@ NodeCopier::Copies NodeCopier::add(std::int64_t count) {
           rehearsal_.submit(server, replicator.for_node(cluster_.node(host)));
       if ((id && rehearsal_.place(*id)) || host != copies.hosts.back()) continue;
       copies.unfit_daemons.push_back(
-          {reference, reference, id ? rehearsal_.obstacle(*id) : refusal});
+          {reference, reference, id ? rehearsal_.obstacle(*id).message : refusal});
     }
   }
   return copies;

@@ -20,27 +20,30 @@ void cut_off(Cluster& cluster, HostId host) {
 
 void lose(Rehearsal& rehearsal, std::span<const HostId> hosts, LostNodes lost, Loss& loss) {
   Cluster& cluster = rehearsal.cluster();
+  const auto strand = [&](PodId id, const Symbol& message) {
+    loss.stranded.push_back(rehearsal.stranded({.pod = id, .message = message}));
+  };
   std::vector<PodId> waiting;
   for (const HostId host : hosts) {
     for (const PodId id : sorted_pods_on(cluster, host)) {
       if (belongs_to_node(cluster.pod(id)) || cluster.pod(id).is_terminating()) continue;
       ++loss.displaced;
-      if (evict(cluster, id)) {
-        waiting.push_back(id);
+      if (!evict(cluster, id)) {
+        strand(id, kNotRecreated);
+      } else if (is_forced(cluster.catalog(), cluster.pod(id))) {
+        strand(id, kNamesItsNode);
       } else {
-        loss.stranded.push_back(rehearsal.stranded(id, kNotRecreated));
+        waiting.push_back(id);
       }
     }
     lost == LostNodes::kDeleted ? cluster.remove_node(host) : cut_off(cluster, host);
   }
   for (const Outcome& outcome : rehearsal.schedule(std::move(waiting))) {
-    if (!outcome.host) loss.stranded.push_back(rehearsal.stranded(outcome.pod, outcome.message));
+    if (!outcome.host) loss.stranded.push_back(rehearsal.stranded(outcome));
     for (const PodId victim : outcome.victims) {
       if (cluster.pod(victim).is_terminating()) continue;
       ++loss.preempted;
-      if (!is_replaced(cluster.pod(victim))) {
-        loss.stranded.push_back(rehearsal.stranded(victim, kNotRecreated));
-      }
+      if (!is_replaced(cluster.pod(victim))) strand(victim, kNotRecreated);
     }
   }
   std::ranges::sort(loss.stranded, {}, &Stranded::pod);
@@ -59,7 +62,9 @@ Outage outage(Situation& situation, std::span<const HostId> hosts, const Symbol&
       ++result.unlabelled;
     }
   }
-  if (domains.empty()) throw InputError("no node has the label " + label.str());
+  if (domains.empty()) {
+    throw InputError("no node has the label " + label.str() + ". Name another with --by");
+  }
 
   Rehearsal rehearsal(situation);
   result.backlog = rehearsal.settle();

@@ -47,19 +47,31 @@ std::vector<Outcome> Rehearsal::schedule(std::vector<PodId> waiting) {
 }
 
 std::optional<HostId> Rehearsal::place(PodId id) {
-  const Decision decision{.status = Status::kScheduled,
-                          .host = engine().find_node(cluster().pod(id)),
-                          .edition = cluster().edition()};
-  return decision.host && commit(cluster(), engine(), id, decision) ? decision.host : std::nullopt;
+  return bind(id, engine().find_node(cluster().pod(id)));
 }
 
-Symbol Rehearsal::obstacle(PodId id) {
+std::optional<HostId> Rehearsal::place_anywhere(PodId id) {
+  HostSet hosts = cluster().nodes();
+  engine().keep_feasible(cluster().pod(id), hosts);
+  return hosts.empty() ? std::nullopt : bind(id, *hosts.begin());
+}
+
+std::optional<HostId> Rehearsal::bind(PodId id, std::optional<HostId> host) {
+  const Decision decision{
+      .status = Status::kScheduled, .host = host, .edition = cluster().edition()};
+  return host && commit(cluster(), engine(), id, decision) ? host : std::nullopt;
+}
+
+Outcome Rehearsal::obstacle(PodId id) {
   Pod meek = cluster().pod(id);
   meek.may_preempt = false;
-  const Symbol message = engine().decide(meek).message;
+  const Decision decision = engine().decide(meek);
+  const std::string_view text = decision.message.str();
   // What follows the first sentence is about preemption.
-  const std::size_t stop = message.str().find(". ");
-  return stop == std::string::npos ? message : Symbol(message.str().substr(0, stop + 1));
+  const std::size_t stop = text.find(". ");
+  return {.pod = id,
+          .status = decision.status,
+          .message = Symbol(stop == std::string_view::npos ? text : text.substr(0, stop + 1))};
 }
 
 void Rehearsal::start(PodId id) {
@@ -77,13 +89,19 @@ void Rehearsal::cordon(HostId host) {
   cluster().put(std::move(node));
 }
 
-Stranded Rehearsal::stranded(PodId id, Symbol message) {
-  const Pod& pod = cluster().pod(id);
-  return {pod.full_name(), owner_reference(cluster().catalog(), pod), std::move(message)};
+Stranded Rehearsal::stranded(const Outcome& outcome) {
+  const Pod& pod = cluster().pod(outcome.pod);
+  return {pod.full_name(), owner_reference(cluster().catalog(), pod), outcome.message,
+          outcome.status == Status::kUnsupported};
 }
 
 bool belongs_to_node(const Pod& pod) {
   return pod.is_static || pod.controller->kind == "DaemonSet";
+}
+
+bool is_forced(const Catalog& catalog, const Pod& pod) {
+  const Workload* workload = workload_of(catalog, pod);
+  return workload != nullptr && !workload->pod.node.empty();
 }
 
 std::vector<PodId> sorted_pods_on(const Cluster& cluster, HostId host) {
@@ -97,8 +115,8 @@ PodsPerNode count_per_node(const Cluster& cluster, std::span<const HostId> hosts
   for (const HostId host : hosts) ++counts[index(host)];
   PodsPerNode named;
   for (std::size_t row = 0; row < counts.size(); ++row) {
-    if (counts[row] != 0)
-      named.emplace_hint(named.end(), cluster.node(host_at(row)).name, counts[row]);
+    if (counts[row] == 0) continue;
+    named.emplace_hint(named.end(), cluster.node(host_at(row)).name, counts[row]);
   }
   return named;
 }

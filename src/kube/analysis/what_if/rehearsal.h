@@ -20,6 +20,7 @@ struct Backlog {
 };
 
 inline const Symbol kNotRecreated{"no controller would recreate it"};
+inline const Symbol kNamesItsNode{"its template sets nodeName, so it can run on no other node"};
 
 // A pod that is left without a node.
 struct Stranded {
@@ -27,6 +28,8 @@ struct Stranded {
   // As owner_reference() gives it.
   std::string owner;
   Symbol message;
+  // berth cannot evaluate it, so the real scheduler may well find it one.
+  bool unsupported = false;
 };
 
 struct Submission {
@@ -56,8 +59,10 @@ class Rehearsal {
   std::vector<Outcome> schedule(std::vector<PodId> waiting);
   // Gives a waiting pod its best node, if it fits one without preemption.
   std::optional<HostId> place(PodId id);
+  // The same with the first node that it fits, which saves the scoring.
+  std::optional<HostId> place_anywhere(PodId id);
   // Why place() finds no node, in the scheduler's words.
-  Symbol obstacle(PodId id);
+  Outcome obstacle(PodId id);
   // Lets a pod that has a node run and become ready.
   void start(PodId id);
   void cordon(HostId host);
@@ -72,9 +77,11 @@ class Rehearsal {
     return false;
   }
 
-  Stranded stranded(PodId id, Symbol message);
+  Stranded stranded(const Outcome& outcome);
 
  private:
+  std::optional<HostId> bind(PodId id, std::optional<HostId> host);
+
   Situation& situation_;
   // One for the whole, and one for each attempt that was kept.
   std::deque<Cluster::Trial> trials_;
@@ -82,6 +89,8 @@ class Rehearsal {
 
 // A DaemonSet's pod or a static pod: it never goes to another node.
 bool belongs_to_node(const Pod& pod);
+// Its replacement would pass the scheduler by, and go to the node that its template names.
+bool is_forced(const Catalog& catalog, const Pod& pod);
 // The pods that hold room there, in order of id.
 std::vector<PodId> sorted_pods_on(const Cluster& cluster, HostId host);
 // Of pods that are on these hosts, one each.

@@ -1,6 +1,7 @@
 #include "kube/analysis/what_if/repack.h"
 
 #include <algorithm>
+#include <array>
 
 #include "kube/admission/replicator.h"
 
@@ -10,7 +11,10 @@ namespace {
 bool is_control_plane(const Node& node) {
   static const Symbol role("node-role.kubernetes.io/control-plane");
   static const Symbol former_role("node-role.kubernetes.io/master");
-  return node.labels.find(role) != nullptr || node.labels.find(former_role) != nullptr;
+  return std::ranges::any_of(std::array{role, former_role}, [&](const Symbol& key) {
+    return node.labels.find(key) != nullptr ||
+           std::ranges::count(*node.taints, key, &Taint::key) != 0;
+  });
 }
 
 // The search cordons one node at a time, so the scheduler sends pods to nodes that are emptied
@@ -28,8 +32,9 @@ class Repacker {
     EvictionPolicy policy(cluster_, flags);
     std::vector<std::pair<double, HostId>> loads;
     for (const HostId host : hosts) {
-      if (const std::optional<double> load = movable_load(host, policy))
+      if (const std::optional<double> load = movable_load(host, policy)) {
         loads.emplace_back(*load, host);
+      }
     }
     std::ranges::stable_sort(loads, {}, [](const auto& each) { return each.first; });
     for (const auto& [load, host] : loads) candidates_.push_back(host);
@@ -118,7 +123,7 @@ class Repacker {
       if (!to || cluster_.node(*to).unschedulable) {
         excuse(host, cluster_.pod(id).full_name(),
                to ? Symbol("it tolerates a cordon, and would go to a cordoned node")
-                  : rehearsal_.obstacle(id));
+                  : rehearsal_.obstacle(id).message);
         return false;
       }
       steps.push_back({id, host, *to});
@@ -169,11 +174,13 @@ class Repacker {
       result.freed += cluster_.node(host).allocatable;
       excuses_[index(host)].reset();
     }
+    result.remaining = static_cast<std::int64_t>(cluster_.node_count() - plan.hosts.size());
     for (const auto& [id, from, to] : plan.steps) {
       const std::int64_t wave = std::ssize(result.moves) + 1;
       result.moves.push_back({.pod = cluster_.pod(id).full_name(),
                               .from = cluster_.node(from).name,
                               .to = cluster_.node(to).name,
+                              .message = doubt_about_controller(cluster_.pod(id)),
                               .evicted_in = wave,
                               .placed_in = wave});
     }

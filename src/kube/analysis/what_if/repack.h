@@ -23,7 +23,9 @@ struct Repack {
   std::vector<Relocation> moves;
   // What the emptied nodes can allocate in all.
   Amounts freed;
-  // In order of name.
+  // How many nodes the cluster has without them.
+  std::int64_t remaining = 0;
+  // Of the hosts that were asked about, in order of name.
   std::vector<Kept> kept;
   Backlog backlog;
 };

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <numeric>
 
 #include "base/error.h"
 #include "base/intern.h"
@@ -39,9 +40,8 @@ std::string describe_strategy(const Workload& workload, std::int64_t replicas) {
                      spell(strategy.max_unavailable, pace.unavailable));
 }
 
-template <typename Term>
-void count_own_revision(Term& term) {
-  term.label_keys = edited(term.label_keys, [](LabelKeys& keys) {
+void count_own_revision(SpreadConstraint& constraint) {
+  constraint.label_keys = edited(constraint.label_keys, [](LabelKeys& keys) {
     if (std::ranges::count(keys.same, kTemplateHashLabel) == 0) {
       keys.same.push_back(kTemplateHashLabel);
     }
@@ -87,28 +87,50 @@ class CureFinder {
     if (next_.strategy.type == kOnDelete) {
       consider("spec.updateStrategy.type: RollingUpdate",
                [](Workload& workload) { workload.strategy.type = kRolling; });
+    } else if (next_.strategy.paused) {
+      consider("spec.paused: false", [](Workload& workload) { workload.strategy.paused = false; });
     } else if (next_.kind == kDaemonSet && pace.surge > 0) {
       consider("spec.updateStrategy.rollingUpdate: {maxSurge: 0, maxUnavailable: 1}",
                [](Workload& workload) { workload.strategy = {.max_unavailable = {1}}; });
     } else if (next_.kind == kDeployment && next_.strategy.type == kRolling) {
-      const Share more{pace.unavailable + 1};
-      consider("spec.strategy.rollingUpdate.maxUnavailable: " + more.str(),
-               [&](Workload& workload) { workload.strategy.max_unavailable = more; });
-      if (!result_.cures.empty()) return;
-      consider("spec.strategy.type: Recreate (no pod runs for a while)",
-               [](Workload& workload) { workload.strategy.type = kRecreate; });
+      consider_unavailable(pace.unavailable + 1);
     }
+  }
+
+  // One more is nearly always enough. If not, the fewest lies between that and all of them.
+  void consider_unavailable(std::int64_t too_few) {
+    const auto with = [this](std::int64_t pods) {
+      return prove(fmt::format("spec.strategy.rollingUpdate.maxUnavailable: {}", pods),
+                   [&](Workload& workload) { workload.strategy.max_unavailable = {pods}; });
+    };
+    if (std::optional<Cure> cure = with(too_few)) return result_.cures.push_back(std::move(*cure));
+    std::optional<Cure> best =
+        prove("spec.strategy.type: Recreate (no pod runs for a while)",
+              [](Workload& workload) { workload.strategy.type = kRecreate; });
+    if (!best) return;
+    for (std::int64_t enough = next_.replicas; enough - too_few > 1;) {
+      const std::int64_t middle = std::midpoint(too_few, enough);
+      std::optional<Cure> cure = with(middle);
+      (cure ? enough : too_few) = middle;
+      if (cure) best = std::move(cure);
+    }
+    result_.cures.push_back(std::move(*best));
   }
 
   template <typename Edit>
   void consider(std::string setting, Edit edit) {
+    if (auto cure = prove(std::move(setting), edit)) result_.cures.push_back(std::move(*cure));
+  }
+
+  // Nothing unless the rollout ends better with the edit.
+  template <typename Edit>
+  std::optional<Cure> prove(std::string setting, Edit edit) {
     Workload changed = next_;
     edit(changed);
-    if (changed == next_) return;
+    if (changed == next_) return std::nullopt;
     Update outcome = rerun(changed);
-    if (ending_of(outcome) < ending_of(result_.update)) {
-      result_.cures.push_back({std::move(setting), std::move(outcome)});
-    }
+    if (ending_of(outcome) >= ending_of(result_.update)) return std::nullopt;
+    return Cure{std::move(setting), std::move(outcome)};
   }
 
   Update rerun(const Workload& version) {

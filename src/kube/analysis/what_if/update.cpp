@@ -33,6 +33,8 @@ class Updater {
     result_.wanted = next_.kind == WorkloadKind::kDaemonSet ? std::ssize(served()) : next_.replicas;
     if (next_.strategy.type == UpdateStrategy::Type::kOnDelete && !old_.empty()) {
       result_.obstacle = Symbol("its updateStrategy is OnDelete, so no pod is replaced by itself");
+    } else if (next_.strategy.paused) {
+      result_.obstacle = Symbol("it is paused");
     } else if (next_.kind == WorkloadKind::kDaemonSet) {
       roll_daemons();
     } else if (next_.kind == WorkloadKind::kStatefulSet) {
@@ -45,6 +47,12 @@ class Updater {
   }
 
  private:
+  // Of a StatefulSet.
+  struct Member {
+    std::int64_t ordinal;
+    PodId pod;
+  };
+
   // The controller makes replacements as soon as it has deleted old pods, so they are first decided
   // beside those. The old ones are gone before the new ones are ready.
   void roll_replicas() {
@@ -89,35 +97,41 @@ class Updater {
                        youngest_of(cluster_, old_));
 
     // It fills the gaps and scales down before it updates, and then starts from the top.
-    std::vector<std::pair<std::int64_t, PodId>> outdated;
+    std::vector<Member> outdated;
     for (std::int64_t i = 0; i < next_.replicas; ++i) {
       const std::int64_t ordinal = next_.first_ordinal + i;
       const auto holder = surplus.extract(fmt::format("{}-{}", next_.name.name.str(), ordinal));
       if (holder.empty()) {
-        if (!launch((i < partition ? current : replicator_).with_ordinal(ordinal))) return;
-        if (i >= partition) continue;
-        old_.push_back(fresh_.back());
-        fresh_.pop_back();
-      } else if (const Pod& pod = cluster_.pod(holder.mapped()); !is_healthy(pod)) {
-        result_.obstacle = Symbol(fmt::format(
-            "{} is not ready, and a StatefulSet waits for that unless its podManagementPolicy is "
-            "Parallel",
-            pod.full_name()));
+        if (!launch((i < partition ? current : replicator_).with_ordinal(ordinal))) {
+          if (!next_.strategy.parallel) return;
+          // The update will come down as far as this one.
+          outdated.clear();
+        } else if (i < partition) {
+          old_.push_back(fresh_.back());
+          fresh_.pop_back();
+        }
+      } else if (const Pod& pod = cluster_.pod(holder.mapped());
+                 !is_healthy(pod) && !next_.strategy.parallel) {
+        result_.obstacle = Symbol(
+            pod.full_name() + " is not ready, and podManagementPolicy OrderedReady waits for it");
         return;
       } else if (i >= partition) {
-        outdated.emplace_back(ordinal, holder.mapped());
+        outdated.push_back({ordinal, holder.mapped()});
       }
     }
     for (const PodId id : old_) {
       if (surplus.contains(cluster_.pod(id).name)) retire(id);
     }
-    std::ranges::reverse(outdated);
+    replace_from_the_top(outdated);
+  }
+
+  void replace_from_the_top(std::span<const Member> members) {
     const auto stride = static_cast<std::size_t>(pace_of(next_, next_.replicas).unavailable);
-    for (std::span rest(outdated); !rest.empty() && result_.completes();) {
-      const std::span batch = rest.first(std::min(stride, rest.size()));
+    for (bool stuck = false; !members.empty() && !stuck;) {
+      const std::span batch = members.last(std::min(stride, members.size()));
       for (const auto& [ordinal, id] : batch) retire(id);
-      for (const auto& [ordinal, id] : batch) launch(replicator_.with_ordinal(ordinal));
-      rest = rest.subspan(batch.size());
+      for (const auto& [ordinal, id] : batch) stuck |= !launch(replicator_.with_ordinal(ordinal));
+      members = members.first(members.size() - batch.size());
     }
   }
 
@@ -162,7 +176,10 @@ class Updater {
   bool find_room(PodId id) {
     if (cluster_.pod(id).is_waiting() && !rehearsal_.place(id)) {
       for (const Outcome& outcome : rehearsal_.schedule({id})) {
-        if (outcome.pod == id && !outcome.host) result_.obstacle = outcome.message;
+        if (outcome.pod == id && !outcome.host) {
+          result_.obstacle = outcome.message;
+          result_.unsupported = outcome.status == Status::kUnsupported;
+        }
         for (const PodId victim : outcome.victims) {
           const Pod& pod = cluster_.pod(victim);
           if (!pod.is_terminating()) result_.preempted.push_back(pod.full_name());

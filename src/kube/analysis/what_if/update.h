@@ -16,6 +16,8 @@ struct Update {
   std::int64_t remaining = 0;
   // What holds it up. Empty if it completes.
   Symbol obstacle;
+  // As in Stranded.
+  bool unsupported = false;
   // Of both versions.
   PodsPerNode nodes;
   // The new version's spread constraints that do not hold, if it completes.

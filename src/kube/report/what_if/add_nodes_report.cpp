@@ -48,14 +48,16 @@ Table growth_csv(const Growth& growth) {
 
 std::string summary_of(const Growth& growth) {
   const std::int64_t left = std::ssize(growth.still_pending);
+  const std::string doubt = doubt_about(growth.still_pending);
   if (growth.nodes == 0) {
     return left == 0 ? "No node has to be added: every pod has a place."
-                     : fmt::format("No number of nodes like {} would help the {}.",
-                                   growth.like.str(), counted(left, "pending pod"));
+                     : fmt::format("No number of nodes like {} would help the {}{}.",
+                                   growth.like.str(), counted(left, "pending pod"), doubt);
   }
-  return fmt::format("Add {} like {} to place {}{}.", counted(growth.nodes, "node"),
-                     growth.like.str(), counted(std::ssize(growth.placements), "pending pod"),
-                     left == 0 ? "" : fmt::format("; no number of them would help {} more", left));
+  return fmt::format(
+      "Add {} like {} to place {}{}.", counted(growth.nodes, "node"), growth.like.str(),
+      counted(std::ssize(growth.placements), "pending pod"),
+      left == 0 ? "" : fmt::format("; no number of them would help {} more{}", left, doubt));
 }
 
 Report report_of(const Growth& growth) {

@@ -13,7 +13,7 @@ void write_capacity(Writer& writer, const Capacity& capacity) {
       .field("limitedBy", capacity.limited_by.str())
       .key("stopped");
   capacity.stopped.empty() ? writer.null() : writer.value(capacity.stopped);
-  writer.array("wouldPreempt", capacity.victims);
+  writer.field("unsupported", capacity.unsupported).array("wouldPreempt", capacity.victims);
   write_per_node(writer, capacity.nodes);
 }
 
@@ -40,6 +40,7 @@ std::string summary_of(const Capacity& capacity) {
   const bool is_set = capacity.subjects.size() > 1;
   const std::string_view noun = is_set ? "more set" : "more replica";
   const std::string subjects = join(capacity.subjects, " + ");
+  if (capacity.unsupported) return fmt::format("berth cannot evaluate {}.", capacity.stopped);
   if (capacity.replicas == 0) return fmt::format("Not one {} of {} fits.", noun, subjects);
   return fmt::format("There is room for {}{} of {}, on {}.",
                      capacity.stopped.empty() ? "at least " : "", counted(capacity.replicas, noun),

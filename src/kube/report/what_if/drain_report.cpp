@@ -11,8 +11,8 @@ namespace berth::kube::what_if {
 namespace {
 
 void write_drain(Writer& writer, const Drain& drain) {
-  constexpr std::array<std::string_view, 3> kKinds{"DisruptionBudget", "NoController",
-                                                   "LocalStorage"};
+  constexpr std::array<std::string_view, 4> kKinds{"DisruptionBudget", "NoController",
+                                                   "LocalStorage", "NodeName"};
   writer.array("nodes", drain.nodes, [&](const Symbol& node) { writer.value(node.str()); });
   write_moves(writer, drain.moves);
   writer.array("blockedBy", drain.blockers, [&](const Blocker& blocker) {
@@ -36,8 +36,8 @@ void show_drain(Page& page, const Drain& drain, bool wide) {
     show_table(page, std::move(blocked), wide, "blocked pods");
   }
   const auto hint = [&](Blocker::Kind kind, std::string_view text) {
-    if (std::ranges::count(drain.blockers, kind, &Blocker::kind) != 0)
-      page.paragraph(text, Tone::kFaint);
+    if (std::ranges::count(drain.blockers, kind, &Blocker::kind) == 0) return;
+    page.paragraph(text, Tone::kFaint);
   };
   hint(Blocker::Kind::kNoController, "--force deletes pods without a controller for good.");
   hint(Blocker::Kind::kLocalStorage, "--delete-emptydir-data gives up local storage.");
@@ -47,7 +47,8 @@ void show_drain(Page& page, const Drain& drain, bool wide) {
   for (const Relocation& move : std::span(drain.moves).subspan(placed.size())) {
     const std::string cause =
         move.preempted_by.empty() ? "" : fmt::format("preempted by {}; ", move.preempted_by);
-    stranded.push_back({move.pod, move.owner, Symbol(cause + move.message.str())});
+    stranded.push_back(
+        {move.pod, move.owner, Symbol(cause + move.message.str()), move.unsupported});
   }
   show_stranded(page, "stranded", stranded, wide);
 
@@ -89,9 +90,11 @@ std::string summary_of(const Drain& drain) {
     troubles.push_back(
         fmt::format("{} cannot be evicted", counted(std::ssize(drain.blockers), "pod")));
   }
-  if (stranded != 0) {
-    troubles.push_back(fmt::format("{} would have nowhere to go", counted(stranded, "pod")));
+  const std::int64_t unsupported = std::ranges::count(drain.moves, true, &Relocation::unsupported);
+  if (stranded != unsupported) {
+    troubles.push_back(counted(stranded - unsupported, "pod") + " would have nowhere to go");
   }
+  if (unsupported != 0) troubles.push_back("berth cannot evaluate " + counted(unsupported, "pod"));
   if (!troubles.empty()) {
     return fmt::format("Do not drain {} yet: {}.", nodes, join(troubles, " and "));
   }

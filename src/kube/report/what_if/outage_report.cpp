@@ -70,8 +70,8 @@ std::string summary_of(const Outage& outage) {
   }
   const std::int64_t fatal = std::ranges::count_if(
       outage.domains, [](const Loss& loss) { return !loss.stranded.empty(); });
-  return fmt::format("Losing {} would strand {}; {} of {} cannot be spared.", worst.value.str(),
-                     counted(std::ssize(worst.stranded), "pod"), fatal,
+  return fmt::format("Losing {} would strand {}{}; {} of {} cannot be spared.", worst.value.str(),
+                     counted(std::ssize(worst.stranded), "pod"), doubt_about(worst.stranded), fatal,
                      counted(std::ssize(outage.domains), noun));
 }
 

@@ -81,6 +81,7 @@ void write_moves(Writer& writer, std::span<const Relocation> moves) {
       writer.field("pod", move.pod).field("from", move.from.str()).key("to");
       move.to.empty() ? writer.null() : writer.value(move.to.str());
       writer.field("message", move.message.str()).field("wave", move.evicted_in);
+      if (move.unsupported) writer.field("unsupported", true);
       if (!move.preempted_by.empty()) writer.field("preemptedBy", move.preempted_by);
     });
   });
@@ -109,6 +110,11 @@ Table per_node_table(const PodsPerNode& nodes, std::string heading) {
   return table;
 }
 
+std::string doubt_about(std::span<const Stranded> pods) {
+  const std::int64_t unsupported = std::ranges::count(pods, true, &Stranded::unsupported);
+  return unsupported == 0 ? "" : fmt::format(" (berth cannot evaluate {} of them)", unsupported);
+}
+
 void write_stranded(Writer& writer, std::string_view key, std::span<const Stranded> pods) {
   writer.array(key, pods, [&](const Stranded& each) { writer.value(each.pod); });
   writer.key("reasons").object([&] {
@@ -122,7 +128,8 @@ void show_stranded(Page& page, std::string_view label, std::span<const Stranded>
   const std::size_t shown = wide ? groups.size() : std::min(groups.size(), kMostShown);
   for (const std::vector<Stranded>& alike : std::span(groups).first(shown)) {
     page.gap();
-    page.paragraph(fmt::format("{}: {}", label, list_stranded(alike, wide)), Tone::kBad, 0, 2);
+    const std::string_view fate = alike.front().unsupported ? "unsupported" : label;
+    page.paragraph(fmt::format("{}: {}", fate, list_stranded(alike, wide)), Tone::kBad, 0, 2);
     page.paragraph(alike.front().message.str(), Tone::kPlain, 2);
   }
   if (shown == groups.size()) return;

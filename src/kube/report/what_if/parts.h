@@ -23,6 +23,8 @@ Table moves_table(std::span<const Relocation> moves);
 void write_per_node(Writer& writer, const PodsPerNode& nodes);
 Table per_node_table(const PodsPerNode& nodes, std::string heading);
 
+// " (berth cannot evaluate 2 of them)", or nothing.
+std::string doubt_about(std::span<const Stranded> pods);
 // The names under `key`, and each pod's message under "reasons".
 void write_stranded(Writer& writer, std::string_view key, std::span<const Stranded> pods);
 // Each message once, under the pods that it is about.

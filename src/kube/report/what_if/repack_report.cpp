@@ -50,7 +50,7 @@ std::string summary_of(const Repack& repack) {
   return fmt::format("{} could be emptied {}, which leaves {}.", nodes,
                      repack.moves.empty() ? "without moving a pod"
                                           : "by moving " + counted(std::ssize(repack.moves), "pod"),
-                     counted(std::ssize(repack.kept), "node"));
+                     counted(repack.remaining, "node"));
 }
 
 Report report_of(const Repack& repack) {

@@ -10,6 +10,7 @@ namespace {
 void write_update(Writer& writer, const Update& update) {
   writer.field("completes", update.completes())
       .field("message", update.obstacle.str())
+      .field("unsupported", update.unsupported)
       .field("updated", update.updated)
       .field("wanted", update.wanted)
       .field("old", update.remaining);
@@ -66,6 +67,7 @@ void show_rollout(Page& page, const Rollout& rollout, bool wide) {
 
 std::string summary_of(const Rollout& rollout) {
   const Update& update = rollout.update;
+  if (update.unsupported) return fmt::format("berth cannot evaluate {}.", rollout.workload);
   const std::string subject =
       fmt::format("{} of {}", rollout.is_restart ? "A restart" : "The rollout", rollout.workload);
   const std::string advice = rollout.cures.empty() ? "" : ": set " + rollout.cures.front().setting;
