@@ -130,6 +130,7 @@ def test_a_callers_text_stays_text(service, api):
     assert "\nforged" not in service.log
     for path in ("/traits/%FF", "/resource_providers?name=%FF"):
         assert api.call("GET", path).json()["errors"][0]["status"] in (400, 404)
+    assert "1.?" in api.call("GET", "/traits", version="1.\xff").json()["errors"][0]["detail"]
 
 
 def test_requests_are_logged_by_id_and_counted(service, api):

@@ -5,6 +5,7 @@
 #include <ctime>
 
 #include "base/text.h"
+#include "document/utf8.h"
 #include "openstack/common/words.h"
 #include "openstack/placement/api/settings.h"
 
@@ -136,8 +137,10 @@ void Call::add_version_headers(http::Response& response, bool varies) const {
 http::Response Call::refuse(const Refusal& refusal) const {
   const StatusText& text = *std::ranges::find(kStatusTexts, refusal.status, &StatusText::status);
   // The `openstack` client prints the last line.
-  const std::string detail =
-      fmt::format("{}\n\n {}  ", text.explanation, printable(refusal.what()));
+  std::string detail = fmt::format("{}\n\n {}  ", text.explanation, printable(refusal.what()));
+  // It may quote a header, which can hold any bytes.
+  if (!is_utf8(detail))
+    std::ranges::replace_if(detail, [](char byte) { return (byte & 0x80) != 0; }, '?');
   const double html = http::acceptance(accept_of(request), "text/html");
   const double json = http::acceptance(accept_of(request), "application/json");
   http::Response response{refusal.status, refusal.headers};
