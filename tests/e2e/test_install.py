@@ -135,4 +135,13 @@ def test_the_package_names_what_it_needs_and_has_the_unit(tmp_path):
     )
     unit = (tmp_path / "root/usr/lib/systemd/system/berth-placement.service").read_text()
     program, *words = re.findall(r"^ExecStart=(.*)", unit, re.M)[0].split()
-    assert program == "/usr/bin/berth" and words[2] in offers(*words[:2], "-")
+    assert program == "/usr/bin/berth"
+
+    (tmp_path / "placement.conf").write_text("[api]\nauth_strategy = noauth2\n")
+    flags = " ".join(words).replace("$BERTH_PLACEMENT_FLAGS", "--listen 127.0.0.1:0").split()
+    command = [f"{tmp_path}/root{program}", *(flag.replace("%d", str(tmp_path)) for flag in flags)]
+    (state := tmp_path / "state").mkdir()
+    with subprocess.Popen(command, cwd=state, stderr=subprocess.PIPE, text=True) as service:
+        serves = any("serving Placement" in line for line in service.stderr)
+        service.terminate()
+        assert serves and service.wait() == 0 and list(state.iterdir())
