@@ -1,4 +1,4 @@
-#!/usr/bin/env python3
+#!/usr/bin/python3
 """Time the console's views in Chromium, on a large running cluster, and print one JSON line.
 
 The cluster is the `mixed` workload as berth places it; what finds no node stays pending. A time
