@@ -4,7 +4,7 @@ add_custom_target(unit_tests)
 berth_unit_tests(base base)
 berth_unit_tests(ledger ledger)
 berth_unit_tests(document document)
-berth_unit_tests(kube kube_input kube_report)
+berth_unit_tests(kube kube_live)
 berth_unit_tests(http http)
 berth_unit_tests(openstack placement_api nova)
 
