@@ -3,13 +3,15 @@
 
 The cluster is the `mixed` workload as berth places it; what finds no node stays pending. A time
 runs from asking for a view until it is painted. The first starts when the console listens, and
-takes in loading the page. Each is the median of --runs starts.
+takes in loading the page. Beside each is the CPU time of berth and of the page's main thread, which
+other work on the machine disturbs less. All are medians of --runs starts.
 """
 
 from __future__ import annotations
 
 import argparse
 import json
+import os
 import re
 import statistics
 import subprocess
@@ -44,17 +46,31 @@ def write_cluster(berth: str, path: Path, nodes: int, pods: int) -> str:
     return str(next(iter(placed)))
 
 
+def clocks(pid: int, page: webdriver.Chrome) -> dict[str, float]:
+    ticks = Path(f"/proc/{pid}/stat").read_text().split()[13:15]
+    metrics = page.execute_cdp_cmd("Performance.getMetrics", {})["metrics"]
+    return {
+        "seconds": time.monotonic(),
+        "berth_cpu": sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK"),
+        "page_cpu": next(each["value"] for each in metrics if each["name"] == "TaskDuration"),
+    }
+
+
 def time_views(berth: str, cluster: Path, pod: str, page: webdriver.Chrome) -> dict[str, float]:
     figures: dict[str, float] = {}
     page.get("about:blank")
-    start = time.monotonic()
+    page.execute_cdp_cmd("Performance.disable", {})
+    page.execute_cdp_cmd("Performance.enable", {"timeDomain": "threadTicks"})
+    launch = time.monotonic()
     with browser.console(berth, "-f", cluster) as console:
-        figures["loading_seconds"] = time.monotonic() - start
-        start = time.monotonic()
+        figures["loading_seconds"] = time.monotonic() - launch
+        # The page's clock starts anew when it is loaded.
+        start = clocks(console.process.pid, page) | {"page_cpu": 0.0}
 
         def until(view: str, selector: str) -> None:
             page.execute_async_script(PAINTED, selector)
-            figures[f"{view}_seconds"] = time.monotonic() - start
+            for name, now in clocks(console.process.pid, page).items():
+                figures[f"{view}_{name}"] = now - start[name]
 
         page.get(console.url)
         until("first_view", ".tile")
@@ -67,7 +83,7 @@ def time_views(berth: str, cluster: Path, pod: str, page: webdriver.Chrome) -> d
             ("form", "location.hash = '#/fit'", "#example"),
             ("fit", "document.getElementById('example').click()", "#outcomes"),
         ):
-            start = time.monotonic()
+            start = clocks(console.process.pid, page)
             page.execute_script(action)
             until(view, selector)
         status = Path(f"/proc/{console.process.pid}/status").read_text()
