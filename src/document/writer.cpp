@@ -20,7 +20,8 @@ constexpr std::size_t kFlushAt = std::size_t{1} << 16;
 constexpr std::size_t kExpandedLevels = 2;
 
 bool needs_escape(char c) {
-  return static_cast<unsigned char>(c) < 0x20 || c == '"' || c == '\\' || c == 0x7f || c == '\xc2';
+  return static_cast<unsigned char>(c) < 0x20 || c == '"' || c == '\\' || c == 0x7f ||
+         c == '\xc2' || c == '\xe2' || c == '\xef';
 }
 
 bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
@@ -47,9 +48,16 @@ void append_quoted(std::string& out, std::string_view text) {
       out += {'\\', c};
     } else if (c == '\n') {
       out += "\\n";
-    } else if (c != '\xc2') {
+    } else if ((c & 0x80) == 0) {
       out += fmt::format("\\u{:04x}", static_cast<int>(c));
-    } else if (!text.empty() && static_cast<unsigned char>(text[0]) < 0xa0) {  // A C1 control.
+    } else if (c == '\xe2' && (text.starts_with("\x80\xa8") || text.starts_with("\x80\xa9"))) {
+      out += text[1] == '\xa8' ? "\\u2028" : "\\u2029";  // Line breaks to YAML.
+      text.remove_prefix(2);
+    } else if (c == '\xef' && (text.starts_with("\xbf\xbe") || text.starts_with("\xbf\xbf"))) {
+      out += text[1] == '\xbe' ? "\\ufffe" : "\\uffff";  // No characters to YAML.
+      text.remove_prefix(2);
+    } else if (c == '\xc2' && !text.empty() &&
+               static_cast<unsigned char>(text[0]) < 0xa0) {  // A C1 control.
       out += fmt::format("\\u{:04x}", static_cast<unsigned char>(text[0]));
       text.remove_prefix(1);
     } else {

@@ -127,6 +127,11 @@ TEST(Writer, YamlReadsBackAsWhatWasWritten) {
   EXPECT_THAT(pieces(yaml.take()), ElementsAre("1:" + json));
 }
 
+TEST(Writer, EscapesWhatYamlWouldFoldOrRefuse) {
+  EXPECT_EQ(Writer().value("\u2028 \u2029\ufffe\uffff\u20ac\uff21").take(),
+            "\"\\u2028 \\u2029\\ufffe\\uffff\u20ac\uff21\"");
+}
+
 TEST(Table, CsvCellsCannotBecomeFormulas) {
   const Table table{{"A", ">B"}, {{"=1+1", "-5"}, {" @x,\"y\"", "-2+3"}}};
   EXPECT_EQ(table.csv(), "A,B\n'=1+1,-5\n\"' @x,\"\"y\"\"\",'-2+3\n");
