@@ -179,10 +179,9 @@ struct RepackQuestion : WhatIf {
 template <typename Asked>
 Command asking(std::string name, std::string summary, std::string_view arguments) {
   const auto question = std::make_shared<Asked>();
-  Command command{.name = std::move(name),
-                  .summary = std::move(summary),
-                  .options = question->options(),
-                  .run = [question] { return question->run(); }};
+  Command command{.name = std::move(name), .summary = std::move(summary)};
+  command.options = question->options();
+  command.run = [question] { return question->run(); };
   command.example = "berth what-if " + command.name + " " + std::string(arguments);
   if (!Asked::kSelectsNodes) {
     std::erase_if(command.options,
