@@ -6,17 +6,23 @@ namespace berth {
 
 GroupId HostGroups::add_group() {
   groups_.emplace_back();
+  sole_.emplace_back();
   return static_cast<GroupId>(groups_.size() - 1);
 }
 
 void HostGroups::assign(HostId host, GroupId group) {
   GroupId& current = group_of_[index(host)];
   if (current == group) return;
+  const auto update_sole = [&] {
+    const std::span<const HostId> now = members(current);
+    sole_[index(current)] = now.size() == 1 ? std::optional(now.front()) : std::nullopt;
+  };
   if (current != GroupId::kNone) {
     Group& old = groups_[index(current)];
     std::erase(old.members, host);
     if (old.members.size() == 1) --shared_groups_;
     if (old.set.room() != 0) old.set.erase(host);
+    update_sole();
   }
   current = group;
   grouped_.set(host, group != GroupId::kNone);
@@ -24,6 +30,7 @@ void HostGroups::assign(HostId host, GroupId group) {
 
   Group& joined = groups_[index(group)];
   joined.members.push_back(host);
+  update_sole();
   if (joined.members.size() == 2) ++shared_groups_;
   if (joined.set.room() != 0) {
     joined.set.insert(host);
@@ -34,7 +41,9 @@ void HostGroups::assign(HostId host, GroupId group) {
 }
 
 void HostGroups::add_members(GroupId group, HostSet& hosts) const {
-  if (const HostSet* set = as_set(group)) {
+  if (const std::optional<HostId> sole = sole_[index(group)]) {
+    hosts.insert(*sole);
+  } else if (const HostSet* set = as_set(group)) {
     hosts |= *set;
   } else {
     for (const HostId host : members(group)) hosts.insert(host);
@@ -42,7 +51,9 @@ void HostGroups::add_members(GroupId group, HostSet& hosts) const {
 }
 
 void HostGroups::remove_members(GroupId group, HostSet& hosts) const {
-  if (const HostSet* set = as_set(group)) {
+  if (const std::optional<HostId> sole = sole_[index(group)]) {
+    hosts.erase(*sole);
+  } else if (const HostSet* set = as_set(group)) {
     hosts -= *set;
   } else {
     for (const HostId host : members(group)) hosts.erase(host);

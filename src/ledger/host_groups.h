@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -47,6 +48,8 @@ class HostGroups {
   };
 
   std::vector<Group> groups_;
+  // The member of each group that has just one: a column small enough to stay in the cache.
+  std::vector<std::optional<HostId>> sole_;
   std::vector<GroupId> group_of_;
   HostSet grouped_;
   std::size_t shared_groups_ = 0;
