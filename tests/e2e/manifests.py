@@ -30,6 +30,16 @@ def pod(name, cpu="1", memory="1Gi", labels=None, **spec):
     return thing("Pod", name, labels=labels, spec=pod_spec(cpu, memory, **spec))
 
 
+def over_zones(labels):
+    """A required, even spread of the pods with these labels."""
+    return {
+        "maxSkew": 1,
+        "topologyKey": ZONE,
+        "whenUnsatisfiable": "DoNotSchedule",
+        "labelSelector": {"matchLabels": labels},
+    }
+
+
 def running(item, on, owner=None, **metadata):
     """The pod as a cluster holds it. An owner is written KIND/NAME."""
     if owner:

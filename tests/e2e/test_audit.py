@@ -1,7 +1,7 @@
 """The findings that the incidents do not show, and `berth nodes`."""
 
 import pytest
-from manifests import GI, ZONE, as_list, ask, node, pod, running, thing
+from manifests import GI, ZONE, as_list, ask, node, over_zones, pod, running, thing
 
 ALDER = node("alder")
 OLD = running(pod("old"), "alder")
@@ -26,13 +26,7 @@ def rejection(name):
 
 def spread(name):
     own = {"app": "web"}
-    constraint = {
-        "maxSkew": 1,
-        "topologyKey": ZONE,
-        "whenUnsatisfiable": "DoNotSchedule",
-        "labelSelector": {"matchLabels": own},
-    }
-    return running(pod(name, labels=own, topologySpreadConstraints=[constraint]), "alder")
+    return running(pod(name, labels=own, topologySpreadConstraints=[over_zones(own)]), "alder")
 
 
 def attached(name):

@@ -1,6 +1,6 @@
 """The verdicts and fixes of `berth explain`."""
 
-from manifests import HOST, ZONE, as_list, ask, by_name, node, pod, running, workload
+from manifests import HOST, as_list, ask, by_name, node, over_zones, pod, running, workload
 
 TAINT = {"key": "dedicated", "value": "batch", "effect": "NoSchedule"}
 
@@ -31,17 +31,11 @@ def test_a_node_that_needs_two_changes_gets_both():
 
 def test_the_domain_that_holds_a_spread_down_is_named():
     own = {"app": "web"}
-    constraint = {
-        "maxSkew": 1,
-        "topologyKey": ZONE,
-        "whenUnsatisfiable": "DoNotSchedule",
-        "labelSelector": {"matchLabels": own},
-    }
     found = fixes(
         node("alder", zone="east"),
         node("birch", zone="west", taints=[TAINT]),
         running(pod("old", labels=own), "alder"),
-        pod("p", labels=own, topologySpreadConstraints=[constraint]),
+        pod("p", labels=own, topologySpreadConstraints=[over_zones(own)]),
     )
     for setting in ("nodeTaintsPolicy: Honor", "maxSkew from 1 to 2"):
         assert any(setting in text and "west holds the minimum" in text for text, _ in found)

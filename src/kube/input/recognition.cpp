@@ -65,6 +65,12 @@ std::optional<std::string> advice_for(std::string_view head) {
     return "this looks like a Helm template that has not been rendered. Run `helm template CHART | "
            "berth COMMAND -f CLUSTER -f -` instead";
   }
+  if (head.starts_with("```")) return "it starts with a Markdown code fence. Remove the ``` lines";
+  if (head.starts_with("//")) return "it starts with a // comment, which JSON and YAML do not have";
+  if (contains(head, ":\u00a0")) {
+    return "a colon is followed by a no-break space (U+00A0), as in text copied from a web page. "
+           "Replace those with plain spaces";
+  }
   return std::nullopt;
 }
 
