@@ -1,5 +1,6 @@
 // The engine's caches against its plain way, and the books against a recount, under random change.
 
+#include <absl/strings/substitute.h>
 #include <gtest/gtest.h>
 
 #include "kube/analysis/explanation.h"
@@ -97,12 +98,11 @@ spec:
           labelSelector: {matchLabels: {app: web}}
 )";
   for (int size = 1; size <= 60; ++size) {
-    const std::string name = "n" + std::to_string(size);
-    yaml +=
-        "---\n{kind: Node, apiVersion: v1, metadata: {name: " + name +
-        ", labels: {kubernetes.io/hostname: " + name +
-        "}}, status: {allocatable: {pods: 110, memory: 1Gi, cpu: " + std::to_string(100 * size) +
-        "m}}}\n";
+    yaml += absl::Substitute(
+        "---\n{kind: Node, apiVersion: v1, metadata: {name: n$0, "
+        "labels: {kubernetes.io/hostname: n$0}}, "
+        "status: {allocatable: {pods: 110, memory: 1Gi, cpu: $1m}}}\n",
+        size, 100 * size);
   }
   const auto situation = situation_from(yaml);
   Cluster& cluster = situation->cluster();

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "base/text.h"
 
@@ -57,10 +58,10 @@ void check(const LimitRange::Item& item, const Resources& resources,
 
 void apply_defaults(const LimitRange& range, PodSpec& spec) {
   // Within one range, the last item that has a default wins.
-  for (auto item = range.items.rbegin(); item != range.items.rend(); ++item) {
+  for (const auto& item : std::views::reverse(range.items)) {
     for (Container& container : spec.containers) {
-      container.resources.limits.fill_from(item->defaults.limits);
-      container.resources.requests.fill_from(item->defaults.requests);
+      container.resources.limits.fill_from(item.defaults.limits);
+      container.resources.requests.fill_from(item.defaults.requests);
     }
   }
 }

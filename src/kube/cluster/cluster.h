@@ -113,7 +113,7 @@ class Cluster {
   // Goes up with those, and with every change to the catalog too.
   std::uint64_t edition() const { return revision() + catalog_edits_; }
   // Nothing if the log no longer goes back so far.
-  std::optional<std::span<const Change>> changes_since(std::uint64_t revision) const;
+  std::optional<std::span<const Change>> changes_since(std::uint64_t since) const;
 
   // Counts everything again from the pods, and mends the ledger. Returns how many hosts were off.
   std::size_t recount();

@@ -47,8 +47,8 @@ struct Decoding {
   // Nothing for null.
   std::optional<Timestamp> time(Value text);
   // Notes a moment that has passed.
-  void saw(Value time);
-  void saw(Timestamp time);
+  void saw(Value time_text);
+  void saw(Timestamp moment);
 
   Symbol default_namespace;
   std::optional<Timestamp> newest;

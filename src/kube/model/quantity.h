@@ -24,7 +24,10 @@ class Quantity {
   // These round up, and throw InputError past 64 bits.
   std::int64_t units() const;
   std::int64_t millis() const;
-  double approximate_millis() const { return static_cast<double>(nanos() / 1'000'000); }
+  double approximate_millis() const {
+    const auto whole = nanos() / 1'000'000;
+    return static_cast<double>(whole);
+  }
   // As the API server stores the quantities of a pod.
   Quantity rounded_to_millis() const;
 

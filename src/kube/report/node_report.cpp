@@ -117,6 +117,7 @@ void show(Page& page, const Cluster& cluster, HostId host, std::optional<Timesta
                                : fmt::format("The largest that still fits: {}.", describe(room))),
       Tone::kStrong);
   std::vector<std::string> conditions;
+  conditions.reserve(node.conditions.size() + 1);
   for (const auto& [type, status] : node.conditions)
     conditions.push_back(type.str() + "=" + status.str());
   if (node.unschedulable) conditions.emplace_back("cordoned");

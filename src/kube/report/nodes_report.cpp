@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/text.h"
 #include "kube/report/reports.h"
@@ -34,7 +35,7 @@ Cell bar(const NodeBooks& books, ResourceId resource, int width) {
   const auto cells = [&](Amount amount) {
     const double share = static_cast<double>(amount) /
                          static_cast<double>(std::max<Amount>(books.allocatable[resource], 1));
-    return static_cast<int>(std::min(share, 1.0) * width + 0.5);
+    return static_cast<int>(std::lround(std::min(share, 1.0) * width));
   };
   const int staying = cells(requested(books, resource) - books.terminating[resource]);
   std::string text;

@@ -31,7 +31,7 @@ const Scope& scope_of(const Pod& pod, View& view, const SpreadConstraints& all,
 // Keeps the numbers of like pods in the domains of a label close to each other.
 class PodTopologySpread final : public Rule {
  public:
-  explicit PodTopologySpread(SpreadSettings settings)
+  explicit PodTopologySpread(const SpreadSettings& settings)
       : defaults_(settings.defaults.value_or(system_defaults())) {}
 
   void filter(const Pod& pod, View& view, Candidates& candidates) const override {
@@ -132,8 +132,8 @@ Skew skew_of(const Pod& pod, View& view, const SpreadConstraints& constraints, s
               std::min<std::int64_t>(most, std::numeric_limits<std::int32_t>::max()))};
 }
 
-std::unique_ptr<Rule> pod_topology_spread(SpreadSettings settings) {
-  return std::make_unique<PodTopologySpread>(std::move(settings));
+std::unique_ptr<Rule> pod_topology_spread(const SpreadSettings& settings) {
+  return std::make_unique<PodTopologySpread>(settings);
 }
 
 }  // namespace berth::kube

@@ -48,7 +48,7 @@ std::unique_ptr<Rule> volume_restrictions();
 std::unique_ptr<Rule> node_volume_limits();
 std::unique_ptr<Rule> volume_binding();
 std::unique_ptr<Rule> volume_zone();
-std::unique_ptr<Rule> pod_topology_spread(SpreadSettings settings);
+std::unique_ptr<Rule> pod_topology_spread(const SpreadSettings& settings);
 std::unique_ptr<Rule> inter_pod_affinity(PodAffinitySettings settings);
 std::unique_ptr<Rule> node_resources_balanced_allocation(std::vector<WeightedResource> resources);
 std::unique_ptr<Rule> image_locality();
