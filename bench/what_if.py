@@ -71,6 +71,7 @@ def questions(nodes: list[Object], largest: str, surge: str) -> dict[str, list[s
     like = nodes[1]["metadata"]["name"]
     return {
         "capacity of the largest app": ["capacity", f"deploy/{largest}"],
+        "capacity of a set of two": ["capacity", f"deploy/{largest}", f"deploy/{largest}"],
         "drain of one node": ["drain", like],
         "drain of a zone": ["drain", "-l", f"{ZONE}=zone-0"],
         "outage of each zone": ["outage", "--by", ZONE],

@@ -11,7 +11,9 @@ SHOWN = [
     pytest.param(command, output, id=command)
     for page in sorted(PAGES)
     for block in re.findall(r"^```console\n(.*?)^```", page.read_text(), re.M | re.S)
-    for command, output in re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", block, re.M)
+    for command, output in re.findall(
+        r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", re.sub(r"\\\n +", "", block), re.M
+    )
     if re.fullmatch(r"(build/)?berth [^|&]*-f examples/[^|&]*", command)
 ]
 

@@ -7,23 +7,26 @@ namespace berth::kube {
 void Tally::reset(SetPool& sets) {
   sets_ = &sets;
   layers_.clear();
+  runs_ = 0;
   column_.clear();
 }
 
 void Tally::add(const HostSet& hosts, double points) {
   if (points == 0) return;
-  if (layers_.size() >= kMostLayers) make_dense();
-  if (!is_dense()) return layers_.push_back({&hosts, points});
+  if (!is_dense() && runs_ < kMostRuns) return start_run(hosts, points);
+  if (!is_dense()) make_dense();
   for (const HostId host : hosts) column_[index(host)] += points;
 }
 
 void Tally::add(const GroupCounts& counts, double each) {
   if (counts.has_levels()) {
-    // These sets are there already, and few of them may have a node that fits, so all are layers.
+    const std::size_t before = layers_.size();
     for (const GroupCounts::Level& level : counts.levels()) {
-      const double points = level.count * each;
-      is_dense() || points == 0 ? add(level.hosts, points)
-                                : layers_.push_back({&level.hosts, points});
+      if (layers_.size() > before) {
+        layers_.push_back({&level.hosts, level.count * each, /*continues_run=*/true});
+      } else {
+        add(level.hosts, level.count * each);
+      }
     }
     return;
   }
@@ -38,15 +41,20 @@ void Tally::add_group(const HostGroups& groups, GroupId group, double points) {
     for (const auto& [open_points, hosts] : open_) {
       if (open_points == points) return groups.add_members(group, *hosts);
     }
-    if (layers_.size() < kMostLayers) {
+    if (runs_ < kMostRuns) {
       HostSet& hosts = sets_->empty();
       groups.add_members(group, hosts);
       open_.emplace_back(points, &hosts);
-      return layers_.push_back({&hosts, points});
+      return start_run(hosts, points);
     }
     make_dense();
   }
   for (const HostId host : groups.members(group)) column_[index(host)] += points;
+}
+
+void Tally::start_run(const HostSet& hosts, double points) {
+  layers_.push_back({&hosts, points});
+  ++runs_;
 }
 
 void Tally::make_dense() {

@@ -16,6 +16,8 @@ class Tally {
   struct Layer {
     const HostSet* hosts;
     double points;
+    // It goes on with a run of layers that have no host in common.
+    bool continues_run = false;
   };
 
   // Added to a node, it keeps the node out of the range of the rule's scores.
@@ -45,13 +47,15 @@ class Tally {
   std::span<const double> column();
 
  private:
-  static constexpr std::size_t kMostLayers = 16;
+  static constexpr std::size_t kMostRuns = 16;
 
   void add_group(const HostGroups& groups, GroupId group, double points);
+  void start_run(const HostSet& hosts, double points);
   void make_dense();
 
   SetPool* sets_ = nullptr;
   std::vector<Layer> layers_;
+  std::size_t runs_ = 0;
   // The layers that further groups of the same division may join.
   std::vector<std::pair<double, HostSet*>> open_;
   std::vector<double> column_;

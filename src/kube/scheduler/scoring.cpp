@@ -35,20 +35,28 @@ void Scoring::collect(const Profile& profile, const Pod& pod, const HostSet& fea
 bool Scoring::divide(const HostSet& feasible) {
   cells_.assign(1, {&view_.sets().copy(feasible)});
   HostSet* spare = &view_.sets().any();
+  // A cell costs about as much as scoring this many nodes one by one.
+  constexpr std::size_t kNodesPerCell = 8;
+  const std::size_t most_cells = std::clamp<std::size_t>(feasible.room() / kNodesPerCell, 48, 1024);
+  // The cells that the present run of layers has not reached come first.
+  std::size_t unreached = 0;
   for (std::size_t voice = 0; voice < speaking_; ++voice) {
     if (voices_[voice].tally.is_dense()) return false;
-    for (const auto& [hosts, points] : voices_[voice].tally.layers()) {
-      if (cells_.size() > 2 && !feasible.intersects(*hosts)) continue;
-      for (std::size_t i = cells_.size(); i-- > 0;) {
+    for (const auto& [hosts, points, continues_run] : voices_[voice].tally.layers()) {
+      if (!continues_run) unreached = cells_.size();
+      if (unreached > 2 && !feasible.intersects(*hosts)) continue;
+      for (std::size_t i = unreached; i-- > 0;) {
         if (!cells_[i].hosts->intersects(*hosts)) continue;
         if (cells_[i].hosts->split(*hosts, *spare)) {
-          if (cells_.size() == kMostCells) return false;
+          if (cells_.size() == most_cells) return false;
           cells_.push_back(cells_[i]);
-          cells_[i].hosts = std::exchange(spare, &view_.sets().any());
+          cells_.back().hosts = std::exchange(spare, &view_.sets().any());
+          cells_.back().points[voice] += points;
         } else {
           std::swap(cells_[i].hosts, spare);
+          cells_[i].points[voice] += points;
+          std::swap(cells_[i], cells_[--unreached]);
         }
-        cells_[i].points[voice] += points;
       }
     }
   }

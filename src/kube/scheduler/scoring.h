@@ -33,7 +33,6 @@ class Scoring {
 
  private:
   static constexpr std::size_t kMostScorers = 8;
-  static constexpr std::size_t kMostCells = 48;
 
   // A rule that has given points.
   struct Voice {
