@@ -1,7 +1,6 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <bit>
 #include <cmath>
 
@@ -11,9 +10,6 @@
 // Only kernels.cpp includes this, to compile it for each instruction set.
 
 namespace berth {
-
-template <typename T>
-struct alignas(64) Lanes : std::array<T, kBlock> {};
 
 // Exact, as a sum is at most 100 times its weights and stays below 2^24.
 inline Score whole_mean(float sum, float weights) {
@@ -39,12 +35,12 @@ inline float clamped(float percent) {
   return std::bit_cast<float>(std::min(std::max(bits(percent), 0), bits(100)));
 }
 
-// One demand over one block of rows.
+// One demand over all rows.
 class Reading {
  public:
-  Reading(const Demand& demand, std::size_t first)
-      : per_unit_(demand.gauge.per_unit + first),
-        free_(demand.gauge.free + first),
+  explicit Reading(const Demand& demand)
+      : per_unit_(demand.gauge.per_unit),
+        free_(demand.gauge.free),
         amount_(static_cast<float>(demand.amount)) {}
 
   // All ones if the host has some of the resource, else 0.
@@ -70,45 +66,49 @@ struct Whole {
   Score doubt;
 };
 
+// kNoFit, kDoubtful or 0. Without a sign, that is their descending order.
+inline std::uint32_t verdict(const Reading& reading, std::size_t i) {
+  const Score unless_short = bits(reading.left(i) - kError) < 0 ? kDoubtful : 0;
+  return bits(reading.left(i) + kError) < 0 ? kNoFit : unless_short;
+}
+
 inline void start_scores(Kernels::Demands demands, Rows rows, Score* __restrict scores) {
   std::fill_n(scores, rows.count, 0);
-  for (const Demand& demand : demands) {
-    const Reading reading(demand, 0);
+  // Three to a pass, as most pods ask for a place, cpu and memory. The last may stand in twice.
+  for (std::size_t first = 0; first < demands.size(); first += 3) {
+    const Reading a(demands[first]);
+    const Reading b(demands[std::min(first + 1, demands.size() - 1)]);
+    const Reading c(demands[std::min(first + 2, demands.size() - 1)]);
     for (std::size_t i = 0; i < rows.count; ++i) {
-      const Score unless_short = bits(reading.left(i) - kError) < 0 ? kDoubtful : 0;
-      const Score verdict = bits(reading.left(i) + kError) < 0 ? kNoFit : unless_short;
-      // Without a sign, kNoFit is the greatest of the three.
-      scores[i] = static_cast<Score>(std::max<std::uint32_t>(scores[i], verdict));
+      const std::uint32_t worst = std::max(std::max(verdict(a, i), verdict(b, i)), verdict(c, i));
+      scores[i] = static_cast<Score>(std::max<std::uint32_t>(scores[i], worst));
     }
   }
 }
 
+// This and the balance take two demands, as in every usual profile.
 template <bool kFree>
 void add_share(Kernels::Demands demands, Rows rows, Score weight, Score* __restrict scores) {
-  for (std::size_t first = 0; first < rows.count; first += kBlock, scores += kBlock) {
-    Lanes<float> sum;
-    Lanes<float> weights;
-    sum.fill(0);
-    weights.fill(0);
-    for (const Demand& demand : demands) {
-      const Reading reading(demand, first);
-      const auto own_weight = static_cast<float>(demand.weight);
-      for (std::size_t i = 0; i < kBlock; ++i) {
-        const Whole share(kFree ? reading.left(i) : 100 - reading.left(i));
-        const auto counted = std::bit_cast<float>(bits(own_weight) & reading.present(i));
-        sum[i] += counted * static_cast<float>(share.value);
-        weights[i] += counted;
-        scores[i] |= share.doubt;
-      }
-    }
-    for (std::size_t i = 0; i < kBlock; ++i) scores[i] += weight * whole_mean(sum[i], weights[i]);
+  const Reading a(demands[0]);
+  const Reading b(demands[1]);
+  const std::int32_t weight_a = bits(static_cast<float>(demands[0].weight));
+  const std::int32_t weight_b = bits(static_cast<float>(demands[1].weight));
+  for (std::size_t i = 0; i < rows.count; ++i) {
+    const Whole share_a(kFree ? a.left(i) : 100 - a.left(i));
+    const Whole share_b(kFree ? b.left(i) : 100 - b.left(i));
+    const auto counted_a = std::bit_cast<float>(weight_a & a.present(i));
+    const auto counted_b = std::bit_cast<float>(weight_b & b.present(i));
+    const float sum = counted_a * static_cast<float>(share_a.value) +
+                      counted_b * static_cast<float>(share_b.value);
+    scores[i] = (scores[i] | share_a.doubt | share_b.doubt) +
+                weight * whole_mean(sum, counted_a + counted_b);
   }
 }
 
 inline void add_balance(Kernels::Demands demands, Rows rows, Score weight,
                         Score* __restrict scores) {
-  const Reading a(demands[0], 0);
-  const Reading b(demands[1], 0);
+  const Reading a(demands[0]);
+  const Reading b(demands[1]);
   for (std::size_t i = 0; i < rows.count; ++i) {
     const float half_gap = std::abs(clamped(a.left(i)) - clamped(b.left(i))) / 2;
     // With one resource there is no deviation: clearly above 100 counts as 100, beyond doubt.

@@ -23,6 +23,9 @@ using Words = Kernels::Words;
 using ConstWords = Kernels::ConstWords;
 using Demands = Kernels::Demands;
 
+template <typename T>
+struct alignas(64) Lanes : std::array<T, kBlock> {};
+
 // The columns of one demand over one block of rows. Listed rows are gathered first.
 class Block {
  public:
@@ -149,7 +152,7 @@ void start_scores(Demands demands, Rows rows, Score* __restrict scores) {
 
 template <bool kFree>
 void add_share(Demands demands, Rows rows, Score weight, Score* __restrict scores) {
-  if (estimate::applies(demands, rows)) {
+  if (demands.size() == 2 && estimate::applies(demands, rows)) {
     return estimate::add_share<kFree>(demands, rows, weight, scores);
   }
   for (std::size_t first = 0; first < rows.count; first += kBlock, scores += kBlock) {
