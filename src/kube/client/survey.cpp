@@ -16,7 +16,8 @@ Gaps survey(ApiClient& client, const std::function<void(const Kind&, Value)>& vi
     } catch (const ApiError& error) {
       const bool is_absent = error.status == 404;
       // Metrics come from an add-on, which may be down while all else is well.
-      if (each.is_essential() || !(is_absent || error.status == 403 || each.is_metrics())) throw;
+      const bool is_withheld = is_absent || error.status == 403 || each.is_metrics();
+      if (each.is_essential() || !is_withheld) throw;
       if (!is_absent) gaps.add(each, error.what());
     }
   }
