@@ -170,8 +170,8 @@ class Server::Implementation {
     thread_ = std::thread([this] { io_.run(); });
   }
 
-  // NOLINTNEXTLINE(bugprone-exception-escape): a server that cannot be stopped must end the
-  // process.
+  // A server that cannot be stopped must end the process.
+  // NOLINTNEXTLINE(bugprone-exception-escape)
   ~Implementation() {
     asio::post(io_, [this] { stop(); });
     thread_.join();
