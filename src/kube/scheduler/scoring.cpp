@@ -35,7 +35,7 @@ void Scoring::collect(const Profile& profile, const Pod& pod, const HostSet& fea
 bool Scoring::divide(const HostSet& feasible) {
   cells_.assign(1, {&view_.sets().copy(feasible)});
   HostSet* spare = &view_.sets().any();
-  // A cell costs about as much as scoring this many nodes one by one.
+  // Each cell costs a search of the tree, so with fewer nodes to a cell they are scored singly.
   constexpr std::size_t kNodesPerCell = 8;
   const std::size_t most_cells = std::clamp<std::size_t>(feasible.room() / kNodesPerCell, 48, 1024);
   // The cells that the present run of layers has not reached come first.
