@@ -223,8 +223,14 @@ def test_placement_conf_is_read(tmp_path):
             assert ("access-control-allow-origin" in reply.headers) == allowed
     assert (tmp_path / "x").exists()
 
+
+@pytest.mark.parametrize("given", ["/placement.conf", "", "/", "/conf.d", "/conf.d/"])
+def test_a_policy_of_ones_own_is_refused_however_the_configuration_is_named(tmp_path, given):
+    (tmp_path / "conf.d").mkdir()
+    for conf in ("placement.conf", "conf.d/api.conf"):
+        (tmp_path / conf).write_text("[api]\nauth_strategy = keystone\n")
     (tmp_path / "policy.yaml").write_text('# mine\n"placement:usages": "!"\n')
-    refused = run_berth("placement", "serve", "--config-file", conf, "--listen=127.0.0.1:0")
+    refused = run_berth("placement", "serve", f"--config-file={tmp_path}{given}")
     assert refused.code == 2 and "placement:usages" in refused.err
 
 

@@ -7,6 +7,26 @@
 #include "document/stream.h"
 
 namespace berth::placement {
+namespace {
+
+namespace fs = std::filesystem;
+
+void refuse_rules_in(const fs::path& path) {
+  if (!fs::exists(path)) return;
+  std::vector<fs::path> files{path};
+  if (fs::is_directory(path)) files.assign(fs::directory_iterator(path), {});
+  for (const fs::path& file : files) {
+    read_file(file, [](Value rules) {
+      if (rules.size() == 0) return;
+      throw InputError(fmt::format(
+          "it sets the rule '{}', and berth enforces only the default policy. To accept that, "
+          "move the file away",
+          (*rules.members().begin()).key));
+    });
+  }
+}
+
+}  // namespace
 
 ApiSettings read_api_settings(const openstack::ConfigFile& config) {
   ApiSettings settings;
@@ -26,26 +46,17 @@ ApiSettings read_api_settings(const openstack::ConfigFile& config) {
 }
 
 void refuse_custom_policy(const openstack::ConfigFile& config, const std::string& config_path) {
-  namespace fs = std::filesystem;
   const openstack::ConfigSection& policy = config["oslo_policy"];
   std::vector<std::string> names =
       policy.list("policy_dirs").value_or(std::vector<std::string>{"policy.d"});
   names.push_back(policy.text("policy_file").value_or("policy.yaml"));
   names.emplace_back("policy.json");
+  // A folder may be /etc/placement itself, or a placement.conf.d within it.
+  const fs::path given(config_path);
+  const fs::path above = (given.has_filename() ? given : given.parent_path()).parent_path();
   for (const std::string& name : names) {
-    const fs::path path = fs::path(config_path).parent_path() / name;
-    if (!fs::exists(path)) continue;
-    std::vector<fs::path> files{path};
-    if (fs::is_directory(path)) files.assign(fs::directory_iterator(path), {});
-    for (const fs::path& file : files) {
-      read_file(file, [](Value rules) {
-        if (rules.size() == 0) return;
-        throw InputError(fmt::format(
-            "it sets the rule '{}', and berth enforces only the default policy. To accept that, "
-            "move the file away",
-            (*rules.members().begin()).key));
-      });
-    }
+    refuse_rules_in(above / name);
+    if (fs::is_directory(given)) refuse_rules_in(given / name);
   }
 }
 
