@@ -103,6 +103,7 @@ def test_audit_finds_what_is_over_capacity(berth, real):
     "form",
     [
         lambda ids: "\r\n".join(ids).upper(),
+        lambda ids: "".join(f"instance-{one}-db\n" for one in ids),
         lambda ids: json.dumps([{"ID": one, "Name": "face"} for one in ids]),
         lambda ids: "".join(f"| {one} | web |\n" for one in ids).encode("utf-16"),
     ],

@@ -52,6 +52,18 @@ Finding leak(const Cloud& cloud, const Consumer& consumer) {
           held};
 }
 
+// The word is hexadecimal digits and dashes. Of `instance-UUID` it has the `ce-` too.
+std::vector<Uuid> uuids_in(std::string_view word) {
+  constexpr std::size_t kUsualLength = 36;
+  if (const std::optional<Uuid> whole = Uuid::parse(word)) return {*whole};
+  std::vector<Uuid> found;
+  for (; word.size() >= kUsualLength; word.remove_prefix(1)) {
+    if (word[8] != '-' || word[13] != '-' || word[18] != '-' || word[23] != '-') continue;
+    if (const auto uuid = Uuid::parse(word.substr(0, kUsualLength))) found.push_back(*uuid);
+  }
+  return found;
+}
+
 }  // namespace
 
 std::set<Uuid> read_live_consumers(const std::vector<std::string>& paths) {
@@ -63,8 +75,8 @@ std::set<Uuid> read_live_consumers(const std::vector<std::string>& paths) {
       for (std::size_t start = 0; (start = text.find_first_of(kUuidCharacters)) != text.npos;) {
         text.remove_prefix(start);
         const std::string_view word = text.substr(0, text.find_first_not_of(kUuidCharacters));
-        if (const std::optional<Uuid> uuid = Uuid::parse(word)) {
-          live.insert(*uuid);
+        for (const Uuid& uuid : uuids_in(word)) {
+          live.insert(uuid);
           found = true;
         }
         text.remove_prefix(word.size());
