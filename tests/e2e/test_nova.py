@@ -147,6 +147,39 @@ def test_a_misspelt_key_is_told(berth):
     assert "not read: disable, metdata, vcpus_use" in berth(*flags, "-f", "-", stdin=document).err
 
 
+@pytest.mark.parametrize(
+    "keys, told",
+    [
+        ({"service": {"disabeld": True}}, "service.disabeld"),
+        ({"inventories": {"VCPU": {"total": 8, "reserve": 8}}}, "inventories.VCPU.reserve"),
+        ({"usages": {"vcpu": 8}}, "usages.vcpu"),
+        ({"children": [{"traits": ["custom_slow"]}]}, "traits.custom_slow"),
+    ],
+)
+def test_a_misspelling_deep_in_a_host_is_told(berth, keys, told):
+    document = json.dumps({"hosts": [{"host": "a", **keys}]})
+    result = berth("nova", "schedule", *CLOUD, "-f", "-", "--flavor=small", stdin=document)
+    assert result.err.endswith(f"not read: {told}\n")
+
+
+@pytest.mark.parametrize(
+    "status, state, host",
+    [("enabled", "up", "a"), ("disabled", "up", None), ("enabled", "down", None)],
+)
+def test_a_hypervisor_as_the_api_gives_it_must_be_enabled_and_up(schedule, status, state, host):
+    service = {"id": 2, "host": "a", "disabled_reason": None}
+    hypervisor = {"id": 1, "hypervisor_hostname": "n", "vcpus": 8, "service": service}
+    hosts = [hypervisor | {"status": status, "state": state}]
+    assert schedule(hosts=hosts, request={"flavor": {"vcpus": 1}})[0]["host"] == host
+
+
+def test_an_image_as_glance_gives_it_has_its_properties_read(schedule):
+    image = {"id": "1", "tags": [], "hw_numa_nodes": None, "hw_architecture": "aarch64"}
+    request = {"flavor": {"extra_specs": {"resources:CUSTOM_BAREMETAL_GOLD": 1}}, "image": image}
+    (server,) = schedule(*CLOUD, request=request)
+    assert (server["node"], server["alternates"]) == ("node-2", [])
+
+
 def test_explain_says_when_the_best_node_has_no_room(berth):
     def message(*flags):
         return berth("nova", "explain", *CLOUD, "--flavor=gold", "-ojson", *flags).json["message"]
@@ -204,6 +237,8 @@ def test_what_the_openstack_client_prints_is_input(schedule, tmp_path):
         ({"request": {"availability_zone": "a:b:c:d"}}, "ZONE:HOST:NODE"),
         ({"request": {"destinaton": {}}}, "request.destinaton: unknown key"),
         ({"hosts": [{"host": "a", "vcpus_total": "8 cores"}]}, "hosts[0].vcpus_total"),
+        ({"hosts": [{"host": "a", "cpu_allocation_ratio": 1e308}]}, "a: cpu_allocation_ratio"),
+        ({"config": {"ram_allocation_ratio": -1}}, "ram_allocation_ratio: expected 0 to"),
         ({"aggregates": [{"name": "a", "metadata": {}}]}, "does not list its hosts"),
     ],
 )

@@ -45,10 +45,10 @@ void Input::add_node(const std::string& name) {
 }
 
 void Input::add_host(const Record& record) {
-  Host host = read_host(record);
+  Host host = read_host(record, unread_);
   const auto [row, is_new] = rows_.try_emplace(host.hypervisor_hostname, scenario_.hosts.size());
   if (is_new) add_node({});
-  scenario_.stocks[row->second] = read_stock(record, host);
+  scenario_.stocks[row->second] = read_stock(record, host, unread_);
   scenario_.hosts[row->second] = std::move(host);
   note_unread(record);
 }
@@ -160,6 +160,12 @@ Scenario Input::finish(const std::function<void(const std::string&)>& warn) && {
     if (host.cpu_allocation_ratio == 0) host.cpu_allocation_ratio = config.cpu_allocation_ratio;
     if (host.ram_allocation_ratio == 0) host.ram_allocation_ratio = config.ram_allocation_ratio;
     if (host.disk_allocation_ratio == 0) host.disk_allocation_ratio = config.disk_allocation_ratio;
+    for (const auto& [name, ratio] : kHostRatios) {
+      if (host.*ratio >= 0 && host.*ratio <= placement::Inventory::kLargestRatio) continue;
+      throw InputError(fmt::format("host {}: {}: expected 0 to {}, found {}",
+                                   host.hypervisor_hostname, name,
+                                   placement::Inventory::kLargestRatio, host.*ratio));
+    }
   }
 
   const Request& request = scenario_.request;

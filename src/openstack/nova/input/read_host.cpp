@@ -1,9 +1,12 @@
 #include "openstack/nova/input/read_host.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cctype>
 
 #include "openstack/common/words.h"
+#include "openstack/placement/cloud/names.h"
 #include "openstack/placement/cloud/record_json.h"
 
 namespace berth::nova {
@@ -35,41 +38,67 @@ Symbol custom_class(std::string_view name) {
   return Symbol(converted);
 }
 
-Stock read_provider(const Record& record) {
+// No flavor can ask for a name in lower case, so a usage of `vcpu` would leave the host empty.
+void note_misspelt(const Record& record, std::set<std::string>& unread) {
+  constexpr std::string_view kFields[] = {"total",    "reserved",  "min_unit",
+                                          "max_unit", "step_size", "allocation_ratio"};
+  const auto check_name = [&](std::string_view list, std::string_view name) {
+    if (!placement::is_well_formed(name)) unread.insert(fmt::format("{}.{}", list, name));
+  };
+  for (const auto& [name, inventory] : record["inventories"].members()) {
+    check_name("inventories", name);
+    for (const auto& [field, value] : inventory.members()) {
+      if (std::ranges::count(kFields, field) > 0) continue;
+      unread.insert(fmt::format("inventories.{}.{}", name, field));
+    }
+  }
+  for (const auto& [name, amount] : record["usages"].members()) check_name("usages", name);
+  for (const Value trait : record["traits"].items()) check_name("traits", trait.string());
+}
+
+Stock read_provider(const Record& record, std::set<std::string>& unread) {
   Stock stock{placement::read_inventories(record["inventories"]),
               placement::read_resources(record["usages"]), placement::read_names(record["traits"])};
+  note_misspelt(record, unread);
   for (const Value child : record["children"].items()) {
     const Record below(child);
     below.allow_only({"name", "inventories", "usages", "traits", "children"});
-    stock.children.push_back(read_provider(below));
+    stock.children.push_back(read_provider(below, unread));
   }
   return stock;
 }
 
 }  // namespace
 
-Service read_service(const Record& record) {
+Service read_service(const Record& record, const Service& known) {
   const auto says = [&](std::string_view key, std::string_view word) {
     return openstack::lower_case(text_of(record[key])) == word;
   };
-  return {.disabled = record["disabled"].boolean() || says("status", "disabled"),
-          .forced_down = record["forced_down"].boolean(),
-          .seconds_since_heartbeat = count_of(record["seconds_since_heartbeat"]),
-          .reported_down = says("state", "down")};
+  const bool has_disabled_status = says("status", "disabled");
+  return {.disabled = record["disabled"].boolean() || has_disabled_status || known.disabled,
+          .forced_down = record["forced_down"].boolean() || known.forced_down,
+          .seconds_since_heartbeat =
+              count_of(record["seconds_since_heartbeat"], known.seconds_since_heartbeat),
+          .reported_down = says("state", "down") || known.reported_down};
 }
 
-Host read_host(const Record& record) {
-  const Value service = record["service"];
+Host read_host(const Record& record, std::set<std::string>& unread) {
+  const Record service(record["service"]);
+  const std::string service_host = text_of(service["host"]);
   Host host{
       .host = text_of(record.first({"host", "service_host"})),
       .hypervisor_hostname = text_of(record.first({"hypervisor_hostname", "host"})),
-      .service = read_service(service ? Record(service) : record),
+      // The hypervisors API has `status` and `state` beside `service`, and not in it.
+      .service = read_service(service, read_service(record)),
       .hypervisor_type = text_of(record["hypervisor_type"]),
       .instances = texts_of(record["instances"]),
       .stats = Datum::from(record["stats"]),
   };
   if (host.hypervisor_hostname.empty()) record.fail("hypervisor_hostname is missing");
-  if (host.host.empty()) host.host = text_of(service["host"]);
+  if (host.host.empty()) host.host = service_host;
+  if (!service.has("id")) {
+    for (const std::string& key : service.unread()) unread.insert("service." + key);
+  }
   for (const Value triple : record["supported_instances"].items()) {
     host.supported_instances.push_back(texts_of(triple));
   }
@@ -83,8 +112,8 @@ Host read_host(const Record& record) {
   return host;
 }
 
-Stock read_stock(const Record& record, const Host& host) {
-  Stock stock = read_provider(record);
+Stock read_stock(const Record& record, const Host& host, std::set<std::string>& unread) {
+  Stock stock = read_provider(record, unread);
   // A bare-metal node is one unit of its class, and any server on it takes that.
   if (const Value name = record["resource_class"]) {
     const Symbol converted = custom_class(name.string());

@@ -6,9 +6,11 @@
 // These throw FieldError.
 namespace berth::nova {
 
-// Its `host` is empty if the record does not say, and a ratio is 0.
-Host read_host(const Record& record);
-Stock read_stock(const Record& record, const Host& host);
-Service read_service(const Record& record);
+// Its `host` is empty if the record does not say, and a ratio is 0. Both add to `unread` what they
+// pass over in the mappings inside the record.
+Host read_host(const Record& record, std::set<std::string>& unread);
+Stock read_stock(const Record& record, const Host& host, std::set<std::string>& unread);
+// Whatever `known` says against the service stands.
+Service read_service(const Record& record, const Service& known = {});
 
 }  // namespace berth::nova

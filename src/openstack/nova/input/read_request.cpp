@@ -18,10 +18,14 @@ std::int64_t read_size(Value number) {
   return size;
 }
 
-Properties read_image(const Record& image) {
-  // Without this, properties that stand beside `properties` would be ignored.
+Properties read_image(Value written) {
+  const Record image(written);
   if (!image.has("id") && !image.has("name")) image.allow_only({"properties"});
   Properties properties = properties_of(image["properties"]);
+  // Glance itself has an image's properties beside its id.
+  for (const auto& [key, value] : properties_of(written)) {
+    if (!value.empty()) properties.emplace(key, value);
+  }
   for (const auto& [old_name, name] : kLegacyProperties) {
     const auto found = properties.find(old_name);
     if (found != properties.end()) properties.emplace(name, found->second);
@@ -101,7 +105,7 @@ Request read_request(const Record& record) {
       .user_id = text_of(record["user_id"]),
       .flavor = flavor.is(Value::Type::kObject) ? read_flavor(Record(flavor))
                                                 : Flavor{.name = text_of(flavor)},
-      .image = read_image(Record(record["image"])),
+      .image = read_image(record["image"]),
       .boots_from_volume = record["is_bfv"].boolean(),
       .destination = {text_of(destination["host"]), text_of(destination["hypervisor_hostname"])},
       .ignore_hosts = texts_of(record["ignore_hosts"]),

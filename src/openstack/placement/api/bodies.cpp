@@ -63,7 +63,6 @@ Generation decode_generation(const Field& owner) {
 }
 
 Inventory decode_inventory(const Field& record, Field::Names also) {
-  constexpr double kLargestRatio = 3.40282e+38;
   also.insert(also.begin(), "total");
   record.properties(
       also, {kGenerationKey, "reserved", "min_unit", "max_unit", "step_size", "allocation_ratio"});
@@ -78,7 +77,7 @@ Inventory decode_inventory(const Field& record, Field::Names also) {
   read("max_unit", 1, inventory.max_unit);
   read("step_size", 1, inventory.step_size);
   if (record.has("allocation_ratio")) {
-    inventory.allocation_ratio = record["allocation_ratio"].number(kLargestRatio);
+    inventory.allocation_ratio = record["allocation_ratio"].number(Inventory::kLargestRatio);
   }
   return inventory;
 }

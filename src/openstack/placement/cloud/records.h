@@ -28,6 +28,7 @@ constexpr Generation next(Generation generation) { return Generation{number(gene
 struct Inventory {
   // The most that the API takes for any of the whole numbers.
   static constexpr Amount kLargest = 0x7fffffff;
+  static constexpr double kLargestRatio = 3.40282e+38;
 
   Amount total = 0;
   Amount reserved = 0;
