@@ -9,9 +9,10 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from compare_placement import Conversation, Judge
 from conftest import BERTH, ROOT
+from conversation import converse
 from placement_calls import GOLD, Api, new_uuid
+from placement_judge import Judge
 from reference_placement import ReferencePlacement
 from servers import BerthPlacement, Sqlite, database_server, wait_until
 
@@ -59,7 +60,7 @@ def test_two_replicas_answer_as_the_real_service_does(kind, replicas):
     seed = int(os.environ.get("BERTH_SEED", KINDS.index(kind) + 1))
     with ReferencePlacement() as reference:
         judge = Judge(Api(reference.url), Alternating(replicas), show=3)
-        Conversation(judge, seed).run(int(os.environ.get("BERTH_STEPS", 300)))
+        converse(judge, seed, int(os.environ.get("BERTH_STEPS", 300)))
     assert judge.failed == 0 and judge.passed > 400
 
 
