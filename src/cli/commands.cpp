@@ -4,28 +4,19 @@
 #include "cli/nova.h"
 #include "cli/placement.h"
 #include "cli/run.h"
-#include "cli/snapshot.h"
-#include "cli/what_if.h"
 
 namespace berth::cli {
 
 Command root_command() {
-  Command root{
+  return {
       .name = "berth",
       .summary =
           "A cluster scheduler that never overbooks a machine and can always show its books.",
       .example = "berth schedule -f cluster.yaml -f app.yaml",
+      .subcommands = {schedule_command(), explain_command(), nodes_command(), quotas_command(),
+                      audit_command(), what_if_command(), snapshot_command(), run_command(),
+                      console_command(), placement_command(), nova_command()},
   };
-  root.subcommands = {
-      schedule_command(), explain_command(), nodes_command(), quotas_command(), audit_command(),
-  };
-  root.subcommands.push_back(what_if_command());
-  root.subcommands.push_back(snapshot_command());
-  root.subcommands.push_back(run_command());
-  root.subcommands.push_back(console_command());
-  root.subcommands.push_back(placement_command());
-  root.subcommands.push_back(nova_command());
-  return root;
 }
 
 const char* version() { return BERTH_VERSION; }

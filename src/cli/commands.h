@@ -4,9 +4,7 @@
 
 namespace berth::cli {
 
-// Each is defined in the file of its name.
-
-// All of them, under `berth`.
+// Every command, under `berth`.
 Command root_command();
 const char* version();
 

@@ -102,7 +102,6 @@ void Question::print(const kube::Report& report) {
     report.write(writer);
     writer.finish();
   } else if (output_ == "csv") {
-    if (!report.tabulate) throw InputError("-o csv: this answer is not one table. Use -o json");
     write_all(stdout, report.tabulate().csv());
   } else {
     Page page(wants_colour());

@@ -6,20 +6,16 @@
 #include "cli/question.h"
 #include "cli/terminal.h"
 #include "kube/report/reports.h"
-#include "kube/scheduler/batch.h"
 
 namespace berth::cli {
 namespace {
 
 std::vector<kube::Outcome> decide_all(kube::Situation& situation) {
-  const kube::Arrivals& arrivals = situation.arrivals();
+  const std::size_t waiting = situation.arrivals().waiting.size();
   ProgressLine progress;
-  std::vector<kube::Outcome> outcomes = kube::schedule(
-      situation.cluster(), situation.engine(), arrivals.waiting, [&](std::size_t done) {
-        progress.show(fmt::format("decided {} of {} pods", done, arrivals.waiting.size()));
-      });
-  outcomes.insert(outcomes.begin(), arrivals.settled.begin(), arrivals.settled.end());
-  return outcomes;
+  return situation.place_all([&](std::size_t done) {
+    progress.show(fmt::format("decided {} of {} pods", done, waiting));
+  });
 }
 
 ExitCode run_schedule(Question& question) {

@@ -1,7 +1,6 @@
-#include "cli/snapshot.h"
-
 #include <algorithm>
 
+#include "cli/kube_commands.h"
 #include "cli/terminal.h"
 #include "kube/client/survey.h"
 

@@ -1,8 +1,7 @@
-#include "cli/what_if.h"
-
 #include <algorithm>
 
 #include "base/error.h"
+#include "cli/kube_commands.h"
 #include "cli/question.h"
 #include "cli/terminal.h"
 #include "kube/analysis/lookup.h"
@@ -195,7 +194,7 @@ Command asking(std::string name, std::string summary, std::string_view arguments
 
 Command what_if_command() {
   return {.name = "what-if",
-          .summary = "Try a change on the books, and leave the cluster alone",
+          .summary = "Try a change on the books, and leave the cluster alone.",
           .example = "berth what-if drain node-1 -f cluster.yaml",
           .subcommands = {
               asking<CapacityQuestion>("capacity", "How many more replicas fit?",

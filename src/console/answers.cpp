@@ -11,7 +11,6 @@
 #include "kube/analysis/lookup.h"
 #include "kube/report/reports.h"
 #include "kube/report/what_if/reports.h"
-#include "kube/scheduler/batch.h"
 
 namespace berth::console {
 namespace {
@@ -56,13 +55,6 @@ void write_outcomes(Writer& writer, const Cluster& cluster, std::vector<Outcome>
   writer.field("total", outcomes.size()).field("placed", placed.size());
   schedule_report(cluster, std::span(outcomes).first(std::min(outcomes.size(), kMostOutcomes)))
       .write(writer.key("schedule"));
-}
-
-std::vector<Outcome> place_all(Situation& situation) {
-  std::vector<Outcome> outcomes = situation.arrivals().settled;
-  std::ranges::move(schedule(situation.cluster(), situation.engine(), situation.arrivals().waiting),
-                    std::back_inserter(outcomes));
-  return outcomes;
 }
 
 // How many nodes each rule is the first to turn down.
@@ -197,7 +189,7 @@ void Answers::findings(Writer& writer) {
 
 void Answers::pending(Writer& writer) {
   const Cluster::Trial trial(situation_.cluster());
-  std::vector<Outcome> outcomes = place_all(situation_);
+  std::vector<Outcome> outcomes = situation_.place_all();
   write_outcomes(writer, situation_.cluster(), outcomes);
 }
 
@@ -242,7 +234,7 @@ void Answers::fit(Writer& writer, std::string_view manifest) {
   std::set<PodId> unplaced(arrivals.waiting.begin(), arrivals.waiting.end());
   for (const Outcome& outcome : arrivals.settled) unplaced.insert(outcome.pod);
 
-  std::vector<Outcome> outcomes = place_all(after);
+  std::vector<Outcome> outcomes = after.place_all();
   writer.field("otherPending", std::erase_if(outcomes, [&](const Outcome& each) {
                  return also_waits_in(situation_, unplaced, cluster.pod(each.pod));
                }));

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <functional>
 #include <optional>
+#include <vector>
 
 #include "kube/admission/arrival.h"
 #include "kube/scheduler/engine.h"
@@ -26,6 +28,10 @@ class Situation {
   // Nothing if the input has no times in it.
   std::optional<Timestamp> now() const { return now_; }
   Engine& engine() { return engine_ ? *engine_ : engine_.emplace(cluster_, config_); }
+
+  // Schedules the waiting pods, for good unless a trial is open. Those that never came before the
+  // scheduler lead the outcomes. `progress` is as for schedule().
+  std::vector<Outcome> place_all(const std::function<void(std::size_t)>& progress = {});
 
  private:
   Cluster cluster_;

@@ -15,7 +15,7 @@ struct Report {
   std::function<void(Writer&)> write;
   // For a person. `wide` leaves nothing out.
   std::function<void(Page&, bool wide)> show;
-  // For CSV. Empty where the answer is not one table.
+  // For CSV.
   std::function<Table()> tabulate;
 };
 

@@ -44,8 +44,6 @@ Table growth_csv(const Growth& growth) {
   return table;
 }
 
-}  // namespace
-
 std::string summary_of(const Growth& growth) {
   const std::int64_t left = std::ssize(growth.still_pending);
   const std::string doubt = doubt_about(growth.still_pending);
@@ -59,6 +57,8 @@ std::string summary_of(const Growth& growth) {
       counted(std::ssize(growth.placements), "pending pod"),
       left == 0 ? "" : fmt::format("; no number of them would help {} more{}", left, doubt));
 }
+
+}  // namespace
 
 Report report_of(const Growth& growth) {
   return framed(summary_of(growth), growth.backlog,

@@ -34,8 +34,6 @@ void show_capacity(Page& page, const Capacity& capacity, bool wide) {
   show_table(page, per_node_table(capacity.nodes, ">NEW PODS"), wide, "nodes");
 }
 
-}  // namespace
-
 std::string summary_of(const Capacity& capacity) {
   const bool is_set = capacity.subjects.size() > 1;
   const std::string_view noun = is_set ? "more set" : "more replica";
@@ -46,6 +44,8 @@ std::string summary_of(const Capacity& capacity) {
                      capacity.stopped.empty() ? "at least " : "", counted(capacity.replicas, noun),
                      subjects, counted(std::ssize(capacity.nodes), "node"));
 }
+
+}  // namespace
 
 Report report_of(const Capacity& capacity) {
   return framed(summary_of(capacity), capacity.backlog,

@@ -78,8 +78,6 @@ Table drain_table(const Drain& drain) {
   return table;
 }
 
-}  // namespace
-
 std::string summary_of(const Drain& drain) {
   const std::string nodes = drain.nodes.size() <= 3 ? list_names(drain.nodes, 3)
                                                     : counted(std::ssize(drain.nodes), "node");
@@ -109,6 +107,8 @@ std::string summary_of(const Drain& drain) {
       returning == 0 ? "" : fmt::format(", {} of them onto a cordoned node", returning),
       drain.deleted.empty() ? "" : fmt::format(", and {} will be deleted", drain.deleted.size()));
 }
+
+}  // namespace
 
 Report report_of(const Drain& drain) {
   return framed(summary_of(drain), drain.backlog,

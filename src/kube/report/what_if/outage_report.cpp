@@ -55,8 +55,6 @@ void show_outage(Page& page, const Outage& outage, bool wide) {
       Tone::kFaint);
 }
 
-}  // namespace
-
 std::string summary_of(const Outage& outage) {
   const std::string noun = outage.label == kHostnameLabel ? "node"
                            : outage.label == kZoneLabel   ? "zone"
@@ -74,6 +72,8 @@ std::string summary_of(const Outage& outage) {
                      counted(std::ssize(worst.stranded), "pod"), doubt_about(worst.stranded), fatal,
                      counted(std::ssize(outage.domains), noun));
 }
+
+}  // namespace
 
 Report report_of(const Outage& outage) {
   return framed(summary_of(outage), outage.backlog,

@@ -40,8 +40,6 @@ void show_repack(Page& page, const Repack& repack, bool wide) {
   show_table(page, std::move(table), wide, "nodes");
 }
 
-}  // namespace
-
 std::string summary_of(const Repack& repack) {
   if (repack.emptied.empty()) return "No node could be emptied.";
   const std::string nodes = repack.emptied.size() <= 3
@@ -52,6 +50,8 @@ std::string summary_of(const Repack& repack) {
                                           : "by moving " + counted(std::ssize(repack.moves), "pod"),
                      counted(repack.remaining, "node"));
 }
+
+}  // namespace
 
 Report report_of(const Repack& repack) {
   return framed(summary_of(repack), repack.backlog,

@@ -18,12 +18,4 @@ Report report_of(const Rollout& rollout);
 Report report_of(const Growth& growth);
 Report report_of(const Repack& repack);
 
-// The sentence that leads the answer. JSON has it as `summary`.
-std::string summary_of(const Capacity& capacity);
-std::string summary_of(const Drain& drain);
-std::string summary_of(const Outage& outage);
-std::string summary_of(const Rollout& rollout);
-std::string summary_of(const Growth& growth);
-std::string summary_of(const Repack& repack);
-
 }  // namespace berth::kube::what_if

@@ -63,8 +63,6 @@ void show_rollout(Page& page, const Rollout& rollout, bool wide) {
   show_table(page, rollout_table(rollout), wide, "nodes");
 }
 
-}  // namespace
-
 std::string summary_of(const Rollout& rollout) {
   const Update& update = rollout.update;
   if (update.unsupported) return fmt::format("berth cannot evaluate {}.", rollout.workload);
@@ -84,6 +82,8 @@ std::string summary_of(const Rollout& rollout) {
       "{} completes, with {} updated{}.", subject, counted(update.updated, "pod"),
       update.preempted.empty() ? "" : fmt::format(" and {} preempted", update.preempted.size()));
 }
+
+}  // namespace
 
 Report report_of(const Rollout& rollout) {
   return framed(summary_of(rollout), rollout.backlog,
