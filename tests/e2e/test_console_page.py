@@ -99,6 +99,7 @@ def test_terminating_pods_are_told_apart(page):
         page.go("#/pod/this-run/extra")
         page.says("#verdict", "3 Insufficient cpu")
         page.says("#funnel", "All nodes 3", "NodeResourcesFit 0 turns down 3")
+        page.says("#rejections", "3 Insufficient cpu (at most 1155m cpu free)")
         page.says("#fixes", "terminat")
 
 

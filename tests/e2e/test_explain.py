@@ -71,3 +71,20 @@ def test_a_running_pod_is_taken_out_of_the_books_first():
 def test_a_wrong_name_gets_a_suggestion(berth):
     result = berth("explain", "report", "-f", "examples/demo")
     assert result.code == 2 and "did you mean shop/report" in result.err
+
+
+def test_json_has_the_groups_of_the_table_and_their_room():
+    nodes = [node("alder", taints=[TAINT]), node("birch", "2"), node("cedar", "2500m")]
+    assert ask("explain p", *nodes, pod("p", "3"))["ruledOut"] == [
+        {"because": "Insufficient cpu (at most 2500m cpu free)", "nodes": ["birch", "cedar"]},
+        {
+            "because": "node(s) had untolerated taint(s): dedicated=batch:NoSchedule",
+            "nodes": ["alder"],
+        },
+    ]
+
+
+def test_the_room_on_a_pods_own_node_is_counted_without_it():
+    pods = [running(pod("p", "3"), "alder"), running(pod("other", "2"), "alder")]
+    [group] = ask("explain p", node("alder"), *pods)["ruledOut"]
+    assert group["because"] == "Insufficient cpu (2 cpu free)"

@@ -73,17 +73,11 @@ function scores({ nodes, node, standing }) {
 }
 
 /** @param {Explanation} explanation */
-function rejections({ nodes }) {
-  const groups = /** @type {Map<string, string[]>} */ (new Map());
-  for (const { name, rejections: all } of nodes.filter((each) => !each.feasible)) {
-    const text = all.map(({ reason, detail }) => detail || reason).join("; ");
-    if (!groups.get(text)?.push(name)) groups.set(text, [name]);
-  }
-  if (groups.size === 0) return null;
-  const largest = [...groups].sort((a, b) => b[1].length - a[1].length).slice(0, MOST_GROUPS);
-  const rows = largest.map(([text, names]) => [
+function rejections({ ruledOut }) {
+  if (ruledOut.length === 0) return null;
+  const rows = ruledOut.slice(0, MOST_GROUPS).map(({ because, nodes: names }) => [
     count(names.length),
-    text,
+    because,
     h(
       "span",
       { class: "line" },
@@ -95,7 +89,8 @@ function rejections({ nodes }) {
     "rejections",
     "Nodes that do not fit",
     table([">Nodes", "Every rule that says no", "Which"], rows),
-    groups.size > MOST_GROUPS && faint(`and ${count(groups.size - MOST_GROUPS)} more groups`),
+    ruledOut.length > MOST_GROUPS &&
+      faint(`and ${count(ruledOut.length - MOST_GROUPS)} more groups`),
   );
 }
 

@@ -90,7 +90,6 @@ interface Outcomes {
 interface Verdict {
   name: string;
   feasible: boolean;
-  rejections: { plugin: string; reason: string; detail?: string }[];
   scores: Record<string, number>;
   total: number;
 }
@@ -104,6 +103,7 @@ interface Explanation {
   node: string | null;
   bound: boolean;
   nodes: Verdict[];
+  ruledOut: { because: string; nodes: string[] }[];
   preemption: { node: string; victims: string[] } | null;
   fixes: { description: string; node: string }[];
   collision: string | null;

@@ -28,6 +28,12 @@ class ExplainReport {
     writer.field("headline", headline()).field("account", account());
     writer.array("nodes", nodes(),
                  [&](HostId host) { writer.object([&] { write_verdict(writer, host); }); });
+    writer.array("ruledOut", ruled_out(/*one_by_one=*/false), [&](const RuledOut& group) {
+      writer.object([&] {
+        writer.field("because", group.because);
+        writer.array("nodes", group.hosts, [&](HostId host) { writer.value(name(host)); });
+      });
+    });
     writer.key("preemption");
     if (!preempts()) {
       writer.null();
@@ -94,6 +100,12 @@ class ExplainReport {
   }
 
  private:
+  // Nodes that do not fit, for the same reasons.
+  struct RuledOut {
+    std::string because;
+    std::vector<HostId> hosts;
+  };
+
   const std::string& name(HostId host) const { return cluster_.node(host).name.str(); }
   bool preempts() const { return !it_.stopped && !it_.current && !decision_.victims.empty(); }
 
@@ -227,14 +239,19 @@ class ExplainReport {
     }
   }
 
+  // As the examination saw it, with a running pod taken out of the books.
+  Amount room_on(HostId host, ResourceId resource) const {
+    const Amount own = cluster_.host_of(it_.pod) == host ? pod_.footprint().requests[resource] : 0;
+    return cluster_.ledger().free(resource, host) + own;
+  }
+
   // " (at most 1155m cpu free)".
   std::string shortfalls(const std::vector<HostId>& hosts) const {
     std::vector<std::string> parts;
     for (const Reason& reason : verdicts_.reasons_for(hosts.front())) {
       if (reason.cause != Cause::kInsufficient || reason.resource == kPods) continue;
       Amount most = 0;
-      for (const HostId host : hosts)
-        most = std::max(most, cluster_.ledger().free(reason.resource, host));
+      for (const HostId host : hosts) most = std::max(most, room_on(host, reason.resource));
       parts.push_back(fmt::format("{}{} {} free{}", hosts.size() == 1 ? "" : "at most ",
                                   describe_amount(reason.resource, most), name_of(reason.resource),
                                   most >= reason.amount ? ", promised to nominated pods" : ""));
@@ -242,29 +259,39 @@ class ExplainReport {
     return parts.empty() ? "" : " (" + join(parts, ", ") + ")";
   }
 
-  void show_rejections(Page& page, bool wide) const {
-    std::vector<std::pair<std::string, std::vector<HostId>>> groups;
+  // A daemon's own node leads, and otherwise the largest group.
+  std::vector<RuledOut> ruled_out(bool one_by_one) const {
+    const std::string not_its_own = "not this daemon's node";
+    std::vector<RuledOut> groups;
     std::map<std::string, std::size_t> positions;
     const Symbol own = daemon_node(pod_);
     for (const HostId host : nodes()) {
       if (verdicts_.feasible.contains(host)) continue;
       const bool is_other = !own.empty() && pod_.node.empty() && cluster_.node(host).name != own;
-      std::string text = is_other ? "not this daemon's node" : obstacles(host);
+      std::string text = is_other ? not_its_own : obstacles(host);
       const std::size_t position =
-          wide ? groups.size() : positions.try_emplace(text, groups.size()).first->second;
-      if (position == groups.size()) groups.emplace_back(std::move(text), std::vector<HostId>());
-      groups[position].second.push_back(host);
+          one_by_one ? groups.size() : positions.try_emplace(text, groups.size()).first->second;
+      if (position == groups.size()) groups.push_back({std::move(text)});
+      groups[position].hosts.push_back(host);
     }
-    if (groups.empty()) return;
-    if (own.empty())
+    for (RuledOut& group : groups) {
+      if (group.because != not_its_own) group.because += shortfalls(group.hosts);
+    }
+    if (own.empty()) {
       std::ranges::stable_sort(groups, std::greater(),
-                               [](const auto& group) { return group.second.size(); });
-    Table table{{">COUNT", "NODES", "EVERY RULE THAT SAYS NO"}};
-    for (const auto& [text, hosts] : groups) {
-      const bool is_brief = hosts.size() <= 3 && name(hosts.front()).size() <= 10;
-      table.add({std::to_string(hosts.size()), list_nodes(cluster_, hosts, is_brief ? 3 : 1),
-                 text + (text.find("Insufficient") != std::string::npos ? shortfalls(hosts) : "")});
+                               [](const RuledOut& group) { return group.hosts.size(); });
     }
+    return groups;
+  }
+
+  void show_rejections(Page& page, bool wide) const {
+    Table table{{">COUNT", "NODES", "EVERY RULE THAT SAYS NO"}};
+    for (const auto& [because, hosts] : ruled_out(wide)) {
+      const bool is_brief = hosts.size() <= 3 && name(hosts.front()).size() <= 10;
+      table.add(
+          {std::to_string(hosts.size()), list_nodes(cluster_, hosts, is_brief ? 3 : 1), because});
+    }
+    if (table.rows.empty()) return;
     page.heading("Nodes that do not fit");
     show_table(page, std::move(table), wide, "groups of nodes");
   }
