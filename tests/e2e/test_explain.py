@@ -1,6 +1,7 @@
 """The verdicts and fixes of `berth explain`."""
 
-from manifests import HOST, as_list, ask, by_name, node, over_zones, pod, running, workload
+import pytest
+from manifests import HOST, as_list, ask, by_name, node, over_zones, pod, running, thing, workload
 
 TAINT = {"key": "dedicated", "value": "batch", "effect": "NoSchedule"}
 
@@ -88,3 +89,32 @@ def test_the_room_on_a_pods_own_node_is_counted_without_it():
     pods = [running(pod("p", "3"), "alder"), running(pod("other", "2"), "alder")]
     [group] = ask("explain p", node("alder"), *pods)["ruledOut"]
     assert group["because"] == "Insufficient cpu (2 cpu free)"
+
+
+def test_of_a_workload_the_replica_that_a_quota_refuses_is_explained():
+    quota = thing("ResourceQuota", "team", spec={"hard": {"pods": "2"}})
+    web = workload("Deployment", "web", replicas=3)
+    answer = ask("explain deploy/web", node("alder"), quota, web)
+    assert (answer["pod"], answer["status"]) == ("default/web-3", "refused")
+
+
+def test_a_pod_that_preempts_already_is_not_told_to_raise_its_priority():
+    urgent = thing("PriorityClass", "urgent", "scheduling.k8s.io/v1", value=1000)
+    pods = [running(pod("low", "3"), "alder"), running(pod("top", "4", priority=2000), "birch")]
+    found = fixes(
+        node("alder"), node("birch"), urgent, *pods, pod("p", "2", priorityClassName="urgent")
+    )
+    assert found == [("request cpu 1 instead of 2", "alder")]
+
+
+@pytest.mark.parametrize(
+    ("phase", "metadata", "why"),
+    [
+        ("Pending", {"deletionTimestamp": "2025-01-01T00:00:00Z"}, "it is being deleted"),
+        ("Failed", {}, "its phase is Failed"),
+    ],
+)
+def test_a_pod_that_no_scheduler_will_see_is_given_no_node(berth, phase, metadata, why):
+    gone = pod("p") | {"metadata": {"name": "p"} | metadata, "status": {"phase": phase}}
+    result = berth("explain", "p", "-f", "-", stdin=as_list(node("alder"), gone))
+    assert result.code == 2 and f"will get none: {why}" in result.err

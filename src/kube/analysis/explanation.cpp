@@ -77,6 +77,12 @@ Explanation explain(Situation& situation, PodId id) {
   if (!result.stopped && was_rejected(original)) {
     result.stopped = {id, Status::kRejected, {}, Symbol(original.failure->message)};
   }
+  if (!result.stopped && original.node.empty() && !original.is_waiting()) {
+    throw InputError(fmt::format("pod {} has no node and will get none: {}", original.full_name(),
+                                 original.is_terminating()
+                                     ? "it is being deleted"
+                                     : fmt::format("its phase is {}", to_string(original.phase))));
+  }
   if (!result.stopped && !original.node.empty()) {
     result.current = cluster.find_node(original.node);
     if (!result.current) {
@@ -104,6 +110,9 @@ Explanation explain(Situation& situation, PodId id) {
   if (result.ranking.empty()) {
     result.collision = find_collision(examination.verdicts, pod, engine.view());
     result.fixes = find_fixes(cluster, engine, pod, examination.verdicts);
+    // It can preempt as it is, so a higher priority is no cure.
+    if (!examination.decision.victims.empty())
+      std::erase_if(result.fixes, [](const Fix& fix) { return fix.preempts; });
   }
   return result;
 }

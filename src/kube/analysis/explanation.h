@@ -41,7 +41,8 @@ struct Explanation {
   std::string message() const;
 };
 
-// Leaves the situation as it was. Throws InputError for a pod whose node is not in the cluster.
+// Leaves the situation as it was. Throws InputError for a pod whose node is not in the cluster, or
+// that neither has a node nor waits for one.
 Explanation explain(Situation& situation, PodId id);
 
 }  // namespace berth::kube

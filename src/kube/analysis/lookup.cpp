@@ -95,6 +95,8 @@ PodId find_neediest_pod(Situation& situation, std::string_view text, const Symbo
   if (pods.size() == 1) return pods.front();
   const auto stuck = std::ranges::find_if(pods, [&](PodId id) {
     const Pod& pod = situation.cluster().pod(id);
+    // Only a pod that the API server has refused is still new.
+    if (pod.phase == Phase::kNew) return true;
     return !pod.holds_room() && !pod.is_finished() && !situation.engine().find_node(pod);
   });
   return stuck == pods.end() ? pods.front() : *stuck;

@@ -14,7 +14,7 @@ const Workload* find_workload(const Catalog& catalog, std::string_view text, con
 // NAME, NAMESPACE/NAME, either behind pod/, or a workload: then one of its pods, if possible one
 // without a node.
 PodId find_pod(const Cluster& cluster, std::string_view text, const Symbol& ns);
-// The same, but of a workload's pods one that fits no node, if there is one.
+// The same, but of a workload's pods one that is refused or fits no node, if there is one.
 PodId find_neediest_pod(Situation& situation, std::string_view text, const Symbol& ns);
 
 }  // namespace berth::kube
