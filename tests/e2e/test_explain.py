@@ -1,5 +1,7 @@
 """The verdicts and fixes of `berth explain`."""
 
+import shlex
+
 import pytest
 from manifests import HOST, as_list, ask, by_name, node, over_zones, pod, running, thing, workload
 
@@ -118,3 +120,18 @@ def test_a_pod_that_no_scheduler_will_see_is_given_no_node(berth, phase, metadat
     gone = pod("p") | {"metadata": {"name": "p"} | metadata, "status": {"phase": phase}}
     result = berth("explain", "p", "-f", "-", stdin=as_list(node("alder"), gone))
     assert result.code == 2 and f"will get none: {why}" in result.err
+
+
+def test_schedule_suggests_explain_only_for_a_pod_that_it_can_explain(berth):
+    def last_line(*objects):
+        return berth("schedule", "-f", "-", stdin=as_list(*objects)).out.splitlines()[-1]
+
+    cluster = [node("alder"), workload("Deployment", "web", replicas=5)]
+    assert "berth what-if add-nodes" in last_line(*cluster)
+    assert "`berth explain default/huge`" in last_line(*cluster, pod("huge", "9"))
+
+
+def test_the_suggested_command_is_safe_to_paste(berth):
+    name = "it's; $(true)"
+    out = berth("schedule", "-f", "-", stdin=as_list(node("alder"), pod(name, "9"))).out
+    assert shlex.split(out.split("`")[1]) == ["berth", "explain", f"default/{name}"]

@@ -1,4 +1,5 @@
 #include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -129,6 +130,42 @@ void show_failures(Page& page, const Cluster& cluster, const std::vector<Group>&
   }
 }
 
+// Names in files have passed no API server, and the user may well paste the command.
+std::string shell_word(std::string_view text) {
+  constexpr std::string_view kPlain = "abcdefghijklmnopqrstuvwxyz0123456789-./";
+  if (text.find_first_not_of(kPlain) == std::string_view::npos) return std::string(text);
+  std::string word = "'";
+  for (const char c : text) word += c == '\'' ? std::string(R"('\'')") : std::string(1, c);
+  return word + "'";
+}
+
+// `explain` decides before any other waiting pod is placed. So it sees nothing wrong with a replica
+// whose siblings found a node.
+void show_next_step(Page& page, const Cluster& cluster, const std::vector<Group>& groups) {
+  const auto family = [&](const Group& group) {
+    const Pod& pod = cluster.pod(group.pods.front());
+    return std::pair(pod.ns, pod.spec);
+  };
+  absl::flat_hash_set<std::pair<Symbol, Interned<PodSpec>>> placed;
+  for (const Group& group : groups) {
+    if (group.first->host) placed.insert(family(group));
+  }
+  std::string step;
+  for (const Group& group : groups) {
+    if (group.first->status != Status::kUnschedulable) continue;
+    if (placed.contains(family(group))) {
+      step = "`berth what-if add-nodes --like NODE` says how many more nodes it would take.";
+      continue;
+    }
+    step = fmt::format("`berth explain {}` says what would make it fit.",
+                       shell_word(cluster.pod(group.pods.front()).full_name()));
+    break;
+  }
+  if (step.empty()) return;
+  page.gap();
+  page.paragraph(step, Tone::kFaint);
+}
+
 void show(Page& page, const Cluster& cluster, std::span<const Outcome> outcomes) {
   const std::vector<Group> groups = group_replicas(cluster, outcomes);
   show_failures(page, cluster, groups);
@@ -151,12 +188,7 @@ void show(Page& page, const Cluster& cluster, std::span<const Outcome> outcomes)
     page.gap();
     show_table(page, std::move(*table), false, "rows");
   }
-  const auto stuck = std::ranges::find(outcomes, Status::kUnschedulable, &Outcome::status);
-  if (stuck == outcomes.end()) return;
-  page.gap();
-  page.paragraph(fmt::format("`berth explain {}` says what would make it fit.",
-                             cluster.pod(stuck->pod).full_name()),
-                 Tone::kFaint);
+  show_next_step(page, cluster, groups);
 }
 
 Table every_pod(const Cluster& cluster, std::span<const Outcome> outcomes) {
