@@ -111,3 +111,10 @@ def test_nodes_are_sorted_selected_and_totalled(berth):
     assert names(f"-l {ZONE}=b") == ["birch", "cedar"]
     groups = ask(f"nodes --by {ZONE}", *objects)["groups"]
     assert [each["allocatable"]["cpu"] for each in groups] == [4000, 8000]
+
+
+def test_usage_is_a_share_of_the_nodes_that_have_metrics(berth):
+    cluster = as_list(ALDER, node("birch"), usage("3", "8Gi"))
+    out = " ".join(berth("nodes", "--by", ZONE, "-f", "-", stdin=cluster).out.split())
+    assert "a 2 0/220 0 0% 75% 8 0 0% 50% 32Gi" in out
+    assert "Usage of the 1 node with metrics" in out and "cpu 3 (75%), memory 8Gi (50%)" in out

@@ -25,8 +25,10 @@ void add_limits(Amounts& sum, const Amounts& more) {
 NodeBooks& NodeBooks::operator+=(const NodeBooks& other) {
   nodes += other.nodes;
   pods += other.pods;
-  for (const auto account : {&NodeBooks::capacity, &NodeBooks::allocatable, &NodeBooks::requested,
-                             &NodeBooks::terminating, &NodeBooks::scoring, &NodeBooks::free}) {
+  metered_nodes += other.metered_nodes;
+  for (const auto account :
+       {&NodeBooks::capacity, &NodeBooks::allocatable, &NodeBooks::requested,
+        &NodeBooks::terminating, &NodeBooks::scoring, &NodeBooks::free, &NodeBooks::metered}) {
     this->*account += other.*account;
   }
   add_limits(limits, other.limits);
@@ -49,8 +51,8 @@ void sort_fullest_first(std::vector<NamedBooks>& rows, std::string_view key) {
     const Amount amount = by_usage            ? books.usage.value_or(Amounts())[resource]
                           : resource == kPods ? books.pods
                                               : books.requested[resource];
-    return static_cast<double>(amount) /
-           static_cast<double>(std::max<Amount>(books.allocatable[resource], 1));
+    const Amount whole = (by_usage ? books.metered : books.allocatable)[resource];
+    return static_cast<double>(amount) / static_cast<double>(std::max<Amount>(whole, 1));
   });
 }
 
@@ -81,6 +83,10 @@ NodeBooks books_of(const Cluster& cluster, HostId host) {
   // The node's own figure takes in the system's share too.
   if (const auto* metrics = cluster.catalog().find<NodeMetrics>(node.name))
     books.usage = metrics->usage;
+  if (books.usage) {
+    books.metered_nodes = 1;
+    books.metered = node.allocatable;
+  }
   return books;
 }
 
@@ -125,7 +131,7 @@ std::map<std::string, NodeBooks> books_by_namespace(const Cluster& cluster,
       add_usage(books.usage, usage_of(cluster, pod));
     }
   }
-  for (auto& [ns, books] : groups) books.allocatable = allocatable;
+  for (auto& [ns, books] : groups) books.allocatable = books.metered = allocatable;
   return groups;
 }
 

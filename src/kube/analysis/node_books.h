@@ -25,6 +25,9 @@ struct NodeBooks {
   Amounts free;
   // Nothing without metrics.
   std::optional<Amounts> usage;
+  // The nodes that have metrics, and their allocatable: what `usage` is a share of.
+  std::int64_t metered_nodes = 0;
+  Amounts metered;
 
   NodeBooks& operator+=(const NodeBooks& other);
 };

@@ -72,8 +72,8 @@ Table overview(std::span<const NamedBooks> rows, const NodeBooks& total,
                        tone_of(books, resource));
       if (bars) row.push_back(bar(books, resource, 8));
       if (total.usage)
-        row.emplace_back(
-            books.usage ? percent((*books.usage)[resource], books.allocatable[resource]) : "-");
+        row.emplace_back(books.usage ? percent((*books.usage)[resource], books.metered[resource])
+                                     : "-");
       if (!by_namespace) row.emplace_back(describe_amount(resource, books.free[resource]));
     }
     table.add(std::move(row));
@@ -150,22 +150,29 @@ Table resources_table(const NodeBooks& books, bool with_bars) {
 }
 
 void show_other_counts(Page& page, const NodeBooks& books) {
-  const auto line = [&](std::string_view title, const Amounts& amounts) {
+  const auto line = [&](std::string_view title, const Amounts& amounts, const Amounts& whole) {
     std::vector<std::string> parts;
     for (const auto& [resource, amount] : listed(amounts)) {
       parts.push_back(fmt::format("{} {} ({})", name_of(resource),
                                   describe_amount(resource, amount),
-                                  percent(amount, books.allocatable[resource])));
+                                  percent(amount, whole[resource])));
     }
     page.paragraph(fmt::format("{}: {}", title, join(parts, ", ")), Tone::kPlain, 0, 2);
   };
   if (!books.terminating.empty())
-    line("Of the requested, held by terminating pods", books.terminating);
+    line("Of the requested, held by terminating pods", books.terminating, books.allocatable);
   if (books.scoring[kCpu] != books.requested[kCpu] ||
       books.scoring[kMemory] != books.requested[kMemory]) {
-    line("What scoring sees, with defaults for missing requests", books.scoring);
+    line("What scoring sees, with defaults for missing requests", books.scoring, books.allocatable);
   }
-  if (books.usage) line("Usage, which neither scheduling nor admission looks at", *books.usage);
+  if (books.usage) {
+    const std::string where =
+        books.metered_nodes == books.nodes
+            ? ""
+            : fmt::format(" of the {} with metrics", counted(books.metered_nodes, "node"));
+    line(fmt::format("Usage{}, which neither scheduling nor admission looks at", where),
+         *books.usage, books.metered);
+  }
   page.paragraph("Percentages are of allocatable.", Tone::kFaint);
 }
 
