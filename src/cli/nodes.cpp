@@ -47,7 +47,7 @@ Command nodes_command() {
   Command command{.name = "nodes",
                   .summary = "Who holds what? Each count of each node, side by side.",
                   .example = "berth nodes -f cluster.yaml --by topology.kubernetes.io/zone",
-                  .options = nodes->options(),
+                  .options = nodes->options(Question::Selects::kNodes),
                   .run = [nodes] { return nodes->run(); }};
   command.options.insert(
       command.options.end(),

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -29,7 +30,11 @@ void report_revision(const kube::Revision& revision) {
 
 }  // namespace
 
-std::vector<Option> Question::options() {
+std::vector<Option> Question::options(Selects selects) {
+  constexpr std::array kSelectorHelp{"Has no effect on this command",
+                                     "Show only the pods with these labels, as in kubectl",
+                                     "Only the nodes with these labels, as in kubectl"};
+  selects_ = selects;
   return {
       {"-f,--filename", &files_,
        "A file, a folder, a .gz or .tar.gz, or - for standard input. Repeatable: the later of two "
@@ -39,7 +44,7 @@ std::vector<Option> Question::options() {
       {"--kubeconfig", &kubeconfig_, "As in kubectl", "FILE"},
       {"--context", &context_, "As in kubectl", "NAME"},
       {"-n,--namespace", &namespace_, "The namespace of objects and names that give none", "NAME"},
-      {"-l,--selector", &selector_, "Only those with these labels, as in kubectl", "SELECTOR"},
+      {"-l,--selector", &selector_, kSelectorHelp[static_cast<std::size_t>(selects)], "SELECTOR"},
       {"--config", &config_, "A KubeSchedulerConfiguration", "FILE"},
       {"--now", &now_, "The present, if not the newest time in the input", "TIME"},
       {"-o,--output",
@@ -73,7 +78,8 @@ kube::Input Question::read() {
 
 kube::Situation& Question::load(const std::function<void(kube::Catalog&)>& prepare) {
   const std::optional<Timestamp> now = this->now();
-  selector();
+  if (!selector().empty() && selects_ == Selects::kNothing)
+    report_warning("-l has no effect on this command");
   kube::Config config = this->config();
   kube::Input input = read();
   lap("read");

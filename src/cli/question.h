@@ -19,8 +19,11 @@ namespace berth::cli {
 // and printing the answer.
 class Question {
  public:
+  // What -l picks from.
+  enum class Selects : std::uint8_t { kNothing, kPods, kNodes };
+
   // The shared flags. They write into this object.
-  std::vector<Option> options();
+  std::vector<Option> options(Selects selects = Selects::kNothing);
 
   // The parts of load(), for a command that makes its own situations.
   kube::Input read();
@@ -55,6 +58,7 @@ class Question {
   std::string context_;
   Symbol context_namespace_{"default"};
   std::string namespace_;
+  Selects selects_ = Selects::kNothing;
   std::string selector_;
   std::string config_;
   std::string now_;

@@ -23,9 +23,11 @@ ExitCode run_schedule(Question& question) {
   const kube::Cluster& cluster = situation.cluster();
   std::vector<kube::Outcome> outcomes = decide_all(situation);
   if (const kube::Selector selector = question.selector(); !selector.empty()) {
-    std::erase_if(outcomes, [&](const kube::Outcome& each) {
+    const std::size_t hidden = std::erase_if(outcomes, [&](const kube::Outcome& each) {
       return !selector.matches(*cluster.pod(each.pod).labels);
     });
+    if (hidden != 0 && outcomes.empty())
+      report_warning("-l: there are pods to schedule, but none has the labels " + selector.str());
   }
   question.print(kube::schedule_report(cluster, outcomes));
   const bool all_placed = std::ranges::all_of(
@@ -40,7 +42,7 @@ Command schedule_command() {
   return {.name = "schedule",
           .summary = "Where does everything that is not yet running go?",
           .example = "berth schedule -f cluster.yaml -f app.yaml",
-          .options = question->options(),
+          .options = question->options(Question::Selects::kPods),
           .run = [question] { return run_schedule(*question); }};
 }
 

@@ -179,7 +179,7 @@ template <typename Asked>
 Command asking(std::string name, std::string summary, std::string_view arguments) {
   const auto question = std::make_shared<Asked>();
   Command command{.name = std::move(name), .summary = std::move(summary)};
-  command.options = question->options();
+  command.options = question->options(Question::Selects::kNodes);
   command.run = [question] { return question->run(); };
   command.example = "berth what-if " + command.name + " " + std::string(arguments);
   if (!Asked::kSelectsNodes) {

@@ -118,3 +118,19 @@ def test_usage_is_a_share_of_the_nodes_that_have_metrics(berth):
     out = " ".join(berth("nodes", "--by", ZONE, "-f", "-", stdin=cluster).out.split())
     assert "a 2 0/220 0 0% 75% 8 0 0% 50% 32Gi" in out
     assert "Usage of the 1 node with metrics" in out and "cpu 3 (75%), memory 8Gi (50%)" in out
+
+
+@pytest.mark.parametrize(
+    ("question", "warning"),
+    [
+        ("audit -l a=b", "-l has no effect"),
+        ("quotas -l a=b", "-l has no effect"),
+        ("explain shop/report -l a=b", "-l has no effect"),
+        ("schedule -l app=wbe", "none has the labels app=wbe"),
+        ("schedule -l app=web", ""),
+        ("nodes -l a=b", ""),
+    ],
+)
+def test_a_selector_that_does_not_do_what_it_seems_to_is_pointed_out(berth, question, warning):
+    err = berth(*question.split(), "-f", "examples/demo").err
+    assert warning in err and bool(err) == bool(warning)
