@@ -24,8 +24,7 @@ struct WhatIf : Question {
   }
 
   void warn_of_injection(const kube::Cluster& cluster, std::string_view name) const {
-    const kube::Workload* workload =
-        kube::find_workload(cluster.catalog(), name, default_namespace());
+    const kube::Workload* workload = kube::find_workload(cluster, name, default_namespace());
     if (workload == nullptr) return;
     if (const auto warning = what_if::injection_warning(cluster, *workload))
       report_warning(*warning);

@@ -111,6 +111,10 @@ class TestCapacity:
         bare = workload("Deployment", "web", {"containers": [{"name": "main", "image": "app:1"}]})
         assert ask("what-if capacity deploy/web", *nodes("ab"), defaults, bare)["replicas"] == 3
 
+    def test_a_namespace_may_have_the_name_of_a_kind(self):
+        task = running(pod("task"), "a", namespace="jobs")
+        assert ask("what-if capacity jobs/task", node("a"), task)["replicas"] == 3
+
     def test_only_whole_sets_count(self):
         # A set is 3 cores: the third one's web would fit, and its db not.
         db = workload("StatefulSet", "db", pod_spec("2"), replicas=0)

@@ -17,6 +17,12 @@ namespace {
                   close.empty() ? "" : fmt::format(" (did you mean {}?)", list_some(close, 3))));
 }
 
+std::optional<PodId> look_up_pod(const Cluster& cluster, std::string_view text, const Symbol& ns) {
+  const std::size_t slash = text.find('/');
+  return cluster.pods().find(slash == std::string_view::npos ? ns : Symbol(text.substr(0, slash)),
+                             text.substr(slash + 1));
+}
+
 // Those that wait first, and those that are on their way out last.
 std::vector<PodId> pods_named_by(const Cluster& cluster, const Workload& workload) {
   std::vector<PodId> pods = std::move(pods_by_workload(cluster)[&workload]);
@@ -36,20 +42,14 @@ std::vector<PodId> pods_named_by(const Cluster& cluster, const Workload& workloa
 }
 
 std::vector<PodId> pods_named_by(const Cluster& cluster, std::string_view text, const Symbol& ns) {
-  const auto find = [&](std::string_view name) {
-    const std::size_t slash = name.find('/');
-    return cluster.pods().find(slash == std::string_view::npos ? ns : Symbol(name.substr(0, slash)),
-                               name.substr(slash + 1));
-  };
-  // A namespace may be called "jobs".
-  if (const std::optional<PodId> id = find(text)) return {*id};
-  if (const Workload* workload = find_workload(cluster.catalog(), text, ns)) {
+  if (const Workload* workload = find_workload(cluster, text, ns)) {
     return pods_named_by(cluster, *workload);
   }
+  if (const std::optional<PodId> id = look_up_pod(cluster, text, ns)) return {*id};
   for (const std::string_view prefix : {"pod/", "pods/", "po/"}) {
     if (text.starts_with(prefix)) text.remove_prefix(prefix.size());
   }
-  if (const std::optional<PodId> id = find(text)) return {*id};
+  if (const std::optional<PodId> id = look_up_pod(cluster, text, ns)) return {*id};
 
   const std::string_view name = text.substr(text.rfind('/') + 1);
   std::vector<std::string> close;
@@ -84,6 +84,10 @@ const Workload* find_workload(const Catalog& catalog, std::string_view text, con
     if (workload.name.name == name.name) close.push_back(workload.reference());
   }
   fail_to_find(fmt::format("{} {}", to_string(*kind), name.str()), close);
+}
+
+const Workload* find_workload(const Cluster& cluster, std::string_view text, const Symbol& ns) {
+  return look_up_pod(cluster, text, ns) ? nullptr : find_workload(cluster.catalog(), text, ns);
 }
 
 PodId find_pod(const Cluster& cluster, std::string_view text, const Symbol& ns) {

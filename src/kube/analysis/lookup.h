@@ -11,6 +11,8 @@ namespace berth::kube {
 HostId find_node(const Cluster& cluster, std::string_view name);
 // KIND/NAME or KIND/NAMESPACE/NAME. Null if the text does not start with a workload's kind.
 const Workload* find_workload(const Catalog& catalog, std::string_view text, const Symbol& ns);
+// The same, but null too if the text names a pod: a namespace may be called "jobs".
+const Workload* find_workload(const Cluster& cluster, std::string_view text, const Symbol& ns);
 // NAME, NAMESPACE/NAME, either behind pod/, or a workload: then one of its pods, if possible one
 // without a node.
 PodId find_pod(const Cluster& cluster, std::string_view text, const Symbol& ns);

@@ -143,7 +143,7 @@ Subject find_subject(const Cluster& cluster, std::string_view text, const Symbol
   const auto refuse = [&] {
     return InputError(fmt::format("{} runs once on a node, so it cannot have more replicas", text));
   };
-  if (const Workload* workload = find_workload(cluster.catalog(), text, ns)) {
+  if (const Workload* workload = find_workload(cluster, text, ns)) {
     if (workload->kind == WorkloadKind::kDaemonSet) throw refuse();
     return workload;
   }
