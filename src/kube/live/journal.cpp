@@ -117,14 +117,15 @@ void Journal::record_error(const Pod& pod, std::string_view message) {
 
 void Journal::keep(const Pod& pod, std::string json) {
   constexpr std::size_t kMostEntries = 10'000;
-  if (file_.is_open()) file_ << json << '\n';
+  if (file_.is_open()) append(json + '\n');
   if (entries_.size() == kMostEntries) entries_.pop_front();
   json.shrink_to_fit();
   entries_.push_back({pod.full_name(), std::move(json)});
 }
 
-void Journal::flush() {
-  if (!file_.is_open() || file_.flush()) return;
+// In one write, so that a process that is killed leaves no half line for the next to run on from.
+void Journal::append(std::string_view line) {
+  if (file_ << line << std::flush) return;
   // A full disk must not stop the cluster.
   log(LogLevel::kError,
       fmt::format("cannot write {}, so it ends here: {}", path_, std::strerror(errno)));

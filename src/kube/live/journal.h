@@ -27,7 +27,6 @@ class Journal {
   void record(const Pod& pod, const Examination& examination, const Observed* observed = nullptr);
   // For an attempt that went wrong after its decision, or before it.
   void record_error(const Pod& pod, std::string_view message);
-  void flush();
 
   // As a JSON document, oldest first. `pod` is NAMESPACE/NAME, a name in any namespace, or empty.
   std::string recent(std::string_view pod) const;
@@ -39,6 +38,7 @@ class Journal {
   };
 
   void keep(const Pod& pod, std::string json);
+  void append(std::string_view line);
 
   const Cluster& cluster_;
   const Holds& holds_;

@@ -79,7 +79,6 @@ class LiveScheduler::Loop {
     do_chores();
     const bool has_more = deciding && may_write() && !is_stale_ && place_some();
     if (may_write()) outbox_.send();
-    journal_.flush();
     answer_questions();
     outbox_.wait(has_more && has_room_to_bind() ? 0ms : 100ms);
   }
