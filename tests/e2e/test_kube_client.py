@@ -14,23 +14,29 @@ import pytest
 from control_plane import ControlPlane
 from flaky_proxy import FlakyProxy
 from kube_calls import Api, eventually, node, pod
+from running import Scheduler
 
 SECRET = "hunter2"
 # More than a page.
 PODS = 520
 
 
-def openssl(folder, arguments):
-    subprocess.run(["openssl", *arguments.split()], cwd=folder, check=True, capture_output=True)
+def certify(folder, name, arguments):
+    new = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes"
+    command = f"{new} {arguments} -keyout {name}.key -out {name}.crt"
+    subprocess.run(command.split(), cwd=folder, check=True, capture_output=True)
+    return folder / f"{name}.crt", folder / f"{name}.key"
+
+
+def issue(keys, name, group):
+    return certify(keys, name, f"-CA ca.crt -CAkey ca.key -subj /CN={name}/O={group}")
 
 
 @pytest.fixture(scope="module")
 def keys(tmp_path_factory):
     folder = tmp_path_factory.mktemp("keys")
-    new = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes"
-    openssl(folder, f"{new} -subj /CN=ca -keyout ca.key -out ca.crt")
-    signed = "-CA ca.crt -CAkey ca.key -subj /CN=user/O=system:masters"
-    openssl(folder, f"{new} {signed} -keyout user.key -out user.crt")
+    certify(folder, "ca", "-subj /CN=ca")
+    issue(folder, "user", "system:masters")
     return folder
 
 
@@ -122,6 +128,27 @@ def test_a_client_certificate_as_files_or_as_data(nodes_as, keys):
     assert_reads(nodes_as({key: str(path) for key, path in files.items()}))
     data = {f"{key}-data": base64.b64encode(p.read_bytes()).decode() for key, p in files.items()}
     assert_reads(nodes_as(data))
+
+
+def test_a_running_scheduler_takes_up_a_renewed_certificate(api, keys, tmp_path):
+    # The first may only read, so the pod is bound by the second or not at all.
+    readers = {"kind": "Group", "name": "readers"}
+    api.grant("reader", {"apiGroups": ["*"], "resources": ["*"], "verbs": ["list", "watch"]})
+    api.patch("ClusterRoleBinding", "reader", {"subjects": [readers]})
+    certificate, key = issue(keys, "rotating", "readers")
+    user = {"client-certificate": str(certificate), "client-key": str(key)}
+    config = api.kubeconfig(tmp_path / "config", user)
+    api.create(node("own", "16", own="yes"))
+    api.create(pod("late", nodeSelector={"own": "yes"}))
+    scheduler = Scheduler(tmp_path, [f"--kubeconfig={config}", "--leader-elect=false"])
+    try:
+        eventually(lambda: "cannot create resource" in scheduler.log.read_text())
+        issue(keys, "rotating", "system:masters")
+        assert eventually(lambda: api.get("Pod", "late")["spec"].get("nodeName"), 30) == "own"
+    finally:
+        scheduler.stop()
+        api.delete("Pod", "late")
+        api.delete("Node", "own")
 
 
 def test_the_server_must_prove_who_it_is(api, nodes_as, keys):

@@ -34,6 +34,14 @@ Value parse_answer(JsonParser& parser, std::string_view text, const Kind& kind) 
                                 kind.resource, error.what()));
 }
 
+// A file may be in the middle of being replaced, and what it held lasts a while yet.
+std::string reread(const std::string& file, const std::string& known) try {
+  const std::string fresh = file.empty() ? "" : read_short_file(file);
+  return fresh.empty() ? known : fresh;
+} catch (const InputError&) {
+  return known;
+}
+
 }  // namespace
 
 Timestamp wall_time() { return Timestamp{absl::ToUnixSeconds(absl::Now())}; }
@@ -78,43 +86,38 @@ std::optional<seconds> retry_after(const http::Response& response) {
 ApiClient::ApiClient(Access access, seconds timeout) : access_(std::move(access)) {
   access_.transport.timeout = timeout;
   if (!access_.token_file.empty()) access_.token = read_short_file(access_.token_file);
-  use_transport();
+  present(access_.transport.certificate.text, access_.transport.key.text);
 }
 
-void ApiClient::use_transport() {
-  transport_ = std::make_shared<const http::ClientOptions>(access_.transport);
-  client_ = std::make_shared<http::Client>(access_.transport);
+// As text, since a connection is used again for as long as these two stay the same.
+void ApiClient::present(std::string certificate, std::string key) {
+  if (transport_ && transport_->certificate.text == certificate && transport_->key.text == key) {
+    return;
+  }
+  http::ClientOptions options = access_.transport;
+  options.certificate = {.text = std::move(certificate)};
+  options.key = {.text = std::move(key)};
+  transport_ = std::make_shared<const http::ClientOptions>(options);
+  client_ = std::make_shared<http::Client>(std::move(options));
 }
 
 void ApiClient::renew_credentials() {
-  constexpr std::int64_t kTokenFileSeconds = 60;
   if (access_.exec) {
     ExecCredential fresh = run_plugin(*access_.exec);
     access_.token = std::move(fresh.token);
     renew_at_ = fresh.expires.value_or(kNever);
-    if (fresh.key.empty() || fresh.certificate == access_.transport.certificate.text) return;
-    access_.transport.certificate = {.text = std::move(fresh.certificate)};
-    access_.transport.key = {.text = std::move(fresh.key)};
-    return use_transport();
+    return present(std::move(fresh.certificate), std::move(fresh.key));
   }
-  renew_at_ = Timestamp{static_cast<std::int64_t>(wall_time()) + kTokenFileSeconds};
-  if (access_.token_file.empty()) return;
-  try {
-    if (std::string fresh = read_short_file(access_.token_file); !fresh.empty()) {
-      access_.token = std::move(fresh);
-    }
-  } catch (const InputError&) {
-    // It may be in the middle of being replaced, and the old token lasts a while yet.
-    renew_at_ = {};
-  }
+  renew_at_ = Timestamp{static_cast<std::int64_t>(wall_time()) + 1};
+  access_.token = reread(access_.token_file, access_.token);
+  present(reread(access_.transport.certificate.file, transport_->certificate.text),
+          reread(access_.transport.key.file, transport_->key.text));
 }
 
 bool ApiClient::distrust_credentials() {
   const std::lock_guard lock(mutex_);
   renew_at_ = {};
-  // A certificate's file is read only for a new connection.
-  if (!access_.transport.certificate.file.empty()) use_transport();
-  return access_.exec || !access_.token_file.empty();
+  return access_.exec || !access_.token_file.empty() || !access_.transport.certificate.file.empty();
 }
 
 ApiClient::Signed ApiClient::sign(const Call& call) {

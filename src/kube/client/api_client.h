@@ -74,7 +74,7 @@ class ApiClient {
   bool distrust_credentials();
 
  private:
-  void use_transport();
+  void present(std::string certificate, std::string key);
   void renew_credentials();
   http::Response stream(const Call& call, const http::Client::Receiver& receive,
                         const std::stop_token& stop);
