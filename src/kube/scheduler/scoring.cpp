@@ -63,6 +63,20 @@ bool Scoring::divide(const HostSet& feasible) {
   return true;
 }
 
+// Normalising makes many different points one score, and a union is cheaper than a search.
+void Scoring::merge_equal_cells() {
+  auto kept = cells_.begin();
+  for (const Cell& cell : cells_) {
+    const auto equal = std::ranges::find(cells_.begin(), kept, cell.bonus, &Cell::bonus);
+    if (equal == kept) {
+      *kept++ = cell;
+    } else {
+      *equal->hosts |= *cell.hosts;
+    }
+  }
+  cells_.erase(kept, cells_.end());
+}
+
 HostId Scoring::best_by_cells(const Pod& pod, ScoreColumn& column) {
   for (std::size_t i = 0; i < speaking_ && cells_.size() > 1; ++i) {
     Voice& voice = voices_[i];
@@ -72,6 +86,7 @@ HostId Scoring::best_by_cells(const Pod& pod, ScoreColumn& column) {
           voice.scorer->weight * voice.scorer->rule->normalise(pod, cell.points[i], voice.range);
     }
   }
+  merge_equal_cells();
   // With the best bonus first, most other cells are ruled out at the top of the column's tree.
   std::swap(cells_.front(), *std::ranges::max_element(cells_, {}, &Cell::bonus));
   HostId best{};

@@ -49,6 +49,7 @@ class Scoring {
 
   void collect(const Profile& profile, const Pod& pod, const HostSet& feasible, bool silent_too);
   bool divide(const HostSet& feasible);
+  void merge_equal_cells();
   HostId best_by_cells(const Pod& pod, ScoreColumn& column);
   HostId best_by_nodes(const Pod& pod, const HostSet& feasible, const ScoreColumn& column);
   void add_scores(Voice& voice, const Pod& pod, const HostSet& feasible,
