@@ -6,7 +6,6 @@
 #include <array>
 #include <chrono>
 #include <random>
-#include <vector>
 
 #include "ledger/ledger.h"
 
@@ -43,7 +42,7 @@ double nanoseconds_per_node(const Ledger& ledger, const Kernels& kernel, bool es
   const auto used = demands(Account::kUsed);
   const auto padded = demands(Account::kPadded);
   const Rows rows{.count = ledger.room(), .may_doubt = estimate};
-  std::vector<Score> scores(rows.count);
+  Aligned<Score> scores(rows.count);
   auto quickest = std::chrono::duration<double, std::nano>::max();
   for (int pass = 0; pass < kPasses; ++pass) {
     const auto start = std::chrono::steady_clock::now();

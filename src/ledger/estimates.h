@@ -18,7 +18,7 @@ inline Score whole_mean(float sum, float weights) {
 
 namespace estimate {
 
-// A percentage below goes through at most eight roundings, which add up to less than 4e-5.
+// A percentage below goes through at most nine roundings, which add up to less than 5e-5.
 inline constexpr float kError = 1.0F / (1 << 14);
 
 inline bool applies(Kernels::Demands demands, Rows rows) {
@@ -56,32 +56,34 @@ class Reading {
   float amount_;
 };
 
-// The whole part of a percentage, and kDoubtful if an error could change it.
+// The whole part of a percentage, and 1 as its doubt if an error could change that.
 struct Whole {
-  explicit Whole(float percent)
-      : value(static_cast<Score>(clamped(percent - kError))),
-        doubt((static_cast<Score>(clamped(percent + kError)) - value) * kDoubtful) {}
+  explicit Whole(float percent) {
+    const float least = clamped(percent - kError);
+    value = static_cast<Score>(least);
+    doubt = static_cast<Score>(least + 2 * kError) - value;
+  }
 
   Score value;
   Score doubt;
 };
 
 // kNoFit, kDoubtful or 0. Without a sign, that is their descending order.
-inline std::uint32_t verdict(const Reading& reading, std::size_t i) {
-  const Score unless_short = bits(reading.left(i) - kError) < 0 ? kDoubtful : 0;
-  return bits(reading.left(i) + kError) < 0 ? kNoFit : unless_short;
+inline std::uint32_t verdict(float left) {
+  const Score unless_short = bits(left - kError) < 0 ? kDoubtful : 0;
+  return bits(left + kError) < 0 ? kNoFit : unless_short;
 }
 
 inline void start_scores(Kernels::Demands demands, Rows rows, Score* __restrict scores) {
-  std::fill_n(scores, rows.count, 0);
+  if (demands.empty()) std::fill_n(scores, rows.count, 0);
   // Three to a pass, as most pods ask for a place, cpu and memory. The last may stand in twice.
   for (std::size_t first = 0; first < demands.size(); first += 3) {
     const Reading a(demands[first]);
     const Reading b(demands[std::min(first + 1, demands.size() - 1)]);
     const Reading c(demands[std::min(first + 2, demands.size() - 1)]);
     for (std::size_t i = 0; i < rows.count; ++i) {
-      const std::uint32_t worst = std::max(std::max(verdict(a, i), verdict(b, i)), verdict(c, i));
-      scores[i] = static_cast<Score>(std::max<std::uint32_t>(scores[i], worst));
+      const std::uint32_t worst = verdict(std::min(std::min(a.left(i), b.left(i)), c.left(i)));
+      scores[i] = static_cast<Score>(std::max<std::uint32_t>(first == 0 ? 0 : scores[i], worst));
     }
   }
 }
@@ -100,7 +102,7 @@ void add_share(Kernels::Demands demands, Rows rows, Score weight, Score* __restr
     const auto counted_b = std::bit_cast<float>(weight_b & b.present(i));
     const float sum = counted_a * static_cast<float>(share_a.value) +
                       counted_b * static_cast<float>(share_b.value);
-    scores[i] = (scores[i] | share_a.doubt | share_b.doubt) +
+    scores[i] = (scores[i] | (share_a.doubt | share_b.doubt) * kDoubtful) +
                 weight * whole_mean(sum, counted_a + counted_b);
   }
 }
@@ -114,7 +116,7 @@ inline void add_balance(Kernels::Demands demands, Rows rows, Score weight,
     // With one resource there is no deviation: clearly above 100 counts as 100, beyond doubt.
     const Score both = a.present(i) & b.present(i);
     const Whole balance(std::bit_cast<float>((bits(100 - half_gap) & both) | (bits(101) & ~both)));
-    scores[i] = (scores[i] + weight * balance.value) | balance.doubt;
+    scores[i] = (scores[i] + weight * balance.value) | balance.doubt * kDoubtful;
   }
 }
 

@@ -19,7 +19,7 @@ void Ledger::grow(std::size_t hosts) {
   if (hosts <= room()) return;
   zeros_.resize(blocks_for(hosts) * kBlock);
   for (Book& book : books_) {
-    for (Column& written : book.accounts) {
+    for (Aligned<Amount>& written : book.accounts) {
       if (!written.empty()) written.resize(room());
     }
     extend_gauges(book);
@@ -42,7 +42,7 @@ void Ledger::set(Account account, ResourceId resource, HostId host, Amount amoun
   assert(amount >= 0 && index(host) < room());
   if (index(resource) >= books_.size()) books_.resize(index(resource) + 1);
   Book& book = books_[index(resource)];
-  Column& target = book.accounts[static_cast<std::size_t>(account)];
+  Aligned<Amount>& target = book.accounts[static_cast<std::size_t>(account)];
   if (target.empty()) {
     if (amount == 0) return;
     target.resize(room());
@@ -63,7 +63,7 @@ void Ledger::extend_gauges(Book& book) {
 void Ledger::update_gauges(Account account, ResourceId resource, HostId host) {
   Book& book = books_[index(resource)];
   const Amount capacity = get(Account::kCapacity, resource, host);
-  const auto read = [&](Account used, std::vector<float>& free) {
+  const auto read = [&](Account used, Aligned<float>& free) {
     if (account != used && account != Account::kCapacity) return;
     free[index(host)] = Gauge::percent_free(capacity, get(used, resource, host));
   };

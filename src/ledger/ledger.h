@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "ledger/aligned.h"
 #include "ledger/host_set.h"
 #include "ledger/ids.h"
 #include "ledger/kernels.h"
@@ -35,7 +36,7 @@ class Ledger {
   // Valid until the next write.
   std::span<const Amount> column(Account account, ResourceId resource) const {
     if (index(resource) >= books_.size()) return zeros_;
-    const Column& found = books_[index(resource)].accounts[static_cast<std::size_t>(account)];
+    const auto& found = books_[index(resource)].accounts[static_cast<std::size_t>(account)];
     return found.empty() ? zeros_ : found;
   }
   Amount get(Account account, ResourceId resource, HostId host) const {
@@ -62,22 +63,20 @@ class Ledger {
   void keep_large_enough(ResourceId resource, Amount amount, HostSet& hosts) const;
 
  private:
-  using Column = std::vector<Amount>;
-
   struct Book {
-    std::array<Column, kAccounts> accounts;
+    std::array<Aligned<Amount>, kAccounts> accounts;
     Amount ceiling = 0;
     // The gauges of kUsed and kPadded. They are as long as the column of kCapacity.
-    std::vector<float> per_unit;
-    std::vector<float> free;
-    std::vector<float> padded_free;
+    Aligned<float> per_unit;
+    Aligned<float> free;
+    Aligned<float> padded_free;
   };
 
   static void extend_gauges(Book& book);
   void update_gauges(Account account, ResourceId resource, HostId host);
 
   std::vector<Book> books_;
-  Column zeros_;
+  Aligned<Amount> zeros_;
 };
 
 // Throws InputError if the sum does not fit in 64 bits.

@@ -12,7 +12,7 @@ constexpr std::uint64_t kWholeBlock = ~std::uint64_t{0};
 std::span<Score> ScoreColumn::rewrite(std::size_t room) {
   if (levels_.empty() || fitting_.room() != room) {
     fitting_.resize(room);
-    levels_.assign(1, std::vector<Score>(std::max(room, kBlock), kNoFit));
+    levels_.assign(1, Aligned<Score>(std::max(room, kBlock), kNoFit));
     while (levels_.back().size() > kBlock) {
       levels_.emplace_back(blocks_for(levels_.back().size() / kBlock) * kBlock, kNoFit);
     }
@@ -31,7 +31,7 @@ void ScoreColumn::finish(const HostSet& open) {
     words[block] = kernel.block_above(scores, -1);
   }
   for (std::size_t level = 1; level < levels_.size(); ++level) {
-    const std::vector<Score>& below = levels_[level - 1];
+    const Aligned<Score>& below = levels_[level - 1];
     for (std::size_t block = 0; block < below.size() / kBlock; ++block) {
       levels_[level][block] = kernel.block_max(&below[block * kBlock], kWholeBlock);
     }
@@ -46,6 +46,17 @@ void ScoreColumn::set(HostId host, Score score) {
   for (std::size_t level = 1; level < levels_.size(); ++level) {
     at /= kBlock;
     levels_[level][at] = std::max(levels_[level][at], score);
+  }
+}
+
+void ScoreColumn::list_above(Score floor, std::vector<HostId>& hosts) const {
+  hosts.clear();
+  for (std::size_t block = 0; block < fitting_.words().size(); ++block) {
+    if (levels_.size() > 1 && levels_[1][block] <= floor) continue;
+    std::uint64_t above = kernels().block_above(&levels_.front()[block * kBlock], floor);
+    for (; above != 0; above &= above - 1) {
+      hosts.push_back(host_at(block * kBlock + std::countr_zero(above)));
+    }
   }
 }
 

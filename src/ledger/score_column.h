@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "ledger/aligned.h"
 #include "ledger/host_set.h"
 #include "ledger/kernels.h"
 
@@ -30,6 +31,8 @@ class ScoreColumn {
   Score operator[](HostId host) const { return levels_.front()[index(host)]; }
   const HostSet& fitting() const { return fitting_; }
 
+  // Replaces the list with the hosts whose score is above `floor`.
+  void list_above(Score floor, std::vector<HostId>& hosts) const;
   // The lowest-numbered of the best hosts in the set, if its score is above `floor` (at least -1).
   std::optional<Best> best_of(const HostSet& hosts, Score floor);
 
@@ -39,7 +42,7 @@ class ScoreColumn {
 
   // levels_[0] holds the scores. Above it, an entry is at least the maximum of its block in the
   // level below: set() only raises such bounds, and a search lowers those that it visits.
-  std::vector<std::vector<Score>> levels_;
+  std::vector<Aligned<Score>> levels_;
   HostSet fitting_;
 };
 

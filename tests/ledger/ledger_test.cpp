@@ -179,6 +179,13 @@ TEST(ScoreColumn, FindsWhatAScanFinds) {
       ASSERT_EQ(best ? best->score : -1, top);
       ASSERT_EQ(best ? best->host : HostId{}, wanted);
       ASSERT_FALSE(column.best_of(hosts, top));
+      std::vector<HostId> scanned;
+      for (const HostId host : open) {
+        if (column[host] > 2980) scanned.push_back(host);
+      }
+      std::vector<HostId> listed;
+      column.list_above(2980, listed);
+      ASSERT_EQ(listed, scanned);
       column.set(wanted, any_score());
       column.set(host_at(random.below(room)), 3000 + step);
     }

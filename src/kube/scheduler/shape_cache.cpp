@@ -3,7 +3,6 @@
 #include <absl/container/inlined_vector.h>
 
 #include <algorithm>
-#include <bit>
 
 namespace berth::kube {
 namespace {
@@ -80,29 +79,18 @@ void ShapeCache::compute(const Shape& shape, const Footprint& footprint, Rows ro
   }
 }
 
-void ShapeCache::compute_listed(const Shape& shape, const Footprint& footprint) {
+void ShapeCache::rescore_rows(const Shape& shape, const Footprint& footprint, Entry& entry) {
+  if (rows_.empty()) return;
   scores_.resize(std::max(scores_.size(), blocks_for(rows_.size()) * kBlock));
   compute(shape, footprint, {rows_.size(), rows_.data()}, scores_.data());
-}
-
-void ShapeCache::compute_all(const Shape& shape, const Footprint& footprint,
-                             std::span<Score> scores) {
-  compute(shape, footprint, {.count = scores.size(), .may_doubt = true}, scores.data());
-  rows_.clear();
-  const Kernels& kernel = kernels();
-  for (std::size_t first = 0; first < scores.size(); first += kBlock) {
-    std::uint64_t doubtful = kernel.block_above(&scores[first], kDoubtful - 1);
-    for (; doubtful != 0; doubtful &= doubtful - 1) {
-      rows_.push_back(host_at(first + std::countr_zero(doubtful)));
-    }
+  for (std::size_t i = 0; i < rows_.size(); ++i) {
+    entry.column.set(rows_[i], entry.open.contains(rows_[i]) ? scores_[i] : kNoFit);
   }
-  if (rows_.empty()) return;
-  compute_listed(shape, footprint);
-  for (std::size_t i = 0; i < rows_.size(); ++i) scores[index(rows_[i])] = scores_[i];
 }
 
 void ShapeCache::rewrite(const Shape& shape, const Footprint& footprint, Entry& entry) {
-  compute_all(shape, footprint, entry.column.rewrite(view_.sets().room()));
+  const std::span<Score> scores = entry.column.rewrite(view_.sets().room());
+  compute(shape, footprint, {.count = scores.size(), .may_doubt = true}, scores.data());
 
   entry.open = view_.cluster().nodes();
   if (shape.barred >> kCordonBit != 0) entry.open -= view_.nodes().cordoned();
@@ -112,13 +100,14 @@ void ShapeCache::rewrite(const Shape& shape, const Footprint& footprint, Entry& 
     }
   }
   entry.column.finish(entry.open);
+  entry.column.list_above(kDoubtful - 1, rows_);
+  rescore_rows(shape, footprint, entry);
 }
 
 bool ShapeCache::mend(const Shape& shape, const Footprint& footprint, Entry& entry) {
   // A row that is gathered costs about as much as eight in a dense pass.
   const auto changes = view_.cluster().changes_since(entry.revision);
   if (!changes || changes->size() > view_.sets().room() / 8) return false;
-  if (changes->empty()) return true;
   rows_.resize(changes->size());
   for (std::size_t i = 0; i < rows_.size(); ++i) {
     const auto [host, pod] = (*changes)[i];
@@ -126,10 +115,7 @@ bool ShapeCache::mend(const Shape& shape, const Footprint& footprint, Entry& ent
     entry.column.expect(host);
     if (pod == Cluster::kNoPod) entry.open.set(host, is_open(host, shape.barred));
   }
-  compute_listed(shape, footprint);
-  for (std::size_t i = 0; i < rows_.size(); ++i) {
-    entry.column.set(rows_[i], entry.open.contains(rows_[i]) ? scores_[i] : kNoFit);
-  }
+  rescore_rows(shape, footprint, entry);
   return true;
 }
 

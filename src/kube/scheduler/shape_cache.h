@@ -41,9 +41,8 @@ class ShapeCache {
   std::uint64_t barred_for(const Profile& profile, const Pod& pod) const;
   bool is_open(HostId host, std::uint64_t barred) const;
   void compute(const Shape& shape, const Footprint& footprint, Rows rows, Score* scores) const;
-  // From rows_ into scores_.
-  void compute_listed(const Shape& shape, const Footprint& footprint);
-  void compute_all(const Shape& shape, const Footprint& footprint, std::span<Score> scores);
+  // Those in rows_, exactly.
+  void rescore_rows(const Shape& shape, const Footprint& footprint, Entry& entry);
   void rewrite(const Shape& shape, const Footprint& footprint, Entry& entry);
   bool mend(const Shape& shape, const Footprint& footprint, Entry& entry);
   Entry& admit(const Shape& shape);
