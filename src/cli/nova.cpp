@@ -63,8 +63,9 @@ void report_doubts(const nova::Scenario& scenario) {
 struct Session {
   explicit Session(const NovaOptions& options) {
     nova::Config config = nova::default_config();
-    if (!options.config_files.empty())
+    if (!options.config_files.empty()) {
       read_config(openstack::ConfigFile(options.config_files), config);
+    }
     nova::Input input(std::move(config));
     for (const std::string& path : options.files) {
       read_file(path, [&](Value document) { input.read(document); });

@@ -74,8 +74,9 @@ placement::Authenticator choose_authenticator(const ServeOptions& options,
 
 ExitCode serve(const ServeOptions& options) {
   const openstack::ConfigFile config(options.config_files);
-  for (const std::string& path : options.config_files)
+  for (const std::string& path : options.config_files) {
     placement::refuse_custom_policy(config, path);
+  }
   const http::ServerOptions listening{
       .address = http::parse_address(options.listen),
       .certificate_file = options.certificate_file,

@@ -78,8 +78,9 @@ kube::Input Question::read() {
 
 kube::Situation& Question::load(const std::function<void(kube::Catalog&)>& prepare) {
   const std::optional<Timestamp> now = this->now();
-  if (!selector().empty() && selects_ == Selects::kNothing)
+  if (!selector().empty() && selects_ == Selects::kNothing) {
     report_warning("-l has no effect on this command");
+  }
   kube::Config config = this->config();
   kube::Input input = read();
   lap("read");

@@ -26,8 +26,9 @@ ExitCode run_schedule(Question& question) {
     const std::size_t hidden = std::erase_if(outcomes, [&](const kube::Outcome& each) {
       return !selector.matches(*cluster.pod(each.pod).labels);
     });
-    if (hidden != 0 && outcomes.empty())
+    if (hidden != 0 && outcomes.empty()) {
       report_warning("-l: there are pods to schedule, but none has the labels " + selector.str());
+    }
   }
   question.print(kube::schedule_report(cluster, outcomes));
   const bool all_placed = std::ranges::all_of(

@@ -34,8 +34,9 @@ std::string roff(std::string_view text) {
 
 void describe_option(std::string& page, const Option& option) {
   std::vector<std::string> names;
-  for (const std::string_view name : split(option.names, ","))
+  for (const std::string_view name : split(option.names, ",")) {
     names.push_back(fmt::format("\\f{}{}\\fR", is_positional(option) ? 'I' : 'B', roff(name)));
+  }
   page += ".TP\n" + join(names, ", ");
   if (takes_value(option) && !is_positional(option)) {
     page += fmt::format(" \\fI{}\\fR", roff(option.choices.empty() ? option.value_name

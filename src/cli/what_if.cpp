@@ -26,8 +26,9 @@ struct WhatIf : Question {
   void warn_of_injection(const kube::Cluster& cluster, std::string_view name) const {
     const kube::Workload* workload = kube::find_workload(cluster, name, default_namespace());
     if (workload == nullptr) return;
-    if (const auto warning = what_if::injection_warning(cluster, *workload))
+    if (const auto warning = what_if::injection_warning(cluster, *workload)) {
       report_warning(*warning);
+    }
   }
 
   // Those that -l selects, or all.

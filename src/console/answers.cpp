@@ -175,8 +175,9 @@ void Answers::findings(Writer& writer) {
   std::vector<Finding> shown;
   for (const Finding& finding : all_findings()) {
     if (++counts[finding.kind] <= kMostFindingsOfAKind) shown.push_back(finding);
-    if (finding.object.starts_with(kNode) && severity_of(finding.kind) != Severity::kInfo)
+    if (finding.object.starts_with(kNode) && severity_of(finding.kind) != Severity::kInfo) {
       gravest.try_emplace(std::string_view(finding.object).substr(kNode.size()), finding.kind);
+    }
   }
   audit_report(shown).write(writer.key("audit"));
   writer.key("counts").object([&] {

@@ -24,8 +24,9 @@ struct Call {
     return std::nullopt;
   }
   std::string name() const {
-    if (std::optional<std::string> given = parameter("name"); given && !given->empty())
+    if (std::optional<std::string> given = parameter("name"); given && !given->empty()) {
       return *given;
+    }
     throw InputError("the parameter `name` is missing");
   }
 };
@@ -113,12 +114,14 @@ http::Response Console::handle(const http::Request& request) {
 
 http::Response Console::dispatch(const http::Request& request) {
   constexpr std::string_view kApi = "/api/";
-  if (!gate_.knows_host(request))
+  if (!gate_.knows_host(request)) {
     return refusal(403, "the console does not go by this host name. See its --allow-host");
+  }
   const std::string_view path = request.path();
   // The page holds nothing of the cluster, and is what asks for the token.
-  if (!path.starts_with(kApi))
+  if (!path.starts_with(kApi)) {
     return request.method == "GET" || request.method == "HEAD" ? asset_reply(path) : only_by("GET");
+  }
   if (is_cross_origin(request)) return refusal(403, "the console answers only its own page");
   if (!gate_.has_token(request)) {
     http::Response response = refusal(401, "the token is missing or wrong");

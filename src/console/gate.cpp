@@ -65,8 +65,9 @@ bool Gate::has_token(const http::Request& request) const {
 }
 
 bool is_cross_origin(const http::Request& request) {
-  if (const auto site = request.headers.find("Sec-Fetch-Site"))
+  if (const auto site = request.headers.find("Sec-Fetch-Site")) {
     return site != "same-origin" && site != "none";
+  }
   // Browsers leave that header out of plain HTTP to another machine.
   const auto origin = request.headers.find("Origin");
   return origin &&

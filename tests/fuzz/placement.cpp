@@ -40,8 +40,9 @@ constexpr std::string_view kCloud[] = {
 struct Served {
   Served() {
     set_log_level(LogLevel::kError);
-    for (const std::string_view request : kCloud)
+    for (const std::string_view request : kCloud) {
       require(send(service, request).status == 200, "the cloud can be built");
+    }
   }
 
   placement::Store store{"sqlite:///:memory:"};

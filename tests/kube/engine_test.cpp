@@ -150,8 +150,9 @@ TEST(Batch, NeverOverbooksANode) {
     Engine engine(cluster, config);
     std::vector<PodId> waiting(200);
     for (PodId& id : waiting) id = cluster.put(maker.pod());
-    for (const Outcome& outcome : schedule(cluster, engine, waiting))
+    for (const Outcome& outcome : schedule(cluster, engine, waiting)) {
       victims += outcome.victims.size();
+    }
 
     // From the pods themselves, not from the ledger.
     std::map<Symbol, Amounts> held;

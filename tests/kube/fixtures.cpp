@@ -53,8 +53,9 @@ Node RandomCluster::node(std::size_t number) {
                                  {},
                                  random_.pick({Effect::kNoSchedule, Effect::kPreferNoSchedule})}});
   }
-  if (random_.chance(30))
+  if (random_.chance(30)) {
     node.images = intern(std::vector<Image>{{numbered("image:", random_.below(2)), 900 << 20}});
+  }
   return node;
 }
 
@@ -75,10 +76,12 @@ Interned<PodSpec> RandomCluster::spec(const Symbol& ns, const Symbol& app) {
   Container& main =
       spec.containers.emplace_back(Container{Symbol("main"), numbered("image:", random_.below(4))});
   ResourceList& requests = main.resources.requests;
-  if (random_.chance(90))
+  if (random_.chance(90)) {
     requests.at(kCpu) = Quantity::from_millis(random_.pick({100, 250, 500, 1500}));
-  if (random_.chance(90))
+  }
+  if (random_.chance(90)) {
     requests.at(kMemory) = Quantity::from_units(random_.pick({128, 512, 1500}) << 20);
+  }
   if (random_.chance(8)) requests.at(resource_named("example.com/gpu")) = Quantity::from_units(1);
   if (random_.chance(10)) spec.host_ports = intern(std::vector<HostPort>{{{}, Symbol("TCP"), 80}});
   if (random_.chance(30)) spec.tolerations = intern(Tolerations{{numbered("t", random_.below(3))}});

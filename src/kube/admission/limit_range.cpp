@@ -27,8 +27,9 @@ Complaint above_maximum(const Quantity& most, const Quantity* request, const Qua
 }
 
 Complaint above_ratio(const Quantity& most, const Quantity* request, const Quantity* limit) {
-  if (request == nullptr || request->is_zero())
+  if (request == nullptr || request->is_zero()) {
     return ", but no request is specified or request is 0";
+  }
   if (limit == nullptr || limit->is_zero()) return ", but no limit is specified or limit is 0";
   const double ratio = limit->approximate_millis() / request->approximate_millis();
   if (ratio * 1000 <= most.approximate_millis()) return std::nullopt;
@@ -75,8 +76,9 @@ std::optional<std::string> check_bounds(const LimitRange& range, const PodSpec& 
     }
     for (const bool apps : {true, false}) {
       for (const Container& container : spec.containers) {
-        if ((container.role == Container::Role::kApp) == apps)
+        if ((container.role == Container::Role::kApp) == apps) {
           check(item, container.resources, found);
+        }
       }
     }
   }

@@ -105,8 +105,9 @@ Quotas::Quotas(const Cluster& cluster, bool stored_only) {
   for (const auto& [name, quota] : cluster.catalog().all<ResourceQuota>()) {
     QuotaAccount& account = accounts_[name.ns].emplace_back(QuotaAccount{&quota});
     for (const auto& [limit, hard] : quota.hard) {
-      if (std::optional<Line> line = line_for(limit, hard))
+      if (std::optional<Line> line = line_for(limit, hard)) {
         account.lines.push_back(std::move(*line));
+      }
     }
   }
   if (accounts_.empty()) return;
@@ -127,8 +128,9 @@ std::optional<std::string> Quotas::check(const Pod& pod) const {
   for (const bool stating : {true, false}) {
     for (const QuotaAccount& account : found->second) {
       if (!covers(account, pod)) continue;
-      if (auto message = stating ? unstated(account, *pod.spec) : exceeded(account, pod))
+      if (auto message = stating ? unstated(account, *pod.spec) : exceeded(account, pod)) {
         return message;
+      }
     }
   }
   return std::nullopt;

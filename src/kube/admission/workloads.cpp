@@ -189,8 +189,9 @@ Expansion expand_workloads(Cluster& cluster) {
   for (const Workload* workload : workloads) {
     Revision revision =
         expanders.emplace_back(cluster, *workload, std::move(owned[workload])).revise();
-    if (revision.outdated + revision.surplus != 0)
+    if (revision.outdated + revision.surplus != 0) {
       expansion.revisions.push_back(std::move(revision));
+    }
   }
 
   // New pods take over the ids of those just removed, so the order is noted first.

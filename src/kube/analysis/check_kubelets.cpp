@@ -36,8 +36,9 @@ class Rejections {
     for (const PodId id : cluster_.pods_on(*host)) {
       const Pod& pod = cluster_.pod(id);
       if (pod.origin != Origin::kCluster ||
-          (pod.ns == name.ns && name.name == pod.name && !pod.started))
+          (pod.ns == name.ns && name.name == pod.name && !pod.started)) {
         continue;
+      }
       visible += count.resource == kPods ? 1 : pod.footprint().requests[count.resource];
     }
     if (count.used <= visible) return;
@@ -121,10 +122,12 @@ void check_forced_pods(Situation& situation, Findings& findings) {
   std::vector<std::pair<PodId, HostId>> unseen;
   cluster.pods().for_each([&](PodId id, const Pod& pod) {
     if (pod.phase != Phase::kPending || pod.started || pod.origin != Origin::kCluster ||
-        pod.is_terminating() || pod.is_static)
+        pod.is_terminating() || pod.is_static) {
       return;
-    if (const std::optional<HostId> host = cluster.find_node(pod.node))
+    }
+    if (const std::optional<HostId> host = cluster.find_node(pod.node)) {
       unseen.emplace_back(id, *host);
+    }
   });
   std::ranges::stable_sort(unseen, {},
                            [&](const auto& each) { return cluster.pod(each.first).created; });

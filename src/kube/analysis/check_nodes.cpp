@@ -110,8 +110,9 @@ void check_usage(const Cluster& cluster, HostId host, Findings& findings) {
 
   const Amount over = (*books.usage)[kMemory] - books.requested[kMemory];
   if (share(node, kMemory, (*books.usage)[kMemory]) < kNearEviction ||
-      share(node, kMemory, over) < kUnrequested)
+      share(node, kMemory, over) < kUnrequested) {
     return;
+  }
   std::vector<PodId> first = eviction_order(cluster, host);
   first.resize(std::min<std::size_t>(first.size(), 3));
   findings.push_back(
@@ -197,19 +198,22 @@ void check_terminating(Situation& situation, Findings& findings) {
     std::ranges::sort(pods);
     std::int64_t overdue = 0;
     for (const PodId id : pods) {
-      if (situation.now())
+      if (situation.now()) {
         overdue = std::max(overdue, seconds_between(*cluster.pod(id).deadline, *situation.now()));
+      }
     }
     if (overdue == 0 && !waiting.contains(host)) continue;
     const Amounts held = resources_in(cluster, Account::kTerminating, host);
     std::string message = fmt::format("{} still held by the terminating {}",
                                       held.empty() ? "A place is" : "It has " + describe(held),
                                       list_pods(cluster, pods, 3));
-    if (overdue > 0)
+    if (overdue > 0) {
       message += fmt::format(", {} past the grace period", describe_duration(overdue));
-    if (waiting.contains(host))
+    }
+    if (waiting.contains(host)) {
       message +=
           fmt::format("; {} would fit there otherwise", cluster.pod(waiting.at(host)).full_name());
+    }
     findings.push_back(
         {kTerminatingHoldsRoom, node_reference(cluster.node(host)), message + ".",
          overdue > 0 ? "Look at the pods' finalizers, and at whether the node's kubelet is running."

@@ -79,8 +79,9 @@ void check_references(const Cluster& cluster, Findings& findings) {
       missing["node/" + pod.node.str()].push_back("pod/" + pod.full_name());
     }
     for (const Mount& mount : *pod.spec->mounts) {
-      if (mount.kind == Mount::Kind::kDisk || !cluster.knows_storage() || !pod.holds_room())
+      if (mount.kind == Mount::Kind::kDisk || !cluster.knows_storage() || !pod.holds_room()) {
         continue;
+      }
       if (const Name claim = pod.claim_of(mount); catalog.find<Claim>(claim) == nullptr) {
         missing["persistentvolumeclaim/" + claim.str()].push_back("pod/" + pod.full_name());
       }
@@ -93,8 +94,9 @@ void check_references(const Cluster& cluster, Findings& findings) {
     }
   }
   for (const auto& [name, metrics] : catalog.all<NodeMetrics>()) {
-    if (!cluster.find_node(name.name))
+    if (!cluster.find_node(name.name)) {
       missing["node/" + name.str()].emplace_back("its NodeMetrics");
+    }
   }
   for (const auto& [object, referrers] : missing) {
     findings.push_back(

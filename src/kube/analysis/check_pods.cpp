@@ -20,8 +20,9 @@ class Typos {
   explicit Typos(const Cluster& cluster) {
     constexpr std::int64_t kManyCores = 50;
     Amount largest = 0;
-    for (const HostId host : cluster.nodes())
+    for (const HostId host : cluster.nodes()) {
       largest = std::max(largest, cluster.node(host).capacity[kCpu]);
+    }
     most_cores_ = std::max(Quantity::from_millis(largest), Quantity::from_units(kManyCores - 1));
   }
 
@@ -49,11 +50,13 @@ class Typos {
  private:
   std::string doubt(ResourceId resource, const Quantity& quantity) const {
     static const Quantity fewest_bytes = Quantity::from_units(64 << 10);
-    if (resource == kCpu && quantity > most_cores_)
+    if (resource == kCpu && quantity > most_cores_) {
       return "which is whole cores, more than any node has.";
+    }
     if ((resource != kMemory && resource != kEphemeralStorage) || quantity.is_zero() ||
-        quantity >= fewest_bytes)
+        quantity >= fewest_bytes) {
       return "";
+    }
     return quantity.is_whole() ? fmt::format("which is just {}.", counted(quantity.units(), "byte"))
                                : "which is thousandths of a byte.";
   }

@@ -13,8 +13,9 @@ namespace {
 std::string describe_terms(const NodeSelector& selector) {
   std::vector<std::string> terms;
   terms.reserve(selector.size());
-  for (const NodeTerm& term : selector)
+  for (const NodeTerm& term : selector) {
     terms.push_back(term.str().empty() ? "an empty term" : term.str());
+  }
   return join(terms, " or ");
 }
 
@@ -157,8 +158,9 @@ std::string describe_obstacle(const Reason& reason, const Pod& pod, HostId host,
 
 std::optional<std::string> find_collision(const Verdicts& verdicts, const Pod& pod,
                                           const View& view) {
-  if (verdicts.refusal)
+  if (verdicts.refusal) {
     return fmt::format("No node can take it as things are: {}.", verdicts.refusal->text);
+  }
   const HostSet& nodes = view.cluster().nodes();
   std::vector<Barrier> needed = barriers(verdicts, pod, view);
   if (needed.empty() || !leave_no_node(needed, nodes)) return std::nullopt;

@@ -25,8 +25,9 @@ std::size_t count_ahead(const Situation& situation, PodId id) {
   for (const PodId other : situation.arrivals().waiting) {
     is_earlier = is_earlier && other != id;
     const auto rank = queue_rank(cluster.pod(other));
-    if (cluster.pod(other).spec->gates.empty() && (rank < own || (rank == own && is_earlier)))
+    if (cluster.pod(other).spec->gates.empty() && (rank < own || (rank == own && is_earlier))) {
       ++ahead;
+    }
   }
   return ahead;
 }
@@ -102,8 +103,9 @@ Explanation explain(Situation& situation, PodId id) {
   for (const HostId host : examination.verdicts.feasible) result.ranking.push_back(host);
   std::ranges::stable_sort(result.ranking, std::greater(),
                            [&](HostId host) { return examination.scores.totals[index(host)]; });
-  if (const std::optional<HostId> host = result.node())
+  if (const std::optional<HostId> host = result.node()) {
     result.standing = standing_of(*host, result);
+  }
   if (!original.node.empty()) return result;
 
   result.ahead = count_ahead(situation, id);
@@ -111,8 +113,9 @@ Explanation explain(Situation& situation, PodId id) {
     result.collision = find_collision(examination.verdicts, pod, engine.view());
     result.fixes = find_fixes(cluster, engine, pod, examination.verdicts);
     // It can preempt as it is, so a higher priority is no cure.
-    if (!examination.decision.victims.empty())
+    if (!examination.decision.victims.empty()) {
       std::erase_if(result.fixes, [](const Fix& fix) { return fix.preempts; });
+    }
   }
   return result;
 }

@@ -70,8 +70,9 @@ class Search {
   void explore(const NodeKind& kind) {
     const HostId nearest = kind.hosts.front().second;
     for (const int variant : {0, 1}) {
-      if (std::optional<Fix> fix = remedied(kind, nearest, variant, /*evictable_too=*/true))
+      if (std::optional<Fix> fix = remedied(kind, nearest, variant, /*evictable_too=*/true)) {
         offer(std::move(*fix));
+      }
     }
     if (std::ranges::none_of(kind.reasons, &Reason::eviction_may_help)) return;
     if (std::optional<Fix> fix = remedied(kind, nearest, 0, false)) raise_priority(std::move(*fix));
@@ -161,12 +162,14 @@ class Search {
     }
     std::vector<std::pair<Priority, std::string>> options(classes.begin(), classes.end());
     options.resize(std::min(options.size(), kMostTried));
-    if (!pod_.may_preempt)
+    if (!pod_.may_preempt) {
       options.emplace(options.begin(), pod_.priority, "set preemptionPolicy: PreemptLowerPriority");
+    }
     std::size_t tried = 0;
     for (const auto& [running, pods] : cluster_.priorities()) {
-      if (running < pod_.priority || running >= kHighestUserPriority || ++tried > kMostTried)
+      if (running < pod_.priority || running >= kHighestUserPriority || ++tried > kMostTried) {
         continue;
+      }
       const std::int32_t above = static_cast<std::int32_t>(running) + 1;
       options.emplace_back(Priority{above}, fmt::format("give it a priority of {} or more", above));
     }
@@ -194,8 +197,9 @@ class Search {
     std::vector<PodId> movable;
     for (const PodId id : cluster_.pods_on(host)) {
       const Pod& pod = cluster_.pod(id);
-      if (!pod.is_terminating() && !pod.is_static && daemon_node(pod).empty())
+      if (!pod.is_terminating() && !pod.is_static && daemon_node(pod).empty()) {
         movable.push_back(id);
+      }
     }
     // Those that a controller would bring back first, and of those the smallest.
     std::ranges::sort(movable, {}, [&](PodId id) {
@@ -222,8 +226,9 @@ class Search {
     return std::ranges::none_of(gone, [&](PodId id) { return stuck_.contains(id); }) &&
            std::ranges::all_of(pod.footprint().requests, [&](const auto& request) {
              Amount room = cluster_.ledger().free(request.resource, host);
-             for (const PodId id : gone)
+             for (const PodId id : gone) {
                room += cluster_.pod(id).footprint().requests[request.resource];
+             }
              return request.value <= room;
            });
   }

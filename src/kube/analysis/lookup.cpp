@@ -67,8 +67,9 @@ HostId find_node(const Cluster& cluster, std::string_view name) {
   if (const std::optional<HostId> host = cluster.find_node(Symbol(name))) return *host;
   std::vector<std::string> close;
   for (const HostId host : cluster.nodes()) {
-    if (cluster.node(host).name.str().starts_with(name))
+    if (cluster.node(host).name.str().starts_with(name)) {
       close.push_back(cluster.node(host).name.str());
+    }
   }
   fail_to_find(fmt::format("node {}", name), close);
 }

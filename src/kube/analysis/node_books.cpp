@@ -81,8 +81,9 @@ NodeBooks books_of(const Cluster& cluster, HostId host) {
     add_usage(books.usage, usage_of(cluster, cluster.pod(id)));
   }
   // The node's own figure takes in the system's share too.
-  if (const auto* metrics = cluster.catalog().find<NodeMetrics>(node.name))
+  if (const auto* metrics = cluster.catalog().find<NodeMetrics>(node.name)) {
     books.usage = metrics->usage;
+  }
   if (books.usage) {
     books.metered_nodes = 1;
     books.metered = node.allocatable;

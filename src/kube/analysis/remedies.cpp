@@ -111,8 +111,9 @@ bool shrink(const Reason& reason, HostId host, const Cluster& cluster, Fix& fix)
   Amount room = cluster.ledger().free(resource, host);
   for (const PodId id : cluster.nominees_on(host)) {
     const Pod& rival = cluster.pod(id);
-    if (rival.priority >= fix.pod.priority && rival.name != fix.pod.name)
+    if (rival.priority >= fix.pod.priority && rival.name != fix.pod.name) {
       room -= rival.footprint().requests[resource];
+    }
   }
   room = std::max<Amount>(room, 0);
   const Amount own_room = room - to_amount(resource, (*fix.pod.spec->overhead)[resource]);
@@ -143,8 +144,9 @@ std::string holding_down(const Skew& skew, const SpreadConstraint& constraint) {
   }
   std::set<std::string> emptiest;
   for (const HostId host : skew.scope.hosts()) {
-    if (skew.counts.on(host) == skew.least)
+    if (skew.counts.on(host) == skew.least) {
       emptiest.insert(skew.domains.key_of(skew.domains.group_of(host)).str());
+    }
   }
   return fmt::format("{} hold{} the minimum at {}",
                      list_some(std::vector(emptiest.begin(), emptiest.end()), 3),
@@ -172,8 +174,9 @@ bool relax_spread(const Reason& reason, const Pod& original, HostId host, int va
     return change([&](Spread& spread, auto own) {
       spread.soft.add(*own);
       spread.hard.list.erase(own);
-      for (SpreadConstraint& kept : std::exchange(spread.hard, {}).list)
+      for (SpreadConstraint& kept : std::exchange(spread.hard, {}).list) {
         spread.hard.add(std::move(kept));
+      }
     });
   }
   const Skew skew = skew_of(original, view, hard, reason.which, before.query);

@@ -27,8 +27,9 @@ std::vector<std::string> environment_for(const ExecPlugin& plugin, bool interact
   info.begin_object().field("apiVersion", plugin.api_version).field("kind", "ExecCredential");
   info.key("spec").object([&] {
     info.field("interactive", interactive);
-    if (!plugin.cluster_info.empty())
+    if (!plugin.cluster_info.empty()) {
       info.field("cluster", JsonParser().parse(plugin.cluster_info));
+    }
   });
   std::vector<std::string> variables = plugin.environment;
   variables.push_back("KUBERNETES_EXEC_INFO=" + info.end_object().take());
@@ -54,8 +55,9 @@ int spawn(const ExecPlugin& plugin, bool interactive, int output, pid_t& child) 
   posix_spawn_file_actions_t files;
   posix_spawn_file_actions_init(&files);
   posix_spawn_file_actions_adddup2(&files, output, STDOUT_FILENO);
-  if (!interactive)
+  if (!interactive) {
     posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  }
   // It would inherit the signals that a server blocks.
   sigset_t none;
   sigemptyset(&none);

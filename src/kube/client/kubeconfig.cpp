@@ -75,8 +75,9 @@ class Kubeconfig {
 
   const Stanza& find(const std::string& section, std::string_view name) {
     const std::map<std::string, Stanza>& known = stanzas_[section];
-    if (const auto found = known.find(std::string(name)); found != known.end())
+    if (const auto found = known.find(std::string(name)); found != known.end()) {
       return found->second;
+    }
     std::vector<std::string> names;
     names.reserve(known.size());
     for (const auto& [other, stanza] : known) names.push_back(other);

@@ -86,8 +86,9 @@ std::map<Name, std::int64_t> recount_budgets(const Cluster& cluster) {
 void settle_new_budgets(Cluster& cluster) {
   const auto& budgets = cluster.catalog().all<DisruptionBudget>();
   if (std::ranges::all_of(budgets,
-                          [](const auto& each) { return each.second.allowed.has_value(); }))
+                          [](const auto& each) { return each.second.allowed.has_value(); })) {
     return;
+  }
   for (const auto& [name, allowed] : recount_budgets(cluster)) {
     DisruptionBudget budget = budgets.at(name);
     if (budget.allowed) continue;

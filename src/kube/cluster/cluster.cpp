@@ -66,11 +66,13 @@ Amounts Cluster::amounts(Account account, HostId host) const {
 void Cluster::set_hold(HostId host, Amounts hold) {
   Amounts& current = hosts_[index(host)].hold;
   if (is_recording()) undo_.emplace_back([this, host, old = current] { set_hold(host, old); });
-  for (const auto& [resource, amount] : current)
+  for (const auto& [resource, amount] : current) {
     ledger_.add(Account::kUsed, resource, host, -amount);
+  }
   current = std::move(hold);
-  for (const auto& [resource, amount] : current)
+  for (const auto& [resource, amount] : current) {
     ledger_.add(Account::kUsed, resource, host, amount);
+  }
   log(host, kOnlyAmounts);
 }
 
@@ -228,8 +230,9 @@ HostId Cluster::host_named(const Symbol& name) {
 void Cluster::release_if_unused(HostId host) {
   const Host& entry = hosts_[index(host)];
   // What a trial takes away comes back, and must find its old row.
-  if (trials_ > 0 || nodes_.contains(host) || !entry.pods.empty() || !entry.nominees.empty())
+  if (trials_ > 0 || nodes_.contains(host) || !entry.pods.empty() || !entry.nominees.empty()) {
     return;
+  }
   names_->erase(entry.node.name);
   free_hosts_.push_back(host);
 }

@@ -38,8 +38,9 @@ Interned<PodQuery> Families::work_out(const Pod& pod) const {
   if (owner != nullptr &&
       (owner->kind == WorkloadKind::kReplicaSet || owner->kind == WorkloadKind::kStatefulSet ||
        owner->kind == WorkloadKind::kReplicationController)) {
-    for (const Requirement& requirement : owner->selector.requirements)
+    for (const Requirement& requirement : owner->selector.requirements) {
       selector.require(requirement);
+    }
   }
   if (selector.empty()) return {};
   return intern(PodQuery{std::move(selector), {pod.ns}});

@@ -92,8 +92,9 @@ StorageIndex::Attached StorageIndex::attached(HostId host, std::span<const PodId
   }
   if (const auto reported = reported_->find(node); reported != reported_->end()) {
     for (const Attachment& attachment : reported->second) {
-      if (std::ranges::count(result.by_pods, attachment) == 0)
+      if (std::ranges::count(result.by_pods, attachment) == 0) {
         result.lingering.push_back(attachment);
+      }
     }
   }
   return result;

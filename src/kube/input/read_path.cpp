@@ -97,14 +97,16 @@ class FileReader {
     if (!object.is(Value::Type::kObject)) return refuse("this is not a Kubernetes object");
     const std::string_view name = text_of(object["kind"]);
     if (name.empty()) return take_unnamed(object, line, piece);
-    if (const Kind* kind = find_kind(name, text_of(object["apiVersion"])))
+    if (const Kind* kind = find_kind(name, text_of(object["apiVersion"]))) {
       return add(*kind, object);
+    }
     found_any_ = true;
     if (name == "Template") return take_template(object, line);
     if (name.ends_with("List") && object["items"].is(Value::Type::kArray)) {
       const ItemType outer = std::exchange(list_, item_type(object));
-      for (const Value item : object["items"].items())
+      for (const Value item : object["items"].items()) {
         take(item.as_root(), line, PieceKind::kDocument);
+      }
       list_ = outer;
     } else if (object["apiVersion"].is(Value::Type::kString)) {
       check_spelling(name, object);
@@ -113,8 +115,9 @@ class FileReader {
   }
 
   void take_unnamed(Value object, std::size_t line, PieceKind piece) {
-    if (!object["metadata"].is(Value::Type::kObject))
+    if (!object["metadata"].is(Value::Type::kObject)) {
       return refuse("this is not a Kubernetes object: it has no kind");
+    }
     const Kind* kind = list_.known ? list_.kind : kind_by_content(object);
     if (kind != nullptr) return add(*kind, object);
     if (list_.known) return;
@@ -126,8 +129,9 @@ class FileReader {
     // One that lies in a cluster is only a stock of manifests.
     if (object["metadata"]["uid"]) return;
     if (object["objects"].json().find("${") == std::string::npos) {
-      for (const Value item : object["objects"].items())
+      for (const Value item : object["objects"].items()) {
         take(item.as_root(), line, PieceKind::kDocument);
+      }
       return;
     }
     constexpr std::string_view kWhy =

@@ -56,8 +56,9 @@ void write_observed(Writer& writer, const Cluster& cluster, const Holds& holds,
   writer.field("opinion", opinion_of(cluster, examination, observed.node));
   const std::optional<HostId> host = cluster.find_node(observed.node);
   if (!host || examination.profile == nullptr) return;
-  if (examination.verdicts.feasible.contains(*host))
+  if (examination.verdicts.feasible.contains(*host)) {
     write_scores(writer, examination.scores, *host);
+  }
   writer.array("rejections", examination.verdicts.reasons_for(*host), [&](const Reason& reason) {
     writer.object(
         [&] { writer.field("plugin", to_string(reason.plugin())).field("reason", reason.text()); });
@@ -148,8 +149,9 @@ std::string_view opinion_of(const Cluster& cluster, const Examination& examinati
                             const Symbol& node) {
   const std::optional<HostId> host = cluster.find_node(node);
   if (!host || examination.profile == nullptr) return "unknown";
-  if (!examination.decision.host || !examination.verdicts.feasible.contains(*host))
+  if (!examination.decision.host || !examination.verdicts.feasible.contains(*host)) {
     return "refuses";
+  }
   const std::vector<Score>& totals = examination.scores.totals;
   return totals[index(*host)] >= totals[index(*examination.decision.host)] ? "agrees" : "differs";
 }

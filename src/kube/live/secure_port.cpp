@@ -88,8 +88,9 @@ int SecurePort::check(const std::string& path, const std::string& token) {
     reviews_.clear();
     forget_at_ = Clock::now() + kReviewLife;
   }
-  if (const auto known = reviews_.find({path, token}); known != reviews_.end())
+  if (const auto known = reviews_.find({path, token}); known != reviews_.end()) {
     return known->second;
+  }
   lock.unlock();
   const int status = review(path, token);
   lock.lock();

@@ -77,8 +77,9 @@ Resources decode_pod_level(Value resources, const PodSpec& spec) {
   }
   if (result.limits.empty()) return result;
   for (const auto& [resource, request] : containers.requests) {
-    if (resource <= kMemory && !result.requests.has(resource))
+    if (resource <= kMemory && !result.requests.has(resource)) {
       result.requests.at(resource) = request;
+    }
   }
   result.requests.fill_from(result.limits);
   return result;

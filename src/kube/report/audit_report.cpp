@@ -22,8 +22,9 @@ void write_finding(Writer& writer, const Finding& finding) {
 std::string headline(std::span<const Finding> findings) {
   if (findings.empty()) return "The books agree: no findings.";
   std::array<std::int64_t, 3> counts{};
-  for (const Finding& finding : findings)
+  for (const Finding& finding : findings) {
     ++counts[static_cast<std::size_t>(severity_of(finding.kind))];
+  }
   return fmt::format("{}, {} and {}.", counts[0] == 0 ? "No errors" : counted(counts[0], "error"),
                      counted(counts[1], "warning"), counted(counts[2], "note"));
 }
@@ -45,17 +46,19 @@ void show_alike(Page& page, const std::vector<const Finding*>& alike, bool wide)
       others.push_back(alike[i]->object);
     }
   }
-  if (!others.empty())
+  if (!others.empty()) {
     page.paragraph(fmt::format("Likewise {}; -o wide shows each.", list_some(others, 2)),
                    Tone::kPlain, 2, 2);
+  }
   page.paragraph("What to do: " + first.advice, Tone::kFaint, 2, 2);
 }
 
 void show(Page& page, std::span<const Finding> findings, bool wide) {
   page.paragraph(headline(findings), Tone::kStrong);
   std::map<std::pair<FindingKind, std::string_view>, std::vector<const Finding*>> groups;
-  for (const Finding& finding : findings)
+  for (const Finding& finding : findings) {
     groups[{finding.kind, finding.advice}].push_back(&finding);
+  }
   for (const auto& [key, alike] : groups) show_alike(page, alike, wide);
 }
 

@@ -84,14 +84,16 @@ class ExplainReport {
 
   Table every_node() const {
     Table table{{"NODE", "FEASIBLE"}};
-    for (const auto& column : scores_.columns)
+    for (const auto& column : scores_.columns) {
       table.headings.push_back(">" + std::string(to_string(column.plugin)));
+    }
     table.headings.insert(table.headings.end(), {">TOTAL", "REJECTIONS"});
     for (const HostId host : nodes()) {
       const bool fits = verdicts_.feasible.contains(host);
       std::vector<Cell> row{name(host), fits ? "yes" : "no"};
-      for (const auto& column : scores_.columns)
+      for (const auto& column : scores_.columns) {
         row.emplace_back(fits ? std::to_string(column.scores[index(host)]) : "");
+      }
       row.emplace_back(fits ? std::to_string(scores_.totals[index(host)]) : "");
       row.emplace_back(obstacles(host));
       table.add(std::move(row));
@@ -156,9 +158,10 @@ class ExplainReport {
 
   std::string headline() const {
     const std::string pod = pod_.full_name();
-    if (it_.current)
+    if (it_.current) {
       return fmt::format("{} {} on {}.", pod, pod_.is_finished() ? "ran" : "is",
                          name(*it_.current));
+    }
     if (it_.node()) return fmt::format("{} goes to {}.", pod, name(*it_.node()));
     if (preempts()) {
       return fmt::format("{} fits no node now, and gets {} by preempting {}.", pod,
@@ -184,8 +187,9 @@ class ExplainReport {
   std::string standing() const {
     const std::string today = it_.current ? "Placed afresh today, it" : "It";
     if (it_.examination.profile == nullptr) return decision_.message.str();
-    if (!it_.standing)
+    if (!it_.standing) {
       return fmt::format("{} would not fit there: {}.", today, obstacles(*it_.node()));
+    }
     const auto& [rank, rival, decisive] = *it_.standing;
     if (!rival) return today + " fits no other node.";
     const Score lead = scores_.totals[index(*it_.node())] - scores_.totals[index(*rival)];
@@ -202,8 +206,9 @@ class ExplainReport {
     std::vector<std::string> texts;
     if (verdicts_.refusal) texts.push_back(verdicts_.refusal->text);
     for (const Reason& reason : verdicts_.reasons_for(host)) {
-      if (reason.cause != Cause::kNotListedByName)
+      if (reason.cause != Cause::kNotListedByName) {
         texts.push_back(describe_obstacle(reason, pod_, host, view_));
+      }
     }
     return join(texts, "; ");
   }
@@ -228,8 +233,9 @@ class ExplainReport {
       if (!wide && i >= kMostNodes && host != it_.node()) continue;
       std::vector<Cell> row{{name(host), host == it_.node() ? Tone::kGood : Tone::kPlain},
                             std::to_string(scores_.totals[index(host)])};
-      for (const auto& column : scores_.columns)
+      for (const auto& column : scores_.columns) {
         row.emplace_back(std::to_string(column.scores[index(host)]));
+      }
       table.add(std::move(row));
     }
     page.heading("Weighted scores of the nodes that fit");

@@ -17,8 +17,9 @@ struct Resident {
 
 std::vector<Resident> residents_of(const Cluster& cluster, HostId host) {
   std::vector<Resident> residents;
-  for (const PodId id : eviction_order(cluster, host))
+  for (const PodId id : eviction_order(cluster, host)) {
     residents.push_back({&cluster.pod(id), residents.size() + 1});
+  }
   std::vector<PodId> all(cluster.pods_on(host).begin(), cluster.pods_on(host).end());
   std::ranges::sort(all);
   for (const PodId id : all) {
@@ -29,8 +30,9 @@ std::vector<Resident> residents_of(const Cluster& cluster, HostId host) {
 
 std::string state_of(const Pod& pod, std::optional<Timestamp> now) {
   if (pod.assumed) return "Assumed";
-  if (!pod.is_terminating())
+  if (!pod.is_terminating()) {
     return pod.origin == Origin::kCluster ? std::string(to_string(pod.phase)) : "New";
+  }
   return now > pod.deadline ? "Terminating, overdue" : "Terminating";
 }
 
@@ -56,8 +58,9 @@ void write_resident(Writer& writer, const Cluster& cluster, const Resident& resi
   const Amounts* usage = usage_of(cluster, pod);
   usage != nullptr ? write_amounts(writer, "usage", *usage) : void(writer.key("usage").null());
   writer.key("requestsSetBy").object([&] {
-    for (const auto& [resource, amount] : listed(pod.footprint().requests))
+    for (const auto& [resource, amount] : listed(pod.footprint().requests)) {
       writer.field(name_of(resource), request_source(*pod.spec, resource));
+    }
   });
 }
 
@@ -92,9 +95,10 @@ Table pods_table(const Cluster& cluster, HostId host, std::optional<Timestamp> n
         std::string(to_string(pod->footprint().qos)),
         {state_of(*pod, now), pod->is_terminating() ? Tone::kWarning : Tone::kPlain}};
     const auto add = [&](const Amounts* amounts) {
-      for (const ResourceId resource : {kCpu, kMemory})
+      for (const ResourceId resource : {kCpu, kMemory}) {
         row.emplace_back(amounts != nullptr ? describe_amount(resource, (*amounts)[resource])
                                             : "-");
+      }
     };
     add(&pod->footprint().requests);
     if (has_usage) add(usage_of(cluster, *pod));
@@ -118,16 +122,18 @@ void show(Page& page, const Cluster& cluster, HostId host, std::optional<Timesta
       Tone::kStrong);
   std::vector<std::string> conditions;
   conditions.reserve(node.conditions.size() + 1);
-  for (const auto& [type, status] : node.conditions)
+  for (const auto& [type, status] : node.conditions) {
     conditions.push_back(type.str() + "=" + status.str());
+  }
   if (node.unschedulable) conditions.emplace_back("cordoned");
   std::vector<std::string> taints;
   for (const Taint& taint : *node.taints) taints.push_back(taint.str());
   page.paragraph("Conditions: " + (conditions.empty() ? "none" : join(conditions, ", ")),
                  Tone::kPlain, 0, 2);
   page.paragraph("Taints: " + (taints.empty() ? "none" : join(taints, ", ")), Tone::kPlain, 0, 2);
-  if (wide)
+  if (wide) {
     page.paragraph("Labels: " + Selector::from_labels(node.labels).str(), Tone::kPlain, 0, 2);
+  }
   page.gap();
   page.table(resources_table(books, page.on_terminal()));
   show_other_counts(page, books);

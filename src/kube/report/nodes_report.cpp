@@ -12,8 +12,9 @@ namespace {
 // Every resource that the books have, in the usual order.
 std::vector<ResourceId> resources_of(const NodeBooks& books) {
   Amounts all = books.capacity;
-  for (const Amounts* more : {&books.allocatable, &books.requested, &books.limits})
+  for (const Amounts* more : {&books.allocatable, &books.requested, &books.limits}) {
     all.fill_from(*more);
+  }
   std::vector<ResourceId> resources;
   for (const auto& [resource, amount] : listed(all)) resources.push_back(resource);
   return resources;
@@ -39,8 +40,9 @@ Cell bar(const NodeBooks& books, ResourceId resource, int width) {
   };
   const int staying = cells(requested(books, resource) - books.terminating[resource]);
   std::string text;
-  for (int i = 0; i < width; ++i)
+  for (int i = 0; i < width; ++i) {
     text += i < staying ? "█" : i < cells(requested(books, resource)) ? "▒" : "·";
+  }
   return {text, tone_of(books, resource)};
 }
 
@@ -71,9 +73,10 @@ Table overview(std::span<const NamedBooks> rows, const NodeBooks& total,
       row.emplace_back(with_share(books, resource, books.requested[resource]),
                        tone_of(books, resource));
       if (bars) row.push_back(bar(books, resource, 8));
-      if (total.usage)
+      if (total.usage) {
         row.emplace_back(books.usage ? percent((*books.usage)[resource], books.metered[resource])
                                      : "-");
+      }
       if (!by_namespace) row.emplace_back(describe_amount(resource, books.free[resource]));
     }
     table.add(std::move(row));
@@ -159,8 +162,9 @@ void show_other_counts(Page& page, const NodeBooks& books) {
     }
     page.paragraph(fmt::format("{}: {}", title, join(parts, ", ")), Tone::kPlain, 0, 2);
   };
-  if (!books.terminating.empty())
+  if (!books.terminating.empty()) {
     line("Of the requested, held by terminating pods", books.terminating, books.allocatable);
+  }
   if (books.scoring[kCpu] != books.requested[kCpu] ||
       books.scoring[kMemory] != books.requested[kMemory]) {
     line("What scoring sees, with defaults for missing requests", books.scoring, books.allocatable);

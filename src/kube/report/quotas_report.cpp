@@ -31,8 +31,9 @@ void write_account(Writer& writer, const Cluster& cluster, const QuotaAccount& a
       });
   writer.key("used").object([&] {
     for (const auto& [name, hard] : quota.hard) {
-      if (const std::optional<Quantity> quantity = used(account, name))
+      if (const std::optional<Quantity> quantity = used(account, name)) {
         writer.field(name, quota_amount(name, *quantity));
+      }
     }
   });
   write_pods(writer, "pods", cluster, account.pods);

@@ -32,8 +32,9 @@ void show_table(Page& page, Table table, bool wide, std::string_view noun) {
       wide || table.rows.size() <= kMostRows + 1 ? 0 : table.rows.size() - kMostRows;
   table.rows.resize(table.rows.size() - left_out);
   page.table(table);
-  if (left_out != 0)
+  if (left_out != 0) {
     page.paragraph(fmt::format("and {} more {}; -o wide shows all", left_out, noun), Tone::kFaint);
+  }
 }
 
 }  // namespace berth::kube

@@ -69,8 +69,9 @@ std::vector<Group> group_replicas(const Cluster& cluster, std::span<const Outcom
 std::string title_of(const Cluster& cluster, const Group& group) {
   const Pod& pod = cluster.pod(group.pods.front());
   if (group.pods.size() == 1) return pod.full_name();
-  if (pod.controller.empty())
+  if (pod.controller.empty()) {
     return fmt::format("{} and {} alike", pod.full_name(), group.pods.size() - 1);
+  }
   return fmt::format("{} ({} pods)", owner_reference(cluster.catalog(), pod), group.pods.size());
 }
 
@@ -85,14 +86,17 @@ std::string nodes_of(const Cluster& cluster, const Group& group) {
 }
 
 std::string headline(const Counts& counts, std::int64_t total) {
-  if (total == 0)
+  if (total == 0) {
     return "Nothing to schedule: every pod has a node, and every workload has its pods.";
-  if (counts[0] == total)
+  }
+  if (counts[0] == total) {
     return total == 1 ? "The pod has a node." : fmt::format("All {} pods have a node.", total);
+  }
   std::vector<std::string> parts;
   for (std::size_t status = 1; status < counts.size(); ++status) {
-    if (counts[status] != 0)
+    if (counts[status] != 0) {
       parts.push_back(fmt::format("{} {}", counts[status], to_string(static_cast<Status>(status))));
+    }
   }
   return fmt::format("{} of {} {} a node: {}.", counts[0], counted(total, "pod"),
                      counts[0] == 1 || total == 1 ? "has" : "have", join(parts, ", "));
@@ -224,8 +228,9 @@ Report schedule_report(const Cluster& cluster, std::span<const Outcome> outcomes
               });
               writer.key("summary").object([&] {
                 for (std::size_t status = 0; status < counts.size(); ++status) {
-                  if (counts[status] != 0)
+                  if (counts[status] != 0) {
                     writer.field(to_string(static_cast<Status>(status)), counts[status]);
+                  }
                 }
               });
             });

@@ -49,8 +49,9 @@ const Facts& facts_of(Cause cause) { return kFacts[static_cast<std::size_t>(caus
 Plugin Reason::plugin() const { return facts_of(cause).plugin; }
 
 std::string Reason::text() const {
-  if (cause == Cause::kInsufficient && resource != kPods)
+  if (cause == Cause::kInsufficient && resource != kPods) {
     return "Insufficient " + name_of(resource);
+  }
   return std::string(facts_of(cause).text);
 }
 

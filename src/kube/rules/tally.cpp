@@ -31,8 +31,9 @@ void Tally::add(const GroupCounts& counts, double each) {
     return;
   }
   open_.clear();
-  for (const auto& [group, count] : counts.counts())
+  for (const auto& [group, count] : counts.counts()) {
     add_group(counts.groups(), group, count * each);
+  }
 }
 
 void Tally::add_group(const HostGroups& groups, GroupId group, double points) {

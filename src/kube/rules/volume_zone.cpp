@@ -35,8 +35,9 @@ std::optional<NodeSelector> nodes_in(const Place& place, const Symbol& list) {
   selector[1].labels.require({place.label, Operator::kDoesNotExist});
   selector[1].labels.require({place.successor, Operator::kIn, values});
   // A node that says nothing of where it is may be in a cluster of one zone.
-  for (const Place& any : places())
+  for (const Place& any : places()) {
     selector[2].labels.require({any.label, Operator::kDoesNotExist});
+  }
   return selector;
 }
 

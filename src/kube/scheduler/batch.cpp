@@ -100,8 +100,9 @@ class Batch {
   bool retry() {
     const std::size_t placed_before = placed_;
     std::erase_if(parked_, [&](Parked& parked) {
-      if (parked.evicted == evicted_ && (!parked.wants_company || parked.placed == placed_))
+      if (parked.evicted == evicted_ && (!parked.wants_company || parked.placed == placed_)) {
         return false;
+      }
       parked.placed = placed_;
       parked.evicted = evicted_;
       Decision decision;

@@ -155,8 +155,9 @@ Decision Engine::fail(const Filtering& filtering, const Verdicts& verdicts, bool
 
   const Diagnosis diagnosis(verdicts, parts_->view);
   Preemption preemption;
-  if (filtering.profile().preempts())
+  if (filtering.profile().preempts()) {
     preemption = parts_->preemptor.find(filtering, verdicts, diagnosis, thorough);
+  }
   if (preemption.host) {
     decision.status = Status::kScheduled;
     decision.host = preemption.host;

@@ -17,8 +17,9 @@ auto with_pods(View::Overlay& overlay, const std::vector<PodId>& pods, Attempt a
 }  // namespace
 
 std::vector<Reason> Verdicts::reasons_for(HostId host) const {
-  if (const auto found = with_nominees.find(host); found != with_nominees.end())
+  if (const auto found = with_nominees.find(host); found != with_nominees.end()) {
     return found->second;
+  }
   std::vector<Reason> reasons;
   for (const Rejection& rejection : rejections) {
     if (rejection.hosts.contains(host)) reasons.push_back(rejection.reason);

@@ -58,8 +58,9 @@ Preemption Preemptor::find(const Filtering& filtering, const Verdicts& verdicts,
   if (!thorough) keep_blocked_from_within(pod, verdicts, hopeful);
   for (const HostId host : hopeful) {
     const std::span<const Resident> lower = residents_.below(pod.priority, host);
-    if (!thorough && best && (lower.empty() || *best < std::pair(least_harm(lower), host)))
+    if (!thorough && best && (lower.empty() || *best < std::pair(least_harm(lower), host))) {
       continue;
+    }
     consider(by_trial(filtering, host, survey, result.victims), host);
   }
   if (best) {
@@ -106,8 +107,9 @@ Preemptor::Survey& Preemptor::survey_for(const Filtering& filtering) {
 HostSet Preemptor::lacking_only_room(const Pod& pod, const Verdicts& verdicts,
                                      HostSet hosts) const {
   if (std::ranges::count(*pod.spec->pod_affinity, AffinityTerm::Kind::kRequired,
-                         &AffinityTerm::kind) != 0)
+                         &AffinityTerm::kind) != 0) {
     hosts.clear();
+  }
   for (const auto& [reason, rejected] : verdicts.rejections) {
     if (reason.cause != Cause::kInsufficient) hosts -= rejected;
   }
@@ -144,8 +146,9 @@ Preemptor::Prospect Preemptor::by_sums(const Filtering& filtering, HostId host, 
     spare.push_back({resource, free - amount});
   };
   reckon(kPods, 1);
-  for (const auto& [resource, amount] : filtering.pod().footprint().requests)
+  for (const auto& [resource, amount] : filtering.pod().footprint().requests) {
     reckon(resource, amount);
+  }
   if (!texts.empty()) return survey.useless(std::move(texts));
 
   return {.harm = choose_victims(lower, [&](const Resident& resident) {
@@ -165,8 +168,9 @@ Preemptor::Prospect Preemptor::by_trial(const Filtering& filtering, HostId host,
   for (const Resident& resident : lower) overlay.remove(resident.id);
   if (!filtering.passes(overlay, Filtering::Rules::kAll)) {
     std::vector<std::string> texts;
-    for (const Reason& reason : reported(filtering.objections(overlay)))
+    for (const Reason& reason : reported(filtering.objections(overlay))) {
       texts.push_back(reason.text());
+    }
     return survey.useless(std::move(texts));
   }
 

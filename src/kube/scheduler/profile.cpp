@@ -43,8 +43,9 @@ Profile::Profile(ProfileSettings settings) : settings_(std::move(settings)) {
   }
   for (const Plugin plugin : settings_.filters) {
     filtering_ |= 1U << static_cast<int>(plugin);
-    if (const Rule* rule = rule_for(plugin))
+    if (const Rule* rule = rule_for(plugin)) {
       filters_.push_back({plugin, rule, follows_pods(plugin)});
+    }
   }
   for (const auto [plugin, weight] : settings_.scorers) {
     if (const Rule* rule = rule_for(plugin)) {

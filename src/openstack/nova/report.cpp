@@ -30,8 +30,9 @@ std::string warning_about(const Server& server, const Plan& plan) {
 
 std::string describe_allocations(const placement::Allocations& allocations) {
   std::vector<std::string> parts;
-  for (const auto& [provider, resources] : allocations)
+  for (const auto& [provider, resources] : allocations) {
     parts.push_back(placement::describe(resources));
+  }
   return join(parts, " + ");
 }
 
@@ -101,8 +102,9 @@ void show_plan(Page& page, const Scenario& scenario, const Plan& plan) {
 
   std::vector<std::string> alternates;
   alternates.reserve(plan.alternates.size());
-  for (const HostId node : plan.alternates)
+  for (const HostId node : plan.alternates) {
     alternates.push_back(scenario.host(node).hypervisor_hostname);
+  }
   if (!alternates.empty()) {
     page.gap();
     page.paragraph("Alternates: " + join(alternates, ", "));
@@ -111,8 +113,9 @@ void show_plan(Page& page, const Scenario& scenario, const Plan& plan) {
   for (const Server& server : plan.servers) {
     std::string warning = warning_about(server, plan);
     if (warning.empty()) continue;
-    if (server.node)
+    if (server.node) {
       warning = fmt::format("{}: {}", scenario.host(*server.node).hypervisor_hostname, warning);
+    }
     if (!said.insert(warning).second) continue;
     page.gap();
     page.paragraph(warning, Tone::kWarning);

@@ -90,8 +90,9 @@ void Shortlist::apply_filters(bool strict) {
   }
   checks_zone_ = strict && std::ranges::count(scenario_.config.filters, &availability_zone,
                                               &Filter::judge) == 0;
-  if (checks_zone_)
+  if (checks_zone_) {
     narrow("the zone", [this](HostId node) { return !wrong_zone(scenario_, node); });
+  }
 }
 
 std::span<const HostId> Shortlist::named() const {

@@ -57,8 +57,9 @@ std::vector<std::pair<HostId, Symbol>> exhausted(const Cloud& cloud, const Query
   for (const HostId host : cloud.tree(*cloud.find(root))) {
     for (const placement::Group& group : query.groups) {
       for (const auto& [name, amount] : group.resources) {
-        if (cloud.used(host, name) > 0 && cloud.free(host, name) < amount)
+        if (cloud.used(host, name) > 0 && cloud.free(host, name) < amount) {
           found.emplace_back(host, name);
+        }
       }
     }
   }
@@ -120,8 +121,9 @@ class HostSupply final : public Supply {
     const Host& host = scenario_.host(node);
     Stock stock = scenario_.stocks[index(node)];
     const auto report = [&](const Symbol& name, Amount total, double ratio, Amount used) {
-      if (total > 0)
+      if (total > 0) {
         stock.inventories.try_emplace(name, placement::Inventory{total, 0, 1, total, 1, ratio});
+      }
       if (used > 0) stock.used.try_emplace(name, used);
     };
     report(Symbol("VCPU"), host.vcpus_total, host.cpu_allocation_ratio, host.vcpus_used);
@@ -139,8 +141,9 @@ class HostSupply final : public Supply {
                     std::optional<Uuid> parent) {
     const Uuid uuid = Uuid::derived_from(name);
     change.providers[uuid] = {uuid, name, parent, {}, {}, stock.inventories, stock.traits};
-    if (!stock.used.empty())
+    if (!stock.used.empty()) {
       change.consumers[uuid] = {.uuid = uuid, .allocations = {{uuid, stock.used}}};
+    }
     for (std::size_t child = 0; child < stock.children.size(); ++child) {
       plant(change, stock.children[child], fmt::format("{} child {}", name, child + 1), uuid);
     }
@@ -269,8 +272,9 @@ class ServiceSupply final : public Supply {
       if (!placement::read_names(summary["traits"]).contains(placement::sharing_trait())) {
         nodes[uuid] = root->second;
       }
-      if (root->first == uuid)
+      if (root->first == uuid) {
         lend_numbers(scenario_.hosts[index(root->second)], summary["resources"]);
+      }
     }
     for (const Value candidate : answer.require("allocation_requests").items()) {
       const Allocations allocations = placement::read_allocations(candidate["allocations"]);

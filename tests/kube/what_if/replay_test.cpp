@@ -106,8 +106,9 @@ void replay_placement(World& twin, const Relocation& move) {
       spend_budgets(twin.cluster, twin.cluster.pod(victim));
       evict(twin.cluster, victim);
     }
-    if (Engine(twin.cluster, twin.situation.config()).fits(twin.cluster.pod(id), *decision.host))
+    if (Engine(twin.cluster, twin.situation.config()).fits(twin.cluster.pod(id), *decision.host)) {
       break;
+    }
   }
   ASSERT_TRUE(decision.host) << move.pod;
   EXPECT_EQ(twin.cluster.node(*decision.host).name.str(), move.to.str()) << move.pod;
@@ -123,8 +124,9 @@ void replay(World& twin, const Drain& answer) {
     }
   }
   std::int64_t waves = 0;
-  for (const Relocation& move : answer.moves)
+  for (const Relocation& move : answer.moves) {
     waves = std::max({waves, move.evicted_in, move.placed_in});
+  }
   for (std::int64_t wave = 1; wave <= waves; ++wave) {
     for (const Relocation& move : answer.moves) {
       if (move.evicted_in == wave && move.preempted_by.empty()) twin.evict_politely(move);

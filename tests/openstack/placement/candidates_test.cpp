@@ -64,8 +64,9 @@ class BruteForce {
       if (!one.inventories.contains(name) || !one.inventories.at(name).allows(amount)) return false;
     }
     if (group.in_tree && &root_of(at(*group.in_tree)) != &root_of(one)) return false;
-    if (slot.whole)
+    if (slot.whole) {
       return meets(group.traits, one.traits) && meets(group.aggregates, one.aggregates);
+    }
     if (group.in_tree && &root_of(one) != &root) return false;
     for (const Provider* concerned : {&one, &root_of(one), &root}) {
       if (overlap(group.aggregates.forbidden, concerned->aggregates)) return false;
@@ -83,8 +84,9 @@ class BruteForce {
     for (const auto& [uuid, resources] : sums) {
       for (const auto& [name, amount] : resources) {
         Amount total = amount;
-        for (auto [holder, consumer] : records_.consumers)
+        for (auto [holder, consumer] : records_.consumers) {
           total += consumer->allocations[uuid][name];
+        }
         const Inventory& inventory = at(uuid).inventories.at(name);
         if (amount > inventory.max_unit || total > inventory.capacity()) return false;
       }
@@ -99,8 +101,9 @@ class BruteForce {
       for (std::size_t j = 0; j < i; ++j) {
         const bool same = picks[i] == picks[j];
         if (same && query_.isolate && slots_[i].whole && slots_[j].whole) return false;
-        if (!same && !query_.nested && &root_of(at(picks[i])) == &root_of(at(picks[j])))
+        if (!same && !query_.nested && &root_of(at(picks[i])) == &root_of(at(picks[j]))) {
           return false;
+        }
       }
     }
     for (const Group& group : query_.groups) {
@@ -139,8 +142,9 @@ class BruteForce {
 template <typename Keys>
 auto random_condition(Random& random, const Keys& keys) {
   Condition<typename Keys::value_type> condition;
-  while (random.chance(15))
+  while (random.chance(15)) {
     condition.required.push_back({random.one_of(keys), random.one_of(keys)});
+  }
   if (random.chance(10)) condition.forbidden.insert(random.one_of(keys));
   return condition;
 }
@@ -225,8 +229,9 @@ Query gpus(int count, std::optional<std::size_t> limit) {
 TEST(Candidates, UnderALimitComeEvenlyFromAllTrees) {
   const Cloud cloud = gpu_hosts(10, 8);
   std::map<HostId, int> by_root;
-  for (const Picks& picks : search(cloud, gpus(8, 35)))
+  for (const Picks& picks : search(cloud, gpus(8, 35))) {
     ++by_root[cloud.root(*cloud.find(picks[0]))];
+  }
   EXPECT_EQ(by_root.size(), 10);
   for (const auto& [root, count] : by_root) EXPECT_THAT(count, testing::AnyOf(3, 4));
 }

@@ -22,8 +22,9 @@ void Input::read(Value document) {
   for (const Value host : record["hosts"].items()) add_host(Record(host));
   for (const Value aggregate : record["aggregates"].items()) add_aggregate(Record(aggregate));
   for (const Value service : record["services"].items()) add_service(Record(service));
-  for (const Value flavor : record["flavors"].items())
+  for (const Value flavor : record["flavors"].items()) {
     flavors_.push_back(read_flavor(Record(flavor)));
+  }
   if (const Value request = record["request"]) scenario_.request = read_request(Record(request));
 }
 
@@ -131,13 +132,15 @@ void Input::join_request() {
   Request& request = scenario_.request;
   Flavor& flavor = request.flavor;
   if (flavor.vcpus == 0 && flavor.memory_mb == 0 && flavor.extra_specs.empty()) {
-    if (flavor.name.empty())
+    if (flavor.name.empty()) {
       throw InputError("no flavor is given: set request.flavor, or --flavor");
+    }
     const auto named = std::find_if(flavors_.rbegin(), flavors_.rend(), [&](const Flavor& one) {
       return one.name == flavor.name || one.id == flavor.name;
     });
-    if (named == flavors_.rend())
+    if (named == flavors_.rend()) {
       throw InputError(fmt::format("no flavor '{}' is in the input", flavor.name));
+    }
     flavor = *named;
   }
   if (request.zone.empty()) request.zone = scenario_.config.default_schedule_zone;

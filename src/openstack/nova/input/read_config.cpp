@@ -24,8 +24,9 @@ struct Option {
 
 double number_from(std::string_view text) {
   const std::optional<double> number = openstack::parse_real(text);
-  if (!number || !std::isfinite(*number))
+  if (!number || !std::isfinite(*number)) {
     throw InputError(fmt::format("expected a number, found '{}'", text));
+  }
   return *number;
 }
 
@@ -40,8 +41,9 @@ auto sets(double Config::* member) {
 auto sets(std::int64_t Config::* member, std::int64_t least) {
   return [=](std::string_view text, Config& config) {
     const std::optional<std::int64_t> number = parse_integer(text);
-    if (number < least)
+    if (number < least) {
       throw InputError(fmt::format("expected a whole number from {}, found '{}'", least, text));
+    }
     config.*member = *number;
   };
 }

@@ -103,8 +103,9 @@ Host read_host(const Record& record, std::set<std::string>& unread) {
     host.supported_instances.push_back(texts_of(triple));
   }
   read_api_numbers(record, host);
-  for (const auto& [name, member] : kHostCounts)
+  for (const auto& [name, member] : kHostCounts) {
     host.*member = count_of(record[name], host.*member);
+  }
   for (const auto& [name, member] : kHostRatios) host.*member = real_of(record[name], 0);
   for (const char* key : {"cpu_info", "host_ip", "uuid"}) {
     if (record.has(key)) host.others.push_back({key, Datum::from(record[key])});

@@ -39,8 +39,9 @@ ServerGroup read_group(const Record& record) {
       {"anti-affinity", Policy::kAntiAffinity},
       {"soft-affinity", Policy::kSoftAffinity},
       {"soft-anti-affinity", Policy::kSoftAntiAffinity}};
-  if (!record.has("id"))
+  if (!record.has("id")) {
     record.allow_only({"name", "policy", "members", "max_server_per_host", "rules"});
+  }
   const Value policy = record.require("policy");
   if (!policies.contains(policy.string())) {
     policy.fail("expected affinity, anti-affinity, soft-affinity or soft-anti-affinity");

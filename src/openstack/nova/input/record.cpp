@@ -66,8 +66,9 @@ double real_of(Value number, double absent) {
   if (!number.is(Value::Type::kString)) return number.real(absent);
   if (number.string().empty()) return absent;
   const std::optional<double> parsed = openstack::parse_real(number.string());
-  if (!parsed || !std::isfinite(*parsed))
+  if (!parsed || !std::isfinite(*parsed)) {
     number.fail(fmt::format("expected a number, found {}", number.json()));
+  }
   return *parsed;
 }
 

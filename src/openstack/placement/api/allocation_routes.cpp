@@ -101,8 +101,9 @@ http::Response show_usages(Call& call, const Cloud& cloud) {
   std::map<std::string_view, Usage> by_type;
   for (const Uuid& uuid : cloud.consumers_of(Symbol(*project))) {
     const Consumer& consumer = *cloud.consumer(uuid);
-    if ((user && consumer.user != *user) || (!together && type && type != type_of(consumer)))
+    if ((user && consumer.user != *user) || (!together && type && type != type_of(consumer))) {
       continue;
+    }
     Usage& usage = by_type[together ? "all" : type_of(consumer)];
     ++usage.consumers;
     for (const auto& [provider, resources] : consumer.allocations) {
@@ -138,8 +139,9 @@ http::Response set_many_allocations(Call& call, Draft& draft) {
 
 http::Response delete_allocations(Call& call, Draft& draft) {
   const Consumer* const consumer = consumer_in_path(call, draft.cloud());
-  if (consumer == nullptr)
+  if (consumer == nullptr) {
     throw refusal(404, "No allocations for consumer '{}'", call.arguments[0]);
+  }
   draft.remove_consumer(consumer->uuid);
   return no_content();
 }

@@ -38,8 +38,9 @@ Allocations decode_allocations(const Call& call, const Field& allocations, bool 
   }
   for_each_by_uuid(allocations, may_be_empty ? 0 : 1, [&](const Uuid& provider, const Field& item) {
     // A client may send back what it got, so a generation is let through.
-    if (item.properties({"resources"}, {"generation"}).has("generation"))
+    if (item.properties({"resources"}, {"generation"}).has("generation")) {
       item["generation"].integer();
+    }
     decoded[provider] = decode_resources(item["resources"]);
   });
   return decoded;

@@ -87,8 +87,9 @@ void Call::negotiate_version() {
   const std::size_t dot = asked.find('.');
   const auto major = parse_integer(asked.substr(0, dot));
   const auto minor = dot == asked.npos ? std::nullopt : parse_integer(asked.substr(dot + 1));
-  if (!major || !minor)
+  if (!major || !minor) {
     throw refusal(400, "Invalid microversion: invalid version string: {}", asked);
+  }
   if (major != 1 || minor < 0 || minor > kNewestVersion) {
     throw refusal(406, "Invalid microversion: Unacceptable version header: {}", asked);
   }
@@ -139,8 +140,9 @@ http::Response Call::refuse(const Refusal& refusal) const {
   // The `openstack` client prints the last line.
   std::string detail = fmt::format("{}\n\n {}  ", text.explanation, printable(refusal.what()));
   // It may quote a header, which can hold any bytes.
-  if (!is_utf8(detail))
+  if (!is_utf8(detail)) {
     std::ranges::replace_if(detail, [](char byte) { return (byte & 0x80) != 0; }, '?');
+  }
   const double html = http::acceptance(accept_of(request), "text/html");
   const double json = http::acceptance(accept_of(request), "application/json");
   http::Response response{refusal.status, refusal.headers};

@@ -23,8 +23,9 @@ bool stops_before(const Cloud& cloud, const Query& query, const Group& faulty, B
     return true;
   }
   for (const Group* earlier = query.groups.data(); earlier != &faulty; ++earlier) {
-    if (viable_trees(cloud, {.groups = {*earlier}, .root_traits = roots}, budget).empty())
+    if (viable_trees(cloud, {.groups = {*earlier}, .root_traits = roots}, budget).empty()) {
       return true;
+    }
   }
   return !unknown_class_fault(cloud, faulty.resources) && !faulty.aggregates.required.empty() &&
          having_required(cloud, faulty.aggregates).empty();

@@ -110,8 +110,9 @@ http::Response update_inventory(Call& call, Draft& draft) {
   expect_generation(draft.cloud().provider(host), decode_generation(body));
   Provider& provider = draft.advance(host);
   check_capacity(call, "update", provider, name, inventory);
-  if (const auto fault = class_fault(draft.cloud(), name))
+  if (const auto fault = class_fault(draft.cloud(), name)) {
     throw Refusal(404, *fault).without_vary();
+  }
   if (!provider.inventories.contains(name)) {
     throw refusal(400,
                   "No inventory record with resource class for resource provider {}: No inventory "

@@ -31,8 +31,9 @@ Symbol class_in_path(const Call& call, const Cloud& cloud) {
 
 Symbol trait_in_path(const Call& call, const Cloud& cloud) {
   Symbol name(call.arguments[0]);
-  if (const auto fault = unknown_trait_fault(cloud, {.forbidden = {name}}))
+  if (const auto fault = unknown_trait_fault(cloud, {.forbidden = {name}})) {
     throw Refusal(404, *fault);
+  }
   return name;
 }
 

@@ -103,8 +103,9 @@ std::optional<std::string_view> Parameters::last(std::string_view name) const {
 std::optional<Uuid> Parameters::uuid(std::string_view name) const {
   const std::optional<std::string_view> written = last(name);
   const std::optional<Uuid> parsed = written ? Uuid::parse(*written) : std::nullopt;
-  if (written && !parsed)
+  if (written && !parsed) {
     throw bad_parameter(fmt::format("'{}' is not a 'uuid'", *written), "format");
+  }
   return parsed;
 }
 

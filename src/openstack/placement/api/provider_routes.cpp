@@ -64,8 +64,9 @@ void check_names(const Cloud& cloud, const Group& group) {
   check_traits({group.traits.required});
   if (!group.traits.required.empty() && having_required(cloud, group.traits).empty()) return;
   check_traits(group.traits);
-  if (!group.aggregates.required.empty() && having_required(cloud, group.aggregates).empty())
+  if (!group.aggregates.required.empty() && having_required(cloud, group.aggregates).empty()) {
     return;
+  }
   if (const auto fault = unknown_class_fault(cloud, group.resources)) {
     throw refusal(400, "Invalid resource class in resources parameter: {}", *fault);
   }

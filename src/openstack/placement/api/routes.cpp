@@ -108,8 +108,9 @@ const Route& find_route(Call& call, std::string_view path) {
   if (methods.empty()) throw Refusal(404, "").without_vary();
   if (too_new == nullptr) throw wrong_method(call, join(methods, ", "));
   // Alone among the routes that came later, this one is not hidden.
-  if (too_new->handler == decltype(Route::handler)(delete_inventories))
+  if (too_new->handler == decltype(Route::handler)(delete_inventories)) {
     throw wrong_method(call, "");
+  }
   throw refusal(404, "This route came with microversion 1.{}.", too_new->since);
 }
 

@@ -34,8 +34,9 @@ http::Response versions(const Call& call) {
 void allow_origin(const Call& call, http::Response& response) {
   const auto& allowed = call.settings.allowed_origins;
   const std::optional<std::string_view> origin = call.request.headers.find("Origin");
-  if (!origin || std::ranges::count(allowed, *origin) + std::ranges::count(allowed, "*") == 0)
+  if (!origin || std::ranges::count(allowed, *origin) + std::ranges::count(allowed, "*") == 0) {
     return;
+  }
   response.headers.add("Access-Control-Allow-Origin", *origin);
   response.headers.add("Access-Control-Expose-Headers",
                        "OpenStack-API-Version,X-OpenStack-Request-Id,Location");
@@ -153,8 +154,9 @@ http::Response Service::scrape() {
 void add_standard_names(Store& store, Vocabulary vocabulary,
                         const std::vector<std::string>& names) {
   for (const std::string& name : names) {
-    if (is_well_formed(name) && !name.starts_with("CUSTOM_") && name.size() <= kLongestName)
+    if (is_well_formed(name) && !name.starts_with("CUSTOM_") && name.size() <= kLongestName) {
       continue;
+    }
     throw InputError(fmt::format(
         "'{}' cannot be a standard name: those are A-Z, 0-9 and _, and do not start with CUSTOM_",
         name));

@@ -40,8 +40,9 @@ ApiSettings read_api_settings(const openstack::ConfigFile& config) {
   }
   settings.trust_proxy =
       config["oslo_middleware"].boolean("enable_proxy_headers_parsing").value_or(false);
-  if (const auto origins = config["cors"].list("allowed_origin"))
+  if (const auto origins = config["cors"].list("allowed_origin")) {
     settings.allowed_origins = *origins;
+  }
   return settings;
 }
 

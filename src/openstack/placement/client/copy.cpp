@@ -45,8 +45,9 @@ std::vector<std::string> differences(const Change& source, const Change& target)
 
 std::vector<HostId> parents_first(const Cloud& cloud) {
   std::vector<HostId> hosts;
-  for (const HostId root : cloud.roots())
+  for (const HostId root : cloud.roots()) {
     std::ranges::copy(cloud.tree(root), std::back_inserter(hosts));
+  }
   return hosts;
 }
 

@@ -65,8 +65,9 @@ std::set<Symbol> list_names(Client& client, Vocabulary vocabulary) {
     client.get("/traits", [&](Value body) { names = read_names(body["traits"]); });
   } else {
     client.get("/resource_classes", [&](Value body) {
-      for (const Value item : body["resource_classes"].items())
+      for (const Value item : body["resource_classes"].items()) {
         names.emplace(item["name"].string());
+      }
     });
   }
   return names;
