@@ -1,5 +1,6 @@
 #include "cli/kube_commands.h"
 #include "cli/question.h"
+#include "cli/terminal.h"
 #include "kube/analysis/lookup.h"
 #include "kube/report/reports.h"
 
@@ -29,6 +30,9 @@ struct Nodes : Question {
                                       : kube::books_by_label(cluster, hosts, Symbol(by))) {
         rows.push_back({value, std::move(books)});
       }
+    }
+    if (sort_by.ends_with("-usage") && !total.usage) {
+      report_warning("--sort-by " + sort_by + " has no effect: the input holds no metrics");
     }
     if (sort_by != "name") kube::sort_fullest_first(rows, sort_by);
     print(kube::nodes_report(rows, total, by));

@@ -108,6 +108,8 @@ def test_nodes_are_sorted_selected_and_totalled(berth):
         return [each["name"] for each in ask(f"nodes {flags}", *objects)["nodes"]]
 
     assert names("--sort-by cpu") == ["cedar", "alder", "birch"]
+    unmetered = berth("nodes", "--sort-by", "cpu-usage", "-f", "-", stdin=as_list(*objects))
+    assert unmetered.code == 0 and "the input holds no metrics" in unmetered.err
     assert names(f"-l {ZONE}=b") == ["birch", "cedar"]
     groups = ask(f"nodes --by {ZONE}", *objects)["groups"]
     assert [each["allocatable"]["cpu"] for each in groups] == [4000, 8000]
