@@ -96,13 +96,17 @@ spec:
           topologyKey: kubernetes.io/hostname
           whenUnsatisfiable: ScheduleAnyway
           labelSelector: {matchLabels: {app: web}}
+        - maxSkew: 5
+          topologyKey: zone
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector: {matchLabels: {app: web}}
 )";
   for (int size = 1; size <= 60; ++size) {
     yaml += absl::Substitute(
         "---\n{kind: Node, apiVersion: v1, metadata: {name: n$0, "
-        "labels: {kubernetes.io/hostname: n$0}}, "
+        "labels: {kubernetes.io/hostname: n$0, zone: z$2}}, "
         "status: {allocatable: {pods: 110, memory: 1Gi, cpu: $1m}}}\n",
-        size, 100 * size);
+        size, 100 * size, size % 3);
   }
   const auto situation = situation_from(yaml);
   Cluster& cluster = situation->cluster();

@@ -13,7 +13,7 @@ void Tally::reset(SetPool& sets) {
 
 void Tally::add(const HostSet& hosts, double points) {
   if (points == 0) return;
-  if (!is_dense() && runs_ < kMostRuns) return start_run(hosts, points);
+  if (!is_dense() && runs_ < kMostRuns) return add_layer(hosts, points, false);
   if (!is_dense()) make_dense();
   for (const HostId host : hosts) column_[index(host)] += points;
 }
@@ -23,7 +23,7 @@ void Tally::add(const GroupCounts& counts, double each) {
     const std::size_t before = layers_.size();
     for (const GroupCounts::Level& level : counts.levels()) {
       if (layers_.size() > before) {
-        layers_.push_back({&level.hosts, level.count * each, /*continues_run=*/true});
+        add_layer(level.hosts, level.count * each, /*continues_run=*/true);
       } else {
         add(level.hosts, level.count * each);
       }
@@ -42,20 +42,20 @@ void Tally::add_group(const HostGroups& groups, GroupId group, double points) {
     for (const auto& [open_points, hosts] : open_) {
       if (open_points == points) return groups.add_members(group, *hosts);
     }
-    if (runs_ < kMostRuns) {
+    if (runs_ + open_.size() < kMostRuns) {
       HostSet& hosts = sets_->empty();
       groups.add_members(group, hosts);
       open_.emplace_back(points, &hosts);
-      return start_run(hosts, points);
+      return add_layer(hosts, points, /*continues_run=*/open_.size() > 1);
     }
     make_dense();
   }
   for (const HostId host : groups.members(group)) column_[index(host)] += points;
 }
 
-void Tally::start_run(const HostSet& hosts, double points) {
-  layers_.push_back({&hosts, points});
-  ++runs_;
+void Tally::add_layer(const HostSet& hosts, double points, bool continues_run) {
+  layers_.push_back({&hosts, points, continues_run});
+  if (!continues_run) ++runs_;
 }
 
 void Tally::make_dense() {

@@ -50,7 +50,7 @@ class Tally {
   static constexpr std::size_t kMostRuns = 16;
 
   void add_group(const HostGroups& groups, GroupId group, double points);
-  void start_run(const HostSet& hosts, double points);
+  void add_layer(const HostSet& hosts, double points, bool continues_run);
   void make_dense();
 
   SetPool* sets_ = nullptr;

@@ -35,7 +35,7 @@ void Scoring::collect(const Profile& profile, const Pod& pod, const HostSet& fea
 bool Scoring::divide(const HostSet& feasible) {
   cells_.assign(1, {&view_.sets().copy(feasible)});
   HostSet* spare = &view_.sets().any();
-  // Each cell costs a search of the tree, so with fewer nodes to a cell they are scored singly.
+  // Each cell costs passes over a whole set, so with fewer nodes to a cell they are scored singly.
   constexpr std::size_t kNodesPerCell = 8;
   const std::size_t most_cells = std::clamp<std::size_t>(feasible.room() / kNodesPerCell, 48, 1024);
   // The cells that the present run of layers has not reached come first.
@@ -44,7 +44,12 @@ bool Scoring::divide(const HostSet& feasible) {
     if (voices_[voice].tally.is_dense()) return false;
     for (const auto& [hosts, points, continues_run] : voices_[voice].tally.layers()) {
       if (!continues_run) unreached = cells_.size();
+      // A layer that has none of the nodes, or all, cuts no cell.
       if (unreached > 2 && !feasible.intersects(*hosts)) continue;
+      if (unreached > 2 && !continues_run && ((*spare = feasible) -= *hosts).empty()) {
+        for (Cell& cell : cells_) cell.points[voice] += points;
+        continue;
+      }
       for (std::size_t i = unreached; i-- > 0;) {
         if (!cells_[i].hosts->intersects(*hosts)) continue;
         if (cells_[i].hosts->split(*hosts, *spare)) {
