@@ -25,8 +25,6 @@ class ScoreColumn {
   void finish(const HostSet& open);
 
   void set(HostId host, Score score);
-  // Announces a set(), so that the wait for memory overlaps the work of finding the score.
-  void expect(HostId host) const { __builtin_prefetch(&levels_.front()[index(host)], 1); }
 
   Score operator[](HostId host) const { return levels_.front()[index(host)]; }
   const HostSet& fitting() const { return fitting_; }

@@ -19,10 +19,9 @@ class Batch {
     const auto rank = [&](PodId id) { return queue_rank(cluster_.pod(id)); };
     if (!std::ranges::is_sorted(waiting, {}, rank)) std::ranges::stable_sort(waiting, {}, rank);
     outcomes_.reserve(waiting.size());
-    for (std::size_t i = 0; i < waiting.size(); ++i) {
-      if (i + 2 < waiting.size()) fetch_ahead(waiting[i + 1], waiting[i + 2]);
-      place_replacements(cluster_.pod(waiting[i]).priority);
-      place(waiting[i]);
+    for (const PodId id : waiting) {
+      place_replacements(cluster_.pod(id).priority);
+      place(id);
     }
     do {
       place_replacements(std::nullopt);
@@ -39,17 +38,6 @@ class Batch {
     std::size_t placed;
     std::size_t evicted;
   };
-
-  // What pods share lies scattered over memory, and each step to it would be a wait.
-  void fetch_ahead(PodId next, PodId after_next) const {
-    const PodSpec& near = *cluster_.pod(next).spec;
-    __builtin_prefetch(near.pod_affinity->data());
-    __builtin_prefetch(&*near.spread);
-    const Pod& far = cluster_.pod(after_next);
-    __builtin_prefetch(&*far.labels);
-    const auto* const spec = reinterpret_cast<const char*>(&*far.spec);
-    for (std::size_t line = 0; line < sizeof(PodSpec); line += 64) __builtin_prefetch(spec + line);
-  }
 
   void place(PodId id) {
     constexpr std::size_t kReportEvery = 1024;

@@ -112,7 +112,6 @@ bool ShapeCache::mend(const Shape& shape, const Footprint& footprint, Entry& ent
   for (std::size_t i = 0; i < rows_.size(); ++i) {
     const auto [host, pod] = (*changes)[i];
     rows_[i] = host;
-    entry.column.expect(host);
     if (pod == Cluster::kNoPod) entry.open.set(host, is_open(host, shape.barred));
   }
   rescore_rows(shape, footprint, entry);
