@@ -98,6 +98,15 @@ def test_a_snapshot_gives_the_same_answers_and_no_secret(api, berth, form):
         assert saved.json == berth(question, "-o", "json", *live).json
 
 
+def test_a_snapshot_of_the_first_release_opens_whole(berth):
+    result = berth("schedule", "-o", "json", "-f", "tests/e2e/snapshot_1.json")
+    messages = {each["name"]: each["message"] for each in result.json["pods"]}
+    assert "1 Insufficient cpu" in messages["large"]
+    # Only its gaps say that it has no claim because the cluster had none.
+    assert 'persistentvolumeclaim "missing" not found' in messages["stored"]
+    assert "no ResourceQuota was read" in result.err
+
+
 def test_a_snapshot_of_a_newer_release_is_refused(berth):
     newer = {"kind": "List", "berthSnapshot": {"version": 2}, "items": [node("n")]}
     result = berth("nodes", "-f", "-", stdin=json.dumps(newer))
