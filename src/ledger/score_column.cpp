@@ -12,7 +12,8 @@ constexpr std::uint64_t kWholeBlock = ~std::uint64_t{0};
 std::span<Score> ScoreColumn::rewrite(std::size_t room) {
   if (levels_.empty() || fitting_.room() != room) {
     fitting_.resize(room);
-    levels_.assign(1, Aligned<Score>(std::max(room, kBlock), kNoFit));
+    levels_.clear();
+    levels_.emplace_back(std::max(room, kBlock), kNoFit);
     while (levels_.back().size() > kBlock) {
       levels_.emplace_back(blocks_for(levels_.back().size() / kBlock) * kBlock, kNoFit);
     }
