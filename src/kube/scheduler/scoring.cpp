@@ -38,6 +38,9 @@ bool Scoring::divide(const HostSet& feasible) {
   // Each cell costs passes over a whole set, so with fewer nodes to a cell they are scored singly.
   constexpr std::size_t kNodesPerCell = 8;
   const std::size_t most_cells = std::clamp<std::size_t>(feasible.room() / kNodesPerCell, 48, 1024);
+  const auto covers_all = [&](const HostSet& hosts) {
+    return ((*spare = feasible) -= hosts).empty();
+  };
   // The cells that the present run of layers has not reached come first.
   std::size_t unreached = 0;
   for (std::size_t voice = 0; voice < speaking_; ++voice) {
@@ -46,7 +49,7 @@ bool Scoring::divide(const HostSet& feasible) {
       if (!continues_run) unreached = cells_.size();
       // A layer that has none of the nodes, or all, cuts no cell.
       if (unreached > 2 && !feasible.intersects(*hosts)) continue;
-      if (unreached > 2 && !continues_run && ((*spare = feasible) -= *hosts).empty()) {
+      if (unreached > 2 && !continues_run && covers_all(*hosts)) {
         for (Cell& cell : cells_) cell.points[voice] += points;
         continue;
       }
