@@ -23,15 +23,15 @@ void GroupCounts::add(HostId host, std::int32_t change) {
 
 void GroupCounts::move(GroupId group, std::int32_t from, std::int32_t to) {
   if (to != 0) {
-    auto level = std::ranges::find(levels_, to, &Level::count);
-    if (level == levels_.end()) {
+    auto level = std::ranges::lower_bound(levels_, to, {}, &Level::count);
+    if (level == levels_.end() || level->count != to) {
       level = levels_.insert(level, {to, 0, HostSet(groups_->grouped().room())});
     }
     ++level->groups;
     groups_->add_members(group, level->hosts);
   }
   if (from != 0) {
-    const auto level = std::ranges::find(levels_, from, &Level::count);
+    const auto level = std::ranges::lower_bound(levels_, from, {}, &Level::count);
     groups_->remove_members(group, level->hosts);
     if (--level->groups == 0) levels_.erase(level);
   }

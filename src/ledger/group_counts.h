@@ -32,8 +32,8 @@ class GroupCounts {
   // The least count, given that so many groups take part.
   std::int32_t least(std::size_t among) const;
 
-  // The same counts as sets. They are kept only where that is the quicker way to go through them:
-  // for many groups of one host each.
+  // The same counts as sets, the least first. They are kept only where that is the quicker way to
+  // go through them: for many groups of one host each.
   bool has_levels() const { return has_levels_; }
   const std::vector<Level>& levels() const { return levels_; }
 

@@ -79,43 +79,76 @@ TEST(Engine, DecidesWithItsCachesAsANewOneDoesWithout) {
   for (const int count : seen) EXPECT_GT(count, 100);
 }
 
-TEST(Engine, DecidesAsWithoutItsCachesWhenNodesHoldManyDifferentNumbersOfReplicas) {
-  std::string yaml = R"(
+// Nodes of many sizes, some without a zone, and a workload that softly counts its own replicas.
+std::string crowded_cluster(Random& random) {
+  const auto preferred = [&](const char* key) {
+    return absl::Substitute(
+        "{weight: $0, podAffinityTerm: {topologyKey: $1, labelSelector: {matchLabels: {app: "
+        "web}}}}",
+        random.between(1, 100), key);
+  };
+  const auto spread = [&](const char* key) {
+    return absl::Substitute(
+        "{maxSkew: $0, topologyKey: $1, whenUnsatisfiable: ScheduleAnyway, "
+        "labelSelector: {matchLabels: {app: web}}}",
+        random.between(1, 5), key);
+  };
+  const auto some_of = [&](const auto& term) {
+    std::string terms;
+    for (const char* key : {"kubernetes.io/hostname", "zone", "slot"}) {
+      if (random.chance(50)) terms += term(key) + ", ";
+    }
+    return terms;
+  };
+  const std::string constraints = some_of(spread);
+  const std::string attracting = some_of(preferred);
+  const std::string repelling = some_of(preferred);
+  std::string yaml = absl::Substitute(R"(
 kind: Deployment
 apiVersion: apps/v1
 metadata: {name: web}
 spec:
-  replicas: 1500
+  replicas: 600
   selector: {matchLabels: {app: web}}
   template:
     metadata: {labels: {app: web}}
     spec:
       containers: [{name: web, image: web, resources: {requests: {cpu: 100m}}}]
-      topologySpreadConstraints:
-        - maxSkew: 1
-          topologyKey: kubernetes.io/hostname
-          whenUnsatisfiable: ScheduleAnyway
-          labelSelector: {matchLabels: {app: web}}
-        - maxSkew: 5
-          topologyKey: zone
-          whenUnsatisfiable: ScheduleAnyway
-          labelSelector: {matchLabels: {app: web}}
-)";
-  for (int size = 1; size <= 60; ++size) {
+      topologySpreadConstraints: [$0]
+      affinity:
+        podAffinity: {preferredDuringSchedulingIgnoredDuringExecution: [$1]}
+        podAntiAffinity: {preferredDuringSchedulingIgnoredDuringExecution: [$2]}
+)",
+                                      constraints, attracting, repelling);
+  for (int number = 1; number <= 70; ++number) {
     yaml += absl::Substitute(
         "---\n{kind: Node, apiVersion: v1, metadata: {name: n$0, "
-        "labels: {kubernetes.io/hostname: n$0, zone: z$2}}, "
-        "status: {allocatable: {pods: 110, memory: 1Gi, cpu: $1m}}}\n",
-        size, 100 * size, size % 3);
+        "labels: {kubernetes.io/hostname: n$0, slot: s$0, $1: z$2}}, "
+        "status: {allocatable: {pods: 110, memory: 1Gi, cpu: $3m}}}\n",
+        number, random.chance(90) ? "zone" : "other", number % 3, 100 * random.between(20, 50));
+    for (auto replica = random.between(0, 12); replica > 0; --replica) {
+      yaml += absl::Substitute(
+          "---\n{kind: Pod, apiVersion: v1, metadata: {name: p$0-$1, labels: {app: web}}, "
+          "spec: {nodeName: n$0, containers: [{name: web, image: web}]}}\n",
+          number, replica);
+    }
   }
-  const auto situation = situation_from(yaml);
-  Cluster& cluster = situation->cluster();
-  ASSERT_EQ(situation->arrivals().waiting.size(), 1500U);
-  for (const PodId id : situation->arrivals().waiting) {
-    const Decision decision = situation->engine().decide(cluster.pod(id));
-    ASSERT_TRUE(decision.fits_now());
-    ASSERT_EQ(decision.host, situation->engine().examine(cluster.pod(id)).decision.host);
-    cluster.bind(id, *decision.host);
+  return yaml;
+}
+
+TEST(Engine, DecidesAsWithoutItsCachesWhenNodesHoldManyDifferentNumbersOfReplicas) {
+  for (std::uint64_t seed = 0; seed < 30; ++seed) {
+    Random random(seed);
+    const auto situation = situation_from(crowded_cluster(random));
+    Cluster& cluster = situation->cluster();
+    ASSERT_GT(situation->arrivals().waiting.size(), 50U);
+    for (const PodId id : situation->arrivals().waiting) {
+      const Decision decision = situation->engine().decide(cluster.pod(id));
+      ASSERT_TRUE(decision.fits_now());
+      ASSERT_EQ(decision.host, situation->engine().examine(cluster.pod(id)).decision.host)
+          << "seed " << seed;
+      cluster.bind(id, *decision.host);
+    }
   }
 }
 

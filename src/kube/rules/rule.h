@@ -33,7 +33,7 @@ class Rule {
 
   // Gives raw points to the nodes that fit. Returns false if it has nothing to say about the pod.
   virtual bool score(const Pod&, View&, const HostSet& /*feasible*/, Tally&) const { return false; }
-  // From raw points to 0..kMaxScore.
+  // From raw points to 0..kMaxScore. As the points grow, the score must move one way only.
   virtual Score normalise(const Pod&, double points, PointRange) const {
     return static_cast<Score>(points);
   }

@@ -7,6 +7,7 @@ namespace berth::kube {
 void Tally::reset(SetPool& sets) {
   sets_ = &sets;
   layers_.clear();
+  ladder_.clear();
   runs_ = 0;
   column_.clear();
 }
@@ -19,9 +20,17 @@ void Tally::add(const HostSet& hosts, double points) {
 }
 
 void Tally::add(const GroupCounts& counts, double each) {
+  const std::vector<GroupCounts::Level>& levels = counts.levels();
+  if (levels.size() >= kShortestLadder && levels.front().count > 0 && ladder_.empty() &&
+      !is_dense()) {
+    for (const GroupCounts::Level& level : levels) {
+      ladder_.push_back({&level.hosts, level.count * each});
+    }
+    return;
+  }
   if (counts.has_levels()) {
     const std::size_t before = layers_.size();
-    for (const GroupCounts::Level& level : counts.levels()) {
+    for (const GroupCounts::Level& level : levels) {
       if (layers_.size() > before) {
         add_layer(level.hosts, level.count * each, /*continues_run=*/true);
       } else {
@@ -60,6 +69,8 @@ void Tally::add_layer(const HostSet& hosts, double points, bool continues_run) {
 
 void Tally::make_dense() {
   column_.assign(sets_->room(), 0);
+  layers_.insert(layers_.end(), ladder_.begin(), ladder_.end());
+  ladder_.clear();
   for (const Layer& layer : layers_) {
     for (const HostId host : *layer.hosts) column_[index(host)] += layer.points;
   }

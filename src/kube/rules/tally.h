@@ -41,13 +41,17 @@ class Tally {
   }
 
   bool is_dense() const { return !column_.empty(); }
-  // Empty if it is dense.
+  bool empty() const { return !is_dense() && layers_.empty() && ladder_.empty(); }
+  // Both are empty if it is dense. The ladder is one long run, in order of distance from 0 points
+  // and all on one side of it. It is added last, so that every way of adding rounds alike.
   std::span<const Layer> layers() const { return layers_; }
+  std::span<const Layer> ladder() const { return ladder_; }
   // By host. This makes it dense.
   std::span<const double> column();
 
  private:
   static constexpr std::size_t kMostRuns = 16;
+  static constexpr std::size_t kShortestLadder = 6;
 
   void add_group(const HostGroups& groups, GroupId group, double points);
   void add_layer(const HostSet& hosts, double points, bool continues_run);
@@ -55,6 +59,7 @@ class Tally {
 
   SetPool* sets_ = nullptr;
   std::vector<Layer> layers_;
+  std::vector<Layer> ladder_;
   std::size_t runs_ = 0;
   // The layers that further groups of the same division may join.
   std::vector<std::pair<double, HostSet*>> open_;

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <array>
-#include <optional>
+#include <span>
 #include <vector>
 
 #include "kube/scheduler/profile.h"
@@ -39,18 +39,32 @@ class Scoring {
     const Profile::Scorer* scorer = nullptr;
     Tally tally;
     PointRange range;
+
+    Score score(const Pod& pod, double points) const {
+      return scorer->weight * scorer->rule->normalise(pod, points, range);
+    }
   };
-  // Nodes to which every rule gives the same points.
+  // Nodes to which every rule gives the same points, its ladder apart.
   struct Cell {
     HostSet* hosts;
     std::array<double, kMostScorers> points{};
     Score bonus = 0;
   };
+  // The points on one step of a ladder, and the feasible nodes on that step or under it.
+  struct Step {
+    double points;
+    const HostSet* up_to;
+  };
 
   void collect(const Profile& profile, const Pod& pod, const HostSet& feasible, bool silent_too);
   bool divide(const HostSet& feasible);
+  bool award(const Pod& pod, const HostSet& feasible);
+  void find_steps(std::size_t voice, const HostSet& feasible);
+  bool award_by_steps(std::size_t voice, const Pod& pod);
+  bool has_most_cells() const;
+  bool covers(const HostSet& whole, const HostSet& part) const;
   void merge_equal_cells();
-  HostId best_by_cells(const Pod& pod, ScoreColumn& column);
+  HostId best_by_cells(ScoreColumn& column);
   HostId best_by_nodes(const Pod& pod, const HostSet& feasible, const ScoreColumn& column);
   void add_scores(Voice& voice, const Pod& pod, const HostSet& feasible,
                   std::vector<Score>& scores);
@@ -59,6 +73,9 @@ class Scoring {
   std::array<Voice, kMostScorers> voices_;
   std::size_t speaking_ = 0;
   std::vector<Cell> cells_;
+  std::vector<Step> steps_;
+  // For each cell, from the lowest step that has one of its nodes to the highest.
+  std::vector<std::span<const Step>> reaches_;
   std::vector<Score> bonuses_;
 };
 
