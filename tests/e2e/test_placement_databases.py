@@ -176,6 +176,13 @@ def test_a_sqlite_file_that_is_moved_takes_no_more_writes_and_loses_none(tmp_pat
         assert api.part(host, "usages") == {"VCPU": 0}
 
 
+def test_a_database_in_memory_serves_and_warns_that_nothing_is_kept():
+    with BerthPlacement(BERTH, database="sqlite:///:memory:") as service:
+        api = Api(service.url)
+        assert api.claim(new_uuid(), api.add_provider("host", VCPU=8), VCPU=1).status == 204
+        assert "lost when berth stops" in service.log
+
+
 def serve(berth, url):
     return berth("placement", "serve", "--auth=noauth2", "--listen=127.0.0.1:0", "--database", url)
 

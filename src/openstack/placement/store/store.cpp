@@ -31,6 +31,9 @@ const std::string& upsert(Dialect dialect) {
 
 Store::Store(std::string_view url, std::int64_t history)
     : url_(parse_database_url(url)), history_(history), database_(open_database(url_)) {
+  if (url_.dialect == Dialect::kSqlite && url_.shown == ":memory:") {
+    log(LogLevel::kWarning, "the database is in memory: all it holds is lost when berth stops");
+  }
   catch_up();
 }
 
