@@ -46,7 +46,7 @@ std::int32_t GroupCounts::least(std::size_t among) const {
   std::int32_t least =
       counts_.empty() || counts_.size() < among ? 0 : std::numeric_limits<std::int32_t>::max();
   if (has_levels_) {
-    for (const Level& level : levels_) least = std::min(least, level.count);
+    if (!levels_.empty()) least = std::min(least, levels_.front().count);
   } else {
     for (const auto& [group, count] : counts_) least = std::min(least, count);
   }

@@ -20,28 +20,26 @@ void Tally::add(const HostSet& hosts, double points) {
 }
 
 void Tally::add(const GroupCounts& counts, double each) {
-  const std::vector<GroupCounts::Level>& levels = counts.levels();
-  if (levels.size() >= kShortestLadder && levels.front().count > 0 && ladder_.empty() &&
-      !is_dense()) {
-    for (const GroupCounts::Level& level : levels) {
-      ladder_.push_back({&level.hosts, level.count * each});
-    }
-    return;
-  }
-  if (counts.has_levels()) {
-    const std::size_t before = layers_.size();
-    for (const GroupCounts::Level& level : levels) {
-      if (layers_.size() > before) {
-        add_layer(level.hosts, level.count * each, /*continues_run=*/true);
-      } else {
-        add(level.hosts, level.count * each);
-      }
-    }
-    return;
-  }
+  if (counts.has_levels()) return add_levels(counts.levels(), each);
   open_.clear();
   for (const auto& [group, count] : counts.counts()) {
     add_group(counts.groups(), group, count * each);
+  }
+}
+
+void Tally::add_levels(std::span<const GroupCounts::Level> levels, double each) {
+  const bool is_ladder = levels.size() >= kShortestLadder && levels.front().count > 0 &&
+                         ladder_.empty() && !is_dense();
+  const std::size_t before = layers_.size();
+  for (const GroupCounts::Level& level : levels) {
+    const double points = level.count * each;
+    if (is_ladder) {
+      ladder_.push_back({&level.hosts, points});
+    } else if (layers_.size() > before) {
+      add_layer(level.hosts, points, /*continues_run=*/true);
+    } else {
+      add(level.hosts, points);
+    }
   }
 }
 

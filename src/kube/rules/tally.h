@@ -53,6 +53,7 @@ class Tally {
   static constexpr std::size_t kMostRuns = 16;
   static constexpr std::size_t kShortestLadder = 6;
 
+  void add_levels(std::span<const GroupCounts::Level> levels, double each);
   void add_group(const HostGroups& groups, GroupId group, double points);
   void add_layer(const HostSet& hosts, double points, bool continues_run);
   void make_dense();

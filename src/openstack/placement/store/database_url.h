@@ -11,7 +11,7 @@ enum class Dialect : std::uint8_t { kSqlite, kPostgres, kMysql };
 struct DatabaseUrl {
   Dialect dialect;
   std::string connection;  // For the driver. It holds the password.
-  std::string shown;       // For messages.
+  std::string shown;       // For messages. For SQLite it is the file's name.
 };
 
 // A URL as placement.conf has it. Throws InputError, which never quotes the password.
