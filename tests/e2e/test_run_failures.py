@@ -93,8 +93,9 @@ def test_a_pod_that_grows_before_its_binding_is_decided_again(cluster, proxy, st
 
     grown = []
     proxy.intercept = grow_first
+    cluster.create(node("a"))  # Nodes and pods have watches of their own, and either may lag.
     berth = start(server=proxy.url)
-    cluster.create(node("a"), pod("grows", "1"))
+    cluster.create(pod("grows", "1"))
     assert "Insufficient cpu" in cluster.left_waiting("grows")
     assert grown and berth.holders("a") == {}
 
