@@ -4,6 +4,7 @@ import contextlib
 import http.client
 import os
 import signal
+import sqlite3
 import threading
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -174,6 +175,15 @@ def test_a_sqlite_file_that_is_moved_takes_no_more_writes_and_loses_none(tmp_pat
         file.write_bytes(aside.read_bytes())
         wait_until(lambda: api.call("GET", "/healthz").status == 200)
         assert api.part(host, "usages") == {"VCPU": 0}
+
+
+def test_a_replica_waits_for_another_that_is_setting_up_the_sqlite_file(tmp_path):
+    file = tmp_path / "placement.db"
+    other = sqlite3.connect(file, check_same_thread=False)
+    other.execute("BEGIN IMMEDIATE")
+    threading.Timer(1, other.close).start()
+    with BerthPlacement(BERTH, database=f"sqlite:///{file}") as service:
+        assert Api(service.url).call("PUT", "/traits/CUSTOM_FIRST").status == 201
 
 
 def test_a_database_in_memory_serves_and_warns_that_nothing_is_kept():

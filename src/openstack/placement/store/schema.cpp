@@ -104,14 +104,26 @@ void migrate(Database& database, const std::string& shown) {
   if (dialect == Dialect::kMysql) database.value("SELECT RELEASE_LOCK('berth_schema')");
 }
 
-}  // namespace
-
-std::unique_ptr<Database> open_database(const DatabaseUrl& url) {
+std::unique_ptr<Database> open_and_migrate(const DatabaseUrl& url) {
   auto database = std::make_unique<Database>(url);
   const std::int64_t version = checked_version(*database, url.shown);
   configure_session(*database);
   if (version < kSchemaVersion) migrate(*database, url.shown);
   return database;
+}
+
+}  // namespace
+
+std::unique_ptr<Database> open_database(const DatabaseUrl& url) {
+  try {
+    return open_and_migrate(url);
+  } catch (const ServerError&) {
+    if (url.dialect != Dialect::kSqlite) throw;
+  }
+  // While one replica switches a new file to WAL, SQLite fails another's switch without waiting.
+  // A transaction does wait, and the switch has been made by the time it begins.
+  Database(url).execute("BEGIN IMMEDIATE");
+  return open_and_migrate(url);
 }
 
 std::unique_ptr<Database> reopen_database(const DatabaseUrl& url) {
