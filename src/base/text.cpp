@@ -50,17 +50,29 @@ std::optional<std::int64_t> parse_integer(std::string_view text) {
   return value;
 }
 
+std::optional<Control> leading_control(std::string_view text) {
+  const auto byte = [&](std::size_t i) -> char32_t {
+    return i < text.size() ? static_cast<unsigned char>(text[i]) : 0;
+  };
+  if (byte(0) == 0xc2 && byte(1) >= 0x80 && byte(1) < 0xa0) return Control{byte(1), 2};
+  if (text.starts_with("\xd8\x9c")) return Control{0x61c, 2};
+  if (byte(0) != 0xe2 || byte(1) >> 6 != 2 || byte(2) >> 6 != 2) return std::nullopt;
+  const char32_t code = 0x2000 | (byte(1) & 0x3f) << 6 | (byte(2) & 0x3f);
+  const bool steers = code == 0x200e || code == 0x200f || (code >= 0x2028 && code <= 0x202e) ||
+                      (code >= 0x2066 && code <= 0x2069);
+  return steers ? std::optional(Control{code, 3}) : std::nullopt;
+}
+
 std::string printable(std::string_view text) {
   std::string safe;
   safe.reserve(text.size());
   for (std::size_t i = 0; i < text.size(); ++i) {
     const auto byte = static_cast<unsigned char>(text[i]);
-    const auto next = static_cast<unsigned char>(i + 1 < text.size() ? text[i + 1] : 0);
     if (byte < 0x20 || byte == 0x7f) {
       safe += fmt::format("\\x{:02x}", byte);
-    } else if (byte == 0xc2 && next >= 0x80 && next < 0xa0) {  // The C1 controls, in UTF-8.
-      safe += fmt::format("\\u{:04x}", next);
-      ++i;
+    } else if (const std::optional<Control> control = leading_control(text.substr(i))) {
+      safe += fmt::format("\\u{:04x}", static_cast<std::uint32_t>(control->code));
+      i += control->bytes - 1;
     } else {
       safe += text[i];
     }

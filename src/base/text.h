@@ -24,6 +24,15 @@ std::string_view trim(std::string_view text);
 // The whole text as a decimal integer with an optional sign.
 std::optional<std::int64_t> parse_integer(std::string_view text);
 
+// A character beyond ASCII that steers a terminal or turns text around: a C1 control, a line or
+// paragraph separator, or a bidirectional control.
+struct Control {
+  char32_t code;
+  std::size_t bytes;
+};
+// Nothing unless the text, in UTF-8, starts with one.
+std::optional<Control> leading_control(std::string_view text);
+
 // Control characters become escapes, so that a user's text cannot drive a terminal.
 std::string printable(std::string_view text);
 

@@ -1,5 +1,8 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <cstdio>
+#include <cstdlib>
+#include <new>
 #include <span>
 
 #include "base/error.h"
@@ -58,9 +61,16 @@ std::vector<std::string> arguments_for_cli11(int argc, const char* const* argv) 
   return arguments;
 }
 
+// Any thread may run out, also where nothing can be thrown. So it allocates and unwinds nothing.
+[[noreturn]] void end_out_of_memory() {
+  std::fputs("berth: out of memory\n", stderr);
+  std::_Exit(static_cast<int>(ExitCode::kBadInput));
+}
+
 }  // namespace
 
 ExitCode run(const Command& root, const std::string& version, int argc, const char* const* argv) {
+  std::set_new_handler(end_out_of_memory);
   // For the installer and the shells, and so left out of the help.
   const std::vector<std::string_view> words(argv, argv + argc);
   if (argc > 1 && (words[1] == "__manual" || words[1] == "__complete")) {
@@ -85,6 +95,8 @@ ExitCode run(const Command& root, const std::string& version, int argc, const ch
   } catch (const ServerError& error) {
     report_error(error.what());
     return ExitCode::kServerFailed;
+  } catch (const std::bad_alloc&) {
+    end_out_of_memory();
   } catch (const std::exception& error) {
     report_error(error.what());
   }

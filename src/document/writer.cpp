@@ -10,6 +10,7 @@
 #include <system_error>
 #include <utility>
 
+#include "base/text.h"
 #include "document/value.h"
 #include "document/yaml_scalar.h"
 
@@ -21,7 +22,7 @@ constexpr std::size_t kExpandedLevels = 2;
 
 bool needs_escape(char c) {
   return static_cast<unsigned char>(c) < 0x20 || c == '"' || c == '\\' || c == 0x7f ||
-         c == '\xc2' || c == '\xe2' || c == '\xef';
+         c == '\xc2' || c == '\xd8' || c == '\xe2' || c == '\xef';
 }
 
 bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
@@ -43,23 +44,19 @@ void append_quoted(std::string& out, std::string_view text) {
     out.append(text.data(), clean);
     if (clean == text.size()) break;
     const char c = text[clean];
-    text.remove_prefix(clean + 1);
+    const std::optional<Control> control = leading_control(text.substr(clean));
+    text.remove_prefix(clean + (control ? control->bytes : 1));
     if (c == '"' || c == '\\') {
       out += {'\\', c};
     } else if (c == '\n') {
       out += "\\n";
     } else if ((c & 0x80) == 0) {
       out += fmt::format("\\u{:04x}", static_cast<int>(c));
-    } else if (c == '\xe2' && (text.starts_with("\x80\xa8") || text.starts_with("\x80\xa9"))) {
-      out += text[1] == '\xa8' ? "\\u2028" : "\\u2029";  // Line breaks to YAML.
-      text.remove_prefix(2);
+    } else if (control) {
+      out += fmt::format("\\u{:04x}", static_cast<std::uint32_t>(control->code));
     } else if (c == '\xef' && (text.starts_with("\xbf\xbe") || text.starts_with("\xbf\xbf"))) {
       out += text[1] == '\xbe' ? "\\ufffe" : "\\uffff";  // No characters to YAML.
       text.remove_prefix(2);
-    } else if (c == '\xc2' && !text.empty() &&
-               static_cast<unsigned char>(text[0]) < 0xa0) {  // A C1 control.
-      out += fmt::format("\\u{:04x}", static_cast<unsigned char>(text[0]));
-      text.remove_prefix(1);
     } else {
       out += c;
     }

@@ -63,7 +63,8 @@ class YamlCutter {
     yaml_event_delete(&event_);
     if (yaml_parser_parse(&parser_, &event_) != 0) return;
     if (read_error_) std::rethrow_exception(read_error_);
-    const std::string_view problem = parser_.problem != nullptr ? parser_.problem : "no memory";
+    if (parser_.problem == nullptr) throw std::bad_alloc();
+    const std::string_view problem = parser_.problem;
     if (parser_.error == YAML_READER_ERROR) {
       throw InputError(
           fmt::format("byte {}: not text in UTF-8, nor in UTF-16 with a byte order "

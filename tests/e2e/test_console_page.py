@@ -197,6 +197,14 @@ def test_names_labels_and_messages_stay_text(page, tmp_path):
             assert not page.all("#made")
 
 
+def test_a_label_cannot_turn_the_text_after_it_around(page, tmp_path):
+    labels = {"topology.kubernetes.io/zone": "left\u202eright"}
+    node = {"kind": "Node", "metadata": {"name": "a", "labels": labels}}
+    (tmp_path / "odd.json").write_text(json.dumps(node))
+    with page.showing("-f", tmp_path / "odd.json"):
+        page.says("#map h3", r"left\u202eright")
+
+
 def test_what_is_missing_is_said(page):
     with page.showing("-f", DEMO / "cluster.yaml", at="?measure=used") as served:
         page.says("#map", "There is no usage to show", "no metrics")

@@ -1,11 +1,16 @@
 """Every form in which people have a cluster gives the same answer, and bad input a clear error."""
 
+import bz2
 import gzip
 import io
 import json
+import lzma
+import subprocess
 import tarfile
+import zipfile
 
 import pytest
+from conftest import BERTH
 from manifests import as_list, node, placed, pod, running, thing, workload
 
 NODES = [node("alder"), node("birch")]
@@ -38,13 +43,21 @@ def typed_list(kind, objects):
     return json.dumps({"kind": f"{kind}List", "apiVersion": "v1", "items": items}, indent=4)
 
 
-def archive(files):
+def archive(files, mode="w:gz"):
     packed = io.BytesIO()
-    with tarfile.open(fileobj=packed, mode="w:gz") as tar:
+    with tarfile.open(fileobj=packed, mode=mode) as tar:
         for name, text in files.items():
             entry = tarfile.TarInfo(name)
             entry.size = len(text)
             tar.addfile(entry, io.BytesIO(text.encode()))
+    return packed.getvalue()
+
+
+def zipped(files):
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w") as out:
+        for name, text in files.items():
+            out.writestr(name, text)
     return packed.getvalue()
 
 
@@ -73,6 +86,9 @@ FORMS = {
     .encode("utf-16"),
     "cluster.json.gz": gzip.compress(PLAIN.encode()),
     "bundle.tar.gz": archive(BUNDLE),
+    "bundle.tar": archive(BUNDLE, "w"),
+    "bundle.tar.xz": archive(BUNDLE, "w:xz"),
+    "bundle.zip": zipped(BUNDLE),
 }
 
 
@@ -170,3 +186,81 @@ def test_a_broken_manifest_in_a_folder_is_not_passed_over(berth, tmp_path):
 def test_a_missing_file_is_named(berth):
     result = berth("nodes", "-f", "nowhere.yaml")
     assert result.code == 2 and "nowhere.yaml" in result.err
+
+
+def damaged_files():
+    """Each would be read, with a wrong answer, by a reader that checks nothing."""
+    parts = {"nodes.json": as_list(node("alder", cpu="12")), "pods.json": as_list(*PODS)}
+    tar = archive(parts, "w")
+    second = tar.index(b"pods.json")
+
+    def more_cpu(data):
+        assert b'"cpu": "12"' in data
+        return data.replace(b'"cpu": "12"', b'"cpu": "92"')
+
+    return {
+        "checksum.json.gz": more_cpu(gzip.compress(parts["nodes.json"].encode(), 0)),
+        "checksum.tar.gz": more_cpu(gzip.compress(tar + bytes(1 << 20), 0)),
+        "checksum.zip": more_cpu(zipped(parts)),
+        "trailer.json.gz": gzip.compress(PLAIN.encode())[:-4],
+        "trailer.tar.xz": lzma.compress(tar + bytes(1 << 20))[:-8],
+        "trailer.tar.bz2": bz2.compress(tar + bytes(1 << 20))[:-4],
+        "between members.tar": tar[:second],
+        "between members.tar.gz": gzip.compress(tar[:second]),
+        "between members.zip": zipped(parts).partition(b"pods.json")[0][:-30],
+        "header.tar": tar[:second] + b"X" + tar[second + 1 :],
+    }
+
+
+@pytest.mark.parametrize("name", damaged_files())
+def test_a_damaged_file_is_not_believed(berth, tmp_path, name):
+    (tmp_path / name).write_bytes(damaged_files()[name])
+    result = berth("nodes", "-f", tmp_path / name)
+    assert result.code == 2 and name in result.err and "cut off or damaged" in result.err
+
+
+def test_a_damaged_file_in_a_folder_is_not_taken_for_some_other_file(berth, tmp_path):
+    (tmp_path / "nodes.json").write_text(as_list(*NODES))
+    (tmp_path / "pods.json.gz").write_bytes(gzip.compress(b"]" + bytes(1 << 20))[:-4])
+    result = berth("nodes", "-f", tmp_path)
+    assert result.code == 2 and "pods.json.gz" in result.err
+
+
+@pytest.mark.parametrize("target", ["pods.json", "absent"])
+def test_a_link_that_leads_nowhere_is_named_if_it_would_be_read(berth, tmp_path, target):
+    (tmp_path / "nodes.json").write_text(as_list(*NODES))
+    (tmp_path / "loop").symlink_to("loop")
+    (tmp_path / ".#nodes.json").symlink_to("an editor's lock")
+    assert berth("nodes", "-f", tmp_path).code == 0
+    (tmp_path / "pods.json").symlink_to(target)
+    result = berth("nodes", "-f", tmp_path)
+    assert result.code == 2 and str(tmp_path / "pods.json") in result.err
+
+
+@pytest.mark.parametrize("form", ["json", "yaml"])
+def test_running_out_of_memory_is_said(tmp_path, form):
+    large = thing("ConfigMap", "large", data={"text": "x" * (40 << 20)})
+    text = (
+        as_list(*NODES, large) if form == "json" else f"{YAML}---\nkind: A\nb: {'x' * (40 << 20)}"
+    )
+    (tmp_path / "cluster").write_text(text)
+    ends = set()
+    for mebibytes in range(48, 512, 32):
+        command = [
+            "prlimit",
+            f"--data={mebibytes << 20}",
+            BERTH,
+            "nodes",
+            "-f",
+            tmp_path / "cluster",
+        ]
+        done = subprocess.run(command, capture_output=True, text=True)
+        ends.add((done.returncode, done.stderr))
+    assert ends - {(0, "")} == {(2, "berth: out of memory\n")}
+
+
+@pytest.mark.parametrize("output", ["table", "json", "yaml"])
+def test_bidirectional_controls_are_spelled_out(berth, output):
+    name = "a\u202eb\u2066c\u200fd\u061ce"
+    result = berth("nodes", "-f", "-", "-o", output, stdin=as_list(node(name)))
+    assert r"a\u202eb\u2066c\u200fd\u061ce" in result.out and name not in result.out

@@ -23,7 +23,17 @@ export function h(tag, attributes = {}, ...children) {
  */
 function append(parent, content) {
   if (Array.isArray(content)) for (const each of content) append(parent, each);
-  else if (content) parent.append(content);
+  else if (content) parent.append(typeof content === "string" ? printable(content) : content);
+}
+
+/**
+ * Spells out the characters that would turn the text after them around.
+ * @param {string} text
+ */
+function printable(text) {
+  const spell = (/** @type {string} */ control) =>
+    `\\u${control.charCodeAt(0).toString(16).padStart(4, "0")}`;
+  return text.replace(/\p{Bidi_Control}/gu, spell);
 }
 
 /**
