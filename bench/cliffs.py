@@ -4,6 +4,7 @@
 full        three times as many pods as there is room for
 preemption  a full cluster of mixed priorities, then as many urgent pods as there are nodes
 selectors   apps of three pods, each with its own spread, anti-affinity and node selectors
+terms       apps of ten pods, beside three running pods with 5,000 affinity terms each
 json, yaml  a dump of running pods of 10 KB each, read by `berth nodes`
 questions   `nodes`, `audit` and `explain` on running pods, against the time to read them
 
@@ -96,6 +97,19 @@ def selectors(scale: float) -> Iterator[Object]:
             )
 
 
+def terms(scale: float) -> Iterator[Object]:
+    yield from workloads.nodes("basic", int(NODES * scale))
+    for node in range(3):
+        forbidden = [
+            {"topologyKey": HOST, "labelSelector": {"matchLabels": {"app": f"rival-{node}-{i}"}}}
+            for i in range(int(5000 * scale))
+        ]
+        rules = {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": forbidden}}
+        yield running(pod(f"wary-{node}", "wary", 100, 128, affinity=rules), node)
+    for i in range(int(2000 * scale)):
+        yield pod(f"app-{i}", f"app-{i // 10}", 100, 128)
+
+
 def questions(scale: float) -> Iterator[Object]:
     count = int(NODES * scale)
     yield from workloads.nodes("mixed", count)
@@ -175,6 +189,7 @@ def text_of(case: str, scale: float) -> Iterator[str]:
         "full": full,
         "preemption": preemption,
         "selectors": selectors,
+        "terms": terms,
         "questions": questions,
     }
     return json_list(map(compact, makers[case](scale)))
@@ -219,7 +234,7 @@ def measure(berth: str, case: str, scale: float, folder: Path) -> Object:
 
 
 def main() -> None:
-    cases = ("full", "preemption", "selectors", "json", "yaml", "questions")
+    cases = ("full", "preemption", "selectors", "terms", "json", "yaml", "questions")
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )

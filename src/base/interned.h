@@ -52,7 +52,7 @@ class Interned {
   Interned() = default;
   // Takes over one reference.
   explicit Interned(interning::Entry* entry) : entry_(entry) {}
-  Interned(const Interned& other) : entry_(other.entry_) {
+  constexpr Interned(const Interned& other) : entry_(other.entry_) {
     if (entry_ != nullptr) entry_->references.fetch_add(1, std::memory_order_relaxed);
   }
   Interned(Interned&& other) noexcept : entry_(std::exchange(other.entry_, nullptr)) {}
@@ -60,7 +60,7 @@ class Interned {
     std::swap(entry_, other.entry_);
     return *this;
   }
-  ~Interned() {
+  constexpr ~Interned() {
     if (entry_ != nullptr && entry_->references.fetch_sub(1, std::memory_order_acq_rel) == 1) {
       interning::retire(entry_);
     }

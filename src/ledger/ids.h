@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 
 namespace berth {
 
@@ -12,6 +13,16 @@ enum class ResourceId : std::uint32_t {};
 
 // In the resource's own unit: millicores, bytes, devices.
 using Amount = std::int64_t;
+inline constexpr Amount kMostAmount = std::numeric_limits<Amount>::max();
+// Of amounts. It is exact however many there are.
+__extension__ using Sum = __int128;
+
+// The nearest amount.
+constexpr Amount saturated(Sum sum) {
+  if (sum > kMostAmount) return kMostAmount;
+  return sum < -kMostAmount ? -kMostAmount : static_cast<Amount>(sum);
+}
+constexpr Amount saturated_sum(Amount a, Amount b) { return saturated(Sum{a} + b); }
 
 // Sets and columns are padded to whole blocks of this many hosts: one word of a bitset.
 inline constexpr std::size_t kBlock = 64;

@@ -3,17 +3,7 @@
 #include <algorithm>
 #include <cassert>
 
-#include "base/error.h"
-
 namespace berth {
-
-Amount checked_sum(Amount a, Amount b) {
-  Amount sum = 0;
-  if (__builtin_add_overflow(a, b, &sum)) {
-    throw InputError("amounts add up to more than 9223372036854775807, the most that berth counts");
-  }
-  return sum;
-}
 
 void Ledger::grow(std::size_t hosts) {
   if (hosts <= room()) return;
@@ -72,8 +62,19 @@ void Ledger::update_gauges(Account account, ResourceId resource, HostId host) {
   if (account == Account::kCapacity) book.per_unit[index(host)] = Gauge::percent_per_unit(capacity);
 }
 
-void Ledger::add(Account account, ResourceId resource, HostId host, Amount change) {
-  set(account, resource, host, checked_sum(get(account, resource, host), change));
+void Ledger::add(Account account, ResourceId resource, HostId host, Sum change) {
+  const Sum sum = exact(account, resource, host) + change;
+  if (sum > kMostAmount) {
+    excess_[{account, resource, host}] = sum - kMostAmount;
+  } else if (!excess_.empty()) {
+    excess_.erase({account, resource, host});
+  }
+  set(account, resource, host, saturated(sum));
+}
+
+Sum Ledger::excess(Account account, ResourceId resource, HostId host) const {
+  const auto found = excess_.find({account, resource, host});
+  return found != excess_.end() ? found->second : 0;
 }
 
 void Ledger::keep_fitting(ResourceId resource, Amount amount, HostSet& hosts) const {

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <array>
+#include <map>
 #include <span>
+#include <tuple>
 #include <vector>
 
 #include "ledger/aligned.h"
@@ -24,6 +26,7 @@ inline constexpr std::size_t kAccounts = 6;
 
 // Capacity and use: for each account and resource, a column with an exact amount per host.
 // Amounts are never negative. A column takes no memory until something is written to it.
+// A sum past 64 bits shows as kMostAmount, and comes back exactly as its parts are taken away.
 class Ledger {
  public:
   // Makes room for this many hosts. It never shrinks.
@@ -42,6 +45,10 @@ class Ledger {
   Amount get(Account account, ResourceId resource, HostId host) const {
     return column(account, resource)[index(host)];
   }
+  Sum exact(Account account, ResourceId resource, HostId host) const {
+    const Amount shown = get(account, resource, host);
+    return shown == kMostAmount ? shown + excess(account, resource, host) : shown;
+  }
   // Capacity less use: negative on an overbooked host.
   Amount free(ResourceId resource, HostId host) const {
     return get(Account::kCapacity, resource, host) - get(Account::kUsed, resource, host);
@@ -54,8 +61,9 @@ class Ledger {
   Demand demand(Account account, ResourceId resource, Amount amount, Score weight = 1) const;
 
   void set(Account account, ResourceId resource, HostId host, Amount amount);
-  // Throws InputError, and changes nothing, if the sum does not fit in 64 bits.
-  void add(Account account, ResourceId resource, HostId host, Amount change);
+  void add(Account account, ResourceId resource, HostId host, Sum change);
+  // Frees the columns of a resource whose amounts are all 0.
+  void drop(ResourceId resource) { books_[index(resource)] = {}; }
 
   // Takes the hosts with less than `amount` free out of the set.
   void keep_fitting(ResourceId resource, Amount amount, HostSet& hosts) const;
@@ -72,14 +80,14 @@ class Ledger {
     Aligned<float> padded_free;
   };
 
+  Sum excess(Account account, ResourceId resource, HostId host) const;
   static void extend_gauges(Book& book);
   void update_gauges(Account account, ResourceId resource, HostId host);
 
   std::vector<Book> books_;
   Aligned<Amount> zeros_;
+  // By how much a sum is above what its column shows.
+  std::map<std::tuple<Account, ResourceId, HostId>, Sum> excess_;
 };
-
-// Throws InputError if the sum does not fit in 64 bits.
-Amount checked_sum(Amount a, Amount b);
 
 }  // namespace berth

@@ -9,7 +9,6 @@ namespace berth {
 namespace {
 
 using Demands = Kernels::Demands;
-__extension__ using Wide = __int128;
 
 std::size_t row_at(Rows rows, std::size_t i) {
   return rows.list != nullptr ? index(rows.list[i]) : i;
@@ -17,10 +16,10 @@ std::size_t row_at(Rows rows, std::size_t i) {
 
 Amount used_after(const Demand& demand, std::size_t row) {
   return static_cast<Amount>(
-      std::min<Wide>(Wide{demand.used[row]} + demand.amount, demand.capacity[row]));
+      std::min<Sum>(Sum{demand.used[row]} + demand.amount, demand.capacity[row]));
 }
 
-Score percent(Amount part, Amount whole) { return static_cast<Score>(Wide{part} * 100 / whole); }
+Score percent(Amount part, Amount whole) { return static_cast<Score>(Sum{part} * 100 / whole); }
 
 void keep_fitting(const Amount* capacity, const Amount* used, Amount amount, Kernels::Words words) {
   for (std::size_t row = 0; row < words.size() * kBlock; ++row) {

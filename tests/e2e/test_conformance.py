@@ -14,6 +14,7 @@ CASES = ROOT / "tests/conformance/kube"
     [
         ("check_decisions.py", "decisions.jsonl.xz", ["--skip", "dra"], 1010),
         ("check_decisions.py", "decisions-2.jsonl.xz", ["--skip", "dra"], 1008),
+        ("check_decisions.py", "migration.jsonl.xz", [], 175),
         ("check_accounting.py", "accounting.jsonl.xz", [], 400),
         ("check_accounting.py", "accounting-2.jsonl.xz", [], 400),
     ],

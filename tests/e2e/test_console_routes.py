@@ -74,6 +74,15 @@ def test_a_pasted_manifest_is_placed_as_another_file_would_be(berth, demo):
     assert wanted and ask(demo, "pending")["total"] == 0
 
 
+def test_the_resource_names_of_a_paste_do_not_outlast_it(demo):
+    for paste in range(3):
+        limits = {f"example.com/{paste}-{i}": "1" for i in range(4100)}
+        container = {"name": "a", "image": "b", "resources": {"limits": limits}}
+        pod = {"kind": "Pod", "metadata": {"name": "odd"}, "spec": {"containers": [container]}}
+        (answer,) = ask(demo, "fit", json.dumps(pod))["schedule"]["pods"]
+        assert f"Insufficient example.com/{paste}-4099" in answer["message"]
+
+
 def test_the_clusters_own_pending_pods_are_not_the_manifests():
     pod = "kind: Pod\nmetadata: {name: small}\nspec: {containers: [{name: a, image: b}]}"
     with console(BERTH, "-f", CLUSTER.parent) as served:

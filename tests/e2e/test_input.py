@@ -264,3 +264,17 @@ def test_bidirectional_controls_are_spelled_out(berth, output):
     name = "a\u202eb\u2066c\u200fd\u061ce"
     result = berth("nodes", "-f", "-", "-o", output, stdin=as_list(node(name)))
     assert r"a\u202eb\u2066c\u200fd\u061ce" in result.out and name not in result.out
+
+
+def test_a_workload_of_a_cluster_cannot_end_all_questions(berth):
+    def stored(item):
+        return item | {"metadata": item["metadata"] | {"uid": item["metadata"]["name"]}}
+
+    billions = stored(workload("Deployment", "billions", replicas=2_000_000_000))
+    invalid = stored(workload("StatefulSet", "invalid", {"containers": []}, replicas=1))
+    cluster = as_list(*NODES, billions, invalid)
+    result = berth("schedule", "-f", "-", "-o", "json", stdin=cluster)
+    assert len(result.json["pods"]) == 10_000
+    assert "billions wants 2000000000" in result.err and "invalid can make no pod" in result.err
+    asked = berth("what-if", "capacity", "statefulset/invalid", "-f", "-", stdin=cluster)
+    assert asked.code == 2 and "a pod needs a container" in asked.err

@@ -47,7 +47,7 @@ void churn(Cluster& cluster, RandomCluster& maker, std::size_t nodes) {
 void expect_within_allocatable(const Cluster& cluster, HostId host, const Pod& pod) {
   EXPECT_GE(cluster.ledger().free(kPods, host), 0);
   for (const auto& [resource, amount] : pod.footprint().requests) {
-    EXPECT_GE(cluster.ledger().free(resource, host), 0) << name_of(resource);
+    EXPECT_GE(cluster.ledger().free(resource, host), 0) << resource.str();
   }
 }
 

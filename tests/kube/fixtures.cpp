@@ -46,7 +46,7 @@ Node RandomCluster::node(std::size_t number) {
   node.allocatable.at(kCpu) = random_.pick({1000, 2000, 3900, 8000});
   node.allocatable.at(kMemory) = random_.pick<Amount>({2, 4, 16}) << 30;
   node.allocatable.at(kPods) = random_.pick({4, 110, 110});
-  if (random_.chance(20)) node.allocatable.at(resource_named("example.com/gpu")) = 2;
+  if (random_.chance(20)) node.allocatable.at(ResourceName("example.com/gpu")) = 2;
   node.capacity = node.allocatable;
   if (random_.chance(25)) {
     node.taints = intern(Taints{{numbered("t", random_.below(3)),
@@ -82,7 +82,7 @@ Interned<PodSpec> RandomCluster::spec(const Symbol& ns, const Symbol& app) {
   if (random_.chance(90)) {
     requests.at(kMemory) = Quantity::from_units(random_.pick({128, 512, 1500}) << 20);
   }
-  if (random_.chance(8)) requests.at(resource_named("example.com/gpu")) = Quantity::from_units(1);
+  if (random_.chance(8)) requests.at(ResourceName("example.com/gpu")) = Quantity::from_units(1);
   if (random_.chance(10)) spec.host_ports = intern(std::vector<HostPort>{{{}, Symbol("TCP"), 80}});
   if (random_.chance(30)) spec.tolerations = intern(Tolerations{{numbered("t", random_.below(3))}});
 
@@ -104,13 +104,14 @@ Interned<PodSpec> RandomCluster::spec(const Symbol& ns, const Symbol& app) {
                      query(ns, app)});
   }
   spec.pod_affinity = intern(std::move(terms));
-  Spread spread;
+  std::vector<SpreadConstraint> hard;
+  std::vector<SpreadConstraint> soft;
   while (random_.chance(30)) {
-    (random_.chance(50) ? spread.hard : spread.soft)
-        .add({topology_key(), random_.pick({1, 1, 3}), random_.pick({1, 1, 1, 4}),
-              random_.chance(80), random_.chance(30), query(ns, app)});
+    (random_.chance(50) ? hard : soft)
+        .push_back({topology_key(), random_.pick({1, 1, 3}), random_.pick({1, 1, 1, 4}),
+                    random_.chance(80), random_.chance(30), query(ns, app)});
   }
-  spec.spread = intern(std::move(spread));
+  spec.spread = intern(Spread{SpreadConstraints::of(hard), SpreadConstraints::of(soft)});
   return seal(std::move(spec));
 }
 
@@ -168,8 +169,9 @@ std::string books_as_text(const Cluster& cluster) {
     text += fmt::format("{} {} {} {}\n", index(host), node.name.str(), node.unschedulable,
                         node.taints->size());
     for (std::size_t account = 0; account < kAccounts; ++account) {
-      for (const auto& [resource, amount] : cluster.amounts(static_cast<Account>(account), host)) {
-        text += fmt::format("  {} {} {}\n", account, name_of(resource), amount);
+      for (const auto& [resource, amount] :
+           cluster.ledger().amounts(static_cast<Account>(account), host)) {
+        text += fmt::format("  {} {} {}\n", account, resource.str(), amount);
       }
     }
   }

@@ -6,7 +6,6 @@
 #include <filesystem>
 #include <fstream>
 
-#include "base/intern.h"
 #include "http/server.h"
 #include "kube/fixtures.h"
 #include "kube/live/holds.h"
@@ -98,29 +97,10 @@ TEST(Holds, LastFromTheLatestRejectionAndDoNotAddUp) {
   EXPECT_EQ(cluster.ledger().free(kPods, host), 10);
 }
 
-// In a process of its own, as names of resources are never forgotten.
-TEST(HoldsDeathTest, NoneIsMadeForAResourcePastTheLimitOnNames) {
-  const auto holds_made = [] {
-    Cluster cluster(inventory_from(kRejection));
-    Pod failed = cluster.pod(pod_named(cluster, "failed"));
-    failed.failure = intern(
-        Verdict{"OutOfa/new",
-                "Node didn't have enough resource: a/new, requested: 1, used: 10, capacity: 10"});
-    try {
-      for (int i = 0;; ++i) resource_named("example.com/" + std::to_string(i));
-    } catch (const InputError&) {
-      Holds holds(cluster, 300);
-      holds.learn(failed, Timestamp{1000});
-      return static_cast<int>(holds.size());
-    }
-  };
-  EXPECT_EXIT(std::_Exit(holds_made()), testing::ExitedWithCode(0), "");
-}
-
 TEST(Recount, FindsAndRepairsDrift) {
   Cluster cluster(inventory_from(kRejection));
   const HostId host = *cluster.find_node(Symbol("a"));
-  const_cast<Ledger&>(cluster.ledger()).add(Account::kUsed, kCpu, host, 1);
+  const_cast<NodeLedger&>(cluster.ledger()).add(Account::kUsed, kCpu, host, 1);
   EXPECT_EQ(cluster.recount(), 1U);
   EXPECT_EQ(cluster.ledger().free(kCpu, host), 4000);
 }

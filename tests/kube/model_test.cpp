@@ -40,10 +40,21 @@ TEST(Quantity, IsExactInEverySpelling) {
 
 TEST(Quantity, RefusesWhatIsNone) {
   for (const char* text : {"", "m", ".", "512MB", "1gi", "1 Gi", "1K", "1e", "1e1.5", "1.2.3",
-                           "0x10", "8Ei", "9223372036854775808", "1e99", "1e99999999999"}) {
+                           "0x10", "1e99999999999"}) {
     EXPECT_FALSE(Quantity::parse(text)) << text;
   }
-  EXPECT_THROW(Quantity::parse("7Ei")->millis(), InputError);
+}
+
+TEST(Quantity, StopsAtTheTopAndStillComparesBeyond64Bits) {
+  for (const char* text :
+       {"8Ei", "1024Ei", "9223372036854775808", "100E", "1e99", "1e2000000000"}) {
+    EXPECT_EQ(Quantity::parse(text)->units(), kMostAmount) << text;
+    EXPECT_EQ((*Quantity::parse(text) + *Quantity::parse(text)).millis(), kMostAmount) << text;
+  }
+  EXPECT_EQ(Quantity::parse("7Ei")->millis(), kMostAmount);
+  EXPECT_EQ(Quantity::parse("16Ei")->str(), "9223372036854775807");
+  EXPECT_EQ(Quantity::parse("100E")->str(), "100E");
+  EXPECT_LT(Quantity::parse("10E"), Quantity::parse("20E"));
 }
 
 TEST(Selector, ReadsKubectlsSyntax) {
@@ -58,7 +69,7 @@ TEST(KubeletCount, IsFoundInOldWordingsToo) {
   EXPECT_EQ(KubeletCount::find_in(
                 "Pod Node didn't have enough resource: CPU, requested: 5, used: 6, capacity: 7"),
             (KubeletCount{kCpu, 5, 6, 7}));
-  const KubeletCount count{resource_named("example.com/fpga"), 1, 2, 2};
+  const KubeletCount count{ResourceName("example.com/fpga"), 1, 2, 2};
   EXPECT_EQ(KubeletCount::find_in("Pod was rejected: " + count.verdict().message), count);
   EXPECT_FALSE(KubeletCount::find_in("Node didn't have enough resource: cpu"));
 }

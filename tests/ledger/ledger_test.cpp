@@ -4,7 +4,6 @@
 
 #include <set>
 
-#include "base/error.h"
 #include "ledger/host_groups.h"
 #include "ledger/kernels.h"
 #include "ledger/score_column.h"
@@ -20,11 +19,15 @@ HostSet random_set(Random& random, std::size_t room) {
   return set;
 }
 
-TEST(Ledger, AnOverflowIsRefusedAndChangesNothing) {
+TEST(Ledger, ASumPast64BitsShowsAsTheMostAndComesBackExactly) {
   Ledger ledger;
   ledger.grow(1);
   ledger.add(Account::kUsed, ResourceId{2}, HostId{0}, INT64_MAX - 1);
-  EXPECT_THROW(ledger.add(Account::kUsed, ResourceId{2}, HostId{0}, 2), InputError);
+  for (const Amount change : {INT64_MAX, Amount{2}, -INT64_MAX}) {
+    ledger.add(Account::kUsed, ResourceId{2}, HostId{0}, change);
+    EXPECT_EQ(ledger.get(Account::kUsed, ResourceId{2}, HostId{0}), INT64_MAX);
+  }
+  ledger.add(Account::kUsed, ResourceId{2}, HostId{0}, -2);
   EXPECT_EQ(ledger.get(Account::kUsed, ResourceId{2}, HostId{0}), INT64_MAX - 1);
   EXPECT_EQ(ledger.get(Account::kUsed, ResourceId{9}, HostId{0}), 0);
 }

@@ -10,7 +10,7 @@ const Volume* best_volume_for(const Catalog& catalog, const Claim& claim) {
   for (const auto& [name, volume] : catalog.all<Volume>()) {
     if (!volume.suits(claim)) continue;
     if (volume.is_reserved_for(claim)) return &volume;
-    if (best == nullptr || volume.bytes < best->bytes) best = &volume;
+    if (best == nullptr || volume.size < best->size) best = &volume;
   }
   return best;
 }

@@ -67,7 +67,7 @@ Rejection check_placement(const Cluster& cluster, const Pod& pod, HostId host) {
 std::vector<KubeletCount> lacking(const Cluster& cluster, const Pod& pod, HostId host) {
   const Node& node = cluster.node(host);
   std::vector<KubeletCount> counts;
-  const auto check = [&](ResourceId resource, Amount amount) {
+  const auto check = [&](const ResourceName& resource, Amount amount) {
     const bool listed =
         node.allocatable.has(resource) || std::ranges::count(node.exhausted, resource) != 0;
     if ((listed || !is_extended(resource)) && amount > cluster.ledger().free(resource, host)) {
@@ -76,7 +76,7 @@ std::vector<KubeletCount> lacking(const Cluster& cluster, const Pod& pod, HostId
     }
   };
   check(kPods, 1);
-  for (const auto& [resource, amount] : listed(pod.footprint().requests)) check(resource, amount);
+  for (const auto& [resource, amount] : pod.footprint().requests) check(resource, amount);
   return counts;
 }
 
@@ -151,7 +151,7 @@ void make_room(const Cluster& cluster, const Pod& pod, HostId host, KubeletAnswe
   }
   std::string list;
   for (const auto& [resource, amount] : beyond_reach.amounts()) {
-    list += fmt::format("(res: {}, q: {}), ", name_of(resource), amount);
+    list += fmt::format("(res: {}, q: {}), ", resource.str(), amount);
   }
   answer.rejection = {"UnexpectedAdmissionError",
                       "Unexpected error while attempting to recover from admission failure: "
@@ -166,7 +166,8 @@ KubeletAnswer ask_kubelet(const Cluster& cluster, const Pod& pod, HostId host) {
   KubeletAnswer answer;
   const std::vector<KubeletCount> counts = lacking(cluster, pod, host);
   for (const KubeletCount& count : counts) {
-    answer.shortfall.at(count.resource) = checked_sum(count.requested, count.used - count.capacity);
+    answer.shortfall.at(count.resource) =
+        saturated_sum(count.requested, count.used - count.capacity);
   }
   Rejection& rejection = answer.rejection;
   rejection = check_pressure(pod, cluster.node(host));

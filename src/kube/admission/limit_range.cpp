@@ -45,8 +45,8 @@ void check(const LimitRange::Item& item, const Resources& resources,
       const Complaint complaint =
           complain(bound, resources.requests.find(resource), resources.limits.find(resource));
       if (!complaint) continue;
-      std::string text = fmt::format("{}{} {} per {} is {}{}", before, name_of(resource), after,
-                                     scope, bound.str(), *complaint);
+      std::string text = fmt::format("{}{} {} per {} is {}{}", before, resource.str(), after, scope,
+                                     bound.str(), *complaint);
       if (std::ranges::count(found, text) == 0) found.push_back(std::move(text));
     }
   };

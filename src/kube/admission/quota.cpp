@@ -22,7 +22,7 @@ std::optional<Line> line_for(const std::string& name, const Quantity& hard) {
   const bool built_in = bare == "cpu" || bare == "memory" || bare == "ephemeral-storage";
   const bool extended = prefixed && bare.find('/') != std::string_view::npos;
   if (!built_in && (limits || !(extended || bare.starts_with("hugepages-")))) return std::nullopt;
-  return Line{name, limits ? kLimits : kRequests, resource_named(bare), hard};
+  return Line{name, limits ? kLimits : kRequests, ResourceName(bare), hard};
 }
 
 bool in_scope(const Requirement& scope, const PodSpec& spec) {
@@ -55,7 +55,7 @@ std::optional<std::string> unstated(const QuotaAccount& account, const PodSpec& 
   if (!spec.pod_level.empty()) return std::nullopt;
   std::vector<std::string> parts;
   for (const Line& line : account.lines) {
-    if (line.resource > kMemory) continue;
+    if (!line.resource.is_compute()) continue;
     std::vector<std::string> names;
     for (const Container& container : spec.containers) {
       const Resources& stated = container.resources;

@@ -17,7 +17,7 @@ struct QuotaAccount {
 
     std::string name;
     Kind kind;
-    ResourceId resource{};
+    ResourceName resource;
     Quantity hard;
     Quantity used;
   };

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/error.h"
 #include "base/intern.h"
 #include "kube/admission/claims.h"
 #include "kube/admission/ownership.h"
@@ -47,6 +48,9 @@ Symbol new_revision(const Cluster& cluster) {
 
 Replicator::Replicator(Cluster& cluster, Workload workload, const Pod* sibling)
     : cluster_(cluster), workload_(std::move(workload)) {
+  if (!workload_.flaw.empty()) {
+    throw InputError(fmt::format("{} can make no pod: {}", workload_.reference(), workload_.flaw));
+  }
   const WorkloadKind kind = workload_.kind;
   const Symbol& name = workload_.name.name;
   Labels labels = *workload_.pod.labels;

@@ -12,13 +12,17 @@ using Flaw = std::optional<std::string>;
 // What follows the path of `resources` in the message.
 Flaw flaw_in(const Resources& resources) {
   for (const auto& [resource, request] : resources.requests) {
-    const std::string& name = name_of(resource);
+    const std::string& name = resource.str();
     const Quantity* limit = resources.limits.find(resource);
     const bool overcommits = !is_extended(resource) && !is_huge_pages(resource);
     if (overcommits && resource >= kPods && name.find('/') == std::string::npos) {
       return fmt::format(
           ".requests[{0}]: Invalid value: \"{0}\": must be a standard resource for containers",
           name);
+    }
+    if (request.is_negative()) {
+      return fmt::format(".requests[{}]: Invalid value: \"{}\": must be greater than or equal to 0",
+                         name, request.str());
     }
     if (is_extended(resource) && !request.is_whole()) {
       return fmt::format(".requests[{}]: Invalid value: \"{}\": must be an integer", name,
@@ -43,8 +47,8 @@ Flaw flaw_in_pod_level(const PodSpec& spec) {
   if (const Flaw flaw = flaw_in(*spec.pod_level)) return "spec.resources" + *flaw;
   const ResourceList containers = container_requests(spec);
   for (const auto& [resource, request] : spec.pod_level->requests) {
-    const std::string& name = name_of(resource);
-    if (resource > kMemory && !is_huge_pages(resource)) {
+    const std::string& name = resource.str();
+    if (!resource.is_compute() && !is_huge_pages(resource)) {
       return fmt::format(
           "spec.resources.requests[{0}]: Unsupported value: \"{0}\": supported values: \"cpu\", "
           "\"hugepages-\", \"memory\"",
@@ -65,7 +69,7 @@ Flaw flaw_in_pod_level(const PodSpec& spec) {
         return fmt::format(
             "spec.resources.containers[{}][{}].limits: Invalid value: \"{}\": must be less than or "
             "equal to pod limits of {}",
-            position, name_of(resource), own.str(), limit.str());
+            position, resource.str(), own.str(), limit.str());
       }
     }
     ++position;

@@ -65,7 +65,8 @@ void check_total(const Cluster& cluster, std::span<const Workload* const> worklo
   for (const Workload* workload : workloads) {
     const bool everywhere =
         workload->kind == kDaemonSet && workload->pod.spec->node_affinity.empty();
-    total += everywhere ? static_cast<std::int64_t>(cluster.node_count()) : workload->replicas;
+    total += everywhere ? static_cast<std::int64_t>(cluster.node_count())
+                        : workload->most_new_pods.value_or(workload->replicas);
     if (total - std::ssize(cluster.pods()) > kMaxReplicas) {
       throw InputError(fmt::format(
           "{}: spec.replicas: with these {}, the input is past the limit of {} new replicas in all",
@@ -114,12 +115,14 @@ class Expander {
     if (workload_.kind == kStatefulSet) return fill_ordinals(added);
     const std::int64_t active =
         std::ranges::count_if(pods_, [&](PodId id) { return !cluster_.pod(id).is_terminating(); });
-    for (std::int64_t i = active; i < workload_.replicas; ++i) {
+    for (std::int64_t left = std::min(workload_.replicas - active, most_new()); left > 0; --left) {
       added.push_back(cluster_.put(replicator().next()));
     }
   }
 
  private:
+  std::int64_t most_new() const { return workload_.most_new_pods.value_or(workload_.replicas); }
+
   // Pods that are terminating already hold their room for as long as they take.
   std::size_t remove_from(std::size_t first) {
     std::size_t removed = 0;
@@ -133,11 +136,12 @@ class Expander {
   }
 
   void fill_ordinals(std::vector<PodId>& added) {
-    for (std::int64_t i = 0; i < workload_.replicas; ++i) {
+    for (std::int64_t i = 0, left = most_new(); i < workload_.replicas && left > 0; ++i) {
       const std::int64_t ordinal = workload_.first_ordinal + i;
       const std::optional<PodId> holder = cluster_.pods().find(
           workload_.name.ns, fmt::format("{}-{}", workload_.name.name.str(), ordinal));
       if (holder) continue;
+      --left;
       added.push_back(cluster_.put(replicator().with_ordinal(ordinal)));
     }
   }

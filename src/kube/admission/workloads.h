@@ -6,9 +6,6 @@
 
 namespace berth::kube {
 
-// All workloads together may stand for no more new pods than this.
-inline constexpr std::int64_t kMaxReplicas = 5'000'000;
-
 // A manifest's effect on the pods that its workload already has.
 struct Revision {
   std::string workload;

@@ -29,7 +29,7 @@ Severity severity_of(FindingKind kind) {
 
 std::map<std::string, Amount> by_name(const Amounts& amounts) {
   std::map<std::string, Amount> named;
-  for (const auto& [resource, amount] : amounts) named[name_of(resource)] = amount;
+  for (const auto& [resource, amount] : amounts) named[resource.str()] = amount;
   return named;
 }
 

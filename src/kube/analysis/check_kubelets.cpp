@@ -44,7 +44,7 @@ class Rejections {
     if (count.used <= visible) return;
     Disagreement& found = by_host_[*host];
     found.pods.insert(name.str());
-    Disagreement::Worst& worst = found.by_resource[name_of(count.resource)];
+    Disagreement::Worst& worst = found.by_resource[count.resource.str()];
     if (count.used - visible > worst.gap()) worst = {name.str(), count, visible};
   }
 

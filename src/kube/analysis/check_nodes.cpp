@@ -22,7 +22,7 @@ constexpr double kWideGap = 0.4;
 constexpr double kNearEviction = 0.85;
 constexpr double kUnrequested = 0.15;
 
-double share(const Node& node, ResourceId resource, Amount amount) {
+double share(const Node& node, const ResourceName& resource, Amount amount) {
   const Amount allocatable = node.allocatable[resource];
   return allocatable == 0 ? 0 : static_cast<double>(amount) / static_cast<double>(allocatable);
 }
@@ -31,10 +31,10 @@ void check_overcommitted(const Cluster& cluster, HostId host, Findings& findings
   const Node& node = cluster.node(host);
   Amounts excess;
   std::vector<std::string> parts;
-  for (const auto& [resource, used] : listed(cluster.amounts(Account::kUsed, host))) {
+  for (const auto& [resource, used] : cluster.ledger().amounts(Account::kUsed, host)) {
     if (used <= node.allocatable[resource]) continue;
     excess.at(resource) = used - node.allocatable[resource];
-    parts.push_back(fmt::format("{} {} of {}", name_of(resource), describe_amount(resource, used),
+    parts.push_back(fmt::format("{} {} of {}", resource.str(), describe_amount(resource, used),
                                 describe_amount(resource, node.allocatable[resource])));
   }
   if (excess.empty()) return;
@@ -53,7 +53,7 @@ void check_padding(const Cluster& cluster, HostId host, Findings& findings) {
   Amounts padded;
   Amounts padding;
   bool is_much = false;
-  for (const ResourceId resource : {kCpu, kMemory}) {
+  for (const ResourceName& resource : {kCpu, kMemory}) {
     requested.at(resource) = cluster.ledger().get(Account::kUsed, resource, host);
     padded.at(resource) = cluster.ledger().get(Account::kPadded, resource, host);
     const Amount more = padded[resource] - requested[resource];
@@ -82,8 +82,8 @@ void check_usage(const Cluster& cluster, HostId host, Findings& findings) {
   const Node& node = cluster.node(host);
   const NodeBooks books = books_of(cluster, host);
   if (!books.usage) return;
-  const auto figures = [&](ResourceId resource) {
-    return fmt::format("{} is {:.0f}% requested ({}) and {:.0f}% used ({})", name_of(resource),
+  const auto figures = [&](const ResourceName& resource) {
+    return fmt::format("{} is {:.0f}% requested ({}) and {:.0f}% used ({})", resource.str(),
                        100 * share(node, resource, books.requested[resource]),
                        describe_amount(resource, books.requested[resource]),
                        100 * share(node, resource, (*books.usage)[resource]),
@@ -91,7 +91,7 @@ void check_usage(const Cluster& cluster, HostId host, Findings& findings) {
   };
   Amounts idle;
   std::vector<std::string> parts;
-  for (const ResourceId resource : {kCpu, kMemory}) {
+  for (const ResourceName& resource : {kCpu, kMemory}) {
     const Amount gap = books.requested[resource] - (*books.usage)[resource];
     if (books.usage->has(resource) && share(node, resource, books.requested[resource]) >= kFull &&
         share(node, resource, gap) >= kWideGap) {

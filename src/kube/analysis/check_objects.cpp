@@ -79,7 +79,7 @@ void check_references(const Cluster& cluster, Findings& findings) {
       missing["node/" + pod.node.str()].push_back("pod/" + pod.full_name());
     }
     for (const Mount& mount : *pod.spec->mounts) {
-      if (mount.kind == Mount::Kind::kDisk || !cluster.knows_storage() || !pod.holds_room()) {
+      if (!mount.has_claim() || !cluster.knows_storage() || !pod.holds_room()) {
         continue;
       }
       if (const Name claim = pod.claim_of(mount); catalog.find<Claim>(claim) == nullptr) {

@@ -37,7 +37,7 @@ class Typos {
           std::string text =
               fmt::format("{} has {}: {}, {}",
                           container.empty() ? "The pod" : "The container " + container.str(),
-                          name_of(resource), quantity.str(), meaning);
+                          resource.str(), quantity.str(), meaning);
           if (std::ranges::count(found, text) == 0) found.push_back(std::move(text));
         }
       }
@@ -48,7 +48,7 @@ class Typos {
   }
 
  private:
-  std::string doubt(ResourceId resource, const Quantity& quantity) const {
+  std::string doubt(const ResourceName& resource, const Quantity& quantity) const {
     static const Quantity fewest_bytes = Quantity::from_units(64 << 10);
     if (resource == kCpu && quantity > most_cores_) {
       return "which is whole cores, more than any node has.";

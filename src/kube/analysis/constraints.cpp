@@ -19,6 +19,17 @@ std::string describe_terms(const NodeSelector& selector) {
   return join(terms, " or ");
 }
 
+std::string describe_reach(const Volume& volume) {
+  const auto describe = [](const std::optional<NodeSelector>& affinity) {
+    return affinity ? describe_terms(*affinity) : "anywhere";
+  };
+  if (volume.in_tree_plugin.empty() || volume.migrated_affinity == volume.node_affinity) {
+    return describe(volume.node_affinity);
+  }
+  return fmt::format("{}; on a node that has migrated it to {}, {}", describe(volume.node_affinity),
+                     volume.driver.str(), describe(volume.migrated_affinity));
+}
+
 std::string describe_volume(const Reason& reason, const Pod& pod, const Catalog& catalog) {
   const Claim& claim = *catalog.find<Claim>(pod.claim_of((*pod.spec->mounts)[reason.which]));
   const Volume& volume = *catalog.find<Volume>(claim.volume);
@@ -26,9 +37,8 @@ std::string describe_volume(const Reason& reason, const Pod& pod, const Catalog&
   std::erase_if(place.requirements, [](const Requirement& label) {
     return !label.key.str().ends_with("/zone") && !label.key.str().ends_with("/region");
   });
-  return fmt::format(
-      "volume {} of claim {} ({})", volume.name.str(), claim.name.name.str(),
-      reason.cause == Cause::kVolumeZone ? place.str() : describe_terms(*volume.node_affinity));
+  return fmt::format("volume {} of claim {} ({})", volume.name.str(), claim.name.name.str(),
+                     reason.cause == Cause::kVolumeZone ? place.str() : describe_reach(volume));
 }
 
 // The pod's side of it. Empty where the reason's own text says all there is.
@@ -68,11 +78,10 @@ std::vector<Barrier> barriers(const Verdicts& verdicts, const Pod& pod, const Vi
     if (reason.cause == Cause::kInsufficient && reason.resource != kPods) {
       HostSet large_enough = cluster.nodes();
       cluster.ledger().keep_large_enough(reason.resource, reason.amount, large_enough);
-      std::string text = fmt::format("its request of {} {}", name_of(reason.resource),
+      std::string text = fmt::format("its request of {} {}", reason.resource.str(),
                                      describe_amount(reason.resource, reason.amount));
       if (large_enough.empty()) {
-        const Amount largest =
-            std::ranges::max(cluster.ledger().column(Account::kCapacity, reason.resource));
+        const Amount largest = cluster.ledger().largest_capacity(reason.resource);
         text += fmt::format(" (above every node's allocatable: the largest is {})",
                             describe_amount(reason.resource, largest));
       }
@@ -87,11 +96,6 @@ std::vector<Barrier> barriers(const Verdicts& verdicts, const Pod& pod, const Vi
     }
   }
   return found;
-}
-
-bool leave_no_node(const std::vector<Barrier>& barriers, HostSet nodes) {
-  for (const Barrier& barrier : barriers) nodes -= barrier.hosts;
-  return nodes.empty();
 }
 
 }  // namespace
@@ -162,16 +166,23 @@ std::optional<std::string> find_collision(const Verdicts& verdicts, const Pod& p
     return fmt::format("No node can take it as things are: {}.", verdicts.refusal->text);
   }
   const HostSet& nodes = view.cluster().nodes();
-  std::vector<Barrier> needed = barriers(verdicts, pod, view);
-  if (needed.empty() || !leave_no_node(needed, nodes)) return std::nullopt;
-  // Cordons and taints come first, so they are the first to be left out if the rest will do.
-  for (std::size_t i = 0; i < needed.size();) {
-    std::vector<Barrier> others = needed;
-    others.erase(others.begin() + static_cast<std::ptrdiff_t>(i));
-    leave_no_node(others, nodes) ? void(needed = std::move(others)) : void(++i);
+  const std::vector<Barrier> all = barriers(verdicts, pod, view);
+  // For each barrier, the nodes that those after it leave open.
+  std::vector<HostSet> open_after(all.size());
+  HostSet open = nodes;
+  for (std::size_t i = all.size(); i-- > 0;) {
+    open_after[i] = open;
+    open -= all[i].hosts;
   }
-  std::vector<std::string> texts(needed.size());
-  std::ranges::transform(needed, texts.begin(), &Barrier::text);
+  if (all.empty() || !open.empty()) return std::nullopt;
+  // Cordons and taints come first, so they are the first to be left out if the rest will do.
+  std::vector<std::string> texts;
+  open = nodes;
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    if (!open.intersects(open_after[i])) continue;
+    texts.push_back(all[i].text);
+    open -= all[i].hosts;
+  }
   return fmt::format("No node can ever fit it, however empty: every one is ruled out by {}.",
                      join(texts, " or by "));
 }

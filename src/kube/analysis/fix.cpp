@@ -20,6 +20,8 @@ constexpr std::size_t kMostFixes = 8;
 constexpr std::size_t kMostKinds = 24;
 constexpr std::size_t kMostNodes = 12;
 constexpr std::size_t kMostMoves = 600;
+// A longer list of changes is no advice, and each change takes time in proportion to the pod.
+constexpr std::size_t kMostChanges = 32;
 constexpr Priority kHighestUserPriority{1'000'000'000};
 
 // Nodes that are turned down for the same reasons, those that lack least first.
@@ -40,16 +42,18 @@ double shortfall(const Cluster& cluster, const std::vector<Reason>& reasons, Hos
 
 std::vector<NodeKind> kinds_of_node(const Verdicts& verdicts, View& view) {
   const Cluster& cluster = view.cluster();
-  std::map<std::vector<std::size_t>, std::size_t> positions;
+  using Key = std::vector<std::tuple<Cause, std::size_t, ResourceName>>;
+  std::map<Key, std::size_t> positions;
   std::vector<NodeKind> kinds;
   for (const HostId host : cluster.nodes()) {
     const std::vector<Reason> reasons = verdicts.reasons_for(host);
-    std::vector<std::size_t> key;
+    if (reasons.size() > kMostChanges) continue;
+    Key key;
     for (const Reason& reason : reasons) {
       const std::size_t detail = reason.cause == Cause::kTaint
                                      ? index(view.nodes().taints().group_of(host))
-                                     : reason.which + index(reason.resource);
-      key.insert(key.end(), {static_cast<std::size_t>(reason.cause), detail});
+                                     : reason.which;
+      key.emplace_back(reason.cause, detail, reason.resource);
     }
     const auto [entry, added] = positions.try_emplace(std::move(key), kinds.size());
     if (added) kinds.push_back({reasons});
@@ -225,7 +229,7 @@ class Search {
   bool would_make_room(const Pod& pod, HostId host, const std::vector<PodId>& gone) const {
     return std::ranges::none_of(gone, [&](PodId id) { return stuck_.contains(id); }) &&
            std::ranges::all_of(pod.footprint().requests, [&](const auto& request) {
-             Amount room = cluster_.ledger().free(request.resource, host);
+             Sum room = cluster_.ledger().free(request.resource, host);
              for (const PodId id : gone) {
                room += cluster_.pod(id).footprint().requests[request.resource];
              }

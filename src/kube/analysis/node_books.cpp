@@ -1,7 +1,6 @@
 #include "kube/analysis/node_books.h"
 
 #include <algorithm>
-#include <limits>
 
 #include "base/error.h"
 
@@ -12,14 +11,6 @@ void add_usage(std::optional<Amounts>& sum, const Amounts* more) {
   if (more != nullptr) (sum ? *sum : sum.emplace()) += *more;
 }
 
-// Limits are no promise, and some are set absurdly high to mean none. So the sum stops at the top.
-void add_limits(Amounts& sum, const Amounts& more) {
-  for (const auto& [resource, amount] : more) {
-    Amount& total = sum.at(resource);
-    if (__builtin_add_overflow(total, amount, &total)) total = std::numeric_limits<Amount>::max();
-  }
-}
-
 }  // namespace
 
 NodeBooks& NodeBooks::operator+=(const NodeBooks& other) {
@@ -27,11 +18,10 @@ NodeBooks& NodeBooks::operator+=(const NodeBooks& other) {
   pods += other.pods;
   metered_nodes += other.metered_nodes;
   for (const auto account :
-       {&NodeBooks::capacity, &NodeBooks::allocatable, &NodeBooks::requested,
+       {&NodeBooks::capacity, &NodeBooks::allocatable, &NodeBooks::requested, &NodeBooks::limits,
         &NodeBooks::terminating, &NodeBooks::scoring, &NodeBooks::free, &NodeBooks::metered}) {
     this->*account += other.*account;
   }
-  add_limits(limits, other.limits);
   add_usage(usage, other.usage ? &*other.usage : nullptr);
   return *this;
 }
@@ -39,9 +29,8 @@ NodeBooks& NodeBooks::operator+=(const NodeBooks& other) {
 void sort_fullest_first(std::vector<NamedBooks>& rows, std::string_view key) {
   constexpr std::string_view kUsage = "-usage";
   const bool by_usage = key.ends_with(kUsage);
-  const ResourceId resource =
-      resource_named(key.substr(0, key.size() - (by_usage ? kUsage.size() : 0)));
-  if (resource > kPods && std::ranges::none_of(rows, [&](const NamedBooks& row) {
+  const ResourceName resource(key.substr(0, key.size() - (by_usage ? kUsage.size() : 0)));
+  if (!resource.is_built_in() && std::ranges::none_of(rows, [&](const NamedBooks& row) {
         return row.books.allocatable.has(resource);
       })) {
     throw InputError("cannot sort by " + std::string(key) + ": no node has such a resource");
@@ -58,7 +47,7 @@ void sort_fullest_first(std::vector<NamedBooks>& rows, std::string_view key) {
 
 Amounts resources_in(const Cluster& cluster, Account account, HostId host) {
   Amounts resources;
-  for (const auto& [resource, amount] : cluster.amounts(account, host)) {
+  for (const auto& [resource, amount] : cluster.ledger().amounts(account, host)) {
     if (resource != kPods) resources.at(resource) = amount;
   }
   return resources;
@@ -74,10 +63,10 @@ NodeBooks books_of(const Cluster& cluster, HostId host) {
                   .terminating = resources_in(cluster, Account::kTerminating, host),
                   .scoring = resources_in(cluster, Account::kPadded, host)};
   for (const auto& [resource, amount] : node.allocatable) {
-    books.free.at(resource) = std::max<Amount>(cluster.ledger().free(resource, host), 0);
+    books.free.at(resource) = std::max<Amount>(saturated(cluster.ledger().free(resource, host)), 0);
   }
   for (const PodId id : cluster.pods_on(host)) {
-    add_limits(books.limits, cluster.pod(id).footprint().limits);
+    books.limits += cluster.pod(id).footprint().limits;
     add_usage(books.usage, usage_of(cluster, cluster.pod(id)));
   }
   // The node's own figure takes in the system's share too.
@@ -123,11 +112,11 @@ std::map<std::string, NodeBooks> books_by_namespace(const Cluster& cluster,
       if (is_first || std::exchange(last->second, host) != host) ++books.nodes;
       ++books.pods;
       books.requested += pod.footprint().requests;
-      add_limits(books.limits, pod.footprint().limits);
+      books.limits += pod.footprint().limits;
       if (pod.is_terminating()) books.terminating += pod.footprint().requests;
-      for (const ResourceId resource : {kCpu, kMemory}) {
+      for (const ResourceName& resource : {kCpu, kMemory}) {
         books.scoring.at(resource) =
-            checked_sum(books.scoring[resource], pod.footprint().padded[index(resource)]);
+            saturated_sum(books.scoring[resource], pod.footprint().padded[index(resource)]);
       }
       add_usage(books.usage, usage_of(cluster, pod));
     }

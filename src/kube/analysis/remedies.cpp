@@ -82,7 +82,7 @@ bool widen_selectors(const Node& node, Fix& fix) {
 }
 
 // Brings the pod's total down to `most` by taking from every container in proportion.
-void cut_request(PodSpec& spec, ResourceId resource, Amount most) {
+void cut_request(PodSpec& spec, const ResourceName& resource, Amount most) {
   const auto quantity = [&](Amount amount) {
     return resource == kCpu ? Quantity::from_millis(amount) : Quantity::from_units(amount);
   };
@@ -96,8 +96,7 @@ void cut_request(PodSpec& spec, ResourceId resource, Amount most) {
   for (Container& container : spec.containers) {
     if (!container.resources.requests.has(resource)) continue;
     Quantity& request = container.resources.requests.at(resource);
-    __extension__ using Wide = __int128;
-    request = quantity(static_cast<Amount>(Wide{to_amount(resource, request)} * most / before));
+    request = quantity(static_cast<Amount>(Sum{to_amount(resource, request)} * most / before));
   }
   // What rounding has left over goes to whichever container can use it.
   for (Container& container : spec.containers) {
@@ -107,21 +106,21 @@ void cut_request(PodSpec& spec, ResourceId resource, Amount most) {
 }
 
 bool shrink(const Reason& reason, HostId host, const Cluster& cluster, Fix& fix) {
-  const ResourceId resource = reason.resource;
-  Amount room = cluster.ledger().free(resource, host);
+  const ResourceName& resource = reason.resource;
+  Sum free = cluster.ledger().free(resource, host);
   for (const PodId id : cluster.nominees_on(host)) {
     const Pod& rival = cluster.pod(id);
     if (rival.priority >= fix.pod.priority && rival.name != fix.pod.name) {
-      room -= rival.footprint().requests[resource];
+      free -= rival.footprint().requests[resource];
     }
   }
-  room = std::max<Amount>(room, 0);
+  const Amount room = std::max<Amount>(saturated(free), 0);
   const Amount own_room = room - to_amount(resource, (*fix.pod.spec->overhead)[resource]);
   // Asking for no cpu or memory at all would fit anywhere, and mean nothing.
   if (resource == kPods || own_room < (resource < kPods ? 1 : 0)) return false;
   fix.pod.spec =
       respec(fix.pod.spec, [&](PodSpec& spec) { cut_request(spec, resource, own_room); });
-  fix.add(fmt::format("request {} {} instead of {}", name_of(resource),
+  fix.add(fmt::format("request {} {} instead of {}", resource.str(),
                       spell_amount(resource, fix.pod.footprint().requests[resource]),
                       spell_amount(resource, reason.amount)),
           1 - static_cast<double>(room) / static_cast<double>(reason.amount));
@@ -172,11 +171,9 @@ bool relax_spread(const Reason& reason, const Pod& original, HostId host, int va
                         key),
             0.5);
     return change([&](Spread& spread, auto own) {
-      spread.soft.add(*own);
+      spread.soft.list.push_back(*own);
       spread.hard.list.erase(own);
-      for (SpreadConstraint& kept : std::exchange(spread.hard, {}).list) {
-        spread.hard.add(std::move(kept));
-      }
+      spread = {SpreadConstraints::of(spread.hard.list), SpreadConstraints::of(spread.soft.list)};
     });
   }
   const Skew skew = skew_of(original, view, hard, reason.which, before.query);

@@ -21,15 +21,6 @@ Name name_in(Value object) {
   return {Symbol(metadata["namespace"].string()), Symbol(metadata["name"].string())};
 }
 
-// No kubelet has checked what a pod with a node asks for, and a few such could overflow its row.
-void check_countable(const Pod& pod) {
-  constexpr Amount kMost = Amount{1} << 50;
-  if (pod.node.empty() && pod.nominated_node.empty()) return;
-  for (const auto& [resource, amount] : pod.footprint().requests) {
-    if (amount > kMost) throw InputError("it requests more " + name_of(resource) + " than 2^50");
-  }
-}
-
 Pod unreadable_pod(Value object, const std::string& why) {
   const Name name = name_in(object);
   const std::string_view phase = object["status"]["phase"].string();
@@ -221,7 +212,6 @@ class ClusterWatch::Follower {
     Update update;
     try {
       update.object = decoder_->decode(kind, object);
-      if (const Pod* pod = std::get_if<Pod>(&update.object)) check_countable(*pod);
     } catch (const InputError& error) {
       log(LogLevel::kWarning,
           fmt::format("cannot read {} {}: {}", kind.name, name_in(object).str(), error.what()));

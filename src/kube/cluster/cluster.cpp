@@ -54,15 +54,6 @@ std::optional<HostId> Cluster::host_of(PodId id) const {
   return pods_[id].holds_room() ? std::optional(seats_[index(id)].host) : std::nullopt;
 }
 
-Amounts Cluster::amounts(Account account, HostId host) const {
-  Amounts found;
-  for (std::size_t column = 0; column < ledger_.resources(); ++column) {
-    const auto resource = static_cast<ResourceId>(column);
-    if (const Amount amount = ledger_.get(account, resource, host)) found.at(resource) = amount;
-  }
-  return found;
-}
-
 void Cluster::set_hold(HostId host, Amounts hold) {
   Amounts& current = hosts_[index(host)].hold;
   if (is_recording()) undo_.emplace_back([this, host, old = current] { set_hold(host, old); });
@@ -83,7 +74,7 @@ HostId Cluster::put(Node node) {
   if (existed && current == node) return host;
   if (is_recording() && existed) undo_.emplace_back([this, old = current] { put(old); });
   if (is_recording() && !existed) undo_.emplace_back([this, host] { remove_node(host); });
-  set_capacity(host, current.allocatable, node.allocatable);
+  ledger_.set_capacity(host, node.allocatable);
   current = std::move(node);
   nodes_.insert(host);
   if (!existed) ++node_count_;
@@ -95,7 +86,7 @@ void Cluster::remove_node(HostId host) {
   if (!hosts_[index(host)].hold.empty()) set_hold(host, {});
   Node& current = hosts_[index(host)].node;
   if (is_recording()) undo_.emplace_back([this, old = current] { put(old); });
-  set_capacity(host, current.allocatable, {});
+  ledger_.set_capacity(host, {});
   current = Node{.name = current.name};
   nodes_.erase(host);
   --node_count_;
@@ -178,14 +169,12 @@ std::optional<std::span<const Cluster::Change>> Cluster::changes_since(std::uint
 }
 
 std::size_t Cluster::recount() {
-  Ledger fresh;
+  NodeLedger fresh;
   fresh.grow(ledger_.room());
   for (std::size_t row = 0; row < hosts_.size(); ++row) {
-    for (const auto& [resource, amount] : hosts_[row].node.allocatable) {
-      fresh.set(Account::kCapacity, resource, host_at(row), amount);
-    }
+    fresh.set_capacity(host_at(row), hosts_[row].node.allocatable);
     for (const auto& [resource, amount] : hosts_[row].hold) {
-      fresh.set(Account::kUsed, resource, host_at(row), amount);
+      fresh.add(Account::kUsed, resource, host_at(row), amount);
     }
   }
   pods_.for_each([&](PodId, const Pod& pod) {
@@ -194,14 +183,11 @@ std::size_t Cluster::recount() {
   });
 
   HostSet off(ledger_.room());
-  for (std::size_t column = 0; column < std::max(ledger_.resources(), fresh.resources());
-       ++column) {
-    for (std::size_t account = 0; account < kAccounts; ++account) {
-      const auto kept = ledger_.column(static_cast<Account>(account), ResourceId(column));
-      const auto counted = fresh.column(static_cast<Account>(account), ResourceId(column));
-      for (std::size_t row = 0; row < kept.size(); ++row) {
-        if (kept[row] != counted[row]) off.insert(host_at(row));
-      }
+  for (std::size_t row = 0; row < ledger_.room(); ++row) {
+    const HostId host = host_at(row);
+    for (std::size_t i = 0; i < kAccounts; ++i) {
+      const auto account = static_cast<Account>(i);
+      if (ledger_.amounts(account, host) != fresh.amounts(account, host)) off.insert(host);
     }
   }
   if (!off.empty()) ledger_ = std::move(fresh);
@@ -237,14 +223,7 @@ void Cluster::release_if_unused(HostId host) {
   free_hosts_.push_back(host);
 }
 
-void Cluster::set_capacity(HostId host, const Amounts& before, const Amounts& after) {
-  for (const auto& [resource, amount] : before) ledger_.set(Account::kCapacity, resource, host, 0);
-  for (const auto& [resource, amount] : after) {
-    ledger_.set(Account::kCapacity, resource, host, amount);
-  }
-}
-
-void Cluster::post(const Pod& pod, HostId host, Amount sign, Ledger& ledger) {
+void Cluster::post(const Pod& pod, HostId host, Amount sign, NodeLedger& ledger) {
   const Footprint& footprint = pod.footprint();
   const auto post_requests = [&](Account account) {
     ledger.add(account, kPods, host, sign);
@@ -256,7 +235,7 @@ void Cluster::post(const Pod& pod, HostId host, Amount sign, Ledger& ledger) {
   post_requests(Account::kUsed);
   if (pod.is_terminating()) post_requests(Account::kTerminating);
   if (pod.assumed) post_requests(Account::kAssumed);
-  for (const ResourceId resource : {kCpu, kMemory}) {
+  for (const ResourceName& resource : {kCpu, kMemory}) {
     ledger.add(Account::kPadded, resource, host, sign * footprint.padded[index(resource)]);
   }
 }

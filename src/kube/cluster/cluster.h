@@ -6,9 +6,9 @@
 #include <span>
 #include <vector>
 
+#include "kube/cluster/node_ledger.h"
 #include "kube/cluster/pod_table.h"
 #include "kube/model/catalog.h"
-#include "ledger/ledger.h"
 
 namespace berth::kube {
 
@@ -33,7 +33,7 @@ class Cluster {
   Cluster(Cluster&&) noexcept;
   ~Cluster();
 
-  const Ledger& ledger() const { return ledger_; }
+  const NodeLedger& ledger() const { return ledger_; }
   const Catalog& catalog() const { return catalog_; }
   bool knows_storage() const { return knows_storage_; }
   const PodTable& pods() const { return pods_; }
@@ -58,8 +58,6 @@ class Cluster {
   std::optional<HostId> host_of(PodId id) const;
   // How many pods of each priority hold room.
   const std::map<Priority, std::size_t>& priorities() const { return priorities_; }
-  // The non-zero amounts of one account.
-  Amounts amounts(Account account, HostId host) const;
 
   // Room that is held although no pod explains it. It counts as used.
   const Amounts& hold_on(HostId host) const { return hosts_[index(host)].hold; }
@@ -134,8 +132,7 @@ class Cluster {
 
   HostId host_named(const Symbol& name);
   void release_if_unused(HostId host);
-  void set_capacity(HostId host, const Amounts& before, const Amounts& after);
-  static void post(const Pod& pod, HostId host, Amount sign, Ledger& ledger);
+  static void post(const Pod& pod, HostId host, Amount sign, NodeLedger& ledger);
   void enter(PodId id, HostId host);
   void enter(PodId id);
   void leave(PodId id);
@@ -144,7 +141,7 @@ class Cluster {
   void log(HostId host, PodId pod);
   bool is_recording() const { return trials_ > 0 && !undoing_; }
 
-  Ledger ledger_;
+  NodeLedger ledger_;
   Catalog catalog_;
   bool knows_storage_ = true;
   PodTable pods_;

@@ -3,6 +3,18 @@
 #include <algorithm>
 
 namespace berth::kube {
+namespace {
+
+// `named` are the hosts that have one of the requirement's values.
+void keep_by(const Requirement& requirement, const HostSet& named, HostSet& hosts) {
+  if (requirement.op == Operator::kNotIn) {
+    hosts -= named;
+  } else {
+    hosts &= named;
+  }
+}
+
+}  // namespace
 
 std::size_t Scope::domains(const Topology& topology) const {
   for (const auto& [known, count] : domains_) {
@@ -19,12 +31,14 @@ bool Scope::includes(const Node& node) const {
 NodeIndex::NodeIndex(const Cluster& cluster, SetPool& sets)
     : cluster_(cluster),
       sets_(sets),
+      no_domains_(sets.room()),
       taints_(sets.room()),
       present_(sets.room()),
       cordoned_(sets.room()),
       avoiding_(sets.room()),
       filed_images_(sets.room()) {
   for (const HostId host : cluster.nodes()) refresh(host);
+  added_groups_ = 0;
 }
 
 bool NodeIndex::refresh(HostId host) {
@@ -39,7 +53,12 @@ bool NodeIndex::refresh(HostId host) {
   cordoned_.set(host, node.unschedulable);
   avoiding_.set(host, node.avoided.has_value());
   file_images(host);
-  for (const auto& [key, topology] : topologies_) {
+  for (const auto& [key, value] : node.labels) {
+    if (!topologies_.try_emplace(key).second) continue;
+    ++added_groups_;
+    counts_hold = counts_hold && !absent_keys_.contains(key);
+  }
+  for (const auto& [key, topology] : built_topologies_) {
     const bool was_single = topology->all_single();
     const std::size_t groups = topology->size();
     topology->file(host, node.labels.find(key));
@@ -55,11 +74,12 @@ bool NodeIndex::refresh(HostId host) {
 }
 
 bool NodeIndex::is_overgrown() const {
-  constexpr std::size_t kMostRows = std::size_t{1} << 24;
+  constexpr std::size_t kFewScopes = 4096;
+  // A scope takes a bit for each host.
+  constexpr std::size_t kMostBits = std::size_t{1} << 30;
   const std::size_t room = sets_.room();
-  // A scope takes a bit for each host, and a topology many.
-  const std::size_t parts = topologies_.size() + scopes_.size() / kBlock;
-  return added_groups_ > 2 * room || (parts > kBlock && parts * room > kMostRows);
+  return added_groups_ > 2 * room ||
+         (scopes_.size() > kFewScopes && scopes_.size() * room > kMostBits);
 }
 
 void NodeIndex::file_images(HostId host) {
@@ -95,9 +115,15 @@ const NodeIndex::ImageHolders* NodeIndex::holders_of(const Symbol& image) {
 }
 
 const Topology& NodeIndex::topology(const Symbol& key) {
-  std::unique_ptr<Topology>& topology = topologies_[key];
+  const auto found = topologies_.find(key);
+  if (found == topologies_.end()) {
+    absent_keys_.insert(key);
+    return no_domains_;
+  }
+  std::unique_ptr<Topology>& topology = found->second;
   if (!topology) {
     topology = std::make_unique<Topology>(sets_.room());
+    built_topologies_.emplace_back(key, topology.get());
     for (const HostId host : present_) topology->file(host, cluster_.node(host).labels.find(key));
   }
   return *topology;
@@ -151,7 +177,7 @@ void NodeIndex::keep_matching(const Requirement& requirement, HostSet& hosts) {
       if (requirement.accepts(&value)) domains.add_members(group, named);
     });
   }
-  requirement.op == Operator::kNotIn ? hosts -= named : hosts &= named;
+  keep_by(requirement, named, hosts);
 }
 
 void NodeIndex::keep_matching(const Selector& selector, HostSet& hosts) {
@@ -167,7 +193,7 @@ void NodeIndex::keep_matching(const NodeTerm& term, HostSet& hosts) {
     for (const Symbol& name : requirement.values) {
       if (const std::optional<HostId> host = cluster_.find_node(name)) named.insert(*host);
     }
-    requirement.op == Operator::kNotIn ? hosts -= named : hosts &= named;
+    keep_by(requirement, named, hosts);
   }
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
 
 #include <memory>
 #include <tuple>
@@ -54,6 +55,8 @@ class NodeIndex {
   bool refresh(HostId host);
   // Whether it holds too much that may be of no more use.
   bool is_overgrown() const;
+  // How many keys it has been asked for that no node has.
+  std::size_t absent_keys() const { return absent_keys_.size(); }
 
   const Topology& topology(const Symbol& key);
   // Every host as a group of its own.
@@ -84,10 +87,15 @@ class NodeIndex {
 
   const Cluster& cluster_;
   SetPool& sets_;
+  // For each label key that a node has had. Null until it is asked for.
   absl::flat_hash_map<Symbol, std::unique_ptr<Topology>> topologies_;
+  std::vector<std::pair<Symbol, Topology*>> built_topologies_;
+  // A pod may name thousands of keys that no node has. They all share the one without domains.
+  absl::flat_hash_set<Symbol> absent_keys_;
+  Topology no_domains_;
   std::unique_ptr<HostGroups> each_host_;
   Grouping<Interned<Taints>> taints_;
-  // How many groups changes to nodes have added. Groups are never removed.
+  // How many groups and keys changes to nodes have added. They are never removed.
   std::size_t added_groups_ = 0;
   HostSet present_;
   HostSet cordoned_;

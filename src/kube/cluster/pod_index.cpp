@@ -18,6 +18,24 @@ bool reads_labels_of_namespaces(const PodQuery& query) {
                              [](const auto& other) { return reads_labels_of_namespaces(*other); });
 }
 
+// One for anything of a usual size, and more for what takes the memory of many such.
+constexpr std::size_t weight_of(std::size_t names) { return 1 + names / 64; }
+
+std::size_t weight_of(const PodQuery& query) {
+  std::size_t names = query.namespaces.size() + query.also.size();
+  for (const std::optional<Selector>* selector : {&query.labels, &query.namespace_selector}) {
+    if (!*selector) continue;
+    for (const Requirement& each : (*selector)->requirements) names += 1 + each.values.size();
+  }
+  return weight_of(names);
+}
+
+std::size_t weight_of(const Labels& labels, const PodSpec& spec) {
+  std::size_t weight = weight_of(labels.size());
+  for (const AffinityTerm& term : *spec.pod_affinity) weight += weight_of(*term.query);
+  return weight;
+}
+
 }  // namespace
 
 bool matches(const PodQuery& query, const Symbol& ns, const Labels& labels,
@@ -47,6 +65,7 @@ void PodIndex::refresh(PodId id) {
   records_[index(id)] = {&cohort, pod.spec, *host,
                          static_cast<std::uint32_t>(cohort.members.size()), pod.is_terminating()};
   cohort.members.push_back(id);
+  costs_.needed += weight_of(*pod.labels, *pod.spec);
   post(cohort, *pod.spec, *host, pod.is_terminating(), 1);
 }
 
@@ -57,6 +76,7 @@ void PodIndex::drop(PodId id) {
   members[record.position] = members.back();
   records_[index(members.back())].position = record.position;
   members.pop_back();
+  costs_.needed -= weight_of(*record.cohort->labels, *record.spec);
   post(*record.cohort, *record.spec, record.host, record.terminating, -1);
 }
 
@@ -71,6 +91,7 @@ void PodIndex::suppose(const Pod& pod, HostId host, std::int32_t change) {
 // `terminating` is nothing for a supposed pod, which counts in any case.
 void PodIndex::post(const Cohort& cohort, const PodSpec& spec, HostId host,
                     std::optional<bool> terminating, std::int32_t change) {
+  costs_.upkeep += cohort.selections.size();
   for (const Selection* selection : cohort.selections) {
     for (const std::unique_ptr<Counter>& counter : selection->counters) {
       if (!terminating ? counter->covers(host) : counter->takes(host, *terminating)) {
@@ -78,19 +99,7 @@ void PodIndex::post(const Cohort& cohort, const PodSpec& spec, HostId host,
       }
     }
   }
-  for (const AffinityTerm& term : *spec.pod_affinity) {
-    const Topology& topology = nodes_.topology(term.topology_key);
-    std::vector<Carriers>& all = selection_of(term.query).carriers;
-    auto carriers = std::ranges::find_if(all, [&](const Carriers& each) {
-      return each.kind == term.kind && each.weight == term.weight &&
-             &each.counts.groups() == &topology;
-    });
-    if (carriers == all.end()) {
-      carriers = all.insert(carriers, {term.kind, term.weight, GroupCounts(topology)});
-      ++terms_;
-    }
-    carriers->counts.add(host, change);
-  }
+  for (const AffinityTerm& term : *spec.pod_affinity) carriers_of(term).counts.add(host, change);
   if (tokens_) post_tokens(cohort.ns, spec, host, change);
 }
 
@@ -137,6 +146,7 @@ const GroupCounts& PodIndex::count(const Interned<PodQuery>& query, const HostGr
   Counter& counter = *selection.counters.emplace_back(
       std::make_unique<Counter>(Counter{counting, scope, GroupCounts(domains)}));
   for (const Cohort* cohort : selection.cohorts) {
+    costs_.outlay += cohort->members.size();
     for (const PodId member : cohort->members) {
       const Record& record = records_[index(member)];
       if (counter.takes(record.host, record.terminating)) counter.counts.add(record.host, 1);
@@ -145,15 +155,24 @@ const GroupCounts& PodIndex::count(const Interned<PodQuery>& query, const HostGr
   return counter.counts;
 }
 
+std::size_t PodIndex::steps_to_count(const PodQuery& query) {
+  constexpr std::size_t kStepsToLink = 4;
+  // The buckets that this makes stay.
+  costs_.held += weight_of(query);
+  std::size_t cohorts = 0;
+  for (const Bucket* bucket : buckets_for(query)) cohorts += bucket->cohorts.size();
+  return cohorts == 0 ? 0 : cohorts * (kStepsToLink + records_.size() / cohorts_.size());
+}
+
 PodIndex::Cohort& PodIndex::cohort_of(const Pod& pod) {
   if (recent_ != nullptr && recent_->labels == pod.labels && recent_->ns == pod.ns) return *recent_;
   Cohort*& known = cohorts_by_key_[{&pod.ns.str(), &*pod.labels}];
   if (known == nullptr) {
     known = &cohorts_.emplace_back(Cohort{pod.ns, pod.labels});
-    for (const Anchor& anchor : anchors_) {
-      Bucket* const bucket = bucket_of(anchor, *known);
-      if (bucket == nullptr) continue;
+    costs_.held += weight_of(pod.labels->size());
+    for (Bucket* bucket : buckets_of(*known)) {
       bucket->cohorts.push_back(known);
+      costs_.upkeep += bucket->selections.size();
       for (Selection* selection : bucket->selections) link_if_matching(*selection, *known);
     }
   }
@@ -164,62 +183,118 @@ PodIndex::Selection& PodIndex::selection_of(const Interned<PodQuery>& query) {
   Selection*& known = selections_by_query_[&*query];
   if (known != nullptr) return *known;
   known = &selections_.emplace_back(Selection{query});
-  if (!query->labels) return *known;
-  reads_namespace_labels_ = reads_namespace_labels_ || reads_labels_of_namespaces(*query);
-
-  const bool namespaced = !query->namespace_selector;
-  static const std::vector<Symbol> blank(1);
-  const auto buckets_for = [&](const Symbol& key, const std::vector<Symbol>& values) {
-    use_anchor({key, namespaced});
-    std::vector<std::size_t> hashes;
-    for (const Symbol& ns : namespaced ? query->namespaces : blank) {
-      for (const Symbol& value : values) hashes.push_back(absl::HashOf(key, namespaced, ns, value));
-    }
-    return hashes;
-  };
-  // Of the requirements that list values, the one that the fewest others have in common.
-  std::optional<std::vector<std::size_t>> narrowest;
-  std::size_t fewest = 0;
-  for (const Requirement& requirement : query->labels->requirements) {
-    if (requirement.op != Operator::kIn) continue;
-    std::vector<std::size_t> hashes = buckets_for(requirement.key, requirement.values);
-    std::size_t crowd = 0;
-    for (const std::size_t hash : hashes) {
-      crowd += buckets_[hash].cohorts.size() + buckets_[hash].selections.size();
-    }
-    if (narrowest && crowd >= fewest) continue;
-    narrowest = std::move(hashes);
-    fewest = crowd;
-  }
-  for (const std::size_t hash : narrowest ? *narrowest : buckets_for({}, blank)) {
-    Bucket& bucket = buckets_[hash];
-    bucket.selections.push_back(known);
-    for (Cohort* cohort : bucket.cohorts) link_if_matching(*known, *cohort);
+  costs_.held += weight_of(*query);
+  for (Bucket* bucket : buckets_for(*query)) {
+    bucket->selections.push_back(known);
+    costs_.outlay += bucket->cohorts.size();
+    for (Cohort* cohort : bucket->cohorts) link_if_matching(*known, *cohort);
   }
   return *known;
 }
 
+PodIndex::Carriers& PodIndex::carriers_of(const AffinityTerm& term) {
+  const Topology& topology = nodes_.topology(term.topology_key);
+  Carriers*& known = carriers_[{&*term.query, &topology, term.kind, term.weight}];
+  if (known != nullptr) return *known;
+  for (Bucket* bucket : buckets_for(*term.query)) bucket->terms.push_back(terms_.size());
+  terms_.push_back({term.query, {term.kind, term.weight, GroupCounts(topology)}});
+  costs_.held += weight_of(*term.query);
+  known = &terms_.back().carriers;
+  return *known;
+}
+
+const std::vector<const PodIndex::Carriers*>& PodIndex::terms_about(Cohort& cohort) {
+  constexpr std::size_t kLongList = 1024;
+  if (cohort.terms_seen != terms_.size()) {
+    for (const Bucket* bucket : buckets_of(cohort)) {
+      const auto unseen = std::ranges::lower_bound(bucket->terms, cohort.terms_seen);
+      for (const std::size_t position : std::span(unseen, bucket->terms.end())) {
+        const Term& term = terms_[position];
+        if (matches(*term.query, cohort.ns, *cohort.labels, cluster_.catalog())) {
+          cohort.terms.push_back(&term.carriers);
+        }
+      }
+    }
+    cohort.terms_seen = terms_.size();
+  }
+  // Thousands of terms that are about everybody must not take memory in every cohort.
+  if (cohort.terms.size() > kLongList && long_listed_ != &cohort) {
+    if (Cohort* const earlier = std::exchange(long_listed_, &cohort)) {
+      earlier->terms = std::vector<const Carriers*>();
+      earlier->terms_seen = 0;
+    }
+  }
+  return cohort.terms;
+}
+
+// Each cohort that the query matches is in exactly one of them.
+std::vector<PodIndex::Bucket*> PodIndex::buckets_for(const PodQuery& query) {
+  // Each key that is tried takes a pass over the cohorts.
+  constexpr std::size_t kMostKeysTried = 8;
+  if (!query.labels) return {};
+  reads_namespace_labels_ = reads_namespace_labels_ || reads_labels_of_namespaces(query);
+
+  const bool namespaced = !query.namespace_selector && query.namespaces.size() == 1;
+  const Symbol ns = namespaced ? query.namespaces.front() : Symbol();
+  const auto buckets_by = [&](const Symbol& key, std::vector<Symbol> values) {
+    use_anchor({key, namespaced});
+    std::ranges::sort(values);
+    values.erase(std::ranges::unique(values).begin(), values.end());
+    std::vector<Bucket*> buckets;
+    buckets.reserve(values.size());
+    for (const Symbol& value : values) buckets.push_back(&bucket_at({key, namespaced}, ns, value));
+    return buckets;
+  };
+  // Of the requirements that list values, the one that the fewest others have in common.
+  std::vector<Bucket*> narrowest;
+  std::size_t fewest = 0;
+  std::size_t tried = 0;
+  for (const Requirement& requirement : query.labels->requirements) {
+    if (requirement.op != Operator::kIn || tried == kMostKeysTried) continue;
+    std::vector<Bucket*> buckets = buckets_by(requirement.key, requirement.values);
+    std::size_t crowd = 0;
+    for (const Bucket* bucket : buckets) {
+      crowd += bucket->cohorts.size() + bucket->selections.size() + bucket->terms.size();
+    }
+    if (tried++ != 0 && crowd >= fewest) continue;
+    narrowest = std::move(buckets);
+    fewest = crowd;
+  }
+  return tried != 0 ? narrowest : buckets_by({}, {Symbol()});
+}
+
+absl::InlinedVector<PodIndex::Bucket*, 4> PodIndex::buckets_of(const Cohort& cohort) {
+  absl::InlinedVector<Bucket*, 4> buckets;
+  if (anchors_.empty()) return buckets;
+  const auto add = [&](const Symbol& key, const Symbol& value) {
+    for (const bool namespaced : {true, false}) {
+      const Anchor anchor{key, namespaced};
+      if (anchors_.contains(anchor)) buckets.push_back(&bucket_at(anchor, cohort.ns, value));
+    }
+  };
+  add({}, {});
+  for (const auto& [key, value] : *cohort.labels) {
+    if (!key.empty()) add(key, value);
+  }
+  return buckets;
+}
+
 void PodIndex::use_anchor(const Anchor& anchor) {
-  if (std::ranges::count(anchors_, anchor) != 0) return;
-  anchors_.push_back(anchor);
+  if (!anchors_.insert(anchor).second) return;
+  const Symbol blank;
+  costs_.outlay += cohorts_.size();
   for (Cohort& cohort : cohorts_) {
-    if (Bucket* const bucket = bucket_of(anchor, cohort)) bucket->cohorts.push_back(&cohort);
+    const Symbol* const value = anchor.key.empty() ? &blank : cohort.labels->find(anchor.key);
+    if (value != nullptr) bucket_at(anchor, cohort.ns, *value).cohorts.push_back(&cohort);
   }
 }
 
-PodIndex::Bucket* PodIndex::bucket_of(const Anchor& anchor, const Cohort& cohort) {
-  const Symbol blank;
-  const Symbol* const value = anchor.key.empty() ? &blank : cohort.labels->find(anchor.key);
-  if (value == nullptr) return nullptr;
-  return &buckets_[absl::HashOf(anchor.key, anchor.namespaced,
-                                anchor.namespaced ? cohort.ns : blank, *value)];
+PodIndex::Bucket& PodIndex::bucket_at(const Anchor& anchor, const Symbol& ns, const Symbol& value) {
+  return buckets_[{anchor, anchor.namespaced ? ns : Symbol(), value}];
 }
 
 void PodIndex::link_if_matching(Selection& selection, Cohort& cohort) const {
-  if (!matches(*selection.query, cohort.ns, *cohort.labels, cluster_.catalog()) ||
-      std::ranges::count(cohort.selections, &selection) != 0) {
-    return;
-  }
+  if (!matches(*selection.query, cohort.ns, *cohort.labels, cluster_.catalog())) return;
   selection.cohorts.push_back(&cohort);
   cohort.selections.push_back(&selection);
 }

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
 #include <absl/container/inlined_vector.h>
+#include <absl/container/node_hash_map.h>
 
 #include <deque>
 #include <memory>
@@ -33,8 +35,9 @@ struct Token {
 
 // How many pods of each description each domain has, kept up to date once asked for.
 //
-// Pods with the same namespace and labels form a cohort, and each query is linked to the cohorts
-// that it matches. So counting a pod touches only the counts that it belongs in.
+// Pods with the same namespace and labels form a cohort, and each query whose pods are counted is
+// linked to the cohorts that it matches. So counting a pod touches only the counts that it belongs
+// in. The terms that running pods carry are matched only against the pods that are being placed.
 class PodIndex {
  public:
   // Which of the matching pods count.
@@ -45,6 +48,16 @@ class PodIndex {
     AffinityTerm::Kind kind;
     std::int32_t weight;
     GroupCounts counts;
+  };
+
+  // What it takes to keep the index. A step is one query against one cohort or pod.
+  struct Costs {
+    // The weight of its cohorts, queries and terms, and the most that the counted pods need of it.
+    std::size_t held = 0;
+    std::size_t needed = 0;
+    // The steps that went into first counts, and into keeping those up to date.
+    std::size_t outlay = 0;
+    std::size_t upkeep = 0;
   };
 
   PodIndex(const Cluster& cluster, NodeIndex& nodes);
@@ -58,12 +71,14 @@ class PodIndex {
   // As in kube-scheduler, that goes for terminating pods too.
   void suppose(const Pod& pod, HostId host, std::int32_t change);
 
-  std::size_t weight() const { return cohorts_.size() + selections_.size(); }
+  const Costs& costs() const { return costs_; }
   bool reads_namespace_labels() const { return reads_namespace_labels_; }
 
   // With a scope, only pods on its nodes count.
   const GroupCounts& count(const Interned<PodQuery>& query, const HostGroups& domains,
                            Counting counting = Counting::kAll, const Scope* scope = nullptr);
+  // About how many steps count() takes the first time that it is given the query.
+  std::size_t steps_to_count(const PodQuery& query);
   bool is_held(const Token& token) { return holders_of(token) != nullptr; }
   // Takes out the hosts on which a pod holds the token.
   void remove_holders(const Token& token, HostSet& hosts) {
@@ -73,10 +88,8 @@ class PodIndex {
   // Calls visit(carriers) for each term of the counted pods that is about this pod.
   template <typename Visit>
   void for_each_term_about(const Pod& pod, Visit visit) {
-    if (terms_ == 0) return;
-    for (const Selection* selection : cohort_of(pod).selections) {
-      for (const Carriers& carriers : selection->carriers) visit(carriers);
-    }
+    if (terms_.empty()) return;
+    for (const Carriers* carriers : terms_about(cohort_of(pod))) visit(*carriers);
   }
 
  private:
@@ -86,6 +99,9 @@ class PodIndex {
     Interned<Labels> labels;
     absl::InlinedVector<Selection*, 2> selections;
     std::vector<PodId> members;
+    // The terms that are about it, of the first `terms_seen` that there are.
+    std::vector<const Carriers*> terms;
+    std::size_t terms_seen = 0;
   };
   struct Counter {
     Counting counting;
@@ -102,7 +118,6 @@ class PodIndex {
     Interned<PodQuery> query;
     std::vector<Cohort*> cohorts;
     absl::InlinedVector<std::unique_ptr<Counter>, 2> counters;
-    std::vector<Carriers> carriers;
   };
   // A pod as it was when it was counted.
   struct Record {
@@ -112,24 +127,35 @@ class PodIndex {
     std::uint32_t position = 0;
     bool terminating = false;
   };
+  struct Term {
+    Interned<PodQuery> query;
+    Carriers carriers;
+  };
   // A way to narrow down who can match whom: by a label's value, by namespace, by both or by
   // neither.
   struct Anchor {
     Symbol key;
     bool namespaced;
 
-    bool operator==(const Anchor&) const = default;
+    BERTH_VALUE(Anchor, key, namespaced)
   };
+  // The cohorts that have one value of an anchor, and the queries that can match only such.
   struct Bucket {
     std::vector<Cohort*> cohorts;
     std::vector<Selection*> selections;
+    // Positions in terms_, in order.
+    std::vector<std::size_t> terms;
   };
 
   const GroupCounts* holders_of(const Token& token);
   Cohort& cohort_of(const Pod& pod);
   Selection& selection_of(const Interned<PodQuery>& query);
+  Carriers& carriers_of(const AffinityTerm& term);
+  const std::vector<const Carriers*>& terms_about(Cohort& cohort);
+  std::vector<Bucket*> buckets_for(const PodQuery& query);
+  absl::InlinedVector<Bucket*, 4> buckets_of(const Cohort& cohort);
   void use_anchor(const Anchor& anchor);
-  Bucket* bucket_of(const Anchor& anchor, const Cohort& cohort);
+  Bucket& bucket_at(const Anchor& anchor, const Symbol& ns, const Symbol& value);
   void link_if_matching(Selection& selection, Cohort& cohort) const;
   void drop(PodId id);
   void post(const Cohort& cohort, const PodSpec& spec, HostId host, std::optional<bool> terminating,
@@ -145,10 +171,15 @@ class PodIndex {
   absl::flat_hash_map<const PodQuery*, Selection*> selections_by_query_;
   // The last one looked up: a pod is counted right after it is decided.
   Cohort* recent_ = nullptr;
-  std::vector<Anchor> anchors_;
-  // By a hash of the anchor and the values. A collision only adds candidates.
-  absl::flat_hash_map<std::size_t, Bucket> buckets_;
-  std::size_t terms_ = 0;
+  std::deque<Term> terms_;
+  absl::flat_hash_map<
+      std::tuple<const PodQuery*, const Topology*, AffinityTerm::Kind, std::int32_t>, Carriers*>
+      carriers_;
+  // The only cohort that may keep a long list of terms.
+  Cohort* long_listed_ = nullptr;
+  absl::flat_hash_set<Anchor> anchors_;
+  absl::node_hash_map<std::tuple<Anchor, Symbol, Symbol>, Bucket> buckets_;
+  Costs costs_;
   bool reads_namespace_labels_ = false;
   std::optional<absl::flat_hash_map<Token, GroupCounts>> tokens_;
 };

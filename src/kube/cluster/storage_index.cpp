@@ -2,27 +2,26 @@
 
 #include <algorithm>
 
+#include "kube/model/migration.h"
+
 namespace berth::kube {
-namespace {
 
-std::optional<Attachment> attachment_of(const Catalog& catalog, const Claim& claim) {
-  if (const auto* volume = catalog.find<Volume>(claim.volume)) {
-    if (volume->driver.empty()) return std::nullopt;
-    return Attachment{volume->driver, {{}, volume->handle}};
-  }
-  const auto* storage_class = catalog.find<StorageClass>(claim.storage_class());
-  if (storage_class == nullptr) return std::nullopt;
-  return Attachment{csi_driver_for(storage_class->provisioner), claim.name};
-}
-
-}  // namespace
-
-void add_attachments(const Catalog& catalog, const Pod& pod, std::vector<Attachment>& list) {
+void add_attachments(const Catalog& catalog, const Pod& pod, bool has_migrated_portworx,
+                     Attachments& all) {
+  const auto add = [&](const Symbol& driver, const Name& volume, bool is_in_tree) {
+    const bool is_spared = is_in_tree && !has_migrated_portworx && driver == kPortworxDriver;
+    if (!driver.empty() && !is_spared) all.insert({driver, volume});
+  };
   for (const Mount& mount : *pod.spec->mounts) {
-    if (mount.kind == Mount::Kind::kDisk) continue;
-    const auto* claim = catalog.find<Claim>(pod.claim_of(mount));
-    const auto attachment = claim != nullptr ? attachment_of(catalog, *claim) : std::nullopt;
-    if (attachment && std::ranges::count(list, *attachment) == 0) list.push_back(*attachment);
+    if (mount.kind == Mount::Kind::kAttached) add(mount.driver, {{}, mount.name}, true);
+    const auto* claim = mount.has_claim() ? catalog.find<Claim>(pod.claim_of(mount)) : nullptr;
+    if (claim == nullptr) continue;
+    if (const auto* volume = catalog.find<Volume>(claim->volume)) {
+      add(volume->driver, {{}, volume->handle}, !volume->in_tree_plugin.empty());
+    } else if (const auto* storage_class = catalog.find<StorageClass>(claim->storage_class())) {
+      const Symbol driver = csi_driver_for(storage_class->provisioner);
+      add(driver, claim->name, driver != storage_class->provisioner);
+    }
   }
 }
 
@@ -39,6 +38,7 @@ void StorageIndex::refresh() {
   if (revisions == revisions_) return;
   revisions_ = revisions;
   spare_.reset();
+  migrated_.clear();
   attached_.clear();
   reported_.reset();
 }
@@ -47,7 +47,20 @@ void StorageIndex::refresh(HostId host) {
   if (!attached_.empty()) attached_[index(host)].reset();
 }
 
-void StorageIndex::refresh_nodes() { spare_.reset(); }
+void StorageIndex::refresh_nodes() {
+  spare_.reset();
+  migrated_.clear();
+}
+
+const HostSet& StorageIndex::migrated(const Symbol& plugin) {
+  const auto [entry, is_new] = migrated_.try_emplace(plugin, sets_.room());
+  if (!is_new || plugin.empty()) return entry->second;
+  for (const auto& [name, csi_node] : cluster_.catalog().all<CsiNode>()) {
+    const std::optional<HostId> host = cluster_.find_node(name.name);
+    if (host && csi_node.has_migrated(plugin.str())) entry->second.insert(*host);
+  }
+  return entry->second;
+}
 
 const StorageIndex::Spare& StorageIndex::spare() {
   if (spare_) return *spare_;
@@ -80,21 +93,23 @@ StorageIndex::Attached StorageIndex::attached(HostId host, std::span<const PodId
   const Symbol& node = cluster_.node(host).name;
   Attached result{.limits = catalog.find<CsiNode>(node)};
   if (result.limits == nullptr) return result;
-  for (const PodId id : pods) add_attachments(catalog, cluster_.pod(id), result.by_pods);
+  result.has_migrated_portworx = result.limits->has_migrated(kPortworxPlugin);
+  for (const PodId id : pods) {
+    add_attachments(catalog, cluster_.pod(id), result.has_migrated_portworx, result.by_pods);
+  }
 
   if (!reported_) {
     reported_.emplace();
     for (const auto& [name, attachment] : catalog.all<VolumeAttachment>()) {
       const auto* volume = catalog.find<Volume>(attachment.volume);
-      if (volume == nullptr || volume->driver.empty()) continue;
+      // kube-scheduler does not translate an in-tree volume here.
+      if (volume == nullptr || volume->driver.empty() || !volume->in_tree_plugin.empty()) continue;
       (*reported_)[attachment.node].push_back({attachment.driver, {{}, volume->handle}});
     }
   }
   if (const auto reported = reported_->find(node); reported != reported_->end()) {
     for (const Attachment& attachment : reported->second) {
-      if (std::ranges::count(result.by_pods, attachment) == 0) {
-        result.lingering.push_back(attachment);
-      }
+      if (!result.by_pods.contains(attachment)) result.lingering.push_back(attachment);
     }
   }
   return result;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
 
 #include <array>
 
@@ -17,8 +18,11 @@ struct Attachment {
   BERTH_VALUE(Attachment, driver, volume)
 };
 
-// Adds those of the pod that are not in the list yet.
-void add_attachments(const Catalog& catalog, const Pod& pod, std::vector<Attachment>& list);
+using Attachments = absl::flat_hash_set<Attachment>;
+
+// Those of the pod that count toward the limits of a node. See kPortworxPlugin for the flag.
+void add_attachments(const Catalog& catalog, const Pod& pod, bool has_migrated_portworx,
+                     Attachments& all);
 
 // Which volumes each node could be given, and which it has attached. Built when first asked for.
 class StorageIndex {
@@ -26,7 +30,8 @@ class StorageIndex {
   struct Attached {
     // Null if no limits are known for the node.
     const CsiNode* limits = nullptr;
-    std::vector<Attachment> by_pods;
+    bool has_migrated_portworx = false;
+    Attachments by_pods;
     // Those that a VolumeAttachment shows to be there, although no pod uses them.
     std::vector<Attachment> lingering;
 
@@ -49,6 +54,8 @@ class StorageIndex {
   void refresh_nodes();
 
   const Spare& spare();
+  // The nodes that hand an in-tree plugin's volumes to its CSI driver. Valid until the next call.
+  const HostSet& migrated(const Symbol& plugin);
   const Attached& attached(HostId host);
   // What would be attached if the host had just these pods.
   Attached attached(HostId host, std::span<const PodId> pods);
@@ -59,6 +66,7 @@ class StorageIndex {
   SetPool& sets_;
   std::array<std::uint64_t, 5> revisions_{};
   std::optional<Spare> spare_;
+  absl::flat_hash_map<Symbol, HostSet> migrated_;
   std::vector<std::optional<Attached>> attached_;
   std::optional<absl::flat_hash_map<Symbol, std::vector<Attachment>>> reported_;
 };

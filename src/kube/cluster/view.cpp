@@ -51,24 +51,33 @@ bool View::follow(std::span<const Cluster::Change> changes) {
 }
 
 // The indexes keep what they were once asked for, so in a cluster that churns they start afresh now
-// and then.
+// and then. Fresh ones must never be overgrown, or every decision would build them again.
 bool View::is_overgrown() const {
   constexpr std::size_t kSlack = 4096;
-  return indexes_->pods.weight() > kSlack + 4 * cluster_.pods().size() ||
+  // About how many steps of upkeep it takes to index one pod or term.
+  constexpr std::size_t kStepsToIndex = 256;
+  const PodIndex::Costs costs = indexes_->pods.costs();
+  const std::size_t needed = std::max(cluster_.pods().size(), costs.needed);
+  return costs.held + indexes_->nodes.absent_keys() > kSlack + 4 * needed ||
+         costs.upkeep > 4 * costs.outlay + kStepsToIndex * (kSlack + needed) ||
          indexes_->nodes.is_overgrown();
 }
 
-void View::keep_fitting(ResourceId resource, Amount amount, HostSet& hosts) const {
+void View::keep_fitting(const ResourceName& resource, Amount amount, HostSet& hosts) const {
   if (overlay_ == nullptr) return cluster_.ledger().keep_fitting(resource, amount, hosts);
-  const Amount free = cluster_.ledger().free(resource, overlay_->host_);
-  if (amount > checked_sum(free, -overlay_->more_used_[resource])) hosts.erase(overlay_->host_);
+  const Sum free = cluster_.ledger().free(resource, overlay_->host_);
+  if (amount > free - overlay_->more_used_[resource]) hosts.erase(overlay_->host_);
 }
 
 const StorageIndex::Attached& View::attached(HostId host) {
   if (overlay_ == nullptr) return storage().attached(host);
   std::vector<PodId> supposed(cluster_.pods_on(host).begin(), cluster_.pods_on(host).end());
   for (const auto& [id, change] : overlay_->differences_) {
-    change > 0 ? supposed.push_back(id) : void(std::erase(supposed, id));
+    if (change > 0) {
+      supposed.push_back(id);
+    } else {
+      std::erase(supposed, id);
+    }
   }
   return supposed_attached_ = storage().attached(host, supposed);
 }
@@ -89,7 +98,7 @@ void View::Overlay::suppose(PodId id, std::int32_t change) {
   const Pod& pod = view_.cluster_.pod(id);
   more_used_.at(kPods) += change;
   for (const auto& [resource, amount] : pod.footprint().requests) {
-    more_used_.at(resource) = checked_sum(more_used_[resource], change * amount);
+    more_used_.at(resource) += Sum{change} * amount;
   }
   view_.pods().suppose(pod, host_, change);
   if (std::erase(differences_, std::pair(id, -change)) == 0) differences_.emplace_back(id, change);

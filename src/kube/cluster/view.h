@@ -48,13 +48,13 @@ class View {
 
     View& view_;
     HostId host_;
-    Amounts more_used_;
+    PerResource<Sum> more_used_;
     // The pods that are there once more, or once less, than in the books.
     std::vector<std::pair<PodId, std::int32_t>> differences_;
   };
 
   // These take an overlay into account, as the pod index does.
-  void keep_fitting(ResourceId resource, Amount amount, HostSet& hosts) const;
+  void keep_fitting(const ResourceName& resource, Amount amount, HostSet& hosts) const;
   const StorageIndex::Attached& attached(HostId host);
 
  private:

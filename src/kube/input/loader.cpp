@@ -23,8 +23,7 @@ std::string name_of(Value object) {
 }
 
 bool uses_claims(const PodSpec& spec) {
-  return std::ranges::any_of(*spec.mounts,
-                             [](const Mount& mount) { return mount.kind != Mount::Kind::kDisk; });
+  return std::ranges::any_of(*spec.mounts, &Mount::has_claim);
 }
 
 }  // namespace
@@ -77,11 +76,40 @@ Input Loader::finish() && {
       knows_storage_.value_or(!catalog.all<StorageClass>().empty() ||
                               !catalog.all<Volume>().empty() || !catalog.all<Claim>().empty());
   input_.newest = std::max(input_.newest, decoder_.newest());
+  curb_replicas();
   warn_of_gaps();
   return std::move(input_);
 }
 
+// Anybody can scale a workload to billions, and that must not end all questions about its cluster.
+void Loader::curb_replicas() {
+  constexpr std::int64_t kMostNewPods = 10'000;
+  Catalog& catalog = input_.inventory.catalog;
+  std::int64_t total = 0;
+  std::vector<Workload> large;
+  for (const auto& [key, workload] : catalog.all<Workload>()) {
+    if (!workload.observed || workload.most_new_pods || workload.replicas <= kMostNewPods) continue;
+    if (catalog.find(workload.name.ns, *workload.controller) != nullptr) continue;
+    total += workload.replicas;
+    large.push_back(workload);
+  }
+  if (total <= kMaxReplicas) return;
+  for (Workload& workload : large) {
+    warn(
+        fmt::format("{} wants {} replicas, which is past the limit: only the first {} that it "
+                    "lacks are counted",
+                    workload.reference(), workload.replicas, kMostNewPods));
+    workload.most_new_pods = kMostNewPods;
+    catalog.put(std::move(workload));
+  }
+}
+
 void Loader::warn_of_gaps() {
+  for (const auto& [key, workload] : input_.inventory.catalog.all<Workload>()) {
+    if (workload.flaw.empty()) continue;
+    warn(fmt::format("{} can make no pod, nor replace one: {}", workload.reference(),
+                     workload.flaw));
+  }
   for (const auto& [kind, names] : custom_) {
     warn(fmt::format("{} {}: a custom resource. berth cannot tell what pods its operator would add",
                      kind, list_some(std::vector(names.begin(), names.end()), 3)));

@@ -45,6 +45,7 @@ class Loader {
 
  private:
   void add(Workload workload);
+  void curb_replicas();
   void warn_of_gaps();
 
   Decoder decoder_;

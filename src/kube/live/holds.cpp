@@ -8,35 +8,25 @@
 #include "base/text.h"
 
 namespace berth::kube {
-namespace {
-
-std::optional<KubeletCount> kubelet_count_of(const Pod& failed) try {
-  return KubeletCount::find_in(failed.failure->message);
-} catch (const InputError&) {
-  // It names one resource more than berth can count, which no node has then.
-  return std::nullopt;
-}
-
-}  // namespace
 
 void Holds::learn(const Pod& failed, Timestamp now) {
-  const std::optional<KubeletCount> count = kubelet_count_of(failed);
+  const std::optional<KubeletCount> count = KubeletCount::find_in(failed.failure->message);
   const std::optional<HostId> host = cluster_.find_node(failed.node);
   // A kubelet gives a pod its start time even as it rejects it.
   const Timestamp rejected = std::min(failed.started.value_or(now), now);
   if (!count || !host || seconds_between(rejected, now) >= seconds_) return;
 
-  const ResourceId resource = count->resource;
+  const ResourceName& resource = count->resource;
   const auto booked = [&](Account account) {
     return cluster_.ledger().get(account, resource, *host);
   };
   const Amount allocatable = booked(Account::kCapacity);
   const auto within = [&](Amount amount) { return std::clamp<Amount>(amount, 0, allocatable); };
   Amounts hold = cluster_.hold_on(*host);
-  const Amount visible = booked(Account::kUsed) - booked(Account::kAssumed) - hold[resource];
+  const Sum visible = Sum{booked(Account::kUsed)} - booked(Account::kAssumed) - hold[resource];
   const Amount free_to_kubelet = within(within(count->capacity) - within(count->used));
-  const Amount unexplained = allocatable - visible - free_to_kubelet;
-  if (unexplained <= 0) return;
+  const Amount unexplained = within(saturated(allocatable - visible - free_to_kubelet));
+  if (unexplained == 0) return;
 
   hold.at(resource) = std::max(hold[resource], unexplained);
   Timestamp& end = ends_[failed.node];

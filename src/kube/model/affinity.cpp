@@ -17,23 +17,23 @@ void merge_label_keys(std::vector<Term>& terms, const Labels& labels) {
   for (Term& term : terms) {
     const Interned<LabelKeys> keys = std::exchange(term.label_keys, {});
     if (keys.empty() || !term.query->labels) continue;
-    term.query = edited(term.query, [&](PodQuery& query) {
-      for (const auto& [key, value] : labels) {
-        if (std::ranges::count(keys->same, key) != 0) {
-          query.labels->require({key, Operator::kIn, {value}});
-        } else if (std::ranges::count(keys->different, key) != 0) {
-          query.labels->require({key, Operator::kNotIn, {value}});
-        }
-      }
-    });
+    std::vector<Requirement> more;
+    const auto add = [&](const Symbol& key, Operator op) {
+      if (const Symbol* value = labels.find(key)) more.push_back({key, op, {*value}});
+    };
+    for (const Symbol& key : keys->same) add(key, Operator::kIn);
+    for (const Symbol& key : keys->different) add(key, Operator::kNotIn);
+    term.query = edited(term.query, [&](PodQuery& query) { query.labels->require_all(more); });
   }
 }
 
 }  // namespace
 
-void SpreadConstraints::add(SpreadConstraint constraint) {
-  keys = edited(keys, [&](std::vector<Symbol>& all) { all.push_back(constraint.topology_key); });
-  list.push_back(std::move(constraint));
+SpreadConstraints SpreadConstraints::of(std::vector<SpreadConstraint> list) {
+  std::vector<Symbol> keys;
+  keys.reserve(list.size());
+  for (const SpreadConstraint& constraint : list) keys.push_back(constraint.topology_key);
+  return {std::move(list), intern(std::move(keys))};
 }
 
 Interned<PodAffinity> with_label_keys(const Interned<PodAffinity>& affinity, const Labels& labels) {

@@ -85,7 +85,7 @@ struct SpreadConstraints {
   // A node takes part only if it has all of these labels.
   Interned<std::vector<Symbol>> keys;
 
-  void add(SpreadConstraint constraint);
+  static SpreadConstraints of(std::vector<SpreadConstraint> list);
 
   BERTH_VALUE(SpreadConstraints, list, keys)
 };

@@ -115,12 +115,13 @@ PodAffinity decode_pod_affinity(Value affinity, const Symbol& ns) {
 }
 
 Spread decode_spread(Value constraints, const Symbol& ns) {
-  Spread spread;
+  std::vector<SpreadConstraint> hard;
+  std::vector<SpreadConstraint> soft;
   for (const Value each : constraints.items()) {
-    const bool hard =
+    const bool is_hard =
         decode_choice(each.require("whenUnsatisfiable"), {"DoNotSchedule", "ScheduleAnyway"}) == 0;
-    (hard ? spread.hard : spread.soft)
-        .add({
+    (is_hard ? hard : soft)
+        .push_back({
             .topology_key = symbol(each.require("topologyKey")),
             .max_skew = decode_int32(each.require("maxSkew"), 1),
             .min_domains = decode_int32(each["minDomains"], 1, 1),
@@ -130,7 +131,7 @@ Spread decode_spread(Value constraints, const Symbol& ns) {
             .label_keys = decode_label_keys(each),
         });
   }
-  return spread;
+  return {SpreadConstraints::of(std::move(hard)), SpreadConstraints::of(std::move(soft))};
 }
 
 }  // namespace berth::kube

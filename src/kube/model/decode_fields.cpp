@@ -35,6 +35,12 @@ Requirement decode_requirement(Value expression) {
   return requirement;
 }
 
+void add_expressions(Value list, Selector& selector) {
+  std::vector<Requirement> requirements;
+  for (const Value each : list.items()) requirements.push_back(decode_requirement(each));
+  selector.require_all(std::move(requirements));
+}
+
 }  // namespace
 
 Name Decoding::name(Value object, bool namespaced) {
@@ -98,31 +104,37 @@ bool is_stored(Value object) {
   return metadata["uid"] || metadata["resourceVersion"] || metadata["creationTimestamp"];
 }
 
-Quantity decode_quantity(Value value) {
+Quantity decode_signed_quantity(Value value) {
   const bool is_text = value.is(Value::Type::kString);
   const std::string number = is_text ? "" : value.json();
   const std::string_view text = is_text ? trim(value.string()) : number;
   // The API server reads a null amount as 0.
   const std::optional<Quantity> quantity = value ? Quantity::parse(text) : Quantity();
   if (!quantity) {
-    value.fail(fmt::format("\"{}\" is not a quantity such as 250m, 2 or 512Mi, below 2^63{}", text,
+    value.fail(fmt::format("\"{}\" is not a quantity such as 250m, 2 or 512Mi{}", text,
                            quantity_hint(text)));
   }
-  if (quantity->is_negative()) value.fail(fmt::format("\"{}\" is negative", text));
   return *quantity;
 }
 
-ResourceList decode_exact_resources(Value map) {
-  static const Quantity kMostCores = Quantity::from_millis(std::numeric_limits<Amount>::max());
+Quantity decode_quantity(Value value) {
+  const Quantity quantity = decode_signed_quantity(value);
+  if (quantity.is_negative()) value.fail(fmt::format("\"{}\" is negative", quantity.str()));
+  return quantity;
+}
+
+ResourceList decode_signed_resources(Value map) {
   ResourceList list;
   for (const auto& [name, value] : map.members()) {
-    const ResourceId resource = resource_named(name);
-    const Quantity quantity = decode_quantity(value);
-    if (resource == kCpu && quantity > kMostCores) {
-      value.fail(fmt::format("{} is more millicores than 64 bits hold", value.json()));
-    }
-    list.at(resource) = quantity;
+    list.at(ResourceName(name)) = decode_signed_quantity(value).rounded_to_millis();
   }
+  return list;
+}
+
+ResourceList decode_exact_resources(Value map) {
+  ResourceList list;
+  for (const auto& [name, value] : map.members())
+    list.at(ResourceName(name)) = decode_quantity(value);
   return list;
 }
 
@@ -140,7 +152,7 @@ Labels decode_labels(Value map) {
 
 Selector decode_expressions(Value list) {
   Selector selector;
-  for (const Value expression : list.items()) selector.require(decode_requirement(expression));
+  add_expressions(list, selector);
   return selector;
 }
 
@@ -152,9 +164,7 @@ std::optional<Selector> decode_selector(Value selector) {
     }
   }
   Selector result = Selector::from_labels(decode_labels(selector["matchLabels"]));
-  for (Requirement& requirement : decode_expressions(selector["matchExpressions"]).requirements) {
-    result.require(std::move(requirement));
-  }
+  add_expressions(selector["matchExpressions"], result);
   return result;
 }
 
@@ -175,12 +185,14 @@ std::optional<bool> decode_may_preempt(Value policy) {
 Share decode_share(Value value, Share absent) {
   if (!value.is(Value::Type::kString)) return value ? Share{decode_int32(value, 0)} : absent;
   const std::string_view text = value.string();
-  const std::optional<std::int64_t> percent =
-      text.ends_with('%') ? parse_integer(text.substr(0, text.size() - 1)) : std::nullopt;
-  if (!percent || *percent < 0 || *percent > std::numeric_limits<std::int32_t>::max()) {
+  const std::string_view digits = text.substr(0, text.size() - 1);
+  if (!text.ends_with('%') || digits.empty() ||
+      digits.find_first_not_of("0123456789") != digits.npos) {
     value.fail(fmt::format("\"{}\" is neither a number nor a percentage", text));
   }
-  return {*percent, true};
+  // The API server sets a surge no bound.
+  constexpr std::int64_t kMost = std::numeric_limits<std::int32_t>::max();
+  return {std::min(parse_integer(digits).value_or(kMost), kMost), true};
 }
 
 }  // namespace berth::kube

@@ -33,7 +33,7 @@ Interned<std::vector<Image>> decode_images(Value list) {
 // Finer than a pod's quantities, so containers are added up before they are rounded.
 void add_usage(Value usage, ResourceList& sum) {
   for (const auto& [name, value] : usage.members()) {
-    sum.at(resource_named(name)) += decode_quantity(value);
+    sum.at(ResourceName(name)) += decode_quantity(value);
   }
 }
 

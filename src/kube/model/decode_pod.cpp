@@ -77,7 +77,7 @@ Resources decode_pod_level(Value resources, const PodSpec& spec) {
   }
   if (result.limits.empty()) return result;
   for (const auto& [resource, request] : containers.requests) {
-    if (resource <= kMemory && !result.requests.has(resource)) {
+    if (resource.is_compute() && !result.requests.has(resource)) {
       result.requests.at(resource) = request;
     }
   }
@@ -189,8 +189,13 @@ void apply_resizes(Value status, bool infeasible, Pod& pod) {
       });
       if (container == containers.end()) continue;
       ResourceList held = infeasible ? ResourceList() : container->resources.requests;
-      held.raise_to(decode_resources(reported["resources"]["requests"]));
-      held.raise_to(decode_resources(reported["allocatedResources"]));
+      for (const Value stated :
+           {reported["resources"]["requests"], reported["allocatedResources"]}) {
+        for (const auto& [resource, quantity] : decode_signed_resources(stated)) {
+          Quantity& most = held.at(resource);
+          most = std::max(most, quantity);
+        }
+      }
       if (held == container->resources.requests) continue;
       if (!resized) resized = *pod.spec;
       Container& changed = resized->containers[container - containers.begin()];
@@ -219,14 +224,24 @@ void decode_status(Value status, Decoding& context, Pod& pod) {
   pod.nominated_node = symbol(status["nominatedNodeName"]);
   pod.started = context.time(status["startTime"]);
   if (pod.started) context.saw(*pod.started);
-  if (const Value qos = status["qosClass"]; !qos.string().empty()) {
-    pod.reported_qos =
-        static_cast<QosClass>(decode_choice(qos, {"BestEffort", "Burstable", "Guaranteed"}));
+  for (const QosClass qos : {QosClass::kBestEffort, QosClass::kBurstable, QosClass::kGuaranteed}) {
+    if (status["qosClass"].string() == to_string(qos)) pod.reported_qos = qos;
   }
   if (status["reason"] || status["message"]) {
     pod.failure = intern(
         Verdict{std::string(status["reason"].string()), std::string(status["message"].string())});
   }
+}
+
+// The API server stores any text as a phase, and to the scheduler only two mean that a pod is over.
+Phase decode_phase(Value object) {
+  const Value status = object["status"];
+  const std::initializer_list<std::string_view> phases{"",        "Pending",   "Running",
+                                                       "Unknown", "Succeeded", "Failed"};
+  const std::string_view text = status["phase"].string();
+  const bool is_odd = text.empty() || std::ranges::count(phases, text) == 0;
+  if (is_odd && status.size() != 0 && is_stored(object)) return Phase::kPending;
+  return static_cast<Phase>(decode_choice(status["phase"], phases));
 }
 
 void decode_metadata(Value metadata, Decoding& context, Pod& pod) {
@@ -239,6 +254,8 @@ void decode_metadata(Value metadata, Decoding& context, Pod& pod) {
       pod.labels = context.labels(value);
     } else if (key == "uid") {
       pod.uid = value.string();
+    } else if (key == "generation") {
+      pod.generation = value.integer();
     } else if (key == "ownerReferences") {
       pod.controller = decode_controller(metadata);
     } else if (key == "annotations") {
@@ -249,8 +266,9 @@ void decode_metadata(Value metadata, Decoding& context, Pod& pod) {
     } else if (key == "deletionTimestamp" && value) {
       // It may lie ahead. What has passed is the moment at which the grace period began.
       pod.deadline = context.time(value);
-      context.saw(Timestamp{static_cast<std::int64_t>(*pod.deadline) -
-                            decode_int32(metadata["deletionGracePeriodSeconds"], 0)});
+      const std::int64_t grace = metadata["deletionGracePeriodSeconds"].integer();
+      const auto end = static_cast<std::int64_t>(*pod.deadline);
+      if (grace >= 0 && grace < end) context.saw(Timestamp{end - grace});
     }
   }
   if (pod.name.empty()) pod.name = metadata["generateName"].string();
@@ -273,8 +291,7 @@ Decoded decode_pod(Value object, Decoding& context) {
   Pod& pod = decoded.emplace<Pod>();
   decode_metadata(object.require("metadata"), context, pod);
   const Value status = object["status"];
-  pod.phase = static_cast<Phase>(
-      decode_choice(status["phase"], {"", "Pending", "Running", "Unknown", "Succeeded", "Failed"}));
+  pod.phase = decode_phase(object);
   pod.origin = pod.phase == Phase::kNew ? Origin::kManifest : Origin::kCluster;
   const Value spec = object.require("spec");
   pod.spec = decode_pod_spec(spec, pod.ns, pod.phase == Phase::kNew, context);
@@ -282,8 +299,7 @@ Decoded decode_pod(Value object, Decoding& context) {
   pod.priority = pod.spec->priority.value_or(Priority{});
   pod.may_preempt = pod.spec->may_preempt.value_or(true);
   if (status) decode_status(status, context, pod);
-  // Before 1.34 it was the scheduler, not the API server, that merged a spread constraint's keys.
-  merge_label_keys(pod);
+  merge_label_keys(pod, is_stored(object));
   return decoded;
 }
 

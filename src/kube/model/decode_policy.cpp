@@ -46,12 +46,12 @@ Decoded decode_limit_range(Value object, Decoding& context) {
   for (const Value limit : object["spec"]["limits"].items()) {
     const std::string_view type = limit.require("type").string();
     if (type != "Pod" && type != "Container") continue;
-    LimitRange::Item item{type == "Pod", decode_resources(limit["min"]),
-                          decode_resources(limit["max"]),
-                          decode_resources(limit["maxLimitRequestRatio"])};
+    LimitRange::Item item{type == "Pod", decode_signed_resources(limit["min"]),
+                          decode_signed_resources(limit["max"]),
+                          decode_signed_resources(limit["maxLimitRequestRatio"])};
     if (!item.whole_pod) {
-      item.defaults = {decode_resources(limit["defaultRequest"]),
-                       decode_resources(limit["default"])};
+      item.defaults = {decode_signed_resources(limit["defaultRequest"]),
+                       decode_signed_resources(limit["default"])};
       item.defaults.limits.fill_from(item.max);
       item.defaults.requests.fill_from(item.defaults.limits);
       item.defaults.requests.fill_from(item.min);

@@ -1,8 +1,8 @@
 #include <fmt/core.h>
 
-#include <array>
-
+#include "base/text.h"
 #include "kube/model/decoding.h"
+#include "kube/model/migration.h"
 
 namespace berth::kube {
 namespace {
@@ -20,30 +20,6 @@ std::uint8_t decode_access_modes(Value list) {
 
 bool decode_block(Value mode) { return decode_choice(mode, {"Block", "Filesystem", ""}) == 0; }
 
-void decode_driver(Value spec, Volume& volume) {
-  struct InTree {
-    std::string_view field;
-    std::string_view provisioner;
-    std::string_view handle;
-  };
-  constexpr std::array<InTree, 6> kInTree{{
-      {"awsElasticBlockStore", "kubernetes.io/aws-ebs", "volumeID"},
-      {"azureDisk", "kubernetes.io/azure-disk", "diskURI"},
-      {"cinder", "kubernetes.io/cinder", "volumeID"},
-      {"gcePersistentDisk", "kubernetes.io/gce-pd", "pdName"},
-      {"portworxVolume", "kubernetes.io/portworx-volume", "volumeID"},
-      {"vsphereVolume", "kubernetes.io/vsphere-volume", "volumePath"},
-  }};
-  volume.driver = symbol(spec["csi"]["driver"]);
-  volume.handle = symbol(spec["csi"]["volumeHandle"]);
-  for (const InTree& each : kInTree) {
-    if (const Value source = spec[each.field]) {
-      volume.driver = csi_driver_for(Symbol(each.provisioner));
-      volume.handle = symbol(source[each.handle]);
-    }
-  }
-}
-
 }  // namespace
 
 ClaimSpec decode_claim_spec(Value spec) {
@@ -51,7 +27,7 @@ ClaimSpec decode_claim_spec(Value spec) {
   return {
       .storage_class = storage_class ? std::optional(symbol(storage_class)) : std::nullopt,
       .attributes_class = symbol(spec["volumeAttributesClassName"]),
-      .bytes = decode_quantity(spec["resources"]["requests"]["storage"]).units(),
+      .size = decode_quantity(spec["resources"]["requests"]["storage"]),
       .access_modes = decode_access_modes(spec["accessModes"]),
       .block = decode_block(spec["volumeMode"]),
       .selector = decode_selector(spec["selector"]).value_or(Selector()),
@@ -66,6 +42,7 @@ std::vector<Mount> decode_mounts(Value volumes) {
   for (const Value volume : volumes.items()) {
     for (const auto& [type, source] : volume.members()) {
       if (!source) continue;
+      if (std::optional<Mount> attached = migrated_mount(type, source)) mounts.push_back(*attached);
       if (type == "persistentVolumeClaim") {
         mounts.push_back({Mount::Kind::kClaim, symbol(source.require("claimName"))});
       } else if (type == "ephemeral") {
@@ -119,7 +96,7 @@ Decoded decode_volume(Value object, Decoding& context) {
       .labels = decode_labels(metadata["labels"]),
       .storage_class = symbol(beta_class ? beta_class : spec["storageClassName"]),
       .attributes_class = symbol(spec["volumeAttributesClassName"]),
-      .bytes = decode_quantity(spec["capacity"]["storage"]).units(),
+      .size = decode_quantity(spec["capacity"]["storage"]),
       .access_modes = decode_access_modes(spec["accessModes"]),
       .block = decode_block(spec["volumeMode"]),
       .available = phase.empty() || phase == "Available",
@@ -127,8 +104,10 @@ Decoded decode_volume(Value object, Decoding& context) {
       .claim = {symbol(spec["claimRef"]["namespace"]), symbol(spec["claimRef"]["name"])},
       .claim_uid = symbol(spec["claimRef"]["uid"]),
       .node_affinity = decode_node_selector(spec["nodeAffinity"]["required"]),
+      .driver = symbol(spec["csi"]["driver"]),
+      .handle = symbol(spec["csi"]["volumeHandle"]),
   };
-  decode_driver(spec, volume);
+  migrate(spec, volume);
   return volume;
 }
 
@@ -159,6 +138,11 @@ Decoded decode_csi_node(Value object, Decoding& context) {
       node.limits.emplace_back(symbol(driver["name"]), count.integer());
     }
   }
+  const Value plugins =
+      object["metadata"]["annotations"]["storage.alpha.kubernetes.io/migrated-plugins"];
+  for (const std::string_view plugin : split(plugins.string(), ",")) {
+    if (!plugin.empty()) node.migrated_plugins.emplace_back(plugin);
+  }
   return node;
 }
 
@@ -170,7 +154,7 @@ Decoded decode_storage_capacity(Value object, Decoding& context) {
   const Value size = object[object["maximumVolumeSize"] ? "maximumVolumeSize" : "capacity"];
   return StorageCapacity{context.name(object, true), symbol(object["storageClassName"]),
                          decode_selector(object["nodeTopology"]),
-                         size ? decode_quantity(size).units() : -1};
+                         size ? std::optional(decode_signed_quantity(size)) : std::nullopt};
 }
 
 Decoded decode_volume_attachment(Value object, Decoding& context) {

@@ -40,6 +40,23 @@ UpdateStrategy decode_strategy(WorkloadKind kind, Value spec) {
   };
 }
 
+void decode_templates(Value spec, Decoding& context, Workload& workload) try {
+  const Value pod = spec["template"].require("spec");
+  std::vector<std::pair<Symbol, ClaimSpec>> claims;
+  for (const Value claim : spec["volumeClaimTemplates"].items()) {
+    claims.emplace_back(symbol(claim.require("metadata").require("name")),
+                        decode_claim_spec(claim["spec"]));
+  }
+  workload.pod.spec = decode_pod_spec(pod, workload.name.ns, true, context);
+  workload.pod.node = symbol(pod["nodeName"]);
+  workload.claim_templates = std::move(claims);
+} catch (const InputError& error) {
+  // Before 1.34 the API server stored a StatefulSet's templates unchecked, and refused its pods.
+  if (workload.kind != kStatefulSet || !workload.observed) throw;
+  workload.flaw = error.what();
+  workload.most_new_pods = 0;
+}
+
 }  // namespace
 
 Decoded decode_workload(WorkloadKind kind, Value object, Decoding& context) {
@@ -57,9 +74,8 @@ Decoded decode_workload(WorkloadKind kind, Value object, Decoding& context) {
                     .strategy = decode_strategy(kind, spec),
                     .observed = is_stored(object) || status["observedGeneration"].integer() > 0,
                     .deleting = static_cast<bool>(metadata["deletionTimestamp"])};
-  workload.pod = {context.labels(pod["metadata"]["labels"]),
-                  decode_pod_spec(pod.require("spec"), workload.name.ns, true, context),
-                  symbol(pod["spec"]["nodeName"])};
+  workload.pod.labels = context.labels(pod["metadata"]["labels"]);
+  decode_templates(spec, context, workload);
 
   const bool plain_selector = kind == kReplicationController || kind == kDeploymentConfig;
   workload.selector = plain_selector ? Selector::from_labels(decode_labels(spec["selector"]))
@@ -75,10 +91,6 @@ Decoded decode_workload(WorkloadKind kind, Value object, Decoding& context) {
     workload.replicas = idle ? 0 : job_replicas(spec, Value());
   } else {
     workload.replicas = is_job ? job_replicas(spec, status) : decode_int32(spec["replicas"], 0, 1);
-  }
-  for (const Value claim : spec["volumeClaimTemplates"].items()) {
-    workload.claim_templates.emplace_back(symbol(claim.require("metadata").require("name")),
-                                          decode_claim_spec(claim["spec"]));
   }
   return workload;
 }

@@ -67,6 +67,9 @@ std::int32_t decode_int32(Value number, std::int32_t least, std::int32_t absent 
 // Whether the object comes from an API server, rather than from a manifest.
 bool is_stored(Value object);
 
+// For the fields in which the API server accepts a negative amount.
+Quantity decode_signed_quantity(Value value);
+ResourceList decode_signed_resources(Value map);
 Quantity decode_quantity(Value value);
 ResourceList decode_exact_resources(Value map);
 // To thousandths, as the API server stores them.

@@ -26,11 +26,13 @@ ResourceList peak_of(const PodSpec& spec, Pick pick) {
   ResourceList running;
   ResourceList peak;
   for (const Container& container : spec.containers) {
-    if (container.role == Role::kInit) {
-      ResourceList meanwhile = pick(container);
-      peak.raise_to(meanwhile += running);
-    } else {
+    if (container.role != Role::kInit) {
       running += pick(container);
+      continue;
+    }
+    for (const auto& [resource, own] : pick(container)) {
+      Quantity& most = peak.at(resource);
+      most = std::max(most, own + running[resource]);
     }
   }
   running.raise_to(peak);
@@ -45,14 +47,14 @@ ResourceList container_limits(const PodSpec& spec) {
   return peak_of(spec, [](const Container& each) -> auto& { return each.resources.limits; });
 }
 
-Amount padded_request(const PodSpec& spec, ResourceId resource) {
+Amount padded_request(const PodSpec& spec, const ResourceName& resource) {
   const ResourceList peak = peak_of(spec, [&](const Container& container) {
     const Quantity* stated = held_by(container).find(resource);
     ResourceList one;
     one.at(resource) = stated != nullptr ? *stated : kPadding[index(resource)];
     return one;
   });
-  return to_amount(resource, peak[resource] + (*spec.overhead)[resource]);
+  return std::max<Amount>(to_amount(resource, peak[resource] + (*spec.overhead)[resource]), 0);
 }
 
 // Zeros and the overhead play no part. Pod-level resources, if there are any, decide alone.
@@ -60,7 +62,7 @@ QosClass qos_of(const PodSpec& spec) {
   bool asks = false;
   bool guaranteed = true;
   const auto consider = [&](const Resources& resources) {
-    for (const ResourceId resource : kCompute) {
+    for (const ResourceName& resource : kCompute) {
       const Quantity request = resources.requests[resource];
       const Quantity limit = resources.limits[resource];
       asks = asks || !request.is_zero() || !limit.is_zero();
@@ -102,7 +104,7 @@ Interned<PodSpec> seal(PodSpec spec) {
   footprint.requests = to_amounts(total.requests);
   footprint.limits = to_amounts(total.limits);
   footprint.qos = qos_of(spec);
-  for (const ResourceId resource : kCompute) {
+  for (const ResourceName& resource : kCompute) {
     const Amount request = footprint.requests[resource];
     const bool plain = spec.pod_level.empty() &&
                        std::ranges::all_of(spec.containers, [&](const Container& container) {
@@ -116,7 +118,7 @@ Interned<PodSpec> seal(PodSpec spec) {
   return intern(std::move(spec));
 }
 
-std::string request_source(const PodSpec& spec, ResourceId resource) {
+std::string request_source(const PodSpec& spec, const ResourceName& resource) {
   if (spec.pod_level->requests.has(resource)) return "pod-level";
   const Quantity peak = container_requests(spec)[resource];
   Quantity running;

@@ -1,5 +1,6 @@
 #include "kube/model/labels.h"
 
+#include <absl/container/flat_hash_set.h>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -83,6 +84,11 @@ class SelectorParser {
 
 }  // namespace
 
+const Symbol* Labels::search(const Symbol& key) const {
+  const auto place = std::ranges::lower_bound(labels_, key, {}, &Label::first);
+  return place != labels_.end() && place->first == key ? &place->second : nullptr;
+}
+
 void Labels::set(const Symbol& key, Symbol value) {
   const auto place = std::ranges::lower_bound(labels_, key, {}, &Label::first);
   if (place != labels_.end() && place->first == key) {
@@ -153,6 +159,14 @@ bool Selector::matches(const Labels& labels) const {
 void Selector::require(Requirement requirement) {
   if (std::ranges::find(requirements, requirement) == requirements.end()) {
     requirements.push_back(std::move(requirement));
+  }
+}
+
+void Selector::require_all(std::vector<Requirement> more) {
+  if (more.empty()) return;
+  absl::flat_hash_set<Requirement> known(requirements.begin(), requirements.end());
+  for (Requirement& requirement : more) {
+    if (known.insert(requirement).second) requirements.push_back(std::move(requirement));
   }
 }
 

@@ -13,6 +13,9 @@ namespace berth::kube {
 
 inline const Symbol kHostnameLabel{"kubernetes.io/hostname"};
 inline const Symbol kZoneLabel{"topology.kubernetes.io/zone"};
+inline const Symbol kRegionLabel{"topology.kubernetes.io/region"};
+inline const Symbol kBetaZoneLabel{"failure-domain.beta.kubernetes.io/zone"};
+inline const Symbol kBetaRegionLabel{"failure-domain.beta.kubernetes.io/region"};
 inline const Symbol kNamespaceLabel{"kubernetes.io/metadata.name"};
 
 // In order of key.
@@ -21,6 +24,8 @@ class Labels {
   using Label = std::pair<Symbol, Symbol>;
 
   const Symbol* find(const Symbol& key) const {
+    constexpr std::size_t kFew = 64;
+    if (labels_.size() > kFew) return search(key);
     for (const Label& label : labels_) {
       if (label.first == key) return &label.second;
     }
@@ -32,12 +37,15 @@ class Labels {
   bool includes(const Labels& other) const;
 
   bool empty() const { return labels_.empty(); }
+  std::size_t size() const { return labels_.size(); }
   auto begin() const { return labels_.begin(); }
   auto end() const { return labels_.end(); }
 
   BERTH_VALUE(Labels, labels_)
 
  private:
+  const Symbol* search(const Symbol& key) const;
+
   std::vector<Label> labels_;
 };
 
@@ -69,6 +77,7 @@ struct Selector {
   bool matches(const Labels& labels) const;
   // Unless it is there already.
   void require(Requirement requirement);
+  void require_all(std::vector<Requirement> more);
   std::string str() const;
 
   BERTH_VALUE(Selector, requirements)

@@ -76,7 +76,7 @@ struct Node {
   Amounts capacity;
   Amounts allocatable;
   // Resources that the node lists with an amount of 0. The kubelet ignores those it does not list.
-  std::vector<ResourceId> exhausted;
+  std::vector<ResourceName> exhausted;
   std::vector<NodeCondition> conditions;
   Interned<std::vector<Image>> images;
   // From the annotation scheduler.alpha.kubernetes.io/preferAvoidPods, if the node has it.

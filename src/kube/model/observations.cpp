@@ -29,13 +29,13 @@ std::optional<KubeletCount> KubeletCount::find_in(std::string_view message) {
   if (name == "CPU") name = "cpu";
   if (name == "Memory") name = "memory";
   if (name == "PodCount") name = "pods";
-  return KubeletCount{resource_named(name), *requested, *used, *capacity};
+  return KubeletCount{ResourceName(name), *requested, *used, *capacity};
 }
 
 Verdict KubeletCount::verdict() const {
-  return {"OutOf" + name_of(resource),
+  return {"OutOf" + resource.str(),
           fmt::format("Node didn't have enough resource: {}, requested: {}, used: {}, capacity: {}",
-                      name_of(resource), requested, used, capacity)};
+                      resource.str(), requested, used, capacity)};
 }
 
 }  // namespace berth::kube

@@ -25,7 +25,7 @@ struct PodMetrics {
 
 // The kubelet's own count, as it gives it when it fails a pod with OutOf....
 struct KubeletCount {
-  ResourceId resource{};
+  ResourceName resource;
   Amount requested = 0;
   Amount used = 0;
   Amount capacity = 0;

@@ -33,9 +33,10 @@ Name Pod::claim_of(const Mount& mount) const {
           mount.kind == Mount::Kind::kClaim ? mount.name : Symbol(name + "-" + mount.name.str())};
 }
 
-void merge_label_keys(Pod& pod) {
+void merge_label_keys(Pod& pod, bool is_stored) {
   if (pod.spec->pod_affinity.empty() && pod.spec->spread.empty()) return;
-  const Interned<PodAffinity> affinity = with_label_keys(pod.spec->pod_affinity, *pod.labels);
+  const Interned<PodAffinity> affinity =
+      with_label_keys(pod.spec->pod_affinity, is_stored ? Labels() : *pod.labels);
   const Interned<Spread> spread = with_label_keys(pod.spec->spread, *pod.labels);
   if (affinity == pod.spec->pod_affinity && spread == pod.spec->spread) return;
   pod.spec = respec(pod.spec, [&](PodSpec& spec) {

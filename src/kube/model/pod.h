@@ -102,7 +102,7 @@ struct PodSpec {
               pod_affinity, spread, mounts, gates, priority_class, runtime_class, priority)
 };
 
-// Works out the footprint. Throws InputError if it is too large to count.
+// Works out the footprint.
 Interned<PodSpec> seal(PodSpec spec);
 
 template <typename Edit>
@@ -119,7 +119,7 @@ Resources stated_resources(const PodSpec& spec);
 // What the pod is charged in all, exact to a thousandth.
 Resources charged_resources(const PodSpec& spec);
 // What decides the pod's request of a resource: "pod-level", or the names of containers.
-std::string request_source(const PodSpec& spec, ResourceId resource);
+std::string request_source(const PodSpec& spec, const ResourceName& resource);
 // Whether a host port of the one is in the way of the other.
 bool ports_clash(const PodSpec& a, const PodSpec& b);
 
@@ -153,6 +153,8 @@ struct Pod {
   std::optional<Timestamp> started;
   // metadata.deletionTimestamp: the end of its grace period.
   std::optional<Timestamp> deadline;
+  // metadata.generation, which pods have from Kubernetes 1.33 on.
+  std::int64_t generation = 0;
   Priority priority{};
   Phase phase = Phase::kNew;
   Origin origin = Origin::kManifest;
@@ -176,13 +178,15 @@ struct Pod {
   bool holds_room() const { return !node.empty() && phase != Phase::kNew && !is_finished(); }
   // Whether it is a scheduler's to place.
   bool is_waiting() const { return node.empty() && phase == Phase::kPending && !is_terminating(); }
-  // The claim behind one of its mounts, which must not be a disk.
+  // The claim behind one of its mounts, which must have one.
   Name claim_of(const Mount& mount) const;
 
   bool operator==(const Pod&) const = default;
 };
 
-// Merges matchLabelKeys and mismatchLabelKeys into the pod's selectors.
-void merge_label_keys(Pod& pod);
+// Merges matchLabelKeys and mismatchLabelKeys into the pod's selectors. The API server has done so
+// for the affinity terms of a pod that it has stored, once, with the labels that the pod had then.
+// Those of spread constraints kube-scheduler merges again.
+void merge_label_keys(Pod& pod, bool is_stored = false);
 
 }  // namespace berth::kube

@@ -4,20 +4,18 @@
 
 #include <algorithm>
 #include <array>
-#include <limits>
 
-#include "base/error.h"
 #include "base/text.h"
 
 namespace berth::kube {
 namespace {
 
-__extension__ using Wide = __int128;
-
 constexpr std::int64_t kNanosPerMilli = 1'000'000;
 constexpr std::int64_t kNanosPerUnit = 1'000'000'000;
-constexpr Wide kMostUnits = std::numeric_limits<std::int64_t>::max();
-constexpr Wide kMostNanos = kMostUnits * kNanosPerUnit;
+// Where Kubernetes' ParseQuantity stops a quantity with a binary suffix.
+constexpr Sum kMostBinaryNanos = Sum{kMostAmount} * kNanosPerUnit;
+// It has no limit on the others. Ten times this, or two of them added, still fit in 128 bits.
+constexpr Sum kMostNanos = Sum{10} * kNanosPerUnit * kNanosPerUnit * kNanosPerUnit * kNanosPerUnit;
 
 // From 10^-9 up, in steps of 10^3, and from 2^0 up, in steps of 2^10.
 constexpr std::array<std::string_view, 10> kDecimalSuffixes{"n", "u", "m", "",  "k",
@@ -51,38 +49,38 @@ std::string_view take_digits(std::string_view& text) {
 }
 
 // The digits times the scale, in billionths, rounded up. Any number of digits is exact.
-std::optional<Wide> to_nanos(std::string_view whole, std::string_view fraction, Scale scale) {
+Sum to_nanos(std::string_view whole, std::string_view fraction, Scale scale) {
+  const Sum most = scale.twos != 0 ? kMostBinaryNanos : kMostNanos;
   const auto count = std::ssize(whole) + std::ssize(fraction);
   const auto digit = [&](std::int64_t i) {
     return (i < std::ssize(whole) ? whole[i] : fraction[i - whole.size()]) - '0';
   };
   // The digits before `point` are whole billionths.
   const std::int64_t point = std::ssize(whole) + scale.tens + 9;
-  Wide nanos = 0;
+  Sum nanos = 0;
   for (std::int64_t i = 0; i < point && (i < count || nanos != 0); ++i) {
     nanos = nanos * 10 + (i < count ? digit(i) : 0);
-    if (nanos > kMostNanos >> scale.twos) return std::nullopt;
+    if (nanos > most >> scale.twos) return most;
   }
   // Long multiplication of the rest by the binary factor, from its last digit.
-  Wide carry = 0;
+  Sum carry = 0;
   bool inexact = false;
   for (std::int64_t i = count - 1; i >= point && (i >= 0 || carry != 0); --i) {
-    carry += static_cast<Wide>(i >= 0 ? digit(i) : 0) << scale.twos;
+    carry += static_cast<Sum>(i >= 0 ? digit(i) : 0) << scale.twos;
     inexact = inexact || carry % 10 != 0;
     carry /= 10;
   }
-  nanos = (nanos << scale.twos) + carry + (inexact ? 1 : 0);
-  return nanos <= kMostNanos ? std::optional(nanos) : std::nullopt;
+  return std::min((nanos << scale.twos) + carry + (inexact ? 1 : 0), most);
 }
 
 }  // namespace
 
 Quantity Quantity::from_units(std::int64_t units, Notation notation) {
-  return {Wide{units} * kNanosPerUnit, notation};
+  return {Sum{units} * kNanosPerUnit, notation};
 }
 
 Quantity Quantity::from_millis(std::int64_t millis) {
-  return {Wide{millis} * kNanosPerMilli, Notation::kDecimal};
+  return {Sum{millis} * kNanosPerMilli, Notation::kDecimal};
 }
 
 std::optional<Quantity> Quantity::parse(std::string_view text) {
@@ -96,26 +94,21 @@ std::optional<Quantity> Quantity::parse(std::string_view text) {
   }
   const std::optional<Scale> scale = parse_suffix(text);
   if (!scale || (whole.empty() && fraction.empty())) return std::nullopt;
-  const std::optional<Wide> nanos = to_nanos(whole, fraction, *scale);
-  if (!nanos) return std::nullopt;
-  return Quantity(negative ? -*nanos : *nanos, scale->notation);
+  const Sum nanos = to_nanos(whole, fraction, *scale);
+  return Quantity(negative ? -nanos : nanos, scale->notation);
 }
 
 std::int64_t Quantity::in_steps_of(std::int64_t step) const {
   // Most quantities are small enough for the processor's own division.
   if (high_ == 0) return static_cast<std::int64_t>(low_ / step + (low_ % step != 0 ? 1 : 0));
-  const Wide steps = (nanos() + (is_negative() ? 0 : step - 1)) / step;
-  if (steps > kMostUnits || steps < -kMostUnits) {
-    throw InputError(fmt::format("the amount {} is more than berth can count", str()));
-  }
-  return static_cast<std::int64_t>(steps);
+  return saturated((nanos() + (is_negative() ? 0 : step - 1)) / step);
 }
 
 std::int64_t Quantity::units() const { return in_steps_of(kNanosPerUnit); }
 std::int64_t Quantity::millis() const { return in_steps_of(kNanosPerMilli); }
 
 Quantity Quantity::rounded_to_millis() const {
-  const Wide rest = high_ == 0 ? low_ % kNanosPerMilli : nanos() % kNanosPerMilli;
+  const Sum rest = high_ == 0 ? low_ % kNanosPerMilli : nanos() % kNanosPerMilli;
   return rest <= 0 ? *this : Quantity(nanos() - rest + kNanosPerMilli, notation_);
 }
 
@@ -124,12 +117,12 @@ bool Quantity::is_whole() const { return nanos() % kNanosPerUnit == 0; }
 std::string Quantity::str() const {
   if (is_zero()) return "0";
   std::size_t step = 0;
-  if (Wide units = nanos() / kNanosPerUnit;
+  if (Sum units = nanos() / kNanosPerUnit;
       notation_ == Notation::kBinary && is_whole() && (units >= 1024 || units <= -1024)) {
     for (; units % 1024 == 0 && step + 1 < kBinarySuffixes.size(); ++step) units /= 1024;
     return fmt::format("{}{}", units, kBinarySuffixes[step]);
   }
-  Wide mantissa = nanos();
+  Sum mantissa = nanos();
   for (; mantissa % 1000 == 0 && step + 1 < kDecimalSuffixes.size(); ++step) mantissa /= 1000;
   if (notation_ == Notation::kExponent && !kDecimalSuffixes[step].empty()) {
     return fmt::format("{}e{}", mantissa, 3 * static_cast<int>(step) - 9);
@@ -138,11 +131,12 @@ std::string Quantity::str() const {
 }
 
 Quantity& Quantity::operator+=(const Quantity& other) {
-  return *this = Quantity(nanos() + other.nanos(), is_zero() ? other.notation_ : notation_);
+  const Sum sum = std::clamp(nanos() + other.nanos(), -kMostNanos, kMostNanos);
+  return *this = Quantity(sum, is_zero() ? other.notation_ : notation_);
 }
 
 Quantity& Quantity::operator-=(const Quantity& other) {
-  return *this = Quantity(nanos() - other.nanos(), notation_);
+  return *this = Quantity(std::clamp(nanos() - other.nanos(), -kMostNanos, kMostNanos), notation_);
 }
 
 }  // namespace berth::kube

@@ -7,6 +7,8 @@
 #include <string_view>
 #include <utility>
 
+#include "ledger/ids.h"
+
 namespace berth::kube {
 
 // A Kubernetes quantity such as 250m, 1.5Gi or 129e6, exact to a billionth. It remembers how it was
@@ -18,10 +20,11 @@ class Quantity {
   Quantity() = default;
   static Quantity from_units(std::int64_t units, Notation notation = Notation::kDecimal);
   static Quantity from_millis(std::int64_t millis);
-  // Nothing if the text is no quantity, or one beyond 2^63 - 1. Finer than 1n is rounded up.
+  // Nothing if the text is no quantity. Finer than 1n is rounded up. With a binary suffix it stops
+  // at 2^63 - 1, as in Kubernetes, and otherwise at 10^28, as sums do.
   static std::optional<Quantity> parse(std::string_view text);
 
-  // These round up, and throw InputError past 64 bits.
+  // These round up, and stop at kMostAmount.
   std::int64_t units() const;
   std::int64_t millis() const;
   double approximate_millis() const {
@@ -54,14 +57,12 @@ class Quantity {
   }
 
  private:
-  __extension__ using Nanos = __int128;
-
-  Quantity(Nanos nanos, Notation notation)
+  Quantity(Sum nanos, Notation notation)
       : low_(static_cast<std::uint64_t>(nanos)),
         high_(static_cast<std::int64_t>(nanos >> 64)),
         notation_(notation) {}
 
-  Nanos nanos() const { return (static_cast<Nanos>(high_) << 64) | low_; }
+  Sum nanos() const { return (static_cast<Sum>(high_) << 64) | low_; }
   std::int64_t in_steps_of(std::int64_t step) const;
 
   // In halves, which need only half the alignment.

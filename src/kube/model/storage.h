@@ -22,12 +22,12 @@ struct ClaimSpec {
   // Nothing asks for the default class; an empty name for no class.
   std::optional<Symbol> storage_class;
   Symbol attributes_class;
-  Amount bytes = 0;
+  Quantity size;
   std::uint8_t access_modes = 0;
   bool block = false;
   Selector selector;
 
-  BERTH_VALUE(ClaimSpec, storage_class, attributes_class, bytes, access_modes, block, selector)
+  BERTH_VALUE(ClaimSpec, storage_class, attributes_class, size, access_modes, block, selector)
 };
 
 // One of a pod's volumes, if it is of a kind that bears on scheduling.
@@ -36,6 +36,7 @@ struct Mount {
     kClaim,      // `name` is the claim's.
     kEphemeral,  // `name` is the volume's, and the claim's is POD-VOLUME.
     kDisk,       // `name` identifies a disk that two pods on a node cannot both write.
+    kAttached,   // `name` is the handle of an inline disk that `driver` attaches.
   };
 
   Kind kind = Kind::kClaim;
@@ -43,8 +44,10 @@ struct Mount {
   bool read_only = false;
   // Of an ephemeral volume.
   Interned<ClaimSpec> claim;
+  Symbol driver;
 
-  BERTH_VALUE(Mount, kind, name, read_only, claim)
+  bool has_claim() const { return kind == Kind::kClaim || kind == Kind::kEphemeral; }
+  BERTH_VALUE(Mount, kind, name, read_only, claim, driver)
 };
 
 struct Claim {
@@ -71,7 +74,7 @@ struct Volume {
   Labels labels;
   Symbol storage_class;
   Symbol attributes_class;
-  Amount bytes = 0;
+  Quantity size;
   std::uint8_t access_modes = 0;
   bool block = false;
   bool available = true;
@@ -83,6 +86,10 @@ struct Volume {
   // The CSI driver that attaches it, if any, and the driver's name for it.
   Symbol driver;
   Symbol handle;
+  // Of a volume that is written for an in-tree plugin, which that driver has replaced: the plugin,
+  // and the affinity that counts on the nodes that have made the change.
+  Symbol in_tree_plugin;
+  std::optional<NodeSelector> migrated_affinity;
 
   bool is_reserved_for(const Claim& wanted) const {
     return claim == wanted.name && (claim_uid.empty() || claim_uid == wanted.uid);
@@ -110,7 +117,10 @@ struct CsiNode {
   Name name;
   // For each driver that has one, the most volumes that it can attach to the node.
   std::vector<std::pair<Symbol, std::int64_t>> limits;
+  // The in-tree plugins whose volumes its kubelet hands to CSI drivers.
+  std::vector<Symbol> migrated_plugins;
 
+  bool has_migrated(std::string_view plugin) const;
   bool operator==(const CsiNode&) const = default;
 };
 
@@ -126,8 +136,8 @@ struct StorageCapacity {
   Symbol storage_class;
   // Nothing for no node.
   std::optional<Selector> nodes;
-  // The largest volume that can be made there. Negative if unknown.
-  Amount largest = -1;
+  // The largest volume that can be made there, if that is known.
+  std::optional<Quantity> largest;
 
   bool operator==(const StorageCapacity&) const = default;
 };
@@ -141,7 +151,7 @@ struct VolumeAttachment {
   bool operator==(const VolumeAttachment&) const = default;
 };
 
-// The CSI driver that stands in for an in-tree provisioner. Any other name is its own driver.
-Symbol csi_driver_for(const Symbol& provisioner);
+// Which nodes can reach a bound volume, as judged for a node with this CSINode, or with none.
+const std::optional<NodeSelector>& affinity_of(const Volume& volume, const CsiNode* node);
 
 }  // namespace berth::kube

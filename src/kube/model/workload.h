@@ -7,6 +7,9 @@
 
 namespace berth::kube {
 
+// All workloads together may stand for no more new pods than this.
+inline constexpr std::int64_t kMaxReplicas = 5'000'000;
+
 // A number of pods, or a percentage of some total.
 struct Share {
   std::int64_t value = 0;
@@ -71,6 +74,10 @@ struct Workload {
   PodTemplate pod;
   // How many pods it wants now: none if it is finished or suspended. Unused for a DaemonSet.
   std::int64_t replicas = 0;
+  // Set if not all of those that it lacks are to be made.
+  std::optional<std::int64_t> most_new_pods;
+  // Why no pod can be made of its templates, which are then left out. Empty if one can.
+  std::string flaw;
   std::int64_t first_ordinal = 0;
   std::vector<std::pair<Symbol, ClaimSpec>> claim_templates;
   UpdateStrategy strategy;

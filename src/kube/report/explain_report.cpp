@@ -246,9 +246,9 @@ class ExplainReport {
   }
 
   // As the examination saw it, with a running pod taken out of the books.
-  Amount room_on(HostId host, ResourceId resource) const {
+  Amount room_on(HostId host, const ResourceName& resource) const {
     const Amount own = cluster_.host_of(it_.pod) == host ? pod_.footprint().requests[resource] : 0;
-    return cluster_.ledger().free(resource, host) + own;
+    return saturated(cluster_.ledger().free(resource, host) + own);
   }
 
   // " (at most 1155m cpu free)".
@@ -259,7 +259,7 @@ class ExplainReport {
       Amount most = 0;
       for (const HostId host : hosts) most = std::max(most, room_on(host, reason.resource));
       parts.push_back(fmt::format("{}{} {} free{}", hosts.size() == 1 ? "" : "at most ",
-                                  describe_amount(reason.resource, most), name_of(reason.resource),
+                                  describe_amount(reason.resource, most), reason.resource.str(),
                                   most >= reason.amount ? ", promised to nominated pods" : ""));
     }
     return parts.empty() ? "" : " (" + join(parts, ", ") + ")";

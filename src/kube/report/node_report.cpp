@@ -58,8 +58,8 @@ void write_resident(Writer& writer, const Cluster& cluster, const Resident& resi
   const Amounts* usage = usage_of(cluster, pod);
   usage != nullptr ? write_amounts(writer, "usage", *usage) : void(writer.key("usage").null());
   writer.key("requestsSetBy").object([&] {
-    for (const auto& [resource, amount] : listed(pod.footprint().requests)) {
-      writer.field(name_of(resource), request_source(*pod.spec, resource));
+    for (const auto& [resource, amount] : pod.footprint().requests) {
+      writer.field(resource.str(), request_source(*pod.spec, resource));
     }
   });
 }
@@ -95,7 +95,7 @@ Table pods_table(const Cluster& cluster, HostId host, std::optional<Timestamp> n
         std::string(to_string(pod->footprint().qos)),
         {state_of(*pod, now), pod->is_terminating() ? Tone::kWarning : Tone::kPlain}};
     const auto add = [&](const Amounts* amounts) {
-      for (const ResourceId resource : {kCpu, kMemory}) {
+      for (const ResourceName& resource : {kCpu, kMemory}) {
         row.emplace_back(amounts != nullptr ? describe_amount(resource, (*amounts)[resource])
                                             : "-");
       }

@@ -10,21 +10,21 @@ namespace berth::kube {
 namespace {
 
 // Every resource that the books have, in the usual order.
-std::vector<ResourceId> resources_of(const NodeBooks& books) {
+std::vector<ResourceName> resources_of(const NodeBooks& books) {
   Amounts all = books.capacity;
   for (const Amounts* more : {&books.allocatable, &books.requested, &books.limits}) {
     all.fill_from(*more);
   }
-  std::vector<ResourceId> resources;
-  for (const auto& [resource, amount] : listed(all)) resources.push_back(resource);
+  std::vector<ResourceName> resources;
+  for (const auto& [resource, amount] : all) resources.push_back(resource);
   return resources;
 }
 
-Amount requested(const NodeBooks& books, ResourceId resource) {
+Amount requested(const NodeBooks& books, const ResourceName& resource) {
   return resource == kPods ? books.pods : books.requested[resource];
 }
 
-Tone tone_of(const NodeBooks& books, ResourceId resource) {
+Tone tone_of(const NodeBooks& books, const ResourceName& resource) {
   const Amount allocatable = books.allocatable[resource];
   if (requested(books, resource) > allocatable) return Tone::kBad;
   return requested(books, resource) > allocatable - allocatable / 10 ? Tone::kWarning
@@ -32,7 +32,7 @@ Tone tone_of(const NodeBooks& books, ResourceId resource) {
 }
 
 // Requested, then terminating, then free.
-Cell bar(const NodeBooks& books, ResourceId resource, int width) {
+Cell bar(const NodeBooks& books, const ResourceName& resource, int width) {
   const auto cells = [&](Amount amount) {
     const double share = static_cast<double>(amount) /
                          static_cast<double>(std::max<Amount>(books.allocatable[resource], 1));
@@ -46,7 +46,7 @@ Cell bar(const NodeBooks& books, ResourceId resource, int width) {
   return {text, tone_of(books, resource)};
 }
 
-std::string with_share(const NodeBooks& books, ResourceId resource, Amount amount) {
+std::string with_share(const NodeBooks& books, const ResourceName& resource, Amount amount) {
   return fmt::format("{} {:>4}", describe_amount(resource, amount),
                      percent(amount, books.allocatable[resource]));
 }
@@ -69,7 +69,7 @@ Table overview(std::span<const NamedBooks> rows, const NodeBooks& total,
     row.emplace_back(by_namespace ? std::to_string(books.pods)
                                   : fmt::format("{}/{}", books.pods, books.allocatable[kPods]),
                      tone_of(books, kPods));
-    for (const ResourceId resource : {kCpu, kMemory}) {
+    for (const ResourceName& resource : {kCpu, kMemory}) {
       row.emplace_back(with_share(books, resource, books.requested[resource]),
                        tone_of(books, resource));
       if (bars) row.push_back(bar(books, resource, 8));
@@ -89,12 +89,12 @@ Table every_count(std::span<const NamedBooks> rows, const std::string& grouping,
   Table table{{grouping.empty() ? "NODE" : grouping, "RESOURCE", ">CAPACITY", ">ALLOCATABLE",
                ">REQUESTED", ">LIMITS", ">TERMINATING", ">SCORING", ">USAGE", ">FREE"}};
   for (const auto& [name, books] : rows) {
-    for (const ResourceId resource : resources_of(books)) {
+    for (const ResourceName& resource : resources_of(books)) {
       const auto cell = [&](Amount amount) {
         return exact ? std::to_string(amount) : describe_amount(resource, amount);
       };
-      const bool is_compute = resource <= kMemory;
-      table.add({name, name_of(resource), cell(books.capacity[resource]),
+      const bool is_compute = resource.is_compute();
+      table.add({name, resource.str(), cell(books.capacity[resource]),
                  cell(books.allocatable[resource]), cell(requested(books, resource)),
                  cell(books.limits[resource]), cell(books.terminating[resource]),
                  is_compute ? cell(books.scoring[resource]) : "",
@@ -107,7 +107,7 @@ Table every_count(std::span<const NamedBooks> rows, const std::string& grouping,
 
 std::string largest_that_fits(std::span<const NamedBooks> rows) {
   std::vector<std::string> parts;
-  for (const ResourceId resource : {kCpu, kMemory}) {
+  for (const ResourceName& resource : {kCpu, kMemory}) {
     const NamedBooks& roomiest = *std::ranges::max_element(
         rows, {}, [&](const NamedBooks& row) { return largest_pod(row.books)[resource]; });
     const Amounts room = largest_pod(roomiest.books);
@@ -138,9 +138,9 @@ void write_books(Writer& writer, const NamedBooks& row) {
 Table resources_table(const NodeBooks& books, bool with_bars) {
   Table table{{"RESOURCE", ">CAPACITY", ">ALLOCATABLE", ">REQUESTED", ">LIMITS", ">FREE"}};
   if (with_bars) table.headings.emplace_back();
-  for (const ResourceId resource : resources_of(books)) {
+  for (const ResourceName& resource : resources_of(books)) {
     std::vector<Cell> row{
-        name_of(resource),
+        resource.str(),
         describe_amount(resource, books.capacity[resource]),
         describe_amount(resource, books.allocatable[resource]),
         {with_share(books, resource, requested(books, resource)), tone_of(books, resource)},
@@ -155,9 +155,8 @@ Table resources_table(const NodeBooks& books, bool with_bars) {
 void show_other_counts(Page& page, const NodeBooks& books) {
   const auto line = [&](std::string_view title, const Amounts& amounts, const Amounts& whole) {
     std::vector<std::string> parts;
-    for (const auto& [resource, amount] : listed(amounts)) {
-      parts.push_back(fmt::format("{} {} ({})", name_of(resource),
-                                  describe_amount(resource, amount),
+    for (const auto& [resource, amount] : amounts) {
+      parts.push_back(fmt::format("{} {} ({})", resource.str(), describe_amount(resource, amount),
                                   percent(amount, whole[resource])));
     }
     page.paragraph(fmt::format("{}: {}", title, join(parts, ", ")), Tone::kPlain, 0, 2);

@@ -6,7 +6,7 @@ namespace berth::kube {
 
 void write_amounts(Writer& writer, std::string_view key, const Amounts& amounts) {
   writer.key(key).object([&] {
-    for (const auto& [resource, amount] : listed(amounts)) writer.field(name_of(resource), amount);
+    for (const auto& [resource, amount] : amounts) writer.field(resource.str(), amount);
   });
 }
 

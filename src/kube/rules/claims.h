@@ -16,7 +16,7 @@ void for_each_claim(const Pod& pod, const View& view, Visit visit) {
   if (mounts.empty() || !view.cluster().knows_storage()) return;
   for (std::size_t which = 0; which < mounts.size(); ++which) {
     const Mount& mount = mounts[which];
-    if (mount.kind == Mount::Kind::kDisk) continue;
+    if (!mount.has_claim()) continue;
     visit(which, mount, view.catalog().find<Claim>(pod.claim_of(mount)));
   }
 }

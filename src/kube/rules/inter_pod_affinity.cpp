@@ -66,19 +66,21 @@ class InterPodAffinity final : public Rule {
   // Only a pod that matches all required terms at once is company.
   static void require_company(const Pod& pod, View& view, Candidates& candidates) {
     const PodAffinity& terms = *pod.spec->pod_affinity;
-    std::optional<Interned<PodQuery>> company;
+    std::vector<Interned<PodQuery>> queries;
     for (const AffinityTerm& term : terms) {
-      if (term.kind != kRequired) continue;
-      company = !company ? own_query(term) : edited(*company, [&](PodQuery& query) {
-        query.also.push_back(own_query(term));
-      });
+      if (term.kind == kRequired) queries.push_back(own_query(term));
     }
-    if (!company) return;
+    if (queries.empty()) return;
+    Interned<PodQuery> company = queries.front();
+    if (queries.size() > 1) {
+      company = edited(
+          company, [&](PodQuery& query) { query.also.assign(queries.begin() + 1, queries.end()); });
+    }
     const auto counts_for = [&](const AffinityTerm& term) -> const GroupCounts& {
-      return view.pods().count(*company, view.nodes().topology(term.topology_key));
+      return view.pods().count(company, view.nodes().topology(term.topology_key));
     };
     // The first of a group that keeps together may go anywhere, or none could ever start.
-    bool is_first = matches(**company, pod.ns, *pod.labels, view.catalog());
+    bool is_first = matches(*company, pod.ns, *pod.labels, view.catalog());
     for (const AffinityTerm& term : terms) {
       if (term.kind == kRequired && !counts_for(term).empty()) is_first = false;
     }

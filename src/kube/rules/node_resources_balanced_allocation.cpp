@@ -14,7 +14,7 @@ class NodeResourcesBalancedAllocation final : public Rule {
 
   bool scores_from_ledger() const override { return true; }
 
-  void add_scores(const Footprint& footprint, const Ledger& ledger, Rows rows, Score weight,
+  void add_scores(const Footprint& footprint, const NodeLedger& ledger, Rows rows, Score weight,
                   Score* scores) const override {
     const ScoredDemands demands(resources_, footprint, ledger, /*padded=*/false);
     // Pods that ask for nothing would otherwise all go to the best balanced node.

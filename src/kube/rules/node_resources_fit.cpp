@@ -12,7 +12,7 @@ class NodeResourcesFit final : public Rule {
   explicit NodeResourcesFit(FitSettings settings) : settings_(std::move(settings)) {}
 
   void filter(const Pod& pod, View& view, Candidates& candidates) const override {
-    const auto need = [&](ResourceId resource, Amount amount) {
+    const auto need = [&](const ResourceName& resource, Amount amount) {
       candidates.narrow({Cause::kInsufficient, resource, amount},
                         [&](HostSet& hosts) { view.keep_fitting(resource, amount, hosts); });
     };
@@ -24,7 +24,7 @@ class NodeResourcesFit final : public Rule {
 
   bool scores_from_ledger() const override { return true; }
 
-  void add_scores(const Footprint& footprint, const Ledger& ledger, Rows rows, Score weight,
+  void add_scores(const Footprint& footprint, const NodeLedger& ledger, Rows rows, Score weight,
                   Score* scores) const override {
     const ScoredDemands demands(settings_.scored, footprint, ledger, /*padded=*/true);
     switch (settings_.strategy) {
@@ -44,10 +44,10 @@ class NodeResourcesFit final : public Rule {
 }  // namespace
 
 // Only extended resources can be ignored.
-bool FitSettings::checks(ResourceId resource) const {
-  if (resource <= kPods) return resource != kPods;
+bool FitSettings::checks(const ResourceName& resource) const {
+  if (resource.is_built_in()) return resource != kPods;
   if ((ignored.empty() && ignored_groups.empty()) || !is_extended(resource)) return true;
-  const std::string& name = name_of(resource);
+  const std::string& name = resource.str();
   return std::ranges::count(ignored, name) == 0 &&
          std::ranges::count(ignored_groups, name.substr(0, name.find('/'))) == 0;
 }

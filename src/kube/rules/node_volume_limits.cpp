@@ -10,15 +10,18 @@ class NodeVolumeLimits final : public Rule {
  public:
   void filter(const Pod& pod, View& view, Candidates& candidates) const override {
     if (pod.spec->mounts.empty() || view.catalog().all<CsiNode>().empty()) return;
-    std::vector<Attachment> wanted;
-    add_attachments(view.catalog(), pod, wanted);
-    if (wanted.empty()) return;
+    Attachments most;
+    add_attachments(view.catalog(), pod, /*has_migrated_portworx=*/true, most);
+    if (most.empty()) return;
+    Attachments least;
+    add_attachments(view.catalog(), pod, /*has_migrated_portworx=*/false, least);
     candidates.reject_if({Cause::kVolumeLimit}, [&](HostId host) {
       const StorageIndex::Attached& attached = view.attached(host);
       if (attached.limits == nullptr) return false;
+      const Attachments& wanted = attached.has_migrated_portworx ? most : least;
       return std::ranges::any_of(attached.limits->limits, [&](const auto& limit) {
         const std::int64_t more = std::ranges::count_if(wanted, [&](const Attachment& each) {
-          return each.driver == limit.first && std::ranges::count(attached.by_pods, each) == 0;
+          return each.driver == limit.first && !attached.by_pods.contains(each);
         });
         return more > 0 && attached.count(limit.first) + more > limit.second;
       });

@@ -1,7 +1,5 @@
 #include "kube/rules/reason.h"
 
-#include "kube/model/resources.h"
-
 namespace berth::kube {
 namespace {
 
@@ -50,7 +48,7 @@ Plugin Reason::plugin() const { return facts_of(cause).plugin; }
 
 std::string Reason::text() const {
   if (cause == Cause::kInsufficient && resource != kPods) {
-    return "Insufficient " + name_of(resource);
+    return "Insufficient " + resource.str();
   }
   return std::string(facts_of(cause).text);
 }

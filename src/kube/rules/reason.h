@@ -2,8 +2,8 @@
 
 #include <string>
 
+#include "kube/model/resources.h"
 #include "kube/rules/plugin.h"
-#include "ledger/ids.h"
 
 namespace berth::kube {
 
@@ -35,7 +35,7 @@ enum class Cause : std::uint8_t {
 struct Reason {
   Cause cause;
   // Of kInsufficient.
-  ResourceId resource{};
+  ResourceName resource;
   Amount amount = 0;
   // Which of the pod's hard spread constraints, affinity terms, host ports or mounts it is about.
   std::size_t which = 0;

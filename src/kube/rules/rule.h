@@ -41,7 +41,8 @@ class Rule {
   // In place of score(), for a rule that needs only a node's own row of the ledger and the pod's
   // footprint: the engine keeps these scores for the next pod with that footprint.
   virtual bool scores_from_ledger() const { return false; }
-  virtual void add_scores(const Footprint&, const Ledger&, Rows, Score /*weight*/, Score*) const {}
+  virtual void add_scores(const Footprint&, const NodeLedger&, Rows, Score /*weight*/,
+                          Score*) const {}
 };
 
 // A share of the most points, in whole percent: kube-scheduler's default way to normalise.

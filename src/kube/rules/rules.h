@@ -11,7 +11,7 @@
 namespace berth::kube {
 
 struct WeightedResource {
-  ResourceId resource;
+  ResourceName resource;
   Score weight = 1;
 };
 
@@ -25,7 +25,7 @@ struct FitSettings {
   std::vector<std::string> ignored_groups;
 
   // Whether a node must have room for the resource.
-  bool checks(ResourceId resource) const;
+  bool checks(const ResourceName& resource) const;
 };
 
 struct SpreadSettings {

@@ -12,13 +12,13 @@ namespace berth::kube {
 struct ScoredDemands {
   // With `padded`, cpu and memory count with their defaults for containers that lack them.
   ScoredDemands(std::span<const WeightedResource> resources, const Footprint& footprint,
-                const Ledger& ledger, bool padded) {
-    for (const auto [resource, weight] : resources) {
-      const bool pads = padded && resource <= kMemory;
+                const NodeLedger& ledger, bool padded) {
+    for (const auto& [resource, weight] : resources) {
+      const bool pads = padded && resource.is_compute();
       const Amount amount =
           pads ? footprint.padded_incoming[index(resource)] : footprint.requests[resource];
       // Having a device that the pod does not want makes a node neither better nor worse.
-      if (resource == kPods || (resource > kPods && amount == 0)) continue;
+      if (resource == kPods || (!resource.is_built_in() && amount == 0)) continue;
       list.push_back(
           ledger.demand(pads ? Account::kPadded : Account::kUsed, resource, amount, weight));
       if (ledger.capacity_ceiling(resource) >= kVectorCapacityLimit) exact = &scalar_kernels();

@@ -26,7 +26,7 @@ class Matcher {
     });
     // The smallest claim chooses first. Those that are being provisioned already have no choice.
     std::ranges::stable_sort(wants_, {}, [](const Want& want) {
-      return want.claim->selected_node.empty() ? want.claim->spec.bytes : -1;
+      return std::pair(want.claim->selected_node.empty(), want.claim->spec.size);
     });
   }
 
@@ -98,7 +98,7 @@ class Matcher {
     HostSet& reach = view_.sets().any();
     for (const auto& [name, capacity] : view_.catalog().all<StorageCapacity>()) {
       if (capacity.storage_class == storage_class.name.name && capacity.nodes &&
-          capacity.largest >= claim.spec.bytes) {
+          capacity.largest >= claim.spec.size) {
         view_.nodes().keep_matching(*capacity.nodes, reach = all);
         roomy |= reach;
       }
@@ -113,7 +113,7 @@ class Matcher {
     }
     const Volume* smallest = nullptr;
     const auto consider = [&](const Volume* volume) {
-      if ((smallest == nullptr || volume->bytes < smallest->bytes) &&
+      if ((smallest == nullptr || volume->size < smallest->size) &&
           std::ranges::count(wants_, volume, &Want::chosen) == 0) {
         smallest = volume;
       }
@@ -149,6 +149,16 @@ std::optional<std::string> flaw_of(const Pod& pod, const Mount& mount, const Cla
   return std::nullopt;
 }
 
+// affinity_of(), over sets of nodes.
+void keep_reaching(const Volume& volume, View& view, HostSet& hosts) {
+  const SetPool::Loan loan(view.sets());
+  HostSet& migrated = view.sets().copy(hosts) &= view.storage().migrated(volume.in_tree_plugin);
+  hosts -= migrated;
+  if (volume.node_affinity) view.nodes().keep_matching(*volume.node_affinity, hosts);
+  if (volume.migrated_affinity) view.nodes().keep_matching(*volume.migrated_affinity, migrated);
+  hosts |= migrated;
+}
+
 // A node must reach the pod's bound volumes, and have or be able to get one for each other claim.
 class VolumeBinding final : public Rule {
  public:
@@ -174,10 +184,9 @@ class VolumeBinding final : public Rule {
       if (volume == nullptr) {
         candidates.narrow({.cause = Cause::kVolumeMissing, .which = which},
                           [](HostSet& hosts) { hosts.clear(); });
-      } else if (volume->node_affinity) {
-        candidates.narrow({.cause = Cause::kVolumeElsewhere, .which = which}, [&](HostSet& hosts) {
-          view.nodes().keep_matching(*volume->node_affinity, hosts);
-        });
+      } else if (volume->node_affinity || volume->migrated_affinity) {
+        candidates.narrow({.cause = Cause::kVolumeElsewhere, .which = which},
+                          [&](HostSet& hosts) { keep_reaching(*volume, view, hosts); });
       }
     });
 

@@ -27,7 +27,9 @@ class VolumeRestrictions final : public Rule {
       });
     }
     for_each_claim(pod, view, [&](std::size_t which, const Mount& mount, const Claim* claim) {
-      if (claim != nullptr && (claim->spec.access_modes & kReadWriteOncePod) != 0 &&
+      // kube-scheduler looks only at the claims that pods name, and not at ephemeral ones.
+      if (mount.kind == Mount::Kind::kClaim && claim != nullptr &&
+          (claim->spec.access_modes & kReadWriteOncePod) != 0 &&
           view.pods().is_held({Token::Kind::kClaim, pod.ns, mount.name})) {
         candidates.narrow({.cause = Cause::kClaimInUse, .which = which},
                           [](HostSet& hosts) { hosts.clear(); });

@@ -14,12 +14,11 @@ struct Place {
 };
 
 const std::array<Place, 4>& places() {
-  static const Symbol region("topology.kubernetes.io/region");
   static const std::array<Place, 4> all{{
-      {Symbol("failure-domain.beta.kubernetes.io/zone"), kZoneLabel},
-      {Symbol("failure-domain.beta.kubernetes.io/region"), region},
+      {kBetaZoneLabel, kZoneLabel},
+      {kBetaRegionLabel, kRegionLabel},
       {kZoneLabel, kZoneLabel},
-      {region, region},
+      {kRegionLabel, kRegionLabel},
   }};
   return all;
 }

@@ -1,5 +1,6 @@
 #include "kube/scheduler/engine.h"
 
+#include <absl/container/flat_hash_set.h>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -28,12 +29,29 @@ std::optional<HostId> kept_promise(const Cluster& cluster, const Pod& pod,
 }
 
 bool has_room(const Cluster& cluster, const Profile& profile, const Pod& pod, HostId host) {
-  const auto fits = [&](ResourceId resource, Amount amount) {
+  const auto fits = [&](const ResourceName& resource, Amount amount) {
     return amount <= cluster.ledger().free(resource, host) || !profile.checks(resource);
   };
   return fits(kPods, 1) && std::ranges::all_of(pod.footprint().requests, [&](const auto& request) {
            return fits(request.resource, request.value);
          });
+}
+
+// Thousands of terms that are each about all the pods of a large cluster take minutes to count, and
+// no other pod would be placed meanwhile.
+bool is_too_dear(const PodAffinity& terms, View& view) {
+  constexpr std::size_t kFewTerms = 64;
+  constexpr std::size_t kMostSteps = 100'000'000;
+  if (terms.size() <= kFewTerms) return false;
+  view.catch_up();
+  std::size_t steps = 0;
+  absl::flat_hash_set<std::pair<const PodQuery*, const Topology*>> counts;
+  for (const AffinityTerm& term : terms) {
+    const bool is_new =
+        counts.emplace(&*term.query, &view.nodes().topology(term.topology_key)).second;
+    if (is_new) steps += view.pods().steps_to_count(*term.query);
+  }
+  return steps > kMostSteps;
 }
 
 void set_aside(Cluster& cluster, const VolumeChoice& choice, HostId host, bool assumed) {
@@ -96,6 +114,12 @@ std::optional<Decision> Engine::screen(const Pod& pod, const Profile* profile) c
         Status::kUnsupported,
         fmt::format("spec.resourceClaims: berth cannot evaluate dynamic resource claims ({})",
                     names_of(*spec.resource_claims, ", ")));
+  }
+  if (is_too_dear(*spec.pod_affinity, parts_->view)) {
+    return decided(
+        Status::kUnsupported,
+        fmt::format("spec.affinity: berth cannot evaluate {} terms that are about so many pods",
+                    spec.pod_affinity->size()));
   }
   if (cluster_.node_count() == 0) {
     return decided(Status::kUnschedulable, "no nodes available to schedule pods");
@@ -166,6 +190,9 @@ Decision Engine::fail(const Filtering& filtering, const Verdicts& verdicts, bool
   } else {
     decision.message =
         Symbol(failure_message(filtering.profile(), verdicts, diagnosis, preemption.excuse));
+    const std::optional<HostId> nominated = cluster_.find_node(filtering.pod().nominated_node);
+    decision.keeps_nomination = nominated && diagnosis.curable.contains(*nominated) &&
+                                (preemption.is_ineligible || !filtering.profile().preempts());
   }
   return decision;
 }

@@ -17,6 +17,8 @@ struct Decision {
   std::vector<PodId> victims;
   // Empty only if it goes at once.
   Symbol message;
+  // Of a pod that fits nowhere: whether the node that it is nominated for may yet take it.
+  bool keeps_nomination = false;
   // A bit for each Cause that turned a node down.
   std::uint32_t causes = 0;
   // The cluster's edition that it was made for.

@@ -32,9 +32,9 @@ std::vector<Reason> reported(std::vector<Reason> reasons) {
   const Reason first = reasons.front();
   std::vector<Reason> kept;
   for (const Reason& reason : reasons) {
-    const bool repeats = std::ranges::any_of(kept, [&](const Reason& earlier) {
-      return earlier.cause == reason.cause && earlier.resource == reason.resource;
-    });
+    // A pod lacks each resource at most once, and may lack thousands.
+    const bool repeats = reason.cause != Cause::kInsufficient &&
+                         std::ranges::count(kept, reason.cause, &Reason::cause) != 0;
     if (reason.plugin() == first.plugin() && !repeats) kept.push_back(reason);
     if (first.hides_later_ones()) break;
   }

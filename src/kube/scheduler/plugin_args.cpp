@@ -17,7 +17,7 @@ void decode_weighted(Value list, std::int64_t most_weight,
   for (const Value entry : list.items()) {
     expect_fields(entry, {"name", "weight"});
     const std::int64_t weight = decode_between(entry["weight"], 0, most_weight, 0);
-    resources.push_back({resource_named(entry.require("name").string()),
+    resources.push_back({ResourceName(entry.require("name").string()),
                          static_cast<Score>(std::max<std::int64_t>(weight, 1))});
   }
 }

@@ -20,7 +20,9 @@ Preemption Preemptor::find(const Filtering& filtering, const Verdicts& verdicts,
                            const Diagnosis& diagnosis, bool thorough) {
   const Pod& pod = filtering.pod();
   const Cluster& cluster = view_.cluster();
-  if (std::optional<std::string> why = ineligibility(pod, diagnosis)) return {.excuse = *why};
+  if (std::optional<std::string> why = ineligibility(pod, diagnosis)) {
+    return {.excuse = *why, .is_ineligible = true};
+  }
   ReasonCounts excuses;
   excuses.add("Preemption is not helpful for scheduling",
               cluster.node_count() - diagnosis.curable.size());
@@ -138,12 +140,12 @@ Preemptor::Prospect Preemptor::by_sums(const Filtering& filtering, HostId host, 
   // What is to spare of each resource that the node lacks, with all of those pods gone.
   absl::InlinedVector<Amounts::Entry, 4> spare;
   std::vector<std::string> texts;
-  const auto reckon = [&](ResourceId resource, Amount amount) {
-    Amount free = view_.cluster().ledger().free(resource, host);
+  const auto reckon = [&](const ResourceName& resource, Amount amount) {
+    Sum free = view_.cluster().ledger().free(resource, host);
     if (amount <= free || !filtering.profile().checks(resource)) return;
     for (const Resident& resident : lower) free += resident.share_of(resource);
     if (amount > free) return texts.push_back(Reason{Cause::kInsufficient, resource}.text());
-    spare.push_back({resource, free - amount});
+    spare.push_back({resource, saturated(free - amount)});
   };
   reckon(kPods, 1);
   for (const auto& [resource, amount] : filtering.pod().footprint().requests) {

@@ -17,6 +17,8 @@ struct Preemption {
   // The most important first.
   std::vector<PodId> victims;
   std::string excuse;
+  // Whether it was not tried, because the pod may not preempt or awaits earlier victims.
+  bool is_ineligible = false;
 };
 
 // Finds the node on which evicting pods of lower priority does the least harm.

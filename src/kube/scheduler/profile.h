@@ -61,7 +61,7 @@ class Profile {
   }
   bool preempts() const;
   // Whether a node must have room for the resource.
-  bool checks(ResourceId resource) const {
+  bool checks(const ResourceName& resource) const {
     return filters_with(Plugin::kNodeResourcesFit) &&
            (resource == kPods || settings_.fit.checks(resource));
   }

@@ -20,10 +20,10 @@ struct Resident {
   const Amounts* requests;
   absl::InlinedVector<const DisruptionBudget*, 1> guards;
 
-  Amount share_of(ResourceId resource) const {
-    return resource <= kMemory ? compute[index(resource)]
-           : resource == kPods ? 1
-                               : (*requests)[resource];
+  Amount share_of(const ResourceName& resource) const {
+    return resource.is_compute() ? compute[index(resource)]
+           : resource == kPods   ? 1
+                                 : (*requests)[resource];
   }
 };
 

@@ -65,9 +65,9 @@ bool ShapeCache::is_open(HostId host, std::uint64_t barred) const {
 
 void ShapeCache::compute(const Shape& shape, const Footprint& footprint, Rows rows,
                          Score* scores) const {
-  const Ledger& ledger = view_.cluster().ledger();
+  const NodeLedger& ledger = view_.cluster().ledger();
   absl::InlinedVector<Demand, 6> demands;
-  const auto need = [&](ResourceId resource, Amount amount) {
+  const auto need = [&](const ResourceName& resource, Amount amount) {
     if (!shape.profile->checks(resource)) return;
     demands.push_back(ledger.demand(Account::kUsed, resource, amount));
   };

@@ -7,6 +7,7 @@ import random
 from collections.abc import Callable
 from typing import NamedTuple
 
+import scenarios_migration as migration
 import scenarios_placement as placement
 import scenarios_storage as storage
 from scenario_kit import (
@@ -572,6 +573,7 @@ FAMILIES = {
     "image-locality": Family(placement.image_locality, 0.375),
     "scoring-config": Family(scoring_config, 1.125),
     "volumes": Family(storage.volumes, 1.25),
+    "migration": Family(migration.migration, 1.25),
     "preemption": Family(preemption, 1.25),
     "mixed": Family(mixed, 1.25),
     "dra": Family(storage.dra, 0.625),

@@ -70,7 +70,8 @@ class Grower {
     NodeCopier::Copies copies = copier_.add(1);
     const HostId host = copies.hosts.front();
     for (const auto& [resource, amount] : cluster_.node(host).allocatable) {
-      result_.room.at(resource) = std::max<Amount>(cluster_.ledger().free(resource, host), 0);
+      result_.room.at(resource) =
+          std::max<Amount>(saturated(cluster_.ledger().free(resource, host)), 0);
     }
     result_.daemons = std::ssize(cluster_.pods_on(host));
     result_.unfit_daemons = std::move(copies.unfit_daemons);
@@ -100,7 +101,7 @@ class Grower {
   // How many copies the requests add up to, of those pods that fit now that there is an empty one.
   std::int64_t estimate(std::span<const PodId> pods) {
     PerResource<double> copies;
-    const auto add = [&](ResourceId resource, Amount amount) {
+    const auto add = [&](const ResourceName& resource, Amount amount) {
       const Amount room = std::max(result_.room[resource], amount);
       if (room != 0) copies.at(resource) += static_cast<double>(amount) / static_cast<double>(room);
     };

@@ -71,7 +71,7 @@ class Repacker {
   // A pod's requests as shares of the whole cluster, added up.
   double size_of(const Pod& pod) const {
     double size = 0;
-    const auto add = [&](ResourceId resource, Amount amount) {
+    const auto add = [&](const ResourceName& resource, Amount amount) {
       size += static_cast<double>(amount) / std::max(totals_[resource], 1.0);
     };
     add(kPods, 1);
