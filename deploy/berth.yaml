@@ -37,7 +37,6 @@ data:
     apiVersion: kubescheduler.config.k8s.io/v1
     kind: KubeSchedulerConfiguration
     leaderElection: {resourceNamespace: kube-system, resourceName: berth}
-    clientConnection: {qps: 200, burst: 400}
     profiles:
       - schedulerName: berth
 ---

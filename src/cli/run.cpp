@@ -87,6 +87,7 @@ std::optional<kube::ElectionSettings> election_of(const kube::Config::LeaderElec
 }
 
 kube::LiveSettings live_settings(const RunOptions& options) {
+  // kube-scheduler's, for a limit of which only the other half is given.
   constexpr double kDefaultQps = 50;
   constexpr std::int64_t kDefaultBurst = 100;
   kube::Config config =
@@ -94,7 +95,7 @@ kube::LiveSettings live_settings(const RunOptions& options) {
   const double qps = options.qps.value_or(config.client.qps.value_or(0));
   const std::int64_t burst = options.burst.value_or(config.client.burst.value_or(0));
   if (burst < 0) throw InputError("--kube-api-burst must not be negative");
-  kube::LiveSettings settings{.qps = qps == 0 ? kDefaultQps : qps,
+  kube::LiveSettings settings{.qps = qps == 0 && burst != 0 ? kDefaultQps : qps,
                               .burst = burst == 0 ? kDefaultBurst : burst,
                               .election = election_of(options.election, config.leader_election),
                               .shadow = options.shadow,
@@ -151,6 +152,12 @@ ExitCode run_scheduler(const RunOptions& options) {
                                    access_by(options.authorization_kubeconfig),
                                    split_at_commas(options.open_paths)};
 
+  if (!settings.shadow) {
+    log(LogLevel::kInfo, settings.qps > 0 ? fmt::format("writes: {} a second, {} in a burst",
+                                                        settings.qps, settings.burst)
+                                          : "writes: no limit but the server's");
+  }
+
   const StopSignal signal;
   kube::LiveScheduler scheduler(std::move(settings));
   kube::SecurePort port(scheduler, std::move(guard));
@@ -174,8 +181,10 @@ std::vector<Option> run_flags(RunOptions& options) {
       {"--kubelet-hold", &options.kubelet_hold,
        "How long to hold the room that a kubelet's rejection shows to be taken. 0 turns it off",
        "TIME"},
-      {"--kube-api-qps", &options.qps, "Writes a second (default: 50). Negative for no limit", "N"},
-      {"--kube-api-burst", &options.burst, "Writes in a burst (default: 100)", "N"},
+      {"--kube-api-qps", &options.qps,
+       "Writes a second (default: no limit, or 50 if a burst is given)", "N"},
+      {"--kube-api-burst", &options.burst, "Writes in a burst, under such a limit (default: 100)",
+       "N"},
       {"--leader-elect", &election.enabled, "Bind only while holding a lease (default: true)"},
       {"--leader-elect-lease-duration", &election.lease_duration,
        "How long a standby waits for a silent leader (default: 15s)", "TIME"},

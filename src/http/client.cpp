@@ -104,7 +104,10 @@ void apply(const ClientOptions& options, bool streaming, CURL* curl) {
     curl_easy_setopt(curl, CURLOPT_MAXLIFETIME_CONN, 300L);
     curl_easy_setopt(curl, CURLOPT_SSL_SESSIONID_CACHE, 0L);
   }
-  if (!options.proxy.empty()) curl_easy_setopt(curl, CURLOPT_PROXY, options.proxy.c_str());
+  if (options.proxy) {
+    curl_easy_setopt(curl, CURLOPT_PROXY, options.proxy->c_str());
+    curl_easy_setopt(curl, CURLOPT_NOPROXY, "");
+  }
   if (options.accept_compressed) curl_easy_setopt(curl, CURLOPT_ACCEPT_ENCODING, "gzip");
   curl_easy_setopt(curl, CURLOPT_SSL_VERIFYPEER, options.verify_server ? 1L : 0L);
   curl_easy_setopt(curl, CURLOPT_SSL_VERIFYHOST, options.verify_server ? 2L : 0L);
@@ -141,6 +144,46 @@ void prepare(Transfer& transfer, const ClientOptions& options, const Request& re
   curl_easy_setopt(curl, CURLOPT_NOPROGRESS, transfer.stop.stop_possible() ? 0L : 1L);
   curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, transfer.problem.data());
 }
+
+// Asks for leave as each part of a request is about to go. A process may be stopped for any time
+// between starting a request and curl's sending it.
+class Gate {
+ public:
+  Gate(const std::function<bool()>& may_send, std::string_view body)
+      : may_send_(may_send), body_(body) {}
+
+  void guard(CURL* curl) {
+    curl_easy_setopt(curl, CURLOPT_PREREQFUNCTION, before_headers);
+    curl_easy_setopt(curl, CURLOPT_PREREQDATA, this);
+    if (body_.empty()) return;
+    curl_easy_setopt(curl, CURLOPT_POSTFIELDS, nullptr);  // So that it reads the body from here.
+    curl_easy_setopt(curl, CURLOPT_READFUNCTION, read_body);
+    curl_easy_setopt(curl, CURLOPT_READDATA, this);
+    curl_easy_setopt(curl, CURLOPT_SEEKFUNCTION, rewind_body);
+    curl_easy_setopt(curl, CURLOPT_SEEKDATA, this);
+  }
+
+ private:
+  static int before_headers(void* context, char*, char*, int, int) {
+    return static_cast<Gate*>(context)->may_send_() ? CURL_PREREQFUNC_OK : CURL_PREREQFUNC_ABORT;
+  }
+  static std::size_t read_body(char* buffer, std::size_t /*one*/, std::size_t size, void* context) {
+    Gate& gate = *static_cast<Gate*>(context);
+    if (!gate.may_send_()) return CURL_READFUNC_ABORT;
+    const std::size_t count = gate.body_.copy(buffer, size, gate.sent_);
+    gate.sent_ += count;
+    return count;
+  }
+  // curl starts again if the connection that it has reused turns out to be closed.
+  static int rewind_body(void* context, curl_off_t offset, int /*from_start*/) {
+    static_cast<Gate*>(context)->sent_ = static_cast<std::size_t>(offset);
+    return CURL_SEEKFUNC_OK;
+  }
+
+  const std::function<bool()>& may_send_;
+  std::string_view body_;
+  std::size_t sent_ = 0;
+};
 
 std::string failure_of(const Transfer& transfer, const Request& request, CURLcode code) {
   return fmt::format("cannot reach {}: {}", public_part(request.target),
@@ -199,15 +242,19 @@ struct Multiplexer::State {
     Request request;
     Done done;
     Transfer transfer;
+    std::optional<Gate> gate;
     std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> handle{curl_easy_init(), curl_easy_cleanup};
   };
 
   std::unique_ptr<CURLM, decltype(&curl_multi_cleanup)> multi{curl_multi_init(),
                                                               curl_multi_cleanup};
   std::map<CURL*, std::unique_ptr<Flight>> flights;
+  std::function<bool()> may_send;
 };
 
-Multiplexer::Multiplexer() : state_(std::make_unique<State>()) {}
+Multiplexer::Multiplexer(std::function<bool()> may_send) : state_(std::make_unique<State>()) {
+  state_->may_send = std::move(may_send);
+}
 
 Multiplexer::~Multiplexer() { cancel_all(); }
 
@@ -218,6 +265,7 @@ void Multiplexer::start(std::shared_ptr<const ClientOptions> options, Request re
   flight->done = std::move(done);
   CURL* const curl = flight->transfer.curl = flight->handle.get();
   prepare(flight->transfer, *flight->options, flight->request);
+  flight->gate.emplace(state_->may_send, flight->request.body).guard(curl);
   // Or each request made before the first connection is up would open one of its own.
   curl_easy_setopt(curl, CURLOPT_PIPEWAIT, 1L);
   curl_multi_add_handle(state_->multi.get(), curl);

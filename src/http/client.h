@@ -4,6 +4,7 @@
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <stop_token>
 #include <string>
 #include <vector>
@@ -23,7 +24,8 @@ struct ClientOptions {
   Pem certificate;
   Pem key;
   bool verify_server = true;
-  std::string proxy;  // A URL. Without one, the environment's is used.
+  // A URL, or empty for none. If it is not set, the environment decides as it does for curl.
+  std::optional<std::string> proxy;
   // HOST:PORT to connect to in place of the URL's, whose name the certificate must still bear.
   std::string connect_to;
   bool accept_compressed = false;
@@ -65,7 +67,9 @@ class Multiplexer {
   // If no answer came, the status is 0 and the body says why.
   using Done = std::function<void(Response)>;
 
-  Multiplexer();
+  // `may_send` is asked just before a request's headers leave, and again before its body does. If
+  // it says no, the request ends without an answer.
+  explicit Multiplexer(std::function<bool()> may_send);
   ~Multiplexer();
 
   void start(std::shared_ptr<const ClientOptions> options, Request request, Done done);

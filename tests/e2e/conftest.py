@@ -45,17 +45,21 @@ def berth():
     return run_berth
 
 
+def install_kubernetes(*version):
+    """Returns the folder of its programs."""
+    done = subprocess.run([ROOT / "scripts/kubernetes", *version], capture_output=True, text=True)
+    if done.returncode != 0:
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(done.stderr)
+    return done.stdout.strip()
+
+
 @pytest.fixture(scope="session")
 def kubernetes_programs():
     """Finds kube-apiserver and its kin, or installs them, and sets KUBEBUILDER_ASSETS."""
     search = os.pathsep.join([os.environ.get("KUBEBUILDER_ASSETS", ""), os.environ["PATH"]])
     names = ("kube-apiserver", "kube-scheduler", "kube-controller-manager", "kubectl")
-    if all(shutil.which(name, path=search) for name in names):
-        return
-    done = subprocess.run([ROOT / "scripts/kubernetes"], capture_output=True, text=True)
-    if done.returncode != 0:
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(done.stderr)
-    os.environ["KUBEBUILDER_ASSETS"] = done.stdout.strip()
+    if not all(shutil.which(name, path=search) for name in names):
+        os.environ["KUBEBUILDER_ASSETS"] = install_kubernetes()
 
 
 @pytest.fixture

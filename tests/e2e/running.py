@@ -122,7 +122,7 @@ def start(cluster, tmp_path):
     """Starts a scheduler with the rights that deploy/ gives, and checks how it ends."""
     started = []
 
-    def start(*flags, elect=False, user=None, open_paths="/metrics,/debug/*", **server):
+    def start(*flags, elect=False, user=None, open_paths="/metrics,/debug/*", ready=True, **server):
         user = user or {"token": cluster.token("berth", "kube-system")}
         config = cluster.kubeconfig(tmp_path / f"kubeconfig-{len(started)}", user, **server)
         shared = [
@@ -131,7 +131,7 @@ def start(cluster, tmp_path):
             f"--authorization-always-allow-paths={open_paths}",
         ]
         started.append(Scheduler(tmp_path, [*shared, *flags]))
-        return started[-1].ready()
+        return started[-1].ready() if ready else started[-1]
 
     yield start
     for each in started:

@@ -1,19 +1,16 @@
 """`--live` and `berth snapshot`, against a real API server."""
 
 import base64
-import contextlib
 import json
-import select
 import socket
-import socketserver
 import subprocess
 import sys
-import threading
 
 import pytest
 from control_plane import ControlPlane
 from flaky_proxy import FlakyProxy
 from kube_calls import Api, eventually, node, pod
+from relay import Relay
 from running import Scheduler
 
 SECRET = "hunter2"
@@ -107,6 +104,36 @@ def test_a_snapshot_of_the_first_release_opens_whole(berth):
     assert "no ResourceQuota was read" in result.err
 
 
+def test_every_kind_in_a_snapshot_of_the_first_release_counts(berth):
+    """The answers are those that the release itself gave."""
+
+    def ask(question):
+        result = berth(question, "-o", "json", "-f", "tests/e2e/snapshot_1_every_kind.json.gz")
+        assert result.err == ""
+        return result.json
+
+    assert {each["name"]: (each["pods"], each["requested"]) for each in ask("nodes")["nodes"]} == {
+        "node-16": (0, {}),
+        "spare": (0, {}),
+        "wild": (
+            1,
+            {"cpu": 5, "memory": 5242880, "ephemeral-storage": 1048576, "example.com/slot": 1},
+        ),
+    }
+    assert {each["name"]: each["node"] or each["status"] for each in ask("schedule")["pods"]} == {
+        "deployment-3-1": "refused",
+        "replicaset-4-1": "refused",
+        "replicationcontroller-6-1": "refused",
+        "job-7-1": "refused",
+        "db": "unschedulable",
+        "pod-0": "wild",
+        "pod-2": "unschedulable",
+        "statefulset-9-1": "unschedulable",
+    }
+    assert [each["kind"] for each in ask("audit")["findings"]] == ["KubeletDisagrees", "QuotaDrift"]
+    assert [each["hard"] for each in ask("quotas")["quotas"]] == [{"cpu": 1, "memory": 1 << 20}]
+
+
 def test_a_snapshot_of_a_newer_release_is_refused(berth):
     newer = {"kind": "List", "berthSnapshot": {"version": 2}, "items": [node("n")]}
     result = berth("nodes", "-f", "-", stdin=json.dumps(newer))
@@ -191,27 +218,51 @@ asked.touch()
     assert garbled.code == 3 and SECRET not in garbled.err
 
 
-def test_a_proxy_carries_the_calls(api, nodes_as):
-    requests = []
+@pytest.fixture
+def tunnel(api):
+    """An HTTP proxy that leads to the API server, whatever it is asked for."""
 
-    class Tunnel(socketserver.BaseRequestHandler):
-        def handle(self):
-            requests.append(self.request.recv(4096).decode())
-            with socket.create_connection(("127.0.0.1", api.plane.port)) as server:
-                self.request.sendall(b"HTTP/1.1 200 OK\r\n\r\n")
-                other = {server: self.request, self.request: server}
-                with contextlib.suppress(OSError):
-                    while data := (end := select.select(list(other), [], [])[0][0]).recv(65536):
-                        other[end].sendall(data)
+    def connect(client):
+        proxy.asked.append(client.recv(4096).split()[1].decode())
+        client.sendall(b"HTTP/1.1 200 OK\r\n\r\n")
 
-    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Tunnel) as proxy:
-        threading.Thread(target=proxy.serve_forever).start()
-        try:
-            url = f"http://127.0.0.1:{proxy.server_address[1]}"
-            assert_reads(nodes_as({"token": api.plane.token}, proxy_url=url))
-        finally:
-            proxy.shutdown()
-    assert requests[0].startswith(f"CONNECT 127.0.0.1:{api.plane.port} ")
+    with Relay(api.plane, connect) as proxy:
+        proxy.asked = []
+        yield proxy
+
+
+def test_the_kubeconfigs_proxy_wins_over_the_environment(api, nodes_as, tunnel, monkeypatch):
+    monkeypatch.setenv("NO_PROXY", "*")
+    assert_reads(nodes_as({"token": api.plane.token}, proxy_url=f"http://{tunnel.address}"))
+    assert set(tunnel.asked) == {f"127.0.0.1:{api.plane.port}"}
+
+
+def test_the_environments_proxy_is_not_for_loopback(api, nodes_as, tunnel, monkeypatch):
+    for name in ("NO_PROXY", "no_proxy", "https_proxy"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("HTTPS_PROXY", f"http://{tunnel.address}")
+    assert_reads(nodes_as({"token": api.plane.token}))
+    assert tunnel.asked == []
+    assert_reads(nodes_as({"token": api.plane.token}, server="https://kubernetes:6443"))
+    assert set(tunnel.asked) == {"kubernetes:6443"}
+
+
+def test_a_socks_proxy_is_left_to_resolve_the_name(api, nodes_as):
+    asked = []
+
+    def socks(client):
+        client.recv(4096)
+        client.sendall(b"\x05\x00")
+        asked.append(client.recv(4096))
+        client.sendall(b"\x05\x00\x00\x01" + bytes(6))
+
+    with Relay(api.plane, socks) as proxy:
+        server = {"server": f"https://localhost:{api.plane.port}", "insecure_skip_tls_verify": True}
+        result = nodes_as(
+            {"token": api.plane.token}, proxy_url=f"socks5://{proxy.address}", **server
+        )
+    assert_reads(result)
+    assert asked and all(b"localhost" in request for request in asked)
 
 
 def test_a_forbidden_kind_is_a_warning_unless_it_is_nodes_or_pods(api, nodes_as):

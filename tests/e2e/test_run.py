@@ -95,6 +95,9 @@ def test_preemption_keeps_the_room_for_the_preemptor(cluster, start, urgent):
     eventually(lambda: cluster.get("Pod", "boss")["status"].get("nominatedNodeName") == "a")
     assert cluster.event("victim", "Preempted").endswith(" on node a")
     assert cluster.condition("victim", "DisruptionTarget")["reason"] == "PreemptionByScheduler"
+    assert cluster.condition("victim", "DisruptionTarget")["observedGeneration"] == 1
+    (preempted,) = (each for each in cluster.all("Event") if each["reason"] == "Preempted")
+    assert preempted["related"]["uid"] == cluster.get("Pod", "boss")["metadata"]["uid"]
     assert berth.holders("a") == {"boss": "nominated", "victim": "terminating"}
 
     cluster.create(pod("sneak", "1"))
@@ -104,6 +107,43 @@ def test_preemption_keeps_the_room_for_the_preemptor(cluster, start, urgent):
     assert cluster.node_of("sneak") is None
     assert "deletionTimestamp" not in cluster.get("Pod", "other")["metadata"]
     assert berth.metric("scheduler_preemption_victims_sum") == 1
+
+
+def nomination(cluster, name):
+    return cluster.get("Pod", name)["status"].get("nominatedNodeName")
+
+
+def test_a_preemptor_gives_up_a_node_that_has_become_unreachable(cluster, start, urgent):
+    cluster.create(node("a"), pod("victim", "1", nodeName="a"), pod("boss", "1", **urgent))
+    berth = start()
+    cluster.event("victim", "Preempted")
+    cluster.patch("Node", "a", {"metadata": {"labels": {"poke": "1"}}})
+    eventually(lambda: "not eligible" in cluster.condition("boss").get("message", ""))
+    assert nomination(cluster, "boss") == "a"
+    taint = {"key": "node.kubernetes.io/unreachable", "effect": "NoSchedule"}
+    cluster.patch("Node", "a", {"spec": {"taints": [taint]}})
+    eventually(lambda: "untolerated taint" in cluster.condition("boss")["message"])
+    assert not nomination(cluster, "boss") and berth.holders("a") == {"victim": "terminating"}
+
+
+def test_a_pod_that_berth_cannot_evaluate_is_promised_no_room(cluster, start):
+    device = [{"name": "gpu", "resourceClaimName": "gpu"}]
+    cluster.create(node("a"), pod("device", "1", resourceClaims=device))
+    cluster.patch("Pod", "device/status", {"status": {"nominatedNodeName": "a"}})
+    start()
+    cluster.left_waiting("device", "SchedulerError")
+    assert not nomination(cluster, "device")
+    cluster.create(pod("plain", "1"))
+    assert cluster.bound("plain") == "a"
+
+
+def test_the_condition_names_the_generation_that_it_is_about(cluster, start):
+    cluster.create(node("a"), pod("huge", "2"))
+    start()
+    cluster.left_waiting("huge")
+    assert cluster.condition("huge")["observedGeneration"] == 1
+    cluster.patch("Pod", "huge", {"spec": {"activeDeadlineSeconds": 3600}})
+    eventually(lambda: cluster.condition("huge")["observedGeneration"] == 2)
 
 
 def reject(cluster, name, **status):

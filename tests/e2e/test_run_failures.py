@@ -1,9 +1,16 @@
 """`berth run` when calls are lost, leaders die and the API server goes away."""
 
+import signal
+import threading
+import time
+
 import pytest
+from conftest import install_kubernetes
+from control_plane import ControlPlane
 from flaky_proxy import FlakyProxy
 from kube_calls import eventually, node, pod
-from running import cluster, installed, start  # noqa: F401
+from relay import Relay
+from running import Cluster, Scheduler, cluster, installed, start  # noqa: F401
 
 # ruff: noqa: F811
 
@@ -28,9 +35,17 @@ def holder(cluster):
     return cluster.get("Lease", "kube-scheduler", "kube-system")["spec"]["holderIdentity"]
 
 
+def await_leading(cluster, berth):
+    """Until it has read the cluster afresh and watches its pods, one of which is then on node a."""
+    eventually(lambda: "the books hold" in berth.log.read_text().partition("elected")[2])
+    cluster.create(pod("resident", nodeName="a"))
+    eventually(lambda: berth.holders("a"))
+
+
 def test_a_refused_binding_frees_the_room(cluster, proxy, start):
     proxy.intercept = lambda call: is_binding(call, "banned") and 403
     cluster.create(node("a"), pod("banned", "1"))
+    cluster.patch("Pod", "banned/status", {"status": {"nominatedNodeName": "a"}})
     start(server=proxy.url)
     assert "403" in cluster.left_waiting("banned", "SchedulerError")
     cluster.create(pod("next", "1"))
@@ -82,6 +97,35 @@ def test_a_server_that_asks_for_a_pause_gets_the_call_again(cluster, proxy, star
     berth = start(server=proxy.url)
     assert cluster.bound("only") == "a"
     assert not answers and len(berth.decisions("only")) == 1
+
+
+def test_no_write_is_made_while_the_server_has_asked_for_a_pause(cluster, proxy, start):
+    times = []
+
+    def note(call):
+        if call.command != "GET":
+            times.append(time.monotonic())
+            return len(times) == 1 and 429
+
+    proxy.intercept = note
+    cluster.create(node("a"), pod("first"))
+    start(server=proxy.url)
+    eventually(lambda: times)
+    cluster.create(pod("huge", "2"))
+    cluster.left_waiting("huge")
+    assert cluster.bound("first") == "a" and min(times[1:]) >= times[0] + 1
+
+
+@pytest.mark.parametrize(
+    ("flags", "limit"),
+    [
+        ([], "no limit"),
+        (["--kube-api-qps=7"], "7 a second"),
+        (["--kube-api-burst=9"], "50 a second"),
+    ],
+)
+def test_writes_have_a_limit_only_if_one_is_given(start, flags, limit):
+    assert f"writes: {limit}" in start(*flags).log.read_text()
 
 
 def test_a_pod_that_grows_before_its_binding_is_decided_again(cluster, proxy, start):
@@ -141,6 +185,76 @@ def test_a_leader_that_cannot_renew_stops_binding(cluster, proxy, start):
     assert berth.decisions("patient") == []
     proxy.intercept = lambda call: None
     assert cluster.bound("patient") == "a"
+
+
+def test_a_leader_that_wakes_after_its_lease_sends_nothing(cluster, start):
+    arrived, let_through = threading.Event(), threading.Event()
+    cluster.create(node("a"))
+    with Relay(cluster.plane) as relay:
+        berth = start(*QUICK_LEASE, elect=True, server=f"https://{relay.address}")
+        await_leading(cluster, berth)
+        # The first write opens a connection, and the bindings queue up behind that.
+        relay.greet = lambda client: (arrived.set(), let_through.wait())
+        cluster.create(*(pod(f"p{i}", "1m") for i in range(10)))
+        eventually(lambda: arrived.is_set() and len(berth.holders("a")) == 11)
+        berth.process.send_signal(signal.SIGSTOP)
+        try:
+            let_through.set()
+            time.sleep(4)  # The lease's duration.
+            taken = {"holderIdentity": "the test", "leaseDurationSeconds": 3600}
+            cluster.patch("Lease", "kube-scheduler", {"spec": taken}, "kube-system")
+        finally:
+            berth.process.send_signal(signal.SIGCONT)
+        eventually(lambda: not berth.leads())
+        assert berth.stop() == 0
+    assert cluster.pods_per_node() == {"a": 1, None: 10}
+
+
+@pytest.mark.parametrize("withheld", ["pods", "csinodes", "volumeattachments"])
+def test_it_competes_only_once_it_has_read_the_cluster(cluster, proxy, start, withheld):
+    refusals = []
+
+    def withhold(call):
+        if f"/{withheld}?" in call.path:
+            refusals.append(call)
+            return 403
+
+    proxy.intercept = withhold
+    cluster.create(node("a"), pod("patient"))
+    berth = start(*QUICK_LEASE, elect=True, server=proxy.url, ready=False)
+    eventually(lambda: len(refusals) >= 4)
+    lease = cluster.path("Lease", "kube-scheduler", "kube-system")
+    assert cluster.plane.request("GET", lease)[0] == 404
+    assert berth.get("/readyz")[0] == 503
+    proxy.intercept = lambda call: None
+    assert cluster.bound("patient") == "a"
+
+
+def test_it_gives_up_the_lease_while_it_cannot_follow_the_cluster(cluster, proxy, start):
+    cluster.create(node("a"))
+    berth = start(*QUICK_LEASE, elect=True, server=proxy.url)
+    await_leading(cluster, berth)
+    proxy.intercept = lambda call: call.path.startswith("/api/v1/pods?") and 403
+    proxy.cut()
+    cluster.create(pod("patient"))
+    eventually(lambda: holder(cluster) == "", seconds=60)
+    assert berth.get("/readyz")[0] == 503 and cluster.node_of("patient") is None
+    proxy.intercept = lambda call: None
+    assert cluster.bound("patient") == "a" and berth.get("/readyz")[0] == 200
+
+
+def test_it_does_without_what_the_scheduler_of_an_older_release_may_not_read(monkeypatch, tmp_path):
+    monkeypatch.setenv("KUBEBUILDER_ASSETS", install_kubernetes("1.31.4"))
+    with ControlPlane() as plane:
+        old = Cluster(plane)
+        old.create(node("a"), pod("only"))
+        user = {"token": plane.token, "as": "system:kube-scheduler"}
+        berth = Scheduler(tmp_path, [f"--kubeconfig={old.kubeconfig(tmp_path / 'config', user)}"])
+        try:
+            assert old.bound("only") == "a"
+        finally:
+            berth.stop()
+    assert "going on without volumeattachments" in berth.log.read_text()
 
 
 def test_kubeadm_flags_and_the_lease_of_kube_scheduler(cluster, start, tmp_path):

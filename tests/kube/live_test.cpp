@@ -60,7 +60,7 @@ TEST(RateLimit, AllowsABurstAndThenTheRate) {
 
 TEST(Reporter, DropsAndCountsTheEventsThatCannotBeSent) {
   ApiClient client({});
-  Outbox outbox(client, RateLimit(0, 1));
+  Outbox outbox(client, RateLimit(0, 1), [] { return true; });
   Meters meters;
   Reporter reporter(outbox, meters, "test");
   for (int i = 0; i < 16'384 + 7; ++i) {

@@ -151,6 +151,19 @@ http::Response ApiClient::send(const Call& call, const std::stop_token& stop) {
   return response;
 }
 
+std::int64_t ApiClient::minor_version(const std::stop_token& stop) {
+  const http::Response response = send({.path = "/version"}, stop);
+  if (!succeeded(response)) throw ServerError("cannot read /version: " + complaint_of(response));
+  JsonParser parser;
+  const Value version = parser.parse(response.body);
+  const std::string_view minor =
+      version[version["emulationMinor"] ? "emulationMinor" : "minor"].string();
+  // Managed clusters write 31+.
+  const std::optional<std::int64_t> number = parse_integer(minor.substr(0, minor.find('+')));
+  if (!number) throw ServerError("/version names no minor release");
+  return *number;
+}
+
 std::string ApiClient::list(const Kind& kind, std::string_view field_selector,
                             const std::function<void(Value)>& visit, const std::stop_token& stop) {
   JsonParser parser;

@@ -35,18 +35,19 @@ Pod unreadable_pod(Value object, const std::string& why) {
           .failure = intern(Verdict{std::string(kUnreadable), why}),
           // So that nothing evicts it for the room that it only seems to hold.
           .priority = Priority{std::numeric_limits<std::int32_t>::max()},
-          .phase = phase == "Failed" || phase == "Succeeded" ? Phase::kFailed : Phase::kPending,
-          .origin = Origin::kCluster};
+          .phase = phase == "Failed" || phase == "Succeeded" ? Phase::kFailed : Phase::kPending};
 }
 
-Interned<Verdict> unscheduled_condition(Value pod) {
+void note_schedulers_part(Value pod, Update& update) {
+  update.version = pod["metadata"]["resourceVersion"].string();
   for (const Value condition : pod["status"]["conditions"].items()) {
     if (condition["type"].string() == "PodScheduled" && condition["status"].string() == "False") {
-      return intern(Verdict{std::string(condition["reason"].string()),
-                            std::string(condition["message"].string())});
+      update.unscheduled = intern(Verdict{std::string(condition["reason"].string()),
+                                          std::string(condition["message"].string())});
+      update.observed_generation = condition["observedGeneration"].integer();
+      return;
     }
   }
-  return {};
 }
 
 // `specimen` is any object of the same kind.
@@ -155,10 +156,11 @@ class ClusterWatch::Follower {
       version_ = shared_.client.list(*collection_.kind, collection_.field_selector, visit, stop_);
     } catch (const ApiError& error) {
       const bool is_withheld = error.status == 403 || collection_.is_metrics();
-      const bool is_forgiven = error.status == 404 || (is_withheld && shared_.options.forgiving);
+      const bool is_forgiven = error.status == 404 || (is_withheld && can_do_without());
       if (collection_.is_essential() || !is_forgiven || stop_.stop_requested()) throw;
-      if (error.status != 404 && logged_ != error.what()) {
-        log(LogLevel::kWarning, logged_ = error.what());
+      if (error.status != 404 && std::exchange(logged_, error.what()) != error.what()) {
+        log(LogLevel::kWarning,
+            fmt::format("going on without {}: {}", collection_.kind->resource, error.what()));
       }
       if (error.status != 404) withheld = error.what();
       rest = 60s;
@@ -179,6 +181,12 @@ class ClusterWatch::Follower {
     if (rest == 0s) return;
     version_.clear();
     sleep_for(rest, stop_);
+  }
+
+  bool can_do_without() {
+    if (shared_.options.forgiving) return true;
+    return collection_.needed_from != 0 &&
+           shared_.client.minor_version(stop_) < collection_.needed_from;
   }
 
   void watch() {
@@ -219,9 +227,12 @@ class ClusterWatch::Follower {
     }
     if (update.object.index() == 0) return std::nullopt;
     if (specimen_.index() == 0) specimen_ = update.object;
-    if (const Pod* pod = std::get_if<Pod>(&update.object); pod != nullptr && pod->node.empty()) {
-      update.unscheduled = unscheduled_condition(object);
-      update.version = object["metadata"]["resourceVersion"].string();
+    if (Pod* pod = std::get_if<Pod>(&update.object)) {
+      // Whatever its status has been made to say, it is stored, and waits if it has no node.
+      if (pod->phase == Phase::kNew || (pod->node.empty() && !pod->is_finished()))
+        pod->phase = Phase::kPending;
+      pod->origin = Origin::kCluster;
+      if (pod->node.empty()) note_schedulers_part(object, update);
     }
     return update;
   }

@@ -11,6 +11,7 @@ struct Update {
   bool gone = false;
   // Of a pod without a node: its PodScheduled condition, and its resourceVersion.
   Interned<Verdict> unscheduled;
+  std::int64_t observed_generation = 0;
   std::string version;
 };
 

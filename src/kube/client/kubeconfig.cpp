@@ -13,6 +13,7 @@
 #include "document/stream.h"
 #include "document/writer.h"
 #include "http/url.h"
+#include "kube/client/proxy.h"
 
 namespace berth::kube {
 namespace {
@@ -105,11 +106,11 @@ std::string decode_cluster(const Stanza& stanza, Value cluster, Access& access) 
   http::ClientOptions& transport = access.transport;
   transport.authorities = stanza.pem(cluster, "certificate-authority");
   transport.verify_server = !cluster["insecure-skip-tls-verify"].boolean();
-  transport.proxy = cluster["proxy-url"].string();
   transport.accept_compressed = !cluster["disable-compression"].boolean();
   access.server = trim(cluster.require("server").string());
   while (access.server.ends_with('/')) access.server.pop_back();
   if (access.server.find("://") == std::string::npos) access.server.insert(0, "https://");
+  transport.proxy = proxy_for(access.server, cluster["proxy-url"].string());
 
   Writer info;
   info.begin_object().field("server", access.server);
@@ -203,10 +204,12 @@ std::optional<Access> in_cluster_access(const std::string& folder) {
   const std::string port = variable("KUBERNETES_SERVICE_PORT");
   if (host.empty() || port.empty()) return std::nullopt;
   const bool is_ipv6 = host.find(':') != std::string::npos;
-  return Access{.server = fmt::format("https://{}:{}", is_ipv6 ? "[" + host + "]" : host, port),
-                .transport = {.authorities = {.file = folder + "/ca.crt"}},
-                .token_file = folder + "/token",
-                .ns = read_short_file(folder + "/namespace")};
+  const std::string server = fmt::format("https://{}:{}", is_ipv6 ? "[" + host + "]" : host, port);
+  return Access{
+      .server = server,
+      .transport = {.authorities = {.file = folder + "/ca.crt"}, .proxy = proxy_for(server)},
+      .token_file = folder + "/token",
+      .ns = read_short_file(folder + "/namespace")};
 }
 
 Access find_access(const std::string& kubeconfig, const std::string& context) {

@@ -29,9 +29,10 @@ std::string make_identity() {
 }
 
 Elector::Elector(Access access, ElectionSettings settings, std::string identity,
-                 std::function<void()> notify)
+                 std::function<Stance()> stance, std::function<void()> notify)
     : settings_(std::move(settings)),
       identity_(std::move(identity)),
+      stance_(std::move(stance)),
       notify_(std::move(notify)),
       // So that one call that hangs does not cost the lease.
       client_(std::move(access), whole_seconds(settings_.renew_deadline / 2)),
@@ -43,8 +44,16 @@ std::optional<std::uint64_t> Elector::term() const {
 }
 
 void Elector::compete(const std::stop_token& stop) {
+  constexpr Clock::duration kIdlePeriod = std::chrono::milliseconds(20);
   std::string logged;
-  do {
+  for (Clock::duration pause{}; sleep_for(pause, stop);) {
+    const Stance stance = stance_();
+    pause = stance == Stance::kCompete ? settings_.retry_period : kIdlePeriod;
+    if (stance != Stance::kCompete) {
+      stop_leading();
+      if (stance == Stance::kRelease) release();
+      continue;
+    }
     try {
       attempt(stop);
       logged.clear();
@@ -54,7 +63,12 @@ void Elector::compete(const std::stop_token& stop) {
       }
     }
     notify_();
-  } while (sleep_for(settings_.retry_period, stop));
+  }
+}
+
+void Elector::stop_leading() {
+  const std::lock_guard lock(mutex_);
+  leads_until_ = {};
 }
 
 void Elector::attempt(const std::stop_token& stop) {
@@ -65,10 +79,8 @@ void Elector::attempt(const std::stop_token& stop) {
   const Value lease = succeeded(found) ? parser.parse(found.body) : Value();
   const Value spec = lease["spec"];
   const std::string_view holder = spec["holderIdentity"].string();
-  if (holder != identity_) {
-    const std::lock_guard lock(mutex_);
-    leads_until_ = {};
-  }
+  has_claimed_ = holder == identity_;
+  if (!has_claimed_) stop_leading();
 
   // A lease that has been deleted may still have a holder who does not know.
   const bool is_taken = lease ? !holder.empty() && holder != identity_ : !seen_.empty();
@@ -77,6 +89,7 @@ void Elector::attempt(const std::stop_token& stop) {
                                       : settings_.lease_duration;
   if (is_taken && Clock::now() < seen_since_ + lasts) return;
 
+  has_claimed_ = true;
   const http::Response written = client_.send(claim(lease, identity_), stop);
   if (written.status == 409) return;
   if (!succeeded(written)) throw ServerError(complaint_of(written));
@@ -101,7 +114,11 @@ Call Elector::claim(Value lease, const std::string& holder) const {
     body.field("holderIdentity", holder).field("renewTime", now);
     body.field("leaseDurationSeconds",
                holder.empty() ? 1 : whole_seconds(settings_.lease_duration).count());
-    changes_hands ? body.field("acquireTime", now) : body.field("acquireTime", spec["acquireTime"]);
+    if (changes_hands) {
+      body.field("acquireTime", now);
+    } else {
+      body.field("acquireTime", spec["acquireTime"]);
+    }
     body.field("leaseTransitions",
                spec["leaseTransitions"].integer() + (lease && changes_hands ? 1 : 0));
   });
@@ -110,13 +127,15 @@ Call Elector::claim(Value lease, const std::string& holder) const {
           body.end_object().take()};
 }
 
-void Elector::resign() try {
+void Elector::resign() {
   thread_ = {};
   if (!term()) return;
-  {
-    const std::lock_guard lock(mutex_);
-    leads_until_ = {};
-  }
+  stop_leading();
+  release();
+}
+
+void Elector::release() try {
+  if (!std::exchange(has_claimed_, false)) return;
   const http::Response found = client_.send({.path = path_of(kLease, settings_.lease)});
   JsonParser parser;
   const Value lease = parser.parse(found.body);

@@ -22,9 +22,16 @@ std::string make_identity();
 // Competes for a Lease, on a thread of its own. It trusts no clock but its own.
 class Elector {
  public:
-  // `notify` is called on that thread after each attempt.
+  enum class Stance : std::uint8_t {
+    kCompete,
+    // It leads no more, but writes of its own may yet land: the next leader must wait for them.
+    kLetRunOut,
+    kRelease,
+  };
+
+  // These two are called on that thread, before and after each attempt.
   Elector(Access access, ElectionSettings settings, std::string identity,
-          std::function<void()> notify);
+          std::function<Stance()> stance, std::function<void()> notify);
 
   // Nothing unless it leads at this instant. The number changes whenever another may have led.
   std::optional<std::uint64_t> term() const;
@@ -34,10 +41,13 @@ class Elector {
  private:
   void compete(const std::stop_token& stop);
   void attempt(const std::stop_token& stop);
+  void stop_leading();
+  void release();
   Call claim(Value lease, const std::string& holder) const;
 
   const ElectionSettings settings_;
   const std::string identity_;
+  const std::function<Stance()> stance_;
   const std::function<void()> notify_;
   ApiClient client_;
 
@@ -48,6 +58,8 @@ class Elector {
   // The thread's own: the lease's spec as last seen, and since when it has been so.
   std::string seen_;
   Clock::time_point seen_since_;
+  // Whether the lease may have its name in it.
+  bool has_claimed_ = false;
 
   std::jthread thread_;
 };

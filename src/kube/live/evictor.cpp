@@ -9,6 +9,7 @@ namespace berth::kube {
 void Evictor::evict(PodId id, const Applicant& preemptor) {
   if (cluster_.pod(id).is_terminating()) return;
   const PodRef victim(cluster_.pod(id));
+  const PodRef cause = preemptor.ref;
   const std::string_view scheduler = preemptor.scheduler;
   const std::string note =
       fmt::format("Preempted by pod {} on node {}", preemptor.ref.uid, cluster_.pod(id).node.str());
@@ -19,7 +20,7 @@ void Evictor::evict(PodId id, const Applicant& preemptor) {
 
   const auto deleted = [=, this](const http::Response& response) {
     if (!succeeded(response)) return spare(victim, response);
-    reporter_.announce({Event::Reason::kPreempted, victim, scheduler, note});
+    reporter_.announce({Event::Reason::kPreempted, victim, scheduler, note, cause});
   };
   const auto marked = [=, this](const http::Response& response) {
     if (!succeeded(response)) return spare(victim, response);

@@ -63,7 +63,8 @@ void Placer::absorb(Pod& pod, Update& update) {
   if (!is_same) evictor_.forget(before.uid);
   evictor_.amend(pod);
   notice(changes_between(before, pod));
-  if (applicant && (before.spec != pod.spec || before.labels != pod.labels)) {
+  if (applicant && (before.spec != pod.spec || before.labels != pod.labels ||
+                    before.generation != pod.generation)) {
     if (!before.spec->gates.empty()) applicant->queued_at = Clock::now();
     applicant->has_changed = true;
     queue_.wake(*id);
@@ -78,7 +79,8 @@ void Placer::absorb(Pod& pod, Update& update) {
 
 void Placer::amend(Applicant& applicant, Pod& pod, const Update& update) {
   applicant.version = update.version;
-  applicant.shown = {update.unscheduled, pod.nominated_node};
+  applicant.ref.generation = pod.generation;
+  applicant.shown = {update.unscheduled, update.observed_generation, pod.nominated_node};
   if (!applicant.is_unreported) applicant.status = applicant.shown;
   pod.assumed = applicant.stage != Applicant::Stage::kQueued;
   pod.node = pod.assumed ? applicant.node : Symbol();
@@ -87,7 +89,7 @@ void Placer::amend(Applicant& applicant, Pod& pod, const Update& update) {
 
 void Placer::admit(PodId id, const Update& update) {
   const Pod& pod = cluster_.pod(id);
-  const PodStatus shown{update.unscheduled, pod.nominated_node};
+  const PodStatus shown{update.unscheduled, update.observed_generation, pod.nominated_node};
   const auto applicant =
       std::make_shared<Applicant>(Applicant{.id = id,
                                             .ref = PodRef(pod),

@@ -118,10 +118,15 @@ void Journal::record_error(const Pod& pod, std::string_view message) {
 
 void Journal::keep(const Pod& pod, std::string json) {
   constexpr std::size_t kMostEntries = 10'000;
+  constexpr std::size_t kMostBytes = std::size_t{64} << 20;
   if (file_.is_open()) append(json + '\n');
-  if (entries_.size() == kMostEntries) entries_.pop_front();
   json.shrink_to_fit();
+  bytes_ += json.size();
   entries_.push_back({pod.full_name(), std::move(json)});
+  while (entries_.size() > kMostEntries || bytes_ > kMostBytes) {
+    bytes_ -= entries_.front().json.size();
+    entries_.pop_front();
+  }
 }
 
 // In one write, so that a process that is killed leaves no half line for the next to run on from.

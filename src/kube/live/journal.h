@@ -45,6 +45,7 @@ class Journal {
   std::string path_;
   std::ofstream file_;
   std::deque<Entry> entries_;
+  std::size_t bytes_ = 0;
 };
 
 // Of another scheduler's choice: "agrees" if it scores as well as berth's own, "differs" if less,

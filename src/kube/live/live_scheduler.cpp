@@ -22,9 +22,10 @@ std::vector<Collection> scheduler_collections() {
   for (const char* kind :
        {"Node", "Namespace", "Service", "ReplicaSet", "ReplicationController", "StatefulSet",
         "PodDisruptionBudget", "PersistentVolumeClaim", "PersistentVolume", "StorageClass",
-        "CSINode", "CSIDriver", "CSIStorageCapacity", "VolumeAttachment"}) {
+        "CSINode", "CSIDriver", "CSIStorageCapacity"}) {
     collections.push_back({find_kind(kind, ""), ""});
   }
+  collections.push_back({.kind = find_kind("VolumeAttachment", ""), .needed_from = 32});
   return collections;
 }
 
@@ -45,12 +46,16 @@ class LiveScheduler::Loop {
         journal_(cluster_, holds_, settings_.decision_log),
         reader_(settings_.access),
         writer_(settings_.access, 30s),
-        outbox_(writer_, RateLimit(settings_.qps, static_cast<double>(settings_.burst))),
+        outbox_(writer_, RateLimit(settings_.qps, static_cast<double>(settings_.burst)),
+                [this] { return may_write(); }),
         watch_(reader_, {scheduler_collections(), settings_.shadow, [this] { outbox_.wake(); }}) {
     if (!settings_.election || settings_.shadow) return;
-    log(LogLevel::kInfo, fmt::format("competing for the lease {} as {}",
-                                     settings_.election->lease.str(), identity_));
-    elector_.emplace(settings_.access, *settings_.election, identity_, [this] { outbox_.wake(); });
+    // A loop that is stuck cannot say so itself.
+    const auto stance = [this] {
+      return is_stuck() ? Elector::Stance::kLetRunOut : stance_.load();
+    };
+    elector_.emplace(settings_.access, *settings_.election, identity_, stance,
+                     [this] { outbox_.wake(); });
   }
 
   void run(const std::stop_token& stop) {
@@ -59,7 +64,7 @@ class LiveScheduler::Loop {
     drain();
   }
 
-  bool is_ready() const { return is_synced_; }
+  bool is_ready() const { return keeps_books_; }
   bool is_stuck() const { return Clock::now() - last_turn_.load() > 2min; }
   http::Response metrics() const { return meters_.registry.scrape(); }
   std::string ledger(const std::string& node) {
@@ -76,15 +81,16 @@ class LiveScheduler::Loop {
     last_turn_ = Clock::now();
     follow_election();
     take_news();
+    take_stance();
     do_chores();
     const bool has_more = deciding && may_write() && !is_stale_ && place_some();
-    if (may_write()) outbox_.send();
+    outbox_.send();
     answer_questions();
     outbox_.wait(has_more && has_room_to_bind() ? 0ms : 100ms);
   }
 
   std::optional<std::uint64_t> current_term() const {
-    if (settings_.shadow) return std::nullopt;
+    if (settings_.shadow || !keeps_books_) return std::nullopt;
     return elector_ ? elector_->term() : 0;
   }
 
@@ -95,7 +101,7 @@ class LiveScheduler::Loop {
     const std::optional<std::uint64_t> term = current_term();
     if (term == term_) return;
     if (term_) {
-      log(LogLevel::kWarning, "no longer the leader: nothing more is bound");
+      if (elector_) log(LogLevel::kWarning, "no longer the leader: nothing more is bound");
       placer_.stand_down("the scheduler has lost its lease");
     }
     term_ = term;
@@ -111,12 +117,42 @@ class LiveScheduler::Loop {
     for (Update& update : news.updates) absorb(std::move(update));
     if (has_updates) placer_.review_volumes();
     is_stale_ = news.stale;
+    judge_books(news);
     if (std::exchange(is_complete_, news.complete) || !news.complete) return;
     is_synced_ = true;
     log(LogLevel::kInfo,
         fmt::format("the books hold {} and {}",
                     counted(static_cast<std::int64_t>(cluster_.node_count()), "node"),
                     counted(std::ssize(cluster_.pods()), "pod")));
+  }
+
+  // A watch that is in trouble for as long as a lease lasts is no mere hiccup.
+  void judge_books(const ClusterWatch::News& news) {
+    if (news.trouble.empty()) last_untroubled_ = Clock::now();
+    const Clock::duration patience = settings_.election.value_or(ElectionSettings()).lease_duration;
+    if (keeps_books_ && Clock::now() - last_untroubled_ > patience) {
+      keeps_books_ = false;
+      log(LogLevel::kError, "the books cannot be kept, so berth stands aside: " + news.trouble);
+    } else if (!keeps_books_ && news.complete && news.trouble.empty()) {
+      keeps_books_ = true;
+      if (!elector_) return;
+      log(LogLevel::kInfo, fmt::format("competing for the lease {} as {}",
+                                       settings_.election->lease.str(), identity_));
+    }
+  }
+
+  void take_stance() {
+    using enum Elector::Stance;
+    if (keeps_books_) {
+      stance_ = kCompete;
+    } else {
+      stance_ = term_ || is_binding() ? kLetRunOut : kRelease;
+    }
+  }
+
+  // Whether a binding may yet take effect that the books of a successor would lack.
+  bool is_binding() const {
+    return outbox_.unfinished(Outbox::Lane::kPlacement) != 0 || placer_.has_doubts();
   }
 
   void absorb(Update update) {
@@ -187,9 +223,6 @@ class LiveScheduler::Loop {
 
   void drain() {
     using enum Outbox::Lane;
-    const auto is_binding = [&] {
-      return outbox_.unfinished(kPlacement) != 0 || placer_.has_doubts();
-    };
     const auto is_reporting = [&] {
       return outbox_.unfinished(kStatus) + outbox_.unfinished(kEvent) != 0;
     };
@@ -232,19 +265,25 @@ class LiveScheduler::Loop {
   Reporter reporter_{outbox_, meters_, identity_};
   Placer placer_{{cluster_, engine_, holds_, journal_, outbox_, reporter_, meters_}};
   ClusterWatch watch_;
-  std::optional<Elector> elector_;
 
   std::optional<std::uint64_t> term_;
   // Whether the books take in a whole list that was begun in this term.
   bool is_complete_ = false;
+  // Whether they have ever done so.
+  bool is_synced_ = false;
   bool is_stale_ = false;
+  Clock::time_point last_untroubled_;
   Clock::time_point next_chores_;
   Clock::time_point next_recount_;
 
-  std::atomic<bool> is_synced_ = false;
+  // Whether the whole cluster has been read, and the watches have kept up since.
+  std::atomic<bool> keeps_books_ = false;
+  std::atomic<Elector::Stance> stance_ = Elector::Stance::kRelease;
   std::atomic<Clock::time_point> last_turn_ = Clock::now();
   std::mutex questions_mutex_;
   std::vector<Question> questions_;
+  // Last, as its thread reads the others.
+  std::optional<Elector> elector_;
 };
 
 LiveScheduler::LiveScheduler(LiveSettings settings)

@@ -29,7 +29,7 @@ class LiveScheduler {
   // Once asked to stop, it finishes the bindings under way and gives up the lease.
   void run(const std::stop_token& stop);
 
-  // Whether it has read the whole cluster. A standby is ready too.
+  // Whether it has read the whole cluster, and can follow it. A standby is ready too.
   bool is_ready() const;
   bool is_stuck() const;
 

@@ -16,8 +16,12 @@ Clock::duration RateLimit::wait(Clock::time_point now) const {
 
 void RateLimit::spend(Clock::time_point now) { full_at_ = std::max(full_at_, now) + time_for(1); }
 
-Outbox::Outbox(ApiClient& client, RateLimit limit)
-    : client_(client), limit_(limit), event_limit_(limit) {}
+Outbox::Outbox(ApiClient& client, RateLimit limit, const std::function<bool()>& may_send)
+    : client_(client),
+      may_send_(may_send),
+      limit_(limit),
+      event_limit_(limit),
+      multiplexer_(may_send) {}
 
 void Outbox::post(Lane lane, Letter letter) { of(lane).waiting.push_back({std::move(letter)}); }
 
@@ -29,6 +33,7 @@ void Outbox::send() {
   // More would not be quicker, and would make the server drop watches.
   constexpr std::size_t kMostInFlight = 64;
   constexpr std::size_t kMostBesideEvents = 8;
+  if (!may_send_()) return;
   while (true) {
     const auto [first, second] = turns_ % 4 == 0 ? std::pair(Lane::kStatus, Lane::kPlacement)
                                                  : std::pair(Lane::kPlacement, Lane::kStatus);
@@ -68,10 +73,16 @@ bool Outbox::start_one(Lane lane, std::size_t most_in_flight) {
 }
 
 void Outbox::finish(Lane lane, std::uint64_t key, const http::Response& response) {
-  constexpr int kMostTries = 5;
+  constexpr int kMostTries = 10;
   Line& line = of(lane);
   Item item = std::move(line.flying.extract(key).mapped());
-  if (const auto pause = retry_after(response)) line.paused_until = Clock::now() + *pause;
+  if (const auto pause = retry_after(response)) {
+    for (Line& each : lines_) {
+      // A server may limit events alone, and that must not hold up bindings.
+      if (lane == Lane::kEvent && &each != &line) continue;
+      each.paused_until = std::max(each.paused_until, Clock::now() + *pause);
+    }
+  }
   // Only these two are sure to have been turned away at the door.
   const bool may_repeat = response.status == 429 || (response.status == 401 && item.tries == 0 &&
                                                      client_.distrust_credentials());

@@ -41,7 +41,9 @@ class Outbox {
     std::function<void(const http::Response&)> done;
   };
 
-  Outbox(ApiClient& client, RateLimit limit);
+  // `may_send` is asked at the last moment before each call leaves. One that it stops ends with
+  // status 0.
+  Outbox(ApiClient& client, RateLimit limit, const std::function<bool()>& may_send);
 
   void post(Lane lane, Letter letter);
   void after(Clock::duration delay, std::function<void()> action);
@@ -78,6 +80,7 @@ class Outbox {
   void finish(Lane lane, std::uint64_t key, const http::Response& response);
 
   ApiClient& client_;
+  std::function<bool()> may_send_;
   RateLimit limit_;
   RateLimit event_limit_;
   std::array<Line, 3> lines_;

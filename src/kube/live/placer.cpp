@@ -22,14 +22,6 @@ Changes changes_that_may_help(const Pod& pod, const Decision& decision) {
   return changes;
 }
 
-bool awaits_victims(const Cluster& cluster, const Pod& pod) {
-  const std::optional<HostId> host = cluster.find_node(pod.nominated_node);
-  return host && std::ranges::any_of(cluster.pods_on(*host), [&](PodId id) {
-           const Pod& other = cluster.pod(id);
-           return other.priority < pod.priority && other.is_terminating();
-         });
-}
-
 }  // namespace
 
 Placer::Placer(const Parts& parts)
@@ -111,7 +103,7 @@ void Placer::leave_waiting(const SharedApplicant& applicant, const Decision& dec
   if (may_preempt) meters_.preemptions({}, 1);
   if (decision.host) {
     preempt(applicant, decision);
-  } else if (may_preempt && !awaits_victims(cluster_, pod)) {
+  } else if (!decision.keeps_nomination) {
     nominate(*applicant, {});
   }
   count_attempt(*applicant, is_unsupported ? "error" : "unschedulable");
@@ -156,6 +148,7 @@ void Placer::fail(const SharedApplicant& applicant, const std::string& message) 
   }
   count_attempt(*applicant, "error");
   journal_.record_error(cluster_.pod(applicant->id), message);
+  nominate(*applicant, {});
   reporter_.fail(applicant, {"SchedulerError", message});
   queue_.back_off(applicant->id, rank_of(*applicant), backoff_end(*applicant));
 }

@@ -43,6 +43,7 @@ void Reporter::fail(const SharedApplicant& applicant, Verdict verdict) {
     announce(
         {Event::Reason::kFailedScheduling, applicant->ref, applicant->scheduler, fresh->message});
   }
+  applicant->status.observed_generation = applicant->ref.generation;
   applicant->is_unreported = true;
   report(applicant);
 }
@@ -71,7 +72,8 @@ void Reporter::report(const SharedApplicant& applicant) {
       applicant->reported_over = sent->first;
     }
     if (succeeded(response) && applicant->status == sent->second) applicant->is_unreported = false;
-    succeeded(response) || is_outdated ? resume(applicant) : retry(applicant, response);
+    if (succeeded(response) || is_outdated) return resume(applicant);
+    retry(applicant, response);
   };
   outbox_.post(Outbox::Lane::kStatus, {compose, done});
 }

@@ -53,7 +53,7 @@ http::Response SecurePort::handle(const http::Request& request) try {
   if (path == "/healthz" || path == "/livez" || path == "/readyz") {
     if (scheduler_.is_stuck()) return http::text_response(500, "the scheduler is stuck");
     if (path != "/readyz" || scheduler_.is_ready()) return http::text_response(200, "ok");
-    return http::text_response(503, "the cluster has not been read yet");
+    return http::text_response(503, "the cluster has not been read, or cannot be followed");
   }
   if (path != "/metrics" && path != "/debug/ledger" && path != "/debug/decisions") {
     return http::text_response(404, "Not Found");

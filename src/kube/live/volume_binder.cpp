@@ -119,7 +119,9 @@ bool VolumeBinder::is_bound(const Mark& mark, std::optional<std::string>& failur
   if (claim->bound) {
     const auto* volume = catalog.find<Volume>(claim->volume);
     if (volume == nullptr) return false;
-    return !volume->node_affinity || matches(*volume->node_affinity, cluster_.node(*host)) ||
+    const std::optional<NodeSelector>& affinity =
+        affinity_of(*volume, catalog.find<CsiNode>(mark.node));
+    return !affinity || matches(*affinity, cluster_.node(*host)) ||
            fail("its volume cannot be reached from the node");
   }
   if (mark.choice.volume.empty()) {

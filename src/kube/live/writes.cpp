@@ -31,10 +31,11 @@ void write_reference(Writer& body, std::string_view key, std::string_view kind, 
 }
 
 void write_condition(Writer& body, std::string_view type, std::string_view status,
-                     const Verdict& verdict, bool is_transition) {
+                     const Verdict& verdict, std::int64_t generation, bool is_transition) {
   body.key("conditions").begin_array().object([&] {
     body.field("type", type).field("status", status);
     body.field("reason", verdict.reason).field("message", verdict.message);
+    if (generation != 0) body.field("observedGeneration", generation);
     if (is_transition) body.field("lastTransitionTime", to_string(wall_time()));
   });
   body.end_array();
@@ -87,7 +88,7 @@ Call status_call(const PodRef& pod, std::string_view version, const PodStatus& b
     body.key("status").object([&] {
       body.field("nominatedNodeName", after.nominated_node.str());
       if (after.unscheduled.empty()) return;
-      write_condition(body, "PodScheduled", "False", *after.unscheduled,
+      write_condition(body, "PodScheduled", "False", *after.unscheduled, after.observed_generation,
                       before.unscheduled.empty());
     });
   };
@@ -100,7 +101,7 @@ Call disruption_call(const PodRef& victim, std::string_view scheduler) {
   const auto fields = [&](Writer& body) {
     body.key("metadata").object([&] { body.field("uid", victim.uid); });
     body.key("status").object(
-        [&] { write_condition(body, "DisruptionTarget", "True", why, true); });
+        [&] { write_condition(body, "DisruptionTarget", "True", why, victim.generation, true); });
   };
   return {"PATCH", pod_path(victim) + "/status", json_object(fields), kStrategicPatch};
 }
@@ -156,6 +157,9 @@ Call event_call(const Event& event, std::string_view instance) {
             body.field("eventTime", event.time).field("reportingController", event.scheduler);
             body.field("reportingInstance", instance);
             write_reference(body, "regarding", "Pod", event.pod.name, event.pod.uid);
+            if (const std::optional<PodRef>& related = event.related) {
+              write_reference(body, "related", "Pod", related->name, related->uid);
+            }
           })};
 }
 

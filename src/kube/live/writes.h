@@ -8,10 +8,12 @@ namespace berth::kube {
 
 // One pod, and no later one of its name.
 struct PodRef {
-  explicit PodRef(const Pod& pod) : name{pod.ns, Symbol(pod.name)}, uid(pod.uid) {}
+  explicit PodRef(const Pod& pod)
+      : name{pod.ns, Symbol(pod.name)}, uid(pod.uid), generation(pod.generation) {}
 
   Name name;
   std::string uid;
+  std::int64_t generation;
 };
 
 // Those that take a resourceVersion fail with 409 if the object has changed since.
@@ -20,6 +22,8 @@ Call bind_call(const PodRef& pod, std::string_view version, const Symbol& node);
 struct PodStatus {
   // The reason and message of PodScheduled=False. If empty, the condition is left alone.
   Interned<Verdict> unscheduled;
+  // The generation of the pod that the condition is about.
+  std::int64_t observed_generation = 0;
   Symbol nominated_node;
 
   bool operator==(const PodStatus&) const = default;
@@ -44,6 +48,8 @@ struct Event {
   PodRef pod;
   std::string_view scheduler;
   std::string note;
+  // Of kPreempted: the preemptor.
+  std::optional<PodRef> related;
   std::string time = precise_wall_time();
 };
 Call event_call(const Event& event, std::string_view instance);
