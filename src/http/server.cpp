@@ -6,19 +6,14 @@
 #include <boost/asio/as_tuple.hpp>
 #include <boost/asio/co_spawn.hpp>
 #include <boost/asio/detached.hpp>
-#include <boost/asio/ip/tcp.hpp>
-#include <boost/asio/ssl.hpp>
+#include <boost/asio/ip/v6_only.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <boost/asio/thread_pool.hpp>
-#include <boost/asio/write.hpp>
-#include <boost/beast/core/flat_buffer.hpp>
-#include <boost/beast/http/parser.hpp>
-#include <boost/beast/http/string_body.hpp>
-#include <list>
 #include <thread>
 
 #include "base/error.h"
 #include "base/log.h"
+#include "http/roster.h"
 #include "http/tls.h"
 
 namespace berth::http {
@@ -29,86 +24,26 @@ namespace wire = boost::beast::http;
 using asio::awaitable;
 using asio::ip::tcp;
 using boost::system::error_code;
-using Clock = std::chrono::steady_clock;
-using Parser = wire::request_parser<wire::string_body>;
+using Clock = Roster::Clock;
+using Parser = Connection::Parser;
+using Seat = Roster::Seat;
+using Waits = Roster::Waits;
 using namespace std::chrono_literals;
 
 constexpr auto kWithError = asio::as_tuple(asio::use_awaitable);
-constexpr std::size_t kMaxHeaderBytes = std::size_t{64} << 10;
-constexpr std::size_t kReadBytes = std::size_t{16} << 10;
 constexpr auto kSweepInterval = 250ms;
 // For a client to take its last response, before the connection is closed regardless.
 constexpr auto kFarewell = 5s;
+constexpr std::ptrdiff_t kMaxHeaderFields = 256;
+constexpr std::size_t kShortBodyBytes = std::size_t{64} << 10;
 
-// Transport errors are thrown, and end the connection.
-class Connection {
- public:
-  Connection(tcp::socket socket, asio::ssl::context* tls) : socket_(std::move(socket)) {
-    if (tls != nullptr) tls_.emplace(socket_, *tls);
-  }
-
-  awaitable<std::string> greet() {
-    socket_.set_option(tcp::no_delay(true));
-    if (tls_) co_await tls_->async_handshake(asio::ssl::stream_base::server, asio::use_awaitable);
-    co_return socket_.remote_endpoint().address().to_string();
-  }
-
-  // Feeds the parser until it has the header or, if it has that, the whole request.
-  awaitable<error_code> parse(Parser& parser) {
-    const bool had_header = parser.is_header_done();
-    while (had_header ? !parser.is_done() : !parser.is_header_done()) {
-      error_code error = wire::error::need_more;
-      if (received_.size() > 0) received_.consume(parser.put(received_.data(), error));
-      if (!error) continue;
-      if (error != wire::error::need_more) co_return error;
-      // The parser bounds the header and the body, but not a line between two chunks.
-      if (received_.size() > kMaxHeaderBytes) co_return error_code(wire::error::header_limit);
-      co_await receive();
-    }
-    co_return error_code{};
-  }
-
-  awaitable<void> send(std::string_view head, std::string_view body) {
-    const std::array parts{asio::buffer(head), asio::buffer(body)};
-    if (tls_) {
-      co_await asio::async_write(*tls_, parts, asio::use_awaitable);
-    } else {
-      co_await asio::async_write(socket_, parts, asio::use_awaitable);
-    }
-  }
-
-  // Closing with unread input resets the connection, and the client would lose our refusal.
-  awaitable<void> drain() {
-    socket_.shutdown(tcp::socket::shutdown_send);
-    while (socket_.is_open()) {
-      received_.clear();
-      co_await receive();
-    }
-  }
-
-  void close() {
-    error_code ignored;
-    socket_.close(ignored);
-    awaits_request = false;
-  }
-
-  Clock::time_point deadline = Clock::time_point::max();
-  bool awaits_request = true;
-
- private:
-  awaitable<void> receive() {
-    const auto space = received_.prepare(kReadBytes);
-    if (tls_) {
-      received_.commit(co_await tls_->async_read_some(space, asio::use_awaitable));
-    } else {
-      received_.commit(co_await socket_.async_read_some(space, asio::use_awaitable));
-    }
-  }
-
-  tcp::socket socket_;
-  std::optional<asio::ssl::stream<tcp::socket&>> tls_;
-  boost::beast::flat_buffer received_;
-};
+// What strangers may have between them, and what a connection takes before it has said anything.
+constexpr std::size_t kStrangersBytes = std::size_t{96} << 20;
+constexpr std::size_t kPlainConnectionBytes = std::size_t{20} << 10;
+constexpr std::size_t kTlsConnectionBytes = std::size_t{96} << 10;
+constexpr std::size_t kMostUnchecked = 512;
+// After so much a stranger has to connect again, since the kernel keeps what is never read.
+constexpr std::size_t kMostSentToStranger = std::size_t{64} << 10;
 
 std::string head_of(const Response& response, bool keep_alive) {
   const auto status = static_cast<wire::status>(response.status);
@@ -129,7 +64,8 @@ Response refusal(const error_code& error, std::size_t max_body_bytes) {
     return text_response(413, fmt::format("The body is over {} bytes.\n", max_body_bytes));
   }
   if (error == wire::error::header_limit) {
-    return text_response(431, fmt::format("The header is over {} bytes.\n", kMaxHeaderBytes));
+    return text_response(431, fmt::format("The header is over {} bytes or {} fields.\n",
+                                          kMaxHeaderBytes, kMaxHeaderFields));
   }
   if (error == wire::error::bad_content_length) {
     return text_response(400, "The content-length header must be an integer.\n");
@@ -137,13 +73,32 @@ Response refusal(const error_code& error, std::size_t max_body_bytes) {
   return text_response(400, fmt::format("Malformed request: {}.\n", error.message()));
 }
 
-Request to_request(wire::request<wire::string_body>& message, const std::string& peer) {
-  Request request{.method = std::string(message.method_string()),
-                  .target = std::string(message.target()),
-                  .body = std::move(message.body()),
-                  .peer = peer};
+// Leaves the parser without the fields, so that they are not held twice.
+error_code take_head(Parser& parser, Request& request) {
+  wire::request<wire::string_body>& message = parser.get();
+  if (std::distance(message.begin(), message.end()) > kMaxHeaderFields) {
+    return wire::error::header_limit;
+  }
+  request.method = message.method_string();
+  request.target = message.target();
   for (const auto& field : message) request.headers.add(field.name_string(), field.value());
-  return request;
+  message.clear();
+  return {};
+}
+
+tcp::acceptor listen_on(asio::io_context& io, const Address& address) {
+  const tcp::endpoint endpoint =
+      *tcp::resolver(io).resolve(address.host, std::to_string(address.port)).begin();
+  if (!endpoint.address().is_unspecified() || address.ipv4_only) return {io, endpoint};
+  tcp::acceptor both(io);
+  error_code no_ipv6;
+  both.open(tcp::v6(), no_ipv6);
+  if (no_ipv6) return {io, tcp::endpoint(tcp::v4(), address.port)};
+  both.set_option(asio::ip::v6_only(false));
+  both.set_option(tcp::acceptor::reuse_address(true));
+  both.bind({tcp::v6(), address.port});
+  both.listen();
+  return both;
 }
 
 // Raises the limit on open files as far as allowed, and returns how many of them clients may have.
@@ -157,13 +112,24 @@ std::size_t descriptors_for_clients() {
 
 }  // namespace
 
-// Apart from respond(), everything runs on the one thread that runs io_.
+// Apart from the handler and the guard's screen, everything runs on the one thread that runs io_.
 class Server::Implementation {
  public:
   Implementation(ServerOptions options, Handler handler)
-      : options_(std::move(options)), handler_(std::move(handler)), workers_(options_.workers) {
-    options_.max_connections = std::min(options_.max_connections, descriptors_for_clients());
-    if (has_certificate() || options_.self_signed) load_certificate();
+      : options_(std::move(options)),
+        handler_(std::move(handler)),
+        roster_(std::min(options_.max_connections, descriptors_for_clients()),
+                options_.guard ? kStrangersBytes
+                               : std::max(kStrangersBytes, 4 * options_.max_body_bytes)),
+        workers_(options_.workers) {
+    if (options_.guard) {
+      checkers_.emplace(options_.workers);
+      long_workers_.emplace(options_.workers);
+    }
+    if (!options_.certificate_file.empty() || !options_.key_file.empty() || options_.self_signed) {
+      stamp_in_use_ = stamp_tried_ = certificate_stamp(options_);
+      tls_.emplace(make_tls_context(options_).release());
+    }
     listen();
     asio::co_spawn(io_, accept(), asio::detached);
     asio::co_spawn(io_, sweep(), asio::detached);
@@ -181,40 +147,45 @@ class Server::Implementation {
   const Address& address() const { return options_.address; }
 
  private:
-  bool has_certificate() const {
-    return !options_.certificate_file.empty() || !options_.key_file.empty();
-  }
+  using Work = std::function<std::optional<Response>()>;
 
-  void load_certificate() try {
-    tls_.emplace(asio::ssl::context::tls_server);
-    restrict_tls(tls_->native_handle(), options_.tls13_only, options_.cipher_suites);
-    if (!has_certificate()) return use_self_signed_certificate(tls_->native_handle());
-    tls_->use_certificate_chain_file(options_.certificate_file);
-    tls_->use_private_key_file(options_.key_file, asio::ssl::context::pem);
-  } catch (const boost::system::system_error& error) {
-    throw InputError(fmt::format("cannot use the certificate '{}' with the key '{}': {}",
-                                 options_.certificate_file, options_.key_file,
-                                 error.code().message()));
-  }
+  // One request, and what has been made of it so far.
+  struct Exchange {
+    Request request;
+    Lane lane = Lane::kAnonymous;
+    // An answer that was given before the request was whole. Nothing can follow it.
+    std::optional<Response> early;
+    bool keep_alive = false;
+  };
 
   void listen() try {
-    Address& address = options_.address;
-    const tcp::endpoint endpoint =
-        *tcp::resolver(io_).resolve(address.host, std::to_string(address.port)).begin();
-    acceptor_ = tcp::acceptor(io_, endpoint);
-    address.port = acceptor_.local_endpoint().port();
+    acceptor_ = listen_on(io_, options_.address);
+    options_.address.port = acceptor_.local_endpoint().port();
   } catch (const boost::system::system_error& error) {
     throw InputError(fmt::format("cannot listen on {}: {}", to_string(options_.address),
                                  error.code().message()));
   }
 
+  void renew_certificate() {
+    const std::string stamp = certificate_stamp(options_);
+    if (stamp == stamp_in_use_) return;
+    try {
+      tls_.emplace(make_tls_context(options_).release());
+      stamp_in_use_ = stamp;
+      log(LogLevel::kInfo, "serving the renewed certificate " + options_.certificate_file);
+    } catch (const InputError& error) {
+      if (stamp != stamp_tried_) {
+        log(LogLevel::kWarning, fmt::format("{}; keeping the one from before", error.what()));
+      }
+    }
+    stamp_tried_ = stamp;
+  }
+
   void stop() {
     stopping_ = true;
     acceptor_.close();
-    for (Connection& connection : connections_) {
-      if (connection.awaits_request) connection.close();
-    }
-    if (connections_.empty()) sweep_timer_.cancel();
+    roster_.drop_those_without_request();
+    if (roster_.empty()) sweep_timer_.cancel();
   }
 
   awaitable<void> accept() {
@@ -226,88 +197,130 @@ class Server::Implementation {
         log(LogLevel::kWarning, "cannot accept a connection: " + error.message());
         pause.expires_after(kSweepInterval);
         co_await pause.async_wait(kWithError);
-      } else if (connections_.size() < options_.max_connections || displace_idlest()) {
+      } else if (roster_.make_room()) {
         start(std::move(socket));
       }
     }
   }
 
-  bool displace_idlest() {
-    const auto idlest = std::ranges::min_element(connections_, {}, [](const Connection& one) {
-      return std::pair(!one.awaits_request, one.deadline);
+  void start(tcp::socket socket) {
+    const auto seat = roster_.add(std::move(socket), tls_ ? &*tls_ : nullptr);
+    seat->wait(Waits::kForRequest, options_.idle_timeout);
+    charge(*seat, 0);
+    asio::co_spawn(io_, converse(*seat), [this, seat](const std::exception_ptr&) {
+      roster_.remove(seat);
+      if (stopping_ && roster_.empty()) sweep_timer_.cancel();
     });
-    if (idlest == connections_.end() || !idlest->awaits_request) return false;
-    idlest->close();
-    return true;
   }
 
-  void start(tcp::socket socket) {
-    const auto connection =
-        connections_.emplace(connections_.end(), std::move(socket), tls_ ? &*tls_ : nullptr);
-    asio::co_spawn(io_, converse(*connection), [this, connection](const std::exception_ptr&) {
-      connections_.erase(connection);
-      if (stopping_ && connections_.empty()) sweep_timer_.cancel();
-    });
+  void charge(Seat& seat, std::size_t bytes) {
+    roster_.charge(seat, bytes + (tls_ ? kTlsConnectionBytes : kPlainConnectionBytes));
   }
 
   // One timer for all connections, so that a request sets none.
   awaitable<void> sweep() {
-    while (!stopping_ || !connections_.empty()) {
+    while (!stopping_ || !roster_.empty()) {
       sweep_timer_.expires_after(kSweepInterval);
       co_await sweep_timer_.async_wait(kWithError);
-      const Clock::time_point now = Clock::now();
-      for (Connection& connection : connections_) {
-        if (stopping_ && connection.deadline != Clock::time_point::max()) {
-          connection.deadline = std::min(connection.deadline, now + kFarewell);
-        }
-        if (connection.deadline <= now) connection.close();
-      }
+      roster_.drop_overdue(stopping_ ? Clock::now() + kFarewell : Clock::time_point::max());
+      if (!options_.certificate_file.empty()) renew_certificate();
     }
   }
 
-  awaitable<void> converse(Connection& connection) {
-    connection.deadline = Clock::now() + options_.idle_timeout;
-    const std::string peer = co_await connection.greet();
+  awaitable<void> converse(Seat& seat) {
+    const std::string peer = co_await seat.connection.greet();
+    std::size_t sent = 0;
     for (bool keep_alive = true; keep_alive && !stopping_;) {
-      connection.awaits_request = true;
-      connection.deadline = Clock::now() + options_.idle_timeout;
-      Parser parser;
-      const error_code error = co_await read(connection, parser);
-      connection.awaits_request = false;
-      if (error) {
-        const Response response = refusal(error, options_.max_body_bytes);
-        connection.deadline = Clock::now() + kFarewell;
-        co_await connection.send(head_of(response, false), response.body);
-        co_await connection.drain();
-        break;
+      Exchange exchange{.request = {.peer = peer}};
+      co_await read(seat, exchange);
+      const bool early = exchange.early.has_value();
+      std::optional<Response> response = std::move(exchange.early);
+      if (!early) {
+        const Work handle = [&] { return handler_(exchange.request); };
+        response = co_await work(seat, exchange, handle);
+        if (exchange.lane == Lane::kUnchecked && response->status < 400) roster_.vouch_for(seat);
       }
 
-      connection.deadline = Clock::time_point::max();
-      const Request request = to_request(parser.get(), peer);
-      const Response response =
-          co_await asio::co_spawn(workers_, respond(request), asio::use_awaitable);
-
-      keep_alive = parser.keep_alive() && parser.get().version() >= 11 && !stopping_;
-      connection.deadline = Clock::now() + options_.idle_timeout;
-      const std::string_view body = request.method == "HEAD" ? std::string_view{} : response.body;
-      co_await connection.send(head_of(response, keep_alive), body);
+      const std::string_view body =
+          exchange.request.method == "HEAD" ? std::string_view{} : response->body;
+      const bool outstayed = options_.guard && !seat.known && sent > kMostSentToStranger;
+      keep_alive = exchange.keep_alive && !stopping_ && !outstayed;
+      const std::string head = head_of(*response, keep_alive);
+      sent += head.size() + body.size();
+      seat.wait(Waits::kForReader, early ? kFarewell : options_.idle_timeout);
+      co_await seat.connection.send(head, body);
+      if (early || outstayed) {
+        seat.wait(Waits::kForReader, kFarewell);
+        co_await seat.connection.drain();
+      }
     }
   }
 
-  awaitable<error_code> read(Connection& connection, Parser& parser) const {
+  awaitable<void> read(Seat& seat, Exchange& exchange) {
+    Connection& connection = seat.connection;
+    std::size_t received = connection.buffered();
+    // A buffer that grows may be twice its content.
+    const std::function<void(std::size_t)> grew = [&](std::size_t bytes) {
+      charge(seat, 2 * (received += bytes));
+    };
+    seat.wait(Waits::kForRequest, options_.idle_timeout);
+    grew(0);
+    Parser parser;
     parser.header_limit(kMaxHeaderBytes);
     parser.body_limit(options_.max_body_bytes);
-    const error_code error = co_await connection.parse(parser);
-    if (error) co_return error;
-    if (boost::beast::iequals(parser.get()[wire::field::expect], "100-continue")) {
-      co_await connection.send("HTTP/1.1 100 Continue\r\n\r\n", {});
+    error_code error = co_await connection.parse(parser, grew);
+    if (!error) error = take_head(parser, exchange.request);
+    if (!error && options_.guard) co_await screen(seat, parser, exchange);
+    if (!error && !exchange.early) {
+      const std::string_view expects = exchange.request.headers.find("Expect").value_or("");
+      if (boost::beast::iequals(expects, "100-continue")) {
+        co_await connection.send("HTTP/1.1 100 Continue\r\n\r\n", {});
+      }
+      error = co_await connection.parse(parser, grew);
     }
-    co_return co_await connection.parse(parser);
+    if (error) exchange.early = refusal(error, options_.max_body_bytes);
+    if (exchange.early) co_return;
+    exchange.request.body = std::move(parser.get().body());
+    exchange.keep_alive = parser.keep_alive() && parser.get().version() >= 11;
   }
 
-  awaitable<Response> respond(const Request& request) const {
+  awaitable<void> screen(Seat& seat, const Parser& parser, Exchange& exchange) {
+    const Guard& guard = *options_.guard;
+    exchange.lane = guard.lane(exchange.request);
+    const bool known = exchange.lane == Lane::kKnown || exchange.lane == Lane::kLong;
+    if (known) roster_.vouch_for(seat);
+    const std::size_t unasked = known ? kShortBodyBytes : seat.connection.buffered();
+    if (!parser.chunked() && parser.content_length().value_or(0) <= unasked) co_return;
+
+    const Work ask = [&] { return guard.screen(exchange.request); };
+    exchange.early = co_await work(seat, exchange, ask);
+    if (exchange.early) co_return;
+    roster_.vouch_for(seat);
+    exchange.lane = guard.lane(exchange.request);
+    seat.wait(Waits::kForRequest, options_.idle_timeout);
+  }
+
+  awaitable<std::optional<Response>> work(Seat& seat, const Exchange& exchange, const Work& job) {
+    // Nobody would hear the answer, and the memory is no longer counted.
+    if (!seat.connection.is_open()) throw boost::system::system_error(asio::error::not_connected);
+    const bool unchecked = exchange.lane == Lane::kUnchecked;
+    if (unchecked && unchecked_ > std::min(kMostUnchecked, options_.max_connections / 2)) {
+      co_return text_response(503, "Too many requests are waiting to be authenticated.\n");
+    }
+    asio::thread_pool* pool = &workers_;
+    if (unchecked) pool = &*checkers_;
+    if (exchange.lane == Lane::kLong) pool = &*long_workers_;
+    seat.wait(Waits::kForWorker);
+    if (unchecked) ++unchecked_;
+    std::optional<Response> response =
+        co_await asio::co_spawn(*pool, perform(exchange.request, job), asio::use_awaitable);
+    if (unchecked) --unchecked_;
+    co_return response;
+  }
+
+  static awaitable<std::optional<Response>> perform(const Request& request, const Work& job) {
     try {
-      co_return handler_(request);
+      co_return job();
     } catch (const std::exception& error) {
       log(LogLevel::kError,
           fmt::format("{} {} failed: {}", request.method, request.path(), error.what()));
@@ -318,12 +331,17 @@ class Server::Implementation {
   ServerOptions options_;
   Handler handler_;
   std::optional<asio::ssl::context> tls_;
+  std::string stamp_in_use_;
+  std::string stamp_tried_;
   asio::io_context io_{1};
   tcp::acceptor acceptor_{io_};
   asio::steady_timer sweep_timer_{io_};
-  std::list<Connection> connections_;
+  Roster roster_;
+  std::size_t unchecked_ = 0;  // Requests in that lane.
   bool stopping_ = false;
   asio::thread_pool workers_;
+  std::optional<asio::thread_pool> checkers_;
+  std::optional<asio::thread_pool> long_workers_;
   std::thread thread_;
 };
 

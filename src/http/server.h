@@ -1,8 +1,10 @@
 #pragma once
 
 #include <chrono>
+#include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -11,9 +13,29 @@
 
 namespace berth::http {
 
+// Where a request waits for a worker. The last three have workers of their own, so that none of
+// them holds up another. Anonymous requests are quick, and share those of kKnown.
+enum class Lane : std::uint8_t {
+  kAnonymous,
+  kKnown,
+  kUnchecked,  // It takes time to learn who sent it. Only so many may wait, and more get 503.
+  kLong,       // From a known client, and it may take long.
+};
+
+// Tells clients from strangers by the head of a request. Without one, everybody is a stranger.
+// Strangers together may hold only so much memory, and lose their connections first.
+struct Guard {
+  // Runs on the thread of all input and output, and must not block.
+  std::function<Lane(const Request& head)> lane;
+  // Runs on a worker before a body is waited for, unless that is short and the client is known. If
+  // it gives an answer, the body is never kept.
+  std::function<std::optional<Response>(const Request& head)> screen;
+};
+
 struct ServerOptions {
   Address address;
-  // PEM files. With them, the server speaks only TLS 1.2 or newer.
+  // PEM files. With them, the server speaks only TLS 1.2 or newer. They are read again within a
+  // second of a change; while they cannot be used, the pair from before stays.
   std::string certificate_file;
   std::string key_file;
   // Without the files, TLS all the same, under a certificate that is made on the spot.
@@ -22,11 +44,12 @@ struct ServerOptions {
   // For TLS 1.2, by their IANA names. Without any, OpenSSL chooses.
   std::vector<std::string> cipher_suites;
   std::size_t max_body_bytes = std::size_t{1} << 20;
-  // With this many open, a new connection displaces the one that has waited longest for a request.
+  // With this many open, a new connection displaces the one that has kept us waiting longest.
   std::size_t max_connections = 4096;
   // The time that a client has to send a whole request, and again to take the whole response.
   std::chrono::seconds idle_timeout{60};
-  std::size_t workers = 16;
+  std::size_t workers = 16;  // In each lane.
+  std::optional<Guard> guard;
 };
 
 // Runs on a worker thread, several at a time, and may block. An exception is logged and gives 500.

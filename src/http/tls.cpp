@@ -1,15 +1,20 @@
 #include "http/tls.h"
 
 #include <fmt/core.h>
+#include <openssl/err.h>
 #include <openssl/ssl.h>
 #include <openssl/x509v3.h>
+#include <sys/stat.h>
 
 #include <ctime>
-#include <memory>
+#include <span>
+#include <system_error>
 
 #include "base/error.h"
+#include "http/server.h"
 
 namespace berth::http {
+namespace {
 
 void restrict_tls(SSL_CTX* context, bool tls13_only, std::span<const std::string> cipher_suites) {
   SSL_CTX_set_min_proto_version(context, tls13_only ? TLS1_3_VERSION : TLS1_2_VERSION);
@@ -32,7 +37,8 @@ void use_self_signed_certificate(SSL_CTX* context) {
   const std::unique_ptr<EVP_PKEY, decltype(&EVP_PKEY_free)> key(EVP_EC_gen("P-256"), EVP_PKEY_free);
   const std::unique_ptr<X509, decltype(&X509_free)> owned(X509_new(), X509_free);
   const std::unique_ptr<X509_EXTENSION, decltype(&X509_EXTENSION_free)> names(
-      X509V3_EXT_conf_nid(nullptr, nullptr, NID_subject_alt_name, "DNS:localhost,IP:127.0.0.1"),
+      X509V3_EXT_conf_nid(nullptr, nullptr, NID_subject_alt_name,
+                          "DNS:localhost,IP:127.0.0.1,IP:::1"),
       X509_EXTENSION_free);
   X509* const certificate = owned.get();
   X509_set_version(certificate, X509_VERSION_3);
@@ -50,6 +56,49 @@ void use_self_signed_certificate(SSL_CTX* context) {
       SSL_CTX_use_PrivateKey(context, key.get()) != 1) {
     throw InputError("cannot make a certificate: give the server one");
   }
+}
+
+void use_certificate_files(SSL_CTX* context, const std::string& chain, const std::string& key) {
+  // Or OpenSSL would ask at the terminal for the password of an encrypted key.
+  SSL_CTX_set_default_passwd_cb(context, [](char*, int, int, void*) { return -1; });
+  ERR_clear_error();
+  if (SSL_CTX_use_certificate_chain_file(context, chain.c_str()) == 1 &&
+      SSL_CTX_use_PrivateKey_file(context, key.c_str(), SSL_FILETYPE_PEM) == 1 &&
+      SSL_CTX_check_private_key(context) == 1) {
+    return;
+  }
+  const unsigned long error = ERR_get_error();
+  ERR_clear_error();
+  const char* const reason = ERR_reason_error_string(error);
+  std::string cause = reason != nullptr ? reason : "no cause given";
+  if (ERR_SYSTEM_ERROR(error)) cause = std::generic_category().message(ERR_GET_REASON(error));
+  throw InputError(
+      fmt::format("cannot use the certificate '{}' with the key '{}': {}", chain, key, cause));
+}
+
+}  // namespace
+
+TlsContext make_tls_context(const ServerOptions& options) {
+  TlsContext context(SSL_CTX_new(TLS_server_method()), SSL_CTX_free);
+  restrict_tls(context.get(), options.tls13_only, options.cipher_suites);
+  if (options.certificate_file.empty() && options.key_file.empty()) {
+    use_self_signed_certificate(context.get());
+  } else {
+    use_certificate_files(context.get(), options.certificate_file, options.key_file);
+  }
+  return context;
+}
+
+std::string certificate_stamp(const ServerOptions& options) {
+  std::string stamp;
+  for (const std::string* path : {&options.certificate_file, &options.key_file}) {
+    struct stat file{};
+    // A pipe cannot be read again.
+    if (stat(path->c_str(), &file) != 0 || !S_ISREG(file.st_mode)) continue;
+    stamp += fmt::format("{} {} {} {}.{};", file.st_dev, file.st_ino, file.st_size,
+                         file.st_ctim.tv_sec, file.st_ctim.tv_nsec);
+  }
+  return stamp;
 }
 
 }  // namespace berth::http

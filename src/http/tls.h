@@ -2,17 +2,20 @@
 
 #include <openssl/types.h>
 
-#include <span>
+#include <memory>
 #include <string>
-
-// The server's TLS settings that Asio has no call for.
 
 namespace berth::http {
 
-// Throws InputError for a cipher suite that OpenSSL does not know.
-void restrict_tls(SSL_CTX* context, bool tls13_only, std::span<const std::string> cipher_suites);
+struct ServerOptions;
 
-// For localhost. The key never leaves memory.
-void use_self_signed_certificate(SSL_CTX* context);
+using TlsContext = std::unique_ptr<SSL_CTX, void (*)(SSL_CTX*)>;
+
+// With the certificate that the files hold now or, without files, one for localhost whose key never
+// leaves memory. Throws InputError.
+TlsContext make_tls_context(const ServerOptions& options);
+
+// Differs whenever the certificate's or the key's file has been written or replaced.
+std::string certificate_stamp(const ServerOptions& options);
 
 }  // namespace berth::http

@@ -67,7 +67,8 @@ Address parse_address(std::string_view text) {
   }
   std::string_view host = text.substr(0, colon);
   if (host.starts_with('[') && host.ends_with(']')) host = host.substr(1, host.size() - 2);
-  return {host.empty() ? "0.0.0.0" : std::string(host), static_cast<std::uint16_t>(*port)};
+  return {host.empty() ? "0.0.0.0" : std::string(host), static_cast<std::uint16_t>(*port),
+          host == "0.0.0.0"};
 }
 
 std::string to_string(const Address& address) {

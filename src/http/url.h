@@ -27,9 +27,12 @@ std::string format_query(const std::vector<Parameter>& parameters);
 struct Address {
   std::string host;
   std::uint16_t port = 0;  // 0 lets the system choose.
+  // Otherwise 0.0.0.0 stands for every address of both families, as it does in Go.
+  bool ipv4_only = false;
 };
 
-// HOST:PORT, [IPV6]:PORT, or :PORT for every interface. Throws InputError.
+// HOST:PORT, [IPV6]:PORT, 0.0.0.0:PORT for every IPv4 address, or :PORT for every address. Throws
+// InputError.
 Address parse_address(std::string_view text);
 std::string to_string(const Address& address);
 
