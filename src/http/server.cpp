@@ -304,7 +304,7 @@ class Server::Implementation {
     // Nobody would hear the answer, and the memory is no longer counted.
     if (!seat.connection.is_open()) throw boost::system::system_error(asio::error::not_connected);
     const bool unchecked = exchange.lane == Lane::kUnchecked;
-    if (unchecked && unchecked_ > std::min(kMostUnchecked, options_.max_connections / 2)) {
+    if (unchecked && unchecked_ >= std::min(kMostUnchecked, (options_.max_connections + 1) / 2)) {
       co_return text_response(503, "Too many requests are waiting to be authenticated.\n");
     }
     asio::thread_pool* pool = &workers_;
