@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cctype>
+#include <cstdlib>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -12,13 +14,17 @@
 namespace berth::openstack {
 namespace {
 
-// Without the quotes around it, and with `$$` as `$`.
-std::string unquoted(std::string_view value) {
-  const bool quoted = value.size() >= 2 && value.front() == value.back() &&
-                      (value.front() == '"' || value.front() == '\'');
-  if (quoted) value = value.substr(1, value.size() - 2);
-  const std::vector<std::string_view> parts = split(value, "$$");
-  return join(std::vector<std::string>(parts.begin(), parts.end()), "$");
+// Takes `name` or `{name}` off what follows a dollar sign. Empty if neither is there.
+std::string_view take_reference(std::string_view& text) {
+  const auto starts_name = [](unsigned char c) { return c == '_' || std::isalpha(c) != 0; };
+  const auto is_in_name = [](unsigned char c) { return c == '_' || c == '.' || std::isalnum(c); };
+  const bool braced = text.starts_with('{');
+  const std::string_view rest = text.substr(braced ? 1 : 0);
+  const std::string_view name(rest.begin(), std::ranges::find_if_not(rest, is_in_name));
+  if (name.empty() || !starts_name(name.front())) return {};
+  if (braced && !rest.substr(name.size()).starts_with('}')) return {};
+  text.remove_prefix(name.size() + (braced ? 2 : 0));
+  return name;
 }
 
 // Takes off the first line, whichever of the three usual endings it has.
@@ -38,13 +44,24 @@ bool has_no_break_space_at_an_end(std::string_view value) {
 }  // namespace
 
 std::optional<std::string> ConfigSection::text(std::string_view option) const {
-  const auto found = settings_.find(option);
-  if (found == settings_.end() || found->second.value.empty()) return std::nullopt;
-  return found->second.value;
+  const std::vector<ConfigFile::Setting> found = file_->find(name_, option);
+  int steps = 0;
+  std::string value = found.empty() ? "" : file_->expand(name_, found.back(), steps);
+  return value.empty() ? std::nullopt : std::optional(std::move(value));
+}
+
+std::vector<std::string> ConfigSection::all(std::string_view option) const {
+  std::vector<std::string> values;
+  for (const ConfigFile::Setting& setting : file_->find(name_, option)) {
+    int steps = 0;
+    if (!setting.value.empty()) values.push_back(file_->expand(name_, setting, steps));
+  }
+  return values;
 }
 
 void ConfigSection::fail(std::string_view option, std::string_view cause) const {
-  throw InputError(fmt::format("{}: {}: {}", settings_.find(option)->second.place, option, cause));
+  throw InputError(
+      fmt::format("{}: {}: {}", file_->find(name_, option).back().place, option, cause));
 }
 
 template <typename Parse>
@@ -68,10 +85,10 @@ std::optional<bool> ConfigSection::boolean(std::string_view option) const {
 }
 
 std::optional<std::vector<std::string>> ConfigSection::list(std::string_view option) const {
-  const auto found = settings_.find(option);
-  if (found == settings_.end()) return std::nullopt;
+  if (file_->find(name_, option).empty()) return std::nullopt;
+  const std::string written = text(option).value_or("");
   std::vector<std::string> items;
-  for (const std::string_view item : comma_separated(found->second.value)) {
+  for (const std::string_view item : comma_separated(written)) {
     if (!item.empty()) items.emplace_back(item);
   }
   return items;
@@ -85,8 +102,8 @@ ConfigFile::ConfigFile(const std::vector<std::string>& paths) {
 
 // No message quotes a line, which might hold a password.
 void ConfigFile::parse(const std::string& name, std::string_view text) {
-  ConfigSection* section = nullptr;
-  ConfigSection::Setting* open = nullptr;  // An indented line continues it.
+  std::optional<std::string> section;
+  Setting* open = nullptr;  // An indented line continues it.
   std::size_t number = 0;
   while (!text.empty()) {
     const std::string_view raw = take_line(text);
@@ -101,7 +118,7 @@ void ConfigFile::parse(const std::string& name, std::string_view text) {
       }
       open->value.append(open->value.empty() ? "" : "\n").append(line);
     } else if (line.front() == '[' && line.back() == ']') {
-      section = &sections_[lower_case(line.substr(1, line.size() - 2))];
+      section = lower_case(line.substr(1, line.size() - 2));
       open = nullptr;
     } else if (sign == line.npos || sign == 0) {
       throw InputError(place + ": expected [section] or option = value");
@@ -109,19 +126,52 @@ void ConfigFile::parse(const std::string& name, std::string_view text) {
       throw InputError(place + ": the option's name is not ASCII; is there a no-break space?");
     } else if (has_no_break_space_at_an_end(trim(line.substr(sign + 1)))) {
       throw InputError(place + ": the value begins or ends with a no-break space; remove it");
-    } else if (section == nullptr) {
+    } else if (!section) {
       throw InputError(place + ": an option must come after a [section]");
     } else {
-      open = &section->settings_[std::string(trim(line.substr(0, sign)))];
-      *open = {unquoted(trim(line.substr(sign + 1))), place};
+      open = &settings_[{*section, std::string(trim(line.substr(0, sign)))}].emplace_back(
+          Setting{std::string(unquoted(trim(line.substr(sign + 1)))), place});
     }
   }
 }
 
-const ConfigSection& ConfigFile::operator[](std::string_view section) const {
-  static const ConfigSection nothing;
-  const auto found = sections_.find(section);
-  return found == sections_.end() ? nothing : found->second;
+std::vector<ConfigFile::Setting> ConfigFile::find(std::string_view section,
+                                                  std::string_view option) const {
+  const std::string variable = upper_case(fmt::format("OS_{}__{}", section, option));
+  if (const char* const value = std::getenv(variable.c_str())) return {{value, variable}};
+  const auto found = settings_.find({std::string(section), std::string(option)});
+  return found == settings_.end() ? std::vector<Setting>() : found->second;
+}
+
+// No message quotes a name, which might be the end of a password.
+std::string ConfigFile::expand(std::string_view section, const Setting& setting, int& steps) const {
+  constexpr int kMostSteps = 100;
+  const std::vector<std::string_view> parts = split(setting.value, "\\$");
+  const std::string escaped = join(std::vector<std::string>(parts.begin(), parts.end()), "$$");
+  std::string value;
+  std::string_view rest = escaped;
+  for (std::size_t sign = rest.find('$'); sign != rest.npos; sign = rest.find('$')) {
+    value += rest.substr(0, sign);
+    rest.remove_prefix(sign + 1);
+    const std::string_view name = take_reference(rest);
+    if (name.empty()) {
+      value += '$';
+      rest.remove_prefix(rest.starts_with('$') ? 1 : 0);
+      continue;
+    }
+    const std::size_t dot = name.find('.');
+    std::string home = lower_case(dot == name.npos ? section : name.substr(0, dot));
+    std::vector<Setting> found = find(home, dot == name.npos ? name : name.substr(dot + 1));
+    if (found.empty()) found = find(home = "default", name);
+    if (found.empty()) {
+      throw InputError(setting.place +
+                       ": a $name in the value is no option that is set. For a dollar sign, "
+                       "write $$");
+    }
+    if (++steps > kMostSteps) throw InputError(setting.place + ": the value refers to itself");
+    value += expand(home, found.back(), steps);
+  }
+  return value.append(rest);
 }
 
 }  // namespace berth::openstack

@@ -9,8 +9,10 @@
 
 namespace berth::openstack {
 
-// One section of a placement.conf or a nova.conf. A value of the wrong type throws InputError, with
-// its file and line. An empty value counts as unset.
+class ConfigFile;
+
+// One section of a placement.conf or a nova.conf, valid as long as its ConfigFile. A value of the
+// wrong type throws InputError, with its file and line. An empty value counts as unset.
 class ConfigSection {
  public:
   std::optional<std::string> text(std::string_view option) const;
@@ -18,6 +20,8 @@ class ConfigSection {
   std::optional<double> real(std::string_view option) const;
   std::optional<bool> boolean(std::string_view option) const;
   std::optional<std::vector<std::string>> list(std::string_view option) const;
+  // Every value of an option that may be repeated.
+  std::vector<std::string> all(std::string_view option) const;
 
   // The option must be set.
   [[noreturn]] void fail(std::string_view option, std::string_view cause) const;
@@ -25,29 +29,41 @@ class ConfigSection {
  private:
   friend class ConfigFile;
 
-  struct Setting {
-    std::string value;
-    std::string place;
-  };
+  ConfigSection(const ConfigFile& file, std::string_view name) : file_(&file), name_(name) {}
 
   template <typename Parse>
   auto parsed(std::string_view option, Parse parse, std::string_view expected) const;
 
-  std::map<std::string, Setting, std::less<>> settings_;
+  const ConfigFile* file_;
+  std::string name_;
 };
 
-// Files in the format of oslo.config. Of two settings of one option, the later wins.
+// Files in the format of oslo.config. Of two settings of one option the later wins, and the
+// variable OS_SECTION__OPTION wins over both. In a value, `$option` and `${section.option}` stand
+// for the values of those, and `$$` and `\$` for a dollar sign.
 class ConfigFile {
  public:
   explicit ConfigFile(const std::vector<std::string>& paths);
 
   // The name is in lower case, `default` too. A section that is not there is empty.
-  const ConfigSection& operator[](std::string_view section) const;
+  ConfigSection operator[](std::string_view section) const { return {*this, section}; }
 
  private:
-  void parse(const std::string& name, std::string_view text);
+  friend class ConfigSection;
 
-  std::map<std::string, ConfigSection, std::less<>> sections_;
+  struct Setting {
+    std::string value;
+    std::string place;
+  };
+
+  void parse(const std::string& name, std::string_view text);
+  // In the order read.
+  std::vector<Setting> find(std::string_view section, std::string_view option) const;
+  // `steps` counts the options that have been looked up for one value.
+  std::string expand(std::string_view section, const Setting& setting, int& steps) const;
+
+  // By section and option.
+  std::map<std::pair<std::string, std::string>, std::vector<Setting>> settings_;
 };
 
 }  // namespace berth::openstack

@@ -1,7 +1,9 @@
 #include "openstack/common/text_file.h"
 
 #include <array>
+#include <filesystem>
 
+#include "base/error.h"
 #include "document/files.h"
 
 namespace berth::openstack {
@@ -15,6 +17,14 @@ void read_text_files(const std::string& path, std::string_view extension,
     while (const std::size_t size = file.text.read(buffer)) text.append(buffer.data(), size);
     visit(file.name, text);
   });
+}
+
+std::string read_text_file(const std::string& path) {
+  std::error_code ignored;
+  if (std::filesystem::is_directory(path, ignored)) throw InputError(path + ": it is a folder");
+  std::string whole;
+  read_text_files(path, "", [&](const std::string&, std::string_view text) { whole += text; });
+  return whole;
 }
 
 }  // namespace berth::openstack

@@ -11,4 +11,7 @@ void read_text_files(
     const std::string& path, std::string_view extension,
     const std::function<void(const std::string& name, std::string_view text)>& visit);
 
+// The whole text of one file. Throws InputError for a folder.
+std::string read_text_file(const std::string& path);
+
 }  // namespace berth::openstack

@@ -9,6 +9,10 @@
 namespace berth::openstack {
 
 std::string lower_case(std::string_view text);
+std::string upper_case(std::string_view text);
+
+// Without the pair of single or double quotes around it, if there is one.
+std::string_view unquoted(std::string_view text);
 
 // The parts between commas, each trimmed. Empty ones are kept.
 std::vector<std::string_view> comma_separated(std::string_view text);

@@ -118,14 +118,15 @@ Config default_config() {
 
 void read_config(const openstack::ConfigFile& nova_conf, Config& config) {
   for (const Option& option : known_options()) {
-    const openstack::ConfigSection& section = nova_conf[option.section];
+    const openstack::ConfigSection section = nova_conf[option.section];
+    const std::optional<std::string> text = section.text(option.name);
     try {
-      if (const auto text = section.text(option.name)) option.set(*text, config);
+      if (text) option.set(*text, config);
     } catch (const InputError& error) {
       section.fail(option.name, error.what());
     }
   }
-  const openstack::ConfigSection& scheduler = nova_conf["scheduler"];
+  const openstack::ConfigSection scheduler = nova_conf["scheduler"];
   const Filter* const zones = &filter_named("AvailabilityZoneFilter");
   if (scheduler.boolean("query_placement_for_availability_zone").value_or(true) &&
       std::ranges::count(config.filters, zones) == 0) {
