@@ -1,10 +1,14 @@
 #include "cli/placement.h"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
+#include <ctime>
+#include <filesystem>
 #include <memory>
 
 #include "base/text.h"
+#include "base/timestamp.h"
 #include "cli/placement_output.h"
 #include "cli/terminal.h"
 #include "openstack/placement/client/audit.h"
@@ -17,21 +21,38 @@ struct CopyOptions {
   std::string from;
   std::string to;
   bool overwrite = false;
+  std::string backup_file;
 };
 
+std::string new_backup_name() {
+  std::string time = to_string(Timestamp{std::time(nullptr)});
+  std::erase(time, ':');
+  return fmt::format("placement-backup-{}-{}.json", time, getpid());
+}
+
 ExitCode copy(const CopyOptions& options) {
-  placement::Client from(options.from, openstack::from_environment);
+  const placement::CopyOptions wishes{
+      .overwrite = options.overwrite,
+      .backup_file = options.backup_file.empty() ? new_backup_name() : options.backup_file,
+      .progress = [](std::string_view stage) { report_note(fmt::format("{}...", stage)); }};
+  std::optional<placement::Client> from;
+  std::error_code ignored;
+  if (!std::filesystem::exists(options.from, ignored)) {
+    if (options.from.find("://") == std::string::npos) {
+      throw InputError("--from is neither a file nor a URL that starts with http:// or https://");
+    }
+    from.emplace(options.from, openstack::from_environment);
+  }
   placement::Client to(options.to, openstack::from_environment);
   const placement::CopyResult result =
-      copy_cloud(from, to, options.overwrite,
-                 [](std::string_view stage) { report_note(fmt::format("{}...", stage)); });
+      from ? copy_cloud(*from, to, wishes) : restore_cloud(options.from, to, wishes);
   Page page(wants_colour());
   if (result.differences.empty()) {
-    page.paragraph(
-        fmt::format("Verified: {} has the same {} and {} as {}.", to.name(),
-                    counted(static_cast<std::int64_t>(result.providers), "provider"),
-                    counted(static_cast<std::int64_t>(result.consumers), "consumer"), from.name()),
-        Tone::kGood);
+    page.paragraph(fmt::format("Verified: {} has the same {} and {} as {}.", to.name(),
+                               counted(static_cast<std::int64_t>(result.providers), "provider"),
+                               counted(static_cast<std::int64_t>(result.consumers), "consumer"),
+                               from ? from->name() : options.from),
+                   Tone::kGood);
   } else {
     page.paragraph(
         fmt::format("The copy is not exact: {}. If the source is in use, stop what writes "
@@ -51,10 +72,17 @@ Command placement_copy_command() {
       .example = "berth placement copy --from http://controller:8778 --to http://127.0.0.1:8778",
       .options =
           {
-              {"--from", &options->from, "The service to read", "URL", {}, true},
+              {"--from",
+               &options->from,
+               "The service to read, or a file that --overwrite saved",
+               "URL|FILE",
+               {},
+               true},
               {"--to", &options->to, "The service to write", "URL", {}, true},
               {"--overwrite", &options->overwrite,
-               "First delete the providers and allocations that the target has"},
+               "First save the providers and allocations of the target to a file, and delete them"},
+              {"--backup", &options->backup_file,
+               "That file (default: a new placement-backup-*.json in this folder)", "FILE"},
           },
       .run = [options] { return copy(*options); },
   };

@@ -1,6 +1,10 @@
 """`berth placement copy` and `audit`, against the real service and ours."""
 
+import contextlib
 import json
+import subprocess
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
 import pytest
@@ -57,7 +61,7 @@ def copy(berth, source, target, *flags):
     return berth("placement", "copy", "--from", source.url, "--to", target.url, *flags)
 
 
-def test_a_cloud_moves_in_and_back_out(berth, real, ours):
+def test_a_cloud_moves_in_and_back_out(berth, real, ours, tmp_path):
     moved = copy(berth, real, ours)
     assert moved.code == 0 and "same 3 providers and 3 consumers" in " ".join(moved.out.split())
     assert contents(ours.url) == contents(real.url)
@@ -70,14 +74,116 @@ def test_a_cloud_moves_in_and_back_out(berth, real, ours):
         before = contents(back.url)
         refused = copy(berth, ours, back)
         assert refused.code == 2 and "--overwrite" in refused.err and contents(back.url) == before
-        assert copy(berth, ours, back, "--overwrite").code == 0
+        assert copy(berth, ours, back, "--overwrite", "--backup", tmp_path / "b").code == 0
         assert contents(back.url) == contents(real.url)
 
 
 def test_copying_onto_itself_erases_nothing(berth, ours):
     Api(ours.url).add_provider("host", VCPU=1)
-    assert copy(berth, ours, ours, "--overwrite").code == 0
+    refused = copy(berth, ours, ours, "--overwrite")
+    assert refused.code == 2 and "same service" in refused.err
     assert "DELETE" not in ours.log
+
+
+def add_servers(api, count):
+    host = api.add_provider(new_uuid(), VCPU=10**6)
+    for _ in range(count):
+        api.claim(new_uuid(), host, VCPU=1)
+    return host
+
+
+@contextlib.contextmanager
+def kept_busy(service):
+    """A server comes and goes on a host of its own, so that readings often differ."""
+    api, done = Api(service.url), threading.Event()
+    host = api.add_provider("busy", VCPU=10**6)
+
+    def churn():
+        consumer = new_uuid()
+        while not done.is_set():
+            api.claim(consumer, host, VCPU=1)
+            api.call("DELETE", f"/allocations/{consumer}")
+
+    with ThreadPoolExecutor(1) as pool:
+        churning = pool.submit(churn)
+        try:
+            yield
+        finally:
+            done.set()
+        churning.result()
+
+
+def test_a_busy_service_is_known_under_another_url(berth, ours, tmp_path):
+    host = add_servers(Api(ours.url), 50)
+    database = f"sqlite:///{ours.home}/berth-placement.db"
+    with BerthPlacement(BERTH, database=database) as replica, kept_busy(ours):
+        for _ in range(5):
+            refused = copy(berth, ours, replica, "--overwrite")
+            assert refused.code == 2 and "same service" in refused.err
+    assert len(Api(ours.url).part(host, "allocations")) == 50
+    assert contents(ours.url)[1] == []
+
+
+def test_the_real_service_is_known_under_another_url(berth, real):
+    before = contents(real.url)
+    alias = SimpleNamespace(url=real.url.replace("127.0.0.1", "localhost"))
+    refused = copy(berth, real, alias, "--overwrite")
+    assert refused.code == 2 and "same service" in refused.err and contents(real.url) == before
+
+
+def test_an_empty_source_is_refused(berth, ours):
+    host = add_servers(Api(ours.url), 1)
+    with BerthPlacement(BERTH) as empty:
+        refused = copy(berth, empty, ours, "--overwrite")
+    assert refused.code == 2 and "no providers" in refused.err and "Verified" not in refused.out
+    assert len(Api(ours.url).part(host, "allocations")) == 1
+
+
+@pytest.fixture
+def other():
+    with BerthPlacement(BERTH) as service:
+        add_servers(Api(service.url), 2)
+        yield service
+
+
+def test_what_is_overwritten_is_saved_and_can_be_put_back(berth, real, ours, other, tmp_path):
+    assert copy(berth, real, ours).code == 0
+    command = [BERTH, "placement", "copy", "--to", ours.url, "--overwrite", "--from"]
+    done = subprocess.run([*command, other.url], cwd=tmp_path, capture_output=True, text=True)
+    (saved,) = tmp_path.iterdir()
+    assert done.returncode == 0 and saved.name in done.stderr
+    assert saved.stat().st_mode & 0o077 == 0
+    assert contents(ours.url)[0] == contents(other.url)[0]
+
+    subprocess.run([*command, saved.name], cwd=tmp_path, check=True)
+    assert contents(ours.url) == contents(real.url) and len(list(tmp_path.iterdir())) == 2
+
+
+@pytest.mark.parametrize("name", ["missing/backup.json", "taken.json"])
+def test_nothing_is_erased_unless_it_was_saved(berth, real, other, tmp_path, name):
+    (tmp_path / "taken.json").write_text("mine")
+    before = contents(other.url)
+    refused = copy(berth, real, other, "--overwrite", "--backup", tmp_path / name)
+    assert refused.code == 2 and "Nothing was erased" in refused.err
+    assert contents(other.url) == before and (tmp_path / "taken.json").read_text() == "mine"
+
+
+def test_a_damaged_backup_erases_nothing(berth, real, ours, other, tmp_path):
+    saved = tmp_path / "saved.json"
+    assert copy(berth, real, ours).code == 0
+    assert copy(berth, other, ours, "--overwrite", "--backup", saved).code == 0
+    text, before = saved.read_text(), contents(ours.url)
+    whole = json.loads(text)
+    needed = [
+        row for row in whole["records"] if row["kind"] != "consumer" and "UNUSED" not in row["name"]
+    ]
+    lacking = [whole | {"records": [r for r in whole["records"] if r != row]} for row in needed]
+    for damaged in (text[: len(text) // 2], "", "{}", *map(json.dumps, lacking)):
+        saved.write_text(damaged)
+        flags = ["--overwrite", "--backup", tmp_path / "second.json"]
+        refused = copy(berth, SimpleNamespace(url=saved), ours, *flags)
+        assert refused.code == 2 and "not a whole backup" in refused.err
+    assert contents(ours.url) == before
 
 
 def test_a_missing_standard_name_stops_the_copy_before_it_writes(berth, ours):

@@ -6,6 +6,8 @@
 #include <ranges>
 
 #include "base/text.h"
+#include "openstack/common/words.h"
+#include "openstack/placement/client/backup.h"
 #include "openstack/placement/client/download.h"
 #include "openstack/placement/cloud/cloud.h"
 #include "openstack/placement/cloud/names.h"
@@ -169,42 +171,108 @@ void upload(const Change& source, Client& to) {
   }
 }
 
-}  // namespace
-
-CopyResult copy_cloud(Client& from, Client& to, bool overwrite,
-                      const std::function<void(std::string_view)>& progress) {
-  // A service without consumer types cannot be asked to keep them.
-  const auto read_source = [&] {
-    Change records = download_cloud(from);
-    for (auto& [uuid, consumer] : records.consumers) {
-      if (!to.has_types()) consumer->type = {};
-    }
-    return records;
+// Runs `meanwhile` while the target has a trait that nobody else could name, and throws if the
+// source has it too. URLs prove nothing: a service has many, and its replicas have more.
+void check_distinct(Client& from, Client& to, const std::function<void()>& meanwhile) {
+  const auto refuse_if = [&](bool same) {
+    if (!same) return;
+    throw InputError(fmt::format("{} and {} are the same service, so nothing was copied",
+                                 from.name(), to.name()));
   };
-  progress("reading");
-  const Change source = read_source();
-  const Change present = download_cloud(to);
+  refuse_if(from.name() == to.name());
+  std::string mark = fmt::format("CUSTOM_BERTH_COPY_{}", Uuid::random().str());
+  std::erase(mark, '-');
+  mark = openstack::upper_case(mark);
+  const auto source_has_mark = [&] {
+    return list_names(from, Vocabulary::kTraits).contains(Symbol(mark));
+  };
+  to.write("PUT", "/traits/" + mark);
+  try {
+    refuse_if(source_has_mark());
+    meanwhile();
+    // Again, since the source may be a replica that lags.
+    refuse_if(source_has_mark());
+  } catch (...) {
+    to.write("DELETE", "/traits/" + mark);
+    throw;
+  }
+  to.write("DELETE", "/traits/" + mark);
+}
+
+struct Origin {
+  std::string name;
+  std::function<Change()> read;
+};
+
+// A service without consumer types cannot be asked to keep them.
+Change read_for(const Client& to, const Origin& from) {
+  Change records = from.read();
+  for (auto& [uuid, consumer] : records.consumers) {
+    if (!to.has_types()) consumer->type = {};
+  }
+  return records;
+}
+
+void check_still(const std::string& name, const Change& before, const Change& now) {
+  if (differences(before, now).empty()) return;
+  throw InputError(
+      fmt::format("{} is changing, so nothing was overwritten. Stop what writes to it", name));
+}
+
+void check_not_empty(const std::string& name, std::size_t providers) {
+  if (providers > 0) return;
+  throw InputError(fmt::format(
+      "{} has no providers, so nothing was copied. Are --from and --to the right way round?",
+      name));
+}
+
+CopyResult transfer(const Origin& from, const Change& source, const Change& present, Client& to,
+                    const CopyOptions& options) {
+  check_not_empty(from.name, source.providers.size());
   CopyResult result{source.providers.size(), source.consumers.size()};
-  // This also keeps a service from being erased in order to be copied onto itself.
   if (differences(source, present).empty()) return result;
-  if (!present.providers.empty() && !overwrite) {
+  if (!present.providers.empty() && !options.overwrite) {
     throw InputError(fmt::format("{} already has {}. To replace all that it holds, add --overwrite",
                                  to.name(), counted(std::ssize(present.providers), "provider")));
   }
   check_target_can_hold(source, to);
   if (!present.providers.empty()) {
-    if (!differences(source, read_source()).empty()) {
-      throw InputError(fmt::format(
-          "{} is changing, so nothing was overwritten. Stop what writes to it", from.name()));
-    }
-    progress("erasing");
+    check_still(from.name, source, read_for(to, from));
+    // What the target takes in after it was read would be erased, and not be in the file.
+    check_still(to.name(), present, download_cloud(to));
+    save_backup(present, options.backup_file);
+    options.progress(fmt::format("saved {} to {}, which --from can put back; erasing", to.name(),
+                                 options.backup_file));
     erase(present, to);
   }
-  progress("writing");
+  options.progress("writing");
   upload(source, to);
-  progress("verifying");
-  result.differences = differences(read_source(), download_cloud(to));
+  options.progress("verifying");
+  result.differences = differences(read_for(to, from), download_cloud(to));
   return result;
+}
+
+}  // namespace
+
+CopyResult copy_cloud(Client& from, Client& to, const CopyOptions& options) {
+  options.progress("reading");
+  check_not_empty(from.name(), list_providers(from).size());
+  const Origin origin{from.name(), [&] { return download_cloud(from); }};
+  Change source;
+  const auto read_source = [&] { source = read_for(to, origin); };
+  if (list_providers(to).empty()) {
+    read_source();
+  } else {
+    check_distinct(from, to, read_source);
+  }
+  return transfer(origin, source, download_cloud(to), to, options);
+}
+
+CopyResult restore_cloud(const std::string& backup_file, Client& to, const CopyOptions& options) {
+  options.progress("reading");
+  const Change saved = load_backup(backup_file);
+  const Origin origin{backup_file, [&] { return saved; }};
+  return transfer(origin, read_for(to, origin), download_cloud(to), to, options);
 }
 
 }  // namespace berth::placement

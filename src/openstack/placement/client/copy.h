@@ -15,9 +15,18 @@ struct CopyResult {
   std::vector<std::string> differences;
 };
 
-// Only reads `from`. Throws InputError, having written nothing, if `to` lacks a standard name that
-// is in use or, unless it is to be overwritten, holds other providers.
-CopyResult copy_cloud(Client& from, Client& to, bool overwrite,
-                      const std::function<void(std::string_view stage)>& progress);
+struct CopyOptions {
+  // Whether to replace the providers that the target has. They are first saved to this new file.
+  bool overwrite = false;
+  std::string backup_file;
+  std::function<void(std::string_view stage)> progress;
+};
+
+// Only reads `from`. Throws InputError, having changed nothing, if the source is empty or is the
+// target, or if the target lacks a standard name that is in use or cannot be overwritten safely.
+CopyResult copy_cloud(Client& from, Client& to, const CopyOptions& options);
+
+// The same, from a file that a copy saved.
+CopyResult restore_cloud(const std::string& backup_file, Client& to, const CopyOptions& options);
 
 }  // namespace berth::placement

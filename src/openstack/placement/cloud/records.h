@@ -90,6 +90,8 @@ struct Change {
   bool empty() const { return names.empty() && providers.empty() && consumers.empty(); }
   // Becomes the change that this one and then the later one make.
   void absorb(Change later);
+
+  bool operator==(const Change&) const = default;
 };
 
 }  // namespace berth::placement

@@ -5,7 +5,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "openstack/placement/store/rows.h"
+#include "openstack/placement/cloud/rows.h"
 #include "openstack/placement/store/schema.h"
 
 namespace berth::placement {

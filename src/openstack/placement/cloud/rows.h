@@ -6,8 +6,8 @@
 #include "document/value.h"
 #include "openstack/placement/cloud/records.h"
 
-// Records as the rows of berth_records. What is written here must stay readable: a new form needs a
-// new schema version.
+// Records as the rows of berth_records, and of a backup. What is written here must stay readable: a
+// new form needs a new version of both.
 namespace berth::placement {
 
 struct StoredRow {

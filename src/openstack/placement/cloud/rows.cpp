@@ -1,4 +1,4 @@
-#include "openstack/placement/store/rows.h"
+#include "openstack/placement/cloud/rows.h"
 
 #include <fmt/core.h>
 
