@@ -169,6 +169,35 @@ def test_newer_standard_names_can_be_added_for_good():
             assert api.call("DELETE", "/traits/HW_NEW").status == 400
 
 
+def test_the_traits_of_a_current_nova_are_standard(api):
+    known = api.expect("GET", "/traits")["traits"]
+    reported = ["COMPUTE_ADDRESS_SPACE_EMULATED", "COMPUTE_NET_VIRTIO_PACKED", "HW_NVME_WZS"]
+    assert len(known) == 377 and set(reported) < set(known)
+    api.add_provider("host", traits=reported, VCPU=1)
+
+
+def test_a_newer_nova_can_use_traits_that_berth_has_not_heard_of(service, api):
+    newer = ["COMPUTE_NEXT_YEAR", "HW_CPU_X86_NEXT_YEAR"]
+    host = api.add_provider("host", traits=["COMPUTE_NODE"], VCPU=1)
+    for traits in ("root_required=!HW_UNSEEN", "required=in:COMPUTE_NODE,HW_UNSEEN"):
+        assert len(api.candidates(f"resources=VCPU:1&{traits}")) == 1
+    # What nova-compute does before it reports them.
+    assert api.expect("GET", f"/traits?name=in:{','.join(newer)}")["traits"] == []
+    assert [api.call("PUT", f"/traits/{name}").status for name in newer * 2] == [201, 201, 204, 204]
+    api.put(host, traits=newer)
+
+    service.stop()
+    service.start()
+    api = Api(service.url)
+    assert len(api.candidates(f"resources=VCPU:1&required={newer[0]}")) == 1
+    for name in ("GOLD", "CUSTON_GOLD", "HW_", "HW_lower", "COMPUTE_NODE"):
+        assert api.call("PUT", f"/traits/{name}").status == 400
+    for traits in ("HW_UNSEEN", "!CUSTOM_UNSEEN"):
+        query = f"/allocation_candidates?resources=VCPU:1&required={traits}"
+        assert api.call("GET", query).status == 400
+    assert api.call("GET", "/traits/HW_UNSEEN").status == 404
+
+
 def test_tls_under_a_prefix(tmp_path):
     certificate, key = tmp_path / "cert.pem", tmp_path / "key.pem"
     make = (

@@ -31,7 +31,7 @@ Symbol class_in_path(const Call& call, const Cloud& cloud) {
 
 Symbol trait_in_path(const Call& call, const Cloud& cloud) {
   Symbol name(call.arguments[0]);
-  if (const auto fault = unknown_trait_fault(cloud, {.forbidden = {name}})) {
+  if (const auto fault = unknown_trait_fault(cloud, {.required = {{name}}})) {
     throw Refusal(404, *fault);
   }
   return name;
@@ -79,12 +79,21 @@ std::optional<std::string> unknown_class_fault(const Cloud& cloud, const Resourc
 
 std::optional<std::string> unknown_trait_fault(const Cloud& cloud,
                                                const Condition<Symbol>& traits) {
-  std::vector<std::set<Symbol>> all = traits.required;
-  all.push_back(traits.forbidden);
-  for (const std::set<Symbol>& names : all) {
-    for (const Symbol& name : names) {
-      if (!cloud.knows(kTraits, name)) return fmt::format("No such trait(s): {}.", name.str());
+  // A newer Nova may forbid a trait, or offer it as one choice, before any provider has reported
+  // it. Such a query has candidates, and must get them.
+  const auto is_unknown = [&](const Symbol& name, bool needed) {
+    return !cloud.knows(kTraits, name) && (needed || !may_be_newer_trait(name.str()));
+  };
+  const auto fault = [](const Symbol& name) {
+    return fmt::format("No such trait(s): {}.", name.str());
+  };
+  for (const std::set<Symbol>& choice : traits.required) {
+    for (const Symbol& name : choice) {
+      if (is_unknown(name, choice.size() == 1)) return fault(name);
     }
+  }
+  for (const Symbol& name : traits.forbidden) {
+    if (is_unknown(name, false)) return fault(name);
   }
   return std::nullopt;
 }
@@ -182,7 +191,8 @@ http::Response show_trait(Call& call, const Cloud& cloud) {
 
 http::Response ensure_trait(Call& call, Draft& draft) {
   const std::string& name = call.arguments[0];
-  if (!is_custom(name) || name.size() > kLongestName) {
+  // Nova creates every trait that it is about to report and cannot find, standard or not.
+  if (!(is_custom(name) || may_be_newer_trait(name)) || name.size() > kLongestName) {
     throw refusal(
         400,
         "The trait is invalid. A valid trait must be no longer than 255 characters, start "
