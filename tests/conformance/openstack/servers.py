@@ -15,7 +15,7 @@ import subprocess
 import tempfile
 import time
 import uuid
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
@@ -34,6 +34,7 @@ class Process:
         self.home = Path(tempfile.mkdtemp(prefix="berth-test-"))
         self.port = free_port()
         self.process: subprocess.Popen[bytes] | None = None
+        self.environment = dict(os.environ)
         self._launcher = ["setpriv", "--pdeathsig=KILL"]
         if self.account and os.geteuid() == 0:
             shutil.chown(self.home, self.account)
@@ -72,6 +73,7 @@ class Process:
                 stdout=log,
                 stderr=log,
                 cwd=self.home,
+                env=self.environment,
             )
         wait_until(lambda: process.poll() is not None or self.ready())
         if process.poll() is not None:
@@ -102,10 +104,22 @@ def wait_until(condition: Callable[[], object]) -> None:
 class BerthPlacement(Process):
     """`berth placement serve`; on a new SQLite file and with noauth2, unless told otherwise."""
 
-    def __init__(self, program: str, *flags: object, database: str | None = None) -> None:
+    def __init__(
+        self,
+        program: str,
+        *flags: object,
+        database: str | None = None,
+        env: Mapping[str, object] | None = None,
+        wrapper: Sequence[object] = (),
+    ) -> None:
         super().__init__()
+        # These come before any that the machine has in /etc.
+        (self.home / "placement.conf").touch()
+        (self.home / "placement.conf.d").mkdir()
+        self.environment["HOME"] = str(self.home)
+        self.environment |= {name: str(value) for name, value in (env or {}).items()}
         configured = "--config-file" in flags
-        self._command = [os.path.abspath(program), "placement", "serve", *flags]
+        self._command = [*wrapper, os.path.abspath(program), "placement", "serve", *flags]
         self._command += ["--listen", f"{LOOPBACK}:0", *["--auth", "noauth2"] * (not configured)]
         self._command += ["--database", database] * (database is not None)
         self.url = ""
@@ -160,8 +174,9 @@ class Postgres(Process):
 class MariaDb(Process):
     account = "mysql"
 
-    def __init__(self) -> None:
+    def __init__(self, *flags: str) -> None:
         super().__init__()
+        self.flags = list(flags)
         self._options = [
             "--no-defaults",
             f"--datadir={self.home}/data",
@@ -175,7 +190,7 @@ class MariaDb(Process):
             f"--port={self.port}",
             f"--socket={self.home}/sock",
         ]
-        return ["/usr/sbin/mariadbd", *self._options, *network]
+        return ["/usr/sbin/mariadbd", *self._options, *network, *self.flags]
 
     def ready(self) -> bool:
         return "ready for connections" in self.log
@@ -196,6 +211,46 @@ class MariaDb(Process):
             f"GRANT ALL ON {name}.* TO {user}",
         )
         return f"mysql+pymysql://{name}:p%40ss%20%27word@{LOOPBACK}:{self.port}/{name}"
+
+
+class GaleraNode(MariaDb):
+    """The first node of a cluster, or one that joins it. All of them take writes."""
+
+    def __init__(self, first: GaleraNode | None = None) -> None:
+        super().__init__()
+        self.group_port = free_port()
+        peer = f"{LOOPBACK}:{first.group_port}" if first else ""
+        provider = [
+            f"gmcast.listen_addr=tcp://{LOOPBACK}:{self.group_port}",
+            f"ist.recv_addr={LOOPBACK}:{free_port()}",
+            "gcache.size=16M",
+        ]
+        self.flags += [
+            "--wsrep-on",
+            "--wsrep-provider=/usr/lib/galera/libgalera_smm.so",
+            f"--wsrep-provider-options={';'.join(provider)}",
+            f"--wsrep-cluster-address=gcomm://{peer}",
+            f"--wsrep-node-address={LOOPBACK}:{self.group_port}",
+            f"--wsrep-sst-receive-address={LOOPBACK}:{free_port()}",
+            "--binlog-format=row",
+        ]
+
+    def ready(self) -> bool:
+        return super().ready() and "Synchronized with group" in self.log
+
+
+def make_certificate(folder: Path, name: str, alt_name: str) -> tuple[Path, Path]:
+    """One that is its own authority, and its key. Any account can read them."""
+    certificate, key = folder / f"{name}.pem", folder / f"{name}.key"
+    make = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -addext"
+    subprocess.run(
+        [*make.split(), f"subjectAltName={alt_name}", "-subj", f"/CN={name}"]
+        + ["-out", str(certificate), "-keyout", str(key)],
+        check=True,
+        capture_output=True,
+    )
+    key.chmod(0o644)
+    return certificate, key
 
 
 class Sqlite:

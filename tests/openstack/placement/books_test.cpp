@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include "base/error.h"
+#include "openstack/placement/cloud/rows.h"
 #include "openstack/placement/random_cloud.h"
 #include "openstack/placement/store/store.h"
 
@@ -73,6 +74,66 @@ TEST(Cloud, AgreesWithARecountAfterAnyChange) {
   }
 }
 
+TEST(Cloud, IsAsBeforeOnceAChangeIsUndone) {
+  Random random(4);
+  Cloud cloud;
+  const Change records = random_cloud(random, 20);
+  cloud.apply(records);
+  for (int round = 0; round < 30; ++round) {
+    const Change change = replacing(records, random_cloud(random, 20));
+    const Change undo = cloud.undoing(change);
+    cloud.apply(change);
+    cloud.apply(undo);
+    ASSERT_NO_FATAL_FAILURE(expect_holds(cloud, records)) << "round " << round;
+  }
+}
+
+// All that a search can see.
+std::vector<std::string> offer_of(const Cloud& cloud) {
+  std::vector<std::string> facts;
+  for (const HostId host : cloud.providers()) {
+    Change record;
+    Provider& provider = record.providers[Uuid()].emplace(cloud.provider(host));
+    provider.generation = {};
+    for_each_row(record, [&](const StoredRow& row) { facts.emplace_back(row.body); });
+    facts.emplace_back(cloud.provider(cloud.root(host)).uuid.str());
+    for (std::size_t i = 0; i < kClasses.size(); ++i) {
+      facts.push_back(std::to_string(cloud.free(host, kClasses[i])));
+      facts.push_back(std::to_string(cloud.with_trait(kTraits[i]).size()));
+    }
+  }
+  for (const Symbol& name : cloud.names(Vocabulary::kTraits)) facts.push_back(name.str());
+  return facts;
+}
+
+TEST(Cloud, GivesSnapshotsThatAreCurrentAndStaySo) {
+  Random random(5);
+  Cloud cloud;
+  Change records;
+  for (int round = 0; round < 60; ++round) {
+    const std::shared_ptr<const Cloud> before = cloud.snapshot();
+    const std::vector<std::string> offered = offer_of(cloud);
+    Change change;
+    if (round % 4 == 0) {
+      change = replacing(std::exchange(records, random_cloud(random, 10)), {});
+      change.absorb(records);
+    } else if (round % 4 == 1) {
+      change.names[{Vocabulary::kTraits, Symbol("CUSTOM_" + std::to_string(round))}] = true;
+    } else {
+      change.providers = records.providers;
+      for (auto& [uuid, provider] : change.providers) provider->generation = Generation{round};
+      if (round % 4 == 2) change.providers.begin()->second->traits = {kTraits[0]};
+      for (const auto& gone : records.consumers) {
+        if (random.chance(50)) change.consumers[gone.first];
+      }
+      records.providers = change.providers;
+    }
+    cloud.apply(change);
+    ASSERT_EQ(offer_of(*before), offered) << "round " << round;
+    ASSERT_EQ(offer_of(*cloud.snapshot()), offer_of(cloud)) << "round " << round;
+  }
+}
+
 class Stores : public testing::Test {
  protected:
   Stores() { std::filesystem::create_directory(folder_); }
@@ -113,12 +174,26 @@ TEST_F(Stores, ForgetAWriteThatTheDatabaseRefused) {
   store.read([](const Cloud& cloud) { expect_holds(cloud, {}); });
 }
 
+TEST_F(Stores, WriteWhileASearchHoldsASnapshot) {
+  Store store(url_);
+  const std::shared_ptr<const Cloud> searched = store.snapshot();
+  Random random(6);
+  const Change records = random_cloud(random, 10);
+  Store(url_).write([&](const Cloud&) { return Change(records); });
+  EXPECT_EQ(store.snapshot()->providers().size(), records.providers.size());
+  store.write([&](const Cloud&) { return replacing(records, {}); });
+  EXPECT_TRUE(store.snapshot()->providers().empty());
+  EXPECT_TRUE(searched->providers().empty());
+}
+
 TEST(DatabaseUrl, IsReadAsPlacementConfHasIt) {
   const DatabaseUrl url =
       parse_database_url("mysql+pymysql://nova:p%40ss'w@rd@[::1]:3307/placement?charset=utf8");
   EXPECT_EQ(url.dialect, Dialect::kMysql);
-  EXPECT_THAT(url.connection, AllOf(HasSubstr(R"(password='p@ss\'w@rd')"), HasSubstr("host='::1'"),
-                                    HasSubstr("port='3307'"), HasSubstr("dbname='placement'")));
+  EXPECT_THAT(
+      url.settings,
+      testing::IsSupersetOf(DatabaseUrl::Settings{
+          {"password", "p@ss'w@rd"}, {"host", "::1"}, {"port", "3307"}, {"dbname", "placement"}}));
   EXPECT_EQ(url.shown, "mysql://[::1]:3307/placement");
   EXPECT_THAT(parse_database_url("postgresql:///db?host=/run/pg&password=secret").shown,
               Not(HasSubstr("secret")));

@@ -32,7 +32,8 @@ Candidates::Candidates(const Cloud& cloud, const Query& query, const SearchOptio
   };
 
   // In each round, every tree gives its candidates from number `from` up to number `to`.
-  std::size_t wanted = std::min(query.limit.value_or(SIZE_MAX), options.max_candidates + 1);
+  std::size_t wanted =
+      std::min({query.limit.value_or(SIZE_MAX), options.limit, options.max_candidates + 1});
   std::size_t from = 0;
   std::size_t to = 0;
   std::size_t met = 0;

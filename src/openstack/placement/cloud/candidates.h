@@ -8,6 +8,8 @@
 namespace berth::placement {
 
 struct SearchOptions {
+  // The limit of a query that has a higher one, or none.
+  std::size_t limit = SIZE_MAX;
   // A longer answer is refused.
   std::size_t max_candidates = 100'000;
   // Whether to go through the trees in a random order, so that a limit keeps different ones.

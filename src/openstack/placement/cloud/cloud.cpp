@@ -41,6 +41,17 @@ class Membership {
   absl::flat_hash_map<Key, HostSet> sets_;
 };
 
+bool offers_the_same(const Provider& before, Provider after) {
+  after.generation = before.generation;
+  after.modified = before.modified;
+  return before == after;
+}
+
+const std::set<Uuid>& no_consumers() {
+  static const std::set<Uuid> none;
+  return none;
+}
+
 struct NameList {
   std::vector<Symbol> in_order;
   absl::flat_hash_set<Symbol> known;
@@ -60,6 +71,7 @@ struct Cloud::Indexes {
     return columns.try_emplace(resource_class, column(resource_class)).first->second;
   }
 
+  std::vector<Row> rows;
   std::array<NameList, 2> names;
   absl::flat_hash_map<Symbol, ResourceId> columns;
   absl::flat_hash_map<Uuid, HostId> by_uuid;
@@ -67,15 +79,28 @@ struct Cloud::Indexes {
   Membership<Symbol> traits;
   Membership<Symbol> inventories;
   Membership<Uuid> aggregates;
+};
+
+struct Cloud::Tenants {
   absl::flat_hash_map<Uuid, Consumer> consumers;
+  absl::flat_hash_map<HostId, std::set<Uuid>> holders;
   absl::flat_hash_map<Symbol, std::set<Uuid>> projects;
 };
 
-Cloud::Cloud() : indexes_(std::make_unique<Indexes>()) {
+Cloud::Cloud() : indexes_(std::make_shared<Indexes>()), tenants_(std::make_unique<Tenants>()) {
   for (const Vocabulary vocabulary : {Vocabulary::kResourceClasses, Vocabulary::kTraits}) {
     for (const Symbol& name : standard_names(vocabulary)) set_name(vocabulary, name, true);
   }
 }
+
+Cloud::Cloud(const Cloud& live, std::shared_ptr<Indexes> frozen)
+    : indexes_(std::move(frozen)),
+      rows_(indexes_->rows),
+      ledger_(live.ledger_),
+      providers_(live.providers_),
+      roots_(live.roots_),
+      nobody_(live.nobody_),
+      tenants_(std::make_unique<Tenants>()) {}
 
 Cloud::Cloud(Cloud&&) noexcept = default;
 Cloud& Cloud::operator=(Cloud&&) noexcept = default;
@@ -84,9 +109,18 @@ Cloud::~Cloud() = default;
 // A change may be many writes in one, so nothing is assumed about order: all that goes is taken out
 // before anything comes in.
 void Cloud::apply(const Change& change) {
+  const auto only_advances = [this](const auto& entry) {
+    const std::optional<HostId> host = find(entry.first);
+    return host && entry.second && offers_the_same(provider(*host), *entry.second);
+  };
+  if (!change.empty()) snapshot_.reset();
+  if (frozen_ && !(change.names.empty() && std::ranges::all_of(change.providers, only_advances))) {
+    frozen_.reset();
+  }
+
   for (const auto& [key, known] : change.names) set_name(key.first, key.second, known);
   for (const auto& [uuid, next] : change.consumers) {
-    if (const auto gone = indexes_->consumers.extract(uuid)) book(gone.mapped(), -1);
+    if (const auto gone = tenants_->consumers.extract(uuid)) book(gone.mapped(), -1);
   }
   for (const auto& [uuid, next] : change.providers) {
     if (const auto host = find(uuid)) indexes_->by_name.erase(provider(*host).name);
@@ -111,8 +145,28 @@ void Cloud::apply(const Change& change) {
   rearrange(moved, removed);
 
   for (const auto& [uuid, next] : change.consumers) {
-    if (next) book(indexes_->consumers[uuid] = *next, +1);
+    if (next) book(tenants_->consumers[uuid] = *next, +1);
   }
+}
+
+Change Cloud::undoing(const Change& change) const {
+  Change undo;
+  for (const auto& [key, known] : change.names) undo.names[key] = knows(key.first, key.second);
+  for (const auto& [uuid, next] : change.providers) {
+    const std::optional<HostId> host = find(uuid);
+    undo.providers[uuid] = host ? std::optional(provider(*host)) : std::nullopt;
+  }
+  for (const auto& [uuid, next] : change.consumers) {
+    const Consumer* const current = consumer(uuid);
+    undo.consumers[uuid] = current != nullptr ? std::optional(*current) : std::nullopt;
+  }
+  return undo;
+}
+
+std::shared_ptr<const Cloud> Cloud::snapshot() {
+  if (!frozen_) frozen_ = std::make_shared<Indexes>(*indexes_);
+  if (!snapshot_) snapshot_ = std::make_shared<const Cloud>(Cloud(*this, frozen_));
+  return snapshot_;
 }
 
 void Cloud::set_name(Vocabulary vocabulary, const Symbol& name, bool known) {
@@ -124,7 +178,8 @@ void Cloud::set_name(Vocabulary vocabulary, const Symbol& name, bool known) {
 HostId Cloud::add_row(const Uuid& uuid) {
   if (vacant_.empty()) {
     vacant_.push_back(host_at(rows_.size()));
-    rows_.emplace_back();
+    indexes_->rows.emplace_back();
+    rows_ = indexes_->rows;
   }
   if (rows_.size() > ledger_.room()) {
     ledger_.grow(rows_.size() + rows_.size() / 4);
@@ -211,14 +266,14 @@ void Cloud::book(const Consumer& consumer, Amount sign) {
   };
   for (const auto& [uuid, resources] : consumer.allocations) {
     const HostId host = find(uuid).value();
-    note(rows_[index(host)].holders);
+    note(tenants_->holders[host]);
     for (const auto& [name, amount] : resources) {
       ledger_.add(Account::kUsed, indexes_->column_to_write(name), host, sign * amount);
     }
   }
-  std::set<Uuid>& of_project = indexes_->projects[consumer.project];
+  std::set<Uuid>& of_project = tenants_->projects[consumer.project];
   note(of_project);
-  if (of_project.empty()) indexes_->projects.erase(consumer.project);
+  if (of_project.empty()) tenants_->projects.erase(consumer.project);
 }
 
 bool Cloud::knows(Vocabulary vocabulary, const Symbol& name) const {
@@ -277,16 +332,20 @@ void Cloud::keep_fitting(const Symbol& resource_class, Amount amount, HostSet& h
 }
 
 const Consumer* Cloud::consumer(const Uuid& uuid) const {
-  const auto found = indexes_->consumers.find(uuid);
-  return found == indexes_->consumers.end() ? nullptr : &found->second;
+  const auto found = tenants_->consumers.find(uuid);
+  return found == tenants_->consumers.end() ? nullptr : &found->second;
 }
 
-std::size_t Cloud::consumer_count() const { return indexes_->consumers.size(); }
+std::size_t Cloud::consumer_count() const { return tenants_->consumers.size(); }
+
+const std::set<Uuid>& Cloud::holders(HostId host) const {
+  const auto found = tenants_->holders.find(host);
+  return found == tenants_->holders.end() ? no_consumers() : found->second;
+}
 
 const std::set<Uuid>& Cloud::consumers_of(const Symbol& project) const {
-  static const std::set<Uuid> none;
-  const auto found = indexes_->projects.find(project);
-  return found == indexes_->projects.end() ? none : found->second;
+  const auto found = tenants_->projects.find(project);
+  return found == tenants_->projects.end() ? no_consumers() : found->second;
 }
 
 }  // namespace berth::placement

@@ -26,6 +26,14 @@ class Cloud {
   // provider that a consumer names, must exist.
   void apply(const Change& change);
 
+  // The change that would take back this one, if that were applied now.
+  Change undoing(const Change& change) const;
+
+  // A copy for searches, which later changes leave alone. It has no consumers, and its providers'
+  // generations and times may be old. It costs a copy of the ledger, and shares all else with the
+  // one before unless a provider or a name has changed in another way than those.
+  std::shared_ptr<const Cloud> snapshot();
+
   bool knows(Vocabulary vocabulary, const Symbol& name) const;
   // The standard ones first.
   const std::vector<Symbol>& names(Vocabulary vocabulary) const;
@@ -58,7 +66,7 @@ class Cloud {
   const Consumer* consumer(const Uuid& uuid) const;
   std::size_t consumer_count() const;
   // The consumers with an allocation on the provider.
-  const std::set<Uuid>& holders(HostId host) const { return rows_[index(host)].holders; }
+  const std::set<Uuid>& holders(HostId host) const;
   const std::set<Uuid>& consumers_of(const Symbol& project) const;
 
  private:
@@ -69,9 +77,11 @@ class Cloud {
     HostId root{};
     std::vector<HostId> children;
     std::vector<HostId> tree;  // Only on a root.
-    std::set<Uuid> holders;
   };
   struct Indexes;
+  struct Tenants;
+
+  Cloud(const Cloud& live, std::shared_ptr<Indexes> frozen);
 
   void set_name(Vocabulary vocabulary, const Symbol& name, bool known);
   HostId add_row(const Uuid& uuid);
@@ -80,14 +90,20 @@ class Cloud {
   void replant(HostId root);
   void book(const Consumer& consumer, Amount sign);
 
-  std::vector<Row> rows_;
+  // The rows are in here too, so that snapshots can share all of it.
+  std::shared_ptr<Indexes> indexes_;
+  std::span<Row> rows_;
   std::vector<HostId> vacant_;
   std::uint64_t arrivals_ = 0;
   Ledger ledger_;
   HostSet providers_;
   HostSet roots_;
   HostSet nobody_;
-  std::unique_ptr<Indexes> indexes_;
+  std::unique_ptr<Tenants> tenants_;
+
+  // Each is kept until a change outdates it.
+  std::shared_ptr<Indexes> frozen_;
+  std::shared_ptr<const Cloud> snapshot_;
 };
 
 }  // namespace berth::placement

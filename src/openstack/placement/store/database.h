@@ -3,15 +3,27 @@
 #include <functional>
 #include <initializer_list>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 
+#include "base/error.h"
 #include "openstack/placement/store/database_url.h"
 
 namespace berth::placement {
 
+class Driver;
+
+// The transaction lost to another, as happens where several nodes take writes, and was not
+// committed. The connection is still good.
+class Conflict : public ServerError {
+ public:
+  using ServerError::ServerError;
+};
+
 // One SQL connection, for one thread at a time. Every value travels as text, and NULL reads as
-// empty. Anything that fails throws ServerError, after which the connection must be dropped.
+// empty. Anything that fails throws ServerError, after which the connection must be dropped,
+// unless that is a Conflict.
 class Database {
  public:
   using Arguments = std::initializer_list<std::string_view>;
@@ -25,8 +37,10 @@ class Database {
   // Throws if a SQLite file has been moved or deleted, which SQLite itself does not notice. Not to
   // be called within a transaction.
   void expect_in_place();
+  // Only of SQLite's can it be known.
+  bool is_on_full_disk() const;
 
-  // A statement is prepared once. Its arguments are written :a, :b and so on, each once.
+  // A statement's arguments are written :a, :b and so on, each once and in that order.
   void execute(const std::string& sql, Arguments arguments = {});
   void query(const std::string& sql, Arguments arguments, std::size_t columns,
              const RowVisitor& visit);
@@ -34,11 +48,10 @@ class Database {
   std::string value(const std::string& sql);
 
  private:
-  struct Session;
-
   Dialect dialect_;
   std::string shown_;
-  std::unique_ptr<Session> session_;
+  std::unique_ptr<Driver> driver_;
+  std::optional<std::uint64_t> inode_;  // Of a SQLite file.
 };
 
 }  // namespace berth::placement

@@ -2,16 +2,13 @@
 
 #include <fmt/core.h>
 
-#include <map>
-
 #include "base/error.h"
 #include "base/text.h"
 #include "http/url.h"
+#include "openstack/placement/store/mysql_options.h"
 
 namespace berth::placement {
 namespace {
-
-using Settings = std::map<std::string, std::string>;
 
 // Cuts off and returns what follows the mark, if it is there.
 std::string_view cut_after(std::string_view& text, std::size_t mark) {
@@ -21,30 +18,11 @@ std::string_view cut_after(std::string_view& text, std::size_t mark) {
   return tail;
 }
 
-// Both drivers take key='value', with backslashes.
-std::string to_connection(const Settings& settings) {
-  std::string text;
-  for (const auto& [key, value] : settings) {
-    if (value.empty()) continue;
-    text += (text.empty() ? "" : " ") + key + "='";
-    for (const char c : value) text.append(c == '\'' || c == '\\' ? 1 : 0, '\\') += c;
-    text += '\'';
-  }
-  return text;
-}
-
 DatabaseUrl sqlite_url(std::string_view rest) {
   if (!rest.starts_with('/') || rest.size() == 1 || rest.find_first_of("\"?") != rest.npos) {
     throw InputError("expected sqlite:///RELATIVE/FILE or sqlite:////ABSOLUTE/FILE");
   }
-  const std::string_view file = rest.substr(1);
-  return {Dialect::kSqlite, fmt::format("db=\"{}\" timeout=10", file), std::string(file)};
-}
-
-std::string mysql_option(const std::string& name) {
-  if (name == "ssl_ca" || name == "ssl_cert" || name == "ssl_key") return "ssl" + name.substr(4);
-  if (name == "unix_socket" || name.ends_with("_timeout")) return name;
-  throw InputError(fmt::format("the database URL has the option '{}', which is not known", name));
+  return {Dialect::kSqlite, std::string(rest.substr(1))};
 }
 
 DatabaseUrl server_url(Dialect dialect, std::string_view scheme, std::string_view rest) {
@@ -59,31 +37,40 @@ DatabaseUrl server_url(Dialect dialect, std::string_view scheme, std::string_vie
   const std::string_view database = cut_after(rest, rest.find('/'));
   const std::string_view port = rest.ends_with(']') ? "" : cut_after(rest, rest.rfind(':'));
   if (rest.starts_with('[') && rest.ends_with(']')) rest = rest.substr(1, rest.size() - 2);
-  if (database.empty() || (!port.empty() && !parse_integer(port))) {
-    throw InputError(fmt::format("expected {}://USER:PASSWORD@HOST:PORT/DATABASE", scheme));
-  }
+  const std::string expected =
+      fmt::format("expected {}://USER:PASSWORD@HOST:PORT/DATABASE", scheme);
+  if (!port.empty() && !parse_integer(port)) throw InputError(expected);
 
-  // The time limits turn a server that has fallen silent into an error.
-  Settings settings =
-      dialect == Dialect::kPostgres
-          ? Settings{{"client_encoding", "UTF8"},
-                     {"application_name", "berth"},
-                     {"tcp_user_timeout", "15000"},
-                     {"keepalives_idle", "5"},
-                     {"keepalives_interval", "5"}}
-          : Settings{{"charset", "utf8mb4"}, {"read_timeout", "15"}, {"write_timeout", "15"}};
-  settings.insert({{"connect_timeout", "5"},
+  DatabaseUrl url{dialect,
+                  shown,
+                  {{"connect_timeout", "5"},
                    {"user", http::percent_decode(user)},
                    {"password", http::percent_decode(password)},
                    {"host", http::percent_decode(rest)},
                    {"port", std::string(port)},
-                   {"dbname", http::percent_decode(database)}});
+                   {"dbname", http::percent_decode(database)}}};
+  std::erase_if(url.settings, [](const auto& setting) { return setting.second.empty(); });
+  DatabaseUrl::Settings given;
   for (const auto& [name, value] : http::parse_query(options)) {
-    // These three set up Python's side of the connection.
-    if (name == "charset" || name == "plugin" || name == "binary_prefix") continue;
-    settings[dialect == Dialect::kMysql ? mysql_option(name) : name] = value;
+    // These set up Python's side of the connection.
+    if (name == "charset" || name == "plugin" || name == "binary_prefix" || name == "use_unicode") {
+      continue;
+    }
+    if (!value.empty()) given[name] = value;
   }
-  return {dialect, to_connection(settings), shown};
+  if (dialect == Dialect::kMysql) {
+    add_mysql_options(url, given);
+  } else {
+    for (const auto& [name, value] : given) url.settings[name] = value;
+    // The time limits turn a server that has fallen silent into an error.
+    url.settings.insert({{"client_encoding", "UTF8"},
+                         {"application_name", "berth"},
+                         {"tcp_user_timeout", "15000"},
+                         {"keepalives_idle", "5"},
+                         {"keepalives_interval", "5"}});
+  }
+  if (!url.settings.contains("dbname")) throw InputError(expected);
+  return url;
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <string_view>
 
@@ -8,10 +9,16 @@ namespace berth::placement {
 
 enum class Dialect : std::uint8_t { kSqlite, kPostgres, kMysql };
 
+enum class Tls : std::uint8_t { kOff, kUnverified, kVerifyChain, kVerifyName };
+
 struct DatabaseUrl {
+  using Settings = std::map<std::string, std::string>;
+
   Dialect dialect;
-  std::string connection;  // For the driver. It holds the password.
-  std::string shown;       // For messages. For SQLite it is the file's name.
+  std::string shown;  // For messages. For SQLite it is the file's name.
+  // For the driver, with the password. None is empty. The parts of the URL have libpq's names.
+  Settings settings;
+  Tls tls = Tls::kOff;  // Only for MariaDB: libpq has `sslmode`.
 };
 
 // A URL as placement.conf has it. Throws InputError, which never quotes the password.

@@ -62,6 +62,19 @@ std::int64_t checked_version(Database& database, const std::string& shown) {
   return version;
 }
 
+// A node of Galera answers from what it has applied so far, unless it is told to catch up first.
+void wait_for_other_nodes(Database& database) {
+  if (database.dialect() != Dialect::kMysql) return;
+  if (database.value("SHOW VARIABLES LIKE 'wsrep\\_sync\\_wait'").empty()) return;
+  database.execute("SET SESSION wsrep_sync_wait = @@wsrep_sync_wait | 1");
+}
+
+std::unique_ptr<Database> connect_database(const DatabaseUrl& url) {
+  auto database = std::make_unique<Database>(url);
+  wait_for_other_nodes(*database);
+  return database;
+}
+
 // A commit must be on disk, and a replica that hangs must not hold the lock for ever.
 void configure_session(Database& database) {
   switch (database.dialect()) {
@@ -105,7 +118,7 @@ void migrate(Database& database, const std::string& shown) {
 }
 
 std::unique_ptr<Database> open_and_migrate(const DatabaseUrl& url) {
-  auto database = std::make_unique<Database>(url);
+  auto database = connect_database(url);
   const std::int64_t version = checked_version(*database, url.shown);
   configure_session(*database);
   if (version < kSchemaVersion) migrate(*database, url.shown);
@@ -116,6 +129,9 @@ std::unique_ptr<Database> open_and_migrate(const DatabaseUrl& url) {
 
 std::unique_ptr<Database> open_database(const DatabaseUrl& url) {
   try {
+    return open_and_migrate(url);
+  } catch (const Conflict&) {
+    // Galera's nodes do not share the lock, and a replica on another one has done the work.
     return open_and_migrate(url);
   } catch (const ServerError&) {
     if (url.dialect != Dialect::kSqlite) throw;
@@ -128,7 +144,7 @@ std::unique_ptr<Database> open_database(const DatabaseUrl& url) {
 
 std::unique_ptr<Database> reopen_database(const DatabaseUrl& url) {
   if (url.dialect != Dialect::kSqlite || std::filesystem::exists(url.shown)) {
-    auto database = std::make_unique<Database>(url);
+    auto database = connect_database(url);
     if (checked_version(*database, url.shown) == kSchemaVersion) {
       configure_session(*database);
       return database;

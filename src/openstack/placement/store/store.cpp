@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <random>
+#include <thread>
+
 #include "base/error.h"
 #include "base/log.h"
 #include "base/text.h"
@@ -15,6 +18,10 @@ using Clock = std::chrono::steady_clock;
 
 // After a failed connection, those who waited are refused at once rather than each waiting again.
 constexpr auto kRetryInterval = std::chrono::milliseconds(250);
+
+constexpr auto kProbeInterval = std::chrono::seconds(1);
+// As long as a write waits for the database's lock.
+constexpr auto kConflictPatience = std::chrono::seconds(10);
 
 const std::string& upsert(Dialect dialect) {
   static const std::string insert =
@@ -52,6 +59,8 @@ void Store::with_connection(const std::function<void()>& repeatable) {
     try {
       database_->expect_in_place();
       return repeatable();
+    } catch (const Conflict&) {
+      throw;
     } catch (const std::exception& error) {
       disconnect(error);
     }
@@ -60,6 +69,8 @@ void Store::with_connection(const std::function<void()>& repeatable) {
   try {
     database_ = reopen_database(url_);
     repeatable();
+  } catch (const Conflict&) {
+    throw;
   } catch (const std::exception& error) {
     disconnect(error);
     retry_at_ = Clock::now() + kRetryInterval;
@@ -104,16 +115,56 @@ void Store::catch_up() {
   revision_ = newest;
 }
 
-void Store::read(const std::function<void(const Cloud&)>& look) {
-  std::unique_lock turn(turn_);
+void Store::refresh() {
   with_connection([this] {
     if (!is_behind(false)) return;
     const std::lock_guard alone(cloud_mutex_);
     catch_up();
   });
+}
+
+void Store::read(const std::function<void(const Cloud&)>& look) {
+  std::unique_lock turn(turn_);
+  refresh();
   const std::shared_lock reading(cloud_mutex_);
   turn.unlock();
   look(cloud_);
+}
+
+std::shared_ptr<const Cloud> Store::snapshot() {
+  const std::lock_guard turn(turn_);
+  refresh();
+  return cloud_.snapshot();
+}
+
+// A load balancer sends no more writes to a replica that is unwell, so it must find out by itself
+// when it is well again.
+void Store::check_health() {
+  const std::lock_guard turn(turn_);
+  if (!write_failure_.empty() && Clock::now() < probe_at_) throw ServerError(write_failure_);
+  refresh();
+  if (database_->is_on_full_disk()) {
+    throw ServerError(fmt::format("database {}: the disk is full", url_.shown));
+  }
+  if (write_failure_.empty()) return;
+  try {
+    try_writing();
+    write_failure_.clear();
+  } catch (const ServerError& error) {
+    disconnect(error);
+    probe_at_ = Clock::now() + kProbeInterval;
+    throw;
+  }
+}
+
+// A row larger than a claim's, which cannot be compressed away. Nobody reads those of revision 0.
+void Store::try_writing() {
+  constexpr std::size_t kProbeBytes = std::size_t{64} << 10;
+  std::minstd_rand random(std::random_device{}());
+  std::string padding(kProbeBytes, ' ');
+  for (char& c : padding) c = static_cast<char>('a' + (random() % 26));
+  database_->execute(upsert(url_.dialect), {"probe", "", "0", padding});
+  database_->execute("DELETE FROM berth_records WHERE kind = 'probe'");
 }
 
 // Whoever gets the turn commits for all who wait, so that they share one flush to disk.
@@ -135,6 +186,7 @@ void Store::write(const Edit& edit) {
       commit(batch);
     } catch (const std::exception& error) {
       disconnect(error);
+      write_failure_ = outage_;
       // A refusal goes too: its cause may have been a change that is now lost.
       for (Pending* lost : batch) lost->failure = std::make_exception_ptr(ServerError(outage_));
     }
@@ -142,7 +194,24 @@ void Store::write(const Edit& edit) {
   if (mine.failure) std::rethrow_exception(mine.failure);
 }
 
+// The pause is random, so that two replicas do not meet again.
 void Store::commit(const std::vector<Pending*>& batch) {
+  constexpr int kLongestPauseMicroseconds = 4000;
+  const Clock::time_point deadline = Clock::now() + kConflictPatience;
+  for (;;) {
+    try {
+      return try_commit(batch);
+    } catch (const Conflict&) {
+      if (Clock::now() > deadline) throw;
+    }
+    if (database_) database_->execute("ROLLBACK");
+    std::this_thread::sleep_for(
+        std::chrono::microseconds(std::random_device{}() % kLongestPauseMicroseconds));
+  }
+}
+
+// After a Conflict, the copy is as the database last had it.
+void Store::try_commit(const std::vector<Pending*>& batch) {
   with_connection([this] {
     // Reading everything takes long, and is done before others have to wait for it.
     if (!revision_) catch_up();
@@ -150,28 +219,42 @@ void Store::commit(const std::vector<Pending*>& batch) {
     if (is_behind(true)) catch_up();
   });
   Change all;
+  Change undo;
   for (Pending* pending : batch) {
     Change change;
     try {
+      pending->failure = nullptr;
       change = pending->edit(cloud_);
     } catch (...) {
       pending->failure = std::current_exception();
     }
+    if (url_.dialect == Dialect::kMysql) {
+      Change earlier = std::exchange(undo, cloud_.undoing(change));
+      undo.absorb(std::move(earlier));
+    }
     cloud_.apply(change);
     all.absorb(std::move(change));
   }
-  if (!all.empty()) save(all);
-  database_->execute(all.empty() ? "ROLLBACK" : "COMMIT");
+  if (all.empty()) return database_->execute("ROLLBACK");
+  try {
+    save(all, *revision_ + 1);
+    database_->execute("COMMIT");
+  } catch (const Conflict&) {
+    cloud_.apply(undo);
+    throw;
+  }
+  ++*revision_;
+  write_failure_.clear();
 }
 
-void Store::save(const Change& change) {
-  const std::string revision = std::to_string(++*revision_);
+void Store::save(const Change& change, std::int64_t next) {
+  const std::string revision = std::to_string(next);
   for_each_row(change, [&](const StoredRow& row) {
     database_->execute(upsert(url_.dialect), {row.kind, row.name, revision, row.body});
   });
   database_->execute("UPDATE berth_state SET revision = :a WHERE id = 1", {revision});
-  if (*revision_ % history_ == 0) {
-    const std::string horizon = std::to_string(*revision_ - history_);
+  if (next % history_ == 0) {
+    const std::string horizon = std::to_string(next - history_);
     database_->execute("DELETE FROM berth_records WHERE revision <= :a AND body = ''", {horizon});
     database_->execute("UPDATE berth_state SET horizon = :a WHERE id = 1", {horizon});
   }

@@ -22,7 +22,8 @@ namespace berth::placement {
 // not have happened.
 class Store {
  public:
-  // Returns what to change, or throws to refuse. It may run on another caller's thread.
+  // Returns what to change, or throws to refuse. It may run on another caller's thread, and more
+  // than once: only the last run counts.
   using Edit = std::function<Change(const Cloud&)>;
 
   // A replica that falls more than `history` transactions behind reads everything again.
@@ -31,6 +32,13 @@ class Store {
   void read(const std::function<void(const Cloud&)>& look);
   // The edit runs under the database's lock, on the newest cloud. Returns once it is durable.
   void write(const Edit& edit);
+  // For a long look, which no write waits for. See Cloud::snapshot() for what it lacks.
+  std::shared_ptr<const Cloud> snapshot();
+
+  // Throws unless the database answers and, as far as can be told, takes writes.
+  void check_health();
+
+  const DatabaseUrl& url() const { return url_; }
 
  private:
   struct Pending {
@@ -43,8 +51,11 @@ class Store {
   void with_connection(const std::function<void()>& repeatable);
   bool is_behind(bool lock);
   void catch_up();
+  void refresh();
   void commit(const std::vector<Pending*>& batch);
-  void save(const Change& change);
+  void try_commit(const std::vector<Pending*>& batch);
+  void try_writing();
+  void save(const Change& change, std::int64_t next);
 
   const DatabaseUrl url_;
   const std::int64_t history_;
@@ -59,6 +70,9 @@ class Store {
   std::optional<std::int64_t> revision_;  // That of cloud_. Nothing if it is not to be trusted.
   std::string outage_;
   std::chrono::steady_clock::time_point retry_at_;
+  // Why the last write failed. Empty once one has succeeded.
+  std::string write_failure_;
+  std::chrono::steady_clock::time_point probe_at_;
 
   std::shared_mutex cloud_mutex_;
   Cloud cloud_;
