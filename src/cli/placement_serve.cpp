@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/stop_signal.h"
+#include "base/text.h"
 #include "cli/placement.h"
 #include "http/server.h"
 #include "openstack/placement/api/service.h"
@@ -17,6 +18,8 @@ using placement::Vocabulary;
 // A flag that is given wins over placement.conf.
 struct ServeOptions {
   std::vector<std::string> config_files;
+  std::vector<std::string> config_folders;
+  bool check = false;
   std::string listen = "127.0.0.1:8778";
   std::string database;
   std::string auth;
@@ -26,7 +29,7 @@ struct ServeOptions {
   std::string key_file;
   std::vector<std::string> standard_traits;
   std::vector<std::string> standard_classes;
-  std::int64_t max_candidates = 100'000;
+  std::optional<std::int64_t> max_candidates;
   std::int64_t max_body_bytes = 8 << 20;
   std::int64_t max_connections = 4096;
   std::int64_t idle_timeout = 60;
@@ -45,12 +48,14 @@ std::string tidy_prefix(std::string prefix) {
   return prefix.empty() || prefix.starts_with('/') ? prefix : "/" + prefix;
 }
 
-placement::Authenticator choose_authenticator(const ServeOptions& options,
-                                              const openstack::ConfigFile& config,
-                                              const http::Address& address) {
-  const std::string strategy = options.auth.empty()
-                                   ? config["api"].text("auth_strategy").value_or("keystone")
-                                   : options.auth;
+std::unique_ptr<placement::Authenticator> choose_authenticator(const ServeOptions& options,
+                                                               const openstack::ConfigFile& config,
+                                                               const http::Address& address) {
+  // The option was once in [DEFAULT].
+  const openstack::ConfigSection section =
+      config[config["api"].text("auth_strategy") ? "api" : "default"];
+  const std::string strategy =
+      options.auth.empty() ? section.text("auth_strategy").value_or("keystone") : options.auth;
   if (strategy == "noauth2") {
     if (!http::is_loopback(address) && !options.insecure_noauth) {
       throw InputError(fmt::format(
@@ -61,23 +66,47 @@ placement::Authenticator choose_authenticator(const ServeOptions& options,
     return placement::believe_headers();
   }
   if (strategy != "keystone") {
-    config["api"].fail("auth_strategy",
-                       fmt::format("expected keystone or noauth2, found '{}'", strategy));
+    section.fail("auth_strategy",
+                 fmt::format("expected keystone or noauth2, found '{}'", strategy));
   }
-  if (!config["keystone_authtoken"].text("auth_url")) {
-    throw InputError(
-        "tokens are checked with Keystone, which needs a --config-file with auth_url and a login "
-        "under [keystone_authtoken]. To try berth without it, add --auth noauth2");
+  return placement::ask_keystone(config);
+}
+
+// Nothing if none is named.
+std::optional<std::string> named_database(const ServeOptions& options,
+                                          const openstack::ConfigFile& config) {
+  if (!options.database.empty()) return options.database;
+  const openstack::ConfigSection section = config["placement_database"];
+  std::optional<std::string> url = section.text("connection");
+  const std::optional<std::string> more = section.text("connection_parameters");
+  if (url && more) {
+    const bool has_options = split(*url, "@").back().find('?') != std::string::npos;
+    url->append(has_options ? "&" : "?").append(*more);
   }
-  return placement::ask_keystone(config["keystone_authtoken"]);
+  return url;
+}
+
+// An empty database offers nothing and forgets every allocation, so it must not pass unnoticed.
+void report_database(placement::Store& store, bool named) {
+  store.read([&](const placement::Cloud& cloud) {
+    const auto providers = static_cast<std::int64_t>(cloud.providers().size());
+    log(providers == 0 ? LogLevel::kWarning : LogLevel::kInfo,
+        fmt::format("database {}{} has {} and {}", store.url().shown,
+                    named ? "" : " (the default, since none is named)",
+                    counted(providers, "provider"),
+                    counted(static_cast<std::int64_t>(cloud.consumer_count()), "consumer")));
+  });
 }
 
 ExitCode serve(const ServeOptions& options) {
-  const openstack::ConfigFile config(options.config_files);
-  for (const std::string& path : options.config_files) {
-    placement::refuse_custom_policy(config, path);
+  const openstack::ConfigPlaces places =
+      openstack::find_config("placement", options.config_files, options.config_folders);
+  const openstack::ConfigFile config(places.files);
+  if (config["default"].text("config_source")) {
+    config["default"].fail("config_source", "berth reads only files and the environment");
   }
-  const http::ServerOptions listening{
+  placement::refuse_custom_policy(config, places);
+  http::ServerOptions listening{
       .address = http::parse_address(options.listen),
       .certificate_file = options.certificate_file,
       .key_file = options.key_file,
@@ -88,17 +117,24 @@ ExitCode serve(const ServeOptions& options) {
   placement::ApiSettings settings = placement::read_api_settings(config);
   settings.prefix = tidy_prefix(options.prefix);
   settings.tls = !options.certificate_file.empty();
-  settings.search.max_candidates = positive(options.max_candidates, "--max-candidates");
-  placement::Authenticator authenticator = choose_authenticator(options, config, listening.address);
+  if (options.max_candidates) {
+    settings.search.max_candidates = positive(*options.max_candidates, "--max-candidates");
+  }
+  auto authenticator = choose_authenticator(options, config, listening.address);
+  const std::optional<std::string> database = named_database(options, config);
+  if (!places.files.empty()) log(LogLevel::kInfo, "read " + join(places.files, ", "));
+  if (options.check) {
+    if (database) placement::parse_database_url(*database);
+    return ExitCode::kYes;
+  }
 
   const StopSignal stop;
-  placement::Store store(
-      options.database.empty()
-          ? config["placement_database"].text("connection").value_or("sqlite:///berth-placement.db")
-          : options.database);
+  placement::Store store(database.value_or("sqlite:///berth-placement.db"));
+  report_database(store, database.has_value());
   add_standard_names(store, Vocabulary::kTraits, options.standard_traits);
   add_standard_names(store, Vocabulary::kResourceClasses, options.standard_classes);
   placement::Service service(store, settings, std::move(authenticator));
+  listening.guard = service.guard();
   const http::Server server(listening,
                             [&](const http::Request& request) { return service.handle(request); });
   log(LogLevel::kInfo,
@@ -120,7 +156,13 @@ Command placement_serve_command() {
       .example = "berth placement serve --auth noauth2 --database sqlite:///placement.db",
       .options =
           {
-              {"--config-file", &options->config_files, "A placement.conf. Repeatable", "FILE"},
+              {"--config-file", &options->config_files,
+               "A placement.conf. Repeatable (default: where Placement finds it)", "FILE"},
+              {"--config-dir", &options->config_folders,
+               "A folder of *.conf, read after the files. Repeatable (default: placement.conf.d)",
+               "DIR"},
+              {"--check", &options->check,
+               "Check the configuration and the policy files, and exit"},
               {"--listen", &options->listen, "Where to listen", "HOST:PORT"},
               {"--database", &options->database,
                "sqlite:///FILE, postgresql://... or mysql+pymysql://... (default: that of "
@@ -141,7 +183,8 @@ Command placement_serve_command() {
                "Add a trait that a newer OpenStack has made standard. Repeatable", "NAME"},
               {"--standard-resource-class", &options->standard_classes,
                "The same for a resource class", "NAME"},
-              {"--max-candidates", &options->max_candidates, "Refuse a longer answer", "N"},
+              {"--max-candidates", &options->max_candidates,
+               "Refuse a longer answer (default: 100000)", "N"},
               {"--max-body-bytes", &options->max_body_bytes, "Refuse a longer request", "N"},
               {"--max-connections", &options->max_connections,
                "Beyond this, close the idlest connection", "N"},

@@ -1,8 +1,10 @@
 """Short ways to set up a cloud in a Placement service, ours or the real one."""
 
 import os
+import socket
 import subprocess
 import uuid
+from urllib.parse import urlsplit
 
 from reference_placement import Client
 
@@ -52,6 +54,21 @@ class Api(Client):
 
     def candidates(self, query):
         return self.expect("GET", f"/allocation_candidates?{query}")["allocation_requests"]
+
+
+def connect(service):
+    address = urlsplit(service.url)
+    return socket.create_connection((address.hostname, address.port), timeout=20)
+
+
+def announce_body(service, headers="", length=8_000_000, path="/resource_providers"):
+    """A connection that has sent the head of a request, and no more."""
+    connection = connect(service)
+    connection.sendall(
+        f"POST {path} HTTP/1.1\r\nContent-Type: application/json\r\n"
+        f"Content-Length: {length}\r\n{headers}\r\n".encode()
+    )
+    return connection
 
 
 def openstack(*args, env=None):

@@ -2,7 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cstdlib>
+#include <thread>
 
 #include "base/error.h"
 #include "base/timestamp.h"
@@ -34,10 +36,12 @@ void write_reference(Writer& out, const AuthOptions& options, const std::string&
     return;
   }
   out.field("name", required(options, name_option)).key("domain").object([&] {
-    if (const auto name = options(kind + "_domain_name")) {
+    const std::string owner =
+        options(kind + "_domain_name") || options(kind + "_domain_id") ? kind : "default";
+    if (const auto name = options(owner + "_domain_name")) {
       out.field("name", *name);
     } else {
-      out.field("id", options(kind + "_domain_id").value_or("default"));
+      out.field("id", options(owner + "_domain_id").value_or("default"));
     }
   });
 }
@@ -87,31 +91,66 @@ Identity read_identity(const std::string& body) try {
   Identity identity{
       .user = std::string(token.require("user").require("id").string()),
       .project = std::string(token["project"]["id"].string()),
-      .system_scope = token["system"]["all"].boolean(),
       .expires = Clock::from_time_t(static_cast<std::time_t>(*expiry)),
   };
   for (const Value role : token["roles"].items()) {
     identity.roles.push_back(lower_case(role["name"].string()));
+  }
+  if (token["domain"]) identity.scope = Identity::Scope::kDomain;
+  if (token["system"]) identity.scope = Identity::Scope::kSystem;
+  if (const Value rules = token["application_credential"]["access_rules"]) {
+    identity.access_rules.emplace();
+    for (const Value rule : rules.items()) {
+      identity.access_rules->push_back({std::string(rule["service"].string()),
+                                        std::string(rule["method"].string()),
+                                        std::string(rule["path"].string())});
+    }
   }
   return identity;
 } catch (const InputError& error) {
   throw ServerError(fmt::format("Keystone's answer is not a token: {}", error.what()));
 }
 
-http::ClientOptions impatient(http::ClientOptions options) {
-  options.timeout = 15s;
+http::ClientOptions with_timeout(http::ClientOptions options, std::chrono::seconds timeout) {
+  options.timeout = timeout;
   return options;
 }
 
 }  // namespace
 
+// Follows every reading of the pattern at once, so that no pattern takes long.
+bool AccessRule::covers(std::string_view request_path) const {
+  // Whether the pattern so far can end after each number of characters.
+  std::vector<bool> ends(request_path.size() + 1);
+  ends[0] = true;
+  for (std::string_view rest = path; !rest.empty();) {
+    const bool anything = rest.starts_with("**");
+    const std::size_t brace = rest.starts_with('{') ? rest.find('}') : rest.npos;
+    const bool segment = !anything && (rest.starts_with('*') || brace != rest.npos);
+    std::vector<bool> next(ends.size());
+    next[0] = anything && ends[0];
+    for (std::size_t at = 0; at < request_path.size(); ++at) {
+      if (anything) {
+        next[at + 1] = ends[at + 1] || next[at];
+      } else if (segment) {
+        next[at + 1] = (ends[at] || next[at]) && request_path[at] != '/';
+      } else {
+        next[at + 1] = ends[at] && request_path[at] == rest.front();
+      }
+    }
+    ends = std::move(next);
+    rest.remove_prefix(brace != rest.npos ? brace + 1 : anything ? 2 : 1);
+  }
+  return ends.back();
+}
+
+bool Identity::has_role(std::string_view role) const { return std::ranges::count(roles, role) > 0; }
+
 std::optional<std::string> from_environment(std::string_view option) {
   if (option == "cafile") option = "cacert";
   if (option == "certfile") option = "cert";
   if (option == "keyfile") option = "key";
-  std::string name = "OS_";
-  for (const char c : option) name += static_cast<char>(std::toupper(c));
-  const char* const value = std::getenv(name.c_str());
+  const char* const value = std::getenv(("OS_" + upper_case(option)).c_str());
   return value == nullptr || *value == '\0' ? std::nullopt : std::optional<std::string>(value);
 }
 
@@ -122,19 +161,36 @@ http::ClientOptions client_options(const AuthOptions& options) {
           .verify_server = !parse_truth(options("insecure").value_or("")).value_or(false)};
 }
 
-Keystone::Keystone(const AuthOptions& options)
-    : tokens_url_(tokens_url(required(options, "auth_url"))),
+Keystone::Keystone(const AuthOptions& options, Patience patience)
+    : patience_(patience),
+      tokens_url_(tokens_url(required(options, "auth_url"))),
       login_(login_body(options)),
-      client_(impatient(client_options(options))) {}
+      client_(with_timeout(client_options(options), patience.timeout)) {}
+
+// The pauses are those of keystoneauth.
+http::Response Keystone::send(const http::Request& request) {
+  const auto deadline = std::chrono::steady_clock::now() + patience_.timeout;
+  std::chrono::milliseconds pause = 500ms;
+  for (std::int64_t retried = 0;; ++retried, pause *= 2) {
+    try {
+      return client_.send(request);
+    } catch (const ServerError&) {
+      if (retried >= patience_.retries || std::chrono::steady_clock::now() + pause > deadline) {
+        throw;
+      }
+    }
+    std::this_thread::sleep_for(pause);
+  }
+}
 
 std::string Keystone::token() {
   const std::lock_guard lock(mutex_);
   if (Clock::now() >= renew_at_) {
     try {
-      const http::Response answer = client_.send({.method = "POST",
-                                                  .target = tokens_url_,
-                                                  .headers = {{"Content-Type", "application/json"}},
-                                                  .body = login_});
+      const http::Response answer = send({.method = "POST",
+                                          .target = tokens_url_,
+                                          .headers = {{"Content-Type", "application/json"}},
+                                          .body = login_});
       if (answer.status != 201) {
         throw ServerError(fmt::format("Keystone refused the login with status {}", answer.status));
       }
@@ -155,12 +211,14 @@ void Keystone::forget(const std::string& refused) {
   if (token_ == refused) renew_at_ = {};
 }
 
-std::optional<Identity> Keystone::validate(std::string_view subject) {
+std::optional<Identity> Keystone::validate(std::string_view subject, bool allow_expired) {
   for (bool first_try = true;; first_try = false) {
     const std::string own = token();
-    const http::Response answer = client_.send(
-        {.target = tokens_url_,
-         .headers = {{"X-Auth-Token", own}, {"X-Subject-Token", std::string(subject)}}});
+    const http::Response answer =
+        send({.target = tokens_url_ + (allow_expired ? "&allow_expired=1" : ""),
+              .headers = {{"X-Auth-Token", own},
+                          {"X-Subject-Token", std::string(subject)},
+                          {"OpenStack-Identity-Access-Rules", "1"}}});
     if (answer.status == 200) return read_identity(answer.body);
     // A web server in front of Keystone answers 400 for a token that is too long for a header.
     if (answer.status == 404 || answer.status == 400) return std::nullopt;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <cstdint>
 #include <functional>
 #include <mutex>
 #include <optional>
@@ -12,12 +13,26 @@
 
 namespace berth::openstack {
 
+// One kind of request that an application credential is restricted to.
+struct AccessRule {
+  std::string service;
+  std::string method;
+  std::string path;  // `*` and `{name}` stand for one segment, and `**` for anything.
+
+  bool covers(std::string_view request_path) const;
+};
+
 // Whom a token stands for.
 struct Identity {
+  enum class Scope : std::uint8_t { kProject, kDomain, kSystem };
+
+  bool has_role(std::string_view role) const;
+
   std::string user;
-  std::string project;  // Empty unless the token is scoped to one.
-  bool system_scope = false;
+  std::string project;             // Empty unless the token is scoped to one.
+  Scope scope = Scope::kProject;   // Also that of an unscoped token, which has no roles.
   std::vector<std::string> roles;  // In lower case.
+  std::optional<std::vector<AccessRule>> access_rules;
   std::chrono::system_clock::time_point expires = std::chrono::system_clock::time_point::max();
 };
 
@@ -30,21 +45,30 @@ std::optional<std::string> from_environment(std::string_view option);
 // How to reach servers: the authorities to trust, and a client certificate.
 http::ClientOptions client_options(const AuthOptions& options);
 
+struct Patience {
+  std::chrono::seconds timeout{15};
+  // Of a request that got no answer. None begins once the timeout has passed.
+  std::int64_t retries = 3;
+};
+
 // A login to Keystone, by password or application credential. Any thread may use it.
 // Throws ServerError when Keystone cannot be reached, or refuses the login.
 class Keystone {
  public:
   // Throws InputError if the options are incomplete. Sends nothing yet.
-  explicit Keystone(const AuthOptions& options);
+  explicit Keystone(const AuthOptions& options, Patience patience = {});
 
   // Our own, renewed before it expires.
   std::string token();
-  // Nothing if Keystone does not know the token, or it has expired.
-  std::optional<Identity> validate(std::string_view subject);
+  // Nothing if Keystone does not know the token. It may still know one that has lately expired. The
+  // caller must enforce the identity's access rules.
+  std::optional<Identity> validate(std::string_view subject, bool allow_expired);
 
  private:
+  http::Response send(const http::Request& request);
   void forget(const std::string& refused);
 
+  Patience patience_;
   std::string tokens_url_;
   std::string login_;
   http::Client client_;

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "openstack/common/config_file.h"
+#include "openstack/common/keystone.h"
 #include "openstack/common/uuid.h"
 
 namespace berth::openstack {
@@ -40,6 +41,19 @@ TEST(ConfigFile, NamesTheLineOfAMistake) {
     EXPECT_THAT([&] { config_of(text); },
                 ThrowsMessage<InputError>(AllOf(HasSubstr(".conf:2"), Not(HasSubstr("secret")))));
   }
+}
+
+TEST(ConfigFile, KeepsRepeatsAndStopsAtALoop) {
+  const ConfigFile config = config_of("[a]\nb = 1\nc = x\nb = $c\nd = $e$e\ne = ${a.d}");
+  EXPECT_THAT(config["a"].all("b"), testing::ElementsAre("1", "x"));
+  EXPECT_THAT([&] { config["a"].text("d"); }, ThrowsMessage<InputError>(HasSubstr("itself")));
+}
+
+TEST(AccessRule, TakesNoTimeOverAnyPattern) {
+  std::string pattern;
+  while (pattern.size() < 200) pattern += "**a";
+  EXPECT_FALSE((AccessRule{.path = pattern + "b"}.covers(std::string(5000, 'a'))));
+  EXPECT_TRUE((AccessRule{.path = pattern}.covers(std::string(5000, 'a'))));
 }
 
 TEST(Uuid, TakesEverySpelling) {

@@ -1,6 +1,7 @@
 #pragma once
 
-#include <functional>
+#include <cstdint>
+#include <memory>
 #include <string_view>
 
 #include "http/message.h"
@@ -9,16 +10,23 @@
 
 namespace berth::placement {
 
-// Says who sent a request. Throws a Refusal of 401, or ServerError if it cannot tell.
-using Authenticator = std::function<openstack::Identity(const http::Request&)>;
+// Says who sent a request, from its head alone. Any thread may use it.
+class Authenticator {
+ public:
+  enum class Acquaintance : std::uint8_t { kNoToken, kUnchecked, kKnown };
+
+  virtual ~Authenticator() = default;
+
+  // What can be told without asking anyone.
+  virtual Acquaintance recognize(const http::Request& request) = 0;
+  // `path` is decoded, and has the service's prefix. Throws a Refusal of 401, or ServerError if it
+  // cannot tell.
+  virtual openstack::Identity identify(const http::Request& request, std::string_view path) = 0;
+};
 
 // `noauth2`: the caller is whoever its headers say.
-Authenticator believe_headers();
-// Only the token counts. The options are those of `[keystone_authtoken]`.
-Authenticator ask_keystone(const openstack::ConfigSection& options);
-
-// The default policy. Throws a Refusal of 403.
-void authorize(const openstack::Identity& caller, std::string_view rule,
-               const http::Request& request);
+std::unique_ptr<Authenticator> believe_headers();
+// Only tokens count, as in keystonemiddleware, whose `[keystone_authtoken]` it reads.
+std::unique_ptr<Authenticator> ask_keystone(const openstack::ConfigFile& config);
 
 }  // namespace berth::placement

@@ -64,10 +64,12 @@ const auto kRoutes = std::to_array<Route>({
   {"PUT",    "/allocations/{}", "allocations:update", kTakesJson, set_allocations},
   {"DELETE", "/allocations/{}", "allocations:delete", kAny,       delete_allocations},
   {"GET",    "/usages",         kProjectUsagesRule,   kGivesJson, show_usages, 9},
-  {"POST",   "/reshaper",       "reshaper:reshape",   kTakesJson, reshape, 30},
+  {"POST",   "/reshaper",       kReshapeRule,         kTakesJson, reshape, 30},
 
-  {"GET", "/allocation_candidates", "allocation_candidates:list", kGivesJson, list_candidates, 10},
-  {"GET", "/berth/explain",         "allocation_candidates:list", kGivesJson, explain_candidates},
+  {"GET", "/allocation_candidates", "allocation_candidates:list", kGivesJson,
+          Search{list_candidates}, 10},
+  {"GET", "/berth/explain",         "allocation_candidates:list", kGivesJson,
+          Search{explain_candidates}},
 });
 // clang-format on
 
@@ -112,6 +114,12 @@ const Route& find_route(Call& call, std::string_view path) {
     throw wrong_method(call, "");
   }
   throw refusal(404, "This route came with microversion 1.{}.", too_new->since);
+}
+
+bool is_search(std::string_view path) {
+  return std::ranges::any_of(kRoutes, [&](const Route& route) {
+    return std::holds_alternative<Search>(route.handler) && route.path == path;
+  });
 }
 
 void check_media(const Call& call, Media media) {

@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "openstack/placement/api/bodies.h"
 #include "openstack/placement/api/routes.h"
+#include "openstack/placement/api/yielding.h"
 #include "openstack/placement/cloud/names.h"
 
 namespace berth::placement {
@@ -48,6 +49,10 @@ void allow_origin(const Call& call, http::Response& response) {
   }
 }
 
+bool is_preflight(const http::Request& request, const ApiSettings& settings) {
+  return request.method == "OPTIONS" && !settings.allowed_origins.empty();
+}
+
 // The id under which the caller, such as Nova, logs the same work.
 std::string_view global_id(const http::Request& request) {
   const std::string_view id = request.headers.find("X-OpenStack-Request-Id").value_or("");
@@ -56,7 +61,7 @@ std::string_view global_id(const http::Request& request) {
 
 }  // namespace
 
-Service::Service(Store& store, ApiSettings settings, Authenticator authenticator)
+Service::Service(Store& store, ApiSettings settings, std::unique_ptr<Authenticator> authenticator)
     : store_(store),
       settings_(std::move(settings)),
       authenticator_(std::move(authenticator)),
@@ -65,14 +70,37 @@ Service::Service(Store& store, ApiSettings settings, Authenticator authenticator
                                     "Time from a whole request to its answer.",
                                     {0.0005, 0.002, 0.01, 0.05, 0.25, 1, 5})),
       records_(metrics_.gauge("berth_placement_records", "Providers and consumers.")),
-      database_up_(metrics_.gauge("berth_placement_database_up", "Whether the database answers.")) {
-}
+      database_up_(metrics_.gauge("berth_placement_database_up",
+                                  "Whether the database answers and takes writes.")) {}
 
 http::Response Service::handle(const http::Request& request) {
+  return *serve(request, Part::kWhole);
+}
+
+http::Guard Service::guard() {
+  return {.lane = [this](const http::Request& head) { return lane(head); },
+          .screen = [this](const http::Request& head) { return serve(head, Part::kHead); }};
+}
+
+http::Lane Service::lane(const http::Request& head) {
+  using Acquaintance = Authenticator::Acquaintance;
+  const std::string path = path_within(head, settings_.prefix);
+  const Acquaintance caller = authenticator_->recognize(head);
+  const bool is_open = path == "/" ||
+                       (head.method == "GET" && (path == "/healthz" || path == "/metrics")) ||
+                       is_preflight(head, settings_);
+  if (is_open || caller == Acquaintance::kNoToken) return http::Lane::kAnonymous;
+  if (caller == Acquaintance::kUnchecked) return http::Lane::kUnchecked;
+  return is_search(path) ? http::Lane::kLong : http::Lane::kKnown;
+}
+
+std::optional<http::Response> Service::serve(const http::Request& request, Part part) {
   const auto start = std::chrono::steady_clock::now();
   Call call(request, settings_);
   Trace trace;
-  http::Response response = answer(call, trace);
+  std::optional<http::Response> answered = answer(call, part, trace);
+  if (!answered) return std::nullopt;
+  http::Response& response = *answered;
   response.headers.add("X-OpenStack-Request-Id", call.id);
   allow_origin(call, response);
 
@@ -85,12 +113,12 @@ http::Response Service::handle(const http::Request& request) {
       fmt::format("[{} {} {}] {} \"{} {}\" {} {}B {:.1f}ms", global_id(request), call.id,
                   trace.user, request.peer, request.method, request.target, response.status,
                   response.body.size(), taken.count() * 1000));
-  return response;
+  return answered;
 }
 
-http::Response Service::answer(Call& call, Trace& trace) try {
-  http::Response response = dispatch(call, trace);
-  call.add_version_headers(response, true);
+std::optional<http::Response> Service::answer(Call& call, Part part, Trace& trace) try {
+  std::optional<http::Response> response = dispatch(call, part, trace);
+  if (response) call.add_version_headers(*response, true);
   return response;
 } catch (const Refusal& refused) {
   return call.refuse(refused);
@@ -102,21 +130,23 @@ http::Response Service::answer(Call& call, Trace& trace) try {
   return call.refuse({503, "The database or Keystone is out of reach. Try again."});
 }
 
-http::Response Service::dispatch(Call& call, Trace& trace) {
+std::optional<http::Response> Service::dispatch(Call& call, Part part, Trace& trace) {
   const http::Request& request = call.request;
   const std::string path = path_within(request, settings_.prefix);
-  if (request.method == "OPTIONS" && !settings_.allowed_origins.empty()) return {};
+  if (is_preflight(request, settings_)) return http::Response{};
   if (request.method == "GET" && path == "/metrics") return scrape();
   if (request.method == "GET" && path == "/healthz") {
-    store_.read([](const Cloud&) {});
+    store_.check_health();
     return http::text_response(200, "ok\n");
   }
 
   const openstack::Identity caller =
-      path == "/" ? openstack::Identity{"-"} : authenticator_(request);
+      path == "/" ? openstack::Identity{"-"}
+                  : authenticator_->identify(request, settings_.prefix + path);
   trace.user = caller.user;
   call.negotiate_version();
-  if (!request.body.empty() && request.headers.find("Content-Type").value_or("").empty()) {
+  const bool has_body = part == Part::kHead || !request.body.empty();
+  if (has_body && request.headers.find("Content-Type").value_or("").empty()) {
     throw Refusal(400, "content-type header required when content-length > 0").without_vary();
   }
   if (path == "/") return versions(call);
@@ -124,9 +154,16 @@ http::Response Service::dispatch(Call& call, Trace& trace) {
   const Route& route = find_route(call, path);
   trace.route = route.rule;
   check_media(call, route.media);
-  authorize(caller, route.rule, request);
+  settings_.policy.authorize(caller, route.rule, request);
+  return part == Part::kHead ? std::nullopt : std::optional(follow(route, call));
+}
+
+http::Response Service::follow(const Route& route, Call& call) {
   http::Response response;
-  if (Read* const* look = std::get_if<Read*>(&route.handler)) {
+  if (const Search* search = std::get_if<Search>(&route.handler)) {
+    const std::shared_ptr<const Cloud> cloud = store_.snapshot();
+    run_yielding([&] { response = search->read(call, *cloud); });
+  } else if (Read* const* look = std::get_if<Read*>(&route.handler)) {
     store_.read([&](const Cloud& cloud) { response = (*look)(call, cloud); });
   } else {
     store_.write([&](const Cloud& cloud) {
@@ -144,6 +181,7 @@ http::Response Service::scrape() {
       records_({{"kind", "provider"}}, static_cast<double>(cloud.providers().size()));
       records_({{"kind", "consumer"}}, static_cast<double>(cloud.consumer_count()));
     });
+    store_.check_health();
     database_up_({}, 1);
   } catch (const ServerError&) {
     database_up_({}, 0);

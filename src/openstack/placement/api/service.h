@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "http/metrics.h"
+#include "http/server.h"
 #include "openstack/placement/api/access.h"
 #include "openstack/placement/api/settings.h"
 #include "openstack/placement/store/store.h"
@@ -11,13 +12,16 @@
 namespace berth::placement {
 
 class Call;
+struct Route;
 
 // The Placement API over a store. Any number of threads may call it.
 class Service {
  public:
-  Service(Store& store, ApiSettings settings, Authenticator authenticator);
+  Service(Store& store, ApiSettings settings, std::unique_ptr<Authenticator> authenticator);
 
   http::Response handle(const http::Request& request);
+  // For the server that calls handle().
+  http::Guard guard();
 
  private:
   // What the log and the metrics say of a request.
@@ -26,13 +30,20 @@ class Service {
     std::string user = "-";
   };
 
-  http::Response answer(Call& call, Trace& trace);
-  http::Response dispatch(Call& call, Trace& trace);
+  // Whether all of a request is there, or its body is still to come. Then these give no answer if
+  // the body is needed for one.
+  enum class Part : bool { kHead, kWhole };
+
+  std::optional<http::Response> serve(const http::Request& request, Part part);
+  std::optional<http::Response> answer(Call& call, Part part, Trace& trace);
+  std::optional<http::Response> dispatch(Call& call, Part part, Trace& trace);
+  http::Response follow(const Route& route, Call& call);
+  http::Lane lane(const http::Request& head);
   http::Response scrape();
 
   Store& store_;
   const ApiSettings settings_;
-  const Authenticator authenticator_;
+  const std::unique_ptr<Authenticator> authenticator_;
   http::Metrics metrics_;
   http::Metrics::Recorder requests_;
   http::Metrics::Recorder durations_;

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "openstack/common/config_file.h"
+#include "openstack/placement/api/policy.h"
 #include "openstack/placement/cloud/candidates.h"
 
 namespace berth::placement {
@@ -17,6 +18,7 @@ struct ApiSettings {
   bool trust_proxy = false;
   std::vector<std::string> allowed_origins;
 
+  Policy policy;
   SearchOptions search;
   // For consumers written before 1.8, which name neither.
   Symbol incomplete_project{"00000000-0000-0000-0000-000000000000"};
@@ -25,8 +27,5 @@ struct ApiSettings {
 
 // What placement.conf says of them.
 ApiSettings read_api_settings(const openstack::ConfigFile& config);
-
-// Throws InputError if a policy file changes the default policy, which is all that berth enforces.
-void refuse_custom_policy(const openstack::ConfigFile& config, const std::string& config_path);
 
 }  // namespace berth::placement

@@ -1,0 +1,202 @@
+"""Placement's configuration is found and read as oslo.config does it, and no policy is missed."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+
+import pytest
+from conftest import BERTH, ROOT
+from placement_calls import Api
+from servers import BerthPlacement
+
+POLICY = '"placement:usages": "!"\n'
+
+# The real service's own reading of its configuration.
+ASK_PLACEMENT = """
+import json, sys
+from oslo_config import cfg
+from placement import wsgi
+config = cfg.ConfigOpts()
+wsgi._parse_args(config, sys.argv, wsgi._get_config_files())
+print(json.dumps(config.placement_database.connection))
+"""
+
+
+def write(folder, files):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text.replace("@", str(folder)))
+
+
+def naming(database):
+    return f"[placement_database]\nconnection = sqlite:///@/{database}\n"
+
+
+DATABASE_CASES = {
+    "the environment wins": (
+        {"placement.conf": naming("wrong")},
+        {"OS_PLACEMENT_DATABASE__CONNECTION": "sqlite:///@/right"},
+        [],
+    ),
+    "the last file of the default folder wins": (
+        {
+            ".placement/placement.conf": naming("wrong"),
+            ".placement/placement.conf.d/10.conf": naming("wrong"),
+            ".placement/placement.conf.d/20.conf": naming("right"),
+            ".placement/placement.conf.d/30.conf.bak": naming("wrong"),
+            ".placement/placement.conf.d/old/40.conf": naming("wrong"),
+            "placement.conf.d/50.conf": naming("wrong"),
+        },
+        {},
+        [],
+    ),
+    "the default folder is read with a given file": (
+        {"own/api.conf": "", "placement.conf.d/db.conf": naming("right")},
+        {},
+        ["--config-file=@/own/api.conf"],
+    ),
+    "a given folder replaces the default one": (
+        {"own/db.conf": naming("right"), "placement.conf.d/db.conf": naming("wrong")},
+        {},
+        ["--config-dir=@/own"],
+    ),
+    "a variable names the folder": (
+        {"own/placement.conf": naming("right"), "placement.conf": naming("wrong")},
+        {"OS_PLACEMENT_CONFIG_DIR": "@/own"},
+        [],
+    ),
+    "options stand in for each other": (
+        {
+            "placement.conf": "[DEFAULT]\nstate_path = @\n[placement_database]\n"
+            "mysql_sql_mode = a\nconnection = sqlite:///$state_path/"
+            r"${mysql_sql_mode}-${api.auth_strategy}-\$b-$$c-$1-${-$"
+        },
+        {"OS_API__AUTH_STRATEGY": "noauth2"},
+        [],
+    ),
+}
+
+
+@pytest.mark.parametrize("files, env, flags", DATABASE_CASES.values(), ids=DATABASE_CASES)
+def test_it_opens_the_database_that_placement_would(tmp_path, files, env, flags):
+    write(tmp_path, files)
+    env = {name: value.replace("@", str(tmp_path)) for name, value in env.items()}
+    env["HOME"] = str(tmp_path)
+    flags = [flag.replace("@", str(tmp_path)) for flag in flags]
+    asked = [sys.executable, "-c", ASK_PLACEMENT, *flags]
+    url = json.loads(subprocess.check_output(asked, env=os.environ | env))
+    assert not url.endswith("wrong")
+    with BerthPlacement(BERTH, *flags, env=env) as service:
+        assert os.path.exists(url.removeprefix("sqlite:///"))
+        assert not (service.home / "berth-placement.db").exists()
+
+
+def test_the_folder_beside_a_given_file_wins_over_it(tmp_path):
+    write(tmp_path, {"api.conf": naming("wrong"), "api.conf.d/db.conf": naming("right")})
+    with BerthPlacement(BERTH, f"--config-file={tmp_path}/api.conf") as service:
+        assert (tmp_path / "right").exists() and "api.conf.d/db.conf" in service.log
+
+
+def test_an_empty_default_database_is_not_served_in_silence():
+    with BerthPlacement(BERTH) as service:
+        assert re.search(r"(?i)warn.*berth-placement.db.*none is named.*0 providers", service.log)
+
+
+def test_max_allocation_candidates_cuts_an_answer_short():
+    with BerthPlacement(BERTH, env={"OS_PLACEMENT__MAX_ALLOCATION_CANDIDATES": 2}) as service:
+        api = Api(service.url)
+        for name in "abc":
+            api.add_provider(name, VCPU=1)
+        limits = ("", "&limit=3", "&limit=1")
+        assert [len(api.candidates(f"resources=VCPU:1{limit}")) for limit in limits] == [2, 2, 1]
+
+
+def check(berth, folder, files):
+    """Starts on a database that is no URL, so that it never gets as far as serving."""
+    write(folder, {"own/placement.conf": ""} | files)
+    flags = [f"--config-file={folder}/own/placement.conf", "--auth=noauth2"]
+    return berth("placement", "serve", *flags, "--database=none", env={"HOME": str(folder)})
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {
+            "own/placement.conf": "[oslo_policy]\npolicy_dirs = first\npolicy_dirs = second\n",
+            "own/first/rules": POLICY,
+        },
+        {
+            "own/placement.conf.d/p.conf": "[oslo_policy]\npolicy_file = mine.yaml\n",
+            "own/mine.yaml": POLICY,
+        },
+        {
+            "own/placement.conf": "[DEFAULT]\nat = @\n[oslo_policy]\npolicy_file = $at/mine.yaml\n",
+            "mine.yaml": POLICY,
+        },
+        {".placement/policy.yaml": POLICY},
+        {".placement/policy.d/a.yaml": POLICY},
+    ],
+)
+def test_no_policy_that_placement_would_load_is_missed(berth, tmp_path, files):
+    refused = check(berth, tmp_path, files)
+    assert refused.code == 2 and "placement:usages" in refused.err
+
+
+def test_a_policy_of_something_else_in_the_home_folder_is_no_obstacle(berth, tmp_path):
+    assert "database URL" in check(berth, tmp_path, {"policy.json": '{"Version": "1"}'}).err
+
+
+@pytest.mark.parametrize(
+    "text, complaint",
+    [
+        ("[placement]\nincomplete_consumer_user_id = pa$secret", r"conf:2: .*write \$\$"),
+        ("[DEFAULT]\nconfig_source = vault", "conf:2: config_source"),
+    ],
+)
+def test_what_cannot_be_read_is_not_passed_over(berth, tmp_path, text, complaint):
+    refused = check(berth, tmp_path, {"own/placement.conf": text})
+    assert refused.code == 2 and re.search(complaint, refused.err) and "secret" not in refused.err
+
+
+class Unit:
+    """The systemd unit's commands, with `etc` as /etc and credentials as systemd makes them."""
+
+    def __init__(self, folder):
+        self.credentials = folder / "credentials"
+        self.credentials.mkdir()
+        text = (ROOT / "packaging/berth-placement.service.in").read_text()
+        self.text = text.replace("/etc/", f"{folder}/etc/").replace("%d", str(self.credentials))
+        for name, path in re.findall(r"^LoadCredential=(.*):(.*)", self.text, re.M):
+            if os.path.isdir(path):
+                for file in os.listdir(path):
+                    shutil.copy(f"{path}/{file}", self.credentials / f"{name}_{file}")
+            elif os.path.exists(path):
+                shutil.copy(path, self.credentials / name)
+            else:
+                assert f"\nSetCredential={name}:" in self.text
+
+    def flags(self, directive):
+        line = re.search(rf"^{directive}\S*/berth placement serve (.*) \$\w+$", self.text, re.M)
+        return line[1].split()
+
+
+NOAUTH = "[api]\nauth_strategy = noauth2\n"
+
+
+def test_the_unit_sees_the_folder_of_further_files(tmp_path):
+    files = {"placement.conf": NOAUTH + naming("wrong"), "placement.conf.d/a.conf": naming("right")}
+    write(tmp_path / "etc/berth", files)
+    with BerthPlacement(BERTH, *Unit(tmp_path).flags("ExecStart=")):
+        assert (tmp_path / "etc/berth/right").exists()
+
+
+def test_the_unit_looks_for_a_policy_as_root_before_it_starts(berth, tmp_path):
+    write(tmp_path / "etc/berth", {"placement.conf": NOAUTH + naming("untouched")})
+    command = ["placement", "serve", *Unit(tmp_path).flags(r"ExecStartPre=\+")]
+    assert berth(*command).code == 0 and not (tmp_path / "etc/berth/untouched").exists()
+    write(tmp_path / "etc/berth", {"policy.yaml": POLICY})
+    refused = berth(*command)
+    assert refused.code == 2 and "placement:usages" in refused.err
