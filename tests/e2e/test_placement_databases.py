@@ -2,18 +2,23 @@
 
 import contextlib
 import http.client
+import json
+import lzma
 import os
+import resource
 import signal
 import sqlite3
+import subprocess
 import threading
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 from conftest import BERTH, ROOT
 from conversation import converse
 from placement_calls import GOLD, Api, new_uuid
-from placement_judge import Judge
+from placement_judge import Judge, canonical
 from reference_placement import ReferencePlacement
 from servers import BerthPlacement, Sqlite, database_server, wait_until
 
@@ -177,6 +182,53 @@ def test_a_sqlite_file_that_is_moved_takes_no_more_writes_and_loses_none(tmp_pat
         assert api.part(host, "usages") == {"VCPU": 0}
 
 
+def health(api):
+    up = b"berth_placement_database_up 1" in api.call("GET", "/metrics").raw
+    return api.call("GET", "/healthz").status, up
+
+
+@contextlib.contextmanager
+def refusing_writes(kind, server, url, service):
+    if kind == "sqlite":
+        limit = resource.prlimit(service.pid, resource.RLIMIT_FSIZE)
+        resource.prlimit(service.pid, resource.RLIMIT_FSIZE, (60_000, limit[1]))
+        yield
+        resource.prlimit(service.pid, resource.RLIMIT_FSIZE, limit)
+    else:
+        server.sql(
+            url, "ALTER TABLE berth_records ADD CONSTRAINT no_room CHECK (LENGTH(body) < 999)"
+        )
+        yield
+        server.sql(url, "ALTER TABLE berth_records DROP CONSTRAINT no_room")
+
+
+def test_it_is_unhealthy_for_as_long_as_writes_fail(kind, server, url):
+    with BerthPlacement(BERTH, database=url, wrapper=["env", "--ignore-signal=XFSZ"]) as service:
+        api = Api(service.url)
+        host = api.add_provider("host", VCPU=8)
+        body = {"aggregates": [new_uuid() for _ in range(2000)], "resource_provider_generation": 2}
+        with refusing_writes(kind, server, url, service):
+            assert api.call("PUT", f"/resource_providers/{host}/aggregates", body).status == 503
+            assert health(api) == health(api) == (503, False)
+        wait_until(lambda: health(api) == (200, True))
+        assert server.sql(url, "SELECT COUNT(*) FROM berth_records") == "1\n"
+        assert api.claim(new_uuid(), host, VCPU=1).status == 204
+
+
+def test_a_full_disk_is_noticed_before_any_write(tmp_path):
+    mount = f'mount -t tmpfs -o size=1m none {tmp_path} && exec "$@"'
+    wrapper = ["unshare", "--map-root-user", "--mount", "sh", "-c", mount, "-"]
+    if subprocess.run([*wrapper, "true"]).returncode != 0:
+        pytest.skip("a small disk cannot be mounted")
+    with BerthPlacement(BERTH, database=f"sqlite:///{tmp_path}/db", wrapper=wrapper) as service:
+        api, filler = Api(service.url), Path(f"/proc/{service.pid}/root{tmp_path}/filler")
+        with pytest.raises(OSError, match="No space"):
+            filler.write_bytes(bytes(1 << 20))
+        assert health(api) == (503, False)
+        filler.unlink()
+        assert health(api) == (200, True)
+
+
 def test_a_replica_waits_for_another_that_is_setting_up_the_sqlite_file(tmp_path):
     file = tmp_path / "placement.db"
     other = sqlite3.connect(file, check_same_thread=False)
@@ -233,3 +285,29 @@ def test_a_database_of_the_first_release_opens(tmp_path):
             "INSTANCE": {"CUSTOM_WIDGET": 3, "consumer_count": 1}
         }
         assert len(api.expect("GET", "/resource_providers")["resource_providers"]) == 2
+
+
+def test_a_database_that_the_first_release_wrote_opens_whole(kind, server, url, tmp_path):
+    """Every answer is the one that the release itself gave."""
+    fixtures = ROOT / "tests/conformance/openstack"
+    file = Path(url.removeprefix("sqlite:///")) if kind == "sqlite" else tmp_path / "old.db"
+    file.write_bytes(lzma.decompress((fixtures / "release_0.1.0.db.xz").read_bytes()))
+    with contextlib.closing(sqlite3.connect(file)) as old:
+        rows = old.execute("SELECT * FROM berth_records").fetchall()
+        (revision,) = old.execute("SELECT revision FROM berth_state").fetchone()
+    if kind != "sqlite":
+        with BerthPlacement(BERTH, database=url):
+            text = "convert_from('\\x{}', 'UTF8')" if kind == "postgresql" else "x'{}'"
+            values = [f"('{k}','{n}',{r},{text.format(b.encode().hex())})" for k, n, r, b in rows]
+            server.sql(url, f"INSERT INTO berth_records VALUES {','.join(values)}")
+            server.sql(url, f"UPDATE berth_state SET revision = {revision}")
+
+    answers = json.loads(lzma.decompress((fixtures / "release_0.1.0.json.xz").read_bytes()))
+    with BerthPlacement(BERTH, database=url) as service:
+        api = Api(service.url)
+        assert set(answers.pop("/traits")["traits"]) < set(api.expect("GET", "/traits")["traits"])
+        for path, answer in answers.items():
+            assert canonical(api.expect("GET", path)) == canonical(answer), path
+        assert server.sql(url, "SELECT revision FROM berth_state") == f"{revision}\n"
+        assert api.claim(new_uuid(), api.add_provider("new", VCPU=1), VCPU=1).status == 204
+    assert len(answers) > 100
