@@ -19,6 +19,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from multiprocessing.sharedctypes import Synchronized
 from pathlib import Path
+from typing import cast
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "tests/conformance/openstack"))
 
@@ -66,7 +67,7 @@ def search(url: str, query: str, status: int, answered: Synchronized[int]) -> No
 @contextlib.contextmanager
 def searching(url: str, query: str, status: int) -> Iterator[Synchronized[int]]:
     """In processes of their own, which share no interpreter with the one that times the claims."""
-    answered = multiprocessing.Value("i", 0)
+    answered = cast("Synchronized[int]", multiprocessing.Value("i", 0))
     searchers = [
         multiprocessing.Process(target=search, args=(url, query, status, answered))
         for _ in range(SEARCHERS)

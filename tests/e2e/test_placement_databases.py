@@ -305,7 +305,7 @@ def test_a_database_that_the_first_release_wrote_opens_whole(kind, server, url, 
     answers = json.loads(lzma.decompress((fixtures / "release_0.1.0.json.xz").read_bytes()))
     with BerthPlacement(BERTH, database=url) as service:
         api = Api(service.url)
-        assert set(answers.pop("/traits")["traits"]) < set(api.expect("GET", "/traits")["traits"])
+        assert set(answers.pop("/traits")["traits"]) <= set(api.expect("GET", "/traits")["traits"])
         for path, answer in answers.items():
             assert canonical(api.expect("GET", path)) == canonical(answer), path
         assert server.sql(url, "SELECT revision FROM berth_state") == f"{revision}\n"

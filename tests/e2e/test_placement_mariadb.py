@@ -115,15 +115,23 @@ def test_localhost_with_a_port_is_that_port(galera):
 
 
 @pytest.fixture
-def replicas(galera):
-    """One on each node, started at the same moment."""
+def urls(galera):
+    """Of one new database, on each node."""
     first, second = galera
     url = first.new_database()
     second.sql("mysql", "SET wsrep_sync_wait = 1; SELECT COUNT(*) FROM global_priv")
-    urls = [url, url.replace(f":{first.port}/", f":{second.port}/")]
-    both = [BerthPlacement(BERTH, database=one) for one in urls]
-    with ThreadPoolExecutor(2) as pool, contextlib.ExitStack() as stack:
-        yield list(pool.map(stack.enter_context, both))
+    return url, url.replace(f":{first.port}/", f":{second.port}/")
+
+
+def test_replicas_on_two_nodes_may_start_at_the_same_moment(urls):
+    with ThreadPoolExecutor(2) as pool:
+        assert list(pool.map(complaint, urls)) == ["", ""]
+
+
+@pytest.fixture
+def replicas(urls):
+    with contextlib.ExitStack() as stack:
+        yield [stack.enter_context(BerthPlacement(BERTH, database=url)) for url in urls]
 
 
 def test_two_writers_fill_a_host_exactly_and_refuse_no_claim_in_vain(replicas):

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -48,6 +49,8 @@ class Call {
   const Timestamp now;
   // What stood for each `{...}` of the route.
   std::vector<std::string> arguments;
+  // A search calls it every few milliseconds, to give other searches their turn.
+  std::function<void()> pause = [] {};
 
  private:
   std::optional<int> minor_;

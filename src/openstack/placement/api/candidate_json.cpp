@@ -112,11 +112,13 @@ void write_summary(Text& out, const Call& call, const Cloud& cloud, HostId host,
 
 std::string candidates_as_json(const Call& call, const Cloud& cloud, const Candidates& candidates) {
   constexpr std::size_t kUsualBytes = 512;
+  constexpr std::size_t kCandidatesBetweenPauses = 8192;
   Text out(kUsualBytes * (candidates.size() + 1));
   HostSet summarised = cloud.nobody();
   std::vector<Grant> grants;
   out.add(R"({"allocation_requests":[)");
   for (std::size_t candidate = 0; candidate < candidates.size(); ++candidate) {
+    if ((candidate + 1) % kCandidatesBetweenPauses == 0) call.pause();
     candidates.list_grants(candidate, grants);
     out.add("{");
     write_grants(out, call, cloud, grants);

@@ -39,7 +39,7 @@ void check_root_traits(const Cloud& cloud, const Query& query) {
 
 http::Response list_candidates(Call& call, const Cloud& cloud) {
   const Query query = decode_query(call);
-  Budget budget;
+  Budget budget(call.pause);
   check_root_traits(cloud, query);
   for (const Group& group : query.groups) {
     const std::optional<std::string> fault = unknown_name_fault(cloud, group);
@@ -58,7 +58,7 @@ http::Response explain_candidates(Call& call, const Cloud& cloud) {
     if (const auto fault = unknown_name_fault(cloud, group)) throw Refusal(400, *fault);
   }
   Writer out;
-  write_explanation(out, explain(cloud, query));
+  write_explanation(out, explain(cloud, query, Budget(call.pause)));
   return call.answer(out);
 }
 

@@ -1,11 +1,11 @@
 #include "openstack/placement/api/service.h"
 
 #include <algorithm>
+#include <thread>
 
 #include "base/log.h"
 #include "openstack/placement/api/bodies.h"
 #include "openstack/placement/api/routes.h"
-#include "openstack/placement/api/yielding.h"
 #include "openstack/placement/cloud/names.h"
 
 namespace berth::placement {
@@ -65,6 +65,7 @@ Service::Service(Store& store, ApiSettings settings, std::unique_ptr<Authenticat
     : store_(store),
       settings_(std::move(settings)),
       authenticator_(std::move(authenticator)),
+      searches_(std::max(2U, std::thread::hardware_concurrency()) - 1),
       requests_(metrics_.counter("berth_placement_requests_total", "Requests answered.")),
       durations_(metrics_.histogram("berth_placement_request_duration_seconds",
                                     "Time from a whole request to its answer.",
@@ -162,7 +163,9 @@ http::Response Service::follow(const Route& route, Call& call) {
   http::Response response;
   if (const Search* search = std::get_if<Search>(&route.handler)) {
     const std::shared_ptr<const Cloud> cloud = store_.snapshot();
-    run_yielding([&] { response = search->read(call, *cloud); });
+    Turns::Turn turn(searches_);
+    call.pause = [&turn] { turn.yield(); };
+    response = search->read(call, *cloud);
   } else if (Read* const* look = std::get_if<Read*>(&route.handler)) {
     store_.read([&](const Cloud& cloud) { response = (*look)(call, cloud); });
   } else {

@@ -7,6 +7,7 @@
 #include "http/server.h"
 #include "openstack/placement/api/access.h"
 #include "openstack/placement/api/settings.h"
+#include "openstack/placement/api/turns.h"
 #include "openstack/placement/store/store.h"
 
 namespace berth::placement {
@@ -44,6 +45,7 @@ class Service {
   Store& store_;
   const ApiSettings settings_;
   const std::unique_ptr<Authenticator> authenticator_;
+  Turns searches_;  // They leave one core to everything else.
   http::Metrics metrics_;
   http::Metrics::Recorder requests_;
   http::Metrics::Recorder durations_;

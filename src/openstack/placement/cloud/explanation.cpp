@@ -151,8 +151,7 @@ void write_slot(Writer& out, const SlotExplanation& slot) {
 
 }  // namespace
 
-Explanation explain(const Cloud& cloud, const Query& query) {
-  Budget budget;
+Explanation explain(const Cloud& cloud, const Query& query, Budget budget) {
   Explanation explained;
   for (const Slot& slot : slots_of(query)) {
     explained.slots.push_back(explain_slot(cloud, slot, budget));

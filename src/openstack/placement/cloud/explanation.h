@@ -7,6 +7,7 @@
 #include "document/writer.h"
 #include "openstack/placement/cloud/cloud.h"
 #include "openstack/placement/cloud/query.h"
+#include "openstack/placement/cloud/tree_search.h"
 
 namespace berth::placement {
 
@@ -41,7 +42,7 @@ struct Explanation {
 };
 
 // It runs the search itself, with one more constraint each time. Throws SearchTooLarge.
-Explanation explain(const Cloud& cloud, const Query& query);
+Explanation explain(const Cloud& cloud, const Query& query, Budget budget = Budget());
 
 void write_steps(Writer& out, std::string_view key, const std::vector<Step>& steps);
 void write_explanation(Writer& out, const Explanation& explanation);

@@ -15,10 +15,14 @@ void keep_distinct(std::vector<HostId>& hosts) {
 
 }  // namespace
 
-void Budget::give_up() {
-  throw SearchTooLarge(
-      "The search for candidates has too many combinations to try. Give a lower limit, fewer "
-      "groups, or groups that fewer providers match.");
+void Budget::pause_or_give_up() {
+  if (left_ < 0) {
+    throw SearchTooLarge(
+        "The search for candidates has too many combinations to try. Give a lower limit, fewer "
+        "groups, or groups that fewer providers match.");
+  }
+  next_stop_ = std::max<std::int64_t>(0, left_ - kUnitsBetweenPauses);
+  if (pause_) pause_();
 }
 
 TreeSearch::TreeSearch(const Cloud& cloud, const Query& query, std::span<const Slot> slots,

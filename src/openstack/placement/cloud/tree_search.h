@@ -22,15 +22,22 @@ class Budget {
  public:
   static constexpr std::int64_t kUnits = 50'000'000;
 
+  // `pause` is called every few milliseconds of work, and may keep the search waiting.
+  explicit Budget(std::function<void()> pause = {}) : pause_(std::move(pause)) {}
+
   void spend(std::size_t units) {
     left_ -= static_cast<std::int64_t>(units);
-    if (left_ < 0) give_up();
+    if (left_ < next_stop_) pause_or_give_up();
   }
 
  private:
-  [[noreturn]] static void give_up();
+  static constexpr std::int64_t kUnitsBetweenPauses = 1'000'000;
+
+  void pause_or_give_up();
 
   std::int64_t left_ = kUnits;
+  std::int64_t next_stop_ = kUnits - kUnitsBetweenPauses;
+  std::function<void()> pause_;
 };
 
 // Lists the candidates of one tree at a time, depth first. After each choice it asks whether the
