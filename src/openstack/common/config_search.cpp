@@ -78,7 +78,7 @@ ConfigPlaces find_config(std::string_view project_name, const std::vector<std::s
     for (std::string& file : files_in(folder)) {
       if (file.ends_with(".conf")) places.files.push_back(std::move(file));
     }
-    places.beside.insert(places.beside.end(), {folder, folder_of(folder)});
+    places.beside.push_back(folder);
   };
   const auto add_file = [&](const std::string& file) {
     places.files.push_back(file);

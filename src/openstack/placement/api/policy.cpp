@@ -49,14 +49,11 @@ bool is_placements(std::string_view rule) {
 bool refuse_rules_in(const fs::path& path, bool usual) {
   if (access(path.c_str(), R_OK) != 0) {
     if (errno == ENOENT || errno == ENOTDIR) return false;
-    if (!usual) {
-      throw InputError(fmt::format("{}: cannot tell whether it sets a policy: {}", path.native(),
-                                   std::generic_category().message(errno)));
-    }
-    std::error_code ignored;
-    if (fs::exists(path, ignored)) {
-      log(LogLevel::kWarning, path.native() + " cannot be read, and may set a policy");
-    }
+    const std::string doubt = fmt::format("{}: cannot tell whether it sets a policy: {}",
+                                          path.native(), std::generic_category().message(errno));
+    if (!usual) throw InputError(doubt);
+    // Under systemd, root has looked already.
+    log(LogLevel::kWarning, doubt);
     return false;
   }
   if (fs::is_directory(path)) {
