@@ -272,6 +272,9 @@ def test_a_policy_of_ones_own_is_refused_however_the_configuration_is_named(tmp_
         (["--auth=noauth2", "--database=postgresql://u:secret@127.0.0.1:1/d"], 3, "refused"),
     ],
 )
-def test_it_does_not_start_unsafely_or_in_vain(berth, flags, code, complaint):
-    result = berth("placement", "serve", *flags)
+def test_it_does_not_start_unsafely_or_in_vain(berth, tmp_path, flags, code, complaint):
+    # In place of any that the machine has.
+    (tmp_path / "placement.conf").touch()
+    (tmp_path / "placement.conf.d").mkdir()
+    result = berth("placement", "serve", *flags, env={"HOME": str(tmp_path)})
     assert result.code == code and complaint in result.err and "secret" not in result.err

@@ -207,7 +207,7 @@ def unprefixed(keystone, tmp_path):
 
 
 def test_service_tokens_count_as_in_the_real_service(real, unprefixed, identities, callers):
-    soon = datetime.now(UTC) + timedelta(seconds=3)
+    soon = datetime.now(UTC) + timedelta(seconds=6)
     expired = identities.delegate("brief", expires_at=f"{soon:%Y-%m-%dT%H:%M:%S.%fZ}")
     wait_until(lambda: datetime.now(UTC) > soon)
     nova, plain = callers["service"], callers["system reader"]

@@ -34,8 +34,9 @@ bool allows(const Policy& policy, const openstack::Identity& caller, std::string
   if (policy.enforce_new_defaults && rule == kReshapeRule) return false;
   if (caller.has_role("admin")) return true;
   if (!caller.has_role("reader")) return false;
-  if (caller.scope == Scope::kSystem)
+  if (caller.scope == Scope::kSystem) {
     return request.method == "GET" && !policy.enforce_new_defaults;
+  }
   return rule == kProjectUsagesRule && asks_about_own_project(caller, request);
 }
 

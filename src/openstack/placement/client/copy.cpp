@@ -260,17 +260,20 @@ CopyResult copy_cloud(Client& from, Client& to, const CopyOptions& options) {
   const Origin origin{from.name(), [&] { return download_cloud(from); }};
   Change source;
   const auto read_source = [&] { source = read_for(to, origin); };
-  if (list_providers(to).empty()) {
-    read_source();
-  } else {
+  if (!list_providers(to).empty()) {
     check_distinct(from, to, read_source);
+    return transfer(origin, source, download_cloud(to), to, options);
   }
-  return transfer(origin, source, download_cloud(to), to, options);
+  // An empty target is not the source, and has nothing to lose for as long as it stays empty.
+  read_source();
+  const Change present = download_cloud(to);
+  check_still(to.name(), {}, {.providers = present.providers});
+  return transfer(origin, source, present, to, options);
 }
 
 CopyResult restore_cloud(const std::string& backup_file, Client& to, const CopyOptions& options) {
   options.progress("reading");
-  const Change saved = load_backup(backup_file);
+  Change saved = load_backup(backup_file);
   const Origin origin{backup_file, [&] { return saved; }};
   return transfer(origin, read_for(to, origin), download_cloud(to), to, options);
 }

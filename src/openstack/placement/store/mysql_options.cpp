@@ -97,8 +97,9 @@ void add_mysql_options(DatabaseUrl& url, const Settings& options) {
       url.settings[name] = value;
     } else if (is_among(kMysqlSwitches, name)) {
       const std::optional<bool> truth = openstack::parse_truth(value);
-      if (!truth)
+      if (!truth) {
         throw InputError(fmt::format("the database URL's {} must be true or false", name));
+      }
       switches[name] = *truth;
     } else if (name != "read_default_file" && name != "read_default_group") {
       throw InputError(
