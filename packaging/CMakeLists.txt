@@ -42,5 +42,5 @@ set(CPACK_DEBIAN_PACKAGE_SECTION admin)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # SOCI loads its drivers by name, so no tool sees these.
 set(CPACK_DEBIAN_PACKAGE_DEPENDS
-    "ca-certificates, libsoci-sqlite3-4.0, libsoci-postgresql4.0, libsoci-mysql4.0")
+    "ca-certificates, libsoci-sqlite3-4.0, libsoci-postgresql4.0")
 include(CPack)
