@@ -39,8 +39,9 @@ class Archive final : public Source {
     archive_read_support_format_empty(handle_.get());
     archive_read_support_format_raw(handle_.get());
     archive_read_set_options(handle_.get(), "tar:read_concatenated_archives");
-    if (archive_read_open(handle_.get(), this, nullptr, read_block, nullptr) != ARCHIVE_OK)
+    if (archive_read_open(handle_.get(), this, nullptr, read_block, nullptr) != ARCHIVE_OK) {
       fail(problem());
+    }
   }
 
   void visit_entries(bool named, const Wanted& wanted, const Visit& visit) {
@@ -111,8 +112,9 @@ class Archive final : public Source {
   }
 
   std::string problem() const {
-    if (zlib_status_ == Z_MEM_ERROR || archive_errno(handle_.get()) == ENOMEM)
+    if (zlib_status_ == Z_MEM_ERROR || archive_errno(handle_.get()) == ENOMEM) {
       throw std::bad_alloc();
+    }
     if (zlib_status_ == Z_ERRNO) return std::generic_category().message(read_error_);
     const char* cause = archive_error_string(handle_.get());
     if (zlib_status_ == Z_BUF_ERROR) cause = "truncated gzip input";

@@ -229,8 +229,9 @@ class ClusterWatch::Follower {
     if (specimen_.index() == 0) specimen_ = update.object;
     if (Pod* pod = std::get_if<Pod>(&update.object)) {
       // Whatever its status has been made to say, it is stored, and waits if it has no node.
-      if (pod->phase == Phase::kNew || (pod->node.empty() && !pod->is_finished()))
+      if (pod->phase == Phase::kNew || (pod->node.empty() && !pod->is_finished())) {
         pod->phase = Phase::kPending;
+      }
       pod->origin = Origin::kCluster;
       if (pod->node.empty()) note_schedulers_part(object, update);
     }

@@ -133,8 +133,9 @@ ResourceList decode_signed_resources(Value map) {
 
 ResourceList decode_exact_resources(Value map) {
   ResourceList list;
-  for (const auto& [name, value] : map.members())
+  for (const auto& [name, value] : map.members()) {
     list.at(ResourceName(name)) = decode_quantity(value);
+  }
   return list;
 }
 

@@ -268,7 +268,7 @@ void Cloud::book(const Consumer& consumer, Amount sign) {
     const HostId host = find(uuid).value();
     note(tenants_->holders[host]);
     for (const auto& [name, amount] : resources) {
-      ledger_.add(Account::kUsed, indexes_->column_to_write(name), host, sign * amount);
+      ledger_.add(Account::kUsed, indexes_->column_to_write(name), host, Sum{sign} * amount);
     }
   }
   std::set<Uuid>& of_project = tenants_->projects[consumer.project];
