@@ -78,6 +78,29 @@ std::size_t StringSource::read(std::span<char> buffer) {
   return count;
 }
 
+bool Lookahead::starts_with(std::string_view mark) {
+  head_.resize(mark.size());
+  head_.resize(read_fully(bytes_, head_));
+  return head_ == mark;
+}
+
+std::size_t Lookahead::read(std::span<char> buffer) {
+  if (head_.empty()) return bytes_.read(buffer);
+  const std::size_t count = head_.copy(buffer.data(), buffer.size());
+  head_.erase(0, count);
+  return count;
+}
+
+std::size_t read_fully(Source& bytes, std::span<char> buffer) {
+  std::size_t filled = 0;
+  while (filled < buffer.size()) {
+    const std::size_t count = bytes.read(buffer.subspan(filled));
+    if (count == 0) break;
+    filled += count;
+  }
+  return filled;
+}
+
 std::unique_ptr<Source> as_utf8(Source& bytes) { return std::make_unique<Utf8Source>(bytes); }
 
 }  // namespace berth

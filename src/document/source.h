@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <memory>
 #include <span>
+#include <string>
 #include <string_view>
 
 namespace berth {
@@ -23,6 +24,22 @@ class StringSource final : public Source {
  private:
   std::string_view left_;
 };
+
+// Lets the first bytes of another source be looked at before they are read.
+class Lookahead final : public Source {
+ public:
+  explicit Lookahead(Source& bytes) : bytes_(bytes) {}
+  // Only before the first read.
+  bool starts_with(std::string_view mark);
+  std::size_t read(std::span<char> buffer) override;
+
+ private:
+  Source& bytes_;
+  std::string head_;
+};
+
+// Reads until the buffer is full or the source ends, and returns how much there was.
+std::size_t read_fully(Source& bytes, std::span<char> buffer);
 
 // The bytes as UTF-8, whichever Unicode encoding their byte order mark announces.
 std::unique_ptr<Source> as_utf8(Source& bytes);

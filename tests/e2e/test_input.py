@@ -89,6 +89,9 @@ FORMS = {
     "bundle.tar": archive(BUNDLE, "w"),
     "bundle.tar.xz": archive(BUNDLE, "w:xz"),
     "bundle.zip": zipped(BUNDLE),
+    "signed.tar": archive(BUNDLE, "w") + b"a signature\n",
+    "twice.json.gz.gz": gzip.compress(gzip.compress(PLAIN.encode())),
+    "padded.json.gz": (bytes(99)).join(gzip.compress(t.encode()) for t in (PLAIN[:50], PLAIN[50:])),
 }
 
 
@@ -194,6 +197,11 @@ def damaged_files():
     tar = archive(parts, "w")
     second = tar.index(b"pods.json")
 
+    third = archive(parts | {"more.json": PLAIN}, "w")
+
+    def packed(by):
+        return [by.compress(text.encode()) for text in parts.values()]
+
     def more_cpu(data):
         assert b'"cpu": "12"' in data
         return data.replace(b'"cpu": "12"', b'"cpu": "92"')
@@ -208,6 +216,12 @@ def damaged_files():
         "between members.tar": tar[:second],
         "between members.tar.gz": gzip.compress(tar[:second]),
         "between members.zip": zipped(parts).partition(b"pods.json")[0][:-30],
+        "second member.json.gz": packed(gzip)[0] + b"X" + packed(gzip)[1][1:],
+        "second stream.json.bz2": packed(bz2)[0] + b"X" + packed(bz2)[1][1:],
+        "appended.json.gz": packed(gzip)[0] + parts["pods.json"].encode(),
+        "second member.zip": b"XX\3\4".join(zipped(parts).rsplit(b"PK\3\4", 1)),
+        "zeroed header.tar": third[:second] + bytes(512) + third[second + 512 :],
+        "zeroed last header.tar": tar[:second] + bytes(512) + tar[second + 512 :],
         "header.tar": tar[:second] + b"X" + tar[second + 1 :],
     }
 
@@ -217,6 +231,8 @@ def test_a_damaged_file_is_not_believed(berth, tmp_path, name):
     (tmp_path / name).write_bytes(damaged_files()[name])
     result = berth("nodes", "-f", tmp_path / name)
     assert result.code == 2 and name in result.err and "cut off or damaged" in result.err
+    piped = berth("nodes", "-f", "-", stdin=damaged_files()[name])
+    assert piped.code == 2 and "cut off or damaged" in piped.err
 
 
 def test_a_damaged_file_in_a_folder_is_not_taken_for_some_other_file(berth, tmp_path):
