@@ -3,10 +3,13 @@
 EXTREMES_SEED chooses another sample of the generated objects, and EXTREMES_SHARE=1 takes them all.
 """
 
+import json
 import os
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from control_plane import program
 from extremes import WILD, bulky_objects, odd_objects
 from kube_calls import eventually, node, pod
 from running import cluster, installed, start  # noqa: F401
@@ -68,6 +71,25 @@ def test_huge_requests_fill_a_node_until_the_last_has_gone(cluster, start):
     cluster.delete("Pod", "c")
     assert cluster.bound("modest") == WILD
     assert scheduler.books(WILD)["requested"] == {"memory": 2**30}
+
+
+@pytest.mark.parametrize("fields", [b'{"f:a":' * 300 + b"{}" + b"}" * 300, b'{"f:\xff":{}}'])
+def test_managed_fields_may_hold_any_json(cluster, start, berth, fields):
+    entry = {"manager": "m", "operation": "Update", "apiVersion": "v1", "fieldsType": "FieldsV1"}
+    odd = pod("odd", nodeName=WILD)
+    odd["metadata"]["managedFields"] = [entry | {"fieldsV1": "FIELDS"}]
+    cluster.create(node(WILD))
+    scheduler = start()
+    body = json.dumps(odd).encode().replace(b'"FIELDS"', fields)
+    create = f"--kubeconfig={cluster.plane.kubeconfig} create --raw {cluster.path('Pod')} -f -"
+    sent = subprocess.run([program("kubectl"), *create.split()], input=body, capture_output=True)
+    assert fields in sent.stdout
+    try:
+        assert_a_newcomer_is_served(cluster)
+        assert scheduler.holders(WILD) == {"odd": "bound"}
+        assert_all_is_read(cluster, scheduler, berth)
+    finally:
+        cluster.patch("Pod", "odd", {"metadata": {"managedFields": [{}]}})
 
 
 def test_bulky_objects_leave_the_others_alone(cluster, start, berth):

@@ -156,6 +156,23 @@ def test_a_list_after_410_drops_what_has_vanished(cluster, proxy, start):
     assert cluster.bound("next") == "a" and not answers
 
 
+def test_an_event_that_cannot_be_parsed_is_not_asked_for_again(cluster, proxy, start):
+    def garble(call):
+        version = call.path.partition("resourceVersion=")[2].partition("&")[0]
+        if call.is_pod_watch() and version == (garbled or [version])[0]:
+            garbled.append(version)
+            call.answer = b"[[[\n"
+            return 200
+
+    garbled = []
+    proxy.intercept = garble
+    cluster.create(node("a"))
+    start(server=proxy.url)
+    eventually(lambda: garbled)
+    cluster.create(pod("after"))
+    assert cluster.bound("after") == "a"
+
+
 def test_a_new_leader_does_not_trust_its_watch(cluster, proxy, start):
     cluster.create(node("a"))
     first = start(elect=True)

@@ -8,6 +8,7 @@
 #include <limits>
 
 #include "base/text.h"
+#include "document/bracket_scanner.h"
 #include "http/url.h"
 #include "kube/client/exec_plugin.h"
 
@@ -25,13 +26,30 @@ Call collection_call(const Kind& kind, std::string_view field_selector,
   return {.path = path_of(kind) + "?" + http::format_query(query)};
 }
 
+// berth has no use for them, and they are the one place where a tenant can store JSON of any depth
+// and with any bytes in it. Quotes within a string are escaped, so the key cannot be found in one.
+std::string without_managed_fields(std::string_view text) {
+  constexpr std::string_view kKey = R"("managedFields":[)";
+  std::string kept;
+  for (std::size_t at = 0; (at = text.find(kKey)) != text.npos;) {
+    const std::size_t list = at + kKey.size() - 1;
+    const std::size_t length = BracketScanner().feed(text.substr(list));
+    if (length == BracketScanner::kNotYet) break;
+    const bool is_key = at != 0 && (text[at - 1] == ',' || text[at - 1] == '{');
+    kept += text.substr(0, list + 1);
+    text.remove_prefix(is_key ? list + length - 1 : list + 1);
+  }
+  return kept += text;
+}
+
 Value parse_answer(JsonParser& parser, std::string_view text, const Kind& kind) try {
-  const Value answer = parser.parse(text);
+  const Value answer = parser.parse(without_managed_fields(text));
   answer.require(answer.has("object") ? "type" : "metadata");
   return answer;
 } catch (const InputError& error) {
-  throw ServerError(fmt::format("what the server sent for {} is not of the Kubernetes API: {}",
-                                kind.resource, error.what()));
+  throw ApiError(ApiError::kGarbled,
+                 fmt::format("what the server sent for {} is not of the Kubernetes API: {}",
+                             kind.resource, error.what()));
 }
 
 // A file may be in the middle of being replaced, and what it held lasts a while yet.

@@ -35,6 +35,9 @@ std::optional<std::chrono::seconds> retry_after(const http::Response& response);
 // The server answered, but not with success.
 class ApiError : public ServerError {
  public:
+  // In place of a status, for an answer that cannot be parsed.
+  static constexpr int kGarbled = -1;
+
   ApiError(int code, const std::string& message) : ServerError(message), status(code) {}
   int status;
 };

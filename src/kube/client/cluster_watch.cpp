@@ -124,7 +124,8 @@ class ClusterWatch::Follower {
   } catch (const ApiError& error) {
     // The server has forgotten the version, or has been restored to a time before it.
     const bool is_lost = !version_.empty() && (error.status == 410 || error.status == 504);
-    if (is_lost) version_.clear();
+    // Or the same event would come again for good.
+    if (is_lost || error.status == ApiError::kGarbled) version_.clear();
     back_off(error.what(), is_lost ? LogLevel::kDebug : LogLevel::kWarning);
   } catch (const std::exception& error) {
     back_off(error.what(), LogLevel::kWarning);
