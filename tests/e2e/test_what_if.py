@@ -410,6 +410,17 @@ class TestAddNodes:
         answer = ask("what-if add-nodes --like a", *self.FULL, node("b", "1", zone="b"), web)
         assert (answer["nodes"], len(answer["stillPending"])) == (1, 3)
 
+    def test_copies_have_migrated_the_plugins_that_their_model_has(self):
+        migrated = {"storage.alpha.kubernetes.io/migrated-plugins": "kubernetes.io/aws-ebs"}
+        drivers = thing("CSINode", "a", "storage.k8s.io/v1")
+        drivers["metadata"]["annotations"] = migrated
+        disk = {"awsElasticBlockStore": {"volumeID": "vol-1"}}
+        volume = thing("PersistentVolume", "old", labels={ZONE: "a"}, spec=disk)
+        claim = thing("PersistentVolumeClaim", "old", spec={"volumeName": "old"})
+        db = pod("db", volumes=[{"name": "v", "persistentVolumeClaim": {"claimName": "old"}}])
+        answer = ask("what-if add-nodes --like a", *self.FULL, drivers, volume, claim, db)
+        assert answer["stillPending"] == ["default/db"]  # The model lacks the driver's zone label.
+
     def test_no_node_helps_a_pod_that_a_quota_refuses(self):
         answer = ask("what-if add-nodes --like a", *self.FULL, quota({"pods": "1"}), pod("one"))
         assert answer["nodes"] == 0

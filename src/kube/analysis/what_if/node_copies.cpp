@@ -74,7 +74,7 @@ HostId NodeCopier::add_node(const Symbol& name) {
   node.labels.set(kHostnameLabel, name);
   const HostId host = cluster_.put(std::move(node));
   if (const auto* drivers = cluster_.catalog().find<CsiNode>(model_.name)) {
-    cluster_.put(Object(CsiNode{{{}, name}, drivers->limits}));
+    cluster_.put(Object(CsiNode{{{}, name}, drivers->limits, drivers->migrated_plugins}));
   }
   for (Pod pod : fixtures_) {
     pod.name += "-" + name.str();
