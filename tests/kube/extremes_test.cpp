@@ -147,6 +147,32 @@ TEST_F(ManyTerms, CountOnceANodeGetsTheirTopologyKey) {
   EXPECT_FALSE(engine_.decide(plain()).host);
 }
 
+TEST_F(ManyTerms, PastTheBudgetOfLinksStillFollowTheCluster) {
+  std::vector<PodId> pods;
+  for (int i = 0; i < 200; ++i) {
+    Pod pod = plain();
+    pod.labels =
+        edited(pod.labels, [&](Labels& labels) { labels.set(Symbol("own"), Symbol(pod.name)); });
+    cluster_.bind(pods.emplace_back(cluster_.put(pod)), host_);
+  }
+  SetPool sets(cluster_.ledger().room());
+  NodeIndex nodes(cluster_, sets);
+  PodIndex index(cluster_, nodes);
+  std::vector<const GroupCounts*> counts;
+  const Pod bulky = with_terms(/*has_own_keys=*/false);
+  for (const AffinityTerm& term : *bulky.spec->pod_affinity) {
+    counts.push_back(&index.count(term.query, nodes.each_host()));
+  }
+  cluster_.update(pods[0], [](Pod& pod) {
+    pod.labels =
+        edited(pod.labels, [](Labels& labels) { labels.set(Symbol("w5999"), Symbol("a")); });
+  });
+  cluster_.remove(pods[1]);
+  index.refresh(pods[0]);
+  index.refresh(pods[1]);
+  for (int i = 0; i < kTerms; ++i) ASSERT_EQ(counts[i]->on(host_), i == 5999 ? 198 : 199) << i;
+}
+
 TEST_F(ManyTerms, AreRefusedByNameIfCountingThemWouldHoldUpTheOthers) {
   const Pod bulky = with_terms(/*has_own_keys=*/false);
   EXPECT_EQ(engine_.decide(bulky).status, Status::kScheduled);

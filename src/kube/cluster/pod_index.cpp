@@ -6,6 +6,7 @@ namespace berth::kube {
 namespace {
 
 bool selects_namespace(const Selector& selector, const Symbol& ns, const Catalog& catalog) {
+  if (selector.empty()) return true;
   if (const auto* known = catalog.find<Namespace>(ns)) return selector.matches(known->labels);
   Labels implied;
   implied.set(kNamespaceLabel, ns);
@@ -91,13 +92,18 @@ void PodIndex::suppose(const Pod& pod, HostId host, std::int32_t change) {
 // `terminating` is nothing for a supposed pod, which counts in any case.
 void PodIndex::post(const Cohort& cohort, const PodSpec& spec, HostId host,
                     std::optional<bool> terminating, std::int32_t change) {
-  costs_.upkeep += cohort.selections.size();
-  for (const Selection* selection : cohort.selections) {
-    for (const std::unique_ptr<Counter>& counter : selection->counters) {
+  const auto post_to = [&](const Selection& selection) {
+    for (const std::unique_ptr<Counter>& counter : selection.counters) {
       if (!terminating ? counter->covers(host) : counter->takes(host, *terminating)) {
         counter->counts.add(host, change);
       }
     }
+  };
+  costs_.upkeep += cohort.selections.size() + unlinked_.size();
+  for (const Selection* selection : cohort.selections) post_to(*selection);
+  for (const Selection* selection : unlinked_) {
+    if (matches(*selection->query, cohort.ns, *cohort.labels, cluster_.catalog()))
+      post_to(*selection);
   }
   for (const AffinityTerm& term : *spec.pod_affinity) carriers_of(term).counts.add(host, change);
   if (tokens_) post_tokens(cohort.ns, spec, host, change);
@@ -145,23 +151,31 @@ const GroupCounts& PodIndex::count(const Interned<PodQuery>& query, const HostGr
   }
   Counter& counter = *selection.counters.emplace_back(
       std::make_unique<Counter>(Counter{counting, scope, GroupCounts(domains)}));
-  for (const Cohort* cohort : selection.cohorts) {
+  // A host is added once, however many of the pods it has.
+  std::vector<HostId> hosts;
+  pods_by_host_.resize(cluster_.ledger().room());
+  for (const Cohort* cohort : cohorts_of(selection)) {
     costs_.outlay += cohort->members.size();
     for (const PodId member : cohort->members) {
       const Record& record = records_[index(member)];
-      if (counter.takes(record.host, record.terminating)) counter.counts.add(record.host, 1);
+      if (counter.takes(record.host, record.terminating) &&
+          pods_by_host_[index(record.host)]++ == 0) {
+        hosts.push_back(record.host);
+      }
     }
   }
+  for (const HostId host : hosts)
+    counter.counts.add(host, std::exchange(pods_by_host_[index(host)], 0));
   return counter.counts;
 }
 
 std::size_t PodIndex::steps_to_count(const PodQuery& query) {
-  constexpr std::size_t kStepsToLink = 4;
+  constexpr std::size_t kStepsToMatch = 2;
   // The buckets that this makes stay.
   costs_.held += weight_of(query);
   std::size_t cohorts = 0;
   for (const Bucket* bucket : buckets_for(query)) cohorts += bucket->cohorts.size();
-  return cohorts == 0 ? 0 : cohorts * (kStepsToLink + records_.size() / cohorts_.size());
+  return cohorts == 0 ? 0 : cohorts * (kStepsToMatch + records_.size() / cohorts_.size());
 }
 
 PodIndex::Cohort& PodIndex::cohort_of(const Pod& pod) {
@@ -180,16 +194,38 @@ PodIndex::Cohort& PodIndex::cohort_of(const Pod& pod) {
 }
 
 PodIndex::Selection& PodIndex::selection_of(const Interned<PodQuery>& query) {
+  constexpr std::size_t kFewCohorts = 64;
+  constexpr std::size_t kFreeLinks = std::size_t{1} << 20;
+  constexpr std::size_t kLinksPerPod = 64;
   Selection*& known = selections_by_query_[&*query];
   if (known != nullptr) return *known;
   known = &selections_.emplace_back(Selection{query});
   costs_.held += weight_of(*query);
-  for (Bucket* bucket : buckets_for(*query)) {
+  const std::vector<Bucket*> buckets = buckets_for(*query);
+  std::size_t candidates = 0;
+  for (const Bucket* bucket : buckets) candidates += bucket->cohorts.size();
+  if (candidates > kFewCohorts && links_ > kFreeLinks + kLinksPerPod * records_.size()) {
+    known->is_linked = false;
+    return *unlinked_.emplace_back(known);
+  }
+  for (Bucket* bucket : buckets) {
     bucket->selections.push_back(known);
     costs_.outlay += bucket->cohorts.size();
     for (Cohort* cohort : bucket->cohorts) link_if_matching(*known, *cohort);
   }
   return *known;
+}
+
+std::vector<PodIndex::Cohort*> PodIndex::cohorts_of(const Selection& selection) {
+  if (selection.is_linked) return selection.cohorts;
+  std::vector<Cohort*> found;
+  for (const Bucket* bucket : buckets_for(*selection.query)) {
+    for (Cohort* cohort : bucket->cohorts) {
+      if (matches(*selection.query, cohort->ns, *cohort->labels, cluster_.catalog()))
+        found.push_back(cohort);
+    }
+  }
+  return found;
 }
 
 PodIndex::Carriers& PodIndex::carriers_of(const AffinityTerm& term) {
@@ -293,8 +329,9 @@ PodIndex::Bucket& PodIndex::bucket_at(const Anchor& anchor, const Symbol& ns, co
   return buckets_[{anchor, anchor.namespaced ? ns : Symbol(), value}];
 }
 
-void PodIndex::link_if_matching(Selection& selection, Cohort& cohort) const {
+void PodIndex::link_if_matching(Selection& selection, Cohort& cohort) {
   if (!matches(*selection.query, cohort.ns, *cohort.labels, cluster_.catalog())) return;
+  ++links_;
   selection.cohorts.push_back(&cohort);
   cohort.selections.push_back(&selection);
 }

@@ -116,6 +116,7 @@ class PodIndex {
   };
   struct Selection {
     Interned<PodQuery> query;
+    bool is_linked = true;
     std::vector<Cohort*> cohorts;
     absl::InlinedVector<std::unique_ptr<Counter>, 2> counters;
   };
@@ -156,7 +157,8 @@ class PodIndex {
   absl::InlinedVector<Bucket*, 4> buckets_of(const Cohort& cohort);
   void use_anchor(const Anchor& anchor);
   Bucket& bucket_at(const Anchor& anchor, const Symbol& ns, const Symbol& value);
-  void link_if_matching(Selection& selection, Cohort& cohort) const;
+  void link_if_matching(Selection& selection, Cohort& cohort);
+  std::vector<Cohort*> cohorts_of(const Selection& selection);
   void drop(PodId id);
   void post(const Cohort& cohort, const PodSpec& spec, HostId host, std::optional<bool> terminating,
             std::int32_t change);
@@ -171,6 +173,10 @@ class PodIndex {
   absl::flat_hash_map<const PodQuery*, Selection*> selections_by_query_;
   // The last one looked up: a pod is counted right after it is decided.
   Cohort* recent_ = nullptr;
+  // Links take memory for each pair. Past a budget, a query about many cohorts gets none, and is
+  // matched anew against each pod that is counted.
+  std::size_t links_ = 0;
+  std::vector<Selection*> unlinked_;
   std::deque<Term> terms_;
   absl::flat_hash_map<
       std::tuple<const PodQuery*, const Topology*, AffinityTerm::Kind, std::int32_t>, Carriers*>
@@ -180,6 +186,8 @@ class PodIndex {
   absl::flat_hash_set<Anchor> anchors_;
   absl::node_hash_map<std::tuple<Anchor, Symbol, Symbol>, Bucket> buckets_;
   Costs costs_;
+  // All 0 between calls.
+  std::vector<std::int32_t> pods_by_host_;
   bool reads_namespace_labels_ = false;
   std::optional<absl::flat_hash_map<Token, GroupCounts>> tokens_;
 };
