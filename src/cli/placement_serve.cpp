@@ -51,9 +51,7 @@ std::string tidy_prefix(std::string prefix) {
 std::unique_ptr<placement::Authenticator> choose_authenticator(const ServeOptions& options,
                                                                const openstack::ConfigFile& config,
                                                                const http::Address& address) {
-  // The option was once in [DEFAULT].
-  const openstack::ConfigSection section =
-      config[config["api"].text("auth_strategy") ? "api" : "default"];
+  const openstack::ConfigSection section = config["api"];
   const std::string strategy =
       options.auth.empty() ? section.text("auth_strategy").value_or("keystone") : options.auth;
   if (strategy == "noauth2") {

@@ -10,6 +10,7 @@ import sys
 import pytest
 from conftest import BERTH, ROOT
 from placement_calls import Api
+from reference_placement import ReferencePlacement
 from servers import BerthPlacement
 
 POLICY = '"placement:usages": "!"\n'
@@ -136,6 +137,16 @@ def check(berth, folder, files):
             "own/placement.conf": "[DEFAULT]\nat = @\n[oslo_policy]\npolicy_file = $at/mine.yaml\n",
             "mine.yaml": POLICY,
         },
+        {"own/placement.conf": "[DEFAULT]\npolicy_file = mine.yaml\n", "own/mine.yaml": POLICY},
+        {
+            "own/placement.conf": "[DEFAULT]\npolicy_dirs = old\n[oslo_policy]\npolicy_dirs = new",
+            "own/old/rules": POLICY,
+        },
+        {
+            "own/placement.conf": "[oslo_policy]\npolicy_file = absent.yaml\n",
+            "own/placement.conf.d/p.conf": "[DEFAULT]\npolicy_file = mine.yaml\n",
+            "own/mine.yaml": POLICY,
+        },
         {".placement/policy.yaml": POLICY},
         {".placement/policy.d/a.yaml": POLICY},
     ],
@@ -143,6 +154,34 @@ def check(berth, folder, files):
 def test_no_policy_that_placement_would_load_is_missed(berth, tmp_path, files):
     refused = check(berth, tmp_path, files)
     assert refused.code == 2 and "placement:usages" in refused.err
+
+
+@pytest.mark.parametrize("option, name", [("policy_file", "p/rules.yaml"), ("policy_dirs", "p")])
+def test_a_policy_under_a_deprecated_name_binds_placement_and_stops_berth(
+    berth, tmp_path, option, name
+):
+    files = {"own/placement.conf": f"[DEFAULT]\n{option} = @/{name}", "p/rules.yaml": POLICY}
+    refused = check(berth, tmp_path, files)
+    assert refused.code == 2 and "placement:usages" in refused.err
+    with ReferencePlacement(options={f"DEFAULT.{option}": f"{tmp_path}/{name}"}) as real:
+        assert Api(real.url).call("GET", "/usages?project_id=a").status == 403
+
+
+@pytest.mark.parametrize(
+    "first, second",
+    [
+        ("[api]\nauth_strategy = noauth2", "[DEFAULT]\nauth_strategy = keystone"),
+        ("", "[api]\nauth_strategy = keystone\n[DEFAULT]\nauth_strategy = noauth2"),
+    ],
+)
+def test_a_deprecated_name_wins_only_from_a_later_file(berth, tmp_path, first, second):
+    write(tmp_path, {"1.conf": naming("db") + first, "2.conf": second})
+    flags, env = [f"--config-dir={tmp_path}"], {"HOME": str(tmp_path)}
+    script = ASK_PLACEMENT.replace("placement_database.connection", "api.auth_strategy")
+    chosen = subprocess.check_output([sys.executable, "-c", script, *flags], env=os.environ | env)
+    assert json.loads(chosen) == "keystone"
+    refused = berth("placement", "serve", "--check", *flags, env=env)
+    assert refused.code == 2 and "checked with Keystone" in refused.err
 
 
 def test_a_policy_of_something_else_in_the_home_folder_is_no_obstacle(berth, tmp_path):

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <cctype>
 #include <cstdlib>
 
@@ -13,6 +14,39 @@
 
 namespace berth::openstack {
 namespace {
+
+struct Renaming {
+  std::string_view section;  // Empty for a login, which may be in any section.
+  std::string_view option;
+  std::string_view old_section;
+  std::string_view old_option;
+};
+
+// Of the options that berth reads, those that have a `deprecated_group` or `deprecated_name`.
+constexpr auto kRenamings = std::to_array<Renaming>({
+    {"api", "auth_strategy", "default", "auth_strategy"},
+    {"oslo_policy", "policy_file", "default", "policy_file"},
+    {"oslo_policy", "policy_dirs", "default", "policy_dirs"},
+    {"keystone_authtoken", "www_authenticate_uri", "keystone_authtoken", "auth_uri"},
+    {"", "username", "", "user-name"},
+    {"", "username", "", "user_name"},
+    {"", "project_id", "", "tenant-id"},
+    {"", "project_id", "", "tenant_id"},
+    {"", "project_name", "", "tenant-name"},
+    {"", "project_name", "", "tenant_name"},
+});
+
+// Each section and name under which an option may be set. Within a file, the earlier wins.
+std::vector<std::pair<std::string, std::string>> spellings(std::string_view section,
+                                                           std::string_view option) {
+  std::vector<std::pair<std::string, std::string>> names;
+  names.emplace_back(section, option);
+  for (const Renaming& one : kRenamings) {
+    if (one.option != option || !(one.section.empty() || one.section == section)) continue;
+    names.emplace_back(one.section.empty() ? section : one.old_section, one.old_option);
+  }
+  return names;
+}
 
 // Takes `name` or `{name}` off what follows a dollar sign. Empty if neither is there.
 std::string_view take_reference(std::string_view& text) {
@@ -105,6 +139,7 @@ void ConfigFile::parse(const std::string& name, std::string_view text) {
   std::optional<std::string> section;
   Setting* open = nullptr;  // An indented line continues it.
   std::size_t number = 0;
+  ++files_read_;
   while (!text.empty()) {
     const std::string_view raw = take_line(text);
     const std::string place = fmt::format("{}:{}", name, ++number);
@@ -130,7 +165,7 @@ void ConfigFile::parse(const std::string& name, std::string_view text) {
       throw InputError(place + ": an option must come after a [section]");
     } else {
       open = &settings_[{*section, std::string(trim(line.substr(0, sign)))}].emplace_back(
-          Setting{std::string(unquoted(trim(line.substr(sign + 1)))), place});
+          Setting{std::string(unquoted(trim(line.substr(sign + 1)))), place, files_read_});
     }
   }
 }
@@ -139,8 +174,14 @@ std::vector<ConfigFile::Setting> ConfigFile::find(std::string_view section,
                                                   std::string_view option) const {
   const std::string variable = upper_case(fmt::format("OS_{}__{}", section, option));
   if (const char* const value = std::getenv(variable.c_str())) return {{value, variable}};
-  const auto found = settings_.find({std::string(section), std::string(option)});
-  return found == settings_.end() ? std::vector<Setting>() : found->second;
+  std::vector<Setting> all;
+  for (const auto& key : spellings(section, option)) {
+    const auto found = settings_.find(key);
+    if (found != settings_.end())
+      all.insert(all.begin(), found->second.begin(), found->second.end());
+  }
+  std::ranges::stable_sort(all, {}, &Setting::file);
+  return all;
 }
 
 // No message quotes a name, which might be the end of a password.

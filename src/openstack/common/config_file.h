@@ -40,7 +40,8 @@ class ConfigSection {
 
 // Files in the format of oslo.config. Of two settings of one option the later wins, and the
 // variable OS_SECTION__OPTION wins over both. In a value, `$option` and `${section.option}` stand
-// for the values of those, and `$$` and `\$` for a dollar sign.
+// for the values of those, and `$$` and `\$` for a dollar sign. An option is found under its
+// deprecated names too.
 class ConfigFile {
  public:
   explicit ConfigFile(const std::vector<std::string>& paths);
@@ -54,16 +55,18 @@ class ConfigFile {
   struct Setting {
     std::string value;
     std::string place;
+    std::size_t file = 0;  // Counts up in the order of reading.
   };
 
   void parse(const std::string& name, std::string_view text);
-  // In the order read.
+  // Under its deprecated names too. The last is the one that wins.
   std::vector<Setting> find(std::string_view section, std::string_view option) const;
   // `steps` counts the options that have been looked up for one value.
   std::string expand(std::string_view section, const Setting& setting, int& steps) const;
 
   // By section and option.
   std::map<std::pair<std::string, std::string>, std::vector<Setting>> settings_;
+  std::size_t files_read_ = 0;
 };
 
 }  // namespace berth::openstack

@@ -19,21 +19,13 @@ std::string token_in(const http::Request& request, std::string_view header) {
   return std::string(request.headers.find(header).value_or(""));
 }
 
-// The login may be in a section of its own, and under the names that keystoneauth had before.
+// The login may be in a section of its own.
 openstack::AuthOptions login_options(const openstack::ConfigFile& config) {
   const ConfigSection own = config["keystone_authtoken"];
   const ConfigSection login =
       config[openstack::lower_case(own.text("auth_section").value_or("keystone_authtoken"))];
   return [own, login](std::string_view option) {
-    static const std::multimap<std::string_view, std::string_view> older{
-        {"username", "user_name"},
-        {"username", "user-name"},
-        {"project_name", "tenant_name"},
-        {"project_id", "tenant_id"}};
-    std::optional<std::string> value = login.text(option);
-    for (auto [name, end] = older.equal_range(option); name != end && !value; ++name) {
-      value = login.text(name->second);
-    }
+    const std::optional<std::string> value = login.text(option);
     return value ? value : own.text(option);
   };
 }
@@ -52,8 +44,7 @@ class TokenChecker : public Authenticator {
  public:
   TokenChecker(const ConfigSection& options, const openstack::AuthOptions& login)
       : keystone_(login, read_patience(options)),
-        public_url_(options.text("www_authenticate_uri")
-                        .value_or(options.text("auth_uri").value_or(*login("auth_url")))),
+        public_url_(options.text("www_authenticate_uri").value_or(*login("auth_url"))),
         cache_time_(options.integer("token_cache_time").value_or(300)),
         service_type_(options.text("service_type").value_or("")),
         service_roles_(
