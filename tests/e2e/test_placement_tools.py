@@ -1,7 +1,9 @@
 """`berth placement copy` and `audit`, against the real service and ours."""
 
 import contextlib
+import http.server
 import json
+import shlex
 import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -184,6 +186,109 @@ def test_a_damaged_backup_erases_nothing(berth, real, ours, other, tmp_path):
         refused = copy(berth, SimpleNamespace(url=saved), ours, *flags)
         assert refused.code == 2 and "not a whole backup" in refused.err
     assert contents(ours.url) == before
+
+
+@contextlib.contextmanager
+def relayed(service, intercept):
+    """The service behind a proxy. `intercept(method, path)` may answer with a status of its own."""
+
+    class Relay(http.server.BaseHTTPRequestHandler):
+        def relay(self):
+            body = self.rfile.read(int(self.headers.get("content-length", 0))) or None
+            status, raw = intercept(self.command, self.path), b""
+            if not status:
+                version = self.headers["openstack-api-version"].split()[1]
+                with contextlib.closing(Api(service.url)) as api:
+                    reply = api.call(self.command, self.path, body, version)
+                status, raw = reply.status, reply.raw
+            self.send_response(status)
+            self.send_header("content-length", str(len(raw)))
+            self.end_headers()
+            self.wfile.write(raw)
+
+        do_GET = do_PUT = do_POST = do_DELETE = relay
+
+        def log_message(self, *_):
+            pass
+
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Relay) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        try:
+            yield SimpleNamespace(url=f"http://127.0.0.1:{server.server_port}")
+        finally:
+            server.shutdown()
+
+
+@pytest.fixture(scope="module", params=["berth", "real"])
+def either(request):
+    with BerthPlacement(BERTH) if request.param == "berth" else ReferencePlacement() as service:
+        yield service
+
+
+@pytest.mark.parametrize("write", ["grow", "remake", "claim", "restock", "rename", "aggregate"])
+def test_a_write_during_the_erase_is_kept(berth, other, either, tmp_path, write):
+    api, aggregate = Api(either.url), new_uuid()
+    host = api.add_provider(new_uuid(), VCPU=99)
+    here = f"/resource_providers/{host}"
+    first, last, new = sorted(new_uuid() for _ in range(3))
+    for consumer in (first, last):
+        api.claim(consumer, host, VCPU=1)
+
+    def remake():
+        api.expect("DELETE", f"/allocations/{last}")
+        api.claim(last, host, VCPU=50)
+
+    def holds(consumer):
+        return api.part(host, "allocations")[consumer]["resources"] == {"VCPU": 50}
+
+    # Just before which write of the copy it lands, the write itself, and whether it is there.
+    moment, land, is_kept = {
+        "grow": (last, lambda: api.claim(last, host, 1, VCPU=50), lambda: holds(last)),
+        "remake": (first, remake, lambda: holds(last)),
+        "claim": (last, lambda: api.claim(new, host, VCPU=50), lambda: holds(new)),
+        "restock": (
+            host,
+            lambda: api.put(host, inventories={"VCPU": {"total": 7}}),
+            lambda: api.part(host, "inventories")["VCPU"]["total"] == 7,
+        ),
+        "rename": (
+            last,
+            lambda: api.expect("PUT", here, {"name": aggregate}),
+            lambda: api.expect("GET", here)["name"] == aggregate,
+        ),
+        "aggregate": (
+            last,
+            lambda: api.expect("PUT", f"{here}/aggregates", [aggregate], "1.18"),
+            lambda: api.part(host, "aggregates") == [aggregate],
+        ),
+    }[write]
+    pending = [land]
+
+    def intercept(method, path):
+        if method != "GET" and moment in path and pending:
+            pending.pop()()
+
+    with relayed(either, intercept) as target:
+        stopped = copy(berth, other, target, "--overwrite", "--backup", tmp_path / "saved")
+    assert stopped.code == 3 and "Verified" not in stopped.out and is_kept()
+    for words in ("written to after it was saved", "half erased", f"--from {tmp_path}/saved"):
+        assert words in stopped.err.splitlines()[-1]
+
+
+def test_a_failed_write_ends_with_the_command_that_undoes_it(berth, real, other, tmp_path):
+    before, failures = contents(other.url)[0], [500]
+
+    def intercept(method, path):
+        return (
+            failures.pop() if path.endswith("/aggregates") and method == "PUT" and failures else 0
+        )
+
+    with relayed(other, intercept) as target:
+        failed = copy(berth, real, target, "--overwrite", "--backup", tmp_path / "it's saved")
+        assert failed.code == 3 and "gave 500" in failed.err and "half written" in failed.err
+        command = shlex.split(failed.err.split("To put that back: berth ")[1])
+        subprocess.run([BERTH, *command], cwd=tmp_path, check=True)
+    assert contents(other.url)[0] == before
 
 
 def test_a_missing_standard_name_stops_the_copy_before_it_writes(berth, ours):

@@ -84,7 +84,7 @@ void Client::fail(std::string_view method, const std::string& path,
   }
   throw Refused(
       fmt::format("{} {}{} gave {}: {}", method, name_, path, response.status, complaint.detail),
-      complaint.code);
+      response.status, complaint.code);
 }
 
 bool Client::find(const std::string& path, const std::function<void(Value)>& read) {
@@ -125,6 +125,21 @@ std::optional<Complaint> Client::claim(const std::vector<Consumer>& consumers) {
   if (response.status == 409) return read_complaint(response);
   if (response.status != 204) fail("POST", "/allocations", response);
   return std::nullopt;
+}
+
+void Client::release(const Consumer& consumer, Generation expected) {
+  Writer out;
+  write_allocations(out.begin_object(), {});
+  out.field("project_id", consumer.project.str()).field("user_id", consumer.user.str());
+  out.field("consumer_generation", number(expected));
+  const std::string path = consumer_path(consumer.uuid);
+  const http::Response response =
+      send("PUT", path, out.end_object().take(), std::min(minor_, kLastWithoutTypes));
+  if (response.status != 204) fail("PUT", path, response);
+}
+
+std::string consumer_path(const Uuid& consumer) {
+  return fmt::format("/allocations/{}", consumer.str());
 }
 
 std::string provider_path(const Uuid& provider, std::string_view part) {

@@ -22,9 +22,10 @@ struct Complaint {
 // The service has understood, and said no.
 class Refused : public ServerError {
  public:
-  Refused(const std::string& message, std::string its_code)
-      : ServerError(message), code(std::move(its_code)) {}
+  Refused(const std::string& message, int its_status, std::string its_code)
+      : ServerError(message), status(its_status), code(std::move(its_code)) {}
 
+  int status;
   std::string code;
 };
 
@@ -48,6 +49,8 @@ class Client {
   // Gives these consumers their allocations, all or none. They must be new, and all with a type or
   // all without. Returns the complaint if the answer is 409.
   std::optional<Complaint> claim(const std::vector<Consumer>& consumers);
+  // Takes all from a consumer. Throws Refused if its generation is no longer the one given.
+  void release(const Consumer& consumer, Generation expected);
 
  private:
   http::Response send(std::string_view method, const std::string& path, std::string body,
@@ -63,6 +66,7 @@ class Client {
   int minor_ = 0;
 };
 
+std::string consumer_path(const Uuid& consumer);
 std::string provider_path(const Uuid& provider, std::string_view part = {});
 
 // Calls `work` with each number below `count`, several at a time. Rethrows the first exception.

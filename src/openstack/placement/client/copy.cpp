@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cctype>
 #include <ranges>
 
 #include "base/text.h"
@@ -77,17 +78,6 @@ void check_target_can_hold(const Change& source, Client& to) {
   }
 }
 
-void erase(const Change& records, Client& to) {
-  for (const auto& [uuid, consumer] : records.consumers) {
-    to.write("DELETE", fmt::format("/allocations/{}", uuid.str()));
-  }
-  const Cloud cloud = indexed(records);
-  const std::vector<HostId> hosts = parents_first(cloud);
-  for (const HostId host : std::views::reverse(hosts)) {
-    to.write("DELETE", provider_path(cloud.provider(host).uuid));
-  }
-}
-
 // Inventories that take the provider's allocations, even where its own have since shrunk.
 Inventories with_room(const Cloud& cloud, HostId host) {
   const Provider& provider = cloud.provider(host);
@@ -110,6 +100,45 @@ void put_part(Client& to, const Uuid& provider, std::string_view part, Generatio
   write(out.begin_object().field("resource_provider_generation", number(generation)));
   to.write("PUT", provider_path(provider, part), out.end_object().take());
   generation = next(generation);
+}
+
+// Calls `remove` with the record's generation, provided that the record is still as it was saved.
+// A generation alone would not tell: it starts again when a consumer is made anew, and stays when a
+// provider is renamed or moved.
+template <typename Record>
+void erase_record(Client& to, std::string_view kind, const Record& saved,
+                  const std::function<void(Generation)>& remove) {
+  if (const std::optional<Generation> generation = generation_if_unchanged(to, saved)) {
+    try {
+      remove(*generation);
+      return;
+    } catch (const Refused& refused) {
+      if (refused.status != 409) throw;
+    }
+  }
+  throw ServerError(
+      fmt::format("{} {} was written to after it was saved, and keeps that write. Stop what writes "
+                  "to the target",
+                  kind, saved.uuid.str()));
+}
+
+void erase(const Change& saved, Client& to) {
+  for (const auto& entry : saved.consumers) {
+    const Consumer& consumer = *entry.second;
+    erase_record(to, "consumer", consumer,
+                 [&](Generation generation) { to.release(consumer, generation); });
+  }
+  const Cloud cloud = indexed(saved);
+  const std::vector<HostId> hosts = parents_first(cloud);
+  for (const HostId host : std::views::reverse(hosts)) {
+    const Provider& provider = cloud.provider(host);
+    erase_record(to, "provider", provider, [&](Generation generation) {
+      // DELETE takes no generation. This write checks it, and outdates the one that others hold.
+      put_part(to, provider.uuid, "inventories", generation,
+               [](Writer& out) { write_inventories(out, {}); });
+      to.write("DELETE", provider_path(provider.uuid));
+    });
+  }
 }
 
 void create(Client& to, const Provider& provider, const Inventories& inventories) {
@@ -226,6 +255,23 @@ void check_not_empty(const std::string& name, std::size_t providers) {
       name));
 }
 
+std::string shell_word(const std::string& word) {
+  const auto is_plain = [](unsigned char c) {
+    return std::isalnum(c) != 0 ||
+           std::string_view("/.:_-").find(static_cast<char>(c)) != std::string_view::npos;
+  };
+  if (std::ranges::all_of(word, is_plain)) return word;
+  const std::vector<std::string_view> parts = split(word, "'");
+  return fmt::format("'{}'", join(std::vector<std::string>(parts.begin(), parts.end()), R"('\'')"));
+}
+
+std::string way_back(const Client& to, const std::string& backup_file) {
+  return fmt::format(
+      "What it held is saved in {}. To put that back: berth placement copy --from {} --to {} "
+      "--overwrite",
+      backup_file, shell_word(backup_file), shell_word(to.name()));
+}
+
 CopyResult transfer(const Origin& from, const Change& source, const Change& present, Client& to,
                     const CopyOptions& options) {
   check_not_empty(from.name, source.providers.size());
@@ -243,12 +289,24 @@ CopyResult transfer(const Origin& from, const Change& source, const Change& pres
     save_backup(present, options.backup_file);
     options.progress(fmt::format("saved {} to {}, which --from can put back; erasing", to.name(),
                                  options.backup_file));
-    erase(present, to);
   }
-  options.progress("writing");
-  upload(source, to);
-  options.progress("verifying");
-  result.differences = differences(read_for(to, from), download_cloud(to));
+  std::string_view state = "half erased";
+  try {
+    erase(present, to);
+    state = "half written";
+    options.progress("writing");
+    upload(source, to);
+    state = "written, but not verified";
+    options.progress("verifying");
+    result.differences = differences(read_for(to, from), download_cloud(to));
+  } catch (const std::runtime_error& error) {
+    std::string_view cause = error.what();
+    if (cause.ends_with('.')) cause.remove_suffix(1);
+    throw ServerError(fmt::format("{}. {} is {}. {}", cause, to.name(), state,
+                                  present.providers.empty()
+                                      ? "It had no providers before. To copy again, add --overwrite"
+                                      : way_back(to, options.backup_file)));
+  }
   return result;
 }
 

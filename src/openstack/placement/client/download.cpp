@@ -4,15 +4,44 @@
 #include "openstack/placement/cloud/record_json.h"
 
 namespace berth::placement {
+namespace {
+
+Provider read_listed(Value item) {
+  const Value parent = item["parent_provider_uuid"];
+  return {.uuid = read_uuid(item["uuid"]),
+          .name = std::string(item["name"].string()),
+          .parent = parent ? std::optional(read_uuid(parent)) : std::nullopt};
+}
+
+void read_owner(Value body, Consumer& consumer) {
+  const std::string_view type = body["consumer_type"].string();
+  consumer.project = Symbol(body["project_id"].string());
+  consumer.user = Symbol(body["user_id"].string());
+  consumer.type = Symbol(type == "unknown" ? "" : type);
+}
+
+// A provider that is deleted meanwhile comes out empty.
+template <typename Part>
+Part download_part(Client& client, const Uuid& provider, std::string_view name,
+                   Part (*decode)(Value)) {
+  Part part;
+  client.find(provider_path(provider, name), [&](Value body) { part = decode(body[name]); });
+  return part;
+}
+
+void download_parts(Client& client, Provider& provider) {
+  provider.inventories = download_part(client, provider.uuid, "inventories", read_inventories);
+  provider.traits = download_part(client, provider.uuid, "traits", read_names);
+  provider.aggregates = download_part(client, provider.uuid, "aggregates", read_uuids);
+}
+
+}  // namespace
 
 std::vector<Provider> list_providers(Client& client, const std::string& filter) {
   std::vector<Provider> providers;
   client.get("/resource_providers" + (filter.empty() ? "" : "?" + filter), [&](Value answer) {
     for (const Value item : answer.require("resource_providers").items()) {
-      const Value parent = item["parent_provider_uuid"];
-      providers.push_back({.uuid = read_uuid(item["uuid"]),
-                           .name = std::string(item["name"].string()),
-                           .parent = parent ? std::optional(read_uuid(parent)) : std::nullopt});
+      providers.push_back(read_listed(item));
     }
   });
   return providers;
@@ -23,16 +52,8 @@ Change download_providers(Client& client, const std::string& filter) {
   // By provider, then by consumer.
   std::vector<Allocations> held(providers.size());
   in_parallel(providers.size(), [&](std::size_t at) {
-    Provider& provider = providers[at];
-    // One that is deleted meanwhile comes out empty.
-    const auto read = [&](std::string_view part, auto& into, auto decode) {
-      client.find(provider_path(provider.uuid, part),
-                  [&](Value body) { into = decode(body[part]); });
-    };
-    read("inventories", provider.inventories, read_inventories);
-    read("traits", provider.traits, read_names);
-    read("aggregates", provider.aggregates, read_uuids);
-    read("allocations", held[at], read_allocations);
+    download_parts(client, providers[at]);
+    held[at] = download_part(client, providers[at].uuid, "allocations", read_allocations);
   });
 
   Change change;
@@ -50,13 +71,32 @@ Change download_providers(Client& client, const std::string& filter) {
 void download_owners(Client& client, const std::vector<Consumer*>& consumers) {
   in_parallel(consumers.size(), [&](std::size_t at) {
     Consumer& consumer = *consumers[at];
-    client.get("/allocations/" + std::string(consumer.uuid.str()), [&](Value body) {
-      const std::string_view type = body["consumer_type"].string();
-      consumer.project = Symbol(body["project_id"].string());
-      consumer.user = Symbol(body["user_id"].string());
-      consumer.type = Symbol(type == "unknown" ? "" : type);
-    });
+    client.get(consumer_path(consumer.uuid), [&](Value body) { read_owner(body, consumer); });
   });
+}
+
+std::optional<Generation> generation_if_unchanged(Client& client, const Consumer& downloaded) {
+  Consumer now{downloaded.uuid};
+  Generation generation{};
+  client.get(consumer_path(now.uuid), [&](Value body) {
+    read_owner(body, now);
+    now.allocations = read_allocations(body["allocations"]);
+    generation = Generation{body["consumer_generation"].integer()};
+  });
+  return now == downloaded ? std::optional(generation) : std::nullopt;
+}
+
+std::optional<Generation> generation_if_unchanged(Client& client, const Provider& downloaded) {
+  Provider now;
+  Generation generation{};
+  // The generation comes first, so that a write between these reads outdates it.
+  const bool exists = client.find(provider_path(downloaded.uuid), [&](Value body) {
+    now = read_listed(body);
+    generation = Generation{body.require("generation").integer()};
+  });
+  if (!exists) return std::nullopt;
+  download_parts(client, now);
+  return now == downloaded ? std::optional(generation) : std::nullopt;
 }
 
 std::set<Symbol> list_names(Client& client, Vocabulary vocabulary) {
