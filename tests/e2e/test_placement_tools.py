@@ -188,6 +188,49 @@ def test_a_damaged_backup_erases_nothing(berth, real, ours, other, tmp_path):
     assert contents(ours.url) == before
 
 
+def test_a_backup_that_the_api_would_refuse_erases_nothing(berth, ours, other, tmp_path):
+    host, saved = add_servers(Api(ours.url), 1), tmp_path / "saved.json"
+    assert copy(berth, other, ours, "--overwrite", "--backup", saved).code == 0
+    text, before = saved.read_text(), contents(ours.url)
+    for number, (kind, edit, complaint) in enumerate(
+        [
+            ("provider", {"name": "x" * 201}, "too long"),
+            ("provider", {"inventories": {"VCPU": {"total": 1, "reserved": 2}}}, "below zero"),
+            (
+                "provider",
+                {"inventories": {"VCPU": {"total": 1, "allocation_ratio": 1e39}}},
+                "ratio",
+            ),
+            ("provider", {"inventories": {}}, "inventory that is missing"),
+            ("provider", None, "no body"),
+            ("consumer", {"project": ""}, "lacks its project"),
+            ("consumer", {"user": "x" * 256}, "too long"),
+            ("consumer", {"type": "lower"}, "type"),
+            ("consumer", {"allocations": {host: {"resources": {"VCPU": 0}}}}, "zero"),
+        ]
+    ):
+        whole = json.loads(text)
+        (row,) = (row for row in whole["records"] if row["kind"] == kind)
+        row["body"] = edit and row["body"] | edit
+        saved.write_text(json.dumps(whole))
+        flags = ["--overwrite", "--backup", tmp_path / str(number)]
+        refused = copy(berth, SimpleNamespace(url=saved), ours, *flags)
+        assert refused.code == 2 and complaint in refused.err and contents(ours.url) == before
+
+
+def test_a_small_body_limit_is_kept_to_or_found_out_beforehand(berth, ours, tmp_path):
+    host = add_servers(Api(ours.url), 120)
+    with BerthPlacement(BERTH, "--max-body-bytes=2000") as small:
+        add_servers(Api(small.url), 1)
+        assert copy(berth, ours, small, "--overwrite", "--backup", tmp_path / "1").code == 0
+        before = contents(small.url)
+        assert before == contents(ours.url)
+        Api(ours.url).put(host, aggregates=[new_uuid() for _ in range(60)])
+        refused = copy(berth, ours, small, "--overwrite", "--backup", tmp_path / "2")
+        assert refused.code == 2 and "--max-body-bytes" in refused.err
+        assert contents(small.url) == before
+
+
 @contextlib.contextmanager
 def relayed(service, intercept):
     """The service behind a proxy. `intercept(method, path)` may answer with a status of its own."""

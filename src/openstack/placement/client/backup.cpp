@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdio>
 #include <filesystem>
@@ -12,6 +13,7 @@
 
 #include "document/writer.h"
 #include "openstack/common/text_file.h"
+#include "openstack/placement/cloud/names.h"
 #include "openstack/placement/cloud/rows.h"
 
 namespace berth::placement {
@@ -53,31 +55,58 @@ void write_new_file(const std::string& path, std::string_view text) {
   }
 }
 
-// What a service would refuse only once the target has been erased.
-void check_links(const Change& records) {
-  const auto expect = [](bool holds, const Uuid& record, std::string_view fault) {
-    if (!holds) throw InputError(fmt::format("{} {}", record.str(), fault));
-  };
-  std::set<std::string_view> names;
-  for (const auto& [uuid, provider] : records.providers) {
-    expect(names.insert(provider->name).second, uuid, "has the name of another provider");
-    std::size_t depth = 0;
-    for (auto above = provider->parent; above; above = records.providers.at(*above)->parent) {
-      expect(records.providers.contains(*above), uuid, "is below a provider that is missing");
-      expect(++depth < records.providers.size(), uuid, "is below itself");
-    }
-    for (const Symbol& trait : provider->traits) {
-      expect(records.names.contains({Vocabulary::kTraits, trait}), uuid,
-             "has a trait that is missing");
-    }
-    for (const auto& [name, inventory] : provider->inventories) {
-      expect(records.names.contains({Vocabulary::kResourceClasses, name}), uuid,
-             "has a resource class that is missing");
-    }
+void expect(bool holds, std::string_view record, std::string_view fault) {
+  if (!holds) throw InputError(fmt::format("{} {}", record, fault));
+}
+
+// The API's limits, in characters.
+constexpr std::ptrdiff_t kLongestProviderName = 200;
+constexpr std::ptrdiff_t kLongestText = 255;
+
+bool fits(std::string_view utf8, std::ptrdiff_t most) {
+  return std::ranges::count_if(utf8, [](char c) { return (c & 0xc0) != 0x80; }) <= most;
+}
+
+bool is_name(const Symbol& name) {
+  return is_well_formed(name.str()) && fits(name.str(), kLongestText);
+}
+
+void check_provider(const Change& records, const Provider& provider) {
+  const std::string record = fmt::format("provider {}", provider.uuid.str());
+  expect(fits(provider.name, kLongestProviderName), record, "has a name that is too long");
+  std::size_t depth = 0;
+  for (auto above = provider.parent; above; above = records.providers.at(*above)->parent) {
+    expect(records.providers.contains(*above), record, "is below a provider that is missing");
+    expect(++depth < records.providers.size(), record, "is below itself");
   }
-  for (const auto& [uuid, consumer] : records.consumers) {
-    for (const auto& [provider, resources] : consumer->allocations) {
-      expect(records.providers.contains(provider), uuid, "uses a provider that is missing");
+  for (const Symbol& trait : provider.traits) {
+    expect(records.names.contains({Vocabulary::kTraits, trait}), record,
+           "has a trait that is missing");
+  }
+  for (const auto& [name, inventory] : provider.inventories) {
+    expect(records.names.contains({Vocabulary::kResourceClasses, name}), record,
+           "has a resource class that is missing");
+    expect(inventory.allocation_ratio <= Inventory::kLargestRatio, record,
+           "has an allocation ratio that is too large");
+    expect(inventory.capacity() >= 0, record, "has a capacity below zero");
+  }
+}
+
+void check_consumer(const Change& records, const Consumer& consumer) {
+  const std::string record = fmt::format("consumer {}", consumer.uuid.str());
+  for (const Symbol& owner : {consumer.project, consumer.user}) {
+    expect(!owner.empty(), record, "lacks its project or user");
+    expect(fits(owner.str(), kLongestText), record, "has a project or user that is too long");
+  }
+  expect(consumer.type.empty() || is_name(consumer.type), record, "has a type that is not valid");
+  expect(!consumer.allocations.empty(), record, "holds nothing");
+  for (const auto& [provider, resources] : consumer.allocations) {
+    expect(records.providers.contains(provider), record, "uses a provider that is missing");
+    expect(!resources.empty(), record, "holds nothing of a provider");
+    for (const auto& [name, amount] : resources) {
+      expect(amount > 0, record, "holds an amount of zero");
+      expect(records.providers.at(provider)->inventories.contains(name), record,
+             "uses an inventory that is missing");
     }
   }
 }
@@ -90,14 +119,27 @@ Change parse_backup(std::string_view text) {
   Change records;
   JsonParser row_parser;
   for (const Value row : backup.require("records").items()) {
-    const std::string body = row.require("body").json();
+    expect(row["body"].is(Value::Type::kObject), row["name"].string(), "has no body");
+    const std::string body = row["body"].json();
     add_row(records, {row["kind"].string(), row["name"].string(), body}, row_parser);
   }
-  check_links(records);
+  check_records(records);
   return records;
 }
 
 }  // namespace
+
+void check_records(const Change& records) {
+  for (const auto& [key, known] : records.names) {
+    expect(is_name(key.second), key.second.str(), "is not a valid name");
+  }
+  std::set<std::string_view> names;
+  for (const auto& [uuid, provider] : records.providers) {
+    expect(names.insert(provider->name).second, uuid.str(), "has the name of another provider");
+    check_provider(records, *provider);
+  }
+  for (const auto& [uuid, consumer] : records.consumers) check_consumer(records, *consumer);
+}
 
 void save_backup(const Change& records, const std::string& path) {
   try {

@@ -110,8 +110,7 @@ void Client::write(std::string_view method, const std::string& path, std::string
   if (response.status / 100 != 2) fail(method, path, response);
 }
 
-std::optional<Complaint> Client::claim(const std::vector<Consumer>& consumers) {
-  const bool typed = has_types() && !consumers.front().type.empty();
+std::string claim_body(std::span<const Consumer> consumers, bool typed) {
   Writer out;
   out.begin_object();
   for (const Consumer& consumer : consumers) {
@@ -120,7 +119,21 @@ std::optional<Complaint> Client::claim(const std::vector<Consumer>& consumers) {
     if (typed) out.field("consumer_type", consumer.type.str());
     out.key("consumer_generation").null().end_object();
   }
-  const http::Response response = send("POST", "/allocations", out.end_object().take(),
+  return out.end_object().take();
+}
+
+// A claim for nobody is invalid, so it changes nothing.
+bool Client::takes_body_of(std::size_t bytes) {
+  std::string body = "{}";
+  body.resize(std::max(bytes, body.size()), ' ');
+  const http::Response response = send("POST", "/allocations", std::move(body), minor_);
+  if (response.status != 400 && response.status != 413) fail("POST", "/allocations", response);
+  return response.status == 400;
+}
+
+std::optional<Complaint> Client::claim(const std::vector<Consumer>& consumers) {
+  const bool typed = has_types() && !consumers.front().type.empty();
+  const http::Response response = send("POST", "/allocations", claim_body(consumers, typed),
                                        typed ? minor_ : std::min(minor_, kLastWithoutTypes));
   if (response.status == 409) return read_complaint(response);
   if (response.status != 204) fail("POST", "/allocations", response);

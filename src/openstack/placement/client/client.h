@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -45,6 +46,8 @@ class Client {
   bool find(const std::string& path, const std::function<void(Value)>& read);
   void get(const std::string& path, const std::function<void(Value)>& read);
   void write(std::string_view method, const std::string& path, std::string body = {});
+  // Whether a request of this length gets past the service and its proxies.
+  bool takes_body_of(std::size_t bytes);
 
   // Gives these consumers their allocations, all or none. They must be new, and all with a type or
   // all without. Returns the complaint if the answer is 409.
@@ -65,6 +68,9 @@ class Client {
   http::Client http_;
   int minor_ = 0;
 };
+
+// What Client::claim() sends.
+std::string claim_body(std::span<const Consumer> consumers, bool typed);
 
 std::string consumer_path(const Uuid& consumer);
 std::string provider_path(const Uuid& provider, std::string_view part = {});

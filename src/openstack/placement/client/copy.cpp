@@ -93,12 +93,17 @@ Inventories with_room(const Cloud& cloud, HostId host) {
   return inventories;
 }
 
-// `write` adds one field to the body. Each of these raises the generation by one.
-void put_part(Client& to, const Uuid& provider, std::string_view part, Generation& generation,
-              const std::function<void(Writer&)>& write) {
+// `write` adds one field to the body.
+std::string part_body(Generation generation, const std::function<void(Writer&)>& write) {
   Writer out;
   write(out.begin_object().field("resource_provider_generation", number(generation)));
-  to.write("PUT", provider_path(provider, part), out.end_object().take());
+  return out.end_object().take();
+}
+
+// Each of these raises the generation by one.
+void put_part(Client& to, const Uuid& provider, std::string_view part, Generation& generation,
+              const std::function<void(Writer&)>& write) {
+  to.write("PUT", provider_path(provider, part), part_body(generation, write));
   generation = next(generation);
 }
 
@@ -141,11 +146,15 @@ void erase(const Change& saved, Client& to) {
   }
 }
 
-void create(Client& to, const Provider& provider, const Inventories& inventories) {
+std::string creation_body(const Provider& provider) {
   Writer body;
   body.begin_object().field("uuid", provider.uuid.str()).field("name", provider.name);
   if (provider.parent) body.field("parent_provider_uuid", provider.parent->str());
-  to.write("POST", "/resource_providers", body.end_object().take());
+  return body.end_object().take();
+}
+
+void create(Client& to, const Provider& provider, const Inventories& inventories) {
+  to.write("POST", "/resource_providers", creation_body(provider));
   Generation generation{};
   if (!inventories.empty()) {
     put_part(to, provider.uuid, "inventories", generation,
@@ -160,12 +169,24 @@ void create(Client& to, const Provider& provider, const Inventories& inventories
   put_names("aggregates", provider.aggregates);
 }
 
+// In halves, if the request is too long for the target.
+void claim(Client& to, const std::vector<Consumer>& batch) {
+  try {
+    if (const auto complaint = to.claim(batch)) {
+      throw ServerError(fmt::format("{} refused allocations: {}", to.name(), complaint->detail));
+    }
+  } catch (const Refused& refused) {
+    if (refused.status != 413 || batch.size() == 1) throw;
+    const auto middle = batch.begin() + (std::ssize(batch) / 2);
+    claim(to, {batch.begin(), middle});
+    claim(to, {middle, batch.end()});
+  }
+}
+
 void allocate(const Change& source, Client& to) {
   std::vector<Consumer> batch;
   const auto flush = [&] {
-    if (const auto complaint = batch.empty() ? std::nullopt : to.claim(batch)) {
-      throw ServerError(fmt::format("{} refused allocations: {}", to.name(), complaint->detail));
-    }
+    if (!batch.empty()) claim(to, batch);
     batch.clear();
   };
   for (const bool untyped : {false, true}) {
@@ -198,6 +219,43 @@ void upload(const Change& source, Client& to) {
     put_part(to, provider->uuid, "inventories", generation,
              [&](Writer& out) { write_inventories(out, provider->inventories); });
   }
+}
+
+// Of the requests that upload() cannot split.
+std::size_t longest_body(const Change& records) {
+  std::size_t longest = 0;
+  const auto measure = [&](const std::string& body) { longest = std::max(longest, body.size()); };
+  const auto measure_part = [&](const std::function<void(Writer&)>& write) {
+    measure(part_body(Generation{INT32_MAX}, write));
+  };
+  const Cloud cloud = indexed(records);
+  for (const HostId host : parents_first(cloud)) {
+    const Provider& provider = cloud.provider(host);
+    measure(creation_body(provider));
+    measure_part([&](Writer& out) { write_inventories(out, provider.inventories); });
+    measure_part([&](Writer& out) { write_inventories(out, with_room(cloud, host)); });
+    measure_part([&](Writer& out) { write_names(out, "traits", provider.traits); });
+    measure_part([&](Writer& out) { write_names(out, "aggregates", provider.aggregates); });
+  }
+  for (const auto& [uuid, consumer] : records.consumers) {
+    measure(claim_body({&*consumer, 1}, !consumer->type.empty()));
+  }
+  return longest;
+}
+
+// That the records of the service or file `name` can be written to the target.
+void check_writable(const std::string& name, const Change& records, Client& to) {
+  try {
+    check_records(records);
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("in {}, {}, so nothing was copied", name, error.what()));
+  }
+  const std::size_t bytes = longest_body(records);
+  if (to.takes_body_of(bytes)) return;
+  throw InputError(fmt::format(
+      "{} refuses a request of {} bytes, which a record of {} needs, so nothing was copied. Raise "
+      "its limit; berth's is --max-body-bytes",
+      to.name(), bytes, name));
 }
 
 // Runs `meanwhile` while the target has a trait that nobody else could name, and throws if the
@@ -281,11 +339,16 @@ CopyResult transfer(const Origin& from, const Change& source, const Change& pres
     throw InputError(fmt::format("{} already has {}. To replace all that it holds, add --overwrite",
                                  to.name(), counted(std::ssize(present.providers), "provider")));
   }
-  check_target_can_hold(source, to);
-  if (!present.providers.empty()) {
+  const bool erases = !present.providers.empty();
+  if (erases) {
     check_still(from.name, source, read_for(to, from));
-    // What the target takes in after it was read would be erased, and not be in the file.
     check_still(to.name(), present, download_cloud(to));
+    // Or the backup could not be put back.
+    check_writable(to.name(), present, to);
+  }
+  check_writable(from.name, source, to);
+  check_target_can_hold(source, to);
+  if (erases) {
     save_backup(present, options.backup_file);
     options.progress(fmt::format("saved {} to {}, which --from can put back; erasing", to.name(),
                                  options.backup_file));
@@ -302,10 +365,10 @@ CopyResult transfer(const Origin& from, const Change& source, const Change& pres
   } catch (const std::runtime_error& error) {
     std::string_view cause = error.what();
     if (cause.ends_with('.')) cause.remove_suffix(1);
-    throw ServerError(fmt::format("{}. {} is {}. {}", cause, to.name(), state,
-                                  present.providers.empty()
-                                      ? "It had no providers before. To copy again, add --overwrite"
-                                      : way_back(to, options.backup_file)));
+    throw ServerError(
+        fmt::format("{}. {} is {}. {}", cause, to.name(), state,
+                    erases ? way_back(to, options.backup_file)
+                           : "It had no providers before. To copy again, add --overwrite"));
   }
   return result;
 }
