@@ -334,6 +334,30 @@ def test_a_failed_write_ends_with_the_command_that_undoes_it(berth, real, other,
     assert contents(other.url)[0] == before
 
 
+@pytest.mark.parametrize("part", ["inventories", "traits", "aggregates", "allocations"])
+def test_a_part_that_is_withheld_is_not_taken_for_empty(berth, real, ours, part):
+    def withhold(_, path):
+        return 404 if path.startswith("/resource_providers/") and path.endswith(part) else None
+
+    with relayed(real, withhold) as source:
+        failed = copy(berth, source, ours)
+    assert failed.code == 3 and f"{part} gave 404, though the provider is listed" in failed.err
+    assert contents(ours.url) == ({}, [])
+
+
+def test_a_provider_may_go_while_it_is_read(berth, either):
+    api = Api(either.url)
+    here = f"/resource_providers/{api.add_provider(new_uuid(), VCPU=1)}"
+
+    def delete(_, path):
+        if path == f"{here}/traits":
+            api.expect("DELETE", here)
+
+    with relayed(either, delete) as service:
+        assert audit(berth, service).code == 0
+    assert api.call("GET", here).status == 404
+
+
 def test_a_missing_standard_name_stops_the_copy_before_it_writes(berth, ours):
     with BerthPlacement(BERTH, "--standard-trait=HW_NEW") as newer:
         Api(newer.url).add_provider("host", traits=["HW_NEW"])

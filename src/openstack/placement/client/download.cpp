@@ -1,5 +1,7 @@
 #include "openstack/placement/client/download.h"
 
+#include <fmt/core.h>
+
 #include "openstack/placement/cloud/names.h"
 #include "openstack/placement/cloud/record_json.h"
 
@@ -20,12 +22,20 @@ void read_owner(Value body, Consumer& consumer) {
   consumer.type = Symbol(type == "unknown" ? "" : type);
 }
 
-// A provider that is deleted meanwhile comes out empty.
+// A provider that is deleted meanwhile comes out empty. A part that is withheld is an error.
 template <typename Part>
 Part download_part(Client& client, const Uuid& provider, std::string_view name,
                    Part (*decode)(Value)) {
   Part part;
-  client.find(provider_path(provider, name), [&](Value body) { part = decode(body[name]); });
+  const std::string path = provider_path(provider, name);
+  const auto read = [&](Value body) { part = decode(body.require(name)); };
+  if (client.find(path, read)) return part;
+  const bool listed = !list_providers(client, fmt::format("uuid={}", provider.str())).empty();
+  // It may have been deleted and made again.
+  if (listed && !client.find(path, read)) {
+    throw ServerError(
+        fmt::format("GET {}{} gave 404, though the provider is listed", client.name(), path));
+  }
   return part;
 }
 
@@ -102,10 +112,10 @@ std::optional<Generation> generation_if_unchanged(Client& client, const Provider
 std::set<Symbol> list_names(Client& client, Vocabulary vocabulary) {
   std::set<Symbol> names;
   if (vocabulary == Vocabulary::kTraits) {
-    client.get("/traits", [&](Value body) { names = read_names(body["traits"]); });
+    client.get("/traits", [&](Value body) { names = read_names(body.require("traits")); });
   } else {
     client.get("/resource_classes", [&](Value body) {
-      for (const Value item : body["resource_classes"].items()) {
+      for (const Value item : body.require("resource_classes").items()) {
         names.emplace(item["name"].string());
       }
     });
