@@ -359,11 +359,28 @@ def test_a_provider_may_go_while_it_is_read(berth, either):
 
 
 def test_a_missing_standard_name_stops_the_copy_before_it_writes(berth, ours):
-    with BerthPlacement(BERTH, "--standard-trait=HW_NEW") as newer:
-        Api(newer.url).add_provider("host", traits=["HW_NEW"])
+    with BerthPlacement(BERTH, "--standard-trait=FAMILY_NEW") as newer:
+        Api(newer.url).add_provider("host", traits=["FAMILY_NEW"])
         result = copy(berth, newer, ours)
-    assert result.code == 2 and "--standard-trait HW_NEW" in result.err
+    assert result.code == 2 and "--standard-trait FAMILY_NEW" in result.err
     assert contents(ours.url) == ({}, [])
+
+
+def test_a_newer_trait_is_taught_to_berth_and_stops_a_copy_to_placement(
+    berth, real, ours, other, tmp_path
+):
+    api, saved, before = Api(ours.url), tmp_path / "saved", contents(real.url)
+    api.expect("PUT", "/traits/COMPUTE_NEW_THING")
+    api.add_provider("host", traits=["COMPUTE_NEW_THING"])
+    wanted = contents(ours.url)
+    refused = copy(berth, ours, real, "--overwrite", "--backup", saved)
+    assert refused.code == 2 and "COMPUTE_NEW_THING" in refused.err and contents(real.url) == before
+    with BerthPlacement(BERTH) as fresh:
+        assert copy(berth, ours, fresh).code == 0 and contents(fresh.url) == wanted
+    assert copy(berth, other, ours, "--overwrite", "--backup", saved).code == 0
+    with BerthPlacement(BERTH) as fresh:
+        assert copy(berth, SimpleNamespace(url=saved), fresh).code == 0
+        assert contents(fresh.url) == wanted
 
 
 def audit(berth, real, *flags, stdin=""):

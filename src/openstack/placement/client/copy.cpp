@@ -60,16 +60,36 @@ Cloud indexed(const Change& records) {
   return cloud;
 }
 
-void check_target_can_hold(const Change& source, Client& to) {
+// berth takes a newer standard trait, as it does from Nova. The real service does not.
+bool teach_trait(Client& to, const Symbol& name) try {
+  to.write("PUT", "/traits/" + name.str());
+  return true;
+} catch (const Refused& refused) {
+  if (refused.status != 400) throw;
+  return false;
+}
+
+void ensure_standard_names(const Change& source, Client& to) {
   const std::set<Symbol> classes = list_names(to, Vocabulary::kResourceClasses);
   const std::set<Symbol> traits = list_names(to, Vocabulary::kTraits);
   std::vector<std::string> flags;
+  const auto note_lack = [&](std::string_view kind, const Symbol& name) {
+    flags.push_back(fmt::format("--standard-{} {}", kind, name.str()));
+  };
+  std::vector<Symbol> newer;
   for (const auto& [key, known] : source.names) {
     const auto& [vocabulary, name] = key;
     const bool is_trait = vocabulary == Vocabulary::kTraits;
     if (is_custom(name.str()) || (is_trait ? traits : classes).contains(name)) continue;
-    flags.push_back(
-        fmt::format("--standard-{} {}", is_trait ? "trait" : "resource-class", name.str()));
+    if (is_trait && may_be_newer_trait(name.str())) {
+      newer.push_back(name);
+    } else {
+      note_lack(is_trait ? "trait" : "resource-class", name);
+    }
+  }
+  // A standard trait cannot be deleted, so none is taught for a copy that cannot go ahead.
+  for (const Symbol& name : newer) {
+    if (!flags.empty() || !teach_trait(to, name)) note_lack("trait", name);
   }
   if (!flags.empty()) {
     throw InputError(
@@ -347,7 +367,7 @@ CopyResult transfer(const Origin& from, const Change& source, const Change& pres
     check_writable(to.name(), present, to);
   }
   check_writable(from.name, source, to);
-  check_target_can_hold(source, to);
+  ensure_standard_names(source, to);
   if (erases) {
     save_backup(present, options.backup_file);
     options.progress(fmt::format("saved {} to {}, which --from can put back; erasing", to.name(),

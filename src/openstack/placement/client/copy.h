@@ -22,9 +22,10 @@ struct CopyOptions {
   std::function<void(std::string_view stage)> progress;
 };
 
-// Only reads `from`. Throws InputError, having changed nothing, if the source is empty or is the
-// target, or if the target lacks a standard name that is in use or cannot be overwritten safely.
-// A failure after that is a ServerError that says what state the target is in, and the way back.
+// Only reads `from`. Throws InputError, having changed no provider, if the source is empty or is
+// the target, or if the target lacks a standard name that is in use or cannot be overwritten
+// safely. A failure after that is a ServerError that says what state the target is in, and the way
+// back.
 CopyResult copy_cloud(Client& from, Client& to, const CopyOptions& options);
 
 // The same, from a file that a copy saved.
