@@ -31,6 +31,10 @@ std::string new_backup_name() {
 }
 
 ExitCode copy(const CopyOptions& options) {
+  if (options.backup_file == "-" || options.from == "-") {
+    throw InputError(
+        "a backup is a file, and not standard input or output. For a file named -, write ./-");
+  }
   const placement::CopyOptions wishes{
       .overwrite = options.overwrite,
       .backup_file = options.backup_file.empty() ? new_backup_name() : options.backup_file,

@@ -170,6 +170,16 @@ def test_nothing_is_erased_unless_it_was_saved(berth, real, other, tmp_path, nam
     assert contents(other.url) == before and (tmp_path / "taken.json").read_text() == "mine"
 
 
+def test_a_dash_is_not_a_backup(real, other, tmp_path):
+    before = contents(other.url)
+    command = [BERTH, "placement", "copy", "--from", real.url, "--to", other.url, "--overwrite"]
+    refused = subprocess.run(
+        [*command, "--backup", "-"], cwd=tmp_path, input="", capture_output=True, text=True
+    )
+    assert refused.returncode == 2 and "a backup is a file" in refused.stderr
+    assert not list(tmp_path.iterdir()) and contents(other.url) == before
+
+
 def test_a_damaged_backup_erases_nothing(berth, real, ours, other, tmp_path):
     saved = tmp_path / "saved.json"
     assert copy(berth, real, ours).code == 0
