@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <filesystem>
 #include <memory>
 
 #include "base/error.h"
@@ -96,6 +97,25 @@ void report_database(placement::Store& store, bool named) {
   });
 }
 
+// It is not opened: the check may run as root, who would own a new file and log in as another user.
+void check_database(const std::string& text) {
+  const placement::DatabaseUrl url = placement::parse_database_url(text);
+  if (url.dialect != placement::Dialect::kSqlite) return;
+  const std::filesystem::path file = std::filesystem::absolute(url.shown);
+  std::error_code ignored;
+  if (!std::filesystem::is_directory(file.parent_path(), ignored) ||
+      std::filesystem::is_directory(file, ignored)) {
+    throw InputError(
+        fmt::format("database {}: expected a file in a folder that exists", url.shown));
+  }
+}
+
+// The certificate and the address, but not the port, which the service being replaced may hold.
+void check_listening(http::ServerOptions listening) {
+  listening.address.port = 0;
+  const http::Server server(listening, [](const http::Request&) { return http::Response{503}; });
+}
+
 ExitCode serve(const ServeOptions& options) {
   const openstack::ConfigPlaces places =
       openstack::find_config("placement", options.config_files, options.config_folders);
@@ -122,7 +142,10 @@ ExitCode serve(const ServeOptions& options) {
   const std::optional<std::string> database = named_database(options, config);
   if (!places.files.empty()) log(LogLevel::kInfo, "read " + join(places.files, ", "));
   if (options.check) {
-    if (database) placement::parse_database_url(*database);
+    placement::check_standard_names(options.standard_traits);
+    placement::check_standard_names(options.standard_classes);
+    if (database) check_database(*database);
+    check_listening(listening);
     return ExitCode::kYes;
   }
 
@@ -160,7 +183,7 @@ Command placement_serve_command() {
                "A folder of *.conf, read after the files. Repeatable (default: placement.conf.d)",
                "DIR"},
               {"--check", &options->check,
-               "Check the configuration and the policy files, and exit"},
+               "Check the flags and the files that serving would read, and exit"},
               {"--listen", &options->listen, "Where to listen", "HOST:PORT"},
               {"--database", &options->database,
                "sqlite:///FILE, postgresql://... or mysql+pymysql://... (default: that of "

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shutil
+import socket
 import subprocess
 import sys
 
@@ -11,7 +12,7 @@ import pytest
 from conftest import BERTH, ROOT
 from placement_calls import Api
 from reference_placement import ReferencePlacement
-from servers import BerthPlacement
+from servers import BerthPlacement, make_certificate
 
 POLICY = '"placement:usages": "!"\n'
 
@@ -198,6 +199,27 @@ def test_a_policy_of_something_else_in_the_home_folder_is_no_obstacle(berth, tmp
 def test_what_cannot_be_read_is_not_passed_over(berth, tmp_path, text, complaint):
     refused = check(berth, tmp_path, {"own/placement.conf": text})
     assert refused.code == 2 and re.search(complaint, refused.err) and "secret" not in refused.err
+
+
+@pytest.mark.parametrize(
+    "flags, complaint",
+    [
+        ("--tls-cert-file=@/absent", "cannot use the certificate"),
+        ("--tls-cert-file=@/a.pem --tls-private-key-file=KEY", "cannot use the certificate"),
+        ("--standard-trait=lower", "cannot be a standard name"),
+        ("--standard-resource-class=CUSTOM_A", "cannot be a standard name"),
+        ("--database=sqlite:///@/absent/db", "folder that exists"),
+        ("--tls-cert-file=@/b.pem --tls-private-key-file=KEY", ""),
+    ],
+)
+def test_check_finds_what_would_stop_serving(berth, tmp_path, flags, complaint):
+    make_certificate(tmp_path, "a", "DNS:localhost")
+    _, key = make_certificate(tmp_path, "b", "DNS:localhost")
+    flags = flags.replace("KEY", str(key)).replace("@", str(tmp_path)).split()
+    with socket.create_server(("127.0.0.1", 0)) as running:
+        flags += ["--auth=noauth2", f"--listen=127.0.0.1:{running.getsockname()[1]}"]
+        result = berth("placement", "serve", "--check", *flags, env={"HOME": str(tmp_path)})
+    assert result.code == (2 if complaint else 0) and complaint in result.err
 
 
 class Unit:

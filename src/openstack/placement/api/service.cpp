@@ -192,8 +192,7 @@ http::Response Service::scrape() {
   return metrics_.scrape();
 }
 
-void add_standard_names(Store& store, Vocabulary vocabulary,
-                        const std::vector<std::string>& names) {
+void check_standard_names(const std::vector<std::string>& names) {
   for (const std::string& name : names) {
     if (is_well_formed(name) && !name.starts_with("CUSTOM_") && name.size() <= kLongestName) {
       continue;
@@ -202,6 +201,11 @@ void add_standard_names(Store& store, Vocabulary vocabulary,
         "'{}' cannot be a standard name: those are A-Z, 0-9 and _, and do not start with CUSTOM_",
         name));
   }
+}
+
+void add_standard_names(Store& store, Vocabulary vocabulary,
+                        const std::vector<std::string>& names) {
+  check_standard_names(names);
   store.write([&](const Cloud& cloud) {
     Change change;
     for (const std::string& name : names) {

@@ -53,6 +53,9 @@ class Service {
   http::Metrics::Recorder database_up_;
 };
 
+// Throws InputError for a name that cannot be a standard one.
+void check_standard_names(const std::vector<std::string>& names);
+
 // Makes the store know names that a newer OpenStack has made standard. Throws InputError for a name
 // that cannot be one.
 void add_standard_names(Store& store, Vocabulary vocabulary, const std::vector<std::string>& names);
