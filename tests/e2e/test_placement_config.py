@@ -70,6 +70,14 @@ DATABASE_CASES = {
         {"OS_PLACEMENT_CONFIG_DIR": "@/own"},
         [],
     ),
+    "a value that berth does not read goes on over lines with equals signs": (
+        {
+            "placement.conf": "[DEFAULT]\ndefault_log_levels = amqp=WARN,\n  sqlalchemy=WARN\n"
+            + naming("right")
+        },
+        {},
+        [],
+    ),
     "options stand in for each other": (
         {
             "placement.conf": "[DEFAULT]\nstate_path = @\n[placement_database]\n"
@@ -193,6 +201,10 @@ def test_a_policy_of_something_else_in_the_home_folder_is_no_obstacle(berth, tmp
     "text, complaint",
     [
         ("[placement]\nincomplete_consumer_user_id = pa$secret", r"conf:2: .*write \$\$"),
+        ("[DEFAULT]\ndebug = true\n  policy_file = secret", "conf:3: .*remove the indent"),
+        ("[a]\nb = c\n  [oslo_policy]\n  enforce_scope = true", "conf:4: .*remove the indent"),
+        ("[oslo_policy]\npolicy_file = a\n  b = secret", "conf:3: .*remove the indent"),
+        ("[oslo_policy]\npolicy_file = $state_path/a", r"conf:2: .*\$state_path.*in \[DEFAULT\]"),
         ("[DEFAULT]\nconfig_source = vault", "conf:2: config_source"),
     ],
 )

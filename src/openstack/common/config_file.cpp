@@ -75,6 +75,14 @@ bool has_no_break_space_at_an_end(std::string_view value) {
   return value.starts_with(kNoBreakSpace) || value.ends_with(kNoBreakSpace);
 }
 
+std::string section_name(std::string_view heading) {
+  return lower_case(heading.substr(1, heading.size() - 2));
+}
+
+[[noreturn]] void refuse_indent(const std::string& place) {
+  throw InputError(place + ": an indented line continues the value above; remove the indent");
+}
+
 }  // namespace
 
 std::optional<std::string> ConfigSection::text(std::string_view option) const {
@@ -137,7 +145,8 @@ ConfigFile::ConfigFile(const std::vector<std::string>& paths) {
 // No message quotes a line, which might hold a password.
 void ConfigFile::parse(const std::string& name, std::string_view text) {
   std::optional<std::string> section;
-  Setting* open = nullptr;  // An indented line continues it.
+  std::string meant_section;  // If an indented heading was meant as one.
+  Setting* open = nullptr;    // An indented line continues it.
   std::size_t number = 0;
   ++files_read_;
   while (!text.empty()) {
@@ -148,12 +157,15 @@ void ConfigFile::parse(const std::string& name, std::string_view text) {
     if (line.empty() || line.front() == '#' || line.front() == ';') {
       if (line.empty()) open = nullptr;
     } else if (raw.front() == ' ' || raw.front() == '\t') {
-      if (open == nullptr || line.find('=') != line.npos) {
-        throw InputError(place + ": an indented line continues the value above; remove the indent");
+      if (open == nullptr) refuse_indent(place);
+      if (line.front() == '[' && line.back() == ']') meant_section = section_name(line);
+      if (line.find('=') != line.npos) {
+        open->doubtful_line = place;
+        indented_[{meant_section, std::string(trim(line.substr(0, sign)))}] = place;
       }
       open->value.append(open->value.empty() ? "" : "\n").append(line);
     } else if (line.front() == '[' && line.back() == ']') {
-      section = lower_case(line.substr(1, line.size() - 2));
+      section = meant_section = section_name(line);
       open = nullptr;
     } else if (sign == line.npos || sign == 0) {
       throw InputError(place + ": expected [section] or option = value");
@@ -176,6 +188,9 @@ std::vector<ConfigFile::Setting> ConfigFile::find(std::string_view section,
   if (const char* const value = std::getenv(variable.c_str())) return {{value, variable}};
   std::vector<Setting> all;
   for (const auto& key : spellings(section, option)) {
+    if (const auto hidden = indented_.find(key); hidden != indented_.end()) {
+      refuse_indent(hidden->second);
+    }
     const auto found = settings_.find(key);
     if (found != settings_.end())
       all.insert(all.begin(), found->second.begin(), found->second.end());
@@ -187,6 +202,7 @@ std::vector<ConfigFile::Setting> ConfigFile::find(std::string_view section,
 // No message quotes a name, which might be the end of a password.
 std::string ConfigFile::expand(std::string_view section, const Setting& setting, int& steps) const {
   constexpr int kMostSteps = 100;
+  if (!setting.doubtful_line.empty()) refuse_indent(setting.doubtful_line);
   const std::vector<std::string_view> parts = split(setting.value, "\\$");
   const std::string escaped = join(std::vector<std::string>(parts.begin(), parts.end()), "$$");
   std::string value;
@@ -204,6 +220,12 @@ std::string ConfigFile::expand(std::string_view section, const Setting& setting,
     std::string home = lower_case(dot == name.npos ? section : name.substr(0, dot));
     std::vector<Setting> found = find(home, dot == name.npos ? name : name.substr(dot + 1));
     if (found.empty()) found = find(home = "default", name);
+    if (found.empty() && (name == "state_path" || name == "pybasedir")) {
+      throw InputError(
+          fmt::format("{}: the default of ${} depends on where the Python service is installed. "
+                      "Set it in [DEFAULT]",
+                      setting.place, name));
+    }
     if (found.empty()) {
       throw InputError(setting.place +
                        ": a $name in the value is no option that is set. For a dollar sign, "

@@ -56,6 +56,8 @@ class ConfigFile {
     std::string value;
     std::string place;
     std::size_t file = 0;  // Counts up in the order of reading.
+    // The place of a continuation that looks like an option. Asking for the value is an error.
+    std::string doubtful_line;
   };
 
   void parse(const std::string& name, std::string_view text);
@@ -66,6 +68,8 @@ class ConfigFile {
 
   // By section and option.
   std::map<std::pair<std::string, std::string>, std::vector<Setting>> settings_;
+  // The options that such continuations look like, and where. Asking for one is an error too.
+  std::map<std::pair<std::string, std::string>, std::string> indented_;
   std::size_t files_read_ = 0;
 };
 
