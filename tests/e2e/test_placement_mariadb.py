@@ -55,6 +55,8 @@ def complaint(url, **env):
         ("localhost", "ssl_verify_cert=true", "SSL"),
         ("localhost", "ssl_verify_cert=true&ssl_verify_identity=false", "SSL"),
         ("127.0.0.1", "ssl_verify_cert=false", ""),
+        ("127.0.0.1", "ssl_check_hostname=false", ""),
+        ("localhost", "ssl_check_hostname=true", "SSL"),
         ("127.0.0.1", "ssl_ca=@/server.pem&ssl_disabled=true", "denied"),
         ("localhost", "read_default_file=@/my.cnf", "SSL"),
         ("localhost", "read_default_file=@/my.cnf&read_default_group=tripleo", ""),
@@ -108,6 +110,14 @@ def test_a_server_without_tls_is_refused_when_tls_is_asked_for(galera, folder):
     url = f"{galera[0].new_database()}?ssl_ca={folder}/other.pem"
     assert "SSL" in complaint(url)
     assert "TLS" in complaint(f"{url}&ssl_check_hostname=false")
+
+
+def test_waiving_the_checks_does_not_ask_for_tls(galera, folder):
+    url = f"{galera[0].new_database()}?ssl_verify_cert=false"
+    assert complaint(url) == ""
+    assert "TLS" in complaint(f"{url}&ssl_ca={folder}/other.pem")
+    assert "TLS" in complaint(f"{url}&ssl_check_hostname=true")
+    assert "SSL" in complaint(f"{url}&ssl_verify_identity=true")
 
 
 def test_localhost_with_a_port_is_that_port(galera):

@@ -9,7 +9,7 @@ namespace berth::placement {
 
 enum class Dialect : std::uint8_t { kSqlite, kPostgres, kMysql };
 
-enum class Tls : std::uint8_t { kOff, kUnverified, kVerifyChain, kVerifyName };
+enum class Tls : std::uint8_t { kOff, kIfOffered, kUnverified, kVerifyChain, kVerifyName };
 
 struct DatabaseUrl {
   using Settings = std::map<std::string, std::string>;

@@ -31,7 +31,8 @@ class MariaDbDriver : public Driver {
                              setting("password"), setting("dbname"), number("port"), socket,
                              0) != nullptr);
     // Unless it is to check the name, the library goes on without TLS if the server offers none.
-    if (url.tls != Tls::kOff && mysql_get_ssl_cipher(mysql()) == nullptr) {
+    const bool required = url.tls != Tls::kOff && url.tls != Tls::kIfOffered;
+    if (required && mysql_get_ssl_cipher(mysql()) == nullptr) {
       throw ServerError(fmt::format("database {}: the server does not offer TLS", url.shown));
     }
   }
@@ -77,7 +78,7 @@ class MariaDbDriver : public Driver {
     set(MYSQL_OPT_SSL_CERT, setting("ssl_cert"));
     set(MYSQL_OPT_SSL_KEY, setting("ssl_key"));
     set(MYSQL_OPT_SSL_CIPHER, setting("ssl_cipher"));
-    if (url_.tls == Tls::kUnverified) return;
+    if (url_.tls == Tls::kIfOffered || url_.tls == Tls::kUnverified) return;
     // The library checks the chain only against authorities that it is given.
     const bool given = setting("ssl_ca") != nullptr || setting("ssl_capath") != nullptr;
     set(MYSQL_OPT_SSL_CA, setting("ssl_ca"));

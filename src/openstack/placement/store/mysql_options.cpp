@@ -79,13 +79,18 @@ Tls choose_tls(const Settings& settings, const std::map<std::string_view, bool>&
   if (is("ssl_disabled", true)) return Tls::kOff;
   const bool has_authority = settings.contains("ssl_ca") || settings.contains("ssl_capath");
   if (is("ssl_verify_identity", true)) return Tls::kVerifyName;
-  if (is("ssl_verify_cert", true) || (has_authority && !is("ssl_verify_cert", false))) {
+  const bool implied = has_authority || is("ssl_check_hostname", true);
+  if (is("ssl_verify_cert", true) || (implied && !is("ssl_verify_cert", false))) {
     const bool any_name = is("ssl_check_hostname", false) || is("ssl_verify_identity", false);
     return any_name ? Tls::kVerifyChain : Tls::kVerifyName;
   }
-  const bool asked = has_authority || settings.contains("ssl_cert") ||
-                     settings.contains("ssl_cipher") || switches.contains("ssl_verify_cert");
-  return asked ? Tls::kUnverified : Tls::kOff;
+  if (implied || settings.contains("ssl_cert") || settings.contains("ssl_cipher")) {
+    return Tls::kUnverified;
+  }
+  // A URL that only turns checks off makes PyMySQL use TLS if the server has it.
+  const bool waives = is("ssl_verify_cert", false) || is("ssl_verify_identity", false) ||
+                      is("ssl_check_hostname", false);
+  return waives ? Tls::kIfOffered : Tls::kOff;
 }
 
 }  // namespace
