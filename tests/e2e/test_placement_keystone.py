@@ -279,6 +279,23 @@ def test_the_login_may_have_a_default_domain_and_its_own_section(keystone, ident
             assert status(service, identities.admin) == 200
 
 
+@pytest.mark.parametrize(
+    "domains",
+    ["user_domain_id = default\nproject_domain_id = default", "default_domain_id = default"],
+)
+def test_a_domains_id_wins_over_a_stale_name(keystone, identities, tmp_path, domains):
+    more = f"user_domain_name = stale\nproject_domain_name = stale\n{domains}"
+    with guarded(keystone, tmp_path, more=more) as service:
+        assert status(service, identities.admin) == 200
+    settings = (
+        line.split(" = ") for line in (tmp_path / "placement.conf").read_text().splitlines()[1:]
+    )
+    options = {f"keystone_authtoken.{name}": value for name, value in settings}
+    options |= {"api.auth_strategy": "keystone", "keystone_authtoken.interface": "public"}
+    with ReferencePlacement(options=options) as real:
+        assert status(real, identities.admin) == 200
+
+
 class Dropper(socketserver.BaseRequestHandler):
     """Hangs up on every other connection, and passes the rest on."""
 

@@ -36,12 +36,17 @@ void write_reference(Writer& out, const AuthOptions& options, const std::string&
     return;
   }
   out.field("name", required(options, name_option)).key("domain").object([&] {
-    const std::string owner =
-        options(kind + "_domain_name") || options(kind + "_domain_id") ? kind : "default";
-    if (const auto name = options(owner + "_domain_name")) {
-      out.field("name", *name);
+    // As in keystoneauth, an id wins over a name. Its generic plugins, unlike those named v3*, let
+    // even default_domain_id win.
+    std::optional<std::string> id = options(kind + "_domain_id");
+    std::optional<std::string> name = options(kind + "_domain_name");
+    const bool generic = !options("auth_type").value_or("").starts_with("v3");
+    if (!id && (generic || !name)) id = options("default_domain_id");
+    if (!name) name = options("default_domain_name");
+    if (id || !name) {
+      out.field("id", id.value_or("default"));
     } else {
-      out.field("id", options(owner + "_domain_id").value_or("default"));
+      out.field("name", *name);
     }
   });
 }
