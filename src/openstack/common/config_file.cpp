@@ -192,8 +192,9 @@ std::vector<ConfigFile::Setting> ConfigFile::find(std::string_view section,
       refuse_indent(hidden->second);
     }
     const auto found = settings_.find(key);
-    if (found != settings_.end())
+    if (found != settings_.end()) {
       all.insert(all.begin(), found->second.begin(), found->second.end());
+    }
   }
   std::ranges::stable_sort(all, {}, &Setting::file);
   return all;
