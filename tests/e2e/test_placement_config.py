@@ -4,13 +4,15 @@ import json
 import os
 import re
 import shutil
+import socket
 import subprocess
 import sys
 
 import pytest
 from conftest import BERTH, ROOT
 from placement_calls import Api
-from servers import BerthPlacement
+from reference_placement import ReferencePlacement
+from servers import BerthPlacement, make_certificate
 
 POLICY = '"placement:usages": "!"\n'
 
@@ -66,6 +68,14 @@ DATABASE_CASES = {
     "a variable names the folder": (
         {"own/placement.conf": naming("right"), "placement.conf": naming("wrong")},
         {"OS_PLACEMENT_CONFIG_DIR": "@/own"},
+        [],
+    ),
+    "a value that berth does not read goes on over lines with equals signs": (
+        {
+            "placement.conf": "[DEFAULT]\ndefault_log_levels = amqp=WARN,\n  sqlalchemy=WARN\n"
+            + naming("right")
+        },
+        {},
         [],
     ),
     "options stand in for each other": (
@@ -136,6 +146,16 @@ def check(berth, folder, files):
             "own/placement.conf": "[DEFAULT]\nat = @\n[oslo_policy]\npolicy_file = $at/mine.yaml\n",
             "mine.yaml": POLICY,
         },
+        {"own/placement.conf": "[DEFAULT]\npolicy_file = mine.yaml\n", "own/mine.yaml": POLICY},
+        {
+            "own/placement.conf": "[DEFAULT]\npolicy_dirs = old\n[oslo_policy]\npolicy_dirs = new",
+            "own/old/rules": POLICY,
+        },
+        {
+            "own/placement.conf": "[oslo_policy]\npolicy_file = absent.yaml\n",
+            "own/placement.conf.d/p.conf": "[DEFAULT]\npolicy_file = mine.yaml\n",
+            "own/mine.yaml": POLICY,
+        },
         {".placement/policy.yaml": POLICY},
         {".placement/policy.d/a.yaml": POLICY},
     ],
@@ -143,6 +163,34 @@ def check(berth, folder, files):
 def test_no_policy_that_placement_would_load_is_missed(berth, tmp_path, files):
     refused = check(berth, tmp_path, files)
     assert refused.code == 2 and "placement:usages" in refused.err
+
+
+@pytest.mark.parametrize("option, name", [("policy_file", "p/rules.yaml"), ("policy_dirs", "p")])
+def test_a_policy_under_a_deprecated_name_binds_placement_and_stops_berth(
+    berth, tmp_path, option, name
+):
+    files = {"own/placement.conf": f"[DEFAULT]\n{option} = @/{name}", "p/rules.yaml": POLICY}
+    refused = check(berth, tmp_path, files)
+    assert refused.code == 2 and "placement:usages" in refused.err
+    with ReferencePlacement(options={f"DEFAULT.{option}": f"{tmp_path}/{name}"}) as real:
+        assert Api(real.url).call("GET", "/usages?project_id=a").status == 403
+
+
+@pytest.mark.parametrize(
+    "first, second",
+    [
+        ("[api]\nauth_strategy = noauth2", "[DEFAULT]\nauth_strategy = keystone"),
+        ("", "[api]\nauth_strategy = keystone\n[DEFAULT]\nauth_strategy = noauth2"),
+    ],
+)
+def test_a_deprecated_name_wins_only_from_a_later_file(berth, tmp_path, first, second):
+    write(tmp_path, {"1.conf": naming("db") + first, "2.conf": second})
+    flags, env = [f"--config-dir={tmp_path}"], {"HOME": str(tmp_path)}
+    script = ASK_PLACEMENT.replace("placement_database.connection", "api.auth_strategy")
+    chosen = subprocess.check_output([sys.executable, "-c", script, *flags], env=os.environ | env)
+    assert json.loads(chosen) == "keystone"
+    refused = berth("placement", "serve", "--check", *flags, env=env)
+    assert refused.code == 2 and "checked with Keystone" in refused.err
 
 
 def test_a_policy_of_something_else_in_the_home_folder_is_no_obstacle(berth, tmp_path):
@@ -153,12 +201,37 @@ def test_a_policy_of_something_else_in_the_home_folder_is_no_obstacle(berth, tmp
     "text, complaint",
     [
         ("[placement]\nincomplete_consumer_user_id = pa$secret", r"conf:2: .*write \$\$"),
+        ("[DEFAULT]\ndebug = true\n  policy_file = secret", "conf:3: .*remove the indent"),
+        ("[a]\nb = c\n  [oslo_policy]\n  enforce_scope = true", "conf:4: .*remove the indent"),
+        ("[oslo_policy]\npolicy_file = a\n  b = secret", "conf:3: .*remove the indent"),
+        ("[oslo_policy]\npolicy_file = $state_path/a", r"conf:2: .*\$state_path.*in \[DEFAULT\]"),
         ("[DEFAULT]\nconfig_source = vault", "conf:2: config_source"),
     ],
 )
 def test_what_cannot_be_read_is_not_passed_over(berth, tmp_path, text, complaint):
     refused = check(berth, tmp_path, {"own/placement.conf": text})
     assert refused.code == 2 and re.search(complaint, refused.err) and "secret" not in refused.err
+
+
+@pytest.mark.parametrize(
+    "flags, complaint",
+    [
+        ("--tls-cert-file=@/absent", "cannot use the certificate"),
+        ("--tls-cert-file=@/a.pem --tls-private-key-file=KEY", "cannot use the certificate"),
+        ("--standard-trait=lower", "cannot be a standard name"),
+        ("--standard-resource-class=CUSTOM_A", "cannot be a standard name"),
+        ("--database=sqlite:///@/absent/db", "folder that exists"),
+        ("--tls-cert-file=@/b.pem --tls-private-key-file=KEY", ""),
+    ],
+)
+def test_check_finds_what_would_stop_serving(berth, tmp_path, flags, complaint):
+    make_certificate(tmp_path, "a", "DNS:localhost")
+    _, key = make_certificate(tmp_path, "b", "DNS:localhost")
+    flags = flags.replace("KEY", str(key)).replace("@", str(tmp_path)).split()
+    with socket.create_server(("127.0.0.1", 0)) as running:
+        flags += ["--auth=noauth2", f"--listen=127.0.0.1:{running.getsockname()[1]}"]
+        result = berth("placement", "serve", "--check", *flags, env={"HOME": str(tmp_path)})
+    assert result.code == (2 if complaint else 0) and complaint in result.err
 
 
 class Unit:

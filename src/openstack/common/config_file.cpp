@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <cctype>
 #include <cstdlib>
 
@@ -13,6 +14,39 @@
 
 namespace berth::openstack {
 namespace {
+
+struct Renaming {
+  std::string_view section;  // Empty for a login, which may be in any section.
+  std::string_view option;
+  std::string_view old_section;
+  std::string_view old_option;
+};
+
+// Of the options that berth reads, those that have a `deprecated_group` or `deprecated_name`.
+constexpr auto kRenamings = std::to_array<Renaming>({
+    {"api", "auth_strategy", "default", "auth_strategy"},
+    {"oslo_policy", "policy_file", "default", "policy_file"},
+    {"oslo_policy", "policy_dirs", "default", "policy_dirs"},
+    {"keystone_authtoken", "www_authenticate_uri", "keystone_authtoken", "auth_uri"},
+    {"", "username", "", "user-name"},
+    {"", "username", "", "user_name"},
+    {"", "project_id", "", "tenant-id"},
+    {"", "project_id", "", "tenant_id"},
+    {"", "project_name", "", "tenant-name"},
+    {"", "project_name", "", "tenant_name"},
+});
+
+// Each section and name under which an option may be set. Within a file, the earlier wins.
+std::vector<std::pair<std::string, std::string>> spellings(std::string_view section,
+                                                           std::string_view option) {
+  std::vector<std::pair<std::string, std::string>> names;
+  names.emplace_back(section, option);
+  for (const Renaming& one : kRenamings) {
+    if (one.option != option || !(one.section.empty() || one.section == section)) continue;
+    names.emplace_back(one.section.empty() ? section : one.old_section, one.old_option);
+  }
+  return names;
+}
 
 // Takes `name` or `{name}` off what follows a dollar sign. Empty if neither is there.
 std::string_view take_reference(std::string_view& text) {
@@ -39,6 +73,14 @@ std::string_view take_line(std::string_view& text) {
 bool has_no_break_space_at_an_end(std::string_view value) {
   constexpr std::string_view kNoBreakSpace = "\xc2\xa0";
   return value.starts_with(kNoBreakSpace) || value.ends_with(kNoBreakSpace);
+}
+
+std::string section_name(std::string_view heading) {
+  return lower_case(heading.substr(1, heading.size() - 2));
+}
+
+[[noreturn]] void refuse_indent(const std::string& place) {
+  throw InputError(place + ": an indented line continues the value above; remove the indent");
 }
 
 }  // namespace
@@ -103,8 +145,10 @@ ConfigFile::ConfigFile(const std::vector<std::string>& paths) {
 // No message quotes a line, which might hold a password.
 void ConfigFile::parse(const std::string& name, std::string_view text) {
   std::optional<std::string> section;
-  Setting* open = nullptr;  // An indented line continues it.
+  std::string meant_section;  // If an indented heading was meant as one.
+  Setting* open = nullptr;    // An indented line continues it.
   std::size_t number = 0;
+  ++files_read_;
   while (!text.empty()) {
     const std::string_view raw = take_line(text);
     const std::string place = fmt::format("{}:{}", name, ++number);
@@ -113,12 +157,15 @@ void ConfigFile::parse(const std::string& name, std::string_view text) {
     if (line.empty() || line.front() == '#' || line.front() == ';') {
       if (line.empty()) open = nullptr;
     } else if (raw.front() == ' ' || raw.front() == '\t') {
-      if (open == nullptr || line.find('=') != line.npos) {
-        throw InputError(place + ": an indented line continues the value above; remove the indent");
+      if (open == nullptr) refuse_indent(place);
+      if (line.front() == '[' && line.back() == ']') meant_section = section_name(line);
+      if (line.find('=') != line.npos) {
+        open->doubtful_line = place;
+        indented_[{meant_section, std::string(trim(line.substr(0, sign)))}] = place;
       }
       open->value.append(open->value.empty() ? "" : "\n").append(line);
     } else if (line.front() == '[' && line.back() == ']') {
-      section = lower_case(line.substr(1, line.size() - 2));
+      section = meant_section = section_name(line);
       open = nullptr;
     } else if (sign == line.npos || sign == 0) {
       throw InputError(place + ": expected [section] or option = value");
@@ -130,7 +177,7 @@ void ConfigFile::parse(const std::string& name, std::string_view text) {
       throw InputError(place + ": an option must come after a [section]");
     } else {
       open = &settings_[{*section, std::string(trim(line.substr(0, sign)))}].emplace_back(
-          Setting{std::string(unquoted(trim(line.substr(sign + 1)))), place});
+          Setting{std::string(unquoted(trim(line.substr(sign + 1)))), place, files_read_});
     }
   }
 }
@@ -139,13 +186,24 @@ std::vector<ConfigFile::Setting> ConfigFile::find(std::string_view section,
                                                   std::string_view option) const {
   const std::string variable = upper_case(fmt::format("OS_{}__{}", section, option));
   if (const char* const value = std::getenv(variable.c_str())) return {{value, variable}};
-  const auto found = settings_.find({std::string(section), std::string(option)});
-  return found == settings_.end() ? std::vector<Setting>() : found->second;
+  std::vector<Setting> all;
+  for (const auto& key : spellings(section, option)) {
+    if (const auto hidden = indented_.find(key); hidden != indented_.end()) {
+      refuse_indent(hidden->second);
+    }
+    const auto found = settings_.find(key);
+    if (found != settings_.end()) {
+      all.insert(all.begin(), found->second.begin(), found->second.end());
+    }
+  }
+  std::ranges::stable_sort(all, {}, &Setting::file);
+  return all;
 }
 
 // No message quotes a name, which might be the end of a password.
 std::string ConfigFile::expand(std::string_view section, const Setting& setting, int& steps) const {
   constexpr int kMostSteps = 100;
+  if (!setting.doubtful_line.empty()) refuse_indent(setting.doubtful_line);
   const std::vector<std::string_view> parts = split(setting.value, "\\$");
   const std::string escaped = join(std::vector<std::string>(parts.begin(), parts.end()), "$$");
   std::string value;
@@ -163,6 +221,12 @@ std::string ConfigFile::expand(std::string_view section, const Setting& setting,
     std::string home = lower_case(dot == name.npos ? section : name.substr(0, dot));
     std::vector<Setting> found = find(home, dot == name.npos ? name : name.substr(dot + 1));
     if (found.empty()) found = find(home = "default", name);
+    if (found.empty() && (name == "state_path" || name == "pybasedir")) {
+      throw InputError(
+          fmt::format("{}: the default of ${} depends on where the Python service is installed. "
+                      "Set it in [DEFAULT]",
+                      setting.place, name));
+    }
     if (found.empty()) {
       throw InputError(setting.place +
                        ": a $name in the value is no option that is set. For a dollar sign, "

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cctype>
 #include <ranges>
 
 #include "base/text.h"
@@ -59,32 +60,41 @@ Cloud indexed(const Change& records) {
   return cloud;
 }
 
-void check_target_can_hold(const Change& source, Client& to) {
+// berth takes a newer standard trait, as it does from Nova. The real service does not.
+bool teach_trait(Client& to, const Symbol& name) try {
+  to.write("PUT", "/traits/" + name.str());
+  return true;
+} catch (const Refused& refused) {
+  if (refused.status != 400) throw;
+  return false;
+}
+
+void ensure_standard_names(const Change& source, Client& to) {
   const std::set<Symbol> classes = list_names(to, Vocabulary::kResourceClasses);
   const std::set<Symbol> traits = list_names(to, Vocabulary::kTraits);
   std::vector<std::string> flags;
+  const auto note_lack = [&](std::string_view kind, const Symbol& name) {
+    flags.push_back(fmt::format("--standard-{} {}", kind, name.str()));
+  };
+  std::vector<Symbol> newer;
   for (const auto& [key, known] : source.names) {
     const auto& [vocabulary, name] = key;
     const bool is_trait = vocabulary == Vocabulary::kTraits;
     if (is_custom(name.str()) || (is_trait ? traits : classes).contains(name)) continue;
-    flags.push_back(
-        fmt::format("--standard-{} {}", is_trait ? "trait" : "resource-class", name.str()));
+    if (is_trait && may_be_newer_trait(name.str())) {
+      newer.push_back(name);
+    } else {
+      note_lack(is_trait ? "trait" : "resource-class", name);
+    }
+  }
+  // A standard trait cannot be deleted, so none is taught for a copy that cannot go ahead.
+  for (const Symbol& name : newer) {
+    if (!flags.empty() || !teach_trait(to, name)) note_lack("trait", name);
   }
   if (!flags.empty()) {
     throw InputError(
         fmt::format("{} lacks standard names that are in use. berth learns them from: {}",
                     to.name(), join(flags, " ")));
-  }
-}
-
-void erase(const Change& records, Client& to) {
-  for (const auto& [uuid, consumer] : records.consumers) {
-    to.write("DELETE", fmt::format("/allocations/{}", uuid.str()));
-  }
-  const Cloud cloud = indexed(records);
-  const std::vector<HostId> hosts = parents_first(cloud);
-  for (const HostId host : std::views::reverse(hosts)) {
-    to.write("DELETE", provider_path(cloud.provider(host).uuid));
   }
 }
 
@@ -103,20 +113,68 @@ Inventories with_room(const Cloud& cloud, HostId host) {
   return inventories;
 }
 
-// `write` adds one field to the body. Each of these raises the generation by one.
-void put_part(Client& to, const Uuid& provider, std::string_view part, Generation& generation,
-              const std::function<void(Writer&)>& write) {
+// `write` adds one field to the body.
+std::string part_body(Generation generation, const std::function<void(Writer&)>& write) {
   Writer out;
   write(out.begin_object().field("resource_provider_generation", number(generation)));
-  to.write("PUT", provider_path(provider, part), out.end_object().take());
+  return out.end_object().take();
+}
+
+// Each of these raises the generation by one.
+void put_part(Client& to, const Uuid& provider, std::string_view part, Generation& generation,
+              const std::function<void(Writer&)>& write) {
+  to.write("PUT", provider_path(provider, part), part_body(generation, write));
   generation = next(generation);
 }
 
-void create(Client& to, const Provider& provider, const Inventories& inventories) {
+// Calls `remove` with the record's generation, provided that the record is still as it was saved.
+// A generation alone would not tell: it starts again when a consumer is made anew, and stays when a
+// provider is renamed or moved.
+template <typename Record>
+void erase_record(Client& to, std::string_view kind, const Record& saved,
+                  const std::function<void(Generation)>& remove) {
+  if (const std::optional<Generation> generation = generation_if_unchanged(to, saved)) {
+    try {
+      remove(*generation);
+      return;
+    } catch (const Refused& refused) {
+      if (refused.status != 409) throw;
+    }
+  }
+  throw ServerError(
+      fmt::format("{} {} was written to after it was saved, and keeps that write. Stop what writes "
+                  "to the target",
+                  kind, saved.uuid.str()));
+}
+
+void erase(const Change& saved, Client& to) {
+  for (const auto& entry : saved.consumers) {
+    const Consumer& consumer = *entry.second;
+    erase_record(to, "consumer", consumer,
+                 [&](Generation generation) { to.release(consumer, generation); });
+  }
+  const Cloud cloud = indexed(saved);
+  const std::vector<HostId> hosts = parents_first(cloud);
+  for (const HostId host : std::views::reverse(hosts)) {
+    const Provider& provider = cloud.provider(host);
+    erase_record(to, "provider", provider, [&](Generation generation) {
+      // DELETE takes no generation. This write checks it, and outdates the one that others hold.
+      put_part(to, provider.uuid, "inventories", generation,
+               [](Writer& out) { write_inventories(out, {}); });
+      to.write("DELETE", provider_path(provider.uuid));
+    });
+  }
+}
+
+std::string creation_body(const Provider& provider) {
   Writer body;
   body.begin_object().field("uuid", provider.uuid.str()).field("name", provider.name);
   if (provider.parent) body.field("parent_provider_uuid", provider.parent->str());
-  to.write("POST", "/resource_providers", body.end_object().take());
+  return body.end_object().take();
+}
+
+void create(Client& to, const Provider& provider, const Inventories& inventories) {
+  to.write("POST", "/resource_providers", creation_body(provider));
   Generation generation{};
   if (!inventories.empty()) {
     put_part(to, provider.uuid, "inventories", generation,
@@ -131,12 +189,24 @@ void create(Client& to, const Provider& provider, const Inventories& inventories
   put_names("aggregates", provider.aggregates);
 }
 
+// In halves, if the request is too long for the target.
+void claim(Client& to, const std::vector<Consumer>& batch) {
+  try {
+    if (const auto complaint = to.claim(batch)) {
+      throw ServerError(fmt::format("{} refused allocations: {}", to.name(), complaint->detail));
+    }
+  } catch (const Refused& refused) {
+    if (refused.status != 413 || batch.size() == 1) throw;
+    const auto middle = batch.begin() + (std::ssize(batch) / 2);
+    claim(to, {batch.begin(), middle});
+    claim(to, {middle, batch.end()});
+  }
+}
+
 void allocate(const Change& source, Client& to) {
   std::vector<Consumer> batch;
   const auto flush = [&] {
-    if (const auto complaint = batch.empty() ? std::nullopt : to.claim(batch)) {
-      throw ServerError(fmt::format("{} refused allocations: {}", to.name(), complaint->detail));
-    }
+    if (!batch.empty()) claim(to, batch);
     batch.clear();
   };
   for (const bool untyped : {false, true}) {
@@ -169,6 +239,43 @@ void upload(const Change& source, Client& to) {
     put_part(to, provider->uuid, "inventories", generation,
              [&](Writer& out) { write_inventories(out, provider->inventories); });
   }
+}
+
+// Of the requests that upload() cannot split.
+std::size_t longest_body(const Change& records) {
+  std::size_t longest = 0;
+  const auto measure = [&](const std::string& body) { longest = std::max(longest, body.size()); };
+  const auto measure_part = [&](const std::function<void(Writer&)>& write) {
+    measure(part_body(Generation{INT32_MAX}, write));
+  };
+  const Cloud cloud = indexed(records);
+  for (const HostId host : parents_first(cloud)) {
+    const Provider& provider = cloud.provider(host);
+    measure(creation_body(provider));
+    measure_part([&](Writer& out) { write_inventories(out, provider.inventories); });
+    measure_part([&](Writer& out) { write_inventories(out, with_room(cloud, host)); });
+    measure_part([&](Writer& out) { write_names(out, "traits", provider.traits); });
+    measure_part([&](Writer& out) { write_names(out, "aggregates", provider.aggregates); });
+  }
+  for (const auto& [uuid, consumer] : records.consumers) {
+    measure(claim_body({&*consumer, 1}, !consumer->type.empty()));
+  }
+  return longest;
+}
+
+// That the records of the service or file `name` can be written to the target.
+void check_writable(const std::string& name, const Change& records, Client& to) {
+  try {
+    check_records(records);
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("in {}, {}, so nothing was copied", name, error.what()));
+  }
+  const std::size_t bytes = longest_body(records);
+  if (to.takes_body_of(bytes)) return;
+  throw InputError(fmt::format(
+      "{} refuses a request of {} bytes, which a record of {} needs, so nothing was copied. Raise "
+      "its limit; berth's is --max-body-bytes",
+      to.name(), bytes, name));
 }
 
 // Runs `meanwhile` while the target has a trait that nobody else could name, and throws if the
@@ -226,6 +333,23 @@ void check_not_empty(const std::string& name, std::size_t providers) {
       name));
 }
 
+std::string shell_word(const std::string& word) {
+  const auto is_plain = [](unsigned char c) {
+    return std::isalnum(c) != 0 ||
+           std::string_view("/.:_-").find(static_cast<char>(c)) != std::string_view::npos;
+  };
+  if (std::ranges::all_of(word, is_plain)) return word;
+  const std::vector<std::string_view> parts = split(word, "'");
+  return fmt::format("'{}'", join(std::vector<std::string>(parts.begin(), parts.end()), R"('\'')"));
+}
+
+std::string way_back(const Client& to, const std::string& backup_file) {
+  return fmt::format(
+      "What it held is saved in {}. To put that back: berth placement copy --from {} --to {} "
+      "--overwrite",
+      backup_file, shell_word(backup_file), shell_word(to.name()));
+}
+
 CopyResult transfer(const Origin& from, const Change& source, const Change& present, Client& to,
                     const CopyOptions& options) {
   check_not_empty(from.name, source.providers.size());
@@ -235,20 +359,37 @@ CopyResult transfer(const Origin& from, const Change& source, const Change& pres
     throw InputError(fmt::format("{} already has {}. To replace all that it holds, add --overwrite",
                                  to.name(), counted(std::ssize(present.providers), "provider")));
   }
-  check_target_can_hold(source, to);
-  if (!present.providers.empty()) {
+  const bool erases = !present.providers.empty();
+  if (erases) {
     check_still(from.name, source, read_for(to, from));
-    // What the target takes in after it was read would be erased, and not be in the file.
     check_still(to.name(), present, download_cloud(to));
+    // Or the backup could not be put back.
+    check_writable(to.name(), present, to);
+  }
+  check_writable(from.name, source, to);
+  ensure_standard_names(source, to);
+  if (erases) {
     save_backup(present, options.backup_file);
     options.progress(fmt::format("saved {} to {}, which --from can put back; erasing", to.name(),
                                  options.backup_file));
-    erase(present, to);
   }
-  options.progress("writing");
-  upload(source, to);
-  options.progress("verifying");
-  result.differences = differences(read_for(to, from), download_cloud(to));
+  std::string_view state = "half erased";
+  try {
+    erase(present, to);
+    state = "half written";
+    options.progress("writing");
+    upload(source, to);
+    state = "written, but not verified";
+    options.progress("verifying");
+    result.differences = differences(read_for(to, from), download_cloud(to));
+  } catch (const std::runtime_error& error) {
+    std::string_view cause = error.what();
+    if (cause.ends_with('.')) cause.remove_suffix(1);
+    throw ServerError(
+        fmt::format("{}. {} is {}. {}", cause, to.name(), state,
+                    erases ? way_back(to, options.backup_file)
+                           : "It had no providers before. To copy again, add --overwrite"));
+  }
   return result;
 }
 

@@ -1,18 +1,57 @@
 #include "openstack/placement/client/download.h"
 
+#include <fmt/core.h>
+
 #include "openstack/placement/cloud/names.h"
 #include "openstack/placement/cloud/record_json.h"
 
 namespace berth::placement {
+namespace {
+
+Provider read_listed(Value item) {
+  const Value parent = item["parent_provider_uuid"];
+  return {.uuid = read_uuid(item["uuid"]),
+          .name = std::string(item["name"].string()),
+          .parent = parent ? std::optional(read_uuid(parent)) : std::nullopt};
+}
+
+void read_owner(Value body, Consumer& consumer) {
+  const std::string_view type = body["consumer_type"].string();
+  consumer.project = Symbol(body["project_id"].string());
+  consumer.user = Symbol(body["user_id"].string());
+  consumer.type = Symbol(type == "unknown" ? "" : type);
+}
+
+// A provider that is deleted meanwhile comes out empty. A part that is withheld is an error.
+template <typename Part>
+Part download_part(Client& client, const Uuid& provider, std::string_view name,
+                   Part (*decode)(Value)) {
+  Part part;
+  const std::string path = provider_path(provider, name);
+  const auto read = [&](Value body) { part = decode(body.require(name)); };
+  if (client.find(path, read)) return part;
+  const bool listed = !list_providers(client, fmt::format("uuid={}", provider.str())).empty();
+  // It may have been deleted and made again.
+  if (listed && !client.find(path, read)) {
+    throw ServerError(
+        fmt::format("GET {}{} gave 404, though the provider is listed", client.name(), path));
+  }
+  return part;
+}
+
+void download_parts(Client& client, Provider& provider) {
+  provider.inventories = download_part(client, provider.uuid, "inventories", read_inventories);
+  provider.traits = download_part(client, provider.uuid, "traits", read_names);
+  provider.aggregates = download_part(client, provider.uuid, "aggregates", read_uuids);
+}
+
+}  // namespace
 
 std::vector<Provider> list_providers(Client& client, const std::string& filter) {
   std::vector<Provider> providers;
   client.get("/resource_providers" + (filter.empty() ? "" : "?" + filter), [&](Value answer) {
     for (const Value item : answer.require("resource_providers").items()) {
-      const Value parent = item["parent_provider_uuid"];
-      providers.push_back({.uuid = read_uuid(item["uuid"]),
-                           .name = std::string(item["name"].string()),
-                           .parent = parent ? std::optional(read_uuid(parent)) : std::nullopt});
+      providers.push_back(read_listed(item));
     }
   });
   return providers;
@@ -23,16 +62,8 @@ Change download_providers(Client& client, const std::string& filter) {
   // By provider, then by consumer.
   std::vector<Allocations> held(providers.size());
   in_parallel(providers.size(), [&](std::size_t at) {
-    Provider& provider = providers[at];
-    // One that is deleted meanwhile comes out empty.
-    const auto read = [&](std::string_view part, auto& into, auto decode) {
-      client.find(provider_path(provider.uuid, part),
-                  [&](Value body) { into = decode(body[part]); });
-    };
-    read("inventories", provider.inventories, read_inventories);
-    read("traits", provider.traits, read_names);
-    read("aggregates", provider.aggregates, read_uuids);
-    read("allocations", held[at], read_allocations);
+    download_parts(client, providers[at]);
+    held[at] = download_part(client, providers[at].uuid, "allocations", read_allocations);
   });
 
   Change change;
@@ -50,22 +81,41 @@ Change download_providers(Client& client, const std::string& filter) {
 void download_owners(Client& client, const std::vector<Consumer*>& consumers) {
   in_parallel(consumers.size(), [&](std::size_t at) {
     Consumer& consumer = *consumers[at];
-    client.get("/allocations/" + std::string(consumer.uuid.str()), [&](Value body) {
-      const std::string_view type = body["consumer_type"].string();
-      consumer.project = Symbol(body["project_id"].string());
-      consumer.user = Symbol(body["user_id"].string());
-      consumer.type = Symbol(type == "unknown" ? "" : type);
-    });
+    client.get(consumer_path(consumer.uuid), [&](Value body) { read_owner(body, consumer); });
   });
+}
+
+std::optional<Generation> generation_if_unchanged(Client& client, const Consumer& downloaded) {
+  Consumer now{downloaded.uuid};
+  Generation generation{};
+  client.get(consumer_path(now.uuid), [&](Value body) {
+    read_owner(body, now);
+    now.allocations = read_allocations(body["allocations"]);
+    generation = Generation{body["consumer_generation"].integer()};
+  });
+  return now == downloaded ? std::optional(generation) : std::nullopt;
+}
+
+std::optional<Generation> generation_if_unchanged(Client& client, const Provider& downloaded) {
+  Provider now;
+  Generation generation{};
+  // The generation comes first, so that a write between these reads outdates it.
+  const bool exists = client.find(provider_path(downloaded.uuid), [&](Value body) {
+    now = read_listed(body);
+    generation = Generation{body.require("generation").integer()};
+  });
+  if (!exists) return std::nullopt;
+  download_parts(client, now);
+  return now == downloaded ? std::optional(generation) : std::nullopt;
 }
 
 std::set<Symbol> list_names(Client& client, Vocabulary vocabulary) {
   std::set<Symbol> names;
   if (vocabulary == Vocabulary::kTraits) {
-    client.get("/traits", [&](Value body) { names = read_names(body["traits"]); });
+    client.get("/traits", [&](Value body) { names = read_names(body.require("traits")); });
   } else {
     client.get("/resource_classes", [&](Value body) {
-      for (const Value item : body["resource_classes"].items()) {
+      for (const Value item : body.require("resource_classes").items()) {
         names.emplace(item["name"].string());
       }
     });
