@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Compare `berth explain` with recorded kube-scheduler decisions. See README.md."""
+"""Compare `berth explain` and `berth schedule` with recorded decisions. See README.md."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ import subprocess
 import sys
 import tempfile
 from collections import Counter
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -35,7 +36,7 @@ def stops_at_nominated_node(case: Obj) -> bool:
     )
 
 
-def compare(case: Obj, got: Obj, exit_code: int) -> list[str]:
+def compare_explained(case: Obj, got: Obj, exit_code: int) -> list[str]:
     expect, problems = case["expect"], []
 
     def same(what: str, wanted: object, actual: object) -> None:
@@ -73,6 +74,21 @@ def compare(case: Obj, got: Obj, exit_code: int) -> list[str]:
     return problems
 
 
+def compare_scheduled(case: Obj, got: Obj, _exit_code: int) -> list[str]:
+    """`explain` looks at every node afresh. This is the cached way, by which pods are placed."""
+    expect = case["expect"]
+    (pod,) = (each for each in got["pods"] if f"{each['namespace']}/{each['name']}" == case["pod"])
+    preemption = expect.get("preemption")
+    # Only a first attempt was recorded. Where its victims prove too few, a second one adds more.
+    victims = pod["victims"][: len(preemption["victims"])] if preemption else pod["victims"]
+    actual = (pod["node"], sorted(victims), pod["message"])
+    if preemption:
+        allowed = [(preemption["node"], sorted(preemption["victims"]), "")]
+    else:
+        allowed = [(node, [], expect.get("message", "")) for node in expect["best"] or [None]]
+    return [] if actual in allowed else [f"schedule: want one of {allowed}, got {actual}"]
+
+
 def run_case(binary: str, case: Obj, directory: Path, keep: bool) -> list[str]:
     """Return the mismatches. With `keep`, also leave the expectation and the output on disk."""
 
@@ -83,37 +99,41 @@ def run_case(binary: str, case: Obj, directory: Path, keep: bool) -> list[str]:
 
     indent = 1 if keep else None
     objects = {"apiVersion": "v1", "kind": "List", "items": case["objects"]}
-    argv = [binary, "explain", case["pod"], "-f", write("json", json.dumps(objects, indent=indent))]
+    flags = ["-f", write("json", json.dumps(objects, indent=indent)), "-o", "json"]
     if case["config"] is not None:
-        argv += ["--config", write("config.json", json.dumps(case["config"], indent=indent))]
-    argv += ["-o", "json"]
+        flags += ["--config", write("config.json", json.dumps(case["config"], indent=indent))]
+    explain = [binary, "explain", case["pod"], *flags]
     if keep:
         write("expect.json", json.dumps(case["expect"], indent=indent))
-        write("sh", shlex.join(argv) + "\n")
-    try:
-        done = subprocess.run(
-            argv,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            encoding="utf-8",
-            errors="replace",
-            timeout=TIMEOUT_SECONDS,
-        )
-    except subprocess.TimeoutExpired:
-        return [f"no answer in {TIMEOUT_SECONDS} s"]
-    except OSError as error:
-        return [f"cannot run the binary: {error}"]
-    if keep:
-        write("got.json", done.stdout)
-    if done.returncode not in (0, 1):
-        return [f"exit code {done.returncode}: {done.stderr.strip()[-300:]}"]
-    try:
-        return compare(case, json.loads(done.stdout), done.returncode)
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
-        return [
-            f"output breaks the contract ({type(error).__name__}: {error}): "
-            f"stdout {done.stdout[:200]!r}, stderr {done.stderr[-200:]!r}"
-        ]
+        write("sh", shlex.join(explain) + "\n")
+
+    def run(argv: list[str], compare: Callable[[Obj, Obj, int], list[str]]) -> list[str]:
+        try:
+            done = subprocess.run(
+                argv,
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                encoding="utf-8",
+                errors="replace",
+                timeout=TIMEOUT_SECONDS,
+            )
+        except subprocess.TimeoutExpired:
+            return [f"no answer in {TIMEOUT_SECONDS} s"]
+        except OSError as error:
+            return [f"cannot run the binary: {error}"]
+        if keep:
+            write(f"{argv[1]}.json", done.stdout)
+        if done.returncode not in (0, 1):
+            return [f"exit code {done.returncode}: {done.stderr.strip()[-300:]}"]
+        try:
+            return compare(case, json.loads(done.stdout), done.returncode)
+        except (ValueError, KeyError, TypeError, AttributeError) as error:
+            return [
+                f"output breaks the contract ({type(error).__name__}: {error}): "
+                f"stdout {done.stdout[:200]!r}, stderr {done.stderr[-200:]!r}"
+            ]
+
+    return run(explain, compare_explained) + run([binary, "schedule", *flags], compare_scheduled)
 
 
 def main() -> int:
