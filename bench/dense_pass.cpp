@@ -41,7 +41,7 @@ double nanoseconds_per_node(const Ledger& ledger, const Kernels& kernel, bool es
   };
   const auto used = demands(Account::kUsed);
   const auto padded = demands(Account::kPadded);
-  const Rows rows{.count = ledger.room(), .may_doubt = estimate};
+  const Rows rows{.count = ledger.width(), .may_doubt = estimate};
   Aligned<Score> scores(rows.count);
   auto quickest = std::chrono::duration<double, std::nano>::max();
   for (int pass = 0; pass < kPasses; ++pass) {

@@ -30,7 +30,7 @@ struct Control {
   char32_t code;
   std::size_t bytes;
 };
-// Nothing unless the text, in UTF-8, starts with one.
+// nullopt unless the text, in UTF-8, starts with one.
 std::optional<Control> leading_control(std::string_view text);
 
 // Control characters become escapes, so that a user's text cannot drive a terminal.

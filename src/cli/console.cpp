@@ -28,15 +28,15 @@ struct ServeConsole : Question {
     listening.address = http::parse_address(listen);
     console::Gate gate(listening.address, hosts,
                        token_file.empty() ? "" : read_console_token(token_file));
-    console::Premises premises{.config = config(), .now = now()};
+    console::Settings settings{.config = config(), .now = now()};
     // Files are read while a signal still ends the program. A watch's threads must start later.
     std::optional<kube::Input> input;
     if (!is_live()) input = read();
 
     const StopSignal stop;
     const std::unique_ptr<console::Feed> feed = input ? fixed_feed(std::move(*input)) : live_feed();
-    premises.default_namespace = default_namespace();
-    console::Console console(*feed, std::move(premises), std::move(gate));
+    settings.default_namespace = default_namespace();
+    console::Console console(*feed, std::move(settings), std::move(gate));
     const http::Server server(
         listening, [&](const http::Request& request) { return console.handle(request); });
     log(LogLevel::kInfo, fmt::format("serving the console at {}://{}",

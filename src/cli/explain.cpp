@@ -8,10 +8,10 @@ namespace {
 
 struct Explain : Question {
   ExitCode run() {
-    kube::Situation& situation = load();
+    kube::Scenario& scenario = load();
     const kube::Explanation explanation =
-        kube::explain(situation, kube::find_neediest_pod(situation, pod, default_namespace()));
-    print(kube::explain_report(situation, explanation));
+        kube::explain(scenario, kube::resolve_neediest_pod(scenario, pod, default_namespace()));
+    print(kube::explain_report(scenario, explanation));
     return explanation.node() ? ExitCode::kYes : ExitCode::kNo;
   }
 

@@ -9,10 +9,10 @@ namespace {
 
 struct Nodes : Question {
   ExitCode run() {
-    const kube::Situation& situation = load();
-    const kube::Cluster& cluster = situation.cluster();
+    const kube::Scenario& scenario = load();
+    const kube::Cluster& cluster = scenario.cluster();
     if (!name.empty()) {
-      print(kube::node_report(cluster, kube::find_node(cluster, name), situation.now()));
+      print(kube::node_report(cluster, kube::resolve_node(cluster, name), scenario.now()));
       return ExitCode::kYes;
     }
     const std::vector<HostId> hosts = selected_nodes(cluster);

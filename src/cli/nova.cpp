@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "base/text.h"
-#include "cli/placement_output.h"
+#include "cli/output.h"
 #include "cli/terminal.h"
 #include "document/stream.h"
 #include "openstack/nova/explanation.h"

@@ -9,7 +9,7 @@
 
 #include "base/text.h"
 #include "base/timestamp.h"
-#include "cli/placement_output.h"
+#include "cli/output.h"
 #include "cli/terminal.h"
 #include "openstack/placement/client/audit.h"
 #include "openstack/placement/client/copy.h"

@@ -71,7 +71,7 @@ std::unique_ptr<placement::Authenticator> choose_authenticator(const ServeOption
   return placement::ask_keystone(config);
 }
 
-// Nothing if none is named.
+// nullopt if none is named.
 std::optional<std::string> named_database(const ServeOptions& options,
                                           const openstack::ConfigFile& config) {
   if (!options.database.empty()) return options.database;

@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "cli/output.h"
 #include "cli/terminal.h"
 #include "kube/client/survey.h"
 #include "kube/input/loader.h"
@@ -47,11 +48,7 @@ std::vector<Option> Question::options(Selects selects) {
       {"-l,--selector", &selector_, kSelectorHelp[static_cast<std::size_t>(selects)], "SELECTOR"},
       {"--config", &config_, "A KubeSchedulerConfiguration", "FILE"},
       {"--now", &now_, "The present, if not the newest time in the input", "TIME"},
-      {"-o,--output",
-       &output_,
-       "The form of the answer",
-       "FORMAT",
-       {"table", "wide", "json", "yaml", "csv"}},
+      format_option(output_, /*has_csv=*/true),
       {"--stats", &stats_, "Write timings to standard error"},
   };
 }
@@ -76,7 +73,7 @@ kube::Input Question::read() {
   return input;
 }
 
-kube::Situation& Question::load(const std::function<void(kube::Catalog&)>& prepare) {
+kube::Scenario& Question::load(const std::function<void(kube::Catalog&)>& prepare) {
   const std::optional<Timestamp> now = this->now();
   if (!selector().empty() && selects_ == Selects::kNothing) {
     report_warning("-l has no effect on this command");
@@ -87,13 +84,13 @@ kube::Situation& Question::load(const std::function<void(kube::Catalog&)>& prepa
   if (prepare) prepare(input.inventory.catalog);
 
   // Never freed: the process is about to end, and taking a large cluster apart takes long.
-  static kube::Situation* situation = nullptr;
-  situation =
-      new kube::Situation(std::move(input.inventory), std::move(config), now ? now : input.newest);
+  static kube::Scenario* scenario = nullptr;
+  scenario = new kube::Scenario(*new kube::Cluster(std::move(input.inventory)),
+                                *new kube::Config(std::move(config)), now ? now : input.newest);
   std::ranges::for_each(input.warnings, report_warning);
-  std::ranges::for_each(situation->arrivals().revisions, report_revision);
+  std::ranges::for_each(scenario->arrivals().revisions, report_revision);
   lap("admit");
-  return *situation;
+  return *scenario;
 }
 
 void Question::lap(std::string_view stage) {
@@ -104,17 +101,9 @@ void Question::lap(std::string_view stage) {
 
 void Question::print(const kube::Report& report) {
   lap("decide");
-  if (output_ == "json" || output_ == "yaml") {
-    Writer writer(output_ == "json" ? Writer::Syntax::kJson : Writer::Syntax::kYaml, stdout);
-    report.write(writer);
-    writer.finish();
-  } else if (output_ == "csv") {
-    write_all(stdout, report.tabulate().csv());
-  } else {
-    Page page(wants_colour());
-    report.show(page, output_ == "wide");
-    write_all(stdout, page.text());
-  }
+  print_as(
+      output_, report.write, [&](Page& page) { report.show(page, output_ == "wide"); },
+      report.tabulate);
   lap("write");
 }
 

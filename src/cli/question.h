@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "cli/command.h"
-#include "kube/analysis/situation.h"
+#include "kube/analysis/scenario.h"
 #include "kube/input/loader.h"
 #include "kube/report/report.h"
 
@@ -25,7 +25,7 @@ class Question {
   // The shared flags. They write into this object.
   std::vector<Option> options(Selects selects = Selects::kNothing);
 
-  // The parts of load(), for a command that makes its own situations.
+  // The parts of load(), for a command that makes its own scenarios.
   kube::Input read();
   kube::Config config() const;
   std::optional<Timestamp> now() const;
@@ -33,7 +33,7 @@ class Question {
 
   // Reads the input, and says on standard error what the user should know about it.
   // `prepare` may change the objects before their workloads become pods.
-  kube::Situation& load(const std::function<void(kube::Catalog&)>& prepare = {});
+  kube::Scenario& load(const std::function<void(kube::Catalog&)>& prepare = {});
   // Ends a stage of the work, for --stats.
   void lap(std::string_view stage);
   void print(const kube::Report& report);

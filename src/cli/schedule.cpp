@@ -10,18 +10,18 @@
 namespace berth::cli {
 namespace {
 
-std::vector<kube::Outcome> decide_all(kube::Situation& situation) {
-  const std::size_t waiting = situation.arrivals().waiting.size();
+std::vector<kube::Outcome> decide_all(kube::Scenario& scenario) {
+  const std::size_t waiting = scenario.arrivals().waiting.size();
   ProgressLine progress;
-  return situation.place_all([&](std::size_t done) {
+  return scenario.place_all([&](std::size_t done) {
     progress.show(fmt::format("decided {} of {} pods", done, waiting));
   });
 }
 
 ExitCode run_schedule(Question& question) {
-  kube::Situation& situation = question.load();
-  const kube::Cluster& cluster = situation.cluster();
-  std::vector<kube::Outcome> outcomes = decide_all(situation);
+  kube::Scenario& scenario = question.load();
+  const kube::Cluster& cluster = scenario.cluster();
+  std::vector<kube::Outcome> outcomes = decide_all(scenario);
   if (const kube::Selector selector = question.selector(); !selector.empty()) {
     const std::size_t hidden = std::erase_if(outcomes, [&](const kube::Outcome& each) {
       return !selector.matches(*cluster.pod(each.pod).labels);

@@ -24,7 +24,7 @@ struct WhatIf : Question {
   }
 
   void warn_of_injection(const kube::Cluster& cluster, std::string_view name) const {
-    const kube::Workload* workload = kube::find_workload(cluster, name, default_namespace());
+    const kube::Workload* workload = kube::resolve_workload(cluster, name, default_namespace());
     if (workload == nullptr) return;
     if (const auto warning = what_if::injection_warning(cluster, *workload)) {
       report_warning(*warning);
@@ -56,14 +56,14 @@ struct CapacityQuestion : WhatIf {
 
   ExitCode run() {
     if (at_least < 0) throw InputError("--at-least: it must not be negative");
-    kube::Situation& situation = load();
+    kube::Scenario& scenario = load();
     std::vector<what_if::Subject> subjects;
     subjects.reserve(names.size());
     for (const std::string& name : names) {
-      subjects.push_back(what_if::find_subject(situation.cluster(), name, default_namespace()));
-      warn_of_injection(situation.cluster(), name);
+      subjects.push_back(what_if::find_subject(scenario.cluster(), name, default_namespace()));
+      warn_of_injection(scenario.cluster(), name);
     }
-    const what_if::Capacity answer = what_if::capacity(situation, subjects);
+    const what_if::Capacity answer = what_if::capacity(scenario, subjects);
     return conclude(answer, answer.replicas >= at_least);
   }
 
@@ -84,14 +84,14 @@ struct DrainQuestion : WhatIf {
     if (names.empty() == selector().empty()) {
       throw InputError("name the nodes to drain or select them with -l, but not both");
     }
-    kube::Situation& situation = load();
+    kube::Scenario& scenario = load();
     std::vector<HostId> hosts;
-    if (names.empty()) hosts = some_nodes(situation.cluster());
+    if (names.empty()) hosts = some_nodes(scenario.cluster());
     for (const std::string& name : names) {
-      const HostId host = kube::find_node(situation.cluster(), name);
+      const HostId host = kube::resolve_node(scenario.cluster(), name);
       if (std::ranges::count(hosts, host) == 0) hosts.push_back(host);
     }
-    const what_if::Drain answer = what_if::drain(situation, hosts, flags);
+    const what_if::Drain answer = what_if::drain(scenario, hosts, flags);
     return conclude(answer, answer.succeeds());
   }
 
@@ -108,9 +108,9 @@ struct OutageQuestion : WhatIf {
 
   ExitCode run() {
     using enum what_if::LostNodes;
-    kube::Situation& situation = load();
+    kube::Scenario& scenario = load();
     const what_if::Outage answer =
-        what_if::outage(situation, some_nodes(situation.cluster()), Symbol(label),
+        what_if::outage(scenario, some_nodes(scenario.cluster()), Symbol(label),
                         delete_nodes ? kDeleted : kUnreachable);
     return conclude(answer, answer.is_survived());
   }
@@ -131,11 +131,11 @@ struct RolloutQuestion : WhatIf {
 
   ExitCode run() {
     kube::Workload next;
-    kube::Situation& situation = load([&](kube::Catalog& catalog) {
+    kube::Scenario& scenario = load([&](kube::Catalog& catalog) {
       next = what_if::hold_back(catalog, name, default_namespace());
     });
-    warn_of_injection(situation.cluster(), name);
-    const what_if::Rollout answer = what_if::rollout(situation, next);
+    warn_of_injection(scenario.cluster(), name);
+    const what_if::Rollout answer = what_if::rollout(scenario, next);
     return conclude(answer, answer.update.completes());
   }
 
@@ -154,9 +154,9 @@ struct AddNodesQuestion : WhatIf {
   }
 
   ExitCode run() {
-    kube::Situation& situation = load();
+    kube::Scenario& scenario = load();
     const what_if::Growth answer =
-        what_if::add_nodes(situation, kube::find_node(situation.cluster(), like));
+        what_if::add_nodes(scenario, kube::resolve_node(scenario.cluster(), like));
     return conclude(answer, answer.still_pending.empty());
   }
 
@@ -167,9 +167,9 @@ struct RepackQuestion : WhatIf {
   std::vector<Option> own_options() { return {emptydir_option(delete_emptydir_data)}; }
 
   ExitCode run() {
-    kube::Situation& situation = load();
-    return conclude(
-        what_if::repack(situation, some_nodes(situation.cluster()), delete_emptydir_data), true);
+    kube::Scenario& scenario = load();
+    return conclude(what_if::repack(scenario, some_nodes(scenario.cluster()), delete_emptydir_data),
+                    true);
   }
 
   bool delete_emptydir_data = false;

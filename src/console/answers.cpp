@@ -7,7 +7,6 @@
 #include <set>
 
 #include "base/error.h"
-#include "console/copy.h"
 #include "kube/analysis/lookup.h"
 #include "kube/report/reports.h"
 #include "kube/report/what_if/reports.h"
@@ -44,7 +43,7 @@ void write_tile(Writer& writer, const Node& node, const NodeBooks& books) {
   writer.field("name", node.name.str()).field("pods", books.pods);
   write_amounts(writer, "allocatable", books.allocatable);
   write_amounts(writer, "requested", books.requested);
-  books.usage ? write_amounts(writer, "usage", *books.usage) : void(writer.key("usage").null());
+  write_usage(writer, books.usage ? &*books.usage : nullptr);
   writer.field("unschedulable", node.unschedulable).field("notReady", is_down);
 }
 
@@ -58,31 +57,36 @@ void write_outcomes(Writer& writer, const Cluster& cluster, std::vector<Outcome>
 }
 
 // How many nodes each rule is the first to turn down.
-std::map<Plugin, std::size_t> funnel_of(const Cluster& cluster, const Verdicts& verdicts) {
-  if (verdicts.refusal) return {{verdicts.refusal->plugin, cluster.node_count()}};
-  std::map<Plugin, std::size_t> removed;
+std::vector<std::size_t> funnel_of(const Cluster& cluster, const Examination& examination) {
+  const Verdicts& verdicts = examination.verdicts;
+  std::vector<std::size_t> removed(examination.profile->all().size());
   for (const HostId host : cluster.nodes() - verdicts.feasible) {
     const std::vector<Reason> reasons = verdicts.reasons_for(host);
-    if (!reasons.empty()) ++removed[reasons.front().plugin()];
+    if (verdicts.refusal) {
+      ++removed[verdicts.refusal->plugin->position];
+    } else if (!reasons.empty()) {
+      ++removed[reasons.front().plugin->position];
+    }
   }
   return removed;
 }
 
-void write_explained(Writer& writer, Situation& situation, PodId id) {
-  const Explanation explanation = explain(situation, id);
-  const Pod& pod = situation.cluster().pod(id);
-  explain_report(situation, explanation).write(writer.key("explanation"));
+void write_explained(Writer& writer, Scenario& scenario, PodId id) {
+  const Explanation explanation = explain(scenario, id);
+  const Pod& pod = scenario.cluster().pod(id);
+  explain_report(scenario, explanation).write(writer.key("explanation"));
   writer.field("qosClass", to_string(pod.footprint().qos))
       .field("priority", static_cast<std::int32_t>(pod.priority));
   write_amounts(writer, "requests", pod.footprint().requests);
   write_amounts(writer, "limits", pod.footprint().limits);
   const Examination& examination = explanation.examination;
   if (examination.profile == nullptr) return void(writer.key("funnel").null());
-  writer.array(
-      "funnel", funnel_of(situation.cluster(), examination.verdicts), [&](const auto& stage) {
-        writer.object(
-            [&] { writer.field("plugin", to_string(stage.first)).field("removed", stage.second); });
-      });
+  const std::vector<std::size_t> removed = funnel_of(scenario.cluster(), examination);
+  writer.array("funnel", examination.profile->all(), [&](const Plugin& plugin) {
+    if (removed[plugin.position] == 0) return;
+    writer.object(
+        [&] { writer.field("plugin", plugin.name()).field("removed", removed[plugin.position]); });
+  });
 }
 
 void write_findings_of(Writer& writer, const std::vector<Finding>& all, const std::string& object) {
@@ -111,10 +115,9 @@ std::int64_t replicas_in(const Input& input) {
   return replicas;
 }
 
-Input with_manifest(const Input& input, std::string_view manifest,
-                    const Symbol& default_namespace) {
+Input with_manifest(Input input, std::string_view manifest, const Symbol& default_namespace) {
   const std::int64_t before = replicas_in(input);
-  Loader loader(default_namespace, {copy_of(input.inventory), input.newest});
+  Loader loader(default_namespace, std::move(input));
   read_text("manifest", manifest, loader);
   Input all = std::move(loader).finish();
   if (const std::int64_t added = replicas_in(all) - before; added > kMostPastedReplicas) {
@@ -126,26 +129,33 @@ Input with_manifest(const Input& input, std::string_view manifest,
   return all;
 }
 
-// Whether the other situation has this very pod to place as well.
-bool also_waits_in(const Situation& other, const std::set<PodId>& unplaced, const Pod& pod) {
+// Whether the other scenario has this very pod to place as well.
+bool also_waits_in(const Scenario& other, const std::set<PodId>& unplaced, const Pod& pod) {
   const std::optional<PodId> id = other.cluster().pods().find(pod.ns, pod.name);
   return id && unplaced.contains(*id) && other.cluster().pod(*id).spec == pod.spec;
 }
 
 }  // namespace
 
-Answers::Answers(std::shared_ptr<const Input> input, const Premises& premises)
-    : premises_(premises),
-      input_(std::move(input)),
-      situation_(copy_of(input_->inventory), profiles_of(premises.config),
-                 premises.now ? premises.now : input_->newest) {}
+Answers::Answers(Input input, const Settings& settings)
+    : settings_(settings),
+      newest_(input.newest),
+      warnings_(std::move(input.warnings)),
+      books_(std::move(input.inventory)) {
+  open();
+}
+
+void Answers::open() {
+  trial_.emplace(books_);
+  scenario_.emplace(books_, settings_.config, settings_.now ? settings_.now : newest_);
+}
 
 const std::vector<Finding>& Answers::all_findings() {
-  return findings_ ? *findings_ : findings_.emplace(audit(situation_));
+  return findings_ ? *findings_ : findings_.emplace(audit(*scenario_));
 }
 
 void Answers::map(Writer& writer, const std::optional<std::string>& label) const {
-  const Cluster& cluster = situation_.cluster();
+  const Cluster& cluster = scenario_->cluster();
   const std::vector<std::string> labels = shared_labels(cluster);
   const std::string& zone = kZoneLabel.str();
   const Symbol key(label.value_or(std::ranges::count(labels, zone) != 0 ? zone : ""));
@@ -154,7 +164,7 @@ void Answers::map(Writer& writer, const std::optional<std::string>& label) const
     const Symbol* value = cluster.node(host).labels.find(key);
     members[value != nullptr ? value->str() : ""].push_back(host);
   }
-  writer.field("by", key.str()).array("labels", labels).array("warnings", input_->warnings);
+  writer.field("by", key.str()).array("labels", labels).array("warnings", warnings_);
   NodeBooks total;
   writer.array("groups", members, [&](const auto& group) {
     writer.object([&] {
@@ -189,32 +199,32 @@ void Answers::findings(Writer& writer) {
 }
 
 void Answers::pending(Writer& writer) {
-  const Cluster::Trial trial(situation_.cluster());
-  std::vector<Outcome> outcomes = situation_.place_all();
-  write_outcomes(writer, situation_.cluster(), outcomes);
+  const Cluster::Trial trial(scenario_->cluster());
+  std::vector<Outcome> outcomes = scenario_->place_all();
+  write_outcomes(writer, scenario_->cluster(), outcomes);
 }
 
 void Answers::node(Writer& writer, std::string_view name) {
-  const Cluster& cluster = situation_.cluster();
-  const HostId host = find_node(cluster, name);
-  node_report(cluster, host, situation_.now()).write(writer.key("books"));
+  const Cluster& cluster = scenario_->cluster();
+  const HostId host = resolve_node(cluster, name);
+  node_report(cluster, host, scenario_->now()).write(writer.key("books"));
   write_findings_of(writer, all_findings(), "node/" + cluster.node(host).name.str());
 }
 
 void Answers::drain(Writer& writer, std::string_view name) {
-  const HostId host = find_node(situation_.cluster(), name);
-  const what_if::Drain answer = what_if::drain(situation_, {&host, 1});
+  const HostId host = resolve_node(scenario_->cluster(), name);
+  const what_if::Drain answer = what_if::drain(*scenario_, {&host, 1});
   what_if::report_of(answer).write(writer.key("drain"));
 }
 
 void Answers::pod(Writer& writer, std::string_view name) {
-  const PodId id = find_neediest_pod(situation_, name, premises_.default_namespace);
-  write_explained(writer, situation_, id);
-  write_findings_of(writer, all_findings(), "pod/" + situation_.cluster().pod(id).full_name());
+  const PodId id = resolve_neediest_pod(*scenario_, name, settings_.default_namespace);
+  write_explained(writer, *scenario_, id);
+  write_findings_of(writer, all_findings(), "pod/" + scenario_->cluster().pod(id).full_name());
 }
 
 void Answers::search(Writer& writer, std::string_view text) const {
-  const Cluster& cluster = situation_.cluster();
+  const Cluster& cluster = scenario_->cluster();
   std::vector<std::string> nodes;
   std::vector<std::string> pods;
   const auto consider = [text](std::string name, std::vector<std::string>& matches) {
@@ -227,22 +237,27 @@ void Answers::search(Writer& writer, std::string_view text) const {
 }
 
 void Answers::fit(Writer& writer, std::string_view manifest) {
-  Input input = with_manifest(*input_, manifest, premises_.default_namespace);
-  Situation after(std::move(input.inventory), profiles_of(premises_.config),
-                  premises_.now ? premises_.now : input.newest);
+  // A manifest may replace any object, and its pods are told from those that the books have without
+  // it. So it gets books of its own.
+  scenario_.reset();
+  trial_.reset();
+  Inventory as_read = books_.inventory();
+  open();
+  Input input = with_manifest({std::move(as_read), newest_}, manifest, settings_.default_namespace);
+  Cluster books(std::move(input.inventory));
+  Scenario after(books, settings_.config, settings_.now ? settings_.now : input.newest);
   const Cluster& cluster = after.cluster();
-  const Arrivals& arrivals = situation_.arrivals();
+  const Arrivals& arrivals = scenario_->arrivals();
   std::set<PodId> unplaced(arrivals.waiting.begin(), arrivals.waiting.end());
   for (const Outcome& outcome : arrivals.settled) unplaced.insert(outcome.pod);
 
   std::vector<Outcome> outcomes = after.place_all();
   writer.field("otherPending", std::erase_if(outcomes, [&](const Outcome& each) {
-                 return also_waits_in(situation_, unplaced, cluster.pod(each.pod));
+                 return also_waits_in(*scenario_, unplaced, cluster.pod(each.pod));
                }));
   write_outcomes(writer, cluster, outcomes);
-  std::erase_if(input.warnings, [&](const std::string& each) {
-    return std::ranges::count(input_->warnings, each) != 0;
-  });
+  std::erase_if(input.warnings,
+                [&](const std::string& each) { return std::ranges::count(warnings_, each) != 0; });
   writer.array("warnings", input.warnings).key("firstUnplaced");
   if (outcomes.empty() || outcomes.front().host) return void(writer.null());
   writer.object([&] { write_explained(writer, after, outcomes.front().pod); });

@@ -11,7 +11,7 @@
 namespace berth::console {
 
 // What a command takes from its flags, besides the objects.
-struct Premises {
+struct Settings {
   kube::Config config;
   Symbol default_namespace;
   // If not the newest time in the input.
@@ -25,7 +25,7 @@ struct Premises {
 // For one thread at a time: several answers try changes on the cluster, and undo them.
 class Answers {
  public:
-  Answers(std::shared_ptr<const kube::Input> input, const Premises& premises);
+  Answers(kube::Input input, const Settings& settings);
 
   // Every node, grouped by a label: without one, by zone if the nodes have any.
   void map(Writer& writer, const std::optional<std::string>& label) const;
@@ -40,10 +40,15 @@ class Answers {
 
  private:
   const std::vector<kube::Finding>& all_findings();
+  void open();
 
-  const Premises& premises_;
-  std::shared_ptr<const kube::Input> input_;
-  kube::Situation situation_;
+  const Settings& settings_;
+  std::optional<Timestamp> newest_;
+  std::vector<std::string> warnings_;
+  kube::Cluster books_;
+  // Holds what the scenario has added to the books, so that they can be had as they were read.
+  std::optional<kube::Cluster::Trial> trial_;
+  std::optional<kube::Scenario> scenario_;
   std::optional<std::vector<kube::Finding>> findings_;
 };
 

@@ -96,8 +96,8 @@ http::Response asset_reply(std::string_view path) {
 
 }  // namespace
 
-Console::Console(const Feed& feed, Premises premises, Gate gate)
-    : feed_(feed), premises_(std::move(premises)), gate_(std::move(gate)) {
+Console::Console(Feed& feed, Settings settings, Gate gate)
+    : feed_(feed), settings_(std::move(settings)), gate_(std::move(gate)) {
   if (feed_.status().state == Feed::State::kFixed) answers_as_of({});
 }
 
@@ -162,7 +162,7 @@ Answers& Console::answers_as_of(Edition wanted) {
     answers_.reset();
     kept_.clear();
     edition_ = feed_.status().edition;
-    answers_.emplace(feed_.read(), premises_);
+    answers_.emplace(feed_.read(), settings_);
   }
   return *answers_;
 }

@@ -13,7 +13,7 @@ namespace berth::console {
 class Console {
  public:
   // The feed must outlive it. Throws InputError if it has objects that a command would refuse.
-  Console(const Feed& feed, Premises premises, Gate gate);
+  Console(Feed& feed, Settings settings, Gate gate);
 
   // From any thread.
   http::Response handle(const http::Request& request);
@@ -23,8 +23,8 @@ class Console {
   http::Response ask(std::string_view question, const http::Request& request);
   Answers& answers_as_of(Edition wanted);
 
-  const Feed& feed_;
-  const Premises premises_;
+  Feed& feed_;
+  const Settings settings_;
   const Gate gate_;
 
   std::mutex mutex_;

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <memory>
 #include <string>
 
 #include "kube/input/loader.h"
@@ -31,21 +30,22 @@ class Feed {
 
   virtual ~Feed() = default;
   virtual Status status() const = 0;
-  // The objects as a command would have read them, no older than the last status.
-  virtual std::shared_ptr<const kube::Input> read() const = 0;
+  // The objects as a command would have read them, no older than the last status. It is called once
+  // for each edition.
+  virtual kube::Input read() = 0;
 };
 
 class FixedFeed final : public Feed {
  public:
   FixedFeed(std::string source, kube::Input input)
-      : source_(std::move(source)), input_(std::make_shared<kube::Input>(std::move(input))) {}
+      : source_(std::move(source)), input_(std::move(input)) {}
 
   Status status() const override { return {.source = source_}; }
-  std::shared_ptr<const kube::Input> read() const override { return input_; }
+  kube::Input read() override { return std::move(input_); }
 
  private:
   std::string source_;
-  std::shared_ptr<const kube::Input> input_;
+  kube::Input input_;
 };
 
 }  // namespace berth::console

@@ -4,8 +4,6 @@
 
 #include <filesystem>
 
-#include "console/copy.h"
-
 namespace berth::console {
 namespace {
 
@@ -59,9 +57,11 @@ Feed::Status LiveFeed::status() const {
   return status_;
 }
 
-std::shared_ptr<const kube::Input> LiveFeed::read() const {
+// The watch must go on while a question is open, and ties must fall as they do for a command, which
+// numbers the nodes by name. So each edition that is asked about is a copy.
+kube::Input LiveFeed::read() {
   std::unique_lock lock(mutex_);
-  kube::Input input{inventory_of(cluster_)};
+  kube::Input input{cluster_.inventory()};
   const kube::Gaps gaps = gaps_;
   lock.unlock();
 
@@ -75,7 +75,7 @@ std::shared_ptr<const kube::Input> LiveFeed::read() const {
     input = std::move(loader).finish();
   }
   input.newest = kube::wall_time();
-  return std::make_shared<const kube::Input>(std::move(input));
+  return input;
 }
 
 }  // namespace berth::console

@@ -16,7 +16,7 @@ class LiveFeed final : public Feed {
   LiveFeed(kube::Access access, std::vector<std::string> files, Symbol default_namespace);
 
   Status status() const override;
-  std::shared_ptr<const kube::Input> read() const override;
+  kube::Input read() override;
 
  private:
   void catch_up();

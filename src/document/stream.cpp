@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "document/files.h"
+#include "document/mishaps.h"
 
 namespace berth {
 namespace {
@@ -146,6 +147,24 @@ class Pipeline final : public PieceSink {
   std::exception_ptr failure_;
 };
 
+// Passes a text on, and keeps its first few kilobytes.
+class HeadKeeper final : public Source {
+ public:
+  explicit HeadKeeper(Source& text) : text_(text) {}
+
+  std::size_t read(std::span<char> into) override {
+    constexpr std::size_t kKept = 1 << 16;
+    const std::size_t count = text_.read(into);
+    head_.append(into.data(), std::min(count, kKept - head_.size()));
+    return count;
+  }
+  const std::string& head() const { return head_; }
+
+ private:
+  Source& text_;
+  std::string head_;
+};
+
 }  // namespace
 
 void read_items(Source& text, const PieceVisitor& visit) { Pipeline().run(text, true, visit); }
@@ -156,10 +175,13 @@ void read_file(const std::string& path, const std::function<void(Value)>& visit)
   for_each_file(
       path, [](std::string_view) { return true; },
       [&](const InputFile& file) {
+        HeadKeeper text(file.text);
         try {
-          read_documents(file.text, [&](const Piece& piece) { visit(piece.value); });
+          read_documents(text, [&](const Piece& piece) { visit(piece.value); });
         } catch (const InputError& error) {
-          throw InputError(fmt::format("{}: {}", file.name, error.what()));
+          const std::optional<std::string> mishap = saving_mishap(text.head());
+          throw InputError(
+              fmt::format("{}: {}{}", file.name, error.what(), mishap ? " (" + *mishap + ")" : ""));
         }
       });
 }

@@ -58,6 +58,9 @@ class Writer {
   Writer& field(std::string_view name, const T& content) {
     return key(name).value(content);
   }
+  Writer& field_or_null(std::string_view name, std::string_view text) {
+    return text.empty() ? key(name).null() : field(name, text);
+  }
   template <std::invocable Fields>
   Writer& object(Fields fields) {
     begin_object();

@@ -25,7 +25,7 @@ void GroupCounts::move(GroupId group, std::int32_t from, std::int32_t to) {
   if (to != 0) {
     auto level = std::ranges::lower_bound(levels_, to, {}, &Level::count);
     if (level == levels_.end() || level->count != to) {
-      level = levels_.insert(level, {to, 0, HostSet(groups_->grouped().room())});
+      level = levels_.insert(level, {to, 0, HostSet(groups_->grouped().width())});
     }
     ++level->groups;
     groups_->add_members(group, level->hosts);

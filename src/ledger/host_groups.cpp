@@ -21,7 +21,7 @@ void HostGroups::assign(HostId host, GroupId group) {
     Group& old = groups_[index(current)];
     std::erase(old.members, host);
     if (old.members.size() == 1) --shared_groups_;
-    if (old.set.room() != 0) old.set.erase(host);
+    if (old.set.width() != 0) old.set.erase(host);
     update_sole();
   }
   current = group;
@@ -32,10 +32,10 @@ void HostGroups::assign(HostId host, GroupId group) {
   joined.members.push_back(host);
   update_sole();
   if (joined.members.size() == 2) ++shared_groups_;
-  if (joined.set.room() != 0) {
+  if (joined.set.width() != 0) {
     joined.set.insert(host);
   } else if (joined.members.size() > 1 + grouped_.words().size() / 2) {
-    joined.set.resize(grouped_.room());
+    joined.set.resize(grouped_.width());
     for (const HostId member : joined.members) joined.set.insert(member);
   }
 }
@@ -63,7 +63,7 @@ void HostGroups::remove_members(GroupId group, HostSet& hosts) const {
 std::size_t HostGroups::count_groups(const HostSet& hosts) const {
   if (all_single()) return (hosts & grouped_).size();
   return std::ranges::count_if(groups_, [&](const Group& group) {
-    if (group.set.room() != 0) return group.set.intersects(hosts);
+    if (group.set.width() != 0) return group.set.intersects(hosts);
     return std::ranges::any_of(group.members, [&](HostId host) { return hosts.contains(host); });
   });
 }

@@ -17,7 +17,7 @@ constexpr std::size_t index(GroupId group) { return static_cast<std::size_t>(gro
 // Only large groups keep a bitset, so a group per host costs memory in proportion to the hosts.
 class HostGroups {
  public:
-  explicit HostGroups(std::size_t room) : group_of_(room, GroupId::kNone), grouped_(room) {}
+  explicit HostGroups(std::size_t width) : group_of_(width, GroupId::kNone), grouped_(width) {}
 
   GroupId add_group();
   void assign(HostId host, GroupId group);
@@ -31,7 +31,7 @@ class HostGroups {
   // The members as a set, or null where going through members() is the quicker way.
   const HostSet* as_set(GroupId group) const {
     const HostSet& set = groups_[index(group)].set;
-    return set.room() != 0 ? &set : nullptr;
+    return set.width() != 0 ? &set : nullptr;
   }
   // Whether no group has two members.
   bool all_single() const { return shared_groups_ == 0; }

@@ -14,29 +14,29 @@ bool HostSet::empty() const { return !intersects(*this); }
 std::size_t HostSet::size() const { return kernels().count(words_); }
 
 bool HostSet::intersects(const HostSet& other) const {
-  assert(room() == other.room());
+  assert(width() == other.width());
   return kernels().intersects(words_, other.words_.data());
 }
 
 bool HostSet::split(const HostSet& other, HostSet& common) {
-  assert(room() == other.room() && room() == common.room());
+  assert(width() == other.width() && width() == common.width());
   return kernels().split(words_, other.words_.data(), common.words_.data());
 }
 
 HostSet& HostSet::operator&=(const HostSet& other) {
-  assert(room() == other.room());
+  assert(width() == other.width());
   kernels().keep(words_, other.words_.data());
   return *this;
 }
 
 HostSet& HostSet::operator|=(const HostSet& other) {
-  assert(room() == other.room());
+  assert(width() == other.width());
   kernels().add(words_, other.words_.data());
   return *this;
 }
 
 HostSet& HostSet::operator-=(const HostSet& other) {
-  assert(room() == other.room());
+  assert(width() == other.width());
   kernels().remove(words_, other.words_.data());
   return *this;
 }

@@ -9,7 +9,7 @@
 
 namespace berth {
 
-// A set of hosts, a bit each. Sets that are combined must have room for the same number of blocks.
+// A set of hosts, a bit each. Sets that are combined must have the same width.
 class HostSet {
  public:
   HostSet() = default;
@@ -18,7 +18,7 @@ class HostSet {
 
   void resize(std::size_t hosts) { words_.resize(blocks_for(hosts)); }
   // How many hosts it has room for.
-  std::size_t room() const { return words_.size() * kBlock; }
+  std::size_t width() const { return words_.size() * kBlock; }
 
   bool contains(HostId host) const { return (words_[index(host) / kBlock] & bit(host)) != 0; }
   void insert(HostId host) { words_[index(host) / kBlock] |= bit(host); }

@@ -6,11 +6,11 @@
 namespace berth {
 
 void Ledger::grow(std::size_t hosts) {
-  if (hosts <= room()) return;
+  if (hosts <= width()) return;
   zeros_.resize(blocks_for(hosts) * kBlock);
   for (Book& book : books_) {
     for (Aligned<Amount>& written : book.accounts) {
-      if (!written.empty()) written.resize(room());
+      if (!written.empty()) written.resize(width());
     }
     extend_gauges(book);
   }
@@ -29,13 +29,13 @@ Demand Ledger::demand(Account account, ResourceId resource, Amount amount, Score
 }
 
 void Ledger::set(Account account, ResourceId resource, HostId host, Amount amount) {
-  assert(amount >= 0 && index(host) < room());
+  assert(amount >= 0 && index(host) < width());
   if (index(resource) >= books_.size()) books_.resize(index(resource) + 1);
   Book& book = books_[index(resource)];
   Aligned<Amount>& target = book.accounts[static_cast<std::size_t>(account)];
   if (target.empty()) {
     if (amount == 0) return;
-    target.resize(room());
+    target.resize(width());
     extend_gauges(book);
   }
   target[index(host)] = amount;
@@ -78,13 +78,13 @@ Sum Ledger::excess(Account account, ResourceId resource, HostId host) const {
 }
 
 void Ledger::keep_fitting(ResourceId resource, Amount amount, HostSet& hosts) const {
-  assert(hosts.room() == room());
+  assert(hosts.width() == width());
   kernels().keep_fitting(column(Account::kCapacity, resource).data(),
                          column(Account::kUsed, resource).data(), amount, hosts.words());
 }
 
 void Ledger::keep_large_enough(ResourceId resource, Amount amount, HostSet& hosts) const {
-  assert(hosts.room() == room());
+  assert(hosts.width() == width());
   kernels().keep_fitting(column(Account::kCapacity, resource).data(), zeros_.data(), amount,
                          hosts.words());
 }

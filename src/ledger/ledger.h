@@ -32,7 +32,7 @@ class Ledger {
   // Makes room for this many hosts. It never shrinks.
   void grow(std::size_t hosts);
   // How many hosts it has room for: a whole number of blocks.
-  std::size_t room() const { return zeros_.size(); }
+  std::size_t width() const { return zeros_.size(); }
   // One more than the highest resource ever written.
   std::size_t resources() const { return books_.size(); }
 

@@ -9,16 +9,16 @@ namespace {
 constexpr std::uint64_t kWholeBlock = ~std::uint64_t{0};
 }  // namespace
 
-std::span<Score> ScoreColumn::rewrite(std::size_t room) {
-  if (levels_.empty() || fitting_.room() != room) {
-    fitting_.resize(room);
+std::span<Score> ScoreColumn::rewrite(std::size_t width) {
+  if (levels_.empty() || fitting_.width() != width) {
+    fitting_.resize(width);
     levels_.clear();
-    levels_.emplace_back(std::max(room, kBlock), kNoFit);
+    levels_.emplace_back(std::max(width, kBlock), kNoFit);
     while (levels_.back().size() > kBlock) {
       levels_.emplace_back(blocks_for(levels_.back().size() / kBlock) * kBlock, kNoFit);
     }
   }
-  return std::span(levels_.front()).first(room);
+  return std::span(levels_.front()).first(width);
 }
 
 void ScoreColumn::finish(const HostSet& open) {
@@ -62,7 +62,7 @@ void ScoreColumn::list_above(Score floor, std::vector<HostId>& hosts) const {
 }
 
 std::optional<ScoreColumn::Best> ScoreColumn::best_of(const HostSet& hosts, Score floor) {
-  if (hosts.room() == 0) return std::nullopt;
+  if (hosts.width() == 0) return std::nullopt;
   Best best{HostId{}, floor};
   search(levels_.size() - 1, 0, hosts, best);
   return best.score > floor ? std::optional(best) : std::nullopt;

@@ -21,7 +21,7 @@ class ScoreColumn {
 
   // To replace every score: write them into the span that this returns, then call finish(), which
   // makes the hosts outside its set unfit.
-  std::span<Score> rewrite(std::size_t room);
+  std::span<Score> rewrite(std::size_t width);
   void finish(const HostSet& open);
 
   void set(HostId host, Score score);

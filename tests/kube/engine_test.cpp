@@ -5,7 +5,7 @@
 
 #include "kube/analysis/explanation.h"
 #include "kube/fixtures.h"
-#include "kube/scheduler/batch.h"
+#include "kube/scheduler/driver.h"
 
 namespace berth::kube {
 namespace {
@@ -21,7 +21,7 @@ void churn(Cluster& cluster, RandomCluster& maker, std::size_t nodes) {
   const std::optional<PodId> pod = any_pod(cluster, random);
   Node node = maker.node(random.below(nodes + nodes / 4));
   const std::optional<HostId> host = cluster.find_node(node.name);
-  switch (random.below(9)) {
+  switch (random.below(13)) {
     case 0: return void(cluster.put(std::move(node)));
     case 1: return host ? cluster.remove_node(*host) : void();
     case 2:
@@ -40,6 +40,10 @@ void churn(Cluster& cluster, RandomCluster& maker, std::size_t nodes) {
       budget.allowed = random.between(0, 2);
       return cluster.put(Object(std::move(budget)));
     }
+    case 6: return cluster.erase(maker.storage(nodes));
+    case 7:
+    case 8:
+    case 9: return cluster.put(maker.storage(nodes));
     default: return pod ? cluster.remove(*pod) : void();
   }
 }
@@ -51,32 +55,51 @@ void expect_within_allocatable(const Cluster& cluster, HostId host, const Pod& p
   }
 }
 
+// All that a decision says, but for the scores of the best nodes.
+std::string decision_as_text(const Decision& decision) {
+  std::string text = absl::Substitute("$0 of $1:", decision.message(), decision.feasible);
+  for (const Placement& placement : decision.plan.placements()) {
+    text += absl::Substitute(" on $0", index(placement.host));
+    for (const PodId victim : placement.victims)
+      text += absl::Substitute(" less $0", index(victim));
+    for (const Reservation& each : placement.reservations)
+      text += " with " + key_of(each.after).str();
+  }
+  return text;
+}
+
 TEST(Engine, DecidesWithItsCachesAsANewOneDoesWithout) {
-  const Config config = default_config();
   std::array<int, 3> seen{};
+  std::size_t reservations = 0;
   for (std::uint64_t seed = 0; seed < 40; ++seed) {
     RandomCluster maker(seed);
-    const std::size_t nodes = maker.random().pick({3, 12, 60, 200});
-    Cluster cluster(maker.inventory(nodes, nodes * maker.random().pick({1, 12})));
+    Random& random = maker.random();
+    const Config config = maker.config();
+    const std::size_t nodes = random.pick({3, 12, 60, 200});
+    Cluster cluster(maker.inventory(nodes, nodes * random.pick({1, 12})));
+    for (int i = 0; i < 200; ++i) cluster.put(maker.storage(nodes));
     Engine engine(cluster, config);
     for (int step = 0; step < 150; ++step) {
-      while (maker.random().chance(35)) churn(cluster, maker, nodes);
-      const PodId id = cluster.put(maker.pod());
-      const Decision decision = engine.decide(cluster.pod(id));
-      const Decision plain = Engine(cluster, config).examine(cluster.pod(id)).decision;
-      ASSERT_EQ(decision.message.str(), plain.message.str())
-          << "seed " << seed << ", step " << step;
-      ASSERT_EQ(decision, plain) << "seed " << seed << ", step " << step;
-      ++seen[decision.fits_now() ? 0 : decision.host ? 1 : 2];
+      SCOPED_TRACE(absl::Substitute("seed $0, step $1", seed, step));
+      while (random.chance(35)) churn(cluster, maker, nodes);
+      const PodId id = cluster.put(random.chance(30) ? maker.pod_with_claims() : maker.pod());
+      const std::size_t listed = random.pick({0, 0, 3});
+      Decision decision = engine.decide(id, {.listed = listed});
+      const Decision plain = Engine(cluster, config).examine(id, listed).decision;
+      ASSERT_EQ(decision_as_text(decision), decision_as_text(plain));
+      ASSERT_EQ(decision.best, plain.best);
+      ++seen[decision.fits_now() ? 0 : decision.host() ? 1 : 2];
       if (decision.fits_now()) {
-        ASSERT_TRUE(commit(cluster, engine, id, decision));
-        expect_within_allocatable(cluster, *decision.host, cluster.pod(id));
-      } else if (maker.random().chance(50)) {
-        for (const PodId victim : decision.victims) cluster.remove(victim);
+        ASSERT_TRUE(commit(cluster, engine, decision.plan, /*is_assumed=*/random.chance(50)));
+        reservations += decision.plan.placements().front().reservations.size();
+        expect_within_allocatable(cluster, *decision.host(), cluster.pod(id));
+      } else if (random.chance(50)) {
+        for (const PodId victim : decision.victims()) cluster.remove(victim);
       }
     }
   }
   for (const int count : seen) EXPECT_GT(count, 100);
+  EXPECT_GT(reservations, 100U);
 }
 
 // Nodes of many sizes, some without a zone, and a workload that softly counts its own replicas.
@@ -139,15 +162,12 @@ spec:
 TEST(Engine, DecidesAsWithoutItsCachesWhenNodesHoldManyDifferentNumbersOfReplicas) {
   for (std::uint64_t seed = 0; seed < 30; ++seed) {
     Random random(seed);
-    const auto situation = situation_from(crowded_cluster(random));
-    Cluster& cluster = situation->cluster();
-    ASSERT_GT(situation->arrivals().waiting.size(), 50U);
-    for (const PodId id : situation->arrivals().waiting) {
-      const Decision decision = situation->engine().decide(cluster.pod(id));
-      ASSERT_TRUE(decision.fits_now());
-      ASSERT_EQ(decision.host, situation->engine().examine(cluster.pod(id)).decision.host)
-          << "seed " << seed;
-      cluster.bind(id, *decision.host);
+    Scene scene(inventory_from(crowded_cluster(random)));
+    ASSERT_GT(scene.scenario.arrivals().waiting.size(), 50U);
+    for (const PodId id : scene.scenario.arrivals().waiting) {
+      const std::optional<HostId> plain = scene.engine.examine(id).decision.host();
+      ASSERT_TRUE(plain);
+      ASSERT_EQ(place(scene.cluster, scene.engine, id), plain) << "seed " << seed;
     }
   }
 }
@@ -178,7 +198,20 @@ TEST(Cluster, EqualsARecountAfterRandomChangesAndUndoesATrial) {
   }
 }
 
-TEST(Batch, NeverOverbooksANode) {
+TEST(Cluster, NamesTheObjectsInItsLogAfterTheLogIsCutShort) {
+  RandomCluster maker(1);
+  Cluster cluster(maker.inventory(1, 0));
+  for (int i = 0; i < 150'000; ++i) {
+    const std::uint64_t before = cluster.revision();
+    const Name name{{}, Symbol(std::to_string(i % 7))};
+    cluster.put(CsiNode{name, {{Symbol(), i}}});
+    if (i % 3 == 0) cluster.set_hold(host_at(0), {});
+    ASSERT_EQ(cluster.name_in(cluster.changes_since(before)->front()), name);
+  }
+  EXPECT_FALSE(cluster.changes_since(0));
+}
+
+TEST(Schedule, NeverOverbooksANode) {
   const Config config = default_config();
   std::size_t victims = 0;
   for (std::uint64_t seed = 0; seed < 30; ++seed) {
@@ -208,24 +241,6 @@ TEST(Batch, NeverOverbooksANode) {
   EXPECT_GT(victims, 50);
 }
 
-TEST(Commit, RefusesADecisionThatNoLongerFits) {
-  const auto situation = situation_from(R"(
-{kind: Node, metadata: {name: a}, status: {allocatable: {cpu: 1, pods: 9}}}
----
-{kind: Pod, metadata: {name: one}, spec: {containers: [{resources: {requests: {cpu: 1}}}]}}
----
-{kind: Pod, metadata: {name: two}, spec: {containers: [{resources: {requests: {cpu: 1}}}]}}
-)");
-  Cluster& cluster = situation->cluster();
-  Engine& engine = situation->engine();
-  const PodId one = pod_named(cluster, "one");
-  const PodId two = pod_named(cluster, "two");
-  const Decision stale = engine.decide(cluster.pod(two));
-  EXPECT_TRUE(commit(cluster, engine, one, engine.decide(cluster.pod(one))));
-  EXPECT_FALSE(commit(cluster, engine, two, stale));
-  EXPECT_TRUE(cluster.pod(two).is_waiting());
-}
-
 TEST(Fixes, EachOneGivesThePodItsNode) {
   std::set<std::string> verbs;
   for (std::uint64_t seed = 0; seed < 150; ++seed) {
@@ -233,13 +248,14 @@ TEST(Fixes, EachOneGivesThePodItsNode) {
     const std::size_t nodes = maker.random().pick({2, 4, 9});
     Inventory inventory = maker.inventory(nodes, nodes * 20);
     for (int i = 0; i < 6; ++i) inventory.pods.put(maker.pod());
-    Situation situation(std::move(inventory), default_config(), std::nullopt);
-    Cluster& cluster = situation.cluster();
+    Scene scene(std::move(inventory));
+    Scenario& scenario = scene.scenario;
+    Cluster& cluster = scene.cluster;
     const std::string before = books_as_text(cluster);
-    for (const PodId id : situation.arrivals().waiting) {
-      for (const Fix& fix : explain(situation, id).fixes) {
+    for (const PodId id : scenario.arrivals().waiting) {
+      for (const Fix& fix : explain(scenario, id).fixes) {
         const Cluster::Trial trial(cluster);
-        Engine fresh(cluster, situation.config());
+        Engine fresh(cluster, scenario.config());
         ASSERT_TRUE(apply(cluster, fresh, fix));
         const std::vector<Outcome> outcomes = schedule(cluster, fresh, {cluster.put(fix.pod)});
         ASSERT_EQ(outcomes.front().status, Status::kScheduled)

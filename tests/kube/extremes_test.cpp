@@ -49,7 +49,7 @@ TEST(NodeLedger, EqualsPlainSumsAndHasColumnsOnlyForWhatIsOffered) {
     }
     ASSERT_EQ(ledger.amounts(Account::kUsed, host_at(row)), used) << step;
     ASSERT_TRUE(ledger.free(asked, host_at(row)) == free) << step;
-    HostSet fitting(ledger.room());
+    HostSet fitting(ledger.width());
     fitting.insert(host_at(row));
     ledger.keep_fitting(asked, 1, fitting);
     ASSERT_EQ(fitting.empty(), free < 1) << step;
@@ -63,7 +63,7 @@ TEST(NodeLedger, EqualsPlainSumsAndHasColumnsOnlyForWhatIsOffered) {
 }
 
 TEST(Preemption, TakesEveryPodWhoseRequestIsPastCounting) {
-  const Cluster cluster(inventory_from(R"(
+  Cluster cluster(inventory_from(R"(
 {kind: Node, metadata: {name: a}, status: {allocatable: {memory: 1Gi, pods: 10}}}
 ---
 {kind: Pod, metadata: {name: one}, status: {phase: Running},
@@ -77,11 +77,11 @@ TEST(Preemption, TakesEveryPodWhoseRequestIsPastCounting) {
 )"));
   const Config config = default_config();
   Engine engine(cluster, config);
-  Pod boss = cluster.pod(pod_named(cluster, "boss"));
-  EXPECT_FALSE(engine.decide(boss).host);
-  EXPECT_FALSE(engine.examine(boss).decision.host);
-  boss.priority = Priority{6};
-  EXPECT_EQ(engine.decide(boss).victims.size(), 2U);
+  const PodId boss = pod_named(cluster, "boss");
+  EXPECT_FALSE(engine.decide(boss).host());
+  EXPECT_FALSE(engine.examine(boss).decision.host());
+  cluster.update(boss, [](Pod& pod) { pod.priority = Priority{6}; });
+  EXPECT_EQ(engine.decide(boss).victims().size(), 2U);
 }
 
 class ManyTerms : public testing::Test {
@@ -128,23 +128,23 @@ class ManyTerms : public testing::Test {
 TEST_F(ManyTerms, OfARunningPodAreIndexedOnceAndDroppedWithIt) {
   const PodId bulky = cluster_.put(with_terms(/*has_own_keys=*/false));
   cluster_.bind(bulky, host_);
-  const std::uint64_t generation = engine_.view().generation();
-  for (int i = 0; i < 10; ++i) EXPECT_FALSE(engine_.decide(plain()).host);
-  EXPECT_EQ(engine_.view().generation(), generation);
+  const std::uint64_t builds = engine_.view().builds();
+  for (int i = 0; i < 10; ++i) EXPECT_FALSE(engine_.decide(cluster_.put(plain())).host());
+  EXPECT_EQ(engine_.view().builds(), builds);
   cluster_.remove(bulky);
-  EXPECT_TRUE(engine_.decide(plain()).host);
+  EXPECT_TRUE(engine_.decide(cluster_.put(plain())).host());
   EXPECT_LT(engine_.view().pods().costs().held, 10U);
 }
 
 TEST_F(ManyTerms, CountOnceANodeGetsTheirTopologyKey) {
   cluster_.bind(cluster_.put(with_terms(/*has_own_keys=*/true)), host_);
-  const std::uint64_t generation = engine_.view().generation();
-  for (int i = 0; i < 10; ++i) EXPECT_TRUE(engine_.decide(plain()).host);
-  EXPECT_EQ(engine_.view().generation(), generation);
+  const std::uint64_t builds = engine_.view().builds();
+  for (int i = 0; i < 10; ++i) EXPECT_TRUE(engine_.decide(cluster_.put(plain())).host());
+  EXPECT_EQ(engine_.view().builds(), builds);
   Node labelled = cluster_.node(host_);
   labelled.labels.set(Symbol("w17"), Symbol("here"));
   cluster_.put(labelled);
-  EXPECT_FALSE(engine_.decide(plain()).host);
+  EXPECT_FALSE(engine_.decide(cluster_.put(plain())).host());
 }
 
 TEST_F(ManyTerms, PastTheBudgetOfLinksStillFollowTheCluster) {
@@ -155,7 +155,7 @@ TEST_F(ManyTerms, PastTheBudgetOfLinksStillFollowTheCluster) {
         edited(pod.labels, [&](Labels& labels) { labels.set(Symbol("own"), Symbol(pod.name)); });
     cluster_.bind(pods.emplace_back(cluster_.put(pod)), host_);
   }
-  SetPool sets(cluster_.ledger().room());
+  SetPool sets(cluster_.ledger().width());
   NodeIndex nodes(cluster_, sets);
   PodIndex index(cluster_, nodes);
   std::vector<const GroupCounts*> counts;
@@ -175,10 +175,10 @@ TEST_F(ManyTerms, PastTheBudgetOfLinksStillFollowTheCluster) {
 
 TEST_F(ManyTerms, AreRefusedByNameIfCountingThemWouldHoldUpTheOthers) {
   const Pod bulky = with_terms(/*has_own_keys=*/false);
-  EXPECT_EQ(engine_.decide(bulky).status, Status::kScheduled);
+  EXPECT_EQ(engine_.decide(cluster_.put(bulky)).status(), Status::kScheduled);
   for (int i = 0; i < 20'000; ++i) cluster_.bind(cluster_.put(plain()), host_);
   Engine fresh(cluster_, config_);
-  EXPECT_EQ(fresh.decide(bulky).status, Status::kUnsupported);
+  EXPECT_EQ(fresh.decide(cluster_.put(bulky)).status(), Status::kUnsupported);
 }
 
 TEST_F(ManyTerms, OfAPodThatWasOnceDecidedAreNotKeptUpForEver) {
@@ -188,7 +188,7 @@ TEST_F(ManyTerms, OfAPodThatWasOnceDecidedAreNotKeptUpForEver) {
   bulky.spec = respec(bulky.spec, [](PodSpec& spec) {
     spec.pod_affinity = edited(spec.pod_affinity, [](PodAffinity& terms) { terms.resize(200); });
   });
-  EXPECT_FALSE(engine_.decide(bulky).host);
+  EXPECT_FALSE(engine_.decide(cluster_.put(bulky)).host());
   const std::size_t outlay = engine_.view().pods().costs().outlay;
   ASSERT_GE(outlay, 200U * kTerms);
   for (int i = 0; i < 10 * kTerms && engine_.view().pods().costs().outlay != 0; ++i) {

@@ -1,5 +1,6 @@
 #include "kube/fixtures.h"
 
+#include <absl/strings/substitute.h>
 #include <fmt/format.h>
 
 #include "base/intern.h"
@@ -13,6 +14,8 @@ namespace {
 const Symbol kRack{"rack"};
 const Symbol kDisk{"disk"};
 const Symbol kApp{"app"};
+const Symbol kDriver{"disks.example.com"};
+constexpr std::size_t kClaims = 40;
 
 Symbol numbered(std::string_view stem, std::size_t number) {
   return Symbol(fmt::format("{}{}", stem, number));
@@ -29,12 +32,8 @@ Inventory inventory_from(std::string_view yaml) {
   return std::move(loader).finish().inventory;
 }
 
-std::unique_ptr<Situation> situation_from(std::string_view yaml) {
-  return std::make_unique<Situation>(inventory_from(yaml), default_config(), std::nullopt);
-}
-
 PodId pod_named(const Cluster& cluster, std::string_view name) {
-  return find_pod(cluster, name, Symbol("default"));
+  return resolve_pod(cluster, name, Symbol("default"));
 }
 
 Node RandomCluster::node(std::size_t number) {
@@ -162,6 +161,95 @@ Inventory RandomCluster::inventory(std::size_t nodes, std::size_t pods) {
   return inventory;
 }
 
+Config RandomCluster::config() {
+  if (random_.chance(25)) return default_config();
+  std::string weights;
+  std::string disabled;
+  for (const char* name :
+       {"TaintToleration", "NodeAffinity", "PodTopologySpread", "InterPodAffinity", "VolumeBinding",
+        "ImageLocality", "NodeResourcesBalancedAllocation"}) {
+    if (random_.chance(15)) {
+      disabled += fmt::format("{{name: {}}},", name);
+    } else if (random_.chance(50)) {
+      weights += fmt::format("{{name: {}, weight: {}}},", name, random_.between(1, 20));
+    }
+  }
+  const char* strategy = random_.pick(
+      {"LeastAllocated", "MostAllocated",
+       "RequestedToCapacityRatio, requestedToCapacityRatio: {shape: [{utilization: 0, score: 2}, "
+       "{utilization: 60, score: 10}, {utilization: 100, score: 0}]}"});
+  const std::string yaml = absl::Substitute(R"(
+apiVersion: kubescheduler.config.k8s.io/v1
+kind: KubeSchedulerConfiguration
+profiles:
+- plugins: {multiPoint: {enabled: [$0], disabled: [$1]}}
+  pluginConfig:
+  - {name: NodeResourcesFit, args: {scoringStrategy: {type: $2}}}
+  - {name: InterPodAffinity, args: {hardPodAffinityWeight: $3}}
+)",
+                                            weights, disabled, strategy, random_.between(0, 100));
+  Config config;
+  StringSource text(yaml);
+  read_documents(text, [&](const Piece& piece) { config = decode_config(piece.value); });
+  return config;
+}
+
+Object RandomCluster::storage(std::size_t nodes) {
+  const Symbol storage_class(random_.pick({"local", "made"}));
+  const Symbol node(fmt::format("n{:04}", random_.below(nodes)));
+  const Symbol zone = numbered("z", random_.below(3));
+  const Quantity size = Quantity::from_units(random_.between(1, 4));
+  const std::size_t number = random_.below(kClaims);
+  switch (random_.below(10)) {
+    case 0:
+      return StorageClass{.name = {{}, storage_class},
+                          .provisioner = storage_class == "made" ? kDriver : Symbol(),
+                          .waits_for_consumer = true};
+    case 1: return CsiNode{{{}, node}, {{kDriver, random_.between(0, 2)}}};
+    case 2: return CsiDriver{{{}, kDriver}, random_.chance(50)};
+    case 3:
+      return StorageCapacity{{Symbol("default"), zone},
+                             Symbol("made"),
+                             Selector{{{kZoneLabel, Operator::kIn, {zone}}}},
+                             size};
+    case 4:
+    case 5:
+    case 6: {
+      Claim claim{
+          .name = {Symbol("default"), numbered("c", number)},
+          .spec = {.storage_class = storage_class,
+                   .size = size,
+                   .access_modes = random_.chance(90) ? kReadWriteOnce : kReadWriteOncePod}};
+      claim.bound = random_.chance(30);
+      if (claim.bound) claim.volume = numbered("v", number);
+      return claim;
+    }
+    default: {
+      const Requirement reach = random_.chance(50)
+                                    ? Requirement{kHostnameLabel, Operator::kIn, {node}}
+                                    : Requirement{kZoneLabel, Operator::kIn, {zone}};
+      return Volume{.name = {{}, numbered("v", number)},
+                    .storage_class = storage_class,
+                    .size = size,
+                    .access_modes = kReadWriteOnce | kReadWriteOncePod,
+                    .node_affinity = NodeSelector{NodeTerm{{{reach}}}},
+                    .driver = kDriver,
+                    .handle = numbered("v", number)};
+    }
+  }
+}
+
+Pod RandomCluster::pod_with_claims() {
+  std::vector<Mount> mounts;
+  do {
+    mounts.push_back({.name = numbered("c", random_.below(kClaims))});
+  } while (random_.chance(25));
+  Pod made = pod();
+  made.ns = Symbol("default");
+  made.spec = respec(made.spec, [&](PodSpec& spec) { spec.mounts = intern(std::move(mounts)); });
+  return made;
+}
+
 std::string books_as_text(const Cluster& cluster) {
   std::string text;
   for (const HostId host : cluster.nodes()) {
@@ -176,9 +264,17 @@ std::string books_as_text(const Cluster& cluster) {
     }
   }
   cluster.pods().for_each([&](PodId id, const Pod& pod) {
-    text += fmt::format("{} {} {} {} {}\n", index(id), pod.full_name(), pod.node.str(),
-                        to_string(pod.phase), fmt::ptr(&*pod.spec));
+    text += fmt::format("{} {} {} {} {} {} {}\n", index(id), pod.full_name(), pod.node.str(),
+                        pod.nominated_node.str(), pod.assumed, to_string(pod.phase),
+                        fmt::ptr(&*pod.spec));
   });
+  for (const auto& [name, claim] : cluster.catalog().all<Claim>()) {
+    text += fmt::format("{} {} {} {}\n", name.str(), claim.volume.str(), claim.bound,
+                        claim.selected_node.str());
+  }
+  for (const auto& [name, volume] : cluster.catalog().all<Volume>()) {
+    text += fmt::format("{} {} {}\n", name.str(), volume.claim.str(), volume.available);
+  }
   return text;
 }
 

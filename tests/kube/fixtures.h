@@ -4,14 +4,23 @@
 #include <string>
 #include <string_view>
 
-#include "kube/analysis/situation.h"
+#include "kube/analysis/scenario.h"
 #include "random.h"
 
 namespace berth::kube {
 
 // From YAML documents, as the commands read them.
 Inventory inventory_from(std::string_view yaml);
-std::unique_ptr<Situation> situation_from(std::string_view yaml);
+// A scenario with books of its own.
+struct Scene {
+  explicit Scene(Inventory inventory, Config chosen = default_config())
+      : cluster(std::move(inventory)), config(std::move(chosen)) {}
+
+  Cluster cluster;
+  const Config config;
+  Scenario scenario{cluster, config, std::nullopt};
+  Engine& engine = scenario.engine();
+};
 // "default" is the namespace of a name that has none.
 PodId pod_named(const Cluster& cluster, std::string_view name);
 
@@ -29,6 +38,12 @@ class RandomCluster {
   Pod pod();
   // With as many of the pods bound as found a node at the first try.
   Inventory inventory(std::size_t nodes, std::size_t pods);
+  // Mostly not the default: other weights and strategies, and some rules switched off.
+  Config config();
+  // Makes or replaces one of a few volumes, claims and other objects of storage.
+  Object storage(std::size_t nodes);
+  // As pod(), but it mounts some of those claims.
+  Pod pod_with_claims();
 
  private:
   Interned<PodSpec> spec(const Symbol& ns, const Symbol& app);
@@ -40,7 +55,7 @@ class RandomCluster {
   std::size_t serial_ = 0;
 };
 
-// Every node, pod and amount, to compare the books before and after.
+// Every node, pod, amount and reservation, to compare the books before and after.
 std::string books_as_text(const Cluster& cluster);
 
 }  // namespace berth::kube

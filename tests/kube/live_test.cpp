@@ -8,6 +8,7 @@
 
 #include "http/server.h"
 #include "kube/fixtures.h"
+#include "kube/live/api_outbox.h"
 #include "kube/live/holds.h"
 #include "kube/live/queue.h"
 #include "kube/live/reporter.h"
@@ -60,9 +61,9 @@ TEST(RateLimit, AllowsABurstAndThenTheRate) {
 
 TEST(Reporter, DropsAndCountsTheEventsThatCannotBeSent) {
   ApiClient client({});
-  Outbox outbox(client, RateLimit(0, 1), [] { return true; });
+  ApiOutbox outbox(client, RateLimit(0, 1), [] { return true; });
   Meters meters;
-  Reporter reporter(outbox, meters, "test");
+  Reporter reporter(outbox, meters, Clock::now, "test");
   for (int i = 0; i < 16'384 + 7; ++i) {
     reporter.announce({Event::Reason::kScheduled, PodRef(Pod()), "berth", "note"});
   }

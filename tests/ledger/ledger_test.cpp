@@ -12,10 +12,10 @@
 namespace berth {
 namespace {
 
-HostSet random_set(Random& random, std::size_t room) {
-  HostSet set(room);
+HostSet random_set(Random& random, std::size_t width) {
+  HostSet set(width);
   const std::size_t percent = random.pick({0, 1, 30, 100});
-  for (std::size_t i = 0; i < room; ++i) set.set(host_at(i), random.chance(percent));
+  for (std::size_t i = 0; i < width; ++i) set.set(host_at(i), random.chance(percent));
   return set;
 }
 
@@ -33,10 +33,10 @@ TEST(Ledger, ASumPast64BitsShowsAsTheMostAndComesBackExactly) {
 }
 
 struct Columns {
-  Columns(Random& random, std::size_t room) : capacity(room), used(room) {
+  Columns(Random& random, std::size_t width) : capacity(width), used(width) {
     const Amount scale = random.pick<Amount>({10, 4000, Amount{1} << 36, kVectorCapacityLimit});
     amount = random.pick<Amount>({0, 1, scale / 10, random.between(0, scale), INT64_MAX});
-    for (std::size_t i = 0; i < room; ++i) {
+    for (std::size_t i = 0; i < width; ++i) {
       capacity[i] = random.chance(10) ? 0 : random.between(1, scale);
       // Often just beside a whole percentage, where a rounding error would show.
       const Amount edge = capacity[i] * random.between(0, 100) / 100 - amount % (scale + 1);
@@ -135,10 +135,10 @@ TEST(Kernels, AnEstimateIsExactOrDoubtful) {
 TEST(Kernels, EveryInstructionSetCombinesSetsAsScalarCodeDoes) {
   for (std::uint64_t seed = 0; seed < 100; ++seed) {
     Random random(seed);
-    const std::size_t room = kBlock * random.between(1, 70);
-    const Columns columns(random, room);
-    const HostSet a = random_set(random, room);
-    const HostSet b = random_set(random, room);
+    const std::size_t width = kBlock * random.between(1, 70);
+    const Columns columns(random, width);
+    const HostSet a = random_set(random, width);
+    const HostSet b = random_set(random, width);
     std::vector<Score> scores(kBlock);
     for (Score& score : scores) score = static_cast<Score>(random.between(-5, 200));
     const auto results = [&](const Kernels& kernel) {
@@ -161,17 +161,17 @@ TEST(Kernels, EveryInstructionSetCombinesSetsAsScalarCodeDoes) {
 TEST(ScoreColumn, FindsWhatAScanFinds) {
   for (std::uint64_t seed = 0; seed < 12; ++seed) {
     Random random(seed);
-    const std::size_t room = kBlock * random.pick({1, 5, 64, 130});
+    const std::size_t width = kBlock * random.pick({1, 5, 64, 130});
     const auto any_score = [&] {
       return random.chance(20) ? kNoFit : static_cast<Score>(random.below(3000));
     };
     ScoreColumn column;
-    for (Score& score : column.rewrite(room)) score = any_score();
-    HostSet open(room);
+    for (Score& score : column.rewrite(width)) score = any_score();
+    HostSet open(width);
     std::ranges::fill(open.words(), ~std::uint64_t{0});
     column.finish(open);
     for (int step = 0; step < 40; ++step) {
-      const HostSet hosts = random_set(random, room);
+      const HostSet hosts = random_set(random, width);
       Score top = -1;
       HostId wanted{};
       for (const HostId host : hosts) {
@@ -190,7 +190,7 @@ TEST(ScoreColumn, FindsWhatAScanFinds) {
       column.list_above(2980, listed);
       ASSERT_EQ(listed, scanned);
       column.set(wanted, any_score());
-      column.set(host_at(random.below(room)), 3000 + step);
+      column.set(host_at(random.below(width)), 3000 + step);
     }
   }
 }

@@ -72,7 +72,7 @@ std::optional<std::string> ApiServer::admit(Pod& pod) {
   }
   if (auto message = quotas_.check(pod)) return message;
 
-  quotas_.charge(pod);
+  quotas_.charge(pod, cluster_);
   if (!pod.spec->mounts.empty()) add_ephemeral_claims(cluster_, pod);
   return std::nullopt;
 }

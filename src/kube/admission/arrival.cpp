@@ -19,12 +19,12 @@ KubeletAnswer answer_for(const Cluster& cluster, const Pod& pod) {
 void go_to_kubelet(Cluster& cluster, ApiServer& server, PodId id, Arrivals& arrivals) {
   KubeletAnswer answer = answer_for(cluster, cluster.pod(id));
   if (answer.rejection) {
-    server.quotas().release(cluster.pod(id));
+    server.quotas().release(cluster.pod(id), cluster);
     cluster.update(id, [&](Pod& pod) {
       pod.phase = Phase::kFailed;
       pod.failure = intern(*answer.rejection);
     });
-    server.quotas().charge(cluster.pod(id));
+    server.quotas().charge(cluster.pod(id), cluster);
     arrivals.settled.push_back({id, Status::kRejected, {}, Symbol(answer.rejection->message)});
     arrivals.shortfalls[id] = answer.shortfall;
     return;

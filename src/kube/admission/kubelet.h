@@ -9,7 +9,7 @@ namespace berth::kube {
 
 // What a node's kubelet does with a pod that is bound to it.
 struct KubeletAnswer {
-  // Nothing if it starts the pod. The message is that of the pod's status.
+  // nullopt if it starts the pod. The message is that of the pod's status.
   std::optional<Verdict> rejection;
   // How much the node lacks of each resource.
   Amounts shortfall;

@@ -94,16 +94,4 @@ std::string owner_reference(const Catalog& catalog, const Pod& pod) {
                      pod.controller->name.str());
 }
 
-Symbol daemon_node(const Pod& pod) {
-  if (pod.controller->kind != "DaemonSet") return {};
-  const std::optional<NodeSelector>& required = pod.spec->node_affinity->required;
-  if (!pod.node.empty() || !required) return pod.node;
-  for (const NodeTerm& term : *required) {
-    for (const Requirement& name : term.names.requirements) {
-      if (name.op == Operator::kIn) return name.values.front();
-    }
-  }
-  return {};
-}
-
 }  // namespace berth::kube

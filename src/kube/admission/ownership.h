@@ -22,7 +22,4 @@ const Pod* youngest_of(const Cluster& cluster, std::span<const PodId> pods);
 // "deployment/shop/web", or "pod/shop/web-1" for a pod without a controller.
 std::string owner_reference(const Catalog& catalog, const Pod& pod);
 
-// The node that a DaemonSet's pod is on, or is meant for. Empty for any other pod.
-Symbol daemon_node(const Pod& pod);
-
 }  // namespace berth::kube

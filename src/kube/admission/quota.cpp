@@ -12,7 +12,7 @@ namespace {
 using Line = QuotaAccount::Line;
 using enum Line::Kind;
 
-// Nothing for a limit on Services, storage and the like.
+// nullopt for a limit on Services, storage and the like.
 std::optional<Line> line_for(const std::string& name, const Quantity& hard) {
   if (name == "count/pods") return Line{name, kPodObjects, kPods, hard};
   if (name == "pods") return Line{name, kLivePods, kPods, hard};
@@ -93,8 +93,8 @@ std::optional<std::string> exceeded(const QuotaAccount& account, const Pod& pod)
 
 template <typename Visit>
 void Quotas::for_each_account(const Pod& pod, Visit visit) {
-  const auto found = accounts_.find(pod.ns);
-  if (found == accounts_.end()) return;
+  const auto found = accounts_->find(pod.ns);
+  if (found == accounts_->end()) return;
   const Resources charged = charged_resources(*pod.spec);
   for (QuotaAccount& account : found->second) {
     if (covers(account, pod)) visit(account, charged);
@@ -103,14 +103,14 @@ void Quotas::for_each_account(const Pod& pod, Visit visit) {
 
 Quotas::Quotas(const Cluster& cluster, bool stored_only) {
   for (const auto& [name, quota] : cluster.catalog().all<ResourceQuota>()) {
-    QuotaAccount& account = accounts_[name.ns].emplace_back(QuotaAccount{&quota});
+    QuotaAccount& account = (*accounts_)[name.ns].emplace_back(QuotaAccount{&quota});
     for (const auto& [limit, hard] : quota.hard) {
       if (std::optional<Line> line = line_for(limit, hard)) {
         account.lines.push_back(std::move(*line));
       }
     }
   }
-  if (accounts_.empty()) return;
+  if (accounts_->empty()) return;
   cluster.pods().for_each([&](PodId id, const Pod& pod) {
     if (pod.phase == Phase::kNew || (stored_only && pod.origin != Origin::kCluster)) return;
     for_each_account(pod, [&](QuotaAccount& account, const Resources& charged) {
@@ -123,8 +123,8 @@ Quotas::Quotas(const Cluster& cluster, bool stored_only) {
 }
 
 std::optional<std::string> Quotas::check(const Pod& pod) const {
-  const auto found = accounts_.find(pod.ns);
-  if (found == accounts_.end()) return std::nullopt;
+  const auto found = accounts_->find(pod.ns);
+  if (found == accounts_->end()) return std::nullopt;
   for (const bool stating : {true, false}) {
     for (const QuotaAccount& account : found->second) {
       if (!covers(account, pod)) continue;
@@ -136,15 +136,16 @@ std::optional<std::string> Quotas::check(const Pod& pod) const {
   return std::nullopt;
 }
 
-void Quotas::charge(const Pod& pod) {
+void Quotas::post(const Pod& pod, bool charges, Cluster& cluster) {
   for_each_account(pod, [&](QuotaAccount& account, const Resources& charged) {
-    for (Line& line : account.lines) line.used += cost(line, pod, charged);
-  });
-}
-
-void Quotas::release(const Pod& pod) {
-  for_each_account(pod, [&](QuotaAccount& account, const Resources& charged) {
-    for (Line& line : account.lines) line.used -= cost(line, pod, charged);
+    for (Line& line : account.lines) {
+      cluster.on_undo([alive = accounts_, &line, before = line.used] { line.used = before; });
+      if (charges) {
+        line.used += cost(line, pod, charged);
+      } else {
+        line.used -= cost(line, pod, charged);
+      }
+    }
   });
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -36,18 +37,22 @@ class Quotas {
   explicit Quotas(const Cluster& cluster, bool stored_only = false);
 
   // In order of namespace, then of name.
-  const std::map<Symbol, std::vector<QuotaAccount>>& accounts() const { return accounts_; }
+  const std::map<Symbol, std::vector<QuotaAccount>>& accounts() const { return *accounts_; }
 
   // The API server's message, if a quota does not allow the pod.
   std::optional<std::string> check(const Pod& pod) const;
-  void charge(const Pod& pod);
-  void release(const Pod& pod);
+  // A trial that is open on the cluster undoes these.
+  void charge(const Pod& pod, Cluster& cluster) { post(pod, /*charges=*/true, cluster); }
+  void release(const Pod& pod, Cluster& cluster) { post(pod, /*charges=*/false, cluster); }
 
  private:
   template <typename Visit>
   void for_each_account(const Pod& pod, Visit visit);
+  void post(const Pod& pod, bool charges, Cluster& cluster);
 
-  std::map<Symbol, std::vector<QuotaAccount>> accounts_;
+  using Accounts = std::map<Symbol, std::vector<QuotaAccount>>;
+  // Shared with the trials, which may outlive this.
+  std::shared_ptr<Accounts> accounts_ = std::make_shared<Accounts>();
 };
 
 // As a map of amounts has it: millicores for cpu, base units for all else.

@@ -41,7 +41,7 @@ void pin(PodSpec& spec, const Symbol& node) {
 
 // One that no earlier revision of the workload has.
 Symbol new_revision(const Cluster& cluster) {
-  return Symbol(fmt::format("new{}", cluster.edition()));
+  return Symbol(fmt::format("new{}", cluster.revision()));
 }
 
 }  // namespace

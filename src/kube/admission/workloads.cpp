@@ -56,7 +56,7 @@ std::vector<const Workload*> makers(const Catalog& catalog) {
         workload.kind != kJob && catalog.find(workload.name.ns, *workload.controller) != nullptr;
     if (!delegated && !workload.deleting) found.push_back(&workload);
   }
-  std::ranges::sort(found, {}, &Workload::position);
+  std::ranges::stable_sort(found, {}, &Workload::position);
   return found;
 }
 

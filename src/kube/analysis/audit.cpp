@@ -33,17 +33,17 @@ std::map<std::string, Amount> by_name(const Amounts& amounts) {
   return named;
 }
 
-std::vector<Finding> audit(Situation& situation) {
+std::vector<Finding> audit(Scenario& scenario) {
   Findings findings;
-  check_nodes(situation, findings);
-  check_terminating(situation, findings);
-  check_rejections(situation.cluster(), findings);
-  check_forced_pods(situation, findings);
-  check_specs(situation.cluster(), findings);
-  check_spread(situation, findings);
-  check_quotas(situation, findings);
-  check_volume_limits(situation, findings);
-  check_references(situation.cluster(), findings);
+  check_nodes(scenario, findings);
+  check_terminating(scenario, findings);
+  check_rejections(scenario.cluster(), findings);
+  check_forced_pods(scenario, findings);
+  check_specs(scenario.cluster(), findings);
+  check_spread(scenario, findings);
+  check_quotas(scenario, findings);
+  check_volume_limits(scenario, findings);
+  check_references(scenario.cluster(), findings);
   std::ranges::stable_sort(findings, {},
                            [](const Finding& each) { return std::tie(each.kind, each.object); });
   return findings;

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "kube/analysis/situation.h"
+#include "kube/analysis/scenario.h"
 
 namespace berth::kube {
 
@@ -44,7 +44,7 @@ struct Finding {
   std::map<std::string, Amount> amounts;
 };
 
-// By kind, then by object. Leaves the situation as it was.
-std::vector<Finding> audit(Situation& situation);
+// By kind, then by object. Leaves the scenario as it was.
+std::vector<Finding> audit(Scenario& scenario);
 
 }  // namespace berth::kube

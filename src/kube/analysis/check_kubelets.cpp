@@ -112,9 +112,9 @@ void check_rejections(const Cluster& cluster, Findings& findings) {
   rejections.report(findings);
 }
 
-void check_forced_pods(Situation& situation, Findings& findings) {
-  Cluster& cluster = situation.cluster();
-  for (const auto& [id, shortfall] : situation.arrivals().shortfalls) {
+void check_forced_pods(Scenario& scenario, Findings& findings) {
+  Cluster& cluster = scenario.cluster();
+  for (const auto& [id, shortfall] : scenario.arrivals().shortfalls) {
     findings.push_back(will_fail(cluster.pod(id), *cluster.pod(id).failure, shortfall));
   }
 
@@ -132,13 +132,19 @@ void check_forced_pods(Situation& situation, Findings& findings) {
   std::ranges::stable_sort(unseen, {},
                            [&](const auto& each) { return cluster.pod(each.first).created; });
   const Cluster::Trial trial(cluster);
-  for (const auto& [id, host] : unseen) cluster.unbind(id);
+  std::vector<Pod> stored;
   for (const auto& [id, host] : unseen) {
-    const KubeletAnswer answer = ask_kubelet(cluster, cluster.pod(id), host);
-    cluster.bind(id, host);
-    if (!answer.rejection) continue;
-    findings.push_back(will_fail(cluster.pod(id), *answer.rejection, answer.shortfall));
+    stored.push_back(cluster.pod(id));
     cluster.unbind(id);
+  }
+  for (std::size_t i = 0; i < unseen.size(); ++i) {
+    const auto [id, host] = unseen[i];
+    const KubeletAnswer answer = ask_kubelet(cluster, cluster.pod(id), host);
+    if (answer.rejection) {
+      findings.push_back(will_fail(stored[i], *answer.rejection, answer.shortfall));
+    } else {
+      cluster.put(std::move(stored[i]));
+    }
   }
 }
 

@@ -132,17 +132,17 @@ void check_usage(const Cluster& cluster, HostId host, Findings& findings) {
 
 // For each host, a waiting pod that fits no node now and would fit there without the terminating
 // pods.
-std::map<HostId, PodId> kept_waiting(Situation& situation, const std::vector<PodId>& terminating) {
-  Cluster& cluster = situation.cluster();
+std::map<HostId, PodId> kept_waiting(Scenario& scenario, const std::vector<PodId>& terminating) {
+  Cluster& cluster = scenario.cluster();
   absl::flat_hash_set<Likeness> seen;
   std::vector<PodId> stuck;
-  for (const PodId id : situation.arrivals().waiting) {
-    const Pod& pod = cluster.pod(id);
-    if (seen.emplace(pod).second && !situation.engine().find_node(pod)) stuck.push_back(id);
+  for (const PodId id : scenario.arrivals().waiting) {
+    const bool is_first = seen.emplace(cluster.pod(id)).second;
+    if (is_first && !scenario.engine().decide(id, kIfItFitsNow).fits_now()) stuck.push_back(id);
   }
   std::map<HostId, PodId> waiting;
   if (stuck.empty()) return waiting;
-  HostSet unclaimed(cluster.ledger().room());
+  HostSet unclaimed(cluster.ledger().width());
   const Cluster::Trial trial(cluster);
   for (const PodId id : terminating) {
     unclaimed.insert(*cluster.host_of(id));
@@ -150,7 +150,7 @@ std::map<HostId, PodId> kept_waiting(Situation& situation, const std::vector<Pod
   }
   for (const PodId id : stuck) {
     HostSet wanted = unclaimed;
-    situation.engine().keep_feasible(cluster.pod(id), wanted);
+    scenario.engine().keep_feasible(cluster.pod(id), wanted);
     for (const HostId host : wanted) waiting.emplace(host, id);
     unclaimed -= wanted;
   }
@@ -159,15 +159,19 @@ std::map<HostId, PodId> kept_waiting(Situation& situation, const std::vector<Pod
 
 }  // namespace
 
-void check_nodes(const Situation& situation, Findings& findings) {
-  const Cluster& cluster = situation.cluster();
+void check_nodes(const Scenario& scenario, Findings& findings) {
+  const Cluster& cluster = scenario.cluster();
   const bool has_metrics =
       !cluster.catalog().all<NodeMetrics>().empty() || !cluster.catalog().all<PodMetrics>().empty();
-  const bool reads_annotation =
-      std::ranges::any_of(situation.config().profiles, [](const Profile& profile) {
-        return std::ranges::count(profile.point_scorers(), Plugin::kNodePreferAvoidPods,
-                                  &Profile::Scorer::plugin) != 0;
-      });
+  const auto reads = [](const Plugin& plugin) {
+    return plugin.rule->reads_annotation(kAvoidPodsAnnotation);
+  };
+  const std::vector<Profile>& profiles = scenario.config().profiles;
+  const std::string_view reader = std::ranges::find_if(profiles.front().all(), reads)->name();
+  const bool reads_annotation = std::ranges::any_of(profiles, [&](const Profile& profile) {
+    return std::ranges::any_of(profile.point_scorers(),
+                               [&](const auto& each) { return reads(*each.plugin); });
+  });
   for (const HostId host : cluster.nodes()) {
     check_overcommitted(cluster, host, findings);
     check_padding(cluster, host, findings);
@@ -177,13 +181,14 @@ void check_nodes(const Situation& situation, Findings& findings) {
           {kIgnoredAnnotation, node_reference(cluster.node(host)),
            "It has the annotation scheduler.alpha.kubernetes.io/preferAvoidPods, which "
            "kube-scheduler no longer reads, so the pods that it names still go there.",
-           "Use a PreferNoSchedule taint instead, or enable berth's NodePreferAvoidPods plugin."});
+           fmt::format("Use a PreferNoSchedule taint instead, or enable berth's {} plugin.",
+                       reader)});
     }
   }
 }
 
-void check_terminating(Situation& situation, Findings& findings) {
-  const Cluster& cluster = situation.cluster();
+void check_terminating(Scenario& scenario, Findings& findings) {
+  const Cluster& cluster = scenario.cluster();
   std::map<HostId, std::vector<PodId>> leaving;
   std::vector<PodId> all;
   for (const HostId host : cluster.nodes()) {
@@ -193,13 +198,13 @@ void check_terminating(Situation& situation, Findings& findings) {
     }
   }
   if (all.empty()) return;
-  const std::map<HostId, PodId> waiting = kept_waiting(situation, all);
+  const std::map<HostId, PodId> waiting = kept_waiting(scenario, all);
   for (auto& [host, pods] : leaving) {
     std::ranges::sort(pods);
     std::int64_t overdue = 0;
     for (const PodId id : pods) {
-      if (situation.now()) {
-        overdue = std::max(overdue, seconds_between(*cluster.pod(id).deadline, *situation.now()));
+      if (scenario.now()) {
+        overdue = std::max(overdue, seconds_between(*cluster.pod(id).deadline, *scenario.now()));
       }
     }
     if (overdue == 0 && !waiting.contains(host)) continue;

@@ -15,15 +15,15 @@ constexpr std::string_view kGetEverything =
 
 }  // namespace
 
-void check_quotas(const Situation& situation, Findings& findings) {
-  const Cluster& cluster = situation.cluster();
+void check_quotas(const Scenario& scenario, Findings& findings) {
+  const Cluster& cluster = scenario.cluster();
   const Quotas quotas(cluster, /*stored_only=*/true);
   for (const auto& [ns, accounts] : quotas.accounts()) {
     for (const QuotaAccount& account : accounts) {
       const ResourceQuota& quota = *account.quota;
       // The quota controller stops counting a pod some time after its grace period.
       const bool is_unsure = std::ranges::any_of(account.pods, [&](PodId id) {
-        return cluster.pod(id).is_terminating() && cluster.pod(id).deadline < situation.now();
+        return cluster.pod(id).is_terminating() && cluster.pod(id).deadline < scenario.now();
       });
       if (!quota.reported || is_unsure) continue;
       Finding finding{kQuotaDrift, "resourcequota/" + quota.name.str()};
@@ -48,10 +48,10 @@ void check_quotas(const Situation& situation, Findings& findings) {
   }
 }
 
-void check_volume_limits(Situation& situation, Findings& findings) {
-  const Cluster& cluster = situation.cluster();
+void check_volume_limits(Scenario& scenario, Findings& findings) {
+  const Cluster& cluster = scenario.cluster();
   if (cluster.catalog().all<CsiNode>().empty()) return;
-  View& view = situation.engine().view();
+  View& view = scenario.engine().view();
   for (const HostId host : cluster.nodes()) {
     const StorageIndex::Attached& attached = view.attached(host);
     if (attached.limits == nullptr) continue;

@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "kube/admission/ownership.h"
 #include "kube/analysis/checks.h"
-#include "kube/analysis/constraints.h"
+#include "kube/analysis/imbalance.h"
 
 namespace berth::kube {
 namespace {
@@ -97,8 +97,8 @@ void check_specs(const Cluster& cluster, Findings& findings) {
   });
 }
 
-void check_spread(Situation& situation, Findings& findings) {
-  const Cluster& cluster = situation.cluster();
+void check_spread(Scenario& scenario, Findings& findings) {
+  const Cluster& cluster = scenario.cluster();
   absl::flat_hash_set<std::tuple<const void*, const void*, const void*>> seen;
   cluster.pods().for_each([&](PodId, const Pod& pod) {
     const PodSpec& spec = *pod.spec;
@@ -108,7 +108,7 @@ void check_spread(Situation& situation, Findings& findings) {
       return;
     }
     for (const Imbalance& imbalance :
-         find_imbalances(pod, &Spread::hard, situation.engine().view())) {
+         find_imbalances(pod, &Spread::hard, scenario.engine().view())) {
       findings.push_back(
           {kSpreadViolated, owner_reference(cluster.catalog(), pod), describe(imbalance),
            "The constraint is checked only when a pod is placed. Delete pods in the fullest domain "

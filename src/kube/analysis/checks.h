@@ -12,17 +12,17 @@ std::map<std::string, Amount> by_name(const Amounts& amounts);
 inline std::string node_reference(const Node& node) { return "node/" + node.name.str(); }
 
 // Of each node's own books.
-void check_nodes(const Situation& situation, Findings& findings);
-void check_terminating(Situation& situation, Findings& findings);
+void check_nodes(const Scenario& scenario, Findings& findings);
+void check_terminating(Scenario& scenario, Findings& findings);
 // Of what kubelets have done and will do.
 void check_rejections(const Cluster& cluster, Findings& findings);
-void check_forced_pods(Situation& situation, Findings& findings);
+void check_forced_pods(Scenario& scenario, Findings& findings);
 // Of what pods and workloads state.
 void check_specs(const Cluster& cluster, Findings& findings);
-void check_spread(Situation& situation, Findings& findings);
+void check_spread(Scenario& scenario, Findings& findings);
 // Of other objects against the pods.
-void check_quotas(const Situation& situation, Findings& findings);
-void check_volume_limits(Situation& situation, Findings& findings);
+void check_quotas(const Scenario& scenario, Findings& findings);
+void check_volume_limits(Scenario& scenario, Findings& findings);
 void check_references(const Cluster& cluster, Findings& findings);
 
 }  // namespace berth::kube

@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "base/error.h"
-#include "kube/analysis/constraints.h"
-#include "kube/scheduler/batch.h"
+#include "kube/analysis/collision.h"
+#include "kube/scheduler/driver.h"
 
 namespace berth::kube {
 namespace {
@@ -17,12 +17,12 @@ bool was_rejected(const Pod& pod) {
          (failure.reason.starts_with("OutOf") || failure.message.starts_with("Pod was rejected"));
 }
 
-std::size_t count_ahead(const Situation& situation, PodId id) {
-  const Cluster& cluster = situation.cluster();
+std::size_t count_ahead(const Scenario& scenario, PodId id) {
+  const Cluster& cluster = scenario.cluster();
   const auto own = queue_rank(cluster.pod(id));
   std::size_t ahead = 0;
   bool is_earlier = true;
-  for (const PodId other : situation.arrivals().waiting) {
+  for (const PodId other : scenario.arrivals().waiting) {
     is_earlier = is_earlier && other != id;
     const auto rank = queue_rank(cluster.pod(other));
     if (cluster.pod(other).spec->gates.empty() && (rank < own || (rank == own && is_earlier))) {
@@ -33,7 +33,7 @@ std::size_t count_ahead(const Situation& situation, PodId id) {
 }
 
 std::optional<Explanation::Standing> standing_of(HostId host, const Explanation& explanation) {
-  const std::vector<HostId>& ranking = explanation.ranking;
+  const std::vector<HostId>& ranking = explanation.examination.ranking;
   const ScoreTable& table = explanation.examination.scores;
   if (std::ranges::count(ranking, host) == 0) return std::nullopt;
   const auto total = [&](HostId each) { return table.totals[index(each)]; };
@@ -42,7 +42,8 @@ std::optional<Explanation::Standing> standing_of(HostId host, const Explanation&
       1 + std::ranges::count_if(ranking, [&](HostId other) { return total(other) > total(host); });
   if (ranking.size() == 1) return standing;
 
-  const HostId rival = *(standing.rival = ranking[ranking.front() == host ? 1 : 0]);
+  const HostId rival = ranking[ranking.front() == host ? 1 : 0];
+  standing.rival = rival;
   Score widest = 0;
   for (const auto& [plugin, scores] : table.columns) {
     const Score gap =
@@ -58,20 +59,20 @@ std::optional<Explanation::Standing> standing_of(HostId host, const Explanation&
 
 std::optional<HostId> Explanation::node() const {
   if (stopped) return std::nullopt;
-  return current                           ? current
-         : examination.decision.fits_now() ? examination.decision.host
-                                           : std::nullopt;
+  if (current || !examination.decision.fits_now()) return current;
+  return examination.decision.host();
 }
 
 std::string Explanation::message() const {
-  return node() ? "" : (stopped ? stopped->message : examination.decision.message).str();
+  if (node()) return "";
+  return stopped ? stopped->message.str() : examination.decision.message();
 }
 
-Explanation explain(Situation& situation, PodId id) {
-  Cluster& cluster = situation.cluster();
+Explanation explain(Scenario& scenario, PodId id) {
+  Cluster& cluster = scenario.cluster();
   Explanation result{.pod = id};
   const Pod original = cluster.pod(id);
-  for (const Outcome& outcome : situation.arrivals().settled) {
+  for (const Outcome& outcome : scenario.arrivals().settled) {
     if (outcome.pod == id && !outcome.host) result.stopped = outcome;
   }
   if (result.stopped && result.stopped->status == Status::kRefused) return result;
@@ -95,25 +96,22 @@ Explanation explain(Situation& situation, PodId id) {
   const Cluster::Trial trial(cluster);
   cluster.unbind(id);
   const Pod pod = cluster.pod(id);
-  Engine& engine = situation.engine();
-  result.examination = engine.examine(pod);
+  Engine& engine = scenario.engine();
+  result.examination = engine.examine(id);
   const Examination& examination = result.examination;
   if (examination.profile == nullptr) return result;
 
-  for (const HostId host : examination.verdicts.feasible) result.ranking.push_back(host);
-  std::ranges::stable_sort(result.ranking, std::greater(),
-                           [&](HostId host) { return examination.scores.totals[index(host)]; });
   if (const std::optional<HostId> host = result.node()) {
     result.standing = standing_of(*host, result);
   }
   if (!original.node.empty()) return result;
 
-  result.ahead = count_ahead(situation, id);
-  if (result.ranking.empty()) {
+  result.ahead = count_ahead(scenario, id);
+  if (examination.ranking.empty()) {
     result.collision = find_collision(examination.verdicts, pod, engine.view());
     result.fixes = find_fixes(cluster, engine, pod, examination.verdicts);
     // It can preempt as it is, so a higher priority is no cure.
-    if (!examination.decision.victims.empty()) {
+    if (!examination.decision.victims().empty()) {
       std::erase_if(result.fixes, [](const Fix& fix) { return fix.preempts; });
     }
   }

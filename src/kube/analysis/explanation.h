@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "kube/analysis/fix.h"
-#include "kube/analysis/situation.h"
+#include "kube/analysis/scenario.h"
 
 namespace berth::kube {
 
@@ -16,8 +16,8 @@ struct Explanation {
     std::size_t rank = 0;
     // The best other node, if any fits.
     std::optional<HostId> rival;
-    // The rule that does most for whichever of the two is ahead. Nothing if all score them alike.
-    std::optional<Plugin> decisive;
+    // The rule that does most for whichever of the two is ahead. Null if all score them alike.
+    const Plugin* decisive = nullptr;
   };
 
   PodId pod{};
@@ -26,8 +26,6 @@ struct Explanation {
   // The node that it has already. The examination is then of the cluster without it.
   std::optional<HostId> current;
   Examination examination;
-  // The nodes that fit, the best first.
-  std::vector<HostId> ranking;
   // Of its node or, if it has none yet, of the one that it would get.
   std::optional<Standing> standing;
   // How many other waiting pods would be placed before it.
@@ -41,8 +39,8 @@ struct Explanation {
   std::string message() const;
 };
 
-// Leaves the situation as it was. Throws InputError for a pod whose node is not in the cluster, or
+// Leaves the scenario as it was. Throws InputError for a pod whose node is not in the cluster, or
 // that neither has a node nor waits for one.
-Explanation explain(Situation& situation, PodId id);
+Explanation explain(Scenario& scenario, PodId id);
 
 }  // namespace berth::kube

@@ -9,7 +9,7 @@
 #include "base/text.h"
 #include "kube/admission/ownership.h"
 #include "kube/analysis/listing.h"
-#include "kube/analysis/remedies.h"
+#include "kube/scheduler/driver.h"
 
 namespace berth::kube {
 namespace {
@@ -33,16 +33,16 @@ struct NodeKind {
 double shortfall(const Cluster& cluster, const std::vector<Reason>& reasons, HostId host) {
   double sum = 0;
   for (const Reason& reason : reasons) {
-    if (reason.cause != Cause::kInsufficient) continue;
+    if (!reason.lacks_room()) continue;
     sum += 1 - static_cast<double>(cluster.ledger().free(reason.resource, host)) /
                    static_cast<double>(reason.amount);
   }
   return sum;
 }
 
-std::vector<NodeKind> kinds_of_node(const Verdicts& verdicts, View& view) {
+std::vector<NodeKind> kinds_of_node(const Verdicts& verdicts, const Pod& pod, View& view) {
   const Cluster& cluster = view.cluster();
-  using Key = std::vector<std::tuple<Cause, std::size_t, ResourceName>>;
+  using Key = std::vector<std::tuple<const Cause*, std::size_t, ResourceName, std::string>>;
   std::map<Key, std::size_t> positions;
   std::vector<NodeKind> kinds;
   for (const HostId host : cluster.nodes()) {
@@ -50,10 +50,8 @@ std::vector<NodeKind> kinds_of_node(const Verdicts& verdicts, View& view) {
     if (reasons.size() > kMostChanges) continue;
     Key key;
     for (const Reason& reason : reasons) {
-      const std::size_t detail = reason.cause == Cause::kTaint
-                                     ? index(view.nodes().taints().group_of(host))
-                                     : reason.which;
-      key.emplace_back(reason.cause, detail, reason.resource);
+      key.emplace_back(reason.cause, reason.which, reason.resource,
+                       detail_of({reason, pod, host, view}));
     }
     const auto [entry, added] = positions.try_emplace(std::move(key), kinds.size());
     if (added) kinds.push_back({reasons});
@@ -73,13 +71,13 @@ class Search {
 
   void explore(const NodeKind& kind) {
     const HostId nearest = kind.hosts.front().second;
-    for (const int variant : {0, 1}) {
-      if (std::optional<Fix> fix = remedied(kind, nearest, variant, /*evictable_too=*/true)) {
+    for (const bool is_alternative : {false, true}) {
+      if (std::optional<Fix> fix = cured(kind, nearest, is_alternative, /*evictable_too=*/true)) {
         offer(std::move(*fix));
       }
     }
     if (std::ranges::none_of(kind.reasons, &Reason::eviction_may_help)) return;
-    if (std::optional<Fix> fix = remedied(kind, nearest, 0, false)) raise_priority(std::move(*fix));
+    if (std::optional<Fix> fix = cured(kind, nearest)) raise_priority(std::move(*fix));
     try_nodes(
         kind,
         [&](HostId host) { return cluster_.ledger().get(Account::kTerminating, kPods, host) != 0; },
@@ -104,11 +102,12 @@ class Search {
   }
 
  private:
-  std::optional<Fix> remedied(const NodeKind& kind, HostId host, int variant, bool evictable_too) {
-    Fix fix{.pod = pod_};
+  std::optional<Fix> cured(const NodeKind& kind, HostId host, bool is_alternative = false,
+                           bool evictable_too = false) {
+    Fix fix{{.pod = pod_, .is_alternative = is_alternative}};
     for (const Reason& reason : kind.reasons) {
       if (reason.eviction_may_help() && !evictable_too) continue;
-      if (!remedy(reason, pod_, host, variant, engine_.view(), fix)) return std::nullopt;
+      if (!reason.cause->cure({reason, pod_, host, engine_.view()}, fix)) return std::nullopt;
     }
     return fix;
   }
@@ -118,7 +117,7 @@ class Search {
     std::size_t tried = 0;
     for (const auto& [lack, host] : kind.hosts) {
       if (!eligible(host)) continue;
-      std::optional<Fix> fix = remedied(kind, host, 0, false);
+      std::optional<Fix> fix = cured(kind, host);
       if (!fix || (this->*attempt)(std::move(*fix), host) || ++tried == kMostNodes) return;
     }
   }
@@ -126,12 +125,11 @@ class Search {
   Decision decide(const Fix& fix) {
     const Cluster::Trial trial(cluster_);
     if (!apply(cluster_, engine_, fix)) return {};
-    if (fix.preempts) return engine_.decide(fix.pod);
-    return {.host = engine_.find_node(fix.pod)};
+    return engine_.decide(cluster_.put(fix.pod), fix.preempts ? Ask() : kIfItFitsNow);
   }
 
   bool offer(Fix fix) {
-    const std::optional<HostId> host = fix.steps.empty() ? std::nullopt : decide(fix).host;
+    const std::optional<HostId> host = fix.steps.empty() ? std::nullopt : decide(fix).host();
     if (!host) return false;
     fix.host = *host;
     fixes_.push_back(std::move(fix));
@@ -143,11 +141,11 @@ class Search {
       if (cluster_.pod(id).is_terminating()) fix.awaited.push_back(id);
     }
     std::ranges::sort(fix.awaited);
-    if (!decide(fix).host) return false;
+    if (!decide(fix).host()) return false;
     for (const PodId id : std::vector(fix.awaited)) {
       Fix fewer = fix;
       std::erase(fewer.awaited, id);
-      if (!fewer.awaited.empty() && decide(fewer).host) fix = std::move(fewer);
+      if (!fewer.awaited.empty() && decide(fewer).host()) fix = std::move(fewer);
     }
     fix.add(fmt::format("wait for the terminating {} to go", list_pods(cluster_, fix.awaited, 5)),
             0);
@@ -187,11 +185,11 @@ class Search {
     for (const auto& [priority, step] : higher_priorities()) {
       fix.pod.priority = priority;
       const Decision decision = decide(fix);
-      if (!decision.host) continue;
-      fix.add(decision.victims.empty() ? step
-                                       : fmt::format("{}, which preempts {}", step,
-                                                     list_pods(cluster_, decision.victims, 5)),
-              0.6);
+      if (!decision.host()) continue;
+      fix.add(decision.victims().empty() ? step
+                                         : fmt::format("{}, which preempts {}", step,
+                                                       list_pods(cluster_, decision.victims(), 5)),
+              distance::kDisruptive);
       offer(std::move(fix));
       return;
     }
@@ -227,14 +225,15 @@ class Search {
 
   // Only a sieve: what passes is still tried in full.
   bool would_make_room(const Pod& pod, HostId host, const std::vector<PodId>& gone) const {
-    return std::ranges::none_of(gone, [&](PodId id) { return stuck_.contains(id); }) &&
-           std::ranges::all_of(pod.footprint().requests, [&](const auto& request) {
-             Sum room = cluster_.ledger().free(request.resource, host);
-             for (const PodId id : gone) {
-               room += cluster_.pod(id).footprint().requests[request.resource];
-             }
-             return request.value <= room;
-           });
+    bool fits = std::ranges::none_of(gone, [&](PodId id) { return stuck_.contains(id); });
+    engine_.config().profile_for(pod)->for_each_need(
+        pod, [&](const ResourceName& resource, Amount amount) {
+          Sum free = cluster_.ledger().free(resource, host);
+          for (const PodId id : gone)
+            free += resource == kPods ? 1 : cluster_.pod(id).footprint().requests[resource];
+          fits = fits && amount <= free;
+        });
+    return fits;
   }
 
   // The waiting pod takes its place first, so that the others must find one elsewhere.
@@ -244,13 +243,11 @@ class Search {
       const Cluster::Trial trial(cluster_);
       apply(cluster_, engine_, fix);
       for (const PodId id : pods) cluster_.unbind(id);
-      if (!engine_.fits(fix.pod, host)) return false;
-      cluster_.bind(cluster_.put(fix.pod), host);
+      if (!place_on(cluster_, engine_, cluster_.put(fix.pod), host)) return false;
       for (const PodId id : pods) {
-        const std::optional<HostId> to = engine_.find_node(cluster_.pod(id));
+        const std::optional<HostId> to = place(cluster_, engine_, id);
         if (!to && moves.empty()) stuck_.insert(id);
         if (!to || *to == host) return false;
-        cluster_.bind(id, *to);
         moves.push_back({id, *to});
       }
     }
@@ -261,7 +258,7 @@ class Search {
           fmt::format("{} to {}", cluster_.pod(id).full_name(), cluster_.node(to).name.str()));
     }
     fix.moves = std::move(moves);
-    fix.add("move " + join(texts, " and "), 0.35 * static_cast<double>(pods.size()));
+    fix.add("move " + join(texts, " and "), distance::kModerate * static_cast<double>(pods.size()));
     return offer(std::move(fix));
   }
 
@@ -280,30 +277,24 @@ class Search {
 std::string Fix::description() const { return join(steps, ", and "); }
 
 bool apply(Cluster& cluster, Engine& engine, const Fix& fix) {
-  if (fix.uncordoned) {
-    Node node = cluster.node(*fix.uncordoned);
-    uncordon(node);
-    cluster.put(std::move(node));
-  }
+  if (fix.node) cluster.put(*fix.node);
   for (const PodId id : fix.awaited) cluster.remove(id);
   for (const auto [id, to] : fix.moves) {
     cluster.unbind(id);
-    if (!engine.fits(cluster.pod(id), to)) return false;
-    cluster.bind(id, to);
+    if (!place_on(cluster, engine, id, to)) return false;
   }
   return true;
 }
 
 std::vector<Fix> find_fixes(Cluster& cluster, Engine& engine, const Pod& pod,
                             const Verdicts& verdicts) {
-  const std::vector<NodeKind> kinds = kinds_of_node(verdicts, engine.view());
+  const std::vector<NodeKind> kinds = kinds_of_node(verdicts, pod, engine.view());
   Search search(cluster, engine, pod);
   const Symbol own_node = daemon_node(pod);
   std::size_t explored = 0;
   for (const NodeKind& kind : kinds) {
     const bool is_elsewhere =
-        !own_node.empty() &&
-        std::ranges::count(kind.reasons, Cause::kNotListedByName, &Reason::cause) != 0;
+        !own_node.empty() && std::ranges::any_of(kind.reasons, &Reason::is_from_prefilter);
     if (!is_elsewhere && explored++ < kMostKinds) search.explore(kind);
   }
   return std::move(search).nearest();

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "kube/rules/cure.h"
 #include "kube/scheduler/engine.h"
 
 namespace berth::kube {
@@ -13,16 +14,8 @@ struct Move {
   HostId to;
 };
 
-// Changes that together give a waiting pod a node.
-struct Fix {
-  // Each in words, as something to do.
-  std::vector<std::string> steps;
-  // How far they go, for ranking: from 0 for waiting to about 1 for each drastic step.
-  double distance = 0;
-
-  // The pod, as changed.
-  Pod pod;
-  std::optional<HostId> uncordoned;
+// Changes that together give a waiting pod a node: the rules' cures, and changes to other pods.
+struct Fix : Cure {
   std::vector<PodId> awaited;
   std::vector<Move> moves;
   // Whether the pod may get its node by preemption.
@@ -31,10 +24,6 @@ struct Fix {
   // Where the pod then goes.
   HostId host{};
 
-  void add(std::string step, double further) {
-    steps.push_back(std::move(step));
-    distance += further;
-  }
   std::string description() const;
 };
 

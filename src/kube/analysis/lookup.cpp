@@ -42,7 +42,7 @@ std::vector<PodId> pods_named_by(const Cluster& cluster, const Workload& workloa
 }
 
 std::vector<PodId> pods_named_by(const Cluster& cluster, std::string_view text, const Symbol& ns) {
-  if (const Workload* workload = find_workload(cluster, text, ns)) {
+  if (const Workload* workload = resolve_workload(cluster, text, ns)) {
     return pods_named_by(cluster, *workload);
   }
   if (const std::optional<PodId> id = look_up_pod(cluster, text, ns)) return {*id};
@@ -62,7 +62,7 @@ std::vector<PodId> pods_named_by(const Cluster& cluster, std::string_view text, 
 
 }  // namespace
 
-HostId find_node(const Cluster& cluster, std::string_view name) {
+HostId resolve_node(const Cluster& cluster, std::string_view name) {
   if (name.starts_with("node/")) name.remove_prefix(5);
   if (const std::optional<HostId> host = cluster.find_node(Symbol(name))) return *host;
   std::vector<std::string> close;
@@ -74,7 +74,7 @@ HostId find_node(const Cluster& cluster, std::string_view name) {
   fail_to_find(fmt::format("node {}", name), close);
 }
 
-const Workload* find_workload(const Catalog& catalog, std::string_view text, const Symbol& ns) {
+const Workload* resolve_workload(const Catalog& catalog, std::string_view text, const Symbol& ns) {
   const std::vector<std::string_view> parts = split(text, "/");
   const std::optional<WorkloadKind> kind = parse_workload_kind(parts.front());
   if (!kind || parts.size() < 2 || parts.size() > 3) return nullptr;
@@ -87,22 +87,23 @@ const Workload* find_workload(const Catalog& catalog, std::string_view text, con
   fail_to_find(fmt::format("{} {}", to_string(*kind), name.str()), close);
 }
 
-const Workload* find_workload(const Cluster& cluster, std::string_view text, const Symbol& ns) {
-  return look_up_pod(cluster, text, ns) ? nullptr : find_workload(cluster.catalog(), text, ns);
+const Workload* resolve_workload(const Cluster& cluster, std::string_view text, const Symbol& ns) {
+  return look_up_pod(cluster, text, ns) ? nullptr : resolve_workload(cluster.catalog(), text, ns);
 }
 
-PodId find_pod(const Cluster& cluster, std::string_view text, const Symbol& ns) {
+PodId resolve_pod(const Cluster& cluster, std::string_view text, const Symbol& ns) {
   return pods_named_by(cluster, text, ns).front();
 }
 
-PodId find_neediest_pod(Situation& situation, std::string_view text, const Symbol& ns) {
-  const std::vector<PodId> pods = pods_named_by(situation.cluster(), text, ns);
+PodId resolve_neediest_pod(Scenario& scenario, std::string_view text, const Symbol& ns) {
+  const std::vector<PodId> pods = pods_named_by(scenario.cluster(), text, ns);
   if (pods.size() == 1) return pods.front();
   const auto stuck = std::ranges::find_if(pods, [&](PodId id) {
-    const Pod& pod = situation.cluster().pod(id);
+    const Pod& pod = scenario.cluster().pod(id);
     // Only a pod that the API server has refused is still new.
     if (pod.phase == Phase::kNew) return true;
-    return !pod.holds_room() && !pod.is_finished() && !situation.engine().find_node(pod);
+    return !pod.holds_room() && !pod.is_finished() &&
+           !scenario.engine().decide(id, kIfItFitsNow).fits_now();
   });
   return stuck == pods.end() ? pods.front() : *stuck;
 }

@@ -74,7 +74,11 @@ void apply(Update update, Cluster& cluster) {
     if (update.gone && host) cluster.remove_node(*host);
     if (!update.gone) cluster.put(std::move(*node));
   } else if (Object* other = std::get_if<Object>(&update.object)) {
-    update.gone ? cluster.erase(*other) : cluster.put(std::move(*other));
+    if (update.gone) {
+      cluster.erase(*other);
+    } else {
+      cluster.put(std::move(*other));
+    }
   }
 }
 
@@ -119,7 +123,11 @@ class ClusterWatch::Follower {
   }
 
   void try_step() try {
-    version_.empty() ? list() : watch();
+    if (version_.empty()) {
+      list();
+    } else {
+      watch();
+    }
     failures_ = 0;
   } catch (const ApiError& error) {
     // The server has forgotten the version, or has been restored to a time before it.
@@ -212,7 +220,7 @@ class ClusterWatch::Follower {
     sleep_for(start + 250ms - Clock::now(), stop_);
   }
 
-  // Nothing for an object that does not belong in the books.
+  // nullopt for an object that does not belong in the books.
   std::optional<Update> decode(Value object) {
     // A decoder remembers what it has seen, most of which soon goes for good.
     constexpr std::size_t kDecoderLife = 4096;

@@ -72,7 +72,7 @@ int spawn(const ExecPlugin& plugin, bool interactive, int output, pid_t& child) 
   return error;
 }
 
-// Nothing if it is silent for too long, or says far more than credentials take.
+// nullopt if it is silent for too long, or says far more than credentials take.
 std::optional<std::string> read_to_end(int input, int patience_ms) {
   constexpr std::size_t kLongest = std::size_t{1} << 20;
   std::string text;

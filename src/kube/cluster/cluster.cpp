@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "base/require.h"
+
 namespace berth::kube {
 namespace {
 
@@ -35,6 +37,13 @@ Cluster::Cluster(Inventory inventory) : Cluster() {
   pods_.for_each([this](PodId id, const Pod&) { enter(id); });
 }
 
+Inventory Cluster::inventory() const {
+  Inventory copy{.catalog = catalog_, .knows_storage = knows_storage_};
+  for (const HostId host : nodes_) copy.nodes.push_back(node(host));
+  pods_.for_each([&](PodId, const Pod& pod) { copy.pods.put(pod); });
+  return copy;
+}
+
 std::optional<HostId> Cluster::find_node(const Symbol& name) const {
   const auto found = names_->find(name);
   if (found == names_->end() || !nodes_.contains(found->second)) return std::nullopt;
@@ -64,7 +73,7 @@ void Cluster::set_hold(HostId host, Amounts hold) {
   for (const auto& [resource, amount] : current) {
     ledger_.add(Account::kUsed, resource, host, amount);
   }
-  log(host, kOnlyAmounts);
+  log({.kind = Change::Kind::kAmounts, .host = host});
 }
 
 HostId Cluster::put(Node node) {
@@ -78,7 +87,7 @@ HostId Cluster::put(Node node) {
   current = std::move(node);
   nodes_.insert(host);
   if (!existed) ++node_count_;
-  log(host, kNoPod);
+  log({.kind = Change::Kind::kNode, .host = host});
   return host;
 }
 
@@ -90,7 +99,7 @@ void Cluster::remove_node(HostId host) {
   current = Node{.name = current.name};
   nodes_.erase(host);
   --node_count_;
-  log(host, kNoPod);
+  log({.kind = Change::Kind::kNode, .host = host});
   release_if_unused(host);
 }
 
@@ -130,30 +139,35 @@ void Cluster::unbind(PodId id) {
 }
 
 void Cluster::put(Object object) {
-  ++catalog_edits_;
-  if (!is_recording()) {
-    catalog_.put(std::move(object));
-  } else if (std::optional<Object> old = catalog_.put(object)) {
-    undo_.emplace_back([this, before = std::move(*old)] { put(before); });
+  if (catalog_.holds(object)) return;
+  std::optional<Object> old = catalog_.put(object);
+  const bool is_mark = old && differ_only_in_marks(*old, object);
+  log(object, is_mark ? Change::Kind::kMark : Change::Kind::kObject);
+  if (old) {
+    on_undo([this, before = std::move(*old)] { put(before); });
   } else {
-    undo_.emplace_back([this, added = std::move(object)] { erase(added); });
+    on_undo([this, added = std::move(object)] { erase(added); });
   }
 }
 
 void Cluster::erase(const Object& object) {
-  ++catalog_edits_;
   std::optional<Object> old = catalog_.erase(object);
-  if (old && is_recording()) undo_.emplace_back([this, before = std::move(*old)] { put(before); });
+  if (!old) return;
+  log(object, Change::Kind::kObject);
+  on_undo([this, before = std::move(*old)] { put(before); });
 }
 
-Cluster::Trial::Trial(Cluster& cluster) : cluster_(cluster), mark_(cluster.undo_.size()) {
-  ++cluster_.trials_;
-}
+Cluster::Trial::Trial(Cluster& cluster)
+    : cluster_(cluster), mark_(cluster.undo_.size()), depth_(++cluster.trials_) {}
 
 Cluster::Trial::~Trial() {
-  cluster_.undoing_ = true;
-  for (; cluster_.undo_.size() > mark_; cluster_.undo_.pop_back()) cluster_.undo_.back()();
-  cluster_.undoing_ = false;
+  require(depth_ == cluster_.trials_, "trials must end in the reverse order of their start");
+  if (!is_kept_) {
+    cluster_.undoing_ = true;
+    for (; cluster_.undo_.size() > mark_; cluster_.undo_.pop_back()) cluster_.undo_.back()();
+    cluster_.undoing_ = false;
+  }
+  if (depth_ == 1) cluster_.undo_.clear();
   if (--cluster_.trials_ > 0 || cluster_.names_->size() == cluster_.node_count_) return;
   std::vector<HostId> absent;
   for (const auto& [name, host] : *cluster_.names_) {
@@ -163,14 +177,14 @@ Cluster::Trial::~Trial() {
   for (const HostId host : absent) cluster_.release_if_unused(host);
 }
 
-std::optional<std::span<const Cluster::Change>> Cluster::changes_since(std::uint64_t since) const {
+std::optional<std::span<const Change>> Cluster::changes_since(std::uint64_t since) const {
   if (since < log_start_) return std::nullopt;
   return std::span(log_).subspan(since - log_start_);
 }
 
 std::size_t Cluster::recount() {
   NodeLedger fresh;
-  fresh.grow(ledger_.room());
+  fresh.grow(ledger_.width());
   for (std::size_t row = 0; row < hosts_.size(); ++row) {
     fresh.set_capacity(host_at(row), hosts_[row].node.allocatable);
     for (const auto& [resource, amount] : hosts_[row].hold) {
@@ -182,8 +196,8 @@ std::size_t Cluster::recount() {
     if (is_nominee(pod)) post(pod, names_->at(pod.nominated_node), 1, fresh);
   });
 
-  HostSet off(ledger_.room());
-  for (std::size_t row = 0; row < ledger_.room(); ++row) {
+  HostSet off(ledger_.width());
+  for (std::size_t row = 0; row < ledger_.width(); ++row) {
     const HostId host = host_at(row);
     for (std::size_t i = 0; i < kAccounts; ++i) {
       const auto account = static_cast<Account>(i);
@@ -191,7 +205,7 @@ std::size_t Cluster::recount() {
     }
   }
   if (!off.empty()) ledger_ = std::move(fresh);
-  for (const HostId host : off) log(host, kOnlyAmounts);
+  for (const HostId host : off) log({.kind = Change::Kind::kAmounts, .host = host});
   return off.size();
 }
 
@@ -202,9 +216,9 @@ HostId Cluster::host_named(const Symbol& name) {
     place->second = host_at(hosts_.size());
     hosts_.emplace_back();
     // Whoever keeps sets of hosts starts afresh when the room changes, so it grows in strides.
-    if (hosts_.size() > ledger_.room()) ledger_.grow(hosts_.size() + hosts_.size() / 8);
-    nodes_.resize(ledger_.room());
-    promised_.resize(ledger_.room());
+    if (hosts_.size() > ledger_.width()) ledger_.grow(hosts_.size() + hosts_.size() / 8);
+    nodes_.resize(ledger_.width());
+    promised_.resize(ledger_.width());
   } else {
     place->second = free_hosts_.back();
     free_hosts_.pop_back();
@@ -259,7 +273,7 @@ void Cluster::enter(PodId id, HostId host) {
     promised_.insert(host);
     ++nominee_count_;
   }
-  log(host, id);
+  log({.kind = Change::Kind::kPod, .host = host, .pod = id});
 }
 
 void Cluster::leave(PodId id) {
@@ -278,7 +292,7 @@ void Cluster::leave(PodId id) {
   } else if (--priorities_[pod.priority] == 0) {
     priorities_.erase(pod.priority);
   }
-  log(host, id);
+  log({.kind = Change::Kind::kPod, .host = host, .pod = id});
   release_if_unused(host);
 }
 
@@ -287,12 +301,23 @@ void Cluster::before_change(PodId id) {
   leave(id);
 }
 
-void Cluster::log(HostId host, PodId pod) {
+void Cluster::log(Change change) {
   if (log_.size() == 2 * kLogLength) {
+    const auto names = std::count_if(log_.begin(), log_.begin() + kLogLength,
+                                     [](const Change& old) { return !old.is_of_a_host(); });
+    logged_names_.erase(logged_names_.begin(), logged_names_.begin() + names);
+    first_serial_ += static_cast<std::uint32_t>(names);
     log_.erase(log_.begin(), log_.begin() + kLogLength);
     log_start_ += kLogLength;
   }
-  log_.push_back({host, pod});
+  log_.push_back(change);
+}
+
+void Cluster::log(const Object& object, Change::Kind kind) {
+  log({.kind = kind,
+       .type = static_cast<std::uint8_t>(object.index()),
+       .serial = first_serial_ + static_cast<std::uint32_t>(logged_names_.size())});
+  logged_names_.push_back(key_of(object));
 }
 
 }  // namespace berth::kube

@@ -6,9 +6,8 @@
 #include <span>
 #include <vector>
 
+#include "kube/cluster/change.h"
 #include "kube/cluster/node_ledger.h"
-#include "kube/cluster/pod_table.h"
-#include "kube/model/catalog.h"
 
 namespace berth::kube {
 
@@ -32,6 +31,9 @@ class Cluster {
   explicit Cluster(Inventory inventory);
   Cluster(Cluster&&) noexcept;
   ~Cluster();
+
+  // A copy of the objects, from which books can be made that are numbered afresh.
+  Inventory inventory() const;
 
   const NodeLedger& ledger() const { return ledger_; }
   const Catalog& catalog() const { return catalog_; }
@@ -80,12 +82,12 @@ class Cluster {
     edit(pods_.edit(id));
     after_change(id);
   }
-  // Gives a waiting pod its node, without any check.
+  // Gives a waiting pod its node, without any check. Only commit() may call it.
   void bind(PodId id, HostId host, bool assumed = false);
   // Makes a pod wait again, without its node.
   void unbind(PodId id);
 
-  // Undoes, when it goes, every change made since it came. Trials nest.
+  // Undoes, when it goes, every change made since it came, unless it is kept. Trials nest.
   class Trial {
    public:
     explicit Trial(Cluster& cluster);
@@ -93,25 +95,29 @@ class Cluster {
     Trial& operator=(const Trial&) = delete;
     ~Trial();
 
+    // Its changes stay, until a trial that holds this one is undone.
+    void keep() { is_kept_ = true; }
+
    private:
     Cluster& cluster_;
     std::size_t mark_;
+    int depth_;
+    bool is_kept_ = false;
   };
+  // For a count that is kept outside the cluster: has the open trial, if any, undo a change to it.
+  template <typename Undo>
+  void on_undo(Undo undo) {
+    if (is_recording()) undo_.emplace_back(std::move(undo));
+  }
 
-  // The log says what to look at again, not what happened.
-  struct Change {
-    HostId host;
-    // kNoPod if it is the node that changed, kOnlyAmounts if it is just the ledger's row.
-    PodId pod;
-  };
-  static constexpr PodId kNoPod{~std::uint32_t{0}};
-  static constexpr PodId kOnlyAmounts{~std::uint32_t{1}};
-  // How many changes there have been to nodes, and to pods that hold or are promised room.
+  // How many entries the log has had. Whatever is derived from the books is current as of one.
   std::uint64_t revision() const { return log_start_ + log_.size(); }
-  // Goes up with those, and with every change to the catalog too.
-  std::uint64_t edition() const { return revision() + catalog_edits_; }
-  // Nothing if the log no longer goes back so far.
+  // nullopt if the log no longer goes back so far.
   std::optional<std::span<const Change>> changes_since(std::uint64_t since) const;
+  // The key of the object that one of those is about.
+  const Name& name_in(const Change& change) const {
+    return logged_names_[change.serial - first_serial_];
+  }
 
   // Counts everything again from the pods, and mends the ledger. Returns how many hosts were off.
   std::size_t recount();
@@ -138,7 +144,8 @@ class Cluster {
   void leave(PodId id);
   void before_change(PodId id);
   void after_change(PodId id) { enter(id); }
-  void log(HostId host, PodId pod);
+  void log(Change change);
+  void log(const Object& object, Change::Kind kind);
   bool is_recording() const { return trials_ > 0 && !undoing_; }
 
   NodeLedger ledger_;
@@ -157,7 +164,9 @@ class Cluster {
 
   std::vector<Change> log_;
   std::uint64_t log_start_ = 0;
-  std::uint64_t catalog_edits_ = 0;
+  // One for each entry of the log that is about an object. Serials wrap around.
+  std::vector<Name> logged_names_;
+  std::uint32_t first_serial_ = 0;
 
   std::vector<std::function<void()>> undo_;
   int trials_ = 0;

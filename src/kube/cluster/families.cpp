@@ -4,11 +4,15 @@
 
 namespace berth::kube {
 
+void Families::follow(const Change& change) {
+  if (change.is_of<Service>()) knows_services_ = false;
+  if ((change.is_of<Service>() || change.is_of<Workload>()) && !known_.empty()) known_.clear();
+}
+
 Interned<PodQuery> Families::of(const Pod& pod) {
   constexpr std::size_t kMostKnown = 1 << 16;
   if (catalog_.all<Service>().empty() && pod.controller.empty()) return {};
-  const std::pair revisions{catalog_.revision<Service>(), catalog_.revision<Workload>()};
-  if (revisions.first != revisions_.first) {
+  if (!std::exchange(knows_services_, true)) {
     services_.clear();
     for (const auto& [name, service] : catalog_.all<Service>()) {
       if (service.selector.empty()) continue;
@@ -16,8 +20,7 @@ Interned<PodQuery> Families::of(const Pod& pod) {
       services_[{name.ns, key, value}].push_back(&service);
     }
   }
-  if (revisions != revisions_ || known_.size() == kMostKnown) known_.clear();
-  revisions_ = revisions;
+  if (known_.size() == kMostKnown) known_.clear();
   const auto [entry, added] = known_.try_emplace({pod.ns, pod.labels, pod.controller});
   if (added) entry->second = work_out(pod);
   return entry->second;

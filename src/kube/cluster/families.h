@@ -4,7 +4,7 @@
 
 #include <tuple>
 
-#include "kube/model/catalog.h"
+#include "kube/cluster/change.h"
 
 namespace berth::kube {
 
@@ -14,6 +14,7 @@ class Families {
  public:
   explicit Families(const Catalog& catalog) : catalog_(catalog) {}
 
+  void follow(const Change& change);
   // Empty for a pod that has neither.
   Interned<PodQuery> of(const Pod& pod);
 
@@ -21,7 +22,7 @@ class Families {
   Interned<PodQuery> work_out(const Pod& pod) const;
 
   const Catalog& catalog_;
-  std::pair<std::uint64_t, std::uint64_t> revisions_;
+  bool knows_services_ = false;
   // By the namespace and the first label of the selector.
   absl::flat_hash_map<std::tuple<Symbol, Symbol, Symbol>, std::vector<const Service*>> services_;
   absl::flat_hash_map<std::tuple<Symbol, Interned<Labels>, Interned<Controller>>,

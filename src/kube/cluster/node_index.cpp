@@ -31,12 +31,12 @@ bool Scope::includes(const Node& node) const {
 NodeIndex::NodeIndex(const Cluster& cluster, SetPool& sets)
     : cluster_(cluster),
       sets_(sets),
-      no_domains_(sets.room()),
-      taints_(sets.room()),
-      present_(sets.room()),
-      cordoned_(sets.room()),
-      avoiding_(sets.room()),
-      filed_images_(sets.room()) {
+      no_domains_(sets.width()),
+      taints_(sets.width()),
+      present_(sets.width()),
+      cordoned_(sets.width()),
+      avoiding_(sets.width()),
+      filed_images_(sets.width()) {
   for (const HostId host : cluster.nodes()) refresh(host);
   added_groups_ = 0;
 }
@@ -77,9 +77,9 @@ bool NodeIndex::is_overgrown() const {
   constexpr std::size_t kFewScopes = 4096;
   // A scope takes a bit for each host.
   constexpr std::size_t kMostBits = std::size_t{1} << 30;
-  const std::size_t room = sets_.room();
-  return added_groups_ > 2 * room ||
-         (scopes_.size() > kFewScopes && scopes_.size() * room > kMostBits);
+  const std::size_t width = sets_.width();
+  return added_groups_ > 2 * width ||
+         (scopes_.size() > kFewScopes && scopes_.size() * width > kMostBits);
 }
 
 void NodeIndex::file_images(HostId host) {
@@ -104,8 +104,8 @@ const NodeIndex::ImageHolders* NodeIndex::holders_of(const Symbol& image) {
   const auto found = images_.find(image);
   if (found == images_.end()) return nullptr;
   ImageHolders& holders = found->second;
-  if (holders.hosts.room() == 0) {
-    holders.hosts.resize(sets_.room());
+  if (holders.hosts.width() == 0) {
+    holders.hosts.resize(sets_.width());
     for (const HostId host : holders.list) holders.hosts.insert(host);
     // Nodes may disagree on its size. kube-scheduler believes the first that it hears from.
     const std::vector<Image>& first = *filed_images_[index(*holders.hosts.begin())];
@@ -122,7 +122,7 @@ const Topology& NodeIndex::topology(const Symbol& key) {
   }
   std::unique_ptr<Topology>& topology = found->second;
   if (!topology) {
-    topology = std::make_unique<Topology>(sets_.room());
+    topology = std::make_unique<Topology>(sets_.width());
     built_topologies_.emplace_back(key, topology.get());
     for (const HostId host : present_) topology->file(host, cluster_.node(host).labels.find(key));
   }
@@ -131,8 +131,8 @@ const Topology& NodeIndex::topology(const Symbol& key) {
 
 const HostGroups& NodeIndex::each_host() {
   if (!each_host_) {
-    each_host_ = std::make_unique<HostGroups>(sets_.room());
-    for (std::size_t row = 0; row < sets_.room(); ++row) {
+    each_host_ = std::make_unique<HostGroups>(sets_.width());
+    for (std::size_t row = 0; row < sets_.width(); ++row) {
       each_host_->assign(host_at(row), each_host_->add_group());
     }
   }

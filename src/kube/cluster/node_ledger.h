@@ -18,9 +18,9 @@ class NodeLedger {
   // See Ledger for these.
   void grow(std::size_t hosts) {
     ledger_.grow(hosts);
-    capacities_.resize(room());
+    capacities_.resize(width());
   }
-  std::size_t room() const { return ledger_.room(); }
+  std::size_t width() const { return ledger_.width(); }
   Amount capacity_ceiling(const ResourceName& resource) const {
     return ledger_.capacity_ceiling(column_of(resource));
   }

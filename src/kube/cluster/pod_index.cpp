@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/require.h"
+
 namespace berth::kube {
 namespace {
 
@@ -86,6 +88,7 @@ void PodIndex::forget(HostId host) {
 }
 
 void PodIndex::suppose(const Pod& pod, HostId host, std::int32_t change) {
+  is_supposing_ = true;
   post(cohort_of(pod), *pod.spec, host, std::nullopt, change);
 }
 
@@ -131,6 +134,7 @@ void PodIndex::post_tokens(const Symbol& ns, const PodSpec& spec, HostId host,
 
 const GroupCounts* PodIndex::holders_of(const Token& token) {
   if (!tokens_) {
+    require(!is_supposing_, "a new count would miss the pods that are only supposed");
     tokens_.emplace();
     for (const Record& record : records_) {
       if (record.cohort != nullptr) post_tokens(record.cohort->ns, *record.spec, record.host, 1);
@@ -149,11 +153,12 @@ const GroupCounts& PodIndex::count(const Interned<PodQuery>& query, const HostGr
       return counter->counts;
     }
   }
+  require(!is_supposing_, "a new count would miss the pods that are only supposed");
   Counter& counter = *selection.counters.emplace_back(
       std::make_unique<Counter>(Counter{counting, scope, GroupCounts(domains)}));
   // A host is added once, however many of the pods it has.
   std::vector<HostId> hosts;
-  pods_by_host_.resize(cluster_.ledger().room());
+  pods_by_host_.resize(cluster_.ledger().width());
   for (const Cohort* cohort : cohorts_of(selection)) {
     costs_.outlay += cohort->members.size();
     for (const PodId member : cohort->members) {

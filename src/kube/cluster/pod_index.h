@@ -66,10 +66,11 @@ class PodIndex {
   void refresh(PodId id);
   // Takes the host's pods out of the counts, until they are refreshed.
   void forget(HostId host);
-  // Counts the pod on the host once more or once less, until this is called with the opposite.
-  // No count may be asked for meanwhile that was not asked for before.
-  // As in kube-scheduler, that goes for terminating pods too.
+  // Counts the pod on the host once more or once less, until this is called with the opposite. As
+  // in kube-scheduler, that goes for terminating pods too. Until end_supposing(), no count may be
+  // asked for that was not asked for before.
   void suppose(const Pod& pod, HostId host, std::int32_t change);
+  void end_supposing() { is_supposing_ = false; }
 
   const Costs& costs() const { return costs_; }
   bool reads_namespace_labels() const { return reads_namespace_labels_; }
@@ -77,6 +78,12 @@ class PodIndex {
   // With a scope, only pods on its nodes count.
   const GroupCounts& count(const Interned<PodQuery>& query, const HostGroups& domains,
                            Counting counting = Counting::kAll, const Scope* scope = nullptr);
+  // Takes out the hosts on which no pod matches.
+  void keep_hosting(const Interned<PodQuery>& query, HostSet& hosts) {
+    HostSet others = hosts;
+    count(query, nodes_.each_host()).remove_above(0, others);
+    hosts -= others;
+  }
   // About how many steps count() takes the first time that it is given the query.
   std::size_t steps_to_count(const PodQuery& query);
   bool is_held(const Token& token) { return holders_of(token) != nullptr; }
@@ -189,6 +196,7 @@ class PodIndex {
   // All 0 between calls.
   std::vector<std::int32_t> pods_by_host_;
   bool reads_namespace_labels_ = false;
+  bool is_supposing_ = false;
   std::optional<absl::flat_hash_map<Token, GroupCounts>> tokens_;
 };
 

@@ -3,9 +3,7 @@
 #include <absl/container/flat_hash_map.h>
 #include <absl/container/flat_hash_set.h>
 
-#include <array>
-
-#include "kube/cluster/node_index.h"
+#include "kube/cluster/volume_stock.h"
 
 namespace berth::kube {
 
@@ -37,23 +35,14 @@ class StorageIndex {
 
     std::int64_t count(const Symbol& driver) const;
   };
-  // The volumes that no bound claim has.
-  struct Spare {
-    std::vector<const Volume*> all;
-    std::vector<const Volume*> anywhere;
-    // The others, by the hosts that can reach them.
-    std::vector<std::vector<const Volume*>> local;
-  };
 
   StorageIndex(const Cluster& cluster, NodeIndex& nodes, SetPool& sets)
       : cluster_(cluster), nodes_(nodes), sets_(sets) {}
 
-  // Follows changes to the catalog, to the pods of one host, and to any node.
-  void refresh();
-  void refresh(HostId host);
-  void refresh_nodes();
+  // The node index must have followed it already.
+  void follow(const Change& change);
 
-  const Spare& spare();
+  VolumeStock& stock();
   // The nodes that hand an in-tree plugin's volumes to its CSI driver. Valid until the next call.
   const HostSet& migrated(const Symbol& plugin);
   const Attached& attached(HostId host);
@@ -61,14 +50,27 @@ class StorageIndex {
   Attached attached(HostId host, std::span<const PodId> pods);
 
  private:
+  using Readers = absl::flat_hash_map<Name, absl::flat_hash_set<HostId>>;
+
+  void forget(HostId host);
+  void forget_node(const Symbol& name);
+  void forget_readers(Readers& readers, const Name& name);
+  void forget_all();
+  void file_attachment(const Name& name);
+
   const Cluster& cluster_;
   NodeIndex& nodes_;
   SetPool& sets_;
-  std::array<std::uint64_t, 5> revisions_{};
-  std::optional<Spare> spare_;
+  std::optional<VolumeStock> stock_;
   absl::flat_hash_map<Symbol, HostSet> migrated_;
   std::vector<std::optional<Attached>> attached_;
-  std::optional<absl::flat_hash_map<Symbol, std::vector<Attachment>>> reported_;
+  // The hosts for which each claim and each volume has been looked up.
+  Readers claim_readers_;
+  Readers volume_readers_;
+  // The node of each VolumeAttachment, and the other way round.
+  bool knows_attachments_ = false;
+  absl::flat_hash_map<Name, Symbol> attachment_nodes_;
+  absl::flat_hash_map<Symbol, absl::flat_hash_set<Name>> attachments_on_;
 };
 
 }  // namespace berth::kube

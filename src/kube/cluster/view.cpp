@@ -1,52 +1,41 @@
 #include "kube/cluster/view.h"
 
 #include <algorithm>
-#include <cassert>
 
 namespace berth::kube {
 
 View::View(const Cluster& cluster)
     : cluster_(cluster),
       indexes_(std::make_unique<Indexes>(cluster)),
-      families_(cluster.catalog()),
-      revision_(cluster.revision()),
-      namespaces_revision_(cluster.catalog().revision<Namespace>()) {}
+      revision_(cluster.revision()) {}
 
 void View::catch_up() {
-  assert(overlay_ == nullptr);
+  require(overlay_ == nullptr, "a view cannot catch up under an overlay");
+  if (revision_ == cluster_.revision() && sets().is_lending()) return;
+  require(!sets().is_lending(), "a view cannot catch up while its sets are on loan");
   const auto changes = cluster_.changes_since(std::exchange(revision_, cluster_.revision()));
-  const std::uint64_t namespaces = catalog().revision<Namespace>();
-  const bool relabelled = std::exchange(namespaces_revision_, namespaces) != namespaces &&
-                          pods().reads_namespace_labels();
-  if (!changes || relabelled || sets().room() != cluster_.ledger().room() || is_overgrown() ||
-      !follow(*changes)) {
-    indexes_.reset();
-    indexes_ = std::make_unique<Indexes>(cluster_);
-    ++generation_;
-  }
-  storage().refresh();
+  if (changes && sets().width() == cluster_.ledger().width() && !is_overgrown() && follow(*changes))
+    return;
+  indexes_.reset();
+  indexes_ = std::make_unique<Indexes>(cluster_);
+  ++builds_;
 }
 
-// Pods come first, under the nodes as the indexes knew them: a pod must leave the very counts that
-// it entered.
-bool View::follow(std::span<const Cluster::Change> changes) {
-  bool nodes_changed = false;
-  for (const auto [host, pod] : changes) {
-    storage().refresh(host);
-    if (pod == Cluster::kNoPod) {
-      nodes_changed = true;
-    } else if (pod != Cluster::kOnlyAmounts) {
-      pods().refresh(pod);
-    }
+// Returns false if the indexes cannot follow. Pods come first, under the nodes as the indexes knew
+// them: a pod must leave the very counts that it entered.
+bool View::follow(std::span<const Change> changes) {
+  for (const Change& change : changes) {
+    if (change.is_of<Namespace>() && pods().reads_namespace_labels()) return false;
+    if (change.kind == Change::Kind::kPod) pods().refresh(change.pod);
+    families().follow(change);
   }
-  if (!nodes_changed) return true;
-  storage().refresh_nodes();
-  for (const auto [host, pod] : changes) {
-    if (pod != Cluster::kNoPod) continue;
-    pods().forget(host);
-    if (!nodes().refresh(host)) return false;
-    for (const PodId id : cluster_.pods_on(host)) pods().refresh(id);
+  for (const Change& change : changes) {
+    if (change.kind != Change::Kind::kNode) continue;
+    pods().forget(change.host);
+    if (!nodes().refresh(change.host)) return false;
+    for (const PodId id : cluster_.pods_on(change.host)) pods().refresh(id);
   }
+  for (const Change& change : changes) storage().follow(change);
   return true;
 }
 
@@ -71,6 +60,7 @@ void View::keep_fitting(const ResourceName& resource, Amount amount, HostSet& ho
 
 const StorageIndex::Attached& View::attached(HostId host) {
   if (overlay_ == nullptr) return storage().attached(host);
+  require(host == overlay_->host_, "under an overlay, only its host may be asked about");
   std::vector<PodId> supposed(cluster_.pods_on(host).begin(), cluster_.pods_on(host).end());
   for (const auto& [id, change] : overlay_->differences_) {
     if (change > 0) {
@@ -83,7 +73,7 @@ const StorageIndex::Attached& View::attached(HostId host) {
 }
 
 View::Overlay::Overlay(View& view, HostId host) : view_(view), host_(host) {
-  assert(view.overlay_ == nullptr);
+  require(view.overlay_ == nullptr, "a view has one overlay at a time");
   view.overlay_ = this;
 }
 
@@ -91,6 +81,7 @@ View::Overlay::~Overlay() {
   for (const auto& [id, change] : differences_) {
     view_.pods().suppose(view_.cluster_.pod(id), host_, -change);
   }
+  view_.pods().end_supposing();
   view_.overlay_ = nullptr;
 }
 

@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "base/require.h"
 #include "kube/cluster/families.h"
 #include "kube/cluster/pod_index.h"
 #include "kube/cluster/storage_index.h"
@@ -20,16 +21,16 @@ class View {
   const Cluster& cluster() const { return cluster_; }
   const Catalog& catalog() const { return cluster_.catalog(); }
   SetPool& sets() { return indexes_->sets; }
-  NodeIndex& nodes() { return indexes_->nodes; }
-  PodIndex& pods() { return indexes_->pods; }
-  StorageIndex& storage() { return indexes_->storage; }
-  Families& families() { return families_; }
+  NodeIndex& nodes() { return current().nodes; }
+  PodIndex& pods() { return current().pods; }
+  StorageIndex& storage() { return current().storage; }
+  Families& families() { return current().families; }
 
-  // Goes up whenever the indexes are built afresh, which renumbers their groups.
-  std::uint64_t generation() const { return generation_; }
+  // How often the indexes have been built.
+  std::size_t builds() const { return builds_; }
 
   // While it lasts, the view shows one host with pods added or taken away, and only that host may
-  // be asked about. One at a time.
+  // be asked about.
   class Overlay {
    public:
     Overlay(View& view, HostId host);
@@ -60,26 +61,30 @@ class View {
  private:
   struct Indexes {
     explicit Indexes(const Cluster& cluster)
-        : sets(cluster.ledger().room()),
+        : sets(cluster.ledger().width()),
           nodes(cluster, sets),
           pods(cluster, nodes),
-          storage(cluster, nodes, sets) {}
+          storage(cluster, nodes, sets),
+          families(cluster.catalog()) {}
 
     SetPool sets;
     NodeIndex nodes;
     PodIndex pods;
     StorageIndex storage;
+    Families families;
   };
 
-  bool follow(std::span<const Cluster::Change> changes);
+  Indexes& current() {
+    require(revision_ == cluster_.revision(), "a view must catch up before it is read");
+    return *indexes_;
+  }
+  bool follow(std::span<const Change> changes);
   bool is_overgrown() const;
 
   const Cluster& cluster_;
   std::unique_ptr<Indexes> indexes_;
-  Families families_;
   std::uint64_t revision_;
-  std::uint64_t namespaces_revision_;
-  std::uint64_t generation_ = 0;
+  std::size_t builds_ = 1;
   const Overlay* overlay_ = nullptr;
   StorageIndex::Attached supposed_attached_;
 };

@@ -28,6 +28,14 @@ bool uses_claims(const PodSpec& spec) {
 
 }  // namespace
 
+Loader::Loader(Symbol default_namespace, Input earlier)
+    : decoder_(std::move(default_namespace)), input_(std::move(earlier)) {
+  if (input_.inventory.knows_storage) knows_storage_ = true;
+  for (const auto& [key, workload] : input_.inventory.catalog.all<Workload>()) {
+    workloads_ = std::max(workloads_, workload.position.second + 1);
+  }
+}
+
 void Loader::add(const Kind& kind, Value object) {
   constexpr std::size_t kReportEvery = 4096;
   if (progress_ && ++objects_ % kReportEvery == 0) progress_(objects_);
@@ -52,7 +60,7 @@ void Loader::add(const Kind& kind, Value object) {
 
 void Loader::add(Workload workload) {
   Inventory& inventory = input_.inventory;
-  workload.position = {inventory.pods.size(), inventory.catalog.revision<Workload>()};
+  workload.position = {inventory.pods.size(), workloads_++};
   if (const auto* known =
           inventory.catalog.find<Workload>(workload_key(workload.kind, workload.name))) {
     workload.earlier = known->earlier.value_or(known->pod);

@@ -25,10 +25,7 @@ class Loader {
   explicit Loader(Symbol default_namespace, std::function<void(std::size_t)> progress = {})
       : decoder_(std::move(default_namespace)), progress_(std::move(progress)) {}
   // Goes on from what another loader finished with.
-  Loader(Symbol default_namespace, Input earlier)
-      : decoder_(std::move(default_namespace)), input_(std::move(earlier)) {
-    if (input_.inventory.knows_storage) knows_storage_ = true;
-  }
+  Loader(Symbol default_namespace, Input earlier);
 
   // Throws InputError, naming the object and the field.
   void add(const Kind& kind, Value object);
@@ -52,6 +49,7 @@ class Loader {
   std::function<void(std::size_t)> progress_;
   Input input_;
   std::size_t objects_ = 0;
+  std::size_t workloads_ = 0;
   // The names of custom resources that may make pods, by kind.
   std::map<std::string, std::set<std::string>> custom_;
   bool saw_dump_ = false;

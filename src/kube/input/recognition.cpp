@@ -6,6 +6,7 @@
 #include <array>
 
 #include "base/text.h"
+#include "document/mishaps.h"
 
 namespace berth::kube {
 namespace {
@@ -65,13 +66,7 @@ std::optional<std::string> advice_for(std::string_view head) {
     return "this looks like a Helm template that has not been rendered. Run `helm template CHART | "
            "berth COMMAND -f CLUSTER -f -` instead";
   }
-  if (head.starts_with("```")) return "it starts with a Markdown code fence. Remove the ``` lines";
-  if (head.starts_with("//")) return "it starts with a // comment, which JSON and YAML do not have";
-  if (contains(head, ":\u00a0")) {
-    return "a colon is followed by a no-break space (U+00A0), as in text copied from a web page. "
-           "Replace those with plain spaces";
-  }
-  return std::nullopt;
+  return saving_mishap(head);
 }
 
 const Kind* kind_by_content(Value item) {

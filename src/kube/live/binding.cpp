@@ -13,95 +13,99 @@
 
 namespace berth::kube {
 
-void Placer::assume(const SharedApplicant& applicant, const Decision& decision) {
-  const Pod& pod = cluster_.pod(applicant->id);
-  const Profile& profile = *engine_.config().profile_for(pod);
-  applicant->node = cluster_.node(*decision.host).name;
-  const bool leaves_promise = !pod.nominated_node.empty() && pod.nominated_node != applicant->node;
-
-  std::vector<VolumeChoice> choices;
-  if (profile.filters_with(Plugin::kVolumeBinding)) {
-    choices = choose_volumes(pod, engine_.view(), *decision.host);
-  }
-  if (!choices.empty()) {
-    volumes_.start(applicant, choices,
-                   std::chrono::seconds(profile.settings().volume_bind_seconds));
-  }
-  if (!commit(cluster_, engine_, applicant->id, decision, /*assumed=*/true)) {
-    volumes_.cancel(*applicant);
-    return fail(applicant, "the chosen node has no room");
-  }
-  notice(leaves_promise ? kCompanyChanged | kRoomFreed : kCompanyChanged);
-  applicant->is_unreported = false;
-  applicant->bound_over = applicant->version;
-  applicant->has_changed = false;
-  applicant->stage = Applicant::Stage::kAwaitingVolumes;
-  if (choices.empty()) bind(applicant);
+void Placer::enter(PendingPod& pending, PendingPod::Stage stage) {
+  using enum PendingPod::Stage;
+  constexpr auto kArrows = std::to_array<std::pair<PendingPod::Stage, PendingPod::Stage>>({
+      {kQueued, kAwaitingVolumes},
+      {kQueued, kBinding},
+      {kAwaitingVolumes, kBinding},
+      {kAwaitingVolumes, kQueued},
+      {kBinding, kQueued},
+      {kBinding, kInDoubt},
+      {kInDoubt, kQueued},
+  });
+  require(std::ranges::count(kArrows, std::pair(pending.stage, stage)) != 0,
+          "a pod must follow the arrows in placer.h");
+  pending.stage = stage;
 }
 
-void Placer::bind(const SharedApplicant& applicant) {
-  applicant->stage = Applicant::Stage::kBinding;
-  const auto compose = [applicant]() -> std::optional<Call> {
-    if (applicant->has_left) return std::nullopt;
-    if (!applicant->has_changed) applicant->bound_over = applicant->version;
-    return bind_call(applicant->ref, applicant->bound_over, applicant->node);
+void Placer::assume(const SharedPendingPod& pending, Plan plan) {
+  if (!commit(cluster_, engine_, plan, /*is_assumed=*/true))
+    return fail(pending, "the chosen node has no room");
+  Placement& placement = pending->placement = plan.placements().front();
+  pending->node = cluster_.node(placement.host).name;
+  const bool leaves_promise =
+      !placement.nominated_node.empty() && placement.nominated_node != pending->node;
+  notice(leaves_promise ? kPodArrived | kRoomFreed : kPodArrived);
+  pending->is_unreported = false;
+  pending->bound_over = pending->version;
+  pending->has_changed = false;
+  if (!volumes_.start(pending, placement.reservations)) return bind(pending);
+  enter(*pending, PendingPod::Stage::kAwaitingVolumes);
+}
+
+void Placer::bind(const SharedPendingPod& pending) {
+  enter(*pending, PendingPod::Stage::kBinding);
+  const auto compose = [pending]() -> std::optional<Call> {
+    if (pending->has_left) return std::nullopt;
+    if (!pending->has_changed) pending->bound_over = pending->version;
+    return bind_call(pending->ref, pending->bound_over, pending->node);
   };
   outbox_.post(Outbox::Lane::kPlacement,
-               {compose, [this, applicant](const auto& answer) { conclude(applicant, answer); }});
+               {compose, [this, pending](const auto& answer) { conclude(pending, answer); }});
 }
 
-void Placer::conclude(const SharedApplicant& applicant, const http::Response& response) {
+void Placer::conclude(const SharedPendingPod& pending, const http::Response& response) {
   constexpr int kMostCounted = 15;
   if (succeeded(response)) {
-    count_attempt(*applicant, "scheduled");
-    const int attempts = applicant->attempts;
+    count_attempt(*pending, "scheduled");
+    const int attempts = pending->attempts;
     meters_.pod_attempts({}, attempts);
     meters_.pod_seconds({{"attempts", attempts < kMostCounted ? std::to_string(attempts) : "15+"}},
-                        seconds_since(applicant->queued_at));
-    return reporter_.announce({Event::Reason::kScheduled, applicant->ref, applicant->scheduler,
+                        seconds_since(pending->queued_at));
+    return reporter_.announce({Event::Reason::kScheduled, pending->ref, pending->scheduler,
                                fmt::format("Successfully assigned {} to {}",
-                                           applicant->ref.name.str(), applicant->node.str())});
+                                           pending->ref.name.str(), pending->node.str())});
   }
-  if (applicant->has_left) return;
+  if (pending->has_left) return;
   const std::string message =
-      fmt::format("running Bind plugin \"DefaultBinder\": {}", complaint_of(response));
+      fmt::format("running Bind plugin \"{}\": {}", pending->binder, complaint_of(response));
   // A conflict may be with this very binding, which a transport has sent twice.
   if (response.status / 100 == 4 && response.status != 409) {
-    release(*applicant);
-    return fail(applicant, message);
+    release(*pending);
+    return fail(pending, message);
   }
 
-  applicant->stage = Applicant::Stage::kInDoubt;
-  count_attempt(*applicant, "error");
-  journal_.record_error(cluster_.pod(applicant->id), message);
-  settle_doubt(*applicant);
-  if (applicant->stage != Applicant::Stage::kInDoubt && response.status == 409) return;
+  enter(*pending, PendingPod::Stage::kInDoubt);
+  count_attempt(*pending, "error");
+  journal_.record_error(cluster_.pod(pending->id), message);
+  settle_doubt(*pending);
+  if (pending->stage != PendingPod::Stage::kInDoubt && response.status == 409) return;
   // With the version in it, the message is sure to change the pod.
-  reporter_.fail(applicant, {"SchedulerError", fmt::format("{} (at resourceVersion {})", message,
-                                                           applicant->bound_over)});
+  reporter_.fail(pending, {"SchedulerError", fmt::format("{} (at resourceVersion {})", message,
+                                                         pending->bound_over)});
 }
 
-void Placer::settle_doubt(Applicant& applicant) {
-  if (applicant.stage != Applicant::Stage::kInDoubt || applicant.version == applicant.bound_over) {
+void Placer::settle_doubt(PendingPod& pending) {
+  if (pending.stage != PendingPod::Stage::kInDoubt || pending.version == pending.bound_over) {
     return;
   }
-  release(applicant);
+  release(pending);
   // The first time, it has most likely just been changed by somebody else.
-  if (applicant.attempts == 1) return queue_.add(applicant.id, rank_of(applicant));
-  queue_.back_off(applicant.id, rank_of(applicant), backoff_end(applicant));
+  if (pending.attempts == 1) return queue_.add(pending.id, rank_of(pending));
+  queue_.back_off(pending.id, rank_of(pending), backoff_end(pending));
 }
 
-void Placer::release(Applicant& applicant) {
-  applicant.stage = Applicant::Stage::kQueued;
-  cluster_.unbind(applicant.id);
-  nominate(applicant, applicant.status.nominated_node);
+void Placer::release(PendingPod& pending) {
+  enter(pending, PendingPod::Stage::kQueued);
+  kube::release(cluster_, std::exchange(pending.placement, {}));
+  nominate(pending, pending.status.nominated_node);
   notice(kRoomFreed | kStorageChanged);
 }
 
 bool Placer::has_doubts() const {
-  return std::ranges::any_of(applicants_, [](const auto& entry) {
-    return entry.second->stage == Applicant::Stage::kInDoubt;
-  });
+  return std::ranges::any_of(
+      pods_, [](const auto& entry) { return entry.second->stage == PendingPod::Stage::kInDoubt; });
 }
 
 }  // namespace berth::kube

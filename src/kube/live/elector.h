@@ -33,7 +33,7 @@ class Elector {
   Elector(Access access, ElectionSettings settings, std::string identity,
           std::function<Stance()> stance, std::function<void()> notify);
 
-  // Nothing unless it leads at this instant. The number changes whenever another may have led.
+  // nullopt unless it leads at this instant. The number changes whenever another may have led.
   std::optional<std::uint64_t> term() const;
   // Stops competing, and lets the next one in at once.
   void resign();

@@ -6,7 +6,7 @@
 
 namespace berth::kube {
 
-void Evictor::evict(PodId id, const Applicant& preemptor) {
+void Evictor::evict(PodId id, const PendingPod& preemptor) {
   if (cluster_.pod(id).is_terminating()) return;
   const PodRef victim(cluster_.pod(id));
   const PodRef cause = preemptor.ref;

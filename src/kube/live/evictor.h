@@ -15,7 +15,7 @@ class Evictor {
   Evictor(Cluster& cluster, Outbox& outbox, Reporter& reporter, std::function<void()> spared)
       : cluster_(cluster), outbox_(outbox), reporter_(reporter), spared_(std::move(spared)) {}
 
-  void evict(PodId id, const Applicant& preemptor);
+  void evict(PodId id, const PendingPod& preemptor);
   // Takes the API server's word of a pod, before it enters the books.
   void amend(Pod& pod);
   void forget(const std::string& uid) { doomed_.erase(uid); }

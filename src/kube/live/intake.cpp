@@ -16,9 +16,11 @@ Changes changes_between(const Pod& before, const Pod& after) {
   const bool is_same = before.uid == after.uid && seat_of(before) == seat_of(after);
   Changes changes = 0;
   if (!seat_of(before).empty() && (!is_same || before.spec != after.spec)) changes |= kRoomFreed;
-  if (after.holds_room() && (!is_same || !before.holds_room() || before.labels != after.labels ||
-                             before.is_terminating() != after.is_terminating())) {
-    changes |= kCompanyChanged;
+  if (!after.holds_room()) return changes;
+  if (!is_same || !before.holds_room()) {
+    changes |= kPodArrived;
+  } else if (before.labels != after.labels || before.is_terminating() != after.is_terminating()) {
+    changes |= kSelectionChanged;
   }
   return changes;
 }
@@ -28,7 +30,7 @@ Changes changes_by(const Object& object) {
   const bool groups_pods = std::holds_alternative<Namespace>(object) ||
                            std::holds_alternative<Service>(object) ||
                            std::holds_alternative<Workload>(object);
-  return groups_pods ? kCompanyChanged : kStorageChanged;
+  return groups_pods ? kSelectionChanged : kStorageChanged;
 }
 
 }  // namespace
@@ -40,9 +42,10 @@ void Placer::absorb(Update update) {
     notice(changes_by(*object));
   }
   // A node's heartbeat leaves the revision alone.
+  const bool is_node = std::holds_alternative<Node>(update.object);
   const std::uint64_t revision = cluster_.revision();
   apply(std::move(update), cluster_);
-  if (cluster_.revision() != revision) notice(kNodesChanged);
+  if (is_node && cluster_.revision() != revision) notice(kNodesChanged);
 }
 
 void Placer::absorb(Pod& pod, Update& update) {
@@ -53,59 +56,62 @@ void Placer::absorb(Pod& pod, Update& update) {
   const bool is_ours =
       !update.gone && pod.is_waiting() && engine_.config().profile_for(pod) != nullptr;
 
-  SharedApplicant applicant;
-  if (const auto found = id ? applicants_.find(*id) : applicants_.end();
-      found != applicants_.end()) {
-    applicant = found->second;
+  SharedPendingPod pending;
+  if (const auto found = id ? pods_.find(*id) : pods_.end(); found != pods_.end()) {
+    pending = found->second;
   }
-  if (applicant && !(is_same && is_ours)) dismiss(*std::exchange(applicant, nullptr));
-  if (applicant) amend(*applicant, pod, update);
+  // One that has gone gives back what was reserved for it.
+  if (pending && !is_same && pending->stage != PendingPod::Stage::kQueued) release(*pending);
+  if (pending && !(is_same && is_ours)) dismiss(*std::exchange(pending, nullptr));
+  if (pending) amend(*pending, pod, update);
   if (!is_same) evictor_.forget(before.uid);
   evictor_.amend(pod);
   notice(changes_between(before, pod));
-  if (applicant && (before.spec != pod.spec || before.labels != pod.labels ||
-                    before.generation != pod.generation)) {
-    if (!before.spec->gates.empty()) applicant->queued_at = Clock::now();
-    applicant->has_changed = true;
+  if (pending && (before.spec != pod.spec || before.labels != pod.labels ||
+                  before.generation != pod.generation)) {
+    if (!before.spec->gates.empty()) pending->queued_at = now_();
+    pending->has_changed = true;
     queue_.wake(*id);
   }
 
-  if (is_ours && !applicant) return admit(cluster_.put(std::move(pod)), update);
+  if (is_ours && !pending) return admit(cluster_.put(std::move(pod)), update);
   apply(std::move(update), cluster_);
-  if (!applicant) return;
-  settle_doubt(*applicant);
-  reporter_.report(applicant);
+  if (!pending) return;
+  settle_doubt(*pending);
+  reporter_.report(pending);
 }
 
-void Placer::amend(Applicant& applicant, Pod& pod, const Update& update) {
-  applicant.version = update.version;
-  applicant.ref.generation = pod.generation;
-  applicant.shown = {update.unscheduled, update.observed_generation, pod.nominated_node};
-  if (!applicant.is_unreported) applicant.status = applicant.shown;
-  pod.assumed = applicant.stage != Applicant::Stage::kQueued;
-  pod.node = pod.assumed ? applicant.node : Symbol();
-  pod.nominated_node = pod.assumed ? Symbol() : applicant.status.nominated_node;
+void Placer::amend(PendingPod& pending, Pod& pod, const Update& update) {
+  pending.version = update.version;
+  pending.ref.generation = pod.generation;
+  pending.shown = {update.unscheduled, update.observed_generation, pod.nominated_node};
+  if (!pending.is_unreported) pending.status = pending.shown;
+  pod.assumed = pending.stage != PendingPod::Stage::kQueued;
+  pod.node = pod.assumed ? pending.node : Symbol();
+  pod.nominated_node = pod.assumed ? Symbol() : pending.status.nominated_node;
 }
 
 void Placer::admit(PodId id, const Update& update) {
   const Pod& pod = cluster_.pod(id);
   const PodStatus shown{update.unscheduled, update.observed_generation, pod.nominated_node};
-  const auto applicant =
-      std::make_shared<Applicant>(Applicant{.id = id,
-                                            .ref = PodRef(pod),
-                                            .scheduler = engine_.config().profile_for(pod)->name(),
-                                            .version = update.version,
-                                            .shown = shown,
-                                            .status = shown});
-  applicants_.emplace(id, applicant);
-  queue_.add(id, rank_of(*applicant));
+  const auto pending = std::make_shared<PendingPod>(
+      PendingPod{.id = id,
+                 .ref = PodRef(pod),
+                 .scheduler = engine_.config().profile_for(pod)->name(),
+                 .binder = engine_.config().profile_for(pod)->binder(),
+                 .version = update.version,
+                 .shown = shown,
+                 .status = shown,
+                 .queued_at = now_()});
+  pods_.emplace(id, pending);
+  queue_.add(id, rank_of(*pending));
 }
 
-void Placer::dismiss(Applicant& applicant) {
-  applicant.has_left = true;
-  if (volumes_.cancel(applicant)) notice(kStorageChanged);
-  queue_.remove(applicant.id);
-  applicants_.erase(applicant.id);
+void Placer::dismiss(PendingPod& pending) {
+  pending.has_left = true;
+  if (volumes_.cancel(pending)) notice(kStorageChanged);
+  queue_.remove(pending.id);
+  pods_.erase(pending.id);
 }
 
 }  // namespace berth::kube

@@ -26,28 +26,15 @@ void write_heading(Writer& writer, const Pod& pod, std::string_view status) {
   writer.field("status", status);
 }
 
-std::vector<HostId> best_few(const Examination& examination) {
-  constexpr std::size_t kFew = 3;
-  const auto total = [&](HostId host) { return examination.scores.totals[index(host)]; };
-  std::vector<HostId> best;
-  for (const HostId host : examination.verdicts.feasible) {
-    if (best.size() == kFew && total(host) <= total(best.back())) continue;
-    best.insert(std::ranges::upper_bound(best, total(host), std::greater(), total), host);
-    if (best.size() > kFew) best.pop_back();
-  }
-  return best;
-}
-
-void write_scores(Writer& writer, const ScoreTable& table, HostId host) {
-  writer.field("total", table.totals[index(host)]).key("scores").object([&] {
-    for (const auto& [plugin, scores] : table.columns) {
-      writer.field(to_string(plugin), scores[index(host)]);
-    }
+void write_scores(Writer& writer, const ScoredNode& node) {
+  writer.field("total", node.total).key("scores").object([&] {
+    for (const auto& [plugin, score] : node.scores) writer.field(plugin->name(), score);
   });
 }
 
 void write_observed(Writer& writer, const Cluster& cluster, const Holds& holds,
-                    const Examination& examination, const Journal::Observed& observed) {
+                    const Journal::Observed& observed) {
+  const Examination& examination = observed.examination;
   if (observed.node.empty()) {
     writer.key("node").null().field("message", observed.message);
     return;
@@ -57,11 +44,11 @@ void write_observed(Writer& writer, const Cluster& cluster, const Holds& holds,
   const std::optional<HostId> host = cluster.find_node(observed.node);
   if (!host || examination.profile == nullptr) return;
   if (examination.verdicts.feasible.contains(*host)) {
-    write_scores(writer, examination.scores, *host);
+    write_scores(writer, examination.scores.of(*host));
   }
   writer.array("rejections", examination.verdicts.reasons_for(*host), [&](const Reason& reason) {
     writer.object(
-        [&] { writer.field("plugin", to_string(reason.plugin())).field("reason", reason.text()); });
+        [&] { writer.field("plugin", reason.plugin->name()).field("reason", reason.text()); });
   });
   writer.key("books").object([&] { write_accounts(writer, cluster, holds, *host); });
 }
@@ -81,31 +68,29 @@ Journal::Journal(const Cluster& cluster, const Holds& holds, const std::string& 
   if (!file_) throw InputError(fmt::format("cannot write {}: {}", path, std::strerror(errno)));
 }
 
-void Journal::record(const Pod& pod, const Examination& examination, const Observed* observed) {
-  const Decision& decision = examination.decision;
+void Journal::record(const Pod& pod, const Decision& decision, const Observed* observed) {
   const bool was_tried =
-      decision.status == Status::kScheduled || decision.status == Status::kUnschedulable;
+      decision.status() == Status::kScheduled || decision.status() == Status::kUnschedulable;
   Writer writer;
   writer.begin_object();
-  write_heading(writer, pod, decision.victims.empty() ? to_string(decision.status) : "preempting");
-  write_node(writer, "node", cluster_, decision.host);
-  writer.field("message", decision.message.str());
-  write_pods(writer, "victims", cluster_, decision.victims);
+  write_heading(writer, pod,
+                decision.victims().empty() ? to_string(decision.status()) : "preempting");
+  write_node(writer, "node", cluster_, decision.host());
+  writer.field("message", decision.message());
+  write_pods(writer, "victims", cluster_, decision.victims());
   writer.field("evaluated", was_tried ? cluster_.node_count() : 0);
-  writer.field("feasible", examination.verdicts.feasible.size());
-  writer.array("best", best_few(examination), [&](HostId host) {
+  writer.field("feasible", decision.feasible);
+  writer.array("best", decision.best, [&](const ScoredNode& node) {
     writer.object([&] {
-      write_node(writer, "name", cluster_, host);
-      write_scores(writer, examination.scores, host);
+      write_node(writer, "name", cluster_, node.host);
+      write_scores(writer, node);
     });
   });
-  if (decision.host) {
-    writer.key("books").object([&] { write_accounts(writer, cluster_, holds_, *decision.host); });
+  if (decision.host()) {
+    writer.key("books").object([&] { write_accounts(writer, cluster_, holds_, *decision.host()); });
   }
   if (observed != nullptr) {
-    writer.key("observed").object([&] {
-      write_observed(writer, cluster_, holds_, examination, *observed);
-    });
+    writer.key("observed").object([&] { write_observed(writer, cluster_, holds_, *observed); });
   }
   keep(pod, writer.end_object().take());
 }
@@ -154,11 +139,11 @@ std::string_view opinion_of(const Cluster& cluster, const Examination& examinati
                             const Symbol& node) {
   const std::optional<HostId> host = cluster.find_node(node);
   if (!host || examination.profile == nullptr) return "unknown";
-  if (!examination.decision.host || !examination.verdicts.feasible.contains(*host)) {
+  if (!examination.decision.host() || !examination.verdicts.feasible.contains(*host)) {
     return "refuses";
   }
   const std::vector<Score>& totals = examination.scores.totals;
-  return totals[index(*host)] >= totals[index(*examination.decision.host)] ? "agrees" : "differs";
+  return totals[index(*host)] >= totals[index(*examination.decision.host())] ? "agrees" : "differs";
 }
 
 std::string ledger_document(const Cluster& cluster, const Holds& holds, std::string_view node) {

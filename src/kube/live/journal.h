@@ -12,19 +12,22 @@ namespace berth::kube {
 // named. docs/live.md has the keys.
 class Journal {
  public:
+  // How many of the best nodes a decision should list.
+  static constexpr std::size_t kListed = 3;
+
   // What another scheduler has done with the pod.
   struct Observed {
     // Empty if it has found none.
     Symbol node;
     std::string message;
+    const Examination& examination;
   };
 
   // Throws InputError if the file cannot be appended to.
   Journal(const Cluster& cluster, const Holds& holds, const std::string& path);
 
-  // The books must be as they were for the decision. Of the examination, only the decision need be
-  // there if no node fits.
-  void record(const Pod& pod, const Examination& examination, const Observed* observed = nullptr);
+  // The books must be as they were for the decision.
+  void record(const Pod& pod, const Decision& decision, const Observed* observed = nullptr);
   // For an attempt that went wrong after its decision, or before it.
   void record_error(const Pod& pod, std::string_view message);
 

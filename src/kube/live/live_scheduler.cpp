@@ -8,6 +8,7 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "kube/live/api_outbox.h"
 #include "kube/live/placer.h"
 
 namespace berth::kube {
@@ -170,13 +171,13 @@ class LiveScheduler::Loop {
 
   // Journals what another scheduler has just done with the pod, before the books show it.
   void shadow(PodId id, const Pod& now, const Interned<Verdict>& unscheduled) {
-    const Applicant* applicant = placer_.find(id);
+    const PendingPod* pending = placer_.find(id);
     const bool has_failed =
-        applicant != nullptr && !unscheduled.empty() && unscheduled != applicant->shown.unscheduled;
-    if (applicant == nullptr || (now.node.empty() && !has_failed)) return;
-    const Examination examination = engine_.examine(cluster_.pod(id));
-    const Journal::Observed observed{now.node, unscheduled->message};
-    journal_.record(cluster_.pod(id), examination, &observed);
+        pending != nullptr && !unscheduled.empty() && unscheduled != pending->shown.unscheduled;
+    if (pending == nullptr || (now.node.empty() && !has_failed)) return;
+    const Examination examination = engine_.examine(id, Journal::kListed);
+    const Journal::Observed observed{now.node, unscheduled->message, examination};
+    journal_.record(cluster_.pod(id), examination.decision, &observed);
     if (now.node.empty()) return;
     meters_.shadowed({{"opinion", std::string(opinion_of(cluster_, examination, now.node))}}, 1);
   }
@@ -261,9 +262,9 @@ class LiveScheduler::Loop {
   Journal journal_;
   ApiClient reader_;
   ApiClient writer_;
-  Outbox outbox_;
-  Reporter reporter_{outbox_, meters_, identity_};
-  Placer placer_{{cluster_, engine_, holds_, journal_, outbox_, reporter_, meters_}};
+  ApiOutbox outbox_;
+  Reporter reporter_{outbox_, meters_, Clock::now, identity_};
+  Placer placer_{{cluster_, engine_, holds_, journal_, outbox_, reporter_, meters_, Clock::now}};
   ClusterWatch watch_;
 
   std::optional<std::uint64_t> term_;

@@ -1,14 +1,8 @@
 #pragma once
 
-#include <chrono>
-
 #include "http/metrics.h"
 
 namespace berth::kube {
-
-inline double seconds_since(std::chrono::steady_clock::time_point start) {
-  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-}
 
 // What the scheduler measures. Those that kube-scheduler has too keep its names and buckets.
 struct Meters {

@@ -3,26 +3,9 @@
 #include <algorithm>
 
 #include "base/log.h"
-#include "kube/scheduler/batch.h"
+#include "kube/scheduler/driver.h"
 
 namespace berth::kube {
-namespace {
-
-Changes changes_that_may_help(const Pod& pod, const Decision& decision) {
-  const auto any_of = [&](std::initializer_list<Cause> causes) {
-    return std::ranges::any_of(causes, [&](Cause cause) { return decision.has_cause(cause); });
-  };
-  Changes changes = kNodesChanged;
-  if (any_of({Cause::kInsufficient, Cause::kHostPort})) changes |= kRoomFreed;
-  if (any_of({Cause::kSpreadSkew, Cause::kPodAffinity, Cause::kPodAntiAffinity,
-              Cause::kOthersAntiAffinity})) {
-    changes |= kRoomFreed | kCompanyChanged;
-  }
-  if (!pod.spec->mounts.empty()) changes |= kRoomFreed | kStorageChanged;
-  return changes;
-}
-
-}  // namespace
 
 Placer::Placer(const Parts& parts)
     : cluster_(parts.cluster),
@@ -32,97 +15,94 @@ Placer::Placer(const Parts& parts)
       outbox_(parts.outbox),
       reporter_(parts.reporter),
       meters_(parts.meters),
+      now_(parts.now),
       evictor_(cluster_, outbox_, reporter_, [this] { notice(kRoomFreed); }),
-      volumes_(cluster_, outbox_,
-               [this](const SharedApplicant& applicant, const std::optional<std::string>& failure) {
-                 if (!failure) return bind(applicant);
-                 release(*applicant);
-                 fail(applicant,
-                      "running PreBind plugin \"VolumeBinding\": binding volumes: " + *failure);
+      volumes_(cluster_, outbox_, now_,
+               [this](const SharedPendingPod& pending, const std::optional<std::string>& failure) {
+                 if (!failure) return bind(pending);
+                 release(*pending);
+                 fail(pending, *failure);
                }) {}
 
-const Applicant* Placer::find(PodId id) const {
-  const auto found = applicants_.find(id);
-  return found != applicants_.end() ? found->second.get() : nullptr;
+const PendingPod* Placer::find(PodId id) const {
+  const auto found = pods_.find(id);
+  return found != pods_.end() ? found->second.get() : nullptr;
 }
 
 bool Placer::place_next() {
-  const std::optional<PodId> id = queue_.pop(Clock::now());
+  const std::optional<PodId> id = queue_.pop(now_());
   if (!id) return false;
-  const SharedApplicant applicant = applicants_.at(*id);
-  ++applicant->attempts;
-  applicant->attempted_at = Clock::now();
+  const SharedPendingPod pending = pods_.at(*id);
+  ++pending->attempts;
+  pending->attempted_at = now_();
   const Pod& pod = cluster_.pod(*id);
   if (pod.failure->reason == kUnreadable) {
-    fail(applicant, "berth cannot read the pod: " + pod.failure->message);
+    fail(pending, "berth cannot read the pod: " + pod.failure->message);
   } else {
-    attempt(applicant);
+    attempt(pending);
   }
   return true;
 }
 
-void Placer::attempt(const SharedApplicant& applicant) {
-  const Pod& pod = cluster_.pod(applicant->id);
-  Decision decision = engine_.decide(pod);
-  if (decision.status == Status::kGated) {
+void Placer::attempt(const SharedPendingPod& pending) {
+  Decision decision = engine_.decide(pending->id, {.listed = Journal::kListed});
+  if (decision.status() == Status::kGated) {
     // The API server has given it its condition, and its wait is not the scheduler's doing.
-    applicant->attempts = 0;
-    return queue_.gate(applicant->id, rank_of(*applicant));
+    pending->attempts = 0;
+    return queue_.gate(pending->id, rank_of(*pending));
   }
-  if (holds_.size() != 0 && decision.has_cause(Cause::kInsufficient)) discount_holds(pod, decision);
-  meters_.algorithm_seconds({}, seconds_since(applicant->attempted_at));
-  if (!decision.fits_now()) {
-    journal_.record(pod, {decision});
-    return leave_waiting(applicant, decision);
-  }
-  journal_.record(pod, engine_.examine(pod));
-  assume(applicant, decision);
+  if (holds_.size() != 0 && !decision.fits_now() && decision.failure->lacks_room)
+    discount_holds(pending->id, decision);
+  meters_.algorithm_seconds({}, seconds_since(pending->attempted_at));
+  journal_.record(cluster_.pod(pending->id), decision);
+  if (!decision.fits_now()) return leave_waiting(pending, decision);
+  assume(pending, std::move(decision.plan));
 }
 
 // A hold is a guess, and no pod is evicted for a guess.
-void Placer::discount_holds(const Pod& pod, Decision& decision) {
-  if (!decision.victims.empty()) {
-    const bool is_held = !cluster_.hold_on(*decision.host).empty();
+void Placer::discount_holds(PodId id, Decision& decision) {
+  if (!decision.victims().empty()) {
+    const bool is_held = !cluster_.hold_on(*decision.host()).empty();
     const Cluster::Trial trial(cluster_);
     holds_.lift();
-    const Decision plain = engine_.decide(pod);
-    if (!plain.fits_now() && (!is_held || plain.victims == decision.victims)) return;
-    decision.status = Status::kUnschedulable;
-    decision.host.reset();
-    decision.victims.clear();
+    const Decision plain = engine_.decide(id);
+    if (!plain.fits_now() && (!is_held || std::ranges::equal(plain.victims(), decision.victims())))
+      return;
+    decision.plan = {};
   }
-  decision.message = Symbol(decision.message.str() + holds_.note());
+  Failure noted = *decision.failure;
+  noted.note = holds_.note();
+  decision.failure = std::make_shared<const Failure>(std::move(noted));
 }
 
-void Placer::leave_waiting(const SharedApplicant& applicant, const Decision& decision) {
-  const Pod& pod = cluster_.pod(applicant->id);
+void Placer::leave_waiting(const SharedPendingPod& pending, const Decision& decision) {
+  const Pod& pod = cluster_.pod(pending->id);
   // Autoscalers add nodes for a pod that is Unschedulable, which would not help one of these.
-  const bool is_unsupported = decision.status == Status::kUnsupported;
+  const bool is_unsupported = decision.status() == Status::kUnsupported;
   const bool may_preempt =
       !is_unsupported && pod.may_preempt && engine_.config().profile_for(pod)->preempts();
   if (may_preempt) meters_.preemptions({}, 1);
-  if (decision.host) {
-    preempt(applicant, decision);
-  } else if (!decision.keeps_nomination) {
-    nominate(*applicant, {});
+  if (decision.host()) {
+    preempt(pending, decision);
+  } else if (!decision.failure->keeps_nomination) {
+    nominate(*pending, {});
   }
-  count_attempt(*applicant, is_unsupported ? "error" : "unschedulable");
-  reporter_.fail(applicant,
-                 {is_unsupported ? "SchedulerError" : "Unschedulable", decision.message.str()});
-  queue_.park(applicant->id, rank_of(*applicant), backoff_end(*applicant),
-              is_unsupported ? 0 : changes_that_may_help(pod, decision));
+  count_attempt(*pending, is_unsupported ? "error" : "unschedulable");
+  reporter_.fail(pending,
+                 {is_unsupported ? "SchedulerError" : "Unschedulable", decision.message()});
+  queue_.park(pending->id, rank_of(*pending), backoff_end(*pending),
+              is_unsupported ? 0 : decision.failure->retry_on);
 }
 
-void Placer::preempt(const SharedApplicant& applicant, const Decision& decision) {
-  meters_.victims({}, static_cast<double>(decision.victims.size()));
-  for (const PodId victim : decision.victims) evictor_.evict(victim, *applicant);
+void Placer::preempt(const SharedPendingPod& pending, const Decision& decision) {
+  meters_.victims({}, static_cast<double>(decision.victims().size()));
+  for (const PodId victim : decision.victims()) evictor_.evict(victim, *pending);
 
   // Lesser pods that were promised room there may no longer get it.
-  const std::span<const PodId> promised = cluster_.nominees_on(*decision.host);
+  const std::span<const PodId> promised = cluster_.nominees_on(*decision.host());
   for (const PodId id : std::vector(promised.begin(), promised.end())) {
-    const auto found = applicants_.find(id);
-    if (found == applicants_.end() ||
-        cluster_.pod(id).priority >= cluster_.pod(applicant->id).priority) {
+    const auto found = pods_.find(id);
+    if (found == pods_.end() || cluster_.pod(id).priority >= cluster_.pod(pending->id).priority) {
       continue;
     }
     nominate(*found->second, {});
@@ -130,57 +110,61 @@ void Placer::preempt(const SharedApplicant& applicant, const Decision& decision)
     reporter_.report(found->second);
     queue_.wake(id);
   }
-  nominate(*applicant, cluster_.node(*decision.host).name);
+  nominate(*pending, cluster_.node(*decision.host()).name);
 }
 
-void Placer::nominate(Applicant& applicant, const Symbol& node) {
-  applicant.status.nominated_node = node;
-  const Symbol before = cluster_.pod(applicant.id).nominated_node;
+void Placer::nominate(PendingPod& pending, const Symbol& node) {
+  pending.status.nominated_node = node;
+  const Symbol before = cluster_.pod(pending.id).nominated_node;
   if (before == node) return;
-  cluster_.update(applicant.id, [&](Pod& pod) { pod.nominated_node = node; });
+  cluster_.update(pending.id, [&](Pod& pod) { pod.nominated_node = node; });
   if (!before.empty()) notice(kRoomFreed);
 }
 
 // For trouble that no change to the cluster need announce the end of.
-void Placer::fail(const SharedApplicant& applicant, const std::string& message) {
-  if (applicant->status.unscheduled->message != message) {
-    log(LogLevel::kWarning, applicant->ref.name.str() + ": " + message);
+void Placer::fail(const SharedPendingPod& pending, const std::string& message) {
+  if (pending->status.unscheduled->message != message) {
+    log(LogLevel::kWarning, pending->ref.name.str() + ": " + message);
   }
-  count_attempt(*applicant, "error");
-  journal_.record_error(cluster_.pod(applicant->id), message);
-  nominate(*applicant, {});
-  reporter_.fail(applicant, {"SchedulerError", message});
-  queue_.back_off(applicant->id, rank_of(*applicant), backoff_end(*applicant));
+  count_attempt(*pending, "error");
+  journal_.record_error(cluster_.pod(pending->id), message);
+  nominate(*pending, {});
+  reporter_.fail(pending, {"SchedulerError", message});
+  queue_.back_off(pending->id, rank_of(*pending), backoff_end(*pending));
 }
 
 void Placer::stand_down(const std::string& why) {
   volumes_.fail_all(why);
   outbox_.abandon(why);
-  for (const auto& [id, applicant] : applicants_) {
-    if (applicant->stage != Applicant::Stage::kQueued) continue;
-    applicant->is_unreported = false;
-    nominate(*applicant, applicant->shown.nominated_node);
-    applicant->status = applicant->shown;
+  for (const auto& [id, pending] : pods_) {
+    if (pending->stage != PendingPod::Stage::kQueued) continue;
+    pending->is_unreported = false;
+    nominate(*pending, pending->shown.nominated_node);
+    pending->status = pending->shown;
   }
   // Whatever another leader makes of them, the next term starts by looking at them all.
   notice(kAnyChange);
 }
 
-void Placer::count_attempt(const Applicant& applicant, const std::string& result) {
-  const http::Labels labels{{"profile", std::string(applicant.scheduler)}, {"result", result}};
+void Placer::count_attempt(const PendingPod& pending, const std::string& result) {
+  const http::Labels labels{{"profile", std::string(pending.scheduler)}, {"result", result}};
   meters_.attempts(labels, 1);
-  meters_.attempt_seconds(labels, seconds_since(applicant.attempted_at));
+  meters_.attempt_seconds(labels, seconds_since(pending.attempted_at));
 }
 
-Queue::Rank Placer::rank_of(const Applicant& applicant) const {
-  return queue_rank(cluster_.pod(applicant.id));
+double Placer::seconds_since(Clock::time_point start) const {
+  return std::chrono::duration<double>(now_() - start).count();
 }
 
-Clock::time_point Placer::backoff_end(const Applicant& applicant) const {
+Queue::Rank Placer::rank_of(const PendingPod& pending) const {
+  return queue_rank(cluster_.pod(pending.id));
+}
+
+Clock::time_point Placer::backoff_end(const PendingPod& pending) const {
   const Config& config = engine_.config();
-  const int doublings = std::clamp(applicant.attempts - 1, 0, 30);
-  return Clock::now() + std::chrono::seconds(std::min(config.initial_backoff_seconds << doublings,
-                                                      config.max_backoff_seconds));
+  const int doublings = std::clamp(pending.attempts - 1, 0, 30);
+  return now_() + std::chrono::seconds(std::min(config.initial_backoff_seconds << doublings,
+                                                config.max_backoff_seconds));
 }
 
 }  // namespace berth::kube

@@ -8,8 +8,24 @@
 
 namespace berth::kube {
 
-// Sees each waiting pod through to its node: queued, decided, assumed, bound, and confirmed by the
-// watch. The books are the API server's word, amended by what is on its way there.
+// Sees each waiting pod through to its node. The books are the API server's word, amended by what
+// is on its way there: outside kQueued, a pod is assumed to be on its node.
+//
+//                 fits no node: parked, or nominated while its victims go
+//                    ┌────┐
+//                    v    │   committed, with volumes to bind
+//   seen waiting ─> kQueued ──────────────────────────────> kAwaitingVolumes
+//                   ^ ^ ^ │                                    │     │
+//                   │ │ └─│──────── volumes failed ────────────┘     │ volumes bound
+//                   │ │   │ committed                                │
+//                   │ │   v                                          │
+//                   │ └─ kBinding <──────────────────────────────────┘
+//   a later version │ 4xx │
+//   without a node  │     │ no answer, 5xx or 409
+//                   │     v
+//                   └─ kInDoubt
+//
+// From any stage, a pod leaves once the watch shows it bound or deleted.
 class Placer {
  public:
   struct Parts {
@@ -20,6 +36,7 @@ class Placer {
     Outbox& outbox;
     Reporter& reporter;
     Meters& meters;
+    Now now;
   };
 
   explicit Placer(const Parts& parts);
@@ -35,34 +52,36 @@ class Placer {
 
   const Queue& queue() const { return queue_; }
   // Null unless the pod is ours to place.
-  const Applicant* find(PodId id) const;
+  const PendingPod* find(PodId id) const;
   // Whether a binding may yet take effect that the books of a successor would lack.
   bool has_doubts() const;
 
  private:
   // In intake.cpp.
   void absorb(Pod& pod, Update& update);
-  static void amend(Applicant& applicant, Pod& pod, const Update& update);
+  static void amend(PendingPod& pending, Pod& pod, const Update& update);
   void admit(PodId id, const Update& update);
-  void dismiss(Applicant& applicant);
+  void dismiss(PendingPod& pending);
 
   // In placer.cpp.
-  void attempt(const SharedApplicant& applicant);
-  void leave_waiting(const SharedApplicant& applicant, const Decision& decision);
-  void discount_holds(const Pod& pod, Decision& decision);
-  void preempt(const SharedApplicant& applicant, const Decision& decision);
-  void nominate(Applicant& applicant, const Symbol& node);
-  void fail(const SharedApplicant& applicant, const std::string& message);
-  void count_attempt(const Applicant& applicant, const std::string& result);
-  Queue::Rank rank_of(const Applicant& applicant) const;
-  Clock::time_point backoff_end(const Applicant& applicant) const;
+  void attempt(const SharedPendingPod& pending);
+  void leave_waiting(const SharedPendingPod& pending, const Decision& decision);
+  void discount_holds(PodId id, Decision& decision);
+  void preempt(const SharedPendingPod& pending, const Decision& decision);
+  void nominate(PendingPod& pending, const Symbol& node);
+  void fail(const SharedPendingPod& pending, const std::string& message);
+  void count_attempt(const PendingPod& pending, const std::string& result);
+  double seconds_since(Clock::time_point start) const;
+  Queue::Rank rank_of(const PendingPod& pending) const;
+  Clock::time_point backoff_end(const PendingPod& pending) const;
 
   // In binding.cpp.
-  void assume(const SharedApplicant& applicant, const Decision& decision);
-  void bind(const SharedApplicant& applicant);
-  void conclude(const SharedApplicant& applicant, const http::Response& response);
-  void settle_doubt(Applicant& applicant);
-  void release(Applicant& applicant);
+  static void enter(PendingPod& pending, PendingPod::Stage stage);
+  void assume(const SharedPendingPod& pending, Plan plan);
+  void bind(const SharedPendingPod& pending);
+  void conclude(const SharedPendingPod& pending, const http::Response& response);
+  void settle_doubt(PendingPod& pending);
+  void release(PendingPod& pending);
 
   Cluster& cluster_;
   Engine& engine_;
@@ -71,11 +90,12 @@ class Placer {
   Outbox& outbox_;
   Reporter& reporter_;
   Meters& meters_;
+  Now now_;
 
   Queue queue_;
   Evictor evictor_;
   VolumeBinder volumes_;
-  absl::flat_hash_map<PodId, SharedApplicant> applicants_;
+  absl::flat_hash_map<PodId, SharedPendingPod> pods_;
 };
 
 }  // namespace berth::kube

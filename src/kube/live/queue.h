@@ -6,19 +6,9 @@
 #include <chrono>
 #include <set>
 
-#include "kube/cluster/pod_table.h"
+#include "kube/rules/reason.h"
 
 namespace berth::kube {
-
-// What may happen that could give a waiting pod a node. A bit each.
-using Changes = std::uint8_t;
-inline constexpr Changes kNodesChanged = 1;
-// A pod has left a node or shrunk, or a promise or a hold has ended.
-inline constexpr Changes kRoomFreed = 2;
-// Affinity and spread would count otherwise.
-inline constexpr Changes kCompanyChanged = 4;
-inline constexpr Changes kStorageChanged = 8;
-inline constexpr Changes kAnyChange = 15;
 
 // The pods that are yet to be decided, and when each has its turn.
 class Queue {

@@ -33,62 +33,61 @@ void Reporter::announce(Event event) {
                 }});
 }
 
-void Reporter::fail(const SharedApplicant& applicant, Verdict verdict) {
+void Reporter::fail(const SharedPendingPod& pending, Verdict verdict) {
   // The API server forgets an event after an hour.
   constexpr std::chrono::minutes kRepeatAfter{30};
   const Interned<Verdict> fresh = intern(std::move(verdict));
-  const bool is_news = std::exchange(applicant->status.unscheduled, fresh) != fresh;
-  if (is_news || !applicant->last_event || Clock::now() > *applicant->last_event + kRepeatAfter) {
-    applicant->last_event = Clock::now();
-    announce(
-        {Event::Reason::kFailedScheduling, applicant->ref, applicant->scheduler, fresh->message});
+  const bool is_news = std::exchange(pending->status.unscheduled, fresh) != fresh;
+  if (is_news || !pending->last_event || now_() > *pending->last_event + kRepeatAfter) {
+    pending->last_event = now_();
+    announce({Event::Reason::kFailedScheduling, pending->ref, pending->scheduler, fresh->message});
   }
-  applicant->status.observed_generation = applicant->ref.generation;
-  applicant->is_unreported = true;
-  report(applicant);
+  pending->status.observed_generation = pending->ref.generation;
+  pending->is_unreported = true;
+  report(pending);
 }
 
 // A report names the version that it replaces, so it cannot land on a pod that has been bound
 // since.
-void Reporter::report(const SharedApplicant& applicant) {
-  const auto is_due = [applicant] {
-    if (applicant->has_left || applicant->reported_over == applicant->version) return false;
-    if (applicant->status == applicant->shown) applicant->is_unreported = false;
-    return applicant->is_unreported;
+void Reporter::report(const SharedPendingPod& pending) {
+  const auto is_due = [pending] {
+    if (pending->has_left || pending->reported_over == pending->version) return false;
+    if (pending->status == pending->shown) pending->is_unreported = false;
+    return pending->is_unreported;
   };
-  if (applicant->is_reporting || !is_due()) return;
-  applicant->is_reporting = true;
+  if (pending->is_reporting || !is_due()) return;
+  pending->is_reporting = true;
   const auto sent = std::make_shared<std::pair<std::string, PodStatus>>();
   const auto compose = [=]() -> std::optional<Call> {
-    applicant->is_reporting = is_due();
-    if (!applicant->is_reporting) return std::nullopt;
-    *sent = {applicant->version, applicant->status};
-    return status_call(applicant->ref, applicant->version, applicant->shown, applicant->status);
+    pending->is_reporting = is_due();
+    if (!pending->is_reporting) return std::nullopt;
+    *sent = {pending->version, pending->status};
+    return status_call(pending->ref, pending->version, pending->shown, pending->status);
   };
   const auto done = [=, this](const http::Response& response) {
     const bool is_outdated = response.status == 409 || response.status == 404;
     // An admission webhook may have undone the change, and then no new version is coming.
     if (is_outdated || (succeeded(response) && version_in(response) != sent->first)) {
-      applicant->reported_over = sent->first;
+      pending->reported_over = sent->first;
     }
-    if (succeeded(response) && applicant->status == sent->second) applicant->is_unreported = false;
-    if (succeeded(response) || is_outdated) return resume(applicant);
-    retry(applicant, response);
+    if (succeeded(response) && pending->status == sent->second) pending->is_unreported = false;
+    if (succeeded(response) || is_outdated) return resume(pending);
+    retry(pending, response);
   };
   outbox_.post(Outbox::Lane::kStatus, {compose, done});
 }
 
-void Reporter::resume(const SharedApplicant& applicant) {
-  applicant->is_reporting = false;
-  report(applicant);
+void Reporter::resume(const SharedPendingPod& pending) {
+  pending->is_reporting = false;
+  report(pending);
 }
 
-void Reporter::retry(const SharedApplicant& applicant, const http::Response& response) {
+void Reporter::retry(const SharedPendingPod& pending, const http::Response& response) {
   const bool is_refused = response.status / 100 == 4;
   log(is_refused ? LogLevel::kWarning : LogLevel::kDebug,
-      fmt::format("cannot set the status of {}: {}", applicant->ref.name.str(),
+      fmt::format("cannot set the status of {}: {}", pending->ref.name.str(),
                   complaint_of(response)));
-  outbox_.after(std::chrono::seconds(is_refused ? 30 : 1), [=, this] { resume(applicant); });
+  outbox_.after(std::chrono::seconds(is_refused ? 30 : 1), [=, this] { resume(pending); });
 }
 
 }  // namespace berth::kube

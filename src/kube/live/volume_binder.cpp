@@ -13,22 +13,34 @@ bool is_marked(const Object& object) {
 
 }  // namespace
 
-void VolumeBinder::start(const SharedApplicant& applicant, const std::vector<VolumeChoice>& choices,
-                         std::chrono::seconds patience) {
-  const auto wait = std::make_shared<Wait>(Wait{applicant, {}, Clock::now() + patience});
-  const Catalog& catalog = cluster_.catalog();
-  for (const VolumeChoice& choice : choices) {
-    const Claim& claim = *catalog.find<Claim>(choice.claim);
-    const Mark& mark = wait->marks.emplace_back(Mark{choice, claim.uid, applicant->node});
-    Object before =
-        choice.volume.empty() ? Object(claim) : Object(*catalog.find<Volume>(choice.volume));
-    if (!is_marked(before)) unconfirmed_[mark.target()] = {mark, std::move(before)};
-    if (const auto found = unconfirmed_.find(mark.target()); found != unconfirmed_.end()) {
+std::optional<VolumeBinder::Mark> VolumeBinder::mark_of(const Reservation& reservation,
+                                                        const Symbol& node) {
+  if (const auto* claim = std::get_if<Claim>(&reservation.after))
+    return Mark{claim->name, claim->uid, {}, node};
+  const auto* volume = std::get_if<Volume>(&reservation.after);
+  if (volume == nullptr) return std::nullopt;
+  return Mark{volume->claim, volume->claim_uid, volume->name.name, node};
+}
+
+bool VolumeBinder::start(const SharedPendingPod& pending, std::vector<Reservation>& reservations) {
+  if (reservations.empty()) return false;
+  const auto wait = std::make_shared<Wait>(Wait{pending});
+  std::erase_if(reservations, [&](const Reservation& reservation) {
+    const std::optional<Mark> mark = mark_of(reservation, pending->node);
+    if (!mark) return false;
+    wait->marks.push_back(*mark);
+    wait->deadline = now_() + reservation.patience;
+    wait->plugin = reservation.plugin->name();
+    if (!is_marked(reservation.before)) unconfirmed_[mark->target()] = {*mark, reservation.before};
+    if (const auto found = unconfirmed_.find(mark->target()); found != unconfirmed_.end()) {
       ++found->second.users;
     }
-    write(wait, mark);
-  }
-  waits_[applicant->id] = wait;
+    write(wait, *mark);
+    return true;
+  });
+  if (wait->marks.empty()) return false;
+  waits_[pending->id] = wait;
+  return true;
 }
 
 // It reads first, and writes over that version only, so it never takes what another has taken.
@@ -54,28 +66,27 @@ void VolumeBinder::write(const std::shared_ptr<Wait>& wait, const Mark& mark) {
       fail(error.what());
     }
   };
-  const auto& [claim, volume] = mark.choice;
-  const Call get{.path = volume.empty() ? claim_path(claim) : volume_path(volume)};
+  const Call get{.path = mark.volume.empty() ? claim_path(mark.claim) : volume_path(mark.volume)};
   outbox_.post(Outbox::Lane::kPlacement, {while_waiting(get), read});
 }
 
-// Nothing if the object has a mark already. Whose it is, the watch will say.
+// nullopt if the object has a mark already. Whose it is, the watch will say.
 std::optional<Call> VolumeBinder::call_for(const Mark& mark, Value object) {
-  const auto& [claim, volume] = mark.choice;
+  const auto& [claim, claim_uid, volume, node] = mark;
   const Value metadata = object["metadata"];
   const std::string_view version = metadata["resourceVersion"].string();
   if (!volume.empty()) {
     if (object["spec"]["claimRef"]) return std::nullopt;
-    return reserve_call(volume, version, claim, mark.claim_uid);
+    return reserve_call(volume, version, claim, claim_uid);
   }
-  if (metadata["annotations"][kSelectedNode] || mark.claim_uid != metadata["uid"].string()) {
+  if (metadata["annotations"][kSelectedNode] || claim_uid != metadata["uid"].string()) {
     return std::nullopt;
   }
-  return select_node_call(claim, version, mark.node);
+  return select_node_call(claim, version, node);
 }
 
-bool VolumeBinder::cancel(const Applicant& applicant) {
-  const auto entry = waits_.extract(applicant.id);
+bool VolumeBinder::cancel(const PendingPod& pending) {
+  const auto entry = waits_.extract(pending.id);
   if (!entry) return false;
   for (const Mark& mark : entry.mapped()->marks) {
     const auto found = unconfirmed_.find(mark.target());
@@ -101,19 +112,19 @@ void VolumeBinder::amend(Object& object, bool gone) {
   if (claim != nullptr) {
     claim->selected_node = mark.node;
   } else {
-    volume->claim = mark.choice.claim;
+    volume->claim = mark.claim;
     volume->claim_uid = mark.claim_uid;
   }
 }
 
 bool VolumeBinder::is_bound(const Mark& mark, std::optional<std::string>& failure) const {
   const auto fail = [&](std::string_view why) {
-    failure = fmt::format("claim \"{}\": {}", mark.choice.claim.name.str(), why);
+    failure = fmt::format("claim \"{}\": {}", mark.claim.name.str(), why);
     return false;
   };
   const Catalog& catalog = cluster_.catalog();
   const std::optional<HostId> host = cluster_.find_node(mark.node);
-  const auto* claim = catalog.find<Claim>(mark.choice.claim);
+  const auto* claim = catalog.find<Claim>(mark.claim);
   if (!host) return fail("its node has gone");
   if (claim == nullptr || claim->uid != mark.claim_uid) return fail("it has been deleted");
   if (claim->bound) {
@@ -124,11 +135,11 @@ bool VolumeBinder::is_bound(const Mark& mark, std::optional<std::string>& failur
     return !affinity || matches(*affinity, cluster_.node(*host)) ||
            fail("its volume cannot be reached from the node");
   }
-  if (mark.choice.volume.empty()) {
+  if (mark.volume.empty()) {
     // A provisioner that cannot serve the node says so by removing the annotation.
     return claim->selected_node != mark.node && fail("provisioning failed");
   }
-  const auto* volume = catalog.find<Volume>(mark.choice.volume);
+  const auto* volume = catalog.find<Volume>(mark.volume);
   return (volume == nullptr || !volume->is_reserved_for(*claim)) && fail("its volume was taken");
 }
 
@@ -137,12 +148,16 @@ void VolumeBinder::review() {
   for (const auto& [id, wait] : waits_) {
     bool all_bound = true;
     for (const Mark& mark : wait->marks) all_bound = is_bound(mark, wait->failure) && all_bound;
-    if (!all_bound && Clock::now() > wait->deadline) wait->failure = "context deadline exceeded";
+    if (!all_bound && now_() > wait->deadline) wait->failure = "context deadline exceeded";
     if (all_bound || wait->failure) over.push_back(wait);
   }
   for (const std::shared_ptr<Wait>& wait : over) {
-    cancel(*wait->applicant);
-    done_(wait->applicant, wait->failure);
+    cancel(*wait->pending);
+    if (wait->failure) {
+      wait->failure = fmt::format("running PreBind plugin \"{}\": binding volumes: {}",
+                                  wait->plugin, *wait->failure);
+    }
+    done_(wait->pending, wait->failure);
   }
 }
 

@@ -2,9 +2,9 @@
 
 #include <map>
 
-#include "kube/live/applicant.h"
 #include "kube/live/outbox.h"
-#include "kube/scheduler/engine.h"
+#include "kube/live/pending_pod.h"
+#include "kube/rules/rule.h"
 
 namespace berth::kube {
 
@@ -13,16 +13,16 @@ namespace berth::kube {
 class VolumeBinder {
  public:
   // Called with nothing once the claims are bound, or with why they will not be.
-  using Done = std::function<void(const SharedApplicant&, std::optional<std::string>)>;
+  using Done = std::function<void(const SharedPendingPod&, std::optional<std::string>)>;
 
-  VolumeBinder(Cluster& cluster, Outbox& outbox, Done done)
-      : cluster_(cluster), outbox_(outbox), done_(std::move(done)) {}
+  VolumeBinder(Cluster& cluster, Outbox& outbox, Now now, Done done)
+      : cluster_(cluster), outbox_(outbox), now_(std::move(now)), done_(std::move(done)) {}
 
-  // Call it before the choices are committed to the books.
-  void start(const SharedApplicant& applicant, const std::vector<VolumeChoice>& choices,
-             std::chrono::seconds patience);
+  // Takes over the committed reservations that are of claims and volumes: from here on it is the
+  // API server that says whether they stand. Returns whether there were any.
+  bool start(const SharedPendingPod& pending, std::vector<Reservation>& reservations);
   // Takes out of the books what the API server has not confirmed. Returns whether it had a wait.
-  bool cancel(const Applicant& applicant);
+  bool cancel(const PendingPod& pending);
   // Takes the API server's word of an object, before it enters the books.
   void amend(Object& object, bool gone);
   // Ends the waits that the books show to be over.
@@ -32,11 +32,13 @@ class VolumeBinder {
  private:
   // What is written for one claim: on the volume if there is one, else on the claim.
   struct Mark {
-    VolumeChoice choice;
+    Name claim;
     Symbol claim_uid;
+    // Empty if one is to be provisioned.
+    Symbol volume;
     Symbol node;
 
-    Name target() const { return choice.volume.empty() ? choice.claim : Name{{}, choice.volume}; }
+    Name target() const { return volume.empty() ? claim : Name{{}, volume}; }
   };
   // A mark that is in the books only. Pods that share a claim share it.
   struct Unconfirmed {
@@ -45,18 +47,21 @@ class VolumeBinder {
     int users = 0;
   };
   struct Wait {
-    SharedApplicant applicant;
+    SharedPendingPod pending;
     std::vector<Mark> marks;
     Clock::time_point deadline;
+    std::string_view plugin;
     std::optional<std::string> failure;
   };
 
+  static std::optional<Mark> mark_of(const Reservation& reservation, const Symbol& node);
   void write(const std::shared_ptr<Wait>& wait, const Mark& mark);
   static std::optional<Call> call_for(const Mark& mark, Value object);
   bool is_bound(const Mark& mark, std::optional<std::string>& failure) const;
 
   Cluster& cluster_;
   Outbox& outbox_;
+  Now now_;
   Done done_;
   std::map<PodId, std::shared_ptr<Wait>> waits_;
   std::map<Name, Unconfirmed> unconfirmed_;

@@ -31,7 +31,7 @@ struct NodeAffinity {
 
 // Which pods a term is about.
 struct PodQuery {
-  // Nothing matches no pod.
+  // If unset, it matches no pod.
   std::optional<Selector> labels;
   std::vector<Symbol> namespaces;
   // Further namespaces, by their labels.

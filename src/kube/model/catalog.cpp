@@ -3,8 +3,8 @@
 namespace berth::kube {
 namespace {
 
-Name key_of(const Workload& workload) { return workload_key(workload.kind, workload.name); }
-Name key_of(const auto& object) { return object.name; }
+Name filing_name(const Workload& workload) { return workload_key(workload.kind, workload.name); }
+Name filing_name(const auto& object) { return object.name; }
 
 bool differ(Claim a, const Claim& b) {
   a.selected_node = b.selected_node;
@@ -23,7 +23,25 @@ bool differ(const auto& a, const auto& b) { return a != b; }
 
 }  // namespace
 
+Name key_of(const Object& object) {
+  return std::visit([](const auto& each) { return filing_name(each); }, object);
+}
+
+bool differ_only_in_marks(const Object& a, const Object& b) {
+  return std::visit([&]<typename T>(const T& first) { return !differ(first, std::get<T>(b)); }, a);
+}
+
+bool Catalog::holds(const Object& object) const {
+  return std::visit(
+      [this]<typename T>(const T& wanted) {
+        const T* found = find<T>(filing_name(wanted));
+        return found != nullptr && *found == wanted;
+      },
+      object);
+}
+
 Catalog::Catalog() = default;
+Catalog::Catalog(const Catalog&) = default;
 Catalog::Catalog(Catalog&&) noexcept = default;
 Catalog& Catalog::operator=(Catalog&&) noexcept = default;
 Catalog::~Catalog() = default;
@@ -37,9 +55,8 @@ const Workload* Catalog::find(const Symbol& ns, const Controller& controller) co
 std::optional<Object> Catalog::put(Object object) {
   return std::visit(
       [this]<typename T>(T& fresh) -> std::optional<Object> {
-        Shelf<T>& shelf = std::get<Shelf<T>>(shelves_);
-        const auto [place, added] = shelf.objects.try_emplace(key_of(fresh));
-        if (added || differ(std::as_const(place->second), std::as_const(fresh))) ++shelf.revision;
+        auto& shelf = std::get<std::map<Name, T>>(shelves_);
+        const auto [place, added] = shelf.try_emplace(filing_name(fresh));
         std::swap(place->second, fresh);
         if (added) return std::nullopt;
         return std::move(fresh);
@@ -50,10 +67,9 @@ std::optional<Object> Catalog::put(Object object) {
 std::optional<Object> Catalog::erase(const Object& object) {
   return std::visit(
       [this]<typename T>(const T& gone) -> std::optional<Object> {
-        Shelf<T>& shelf = std::get<Shelf<T>>(shelves_);
-        auto entry = shelf.objects.extract(key_of(gone));
+        auto& shelf = std::get<std::map<Name, T>>(shelves_);
+        auto entry = shelf.extract(filing_name(gone));
         if (!entry) return std::nullopt;
-        ++shelf.revision;
         return std::move(entry.mapped());
       },
       object);

@@ -16,17 +16,24 @@ using Object = std::variant<Namespace, PriorityClass, RuntimeClass, LimitRange, 
                             CsiNode, CsiDriver, StorageCapacity, VolumeAttachment, NodeMetrics,
                             PodMetrics, RejectionEvent>;
 
+// What it is filed under among those of its kind.
+Name key_of(const Object& object);
+// Whether two of one kind and name differ in nothing but the marks by which a scheduler reserves a
+// volume, selects a node for a claim or spends a budget's allowed disruptions.
+bool differ_only_in_marks(const Object& a, const Object& b);
+
 // Those objects, by kind and in order of name.
 class Catalog {
  public:
   Catalog();
+  Catalog(const Catalog&);
   Catalog(Catalog&&) noexcept;
   Catalog& operator=(Catalog&&) noexcept;
   ~Catalog();
 
   template <typename T>
   const std::map<Name, T>& all() const {
-    return std::get<Shelf<T>>(shelves_).objects;
+    return std::get<std::map<Name, T>>(shelves_);
   }
   template <typename T>
   const T* find(const Name& name) const {
@@ -49,25 +56,16 @@ class Catalog {
   // The workload that a controller reference names, if it is here.
   const Workload* find(const Symbol& ns, const Controller& controller) const;
 
-  // Goes up with every change to an object of the kind, but for the marks by which a scheduler
-  // reserves a volume, selects a node for a claim or spends a budget's allowed disruptions.
-  template <typename T>
-  std::uint64_t revision() const {
-    return std::get<Shelf<T>>(shelves_).revision;
-  }
+  // Whether it has this very object.
+  bool holds(const Object& object) const;
 
   // These return the object that had the name, if one did. erase() looks only at kind and name.
   std::optional<Object> put(Object object);
   std::optional<Object> erase(const Object& object);
 
  private:
-  template <typename T>
-  struct Shelf {
-    std::map<Name, T> objects;
-    std::uint64_t revision = 0;
-  };
   template <typename... T>
-  static std::tuple<Shelf<T>...> shelves_for(const std::variant<T...>&);
+  static std::tuple<std::map<Name, T>...> shelves_for(const std::variant<T...>&);
 
   decltype(shelves_for(std::declval<Object>())) shelves_;
 };

@@ -11,7 +11,7 @@
 
 namespace berth::kube {
 
-// Nothing, for an Event that has no bearing.
+// Gives nullopt for an Event that has no bearing.
 using Decoded = std::variant<std::monostate, Pod, Node, Object>;
 
 struct Decoding;

@@ -67,8 +67,7 @@ Decoded decode_node(Value object, Decoding& context) {
     context.saw(condition["lastTransitionTime"]);
     node.conditions.push_back({symbol(condition["type"]), symbol(condition["status"])});
   }
-  if (const Value avoided =
-          object["metadata"]["annotations"]["scheduler.alpha.kubernetes.io/preferAvoidPods"]) {
+  if (const Value avoided = object["metadata"]["annotations"][kAvoidPodsAnnotation]) {
     node.avoided = decode_avoided(avoided.string());
   }
   return node;

@@ -44,7 +44,7 @@ class Memo {
 struct Decoding {
   Name name(Value object, bool namespaced);
   Interned<Labels> labels(Value map);
-  // Nothing for null.
+  // A null value gives nullopt.
   std::optional<Timestamp> time(Value text);
   // Notes a moment that has passed.
   void saw(Value time_text);
@@ -77,14 +77,14 @@ ResourceList rounded(const ResourceList& list);
 inline ResourceList decode_resources(Value map) { return rounded(decode_exact_resources(map)); }
 Labels decode_labels(Value map);
 Selector decode_expressions(Value list);
-// Nothing for null.
+// A null value gives nullopt.
 std::optional<Selector> decode_selector(Value selector);
 std::optional<NodeSelector> decode_node_selector(Value selector);
 Effect decode_effect(Value effect);
 Tolerations decode_tolerations(Value list);
 PodAffinity decode_pod_affinity(Value affinity, const Symbol& ns);
 Interned<Controller> decode_controller(Value metadata);
-// A preemptionPolicy. Nothing for null.
+// A preemptionPolicy. A null value gives nullopt.
 std::optional<bool> decode_may_preempt(Value policy);
 ClaimSpec decode_claim_spec(Value spec);
 std::vector<Mount> decode_mounts(Value volumes);

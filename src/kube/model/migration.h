@@ -16,7 +16,7 @@ inline constexpr std::string_view kPortworxDriver = "pxd.portworx.com";
 // The CSI driver that stands in for an in-tree provisioner. Any other name is its own driver.
 Symbol csi_driver_for(const Symbol& provisioner);
 
-// Nothing unless `type`, a key of one of a pod's volumes, is that of a migrated plugin.
+// nullopt unless `type`, a key of one of a pod's volumes, is that of a migrated plugin.
 std::optional<Mount> migrated_mount(std::string_view type, Value source);
 
 // If a PersistentVolume's `spec` is that of a migrated plugin, sets what follows from that. The

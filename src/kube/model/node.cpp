@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "base/text.h"
+
 namespace berth::kube {
 
 std::string_view to_string(Effect effect) {
@@ -47,6 +49,15 @@ std::string NodeTerm::str() const {
 
 bool matches(const NodeSelector& selector, const Node& node) {
   return std::ranges::any_of(selector, [&](const NodeTerm& term) { return term.matches(node); });
+}
+
+std::string describe(const NodeSelector& selector) {
+  std::vector<std::string> terms;
+  terms.reserve(selector.size());
+  for (const NodeTerm& term : selector) {
+    terms.push_back(term.str().empty() ? "an empty term" : term.str());
+  }
+  return join(terms, " or ");
 }
 
 }  // namespace berth::kube

@@ -32,7 +32,7 @@ inline const Taint kUnschedulableTaint{.key = Symbol("node.kubernetes.io/unsched
 struct Toleration {
   // Empty for any key.
   Symbol key;
-  // Nothing for any value.
+  // If unset, any value will do.
   std::optional<Symbol> value;
   Effect effect = Effect::kAny;
 
@@ -68,6 +68,9 @@ struct NodeCondition {
 };
 
 // Heartbeats leave it equal, so a watch can tell them from changes.
+inline constexpr std::string_view kAvoidPodsAnnotation =
+    "scheduler.alpha.kubernetes.io/preferAvoidPods";
+
 struct Node {
   Symbol name;
   Labels labels;
@@ -100,6 +103,8 @@ struct NodeTerm {
 // Any one of the terms must hold.
 using NodeSelector = std::vector<NodeTerm>;
 
+// "zone=a or zone=b".
+std::string describe(const NodeSelector& selector);
 bool matches(const NodeSelector& selector, const Node& node);
 
 }  // namespace berth::kube

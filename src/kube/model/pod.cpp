@@ -33,6 +33,18 @@ Name Pod::claim_of(const Mount& mount) const {
           mount.kind == Mount::Kind::kClaim ? mount.name : Symbol(name + "-" + mount.name.str())};
 }
 
+Symbol daemon_node(const Pod& pod) {
+  if (pod.controller->kind != "DaemonSet") return {};
+  const std::optional<NodeSelector>& required = pod.spec->node_affinity->required;
+  if (!pod.node.empty() || !required) return pod.node;
+  for (const NodeTerm& term : *required) {
+    for (const Requirement& name : term.names.requirements) {
+      if (name.op == Operator::kIn) return name.values.front();
+    }
+  }
+  return {};
+}
+
 void merge_label_keys(Pod& pod, bool is_stored) {
   if (pod.spec->pod_affinity.empty() && pod.spec->spread.empty()) return;
   const Interned<PodAffinity> affinity =

@@ -184,6 +184,9 @@ struct Pod {
   bool operator==(const Pod&) const = default;
 };
 
+// The node that a DaemonSet's pod is on, or is meant for. Empty for any other pod.
+Symbol daemon_node(const Pod& pod);
+
 // Merges matchLabelKeys and mismatchLabelKeys into the pod's selectors. The API server has done so
 // for the affinity terms of a pod that it has stored, once, with the labels that the pod had then.
 // Those of spread constraints kube-scheduler merges again.

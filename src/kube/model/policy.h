@@ -70,7 +70,7 @@ struct ResourceQuota {
 
 struct DisruptionBudget {
   Name name;
-  // Nothing matches no pod.
+  // If unset, it matches no pod.
   std::optional<Selector> selector;
   std::optional<Share> min_available;
   std::optional<Share> max_unavailable;

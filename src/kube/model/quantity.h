@@ -20,7 +20,7 @@ class Quantity {
   Quantity() = default;
   static Quantity from_units(std::int64_t units, Notation notation = Notation::kDecimal);
   static Quantity from_millis(std::int64_t millis);
-  // Nothing if the text is no quantity. Finer than 1n is rounded up. With a binary suffix it stops
+  // nullopt if the text is no quantity. Finer than 1n is rounded up. With a binary suffix it stops
   // at 2^63 - 1, as in Kubernetes, and otherwise at 10^28, as sums do.
   static std::optional<Quantity> parse(std::string_view text);
 

@@ -19,7 +19,7 @@ enum AccessMode : std::uint8_t {
 
 // What a claim asks for.
 struct ClaimSpec {
-  // Nothing asks for the default class; an empty name for no class.
+  // If unset, it asks for the default class. An empty name asks for no class.
   std::optional<Symbol> storage_class;
   Symbol attributes_class;
   Quantity size;
@@ -134,7 +134,7 @@ struct CsiDriver {
 struct StorageCapacity {
   Name name;
   Symbol storage_class;
-  // Nothing for no node.
+  // If unset, no node can use it.
   std::optional<Selector> nodes;
   // The largest volume that can be made there, if that is known.
   std::optional<Quantity> largest;

@@ -3,8 +3,6 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "kube/admission/ownership.h"
-#include "kube/analysis/constraints.h"
 #include "kube/report/reports.h"
 
 namespace berth::kube {
@@ -12,14 +10,15 @@ namespace {
 
 class ExplainReport {
  public:
-  ExplainReport(Situation& situation, const Explanation& explanation)
-      : view_(situation.engine().view()),
-        cluster_(situation.cluster()),
+  ExplainReport(Scenario& scenario, const Explanation& explanation)
+      : view_(scenario.engine().view()),
+        cluster_(scenario.cluster()),
         it_(explanation),
         pod_(cluster_.pod(explanation.pod)),
         decision_(explanation.examination.decision),
         verdicts_(explanation.examination.verdicts),
-        scores_(explanation.examination.scores) {}
+        scores_(explanation.examination.scores),
+        ranking_(explanation.examination.ranking) {}
 
   void write(Writer& writer) const {
     writer.field("pod", pod_.full_name()).field("status", to_string(status()));
@@ -39,8 +38,8 @@ class ExplainReport {
       writer.null();
     } else {
       writer.object([&] {
-        write_node(writer, "node", cluster_, decision_.host);
-        write_pods(writer, "victims", cluster_, decision_.victims);
+        write_node(writer, "node", cluster_, decision_.host());
+        write_pods(writer, "victims", cluster_, decision_.victims());
       });
     }
     writer.array("fixes", it_.fixes, [&](const Fix& fix) {
@@ -52,8 +51,9 @@ class ExplainReport {
     if (!it_.standing) return void(writer.null());
     writer.object([&] {
       write_node(writer.field("rank", it_.standing->rank), "rival", cluster_, it_.standing->rival);
-      const std::optional<Plugin> plugin = it_.standing->decisive;
-      writer.field("decisivePlugin", plugin ? std::optional(to_string(*plugin)) : std::nullopt);
+      const Plugin* plugin = it_.standing->decisive;
+      writer.field("decisivePlugin",
+                   plugin != nullptr ? std::optional(plugin->name()) : std::nullopt);
     });
   }
 
@@ -85,7 +85,7 @@ class ExplainReport {
   Table every_node() const {
     Table table{{"NODE", "FEASIBLE"}};
     for (const auto& column : scores_.columns) {
-      table.headings.push_back(">" + std::string(to_string(column.plugin)));
+      table.headings.push_back(">" + std::string(column.plugin->name()));
     }
     table.headings.insert(table.headings.end(), {">TOTAL", "REJECTIONS"});
     for (const HostId host : nodes()) {
@@ -109,21 +109,20 @@ class ExplainReport {
   };
 
   const std::string& name(HostId host) const { return cluster_.node(host).name.str(); }
-  bool preempts() const { return !it_.stopped && !it_.current && !decision_.victims.empty(); }
+  bool preempts() const { return !it_.stopped && !it_.current && !decision_.victims().empty(); }
 
   std::string account() const { return it_.node() ? standing() : it_.message(); }
 
   Status status() const {
     if (it_.stopped) return it_.stopped->status;
-    return it_.current  ? Status::kScheduled
-           : preempts() ? Status::kUnschedulable
-                        : decision_.status;
+    if (it_.current) return Status::kScheduled;
+    return preempts() ? Status::kUnschedulable : decision_.status();
   }
 
   // A daemon's own node leads, then those that fit, the best first.
   std::vector<HostId> nodes() const {
     if (it_.examination.profile == nullptr) return {};
-    std::vector<HostId> hosts = it_.ranking;
+    std::vector<HostId> hosts = ranking_;
     for (const HostId host : cluster_.nodes_by_name()) {
       if (!verdicts_.feasible.contains(host)) hosts.push_back(host);
     }
@@ -138,19 +137,19 @@ class ExplainReport {
     writer.field("name", name(host)).field("feasible", fits).key("rejections").begin_array();
     if (verdicts_.refusal) {
       writer.object([&] {
-        writer.field("plugin", to_string(verdicts_.refusal->plugin))
+        writer.field("plugin", verdicts_.refusal->plugin->name())
             .field("reason", verdicts_.refusal->text);
       });
     }
     for (const Reason& reason : fits ? std::vector<Reason>() : verdicts_.reasons_for(host)) {
       writer.object([&] {
-        writer.field("plugin", to_string(reason.plugin())).field("reason", reason.text());
-        writer.field("detail", describe_obstacle(reason, pod_, host, view_));
+        writer.field("plugin", reason.plugin->name()).field("reason", reason.text());
+        writer.field("detail", obstacle(reason, host));
       });
     }
     writer.end_array().key("scores").object([&] {
       for (const auto& [plugin, scores] : scores_.columns) {
-        if (fits) writer.field(to_string(plugin), scores[index(host)]);
+        if (fits) writer.field(plugin->name(), scores[index(host)]);
       }
     });
     writer.field("total", fits ? scores_.totals[index(host)] : 0);
@@ -165,7 +164,7 @@ class ExplainReport {
     if (it_.node()) return fmt::format("{} goes to {}.", pod, name(*it_.node()));
     if (preempts()) {
       return fmt::format("{} fits no node now, and gets {} by preempting {}.", pod,
-                         name(*decision_.host), list_pods(cluster_, decision_.victims, 5));
+                         name(*decision_.host()), list_pods(cluster_, decision_.victims(), 5));
     }
     switch (status()) {
       case Status::kRefused: return pod + " is refused by the API server.";
@@ -186,28 +185,33 @@ class ExplainReport {
 
   std::string standing() const {
     const std::string today = it_.current ? "Placed afresh today, it" : "It";
-    if (it_.examination.profile == nullptr) return decision_.message.str();
+    if (it_.examination.profile == nullptr) return decision_.message();
     if (!it_.standing) {
       return fmt::format("{} would not fit there: {}.", today, obstacles(*it_.node()));
     }
     const auto& [rank, rival, decisive] = *it_.standing;
     if (!rival) return today + " fits no other node.";
     const Score lead = scores_.totals[index(*it_.node())] - scores_.totals[index(*rival)];
-    const std::string ranks = fmt::format(
-        "{} fits {} of {} nodes, and {} ranks {}", today, it_.ranking.size(), cluster_.node_count(),
-        name(*it_.node()), rank == 1 ? "first" : fmt::format("number {}", rank));
+    const std::string ranks = fmt::format("{} fits {} of {} nodes, and {} ranks {}", today,
+                                          ranking_.size(), cluster_.node_count(), name(*it_.node()),
+                                          rank == 1 ? "first" : fmt::format("number {}", rank));
     if (lead == 0) return fmt::format("{}, level with {}.", ranks, name(*rival));
     return fmt::format("{}, {} {} {}. {} makes the difference.", ranks,
                        counted(std::abs(lead), "point"), lead > 0 ? "ahead of" : "behind",
-                       name(*rival), to_string(*decisive));
+                       name(*rival), decisive->name());
+  }
+
+  std::string obstacle(const Reason& reason, HostId host) const {
+    const std::string detail = detail_of({reason, pod_, host, view_});
+    return detail.empty() ? reason.text() : fmt::format("{}: {}", reason.text(), detail);
   }
 
   std::string obstacles(HostId host) const {
     std::vector<std::string> texts;
     if (verdicts_.refusal) texts.push_back(verdicts_.refusal->text);
     for (const Reason& reason : verdicts_.reasons_for(host)) {
-      if (reason.cause != Cause::kNotListedByName) {
-        texts.push_back(describe_obstacle(reason, pod_, host, view_));
+      if (!reason.is_from_prefilter) {
+        texts.push_back(obstacle(reason, host));
       }
     }
     return join(texts, "; ");
@@ -215,21 +219,13 @@ class ExplainReport {
 
   void show_scores(Page& page, bool wide) const {
     constexpr std::size_t kMostNodes = 10;
-    // Short enough for all to fit a page.
-    static const std::map<Plugin, std::string> headings{
-        {Plugin::kTaintToleration, ">TAINTS"},
-        {Plugin::kNodeAffinity, ">NODE-AFF"},
-        {Plugin::kNodeResourcesFit, ">FIT"},
-        {Plugin::kPodTopologySpread, ">SPREAD"},
-        {Plugin::kInterPodAffinity, ">POD-AFF"},
-        {Plugin::kNodeResourcesBalancedAllocation, ">BALANCE"},
-        {Plugin::kImageLocality, ">IMAGES"},
-        {Plugin::kNodePreferAvoidPods, ">AVOID"}};
-    if (it_.ranking.empty()) return;
+    if (ranking_.empty()) return;
     Table table{{"NODE", ">TOTAL"}};
-    for (const auto& column : scores_.columns) table.headings.push_back(headings.at(column.plugin));
-    for (std::size_t i = 0; i < it_.ranking.size(); ++i) {
-      const HostId host = it_.ranking[i];
+    for (const auto& column : scores_.columns) {
+      table.headings.push_back(">" + std::string(column.plugin->info->heading));
+    }
+    for (std::size_t i = 0; i < ranking_.size(); ++i) {
+      const HostId host = ranking_[i];
       if (!wide && i >= kMostNodes && host != it_.node()) continue;
       std::vector<Cell> row{{name(host), host == it_.node() ? Tone::kGood : Tone::kPlain},
                             std::to_string(scores_.totals[index(host)])};
@@ -240,7 +236,7 @@ class ExplainReport {
     }
     page.heading("Weighted scores of the nodes that fit");
     page.table(table);
-    if (const std::size_t more = it_.ranking.size() - table.rows.size(); more != 0) {
+    if (const std::size_t more = ranking_.size() - table.rows.size(); more != 0) {
       page.paragraph(fmt::format("and {} more; -o wide shows all", more), Tone::kFaint);
     }
   }
@@ -255,7 +251,7 @@ class ExplainReport {
   std::string shortfalls(const std::vector<HostId>& hosts) const {
     std::vector<std::string> parts;
     for (const Reason& reason : verdicts_.reasons_for(hosts.front())) {
-      if (reason.cause != Cause::kInsufficient || reason.resource == kPods) continue;
+      if (!reason.lacks_resource()) continue;
       Amount most = 0;
       for (const HostId host : hosts) most = std::max(most, room_on(host, reason.resource));
       parts.push_back(fmt::format("{}{} {} free{}", hosts.size() == 1 ? "" : "at most ",
@@ -313,19 +309,20 @@ class ExplainReport {
     }
   }
 
-  const View& view_;
+  View& view_;
   const Cluster& cluster_;
   const Explanation& it_;
   const Pod& pod_;
   const Decision& decision_;
   const Verdicts& verdicts_;
   const ScoreTable& scores_;
+  const std::vector<HostId>& ranking_;
 };
 
 }  // namespace
 
-Report explain_report(Situation& situation, const Explanation& explanation) {
-  const ExplainReport report(situation, explanation);
+Report explain_report(Scenario& scenario, const Explanation& explanation) {
+  const ExplainReport report(scenario, explanation);
   return {.write = [report](Writer& writer) { writer.object([&] { report.write(writer); }); },
           .show = [report](Page& page, bool wide) { report.show(page, wide); },
           .tabulate = [report] { return report.every_node(); }};

@@ -11,7 +11,7 @@ namespace {
 
 struct Resident {
   const Pod* pod;
-  // From 1. Nothing for a critical pod, which the kubelet never evicts.
+  // From 1. nullopt for a critical pod, which the kubelet never evicts.
   std::optional<std::size_t> eviction_rank;
 };
 
@@ -56,7 +56,7 @@ void write_resident(Writer& writer, const Cluster& cluster, const Resident& resi
   write_amounts(writer, "requests", pod.footprint().requests);
   write_amounts(writer, "limits", pod.footprint().limits);
   const Amounts* usage = usage_of(cluster, pod);
-  usage != nullptr ? write_amounts(writer, "usage", *usage) : void(writer.key("usage").null());
+  write_usage(writer, usage);
   writer.key("requestsSetBy").object([&] {
     for (const auto& [resource, amount] : pod.footprint().requests) {
       writer.field(resource.str(), request_source(*pod.spec, resource));

@@ -131,7 +131,7 @@ void write_books(Writer& writer, const NamedBooks& row) {
   write_amounts(writer, "limits", books.limits);
   write_amounts(writer, "terminating", books.terminating);
   write_amounts(writer, "scoringRequested", books.scoring);
-  books.usage ? write_amounts(writer, "usage", *books.usage) : void(writer.key("usage").null());
+  write_usage(writer, books.usage ? &*books.usage : nullptr);
   write_amounts(writer, "free", books.free);
 }
 
@@ -189,8 +189,11 @@ Report nodes_report(std::span<const NamedBooks> rows, const NodeBooks& total,
               writer.array(grouping.empty() ? "nodes" : "groups", rows, [&](const NamedBooks& row) {
                 writer.object([&] {
                   write_books(writer, row);
-                  grouping.empty() ? write_amounts(writer, "largestPod", largest_pod(row.books))
-                                   : void(writer.field("nodes", row.books.nodes));
+                  if (grouping.empty()) {
+                    write_amounts(writer, "largestPod", largest_pod(row.books));
+                  } else {
+                    writer.field("nodes", row.books.nodes);
+                  }
                 });
               });
             });

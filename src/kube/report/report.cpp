@@ -10,6 +10,11 @@ void write_amounts(Writer& writer, std::string_view key, const Amounts& amounts)
   });
 }
 
+void write_usage(Writer& writer, const Amounts* usage) {
+  if (usage != nullptr) return write_amounts(writer, "usage", *usage);
+  writer.key("usage").null();
+}
+
 void write_pods(Writer& writer, std::string_view key, const Cluster& cluster,
                 std::span<const PodId> pods) {
   writer.array(key, pods, [&](PodId id) { writer.value(cluster.pod(id).full_name()); });
@@ -17,7 +22,7 @@ void write_pods(Writer& writer, std::string_view key, const Cluster& cluster,
 
 void write_node(Writer& writer, std::string_view key, const Cluster& cluster,
                 std::optional<HostId> host) {
-  host ? writer.field(key, cluster.node(*host).name.str()) : writer.key(key).null();
+  writer.field_or_null(key, host ? std::string_view(cluster.node(*host).name.str()) : "");
 }
 
 std::string percent(Amount part, Amount whole) {

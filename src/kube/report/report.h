@@ -21,6 +21,8 @@ struct Report {
 
 // As a map from a resource's name to an integer.
 void write_amounts(Writer& writer, std::string_view key, const Amounts& amounts);
+// The field `usage`, which is null without metrics.
+void write_usage(Writer& writer, const Amounts* usage);
 // As a list of namespace/name.
 void write_pods(Writer& writer, std::string_view key, const Cluster& cluster,
                 std::span<const PodId> pods);

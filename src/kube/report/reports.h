@@ -8,7 +8,7 @@
 namespace berth::kube {
 
 Report schedule_report(const Cluster& cluster, std::span<const Outcome> outcomes);
-Report explain_report(Situation& situation, const Explanation& explanation);
+Report explain_report(Scenario& scenario, const Explanation& explanation);
 Report quotas_report(const Cluster& cluster, std::vector<const QuotaAccount*> accounts);
 Report audit_report(std::span<const Finding> findings);
 

@@ -16,8 +16,9 @@ struct Rejection {
 
 // Why no node can take the pod, whatever the node.
 struct Refusal {
-  Plugin plugin;
+  const Plugin* plugin;
   std::string text;
+  Changes retry_on;
 };
 
 // The nodes that are still in the running. Rules take nodes out, each time with a reason.
@@ -29,6 +30,14 @@ class Candidates {
   Candidates(HostSet& hosts, const HostSet& judged, std::vector<Rejection>& record)
       : hosts_(hosts), judged_(&judged), record_(&record) {}
 
+  // Whose reasons follow.
+  void hand_to(const Plugin& plugin, bool is_prefilter) {
+    plugin_ = &plugin;
+    is_prefilter_ = is_prefilter;
+  }
+  // Whether this is the thorough way, in which a rule should take no shortcut.
+  bool is_thorough() const { return record_ != nullptr; }
+
   // `remove` takes the unfit hosts out of the set that it is given.
   template <typename Remove>
   void narrow(const Reason& reason, Remove remove) {
@@ -36,7 +45,10 @@ class Candidates {
     HostSet passed = *judged_;
     remove(passed);
     hosts_ &= passed;
-    if (passed != *judged_) record_->push_back({reason, *judged_ - passed});
+    if (passed == *judged_) return;
+    Reason& noted = record_->emplace_back(Rejection{reason, *judged_ - passed}).reason;
+    noted.plugin = plugin_;
+    noted.is_from_prefilter = is_prefilter_;
   }
   void keep(const HostSet& fit, const Reason& reason) {
     narrow(reason, [&](HostSet& hosts) { hosts &= fit; });
@@ -54,9 +66,9 @@ class Candidates {
     });
   }
   // The first refusal stands.
-  void refuse(Plugin plugin, std::string text) {
+  void refuse(std::string text, Changes retry_on) {
     hosts_.clear();
-    if (!refusal_) refusal_ = {plugin, std::move(text)};
+    if (!refusal_) refusal_ = {plugin_, std::move(text), retry_on};
   }
 
   // The hosts that the next check will look at.
@@ -68,6 +80,8 @@ class Candidates {
   const HostSet* judged_ = nullptr;
   std::vector<Rejection>* record_ = nullptr;
   std::optional<Refusal> refusal_;
+  const Plugin* plugin_ = nullptr;
+  bool is_prefilter_ = false;
 };
 
 }  // namespace berth::kube

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "kube/rules/rules.h"
+#include "kube/rules/rule.h"
 
 namespace berth::kube {
 namespace {
@@ -10,6 +10,8 @@ namespace {
 // its pods do not all land on those few.
 class ImageLocality final : public Rule {
  public:
+  Traits traits(const Pod&) const override { return {}; }
+
   bool score(const Pod& pod, View& view, const HostSet&, Tally& tally) const override {
     if (!view.nodes().any_images()) return true;
     const auto nodes = static_cast<double>(view.cluster().node_count());
@@ -34,6 +36,7 @@ class ImageLocality final : public Rule {
 
 }  // namespace
 
-std::unique_ptr<Rule> image_locality() { return std::make_unique<ImageLocality>(); }
+extern const RuleInfo kImageLocality("ImageLocality", "IMAGES", kScore, 1, Depends::kOnObjects,
+                                     make_rule<ImageLocality>);
 
 }  // namespace berth::kube

@@ -1,7 +1,10 @@
+#include <absl/container/flat_hash_set.h>
+#include <fmt/core.h>
+
 #include <algorithm>
 
-#include "base/intern.h"
-#include "kube/rules/rules.h"
+#include "kube/rules/cure.h"
+#include "kube/rules/rule.h"
 
 namespace berth::kube {
 namespace {
@@ -16,25 +19,104 @@ Interned<PodQuery> own_query(const AffinityTerm& term) {
   return edited(term.query, [](PodQuery& query) { query.namespace_selector = Selector(); });
 }
 
+const AffinityTerm& term_of(const Obstacle& obstacle) {
+  return (*obstacle.pod.spec->pod_affinity)[obstacle.reason.which];
+}
+
+// "anti-affinity to app=web per kubernetes.io/hostname".
+std::string name_term(const Obstacle& obstacle) {
+  const AffinityTerm& term = term_of(obstacle);
+  const std::optional<Selector>& labels = term.query->labels;
+  std::string whom = "no pod";
+  if (labels) whom = labels->empty() ? "any pod" : labels->str();
+  return fmt::format("{} to {} per {}", term.kind == kForbidden ? "anti-affinity" : "affinity",
+                     whom, term.topology_key.str());
+}
+
+bool make_preferred(const Obstacle& obstacle, Cure& cure) {
+  constexpr std::int32_t kFullWeight = 100;
+  const AffinityTerm& term = term_of(obstacle);
+  cure.add(fmt::format("make the {} preferred instead of required", name_term(obstacle)),
+           distance::kSerious);
+  cure.edit(&PodSpec::pod_affinity, [&](PodAffinity& terms) {
+    for (AffinityTerm& each : terms) {
+      if (each != term) continue;
+      each.weight = term.kind == kForbidden ? -kFullWeight : kFullWeight;
+      each.kind = kPreferred;
+    }
+  });
+  return true;
+}
+
+constexpr Cause kNoCompany({"node(s) didn't match pod affinity rules", name_term},
+                           Cause::Eviction::kIsUseless,
+                           kRoomFreed | kPodArrived | kSelectionChanged, make_preferred);
+constexpr Cause kAvoidsOthers({"node(s) didn't match pod anti-affinity rules", name_term},
+                              Cause::Eviction::kMayHelp, kRoomFreed | kSelectionChanged,
+                              make_preferred);
+constexpr Cause kAvoidedByOthers({"node(s) didn't satisfy existing pods anti-affinity rules"},
+                                 Cause::Eviction::kMayHelp, kRoomFreed | kSelectionChanged,
+                                 no_cure);
+
 // Puts a pod near, or away from, the pods that its terms are about and those whose terms are about
 // it.
 class InterPodAffinity final : public Rule {
  public:
-  explicit InterPodAffinity(PodAffinitySettings settings) : settings_(settings) {}
+  explicit InterPodAffinity(Value args) {
+    expect_arguments(args, {"hardPodAffinityWeight", "ignorePreferredTermsOfExistingPods"});
+    hard_weight_ =
+        static_cast<std::int32_t>(decode_between(args["hardPodAffinityWeight"], 0, 100, 1));
+    ignores_others_preferences_ = args["ignorePreferredTermsOfExistingPods"].boolean();
+  }
+
+  Traits traits(const Pod& pod) const override {
+    const auto has = [&](AffinityTerm::Kind kind) {
+      return std::ranges::count(*pod.spec->pod_affinity, kind, &AffinityTerm::kind) != 0;
+    };
+    return {.reaches_other_nodes = has(kRequired) || has(kForbidden),
+            .needs_company = has(kRequired)};
+  }
+
+  // Thousands of terms that are each about all the pods of a large cluster take minutes to count,
+  // and no other pod would be placed meanwhile.
+  std::optional<std::string> unsupported(const Pod& pod, View& view) const override {
+    constexpr std::size_t kFewTerms = 64;
+    constexpr std::size_t kMostSteps = 100'000'000;
+    const PodAffinity& terms = *pod.spec->pod_affinity;
+    if (terms.size() <= kFewTerms) return std::nullopt;
+    std::size_t steps = 0;
+    absl::flat_hash_set<std::pair<const PodQuery*, const Topology*>> counts;
+    for (const AffinityTerm& term : terms) {
+      const bool is_new =
+          counts.emplace(&*term.query, &view.nodes().topology(term.topology_key)).second;
+      if (is_new) steps += view.pods().steps_to_count(*term.query);
+    }
+    if (steps <= kMostSteps) return std::nullopt;
+    return fmt::format("spec.affinity: berth cannot evaluate {} terms that are about so many pods",
+                       terms.size());
+  }
 
   void filter(const Pod& pod, View& view, Candidates& candidates) const override {
     require_company(pod, view, candidates);
     const PodAffinity& terms = *pod.spec->pod_affinity;
     for (std::size_t which = 0; which < terms.size(); ++which) {
       if (terms[which].kind != kForbidden) continue;
-      candidates.narrow({.cause = Cause::kPodAntiAffinity, .which = which},
+      candidates.narrow({&kAvoidsOthers, which},
                         [&](HostSet& hosts) { count(terms[which], view).remove_above(0, hosts); });
     }
-    candidates.narrow({Cause::kOthersAntiAffinity}, [&](HostSet& hosts) {
+    candidates.narrow({&kAvoidedByOthers}, [&](HostSet& hosts) {
       view.pods().for_each_term_about(pod, [&](const PodIndex::Carriers& carriers) {
         if (carriers.kind == kForbidden) carriers.counts.remove_above(0, hosts);
       });
     });
+  }
+
+  // A whole zone may be closed by pods that are on a few of its nodes. Only there can evictions
+  // open it.
+  void keep_curable(const Reason& reason, const Pod& pod, View& view,
+                    HostSet& hosts) const override {
+    if (reason.cause != &kAvoidsOthers) return;
+    view.pods().keep_hosting(own_query((*pod.spec->pod_affinity)[reason.which]), hosts);
   }
 
   bool score(const Pod& pod, View& view, const HostSet&, Tally& tally) const override {
@@ -44,11 +126,10 @@ class InterPodAffinity final : public Rule {
       has_preferences = true;
       tally.add(count(term, view), term.weight);
     }
-    if (settings_.ignores_others_preferences && !has_preferences) return false;
+    if (ignores_others_preferences_ && !has_preferences) return false;
     view.pods().for_each_term_about(pod, [&](const PodIndex::Carriers& carriers) {
       if (carriers.kind == kForbidden) return;
-      tally.add(carriers.counts,
-                carriers.kind == kRequired ? settings_.hard_weight : carriers.weight);
+      tally.add(carriers.counts, carriers.kind == kRequired ? hard_weight_ : carriers.weight);
     });
     return true;
   }
@@ -89,17 +170,18 @@ class InterPodAffinity final : public Rule {
       const GroupCounts& counts = counts_for(terms[which]);
       HostSet& near = is_first ? view.sets().copy(counts.groups().grouped()) : view.sets().empty();
       counts.add_above(0, near);
-      candidates.keep(near, {.cause = Cause::kPodAffinity, .which = which});
+      candidates.keep(near, {&kNoCompany, which});
     }
   }
 
-  PodAffinitySettings settings_;
+  std::int32_t hard_weight_ = 0;
+  bool ignores_others_preferences_ = false;
 };
 
 }  // namespace
 
-std::unique_ptr<Rule> inter_pod_affinity(PodAffinitySettings settings) {
-  return std::make_unique<InterPodAffinity>(settings);
-}
+extern const RuleInfo kInterPodAffinity("InterPodAffinity", "POD-AFF",
+                                        kPreFilter | kFilter | kPreScore | kScore, 2,
+                                        Depends::kOnPods, make_rule<InterPodAffinity>);
 
 }  // namespace berth::kube

@@ -1,16 +1,35 @@
-#include "kube/rules/rules.h"
+#include "kube/rules/cure.h"
+#include "kube/rules/rule.h"
 
 namespace berth::kube {
 namespace {
 
+const HostPort& port_of(const Obstacle& obstacle) {
+  return (*obstacle.pod.spec->host_ports)[obstacle.reason.which];
+}
+
+std::string name_port(const Obstacle& obstacle) { return "host port " + port_of(obstacle).str(); }
+
+bool give_up_port(const Obstacle& obstacle, Cure& cure) {
+  cure.add("give up " + name_port(obstacle), distance::kSerious);
+  cure.edit(&PodSpec::host_ports,
+            [&](std::vector<HostPort>& ports) { std::erase(ports, port_of(obstacle)); });
+  return true;
+}
+
+constexpr Cause kHostPort({"node(s) didn't have free ports for the requested pod ports", name_port},
+                          Cause::Eviction::kMayHelp, kRoomFreed, give_up_port);
+
 // Keeps a pod off nodes where one of its host ports is taken.
 class NodePorts final : public Rule {
  public:
+  Traits traits(const Pod&) const override { return {}; }
+
   void filter(const Pod& pod, View& view, Candidates& candidates) const override {
     const std::vector<HostPort>& ports = *pod.spec->host_ports;
     for (std::size_t which = 0; which < ports.size(); ++which) {
       const HostPort& port = ports[which];
-      candidates.narrow({.cause = Cause::kHostPort, .which = which}, [&](HostSet& hosts) {
+      candidates.narrow({&kHostPort, which}, [&](HostSet& hosts) {
         const auto avoid = [&](Token::Kind kind, const Symbol& ip) {
           view.pods().remove_holders({kind, ip, port.protocol, port.number}, hosts);
         };
@@ -24,6 +43,7 @@ class NodePorts final : public Rule {
 
 }  // namespace
 
-std::unique_ptr<Rule> node_ports() { return std::make_unique<NodePorts>(); }
+extern const RuleInfo kNodePorts("NodePorts", "", kPreFilter | kFilter, 1, Depends::kOnPods,
+                                 make_rule<NodePorts>);
 
 }  // namespace berth::kube

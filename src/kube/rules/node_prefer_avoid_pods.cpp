@@ -1,14 +1,18 @@
 #include <algorithm>
 
-#include "kube/rules/rules.h"
+#include "kube/rules/rule.h"
 
 namespace berth::kube {
 namespace {
 
 // Steers the pods of a ReplicationController or ReplicaSet away from the nodes whose
-// preferAvoidPods annotation names it.
+// preferAvoidPods annotation names it. kube-scheduler no longer has it.
 class NodePreferAvoidPods final : public Rule {
  public:
+  Traits traits(const Pod&) const override { return {}; }
+
+  bool reads_annotation(std::string_view key) const override { return key == kAvoidPodsAnnotation; }
+
   bool score(const Pod& pod, View& view, const HostSet&, Tally& tally) const override {
     const Controller& own = *pod.controller;
     if (own.kind != "ReplicationController" && own.kind != "ReplicaSet") return true;
@@ -32,6 +36,7 @@ class NodePreferAvoidPods final : public Rule {
 
 }  // namespace
 
-std::unique_ptr<Rule> node_prefer_avoid_pods() { return std::make_unique<NodePreferAvoidPods>(); }
+extern const RuleInfo kNodePreferAvoidPods("NodePreferAvoidPods", "AVOID", kScore, std::nullopt,
+                                           Depends::kOnObjects, make_rule<NodePreferAvoidPods>);
 
 }  // namespace berth::kube

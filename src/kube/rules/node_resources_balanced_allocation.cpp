@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "kube/rules/rules.h"
+#include "kube/rules/rule.h"
 #include "kube/rules/scored_demands.h"
 
 namespace berth::kube {
@@ -9,8 +9,12 @@ namespace {
 // Prefers the node on which the pod leaves its resources most evenly used.
 class NodeResourcesBalancedAllocation final : public Rule {
  public:
-  explicit NodeResourcesBalancedAllocation(std::vector<WeightedResource> resources)
-      : resources_(std::move(resources)) {}
+  explicit NodeResourcesBalancedAllocation(Value args) {
+    expect_arguments(args, {"resources"});
+    resources_ = decode_weighted(args["resources"], 1);
+  }
+
+  Traits traits(const Pod&) const override { return {}; }
 
   bool scores_from_ledger() const override { return true; }
 
@@ -30,8 +34,8 @@ class NodeResourcesBalancedAllocation final : public Rule {
 
 }  // namespace
 
-std::unique_ptr<Rule> node_resources_balanced_allocation(std::vector<WeightedResource> resources) {
-  return std::make_unique<NodeResourcesBalancedAllocation>(std::move(resources));
-}
+extern const RuleInfo kNodeResourcesBalancedAllocation("NodeResourcesBalancedAllocation", "BALANCE",
+                                                       kPreScore | kScore, 1, Depends::kOnObjects,
+                                                       make_rule<NodeResourcesBalancedAllocation>);
 
 }  // namespace berth::kube

@@ -1,59 +1,152 @@
+#include <fmt/core.h>
+
 #include <algorithm>
 
-#include "kube/rules/rules.h"
+#include "kube/model/decode.h"
+#include "kube/rules/cure.h"
 #include "kube/rules/scored_demands.h"
 
 namespace berth::kube {
 namespace {
 
-// A node must have room for each resource that the pod asks for, and is scored by how full it gets.
-class NodeResourcesFit final : public Rule {
- public:
-  explicit NodeResourcesFit(FitSettings settings) : settings_(std::move(settings)) {}
+// Brings the pod's total down to `most` by taking from every container in proportion.
+void cut_request(PodSpec& spec, const ResourceName& resource, Amount most) {
+  const auto quantity = [&](Amount amount) {
+    return resource == kCpu ? Quantity::from_millis(amount) : Quantity::from_units(amount);
+  };
+  const auto total = [&] { return to_amount(resource, container_requests(spec)[resource]); };
+  if (spec.pod_level->requests.has(resource)) {
+    spec.pod_level =
+        edited(spec.pod_level, [&](Resources& own) { own.requests.at(resource) = quantity(most); });
+  }
+  const Amount before = total();
+  if (before <= most) return;
+  for (Container& container : spec.containers) {
+    if (!container.resources.requests.has(resource)) continue;
+    Quantity& request = container.resources.requests.at(resource);
+    request = quantity(static_cast<Amount>(Sum{to_amount(resource, request)} * most / before));
+  }
+  // What rounding has left over goes to whichever container can use it.
+  for (Container& container : spec.containers) {
+    if (!container.resources.requests.has(resource) || total() >= most) continue;
+    container.resources.requests.at(resource) += quantity(most - total());
+  }
+}
 
-  void filter(const Pod& pod, View& view, Candidates& candidates) const override {
-    const auto need = [&](const ResourceName& resource, Amount amount) {
-      candidates.narrow({Cause::kInsufficient, resource, amount},
-                        [&](HostSet& hosts) { view.keep_fitting(resource, amount, hosts); });
-    };
-    need(kPods, 1);
-    for (const auto& [resource, amount] : pod.footprint().requests) {
-      if (settings_.checks(resource)) need(resource, amount);
+bool shrink(const Obstacle& obstacle, Cure& cure) {
+  const auto& [reason, pod, host, view] = obstacle;
+  const Cluster& cluster = view.cluster();
+  const ResourceName& resource = reason.resource;
+  Sum free = cluster.ledger().free(resource, host);
+  for (const PodId id : cluster.nominees_on(host)) {
+    const Pod& rival = cluster.pod(id);
+    if (rival.priority >= cure.pod.priority && rival.name != cure.pod.name) {
+      free -= rival.footprint().requests[resource];
     }
   }
+  const Amount room = std::max<Amount>(saturated(free), 0);
+  const Amount own_room = room - to_amount(resource, (*cure.pod.spec->overhead)[resource]);
+  // Asking for no cpu or memory at all would fit anywhere, and mean nothing.
+  if (own_room < (resource.is_built_in() ? 1 : 0)) return false;
+  cure.pod.spec =
+      respec(cure.pod.spec, [&](PodSpec& spec) { cut_request(spec, resource, own_room); });
+  cure.add(fmt::format("request {} {} instead of {}", resource.str(),
+                       spell_amount(resource, cure.pod.footprint().requests[resource]),
+                       spell_amount(resource, reason.amount)),
+           1 - static_cast<double>(room) / static_cast<double>(reason.amount));
+  return true;
+}
+
+constexpr Cause kTooManyPods({"Too many pods"}, Cause::Eviction::kMayHelp, kRoomFreed, no_cure);
+constexpr Cause kInsufficient({"Insufficient "}, Cause::Eviction::kMayHelp, kRoomFreed, shrink);
+
+std::vector<CurvePoint> decode_curve(Value shape) {
+  std::vector<CurvePoint> curve;
+  for (const Value point : shape.items()) {
+    expect_fields(point, {"utilization", "score"});
+    const std::int64_t least = curve.empty() ? 0 : curve.back().used + 1;
+    curve.push_back({static_cast<Score>(decode_between(point["utilization"], least, 100, 0)),
+                     static_cast<Score>(decode_between(point["score"], 0, 10, 0) * 10)});
+  }
+  return curve;
+}
+
+// A node must have room for each resource that the pod asks for, and is scored by how full it gets.
+class NodeResourcesFit final : public RoomRule {
+ public:
+  explicit NodeResourcesFit(Value args) {
+    expect_arguments(args, {"ignoredResources", "ignoredResourceGroups", "scoringStrategy"});
+    for (const Value name : args["ignoredResources"].items()) ignored_.emplace_back(name.string());
+    for (const Value name : args["ignoredResourceGroups"].items()) {
+      ignored_groups_.emplace_back(name.string());
+    }
+    const Value strategy = args["scoringStrategy"];
+    expect_fields(strategy, {"type", "resources", "requestedToCapacityRatio"});
+    if (strategy) {
+      strategy_ = static_cast<Strategy>(
+          decode_choice(strategy.require("type"),
+                        {"LeastAllocated", "MostAllocated", "RequestedToCapacityRatio"}));
+    }
+    scored_ = decode_weighted(strategy["resources"], 100);
+    expect_fields(strategy["requestedToCapacityRatio"], {"shape"});
+    curve_ = decode_curve(strategy["requestedToCapacityRatio"]["shape"]);
+    if (curve_.empty() && strategy_ == Strategy::kRequestedToCapacityRatio) {
+      strategy.fail("requestedToCapacityRatio.shape needs at least one point");
+    }
+  }
+
+  Traits traits(const Pod&) const override { return {}; }
+
+  void filter(const Pod& pod, View& view, Candidates& candidates) const override {
+    for_each_need(pod.footprint(), [&](const ResourceName& resource, Amount amount) {
+      candidates.narrow(lack_of(resource, amount),
+                        [&](HostSet& hosts) { view.keep_fitting(resource, amount, hosts); });
+    });
+  }
+  Reason lack_of(const ResourceName& resource, Amount amount) const override {
+    return {.cause = resource == kPods ? &kTooManyPods : &kInsufficient,
+            .resource = resource,
+            .amount = amount};
+  }
+  bool gives_every_reason() const override { return true; }
 
   bool scores_from_ledger() const override { return true; }
 
   void add_scores(const Footprint& footprint, const NodeLedger& ledger, Rows rows, Score weight,
                   Score* scores) const override {
-    const ScoredDemands demands(settings_.scored, footprint, ledger, /*padded=*/true);
-    switch (settings_.strategy) {
-      case FitSettings::Strategy::kLeastAllocated:
+    const ScoredDemands demands(scored_, footprint, ledger, /*padded=*/true);
+    switch (strategy_) {
+      case Strategy::kLeastAllocated:
         return demands.exact->add_free_share(demands.list, rows, weight, scores);
-      case FitSettings::Strategy::kMostAllocated:
+      case Strategy::kMostAllocated:
         return demands.exact->add_used_share(demands.list, rows, weight, scores);
-      case FitSettings::Strategy::kRequestedToCapacityRatio:
-        return add_curve(demands.list, settings_.curve, rows, weight, scores);
+      case Strategy::kRequestedToCapacityRatio:
+        return add_curve(demands.list, curve_, rows, weight, scores);
     }
   }
 
  private:
-  FitSettings settings_;
+  enum class Strategy : std::uint8_t { kLeastAllocated, kMostAllocated, kRequestedToCapacityRatio };
+
+  // Only extended resources can be ignored.
+  bool checks(const ResourceName& resource) const override {
+    if ((ignored_.empty() && ignored_groups_.empty()) || !is_extended(resource)) return true;
+    const std::string& name = resource.str();
+    return std::ranges::count(ignored_, name) == 0 &&
+           std::ranges::count(ignored_groups_, name.substr(0, name.find('/'))) == 0;
+  }
+
+  Strategy strategy_ = Strategy::kLeastAllocated;
+  std::vector<WeightedResource> scored_;
+  std::vector<CurvePoint> curve_;
+  std::vector<std::string> ignored_;
+  std::vector<std::string> ignored_groups_;
 };
 
 }  // namespace
 
-// Only extended resources can be ignored.
-bool FitSettings::checks(const ResourceName& resource) const {
-  if (resource.is_built_in()) return resource != kPods;
-  if ((ignored.empty() && ignored_groups.empty()) || !is_extended(resource)) return true;
-  const std::string& name = resource.str();
-  return std::ranges::count(ignored, name) == 0 &&
-         std::ranges::count(ignored_groups, name.substr(0, name.find('/'))) == 0;
-}
-
-std::unique_ptr<Rule> node_resources_fit(FitSettings settings) {
-  return std::make_unique<NodeResourcesFit>(std::move(settings));
-}
+extern const RuleInfo kNodeResourcesFit("NodeResourcesFit", "FIT",
+                                        kPreFilter | kFilter | kPreScore | kScore, 1,
+                                        Depends::kOnRoom, make_rule<NodeResourcesFit>);
 
 }  // namespace berth::kube

@@ -1,8 +1,14 @@
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
+#include <set>
 
-#include "base/intern.h"
-#include "kube/rules/rules.h"
+#include "base/text.h"
+#include "kube/model/decode.h"
+#include "kube/rules/cure.h"
+#include "kube/rules/rule.h"
+#include "kube/rules/skew.h"
 
 namespace berth::kube {
 namespace {
@@ -15,24 +21,111 @@ Spread system_defaults() {
   return spread;
 }
 
-// An empty selector counts no pod, although it matches every one.
-PodIndex::Counting counting_for(const PodQuery& query) {
-  return query.labels && !query.labels->empty() ? PodIndex::Counting::kNotTerminating
-                                                : PodIndex::Counting::kNone;
+// Null if the constraint is the profile's, and not the pod's own.
+const SpreadConstraint* constraint_of(const Obstacle& obstacle) {
+  const std::vector<SpreadConstraint>& hard = obstacle.pod.spec->spread->hard.list;
+  return hard.empty() ? nullptr : &hard[obstacle.reason.which];
 }
 
-const Scope& scope_of(const Pod& pod, View& view, const SpreadConstraints& all,
-                      const SpreadConstraint& one) {
-  static const Interned<NodeAffinity> anywhere;
-  return view.nodes().scope(all.keys, one.honours_affinity ? pod.spec->node_affinity : anywhere,
-                            one.honours_taints ? &pod.spec->tolerations : nullptr);
+std::string name_constraint(const Obstacle& obstacle) {
+  const SpreadConstraint* own = constraint_of(obstacle);
+  if (own == nullptr) return "the profile's default spreading";
+  return fmt::format("spreading over {} with maxSkew {}", own->topology_key.str(), own->max_skew);
 }
+
+// An earlier step may have changed the constraint already.
+template <typename Edit>
+void edit_constraint(const SpreadConstraint& stated, Cure& cure, Edit edit) {
+  cure.edit(&PodSpec::spread, [&](Spread& spread) {
+    const auto own = std::ranges::find(spread.hard.list, stated);
+    if (own != spread.hard.list.end()) edit(spread, own);
+  });
+}
+
+bool make_soft(const Obstacle& obstacle, Cure& cure) {
+  const SpreadConstraint* stated = constraint_of(obstacle);
+  if (stated == nullptr) return false;
+  cure.add(fmt::format("set whenUnsatisfiable: ScheduleAnyway for spreading over {}, a label that "
+                       "the node lacks",
+                       stated->topology_key.str()),
+           distance::kSerious);
+  edit_constraint(*stated, cure, [](Spread& spread, auto own) {
+    spread.soft.list.push_back(*own);
+    spread.hard.list.erase(own);
+    spread = {SpreadConstraints::of(spread.hard.list), SpreadConstraints::of(spread.soft.list)};
+  });
+  return true;
+}
+
+std::string holding_down(const Skew& skew, const SpreadConstraint& constraint) {
+  const std::size_t domains = skew.scope.domains(skew.domains);
+  if (std::cmp_less(domains, constraint.min_domains)) {
+    return fmt::format("there are {} and minDomains is {}",
+                       counted(static_cast<std::int64_t>(domains), "domain"),
+                       constraint.min_domains);
+  }
+  std::set<std::string> emptiest;
+  for (const HostId host : skew.scope.hosts()) {
+    if (skew.counts.on(host) == skew.least) {
+      emptiest.insert(skew.domains.key_of(skew.domains.group_of(host)).str());
+    }
+  }
+  return fmt::format("{} hold{} the minimum at {}",
+                     list_some(std::vector(emptiest.begin(), emptiest.end()), 3),
+                     emptiest.size() == 1 ? "s" : "", skew.least);
+}
+
+bool allow_skew(const Obstacle& obstacle, Cure& cure) {
+  constexpr double kPerUnit = 0.05;
+  const SpreadConstraint* stated = constraint_of(obstacle);
+  if (stated == nullptr) return false;
+  const auto& [reason, pod, host, view] = obstacle;
+  const Skew skew = skew_of(pod, view, pod.spec->spread->hard, reason.which, stated->query);
+  const std::string where = fmt::format("for spreading over {} ({})", stated->topology_key.str(),
+                                        holding_down(skew, *stated));
+  if (cure.is_alternative && !stated->honours_taints) {
+    cure.add("set nodeTaintsPolicy: Honor " + where, distance::kSlight);
+    edit_constraint(*stated, cure, [](Spread&, auto own) { own->honours_taints = true; });
+    return true;
+  }
+  const std::int32_t more = std::max(skew.counts.on(host) - skew.most, 1);
+  cure.add(fmt::format("raise maxSkew from {} to {} {}", stated->max_skew, stated->max_skew + more,
+                       where),
+           std::min(distance::kSlight + kPerUnit * more, distance::kDisruptive));
+  edit_constraint(*stated, cure, [&](Spread&, auto own) { own->max_skew += more; });
+  return true;
+}
+
+constexpr Cause kLabelMissing(
+    {"node(s) didn't match pod topology spread constraints (missing required label)",
+     name_constraint},
+    Cause::Eviction::kIsUseless, kNodesChanged, make_soft);
+constexpr Cause kSkewed({"node(s) didn't match pod topology spread constraints", name_constraint},
+                        Cause::Eviction::kMayHelp, kRoomFreed | kPodArrived | kSelectionChanged,
+                        allow_skew);
 
 // Keeps the numbers of like pods in the domains of a label close to each other.
 class PodTopologySpread final : public Rule {
  public:
-  explicit PodTopologySpread(const SpreadSettings& settings)
-      : defaults_(settings.defaults.value_or(system_defaults())) {}
+  explicit PodTopologySpread(Value args) {
+    expect_arguments(args, {"defaultConstraints", "defaultingType"});
+    const Value constraints = args["defaultConstraints"];
+    for (const Value constraint : constraints.items()) {
+      // There is no labelSelector: each pod's comes from its Services and its controller.
+      expect_fields(constraint, {"maxSkew", "topologyKey", "whenUnsatisfiable", "minDomains",
+                                 "nodeAffinityPolicy", "nodeTaintsPolicy", "matchLabelKeys"});
+    }
+    if (decode_choice(args["defaultingType"], {"List", "System", ""}) == 0) {
+      defaults_ = decode_spread(constraints, {});
+    } else if (constraints.size() != 0) {
+      constraints.fail("these need defaultingType: List");
+    }
+  }
+
+  Traits traits(const Pod& pod) const override {
+    const Spread& spread = pod.spec->spread.empty() ? defaults_ : *pod.spec->spread;
+    return {.reaches_other_nodes = !spread.hard.list.empty()};
+  }
 
   void filter(const Pod& pod, View& view, Candidates& candidates) const override {
     Interned<PodQuery> family;
@@ -41,14 +134,19 @@ class PodTopologySpread final : public Rule {
     for (std::size_t which = 0; which < constraints->list.size(); ++which) {
       const Skew skew = skew_of(pod, view, *constraints, which,
                                 family.empty() ? constraints->list[which].query : family);
-      candidates.keep(skew.domains.grouped(),
-                      {.cause = Cause::kSpreadLabelMissing, .which = which});
-      candidates.narrow({.cause = Cause::kSpreadSkew, .which = which}, [&](HostSet& hosts) {
+      candidates.keep(skew.domains.grouped(), {&kLabelMissing, which});
+      candidates.narrow({&kSkewed, which}, [&](HostSet& hosts) {
         // Only an overlay can take a count below 0, and with it the limit below an empty domain.
         if (skew.most < 0) keep_below_zero(skew.counts, hosts);
         skew.counts.remove_above(skew.most, hosts);
       });
     }
+  }
+
+  void keep_curable(const Reason& reason, const Pod& pod, View& view,
+                    HostSet& hosts) const override {
+    if (reason.cause != &kSkewed || pod.spec->spread.empty()) return;
+    view.pods().keep_hosting(pod.spec->spread->hard.list[reason.which].query, hosts);
   }
 
   bool score(const Pod& pod, View& view, const HostSet& feasible, Tally& tally) const override {
@@ -110,30 +208,15 @@ class PodTopologySpread final : public Rule {
     for (const HostId host : hosts) hosts.set(host, counts.on(host) < 0);
   }
 
-  Spread defaults_;
+  // For pods without constraints of their own.
+  Spread defaults_ = system_defaults();
   Interned<std::vector<Symbol>> hostname_key_ = intern(std::vector{kHostnameLabel});
 };
 
 }  // namespace
 
-Skew skew_of(const Pod& pod, View& view, const SpreadConstraints& constraints, std::size_t which,
-             const Interned<PodQuery>& query) {
-  const SpreadConstraint& constraint = constraints.list[which];
-  const Topology& topology = view.nodes().topology(constraint.topology_key);
-  const Scope& scope = scope_of(pod, view, constraints, constraint);
-  const GroupCounts& counts = view.pods().count(query, topology, counting_for(*query), &scope);
-  const std::size_t domains = scope.domains(topology);
-  const std::int32_t least =
-      std::cmp_less(domains, constraint.min_domains) ? 0 : counts.least(domains);
-  const bool counts_itself = query->labels && query->labels->matches(*pod.labels);
-  const std::int64_t most = std::int64_t{least} + constraint.max_skew - (counts_itself ? 1 : 0);
-  return {topology, scope, counts, least,
-          static_cast<std::int32_t>(
-              std::min<std::int64_t>(most, std::numeric_limits<std::int32_t>::max()))};
-}
-
-std::unique_ptr<Rule> pod_topology_spread(const SpreadSettings& settings) {
-  return std::make_unique<PodTopologySpread>(settings);
-}
+extern const RuleInfo kPodTopologySpread("PodTopologySpread", "SPREAD",
+                                         kPreFilter | kFilter | kPreScore | kScore, 2,
+                                         Depends::kOnPods, make_rule<PodTopologySpread>);
 
 }  // namespace berth::kube

@@ -1,52 +1,92 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 
-#include "kube/model/resources.h"
-#include "kube/rules/plugin.h"
+#include "kube/cluster/view.h"
 
 namespace berth::kube {
 
-enum class Cause : std::uint8_t {
-  kCordoned,
-  kOtherNodeNamed,
-  kTaint,
-  kNotListedByName,
-  kEnforcedAffinity,
-  kNodeAffinity,
-  kHostPort,
-  kInsufficient,
-  kDiskInUse,
-  kClaimInUse,
-  kVolumeLimit,
-  kVolumeElsewhere,
-  kVolumeMissing,
-  kNoVolume,
-  kNoStorage,
-  kVolumeZone,
-  kSpreadLabelMissing,
-  kSpreadSkew,
-  kPodAffinity,
-  kPodAntiAffinity,
-  kOthersAntiAffinity,
+struct Cure;
+struct Plugin;
+struct Reason;
+
+// What may happen that could give a waiting pod a node. A bit each.
+using Changes = std::uint8_t;
+inline constexpr Changes kNodesChanged = 1;
+// A pod has left a node or shrunk, or a nomination or a hold has ended.
+inline constexpr Changes kRoomFreed = 2;
+inline constexpr Changes kPodArrived = 4;
+// Selectors would count otherwise: a pod, a namespace or a Service has changed.
+inline constexpr Changes kSelectionChanged = 8;
+inline constexpr Changes kStorageChanged = 16;
+inline constexpr Changes kAnyChange = 31;
+
+// One reason, as it stands between a pod and one node.
+struct Obstacle {
+  const Reason& reason;
+  const Pod& pod;
+  HostId host;
+  View& view;
+
+  const Node& node() const { return view.cluster().node(host); }
 };
+
+// One way in which a rule turns nodes down: a constant in the rule's file.
+struct Cause {
+  struct Wording {
+    // To the letter as kube-scheduler words it.
+    std::string_view text;
+    // Names the very taint, label or volume. Null if the text says all.
+    std::string (*detail)(const Obstacle&) = nullptr;
+    // What to call it where it is about no one node, if the detail will not do.
+    std::string_view in_general;
+  };
+  enum class Eviction : std::uint8_t { kMayHelp, kIsUseless };
+  // Adds the least change that removes the obstacle. Returns false if there is none.
+  using FindCure = bool (*)(const Obstacle&, Cure&);
+
+  constexpr Cause(Wording words, Eviction on_eviction, Changes helpful, FindCure find_cure)
+      : wording(words), eviction(on_eviction), retry_on(helpful), cure(find_cure) {}
+
+  Wording wording;
+  // Whether taking pods off the node might remove it.
+  Eviction eviction;
+  // Besides kNodesChanged, which may always help. Both the batch and the live queue go by it.
+  Changes retry_on;
+  FindCure cure;
+};
+inline bool no_cure(const Obstacle&, Cure&) { return false; }
 
 // Why a rule turns nodes down.
 struct Reason {
-  Cause cause;
-  // Of kInsufficient.
+  const Cause* cause = nullptr;
+  // Which of the pod's constraints, terms, ports or mounts it is about.
+  std::size_t which = 0;
+  // Only if the node has too little room: what the pod needs.
   ResourceName resource;
   Amount amount = 0;
-  // Which of the pod's hard spread constraints, affinity terms, host ports or mounts it is about.
-  std::size_t which = 0;
+  // Candidates fills these in. kube-scheduler does not look at a node that a prefilter leaves out.
+  const Plugin* plugin = nullptr;
+  bool is_from_prefilter = false;
 
-  Plugin plugin() const;
-  // To the letter as kube-scheduler words it.
-  std::string text() const;
-  // Whether taking pods off the node might cure it.
-  bool eviction_may_help() const;
-  // kube-scheduler reports a node's first reason only, but for a plugin that gives several at once.
-  bool hides_later_ones() const;
+  bool lacks_room() const { return amount != 0; }
+  // The same, but not for want of a place among the node's pods.
+  bool lacks_resource() const { return lacks_room() && resource != kPods; }
+  bool eviction_may_help() const { return cause->eviction == Cause::Eviction::kMayHelp; }
+  // Whether the two have the same text.
+  bool is_like(const Reason& other) const {
+    return cause == other.cause && resource == other.resource;
+  }
+  std::string text() const {
+    return std::string(cause->wording.text) + (lacks_resource() ? resource.str() : "");
+  }
 };
+
+// Empty where the reason's text says all. Nodes that differ only in amounts get the same.
+inline std::string detail_of(const Obstacle& obstacle) {
+  const auto detail = obstacle.reason.cause->wording.detail;
+  return detail != nullptr ? detail(obstacle) : "";
+}
 
 }  // namespace berth::kube

@@ -1,6 +1,9 @@
 #pragma once
 
-#include "kube/cluster/view.h"
+#include <chrono>
+#include <memory>
+
+#include "kube/rules/arguments.h"
 #include "kube/rules/candidates.h"
 #include "kube/rules/tally.h"
 #include "ledger/kernels.h"
@@ -21,15 +24,62 @@ struct PointRange {
   }
 };
 
-// One of kube-scheduler's plugins. A rule holds only its settings, and formats no text but that of
-// a refusal. It may borrow sets from the view's pool, which its caller takes back.
+// What a rule's filter makes of one pod. Shortcuts rest on these, so say true if in doubt.
+struct Traits {
+  // Placing it can change whether its like fits on another node.
+  bool reaches_other_nodes = false;
+  // Its replicas, which have the same spec and labels, may fare otherwise.
+  bool differs_from_replicas = false;
+  // Taking pods away can lose it a node.
+  bool needs_company = false;
+};
+
+// Something that a pod takes besides room on its node, as a change to the object that holds it.
+struct Reservation {
+  Object before;
+  Object after;
+  // It lasts only until a controller has acted on it, so books without controllers leave it out.
+  bool is_provisional = false;
+  // How long a live pod waits for that controller.
+  std::chrono::seconds patience{};
+  // The engine fills this in.
+  const Plugin* plugin = nullptr;
+};
+
+// What a rule adds to the message of a pod that fits nowhere.
+struct Remark {
+  std::string text;
+  // kube-scheduler then shows it alone.
+  bool is_error = false;
+};
+
+// One of kube-scheduler's plugins. A rule holds only its arguments. It may borrow sets from the
+// view's pool, which its caller takes back.
 class Rule {
  public:
   virtual ~Rule() = default;
 
+  virtual Traits traits(const Pod&) const = 0;
+
+  // Why the pod may not enter the queue yet, if it may not.
+  virtual std::optional<std::string> gate(const Pod&) const { return std::nullopt; }
+  // What berth cannot evaluate of the pod, if anything. It is asked even if the rule is disabled.
+  virtual std::optional<std::string> unsupported(const Pod&, View&) const { return std::nullopt; }
+
   // What is checked before any rule's filter(), and whose reasons come first.
   virtual void prefilter(const Pod&, View&, Candidates&) const {}
   virtual void filter(const Pod&, View&, Candidates&) const {}
+  // kube-scheduler reports a node's first reason only, but for a plugin that gives several at once.
+  virtual bool gives_every_reason() const { return false; }
+  // Saves preemption work: of the nodes turned down for the reason, it may take out those whose own
+  // pods play no part in it.
+  virtual void keep_curable(const Reason&, const Pod&, View&, HostSet&) const {}
+
+  // For a pod that fits nowhere. `futility` is why preemption does not help.
+  virtual bool preempts() const { return false; }
+  virtual Remark postfilter(bool /*was_refused*/, const std::string& /*futility*/) const {
+    return {};
+  }
 
   // Gives raw points to the nodes that fit. Returns false if it has nothing to say about the pod.
   virtual bool score(const Pod&, View&, const HostSet& /*feasible*/, Tally&) const { return false; }
@@ -43,6 +93,98 @@ class Rule {
   virtual bool scores_from_ledger() const { return false; }
   virtual void add_scores(const Footprint&, const NodeLedger&, Rows, Score /*weight*/,
                           Score*) const {}
+  // Whether it acts on this annotation of a node.
+  virtual bool reads_annotation(std::string_view /*key*/) const { return false; }
+
+  // What the pod takes on a node that it has passed the filters for.
+  virtual std::vector<Reservation> reserve(const Pod&, View&, HostId) const { return {}; }
+};
+
+// The rule that a node must have room. The engine's caches and preemption's sums stand in for its
+// filter, and all of them go by for_each_need().
+class RoomRule : public Rule {
+ public:
+  // Calls visit(resource, amount) for each that must be free on the pod's node.
+  template <typename Visit>
+  void for_each_need(const Footprint& footprint, Visit visit) const {
+    visit(kPods, 1);
+    for (const auto& [resource, amount] : footprint.requests) {
+      if (resource.is_built_in() ? resource != kPods : checks(resource)) visit(resource, amount);
+    }
+  }
+  virtual Reason lack_of(const ResourceName& resource, Amount amount) const = 0;
+
+ private:
+  // Of a resource that is not built in.
+  virtual bool checks(const ResourceName& resource) const = 0;
+};
+
+// kube-scheduler's extension points. A bit each.
+using Points = std::uint16_t;
+inline constexpr Points kPreEnqueue = 1 << 0;
+inline constexpr Points kQueueSort = 1 << 1;
+inline constexpr Points kPreFilter = 1 << 2;
+inline constexpr Points kFilter = 1 << 3;
+inline constexpr Points kPostFilter = 1 << 4;
+inline constexpr Points kPreScore = 1 << 5;
+inline constexpr Points kScore = 1 << 6;
+inline constexpr Points kReserve = 1 << 7;
+inline constexpr Points kPermit = 1 << 8;
+inline constexpr Points kPreBind = 1 << 9;
+inline constexpr Points kBind = 1 << 10;
+inline constexpr Points kPostBind = 1 << 11;
+
+// What a rule's filter looks at. The less, the less often it is run.
+enum class Depends : std::uint8_t {
+  kOnTolerations,  // The node, and of the pod only its tolerations.
+  kOnObjects,      // Anything but other pods.
+  kOnRoom,         // It is the RoomRule.
+  kOnPods,
+};
+
+// What the registry holds of a rule: a constant in the rule's file.
+struct RuleInfo {
+  // Throws InputError for bad arguments. Without any, they are null.
+  using Make = std::unique_ptr<Rule> (*)(Value args);
+
+  constexpr RuleInfo(std::string_view own_name, std::string_view short_heading, Points extends,
+                     std::optional<Score> weight, Depends depending, Make maker)
+      : name(own_name),
+        heading(short_heading),
+        points(extends),
+        default_weight(weight),
+        depends(depending),
+        make(maker) {}
+
+  std::string_view name;
+  // Of its column in a table of scores.
+  std::string_view heading;
+  Points points;
+  // nullopt if the default profile lacks it.
+  std::optional<Score> default_weight;
+  Depends depends;
+  Make make;
+};
+
+// A rule takes its arguments in its constructor, if it has any.
+template <typename T>
+std::unique_ptr<Rule> make_rule(Value args) {
+  if constexpr (std::is_constructible_v<T, Value>) {
+    return std::make_unique<T>(args);
+  } else {
+    expect_arguments(args, {});
+    return std::make_unique<T>();
+  }
+}
+
+// A rule with the arguments that one profile gives it.
+struct Plugin {
+  const RuleInfo* info;
+  // Its place in the registry.
+  std::size_t position;
+  std::unique_ptr<const Rule> rule;
+
+  std::string_view name() const { return info->name; }
 };
 
 // A share of the most points, in whole percent: kube-scheduler's default way to normalise.

@@ -4,9 +4,27 @@
 
 #include <span>
 
-#include "kube/rules/rules.h"
+#include "kube/rules/rule.h"
 
 namespace berth::kube {
+
+struct WeightedResource {
+  ResourceName resource;
+  Score weight = 1;
+};
+
+// Cpu and memory if the list is empty.
+inline std::vector<WeightedResource> decode_weighted(Value list, std::int64_t most_weight) {
+  if (list.size() == 0) return {{kCpu}, {kMemory}};
+  std::vector<WeightedResource> resources;
+  for (const Value entry : list.items()) {
+    expect_fields(entry, {"name", "weight"});
+    const std::int64_t weight = decode_between(entry["weight"], 0, most_weight, 0);
+    resources.push_back({ResourceName(entry.require("name").string()),
+                         static_cast<Score>(std::max<std::int64_t>(weight, 1))});
+  }
+  return resources;
+}
 
 // The pod's requests against the columns of the resources that a rule scores.
 struct ScoredDemands {

@@ -61,18 +61,27 @@ void Tally::add_group(const HostGroups& groups, GroupId group, double points) {
 }
 
 void Tally::add_layer(const HostSet& hosts, double points, bool continues_run) {
-  layers_.push_back({&hosts, points, continues_run});
+  layers_.push_back({&hosts, points});
   if (!continues_run) ++runs_;
 }
 
 void Tally::make_dense() {
-  column_.assign(sets_->room(), 0);
+  column_.assign(sets_->width(), 0);
   layers_.insert(layers_.end(), ladder_.begin(), ladder_.end());
   ladder_.clear();
   for (const Layer& layer : layers_) {
     for (const HostId host : *layer.hosts) column_[index(host)] += layer.points;
   }
   layers_.clear();
+}
+
+double Tally::points_of(HostId host) const {
+  if (is_dense()) return column_[index(host)];
+  double points = 0;
+  for (const std::vector<Layer>* layers : {&layers_, &ladder_}) {
+    for (const Layer& layer : *layers) points += layer.hosts->contains(host) ? layer.points : 0;
+  }
+  return points;
 }
 
 std::span<const double> Tally::column() {

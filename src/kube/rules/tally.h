@@ -16,8 +16,6 @@ class Tally {
   struct Layer {
     const HostSet* hosts;
     double points;
-    // It goes on with a run of layers that have no host in common.
-    bool continues_run = false;
   };
 
   // Added to a node, it keeps the node out of the range of the rule's scores.
@@ -46,10 +44,12 @@ class Tally {
   // and all on one side of it. It is added last, so that every way of adding rounds alike.
   std::span<const Layer> layers() const { return layers_; }
   std::span<const Layer> ladder() const { return ladder_; }
+  double points_of(HostId host) const;
   // By host. This makes it dense.
   std::span<const double> column();
 
  private:
+  // A run is layers that have no host in common. Each run may multiply the cells.
   static constexpr std::size_t kMostRuns = 16;
   static constexpr std::size_t kShortestLadder = 6;
 

@@ -1,10 +1,33 @@
 #include <algorithm>
 
 #include "kube/rules/claims.h"
-#include "kube/rules/rules.h"
 
 namespace berth::kube {
 namespace {
+
+std::string describe_reach(const Volume& volume) {
+  const auto text_of = [](const std::optional<NodeSelector>& affinity) {
+    return affinity ? describe(*affinity) : "anywhere";
+  };
+  if (volume.in_tree_plugin.empty() || volume.migrated_affinity == volume.node_affinity) {
+    return text_of(volume.node_affinity);
+  }
+  return fmt::format("{}; on a node that has migrated it to {}, {}", text_of(volume.node_affinity),
+                     volume.driver.str(), text_of(volume.migrated_affinity));
+}
+
+std::string name_reach(const Obstacle& obstacle) { return name_volume(obstacle, describe_reach); }
+
+constexpr Cause kVolumeElsewhere({"node(s) didn't match PersistentVolume's node affinity",
+                                  name_reach},
+                                 Cause::Eviction::kIsUseless, kVolumesMayDiffer, no_cure);
+constexpr Cause kVolumeMissing(
+    {"node(s) unavailable due to one or more pvc(s) bound to non-existent pv(s)"},
+    Cause::Eviction::kIsUseless, kVolumesMayDiffer, no_cure);
+constexpr Cause kNoVolume({"node(s) didn't find available persistent volumes to bind"},
+                          Cause::Eviction::kIsUseless, kVolumesMayDiffer, no_cure);
+constexpr Cause kNoStorage({"node(s) did not have enough free storage"},
+                           Cause::Eviction::kIsUseless, kVolumesMayDiffer, no_cure);
 
 // Whether the claim gets its volume only once its pod has a node. One that has only just been
 // written is as good as that: its class will provision a volume, in a place that is not yet known.
@@ -32,31 +55,63 @@ class Matcher {
 
   bool has_claims() const { return !wants_.empty(); }
 
-  // Nothing if every claim can be met there. The choices are then in choices().
-  std::optional<Cause> match(HostId host) {
+  // Null if every claim can be met there. The choices are then in reservations().
+  const Cause* match(HostId host) {
     const Node& node = view_.cluster().node(host);
     for (Want& want : wants_) {
       want.chosen = nullptr;
       const Symbol& selected = want.claim->selected_node;
-      if (!selected.empty() && selected != node.name) return Cause::kNoVolume;
+      if (!selected.empty() && selected != node.name) return &kNoVolume;
     }
     for (Want& want : wants_) {
       if (want.claim->selected_node.empty()) want.chosen = smallest_for(want, host, node);
       if (want.chosen != nullptr) continue;
-      if (!want.provisionable->contains(host)) return Cause::kNoVolume;
-      if (!want.roomy->contains(host)) return Cause::kNoStorage;
+      if (!want.provisionable->contains(host)) return &kNoVolume;
+      if (!want.roomy->contains(host)) return &kNoStorage;
     }
-    return std::nullopt;
+    return nullptr;
   }
 
-  std::vector<VolumeChoice> choices() const {
-    std::vector<VolumeChoice> choices;
-    choices.reserve(wants_.size());
+  // What match() says, for as many of the hosts as can be told by sets. Takes those out of `hosts`.
+  void match_by_sets(HostSet& hosts, HostSet& no_volume, HostSet& no_storage) {
+    HostSet& stocked = view_.sets().empty();
     for (const Want& want : wants_) {
-      choices.push_back(
-          {want.claim->name, want.chosen != nullptr ? want.chosen->name.name : Symbol()});
+      if (want.reserved != nullptr || !want.anywhere.empty() || !want.claim->selected_node.empty())
+        return;
+      stocked |= view_.storage().stock().hosts_suiting(*want.claim);
     }
-    return choices;
+    // Without a volume for any of the claims, all must be provisioned.
+    HostSet bare = hosts - stocked;
+    for (const Want& want : wants_) {
+      no_volume |= bare - *want.provisionable;
+      bare &= *want.provisionable;
+      no_storage |= bare - *want.roomy;
+      bare &= *want.roomy;
+    }
+    // With one, a single claim is met. Several may compete for it.
+    hosts &= stocked;
+    if (wants_.size() == 1) hosts.clear();
+  }
+
+  // A volume that exists is marked with the claim. Else the claim is marked with the node.
+  std::vector<Reservation> reservations(HostId host) const {
+    std::vector<Reservation> all;
+    for (const Want& want : wants_) {
+      if (want.chosen != nullptr) {
+        Volume marked = *want.chosen;
+        marked.claim = want.claim->name;
+        marked.claim_uid = want.claim->uid;
+        all.push_back({*want.chosen, std::move(marked)});
+        continue;
+      }
+      Claim marked = *want.claim;
+      marked.selected_node = view_.cluster().node(host).name;
+      // Until it is provisioned, its other pods can only wait or follow this one. Where nothing is
+      // going to be provisioned, that would tie the pods of a shared volume to one node for good.
+      const bool is_shared = (marked.spec.access_modes & (kReadWriteMany | kReadOnlyMany)) != 0;
+      all.push_back({*want.claim, std::move(marked), is_shared});
+    }
+    return all;
   }
 
  private:
@@ -73,10 +128,9 @@ class Matcher {
 
   Want prepare(const Claim& claim) {
     Want want{&claim};
-    for (const Volume* volume : view_.storage().spare().all) {
-      if (volume->is_reserved_for(claim) && volume->suits(claim)) want.reserved = volume;
-    }
-    for (const Volume* volume : view_.storage().spare().anywhere) {
+    const VolumeStock& stock = view_.storage().stock();
+    want.reserved = stock.reserved_for(claim);
+    for (const auto& [name, volume] : stock.anywhere()) {
       if (volume->suits(claim)) want.anywhere.push_back(volume);
     }
     const StorageClass& storage_class = *view_.catalog().find<StorageClass>(claim.storage_class());
@@ -119,7 +173,7 @@ class Matcher {
       }
     };
     std::ranges::for_each(want.anywhere, consider);
-    for (const Volume* volume : view_.storage().spare().local[index(host)]) {
+    for (const auto& [name, volume] : view_.storage().stock().local_to(host)) {
       if (volume->suits(*want.claim)) consider(volume);
     }
     return smallest;
@@ -162,17 +216,27 @@ void keep_reaching(const Volume& volume, View& view, HostSet& hosts) {
 // A node must reach the pod's bound volumes, and have or be able to get one for each other claim.
 class VolumeBinding final : public Rule {
  public:
+  explicit VolumeBinding(Value args) {
+    constexpr std::int64_t kDefaultSeconds = 600;
+    expect_arguments(args, {"bindTimeoutSeconds", "shape"});
+    if (args["shape"].size() != 0) args["shape"].fail("berth does not score by storage capacity");
+    patience_ = std::chrono::seconds(
+        decode_between(args["bindTimeoutSeconds"], 0, kMostInt, kDefaultSeconds));
+  }
+
+  Traits traits(const Pod& pod) const override { return volume_traits(pod); }
+
   void prefilter(const Pod& pod, View& view, Candidates& candidates) const override {
     bool any_immediate = false;
     for_each_claim(pod, view, [&](std::size_t, const Mount& mount, const Claim* claim) {
       if (std::optional<std::string> flaw = flaw_of(pod, mount, claim)) {
-        candidates.refuse(Plugin::kVolumeBinding, std::move(*flaw));
+        candidates.refuse(std::move(*flaw), kVolumesMayDiffer);
       } else if (!claim->bound && !awaits_node(*claim, view.catalog())) {
         any_immediate = true;
       }
     });
     if (any_immediate) {
-      candidates.refuse(Plugin::kVolumeBinding, "pod has unbound immediate PersistentVolumeClaims");
+      candidates.refuse("pod has unbound immediate PersistentVolumeClaims", kVolumesMayDiffer);
     }
   }
 
@@ -182,10 +246,9 @@ class VolumeBinding final : public Rule {
       if (claim == nullptr || !claim->bound) return;
       const auto* volume = view.catalog().find<Volume>(claim->volume);
       if (volume == nullptr) {
-        candidates.narrow({.cause = Cause::kVolumeMissing, .which = which},
-                          [](HostSet& hosts) { hosts.clear(); });
+        candidates.narrow({&kVolumeMissing, which}, [](HostSet& hosts) { hosts.clear(); });
       } else if (volume->node_affinity || volume->migrated_affinity) {
-        candidates.narrow({.cause = Cause::kVolumeElsewhere, .which = which},
+        candidates.narrow({&kVolumeElsewhere, which},
                           [&](HostSet& hosts) { keep_reaching(*volume, view, hosts); });
       }
     });
@@ -194,26 +257,36 @@ class VolumeBinding final : public Rule {
     if (!matcher.has_claims()) return;
     HostSet& no_volume = view.sets().empty();
     HostSet& no_storage = view.sets().empty();
-    for (const HostId host : candidates.judged()) {
-      if (const std::optional<Cause> cause = matcher.match(host)) {
-        (cause == Cause::kNoVolume ? no_volume : no_storage).insert(host);
+    HostSet& undecided = view.sets().copy(candidates.judged());
+    if (!candidates.is_thorough()) matcher.match_by_sets(undecided, no_volume, no_storage);
+    for (const HostId host : undecided) {
+      if (const Cause* cause = matcher.match(host)) {
+        (cause == &kNoVolume ? no_volume : no_storage).insert(host);
       }
     }
-    candidates.reject(no_volume, {Cause::kNoVolume});
-    candidates.reject(no_storage, {Cause::kNoStorage});
+    candidates.reject(no_volume, {&kNoVolume});
+    candidates.reject(no_storage, {&kNoStorage});
   }
+  bool gives_every_reason() const override { return true; }
+
+  std::vector<Reservation> reserve(const Pod& pod, View& view, HostId host) const override {
+    if (pod.spec->mounts.empty()) return {};
+    Matcher matcher(pod, view);
+    matcher.match(host);
+    std::vector<Reservation> reservations = matcher.reservations(host);
+    for (Reservation& each : reservations) each.patience = patience_;
+    return reservations;
+  }
+
+ private:
+  std::chrono::seconds patience_{};
 };
 
 }  // namespace
 
-std::vector<VolumeChoice> choose_volumes(const Pod& pod, View& view, HostId host) {
-  if (pod.spec->mounts.empty()) return {};
-  const SetPool::Loan loan(view.sets());
-  Matcher matcher(pod, view);
-  matcher.match(host);
-  return matcher.choices();
-}
-
-std::unique_ptr<Rule> volume_binding() { return std::make_unique<VolumeBinding>(); }
+extern const RuleInfo kVolumeBinding("VolumeBinding", "",
+                                     kPreFilter | kFilter | kPreScore | kScore | kReserve |
+                                         kPreBind,
+                                     1, Depends::kOnObjects, make_rule<VolumeBinding>);
 
 }  // namespace berth::kube

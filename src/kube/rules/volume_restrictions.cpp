@@ -1,17 +1,26 @@
 #include "kube/rules/claims.h"
-#include "kube/rules/rules.h"
 
 namespace berth::kube {
 namespace {
 
+std::string name_mount(const Obstacle& obstacle) { return mount_of(obstacle).name.str(); }
+
+constexpr Cause kDiskInUse({"node(s) had no available disk", name_mount}, Cause::Eviction::kMayHelp,
+                           kVolumesMayDiffer, no_cure);
+constexpr Cause kClaimInUse({"node(s) unavailable due to PersistentVolumeClaim with "
+                             "ReadWriteOncePod access mode already in-use by another pod",
+                             name_mount},
+                            Cause::Eviction::kMayHelp, kVolumesMayDiffer, no_cure);
+
 // Two pods on a node share a disk only to read it, and no two share a ReadWriteOncePod claim.
 class VolumeRestrictions final : public Rule {
  public:
+  Traits traits(const Pod& pod) const override { return volume_traits(pod); }
+
   void prefilter(const Pod& pod, View& view, Candidates& candidates) const override {
     for_each_claim(pod, view, [&](std::size_t, const Mount& mount, const Claim* claim) {
       if (claim == nullptr && mount.kind == Mount::Kind::kClaim) {
-        candidates.refuse(Plugin::kVolumeRestrictions,
-                          not_found("persistentvolumeclaim", mount.name));
+        candidates.refuse(not_found("persistentvolumeclaim", mount.name), kVolumesMayDiffer);
       }
     });
   }
@@ -22,7 +31,7 @@ class VolumeRestrictions final : public Rule {
       const Mount& mount = mounts[which];
       if (mount.kind != Mount::Kind::kDisk) continue;
       const Token::Kind rival = mount.read_only ? Token::Kind::kWrittenDisk : Token::Kind::kDisk;
-      candidates.narrow({.cause = Cause::kDiskInUse, .which = which}, [&](HostSet& hosts) {
+      candidates.narrow({&kDiskInUse, which}, [&](HostSet& hosts) {
         view.pods().remove_holders({rival, mount.name}, hosts);
       });
     }
@@ -31,8 +40,7 @@ class VolumeRestrictions final : public Rule {
       if (mount.kind == Mount::Kind::kClaim && claim != nullptr &&
           (claim->spec.access_modes & kReadWriteOncePod) != 0 &&
           view.pods().is_held({Token::Kind::kClaim, pod.ns, mount.name})) {
-        candidates.narrow({.cause = Cause::kClaimInUse, .which = which},
-                          [](HostSet& hosts) { hosts.clear(); });
+        candidates.narrow({&kClaimInUse, which}, [](HostSet& hosts) { hosts.clear(); });
       }
     });
   }
@@ -40,6 +48,7 @@ class VolumeRestrictions final : public Rule {
 
 }  // namespace
 
-std::unique_ptr<Rule> volume_restrictions() { return std::make_unique<VolumeRestrictions>(); }
+extern const RuleInfo kVolumeRestrictions("VolumeRestrictions", "", kPreFilter | kFilter, 1,
+                                          Depends::kOnPods, make_rule<VolumeRestrictions>);
 
 }  // namespace berth::kube

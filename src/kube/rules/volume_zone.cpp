@@ -2,7 +2,6 @@
 
 #include "base/text.h"
 #include "kube/rules/claims.h"
-#include "kube/rules/rules.h"
 
 namespace berth::kube {
 namespace {
@@ -23,7 +22,7 @@ const std::array<Place, 4>& places() {
   return all;
 }
 
-// Nothing if the list of zones is malformed, which kube-scheduler passes over.
+// nullopt if the list of zones is malformed, which kube-scheduler passes over.
 std::optional<NodeSelector> nodes_in(const Place& place, const Symbol& list) {
   std::vector<Symbol> values;
   for (const std::string_view value : split(list.str(), "__")) {
@@ -40,16 +39,31 @@ std::optional<NodeSelector> nodes_in(const Place& place, const Symbol& list) {
   return selector;
 }
 
+std::string name_zones(const Obstacle& obstacle) {
+  return name_volume(obstacle, [](const Volume& volume) {
+    Selector place = Selector::from_labels(volume.labels);
+    std::erase_if(place.requirements, [](const Requirement& label) {
+      return !label.key.str().ends_with("/zone") && !label.key.str().ends_with("/region");
+    });
+    return place.str();
+  });
+}
+
+constexpr Cause kOtherZone({"node(s) had no available volume zone", name_zones},
+                           Cause::Eviction::kIsUseless, kVolumesMayDiffer, no_cure);
+
 // A pod goes where the zone and region labels of its volumes say that they are.
 class VolumeZone final : public Rule {
  public:
+  Traits traits(const Pod& pod) const override { return volume_traits(pod); }
+
   void prefilter(const Pod& pod, View& view, Candidates& candidates) const override {
     for_each_claim(pod, view, [&](std::size_t, const Mount& mount, const Claim* claim) {
       if (mount.kind != Mount::Kind::kClaim) return;
       if (claim == nullptr) {
-        candidates.refuse(Plugin::kVolumeZone, not_found("persistentvolumeclaim", mount.name));
+        candidates.refuse(not_found("persistentvolumeclaim", mount.name), kVolumesMayDiffer);
       } else if (!claim->volume.empty() && view.catalog().find<Volume>(claim->volume) == nullptr) {
-        candidates.refuse(Plugin::kVolumeZone, not_found("persistentvolume", claim->volume));
+        candidates.refuse(not_found("persistentvolume", claim->volume), kVolumesMayDiffer);
       }
     });
   }
@@ -63,7 +77,7 @@ class VolumeZone final : public Rule {
         const Symbol* list = volume->labels.find(place.label);
         const auto selector = list != nullptr ? nodes_in(place, *list) : std::nullopt;
         if (!selector) continue;
-        candidates.narrow({.cause = Cause::kVolumeZone, .which = which},
+        candidates.narrow({&kOtherZone, which},
                           [&](HostSet& hosts) { view.nodes().keep_matching(*selector, hosts); });
       }
     });
@@ -72,6 +86,7 @@ class VolumeZone final : public Rule {
 
 }  // namespace
 
-std::unique_ptr<Rule> volume_zone() { return std::make_unique<VolumeZone>(); }
+extern const RuleInfo kVolumeZone("VolumeZone", "", kPreFilter | kFilter, 1, Depends::kOnObjects,
+                                  make_rule<VolumeZone>);
 
 }  // namespace berth::kube

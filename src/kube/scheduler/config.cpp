@@ -3,35 +3,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <limits>
 
-#include "base/text.h"
 #include "document/stream.h"
-#include "kube/scheduler/config_fields.h"
 
 namespace berth::kube {
 namespace {
 
 constexpr std::string_view kApiVersion = "kubescheduler.config.k8s.io/v1";
-
-Profile decode_profile(Value profile) {
-  expect_fields(profile, {"schedulerName", "percentageOfNodesToScore", "plugins", "pluginConfig"});
-  decode_between(profile["percentageOfNodesToScore"], 0, 100, 0);
-  ProfileSettings settings;
-  const std::string_view name = profile["schedulerName"].string();
-  if (name != "default-scheduler") settings.name = Symbol(name);
-  decode_plugin_sets(profile["plugins"], settings);
-  std::vector<Plugin> configured;
-  for (const Value entry : profile["pluginConfig"].items()) {
-    const Plugin plugin = decode_plugin(entry.require("name"));
-    if (std::ranges::count(configured, plugin) != 0) {
-      entry.fail(fmt::format("{} is configured twice", to_string(plugin)));
-    }
-    configured.push_back(plugin);
-    decode_plugin_args(entry, settings);
-  }
-  return Profile(std::move(settings));
-}
 
 Config::Client decode_client(Value client) {
   expect_fields(client, {"kubeconfig", "acceptContentTypes", "contentType", "qps", "burst"});
@@ -59,34 +37,16 @@ Config::LeaderElection decode_leader_election(Value election) {
 
 }  // namespace
 
-void expect_fields(Value object, std::initializer_list<std::string_view> known) {
-  for (const auto& [key, value] : object.members()) {
-    if (std::ranges::count(known, key) == 0) {
-      const std::vector<std::string> names(known.begin(), known.end());
-      value.fail(fmt::format("unknown field (known: {})", join(names, ", ")));
-    }
-  }
-}
-
-std::int64_t decode_between(Value number, std::int64_t least, std::int64_t most,
-                            std::int64_t absent) {
-  const std::int64_t value = number.integer(absent);
-  if (value < least || value > most) {
-    number.fail(fmt::format("{} is not between {} and {}", value, least, most));
-  }
-  return value;
-}
-
 const Profile* Config::profile_for(const Pod& pod) const {
   for (const Profile& profile : profiles) {
-    if (profile.settings().name == pod.spec->scheduler_name) return &profile;
+    if (profile.is_for(pod)) return &profile;
   }
   return nullptr;
 }
 
 Config default_config() {
   Config config;
-  config.profiles.push_back(decode_profile(Value()));
+  config.profiles.emplace_back(Value());
   return config;
 }
 
@@ -115,13 +75,13 @@ Config decode_config(Value configuration) {
   config.max_backoff_seconds = decode_between(configuration["podMaxBackoffSeconds"],
                                               config.initial_backoff_seconds, kMostInt, 10);
   for (const Value each : configuration["profiles"].items()) {
-    Profile profile = decode_profile(each);
+    Profile profile(each);
     if (std::ranges::count(config.profiles, profile.name(), &Profile::name) != 0) {
       each.fail(fmt::format("a second profile is named {}", profile.name()));
     }
     config.profiles.push_back(std::move(profile));
   }
-  if (config.profiles.empty()) config.profiles.push_back(decode_profile(Value()));
+  if (config.profiles.empty()) config.profiles.emplace_back(Value());
   return config;
 }
 

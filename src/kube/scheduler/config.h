@@ -9,7 +9,7 @@
 
 namespace berth::kube {
 
-// A KubeSchedulerConfiguration. Nothing stands for a field that it leaves out.
+// A KubeSchedulerConfiguration. A field that it leaves out is empty.
 struct Config {
   struct Client {
     std::string kubeconfig;

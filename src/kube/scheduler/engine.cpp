@@ -1,24 +1,15 @@
 #include "kube/scheduler/engine.h"
 
-#include <absl/container/flat_hash_set.h>
 #include <fmt/core.h>
 
 #include <algorithm>
 
-#include "base/text.h"
 #include "kube/scheduler/likeness.h"
 #include "kube/scheduler/preemption.h"
 #include "kube/scheduler/shape_cache.h"
 
 namespace berth::kube {
 namespace {
-
-std::string names_of(const std::vector<Symbol>& symbols, std::string_view separator) {
-  std::vector<std::string> names;
-  names.reserve(symbols.size());
-  for (const Symbol& symbol : symbols) names.push_back(symbol.str());
-  return join(names, separator);
-}
 
 // A pod that has been promised a node and fits it looks no further.
 std::optional<HostId> kept_promise(const Cluster& cluster, const Pod& pod,
@@ -28,46 +19,34 @@ std::optional<HostId> kept_promise(const Cluster& cluster, const Pod& pod,
   return host && feasible.contains(*host) ? host : std::nullopt;
 }
 
-bool has_room(const Cluster& cluster, const Profile& profile, const Pod& pod, HostId host) {
-  const auto fits = [&](const ResourceName& resource, Amount amount) {
-    return amount <= cluster.ledger().free(resource, host) || !profile.checks(resource);
-  };
-  return fits(kPods, 1) && std::ranges::all_of(pod.footprint().requests, [&](const auto& request) {
-           return fits(request.resource, request.value);
-         });
+Decision without_node(Failure failure) {
+  return {.failure = std::make_shared<const Failure>(std::move(failure))};
 }
 
-// Thousands of terms that are each about all the pods of a large cluster take minutes to count, and
-// no other pod would be placed meanwhile.
-bool is_too_dear(const PodAffinity& terms, View& view) {
-  constexpr std::size_t kFewTerms = 64;
-  constexpr std::size_t kMostSteps = 100'000'000;
-  if (terms.size() <= kFewTerms) return false;
-  view.catch_up();
-  std::size_t steps = 0;
-  absl::flat_hash_set<std::pair<const PodQuery*, const Topology*>> counts;
-  for (const AffinityTerm& term : terms) {
-    const bool is_new =
-        counts.emplace(&*term.query, &view.nodes().topology(term.topology_key)).second;
-    if (is_new) steps += view.pods().steps_to_count(*term.query);
-  }
-  return steps > kMostSteps;
-}
+// While nothing changes, like pods fail alike.
+class KnownFailures {
+ public:
+  using Key = std::pair<Likeness, Ask::Otherwise>;
 
-void set_aside(Cluster& cluster, const VolumeChoice& choice, HostId host, bool assumed) {
-  Claim claim = *cluster.catalog().find<Claim>(choice.claim);
-  if (!choice.volume.empty()) {
-    Volume volume = *cluster.catalog().find<Volume>(choice.volume);
-    volume.claim = claim.name;
-    volume.claim_uid = claim.uid;
-    return cluster.put(Object(std::move(volume)));
+  static bool can_hold(const Pod& pod, const Profile& profile) {
+    return pod.node.empty() && pod.nominated_node.empty() &&
+           !profile.traits(pod).differs_from_replicas;
   }
-  // Until it is provisioned, its other pods can only wait or follow this one. When nothing is
-  // going to be provisioned, that would tie the pods of a shared volume to one node for good.
-  if (!assumed && (claim.spec.access_modes & (kReadWriteMany | kReadOnlyMany)) != 0) return;
-  claim.selected_node = cluster.node(host).name;
-  cluster.put(Object(std::move(claim)));
-}
+  // Returns whether any are left.
+  bool forget_before(std::uint64_t revision) {
+    constexpr std::size_t kMost = 1 << 16;
+    if (std::exchange(revision_, revision) != revision || known_.size() == kMost) {
+      if (!known_.empty()) known_.clear();
+    }
+    return !known_.empty();
+  }
+  // Null if it is not known yet.
+  std::shared_ptr<const Failure>& at(const Key& key) { return known_[key]; }
+
+ private:
+  absl::flat_hash_map<Key, std::shared_ptr<const Failure>> known_;
+  std::uint64_t revision_ = 0;
+};
 
 }  // namespace
 
@@ -79,9 +58,8 @@ struct Engine::Parts {
   ShapeCache shapes;
   Scoring scoring;
   Preemptor preemptor;
-  // While nothing changes, like pods fail alike.
-  absl::flat_hash_map<Likeness, Decision> failures;
-  std::uint64_t failures_edition = 0;
+  KnownFailures failures;
+  const std::shared_ptr<const Failure> unexplained = std::make_shared<const Failure>();
 };
 
 Engine::Engine(const Cluster& cluster, const Config& config)
@@ -94,130 +72,156 @@ View& Engine::view() {
   return parts_->view;
 }
 
-// Nothing for a pod that is to be tried on the nodes.
-std::optional<Decision> Engine::screen(const Pod& pod, const Profile* profile) const {
-  const auto decided = [&](Status status, std::string_view message) {
-    return Decision{.status = status, .message = Symbol(message), .edition = cluster_.edition()};
-  };
-  const PodSpec& spec = *pod.spec;
+// nullopt for a pod that is to be tried on the nodes.
+std::optional<Failure> Engine::screen(const Pod& pod, const Profile* profile) {
   if (profile == nullptr) {
-    return decided(
-        Status::kUnsupported,
-        fmt::format("spec.schedulerName: berth has no profile named {}",
-                    spec.scheduler_name.empty() ? "default-scheduler" : spec.scheduler_name.str()));
+    const Symbol& name = pod.spec->scheduler_name;
+    return Failure{Status::kUnsupported,
+                   fmt::format("spec.schedulerName: berth has no profile named {}",
+                               name.empty() ? "default-scheduler" : name.str())};
   }
-  if (!spec.gates.empty() && profile->settings().honours_gates) {
-    return decided(Status::kGated, "Scheduling is blocked due to non-empty scheduling gates");
+  for (const Plugin* plugin : profile->gates()) {
+    if (auto why = plugin->rule->gate(pod)) return Failure{Status::kGated, std::move(*why)};
   }
-  if (!spec.resource_claims.empty()) {
-    return decided(
-        Status::kUnsupported,
-        fmt::format("spec.resourceClaims: berth cannot evaluate dynamic resource claims ({})",
-                    names_of(*spec.resource_claims, ", ")));
+  View& current = view();
+  for (const Plugin& plugin : profile->all()) {
+    if (auto why = plugin.rule->unsupported(pod, current))
+      return Failure{Status::kUnsupported, std::move(*why)};
   }
-  if (is_too_dear(*spec.pod_affinity, parts_->view)) {
-    return decided(
-        Status::kUnsupported,
-        fmt::format("spec.affinity: berth cannot evaluate {} terms that are about so many pods",
-                    spec.pod_affinity->size()));
-  }
-  if (cluster_.node_count() == 0) {
-    return decided(Status::kUnschedulable, "no nodes available to schedule pods");
-  }
-  return std::nullopt;
+  if (cluster_.node_count() != 0) return std::nullopt;
+  return Failure{Status::kUnschedulable, "no nodes available to schedule pods"};
 }
 
-Decision Engine::decide(const Pod& pod) {
-  constexpr std::size_t kMostFailures = 1 << 16;
+Decision Engine::decide(PodId id, const Ask& ask) {
+  const Pod& pod = cluster_.pod(id);
   const Profile* profile = config_.profile_for(pod);
-  if (std::optional<Decision> early = screen(pod, profile)) return std::move(*early);
+  if (std::optional<Failure> early = screen(pod, profile)) return without_node(std::move(*early));
 
-  auto& failures = parts_->failures;
-  if (!failures.empty()) {
-    if (parts_->failures_edition != cluster_.edition() || failures.size() == kMostFailures) {
-      failures.clear();
-    } else if (const auto known = failures.find(Likeness(pod));
-               known != failures.end() && Likeness::describes(pod)) {
-      return known->second;
-    }
-  }
-  if (const std::optional<HostId> host = find_node(pod, *profile)) {
-    return {.status = Status::kScheduled, .host = host, .edition = cluster_.edition()};
+  const bool explains = ask.otherwise != Ask::Otherwise::kGiveUp && ask.within == nullptr;
+  KnownFailures& failures = parts_->failures;
+  if (failures.forget_before(cluster_.revision()) && explains &&
+      KnownFailures::can_hold(pod, *profile)) {
+    if (const auto& known = failures.at({Likeness(pod), ask.otherwise})) return {.failure = known};
   }
   const Filtering filtering(*profile, pod, parts_->view);
-  Decision decision = fail(filtering, filtering.judge(), /*thorough=*/false);
-  if (!decision.host && Likeness::describes(pod)) {
-    parts_->failures_edition = cluster_.edition();
-    failures.emplace(Likeness(pod), decision);
+  Decision decision = choose(id, filtering, ask);
+  if (decision.fits_now() || !explains) return decision;
+
+  decision = fail(id, filtering, filtering.judge(), ask.otherwise == Ask::Otherwise::kPreempt,
+                  /*thorough=*/false);
+  if (decision.plan.empty() && KnownFailures::can_hold(pod, *profile)) {
+    failures.at({Likeness(pod), ask.otherwise}) = decision.failure;
   }
   return decision;
 }
 
-std::optional<HostId> Engine::find_node(const Pod& pod) {
-  const Profile* profile = config_.profile_for(pod);
-  return screen(pod, profile) ? std::nullopt : find_node(pod, *profile);
+// Among the nodes that the pod fits now.
+Decision Engine::choose(PodId id, const Filtering& filtering, const Ask& ask) {
+  SetPool& sets = parts_->view.sets();
+  const SetPool::Loan loan(sets);
+  ScoreColumn* const column = ask.scores ? &parts_->shapes.column_for(filtering) : nullptr;
+  HostSet& feasible = sets.copy(ask.scores ? column->fitting() : cluster_.nodes());
+  if (ask.within != nullptr) feasible &= *ask.within;
+  filtering.narrow(feasible, ask.scores ? Filtering::Rules::kUncached : Filtering::Rules::kAll);
+  if (feasible.empty()) return {.failure = parts_->unexplained};
+  if (!ask.scores) return {plan_for(id, *feasible.begin())};
+
+  const Pod& pod = filtering.pod();
+  Decision decision;
+  std::optional<HostId> host = kept_promise(cluster_, pod, feasible);
+  if (ask.listed != 0) {
+    decision.feasible = feasible.size();
+    decision.best =
+        parts_->scoring.best_few(filtering.profile(), pod, feasible, *column, ask.listed);
+    host = host.value_or(decision.best.front().host);
+  }
+  if (!host) host = parts_->scoring.best(filtering.profile(), pod, feasible, *column);
+  decision.plan = plan_for(id, *host);
+  return decision;
 }
 
-std::optional<HostId> Engine::find_node(const Pod& pod, const Profile& profile) {
+Plan Engine::plan_for(PodId id, HostId host, std::vector<PodId> victims) {
+  Plan plan;
+  Placement& placement = plan.placements_.emplace_back(Placement{id, host, std::move(victims)});
+  if (!placement.victims.empty()) return plan;
+  placement.reservations = reservations_for(cluster_.pod(id), host);
+  plan.basis_.emplace(cluster_, cluster_.pod(id));
+  return plan;
+}
+
+std::vector<Reservation> Engine::reservations_for(const Pod& pod, HostId host) {
   View& current = view();
   const SetPool::Loan loan(current.sets());
-  ScoreColumn& column = parts_->shapes.column_for(profile, pod);
-  HostSet& feasible = current.sets().copy(column.fitting());
-  Filtering(profile, pod, current).narrow(feasible, Filtering::Rules::kAllButResources);
-  if (feasible.empty()) return std::nullopt;
-  if (const std::optional<HostId> host = kept_promise(cluster_, pod, feasible)) return host;
-  return parts_->scoring.best(profile, pod, feasible, column);
+  std::vector<Reservation> all;
+  for (const Plugin* plugin : config_.profile_for(pod)->reservers()) {
+    for (Reservation& reservation : plugin->rule->reserve(pod, current, host)) {
+      all.emplace_back(std::move(reservation)).plugin = plugin;
+    }
+  }
+  return all;
 }
 
-Decision Engine::fail(const Filtering& filtering, const Verdicts& verdicts, bool thorough) {
-  Decision decision{.edition = cluster_.edition()};
+Decision Engine::fail(PodId id, const Filtering& filtering, const Verdicts& verdicts, bool preempts,
+                      bool thorough) {
+  const Profile& profile = filtering.profile();
+  const Diagnosis diagnosis(verdicts, parts_->view);
+  Failure failure{.nodes = cluster_.node_count(),
+                  .refusal = verdicts.refusal,
+                  .reasons = diagnosis.reasons,
+                  .retry_on = kNodesChanged};
   const auto note = [&](const Reason& reason) {
-    decision.causes |= 1U << static_cast<int>(reason.cause);
+    failure.retry_on |= reason.cause->retry_on;
+    failure.lacks_room |= reason.lacks_room();
   };
+  if (verdicts.refusal) failure.retry_on |= verdicts.refusal->retry_on;
   for (const Rejection& rejection : verdicts.rejections) note(rejection.reason);
   for (const auto& [host, reasons] : verdicts.with_nominees) std::ranges::for_each(reasons, note);
+  if (!preempts) return without_node(std::move(failure));
 
-  const Diagnosis diagnosis(verdicts, parts_->view);
   Preemption preemption;
-  if (filtering.profile().preempts()) {
+  if (profile.preempts())
     preemption = parts_->preemptor.find(filtering, verdicts, diagnosis, thorough);
-  }
   if (preemption.host) {
-    decision.status = Status::kScheduled;
-    decision.host = preemption.host;
-    decision.victims = std::move(preemption.victims);
-    decision.message = Symbol(diagnosis.sentence);
-  } else {
-    decision.message =
-        Symbol(failure_message(filtering.profile(), verdicts, diagnosis, preemption.excuse));
-    const std::optional<HostId> nominated = cluster_.find_node(filtering.pod().nominated_node);
-    decision.keeps_nomination = nominated && diagnosis.curable.contains(*nominated) &&
-                                (preemption.is_ineligible || !filtering.profile().preempts());
+    Decision decision = without_node(std::move(failure));
+    decision.plan = plan_for(id, *preemption.host, std::move(preemption.victims));
+    return decision;
   }
-  return decision;
+  const std::optional<HostId> nominated = cluster_.find_node(filtering.pod().nominated_node);
+  const bool was_tried = profile.preempts() && preemption.futility.bar == Futility::Bar::kNone;
+  failure.keeps_nomination = nominated && diagnosis.curable.contains(*nominated) && !was_tried;
+  failure.postfilters = profile.postfilters();
+  failure.futility = std::move(preemption.futility);
+  return without_node(std::move(failure));
 }
 
-Examination Engine::examine(const Pod& pod) {
+Examination Engine::examine(PodId id, std::size_t listed) {
+  const Pod& pod = cluster_.pod(id);
   const Profile* profile = config_.profile_for(pod);
-  const std::optional<Decision> early = screen(pod, profile);
-  if (early && early->status == Status::kUnsupported) return {*early};
+  std::optional<Failure> early = screen(pod, profile);
+  if (early && early->status == Status::kUnsupported) return {without_node(std::move(*early))};
 
   const Filtering filtering(*profile, pod, view());
   Examination result{.profile = profile, .verdicts = filtering.judge()};
+  Decision& decision = result.decision;
   const HostSet& feasible = result.verdicts.feasible;
-  if (feasible.empty()) {
-    result.decision = early ? *early : fail(filtering, result.verdicts, /*thorough=*/true);
-    return result;
+  if (!feasible.empty()) {
+    result.scores = parts_->scoring.table(*profile, pod, feasible);
+    for (const HostId host : feasible) result.ranking.push_back(host);
+    std::ranges::stable_sort(result.ranking, std::greater(),
+                             [&](HostId host) { return result.scores.totals[index(host)]; });
   }
-  result.scores = parts_->scoring.table(*profile, pod, feasible);
-  HostId best = *feasible.begin();
-  for (const HostId host : feasible) {
-    if (result.scores.totals[index(host)] > result.scores.totals[index(best)]) best = host;
+  if (early) {
+    decision = without_node(std::move(*early));
+  } else if (feasible.empty()) {
+    decision = fail(id, filtering, result.verdicts, /*preempts=*/true, /*thorough=*/true);
+  } else {
+    decision.plan =
+        plan_for(id, kept_promise(cluster_, pod, feasible).value_or(result.ranking.front()));
   }
-  result.decision =
-      early.value_or(Decision{.status = Status::kScheduled,
-                              .host = kept_promise(cluster_, pod, feasible).value_or(best),
-                              .edition = cluster_.edition()});
+  if (listed != 0) decision.feasible = result.ranking.size();
+  for (std::size_t i = 0; i < std::min(listed, result.ranking.size()); ++i) {
+    decision.best.push_back(result.scores.of(result.ranking[i]));
+  }
   return result;
 }
 
@@ -228,28 +232,10 @@ void Engine::keep_feasible(const Pod& pod, HostSet& hosts) {
 }
 
 bool Engine::fits(const Pod& pod, HostId host) {
-  HostSet only(cluster_.ledger().room());
+  HostSet only(cluster_.ledger().width());
   only.insert(host);
   keep_feasible(pod, only);
   return only.contains(host);
-}
-
-std::optional<std::vector<VolumeChoice>> commit(Cluster& cluster, Engine& engine, PodId id,
-                                                const Decision& decision, bool assumed) {
-  const Pod& pod = cluster.pod(id);
-  const HostId host = *decision.host;
-  const Profile& profile = *engine.config().profile_for(pod);
-  const bool is_fresh = decision.edition == cluster.edition() && decision.victims.empty();
-  if (!has_room(cluster, profile, pod, host) || (!is_fresh && !engine.fits(pod, host))) {
-    return std::nullopt;
-  }
-  std::vector<VolumeChoice> choices;
-  if (!pod.spec->mounts.empty() && profile.filters_with(Plugin::kVolumeBinding)) {
-    choices = choose_volumes(pod, engine.view(), host);
-    for (const VolumeChoice& choice : choices) set_aside(cluster, choice, host, assumed);
-  }
-  cluster.bind(id, host, assumed);
-  return choices;
 }
 
 }  // namespace berth::kube

@@ -2,31 +2,48 @@
 
 #include <memory>
 
-#include "kube/admission/outcome.h"
 #include "kube/scheduler/config.h"
+#include "kube/scheduler/failure.h"
 #include "kube/scheduler/filtering.h"
+#include "kube/scheduler/plan.h"
 #include "kube/scheduler/scoring.h"
 
 namespace berth::kube {
 
-struct Decision {
-  // One of kScheduled, kUnschedulable, kGated and kUnsupported.
-  Status status = Status::kUnschedulable;
-  // Where the pod goes: at once or, if there are victims, when they have gone.
-  std::optional<HostId> host;
-  std::vector<PodId> victims;
-  // Empty only if it goes at once.
-  Symbol message;
-  // Of a pod that fits nowhere: whether the node that it is nominated for may yet take it.
-  bool keeps_nomination = false;
-  // A bit for each Cause that turned a node down.
-  std::uint32_t causes = 0;
-  // The cluster's edition that it was made for.
-  std::uint64_t edition = 0;
+// How to decide. The defaults are the scheduler's.
+struct Ask {
+  // What to do for a pod that fits no node now. Each is much quicker than the one before.
+  enum class Otherwise : std::uint8_t { kPreempt, kExplain, kGiveUp };
 
-  bool fits_now() const { return host && victims.empty(); }
-  bool has_cause(Cause cause) const { return (causes >> static_cast<int>(cause) & 1) != 0; }
-  bool operator==(const Decision&) const = default;
+  Otherwise otherwise = Otherwise::kPreempt;
+  // If set, no other node is considered, and a pod that fits none of these is given up.
+  const HostSet* within = nullptr;
+  // Without scores, the first node that fits is taken.
+  bool scores = true;
+  // How many of the best nodes to list with their scores.
+  std::size_t listed = 0;
+};
+inline constexpr Ask kIfItFitsNow{Ask::Otherwise::kGiveUp};
+
+struct Decision {
+  // Where the pod goes: at once or, if there are victims, when they have gone. Empty if nowhere.
+  Plan plan;
+  // Null if it goes at once. Pods that fail alike share one.
+  std::shared_ptr<const Failure> failure;
+  // If any were to be listed: how many nodes fit, and the best.
+  std::size_t feasible = 0;
+  std::vector<ScoredNode> best;
+
+  bool fits_now() const { return !failure; }
+  Status status() const { return plan.empty() ? failure->status : Status::kScheduled; }
+  std::optional<HostId> host() const {
+    return plan.empty() ? std::nullopt : std::optional(plan.placements().front().host);
+  }
+  std::span<const PodId> victims() const {
+    return plan.empty() ? std::span<const PodId>() : plan.placements().front().victims;
+  }
+  // Empty if it goes at once.
+  std::string message() const { return failure ? message_of(*failure) : ""; }
 };
 
 // A decision with all that led to it.
@@ -36,26 +53,28 @@ struct Examination {
   const Profile* profile = nullptr;
   Verdicts verdicts;
   ScoreTable scores;
+  // The nodes that fit, the best first.
+  std::vector<HostId> ranking;
 };
 
 // Decides where pods go. It never changes the cluster, but follows it as others do. The cluster and
-// the configuration must outlive it. A pod to be decided need not be in the cluster, and must not
-// hold room there.
+// the configuration must outlive it. A pod to be decided must not hold room.
 class Engine {
  public:
   Engine(const Cluster& cluster, const Config& config);
   ~Engine();
 
-  Decision decide(const Pod& pod);
-  // Only the node that it fits now. Where none does, this is much quicker.
-  std::optional<HostId> find_node(const Pod& pod);
-  // The same decision by the plain way, which caches no score. A gated pod is examined as if it
-  // were not, but gets no node.
-  Examination examine(const Pod& pod);
+  Decision decide(PodId id, const Ask& ask = {});
+  // The same decision by the plain way, which caches nothing. A gated pod is examined as if it were
+  // not, but gets no node.
+  Examination examine(PodId id, std::size_t listed = 0);
+
   // Takes out the nodes that some filter keeps the pod off.
   void keep_feasible(const Pod& pod, HostSet& hosts);
   // Whether every filter lets the pod onto the node.
   bool fits(const Pod& pod, HostId host);
+  // What it would take besides room, on a node that it fits.
+  std::vector<Reservation> reservations_for(const Pod& pod, HostId host);
 
   const Config& config() const { return config_; }
   // Up to date with the cluster.
@@ -64,18 +83,15 @@ class Engine {
  private:
   struct Parts;
 
-  std::optional<Decision> screen(const Pod& pod, const Profile* profile) const;
-  std::optional<HostId> find_node(const Pod& pod, const Profile& profile);
-  Decision fail(const Filtering& filtering, const Verdicts& verdicts, bool thorough);
+  std::optional<Failure> screen(const Pod& pod, const Profile* profile);
+  Decision choose(PodId id, const Filtering& filtering, const Ask& ask);
+  Plan plan_for(PodId id, HostId host, std::vector<PodId> victims = {});
+  Decision fail(PodId id, const Filtering& filtering, const Verdicts& verdicts, bool preempts,
+                bool thorough);
 
   const Cluster& cluster_;
   const Config& config_;
   std::unique_ptr<Parts> parts_;
 };
-
-// The one way in which a decision enters the books: binds the pod, and sets aside the volumes that
-// it gets, if it still fits its node. Returns those volumes, or nothing if it no longer fits.
-std::optional<std::vector<VolumeChoice>> commit(Cluster& cluster, Engine& engine, PodId id,
-                                                const Decision& decision, bool assumed = false);
 
 }  // namespace berth::kube

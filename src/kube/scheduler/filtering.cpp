@@ -14,6 +14,12 @@ auto with_pods(View::Overlay& overlay, const std::vector<PodId>& pods, Attempt a
   return result;
 }
 
+bool includes(Filtering::Rules rules, Depends depends) {
+  using enum Depends;
+  if (rules == Filtering::Rules::kUncached) return depends == kOnObjects || depends == kOnPods;
+  return rules == Filtering::Rules::kAll || depends == kOnRoom || depends == kOnPods;
+}
+
 }  // namespace
 
 std::vector<Reason> Verdicts::reasons_for(HostId host) const {
@@ -27,16 +33,13 @@ std::vector<Reason> Verdicts::reasons_for(HostId host) const {
   return reasons;
 }
 
-std::vector<Reason> reported(std::vector<Reason> reasons) {
-  if (reasons.empty()) return reasons;
-  const Reason first = reasons.front();
+std::vector<Reason> reported(const std::vector<Reason>& reasons) {
   std::vector<Reason> kept;
   for (const Reason& reason : reasons) {
+    if (!kept.empty() && !is_reported_with(kept.front(), reason)) continue;
     // A pod lacks each resource at most once, and may lack thousands.
-    const bool repeats = reason.cause != Cause::kInsufficient &&
-                         std::ranges::count(kept, reason.cause, &Reason::cause) != 0;
-    if (reason.plugin() == first.plugin() && !repeats) kept.push_back(reason);
-    if (first.hides_later_ones()) break;
+    if (reason.lacks_room() || std::ranges::count(kept, reason.cause, &Reason::cause) == 0)
+      kept.push_back(reason);
   }
   return kept;
 }
@@ -44,12 +47,24 @@ std::vector<Reason> reported(std::vector<Reason> reasons) {
 void Filtering::run(Candidates& candidates, Rules rules) const {
   const SetPool::Loan loan(view_.sets());
   if (rules != Rules::kFollowingPods) {
-    for (const Rule* rule : profile_.prefilters()) rule->prefilter(pod_, view_, candidates);
+    for (const Plugin* plugin : profile_.prefilters()) {
+      candidates.hand_to(*plugin, /*is_prefilter=*/true);
+      plugin->rule->prefilter(pod_, view_, candidates);
+    }
   }
-  for (const auto& [plugin, rule, follows_pods] : profile_.filters()) {
-    if (rules == Rules::kFollowingPods && !follows_pods) continue;
-    if (rules == Rules::kAllButResources && plugin == Plugin::kNodeResourcesFit) continue;
-    rule->filter(pod_, view_, candidates);
+  for (const Plugin* plugin : profile_.filters()) {
+    if (!includes(rules, plugin->info->depends)) continue;
+    candidates.hand_to(*plugin, /*is_prefilter=*/false);
+    plugin->rule->filter(pod_, view_, candidates);
+  }
+}
+
+void Filtering::keep_tolerated(HostSet& hosts) const {
+  const SetPool::Loan loan(view_.sets());
+  Candidates candidates(hosts);
+  for (const Plugin* plugin : profile_.filters()) {
+    if (plugin->info->depends == Depends::kOnTolerations)
+      plugin->rule->filter(pod_, view_, candidates);
   }
 }
 

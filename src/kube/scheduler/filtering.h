@@ -20,13 +20,23 @@ struct Verdicts {
   std::vector<Reason> reasons_for(HostId host) const;
 };
 
+// Whether kube-scheduler reports the later of a node's reasons beside the earlier.
+inline bool is_reported_with(const Reason& earlier, const Reason& later) {
+  return earlier.plugin == later.plugin && earlier.plugin->rule->gives_every_reason();
+}
 // Those of a node's reasons that kube-scheduler would report.
-std::vector<Reason> reported(std::vector<Reason> reasons);
+std::vector<Reason> reported(const std::vector<Reason>& reasons);
 
 // Runs one profile's filters for one pod.
 class Filtering {
  public:
-  enum class Rules : std::uint8_t { kAll, kAllButResources, kFollowingPods };
+  enum class Rules : std::uint8_t {
+    kAll,
+    // Those that a column of the ShapeCache has not settled.
+    kUncached,
+    // Those whose verdict an overlay can change.
+    kFollowingPods,
+  };
 
   Filtering(const Profile& profile, const Pod& pod, View& view)
       : profile_(profile), pod_(pod), view_(view) {}
@@ -38,8 +48,10 @@ class Filtering {
   void narrow(HostSet& hosts, Rules rules) const;
   // The same for all nodes, with the reasons.
   Verdicts judge() const;
+  // Takes out the hosts that its tolerations alone keep it off.
+  void keep_tolerated(HostSet& hosts) const;
 
-  // On the overlay's host. These may only follow one of the two above.
+  // On the overlay's host. These may only follow narrow() or judge().
   bool passes(View::Overlay& overlay, Rules rules) const;
   std::vector<Reason> objections(View::Overlay& overlay) const;
 

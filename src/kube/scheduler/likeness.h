@@ -4,7 +4,8 @@
 
 namespace berth::kube {
 
-// All that a decision depends on, of a pod that has no volumes and no nominated node.
+// What replicas share. It is all that a decision depends on, unless the pod has or is nominated for
+// a node, or a rule says that it differs from its replicas.
 struct Likeness {
   explicit Likeness(const Pod& pod)
       : ns(pod.ns),
@@ -13,10 +14,6 @@ struct Likeness {
         controller(pod.controller),
         priority(pod.priority),
         may_preempt(pod.may_preempt) {}
-
-  static bool describes(const Pod& pod) {
-    return pod.spec->mounts.empty() && pod.nominated_node.empty() && pod.node.empty();
-  }
 
   Symbol ns;
   Interned<Labels> labels;

@@ -3,16 +3,13 @@
 #include <algorithm>
 
 namespace berth::kube {
-namespace {
 
-const std::string kNoVictims = "No preemption victims found for incoming pod";
-
-}  // namespace
-
-Preemptor::Prospect Preemptor::Survey::useless(std::vector<std::string> texts) {
-  const auto found = std::ranges::find(excuses, texts);
+Preemptor::Prospect Preemptor::Survey::useless(std::vector<Reason> reasons) {
+  const auto found = std::ranges::find_if(excuses, [&](const std::vector<Reason>& known) {
+    return std::ranges::equal(known, reasons, &Reason::is_like);
+  });
   const auto position = static_cast<std::uint32_t>(found - excuses.begin());
-  if (found == excuses.end()) excuses.push_back(std::move(texts));
+  if (found == excuses.end()) excuses.push_back(std::move(reasons));
   return {.excuse = position};
 }
 
@@ -20,15 +17,12 @@ Preemption Preemptor::find(const Filtering& filtering, const Verdicts& verdicts,
                            const Diagnosis& diagnosis, bool thorough) {
   const Pod& pod = filtering.pod();
   const Cluster& cluster = view_.cluster();
-  if (std::optional<std::string> why = ineligibility(pod, diagnosis)) {
-    return {.excuse = *why, .is_ineligible = true};
-  }
-  ReasonCounts excuses;
-  excuses.add("Preemption is not helpful for scheduling",
-              cluster.node_count() - diagnosis.curable.size());
+  Futility futility{.bar = bar_to(pod, diagnosis),
+                    .incurable = cluster.node_count() - diagnosis.curable.size()};
+  if (futility.bar != Futility::Bar::kNone) return {.futility = futility};
   if (cluster.priorities().empty() || cluster.priorities().begin()->first >= pod.priority) {
-    excuses.add(kNoVictims, diagnosis.curable.size());
-    return {.excuse = excuses.sentence(cluster.node_count())};
+    futility.without_victims = diagnosis.curable.size();
+    return {.futility = futility};
   }
 
   residents_.catch_up();
@@ -44,8 +38,8 @@ Preemption Preemptor::find(const Filtering& filtering, const Verdicts& verdicts,
     }
   };
 
-  const HostSet simple = thorough ? HostSet(diagnosis.curable.room())
-                                  : lacking_only_room(pod, verdicts, diagnosis.curable);
+  const HostSet simple = thorough ? HostSet(diagnosis.curable.width())
+                                  : lacking_only_room(filtering, verdicts, diagnosis.curable);
   for (const HostId host : simple) {
     Prospect& prospect = survey.prospects[index(host)];
     if (prospect.version != residents_.version(host)) {
@@ -57,7 +51,7 @@ Preemption Preemptor::find(const Filtering& filtering, const Verdicts& verdicts,
 
   Preemption result;
   HostSet hopeful = diagnosis.curable - simple;
-  if (!thorough) keep_blocked_from_within(pod, verdicts, hopeful);
+  if (!thorough) keep_curable(pod, verdicts, hopeful);
   for (const HostId host : hopeful) {
     const std::span<const Resident> lower = residents_.below(pod.priority, host);
     if (!thorough && best && (lower.empty() || *best < std::pair(least_harm(lower), host))) {
@@ -66,7 +60,8 @@ Preemption Preemptor::find(const Filtering& filtering, const Verdicts& verdicts,
     consider(by_trial(filtering, host, survey, result.victims), host);
   }
   if (best) {
-    by_trial(filtering, *(result.host = best->second), survey, result.victims);
+    result.host = best->second;
+    by_trial(filtering, best->second, survey, result.victims);
     return result;
   }
 
@@ -75,14 +70,14 @@ Preemption Preemptor::find(const Filtering& filtering, const Verdicts& verdicts,
     consider(by_trial(filtering, host, survey, result.victims), host);
   }
   for (std::size_t i = 0; i < uses.size(); ++i) {
-    for (const std::string& text : survey.excuses[i]) excuses.add(text, uses[i]);
+    if (survey.excuses[i].empty()) futility.without_victims += uses[i];
+    for (const Reason& reason : survey.excuses[i]) futility.remaining.add(reason, uses[i]);
   }
-  return {.excuse = excuses.sentence(cluster.node_count())};
+  return {.futility = std::move(futility)};
 }
 
-std::optional<std::string> Preemptor::ineligibility(const Pod& pod,
-                                                    const Diagnosis& diagnosis) const {
-  if (!pod.may_preempt) return "not eligible due to preemptionPolicy=Never.";
+Futility::Bar Preemptor::bar_to(const Pod& pod, const Diagnosis& diagnosis) const {
+  if (!pod.may_preempt) return Futility::Bar::kPolicy;
   const Cluster& cluster = view_.cluster();
   const std::optional<HostId> nominated = cluster.find_node(pod.nominated_node);
   if (nominated && diagnosis.curable.contains(*nominated) &&
@@ -90,68 +85,56 @@ std::optional<std::string> Preemptor::ineligibility(const Pod& pod,
         const Pod& other = cluster.pod(id);
         return other.priority < pod.priority && other.is_terminating() && other.preempted;
       })) {
-    return "not eligible due to a terminating pod on the nominated node.";
+    return Futility::Bar::kEarlierVictims;
   }
-  return std::nullopt;
+  return Futility::Bar::kNone;
 }
 
 Preemptor::Survey& Preemptor::survey_for(const Filtering& filtering) {
   constexpr std::size_t kMostProspects = std::size_t{1} << 20;
-  const std::size_t room = view_.sets().room();
-  if (surveys_.size() > 1 + kMostProspects / room) surveys_.clear();
+  const std::size_t width = view_.sets().width();
+  if (surveys_.size() > 1 + kMostProspects / width) surveys_.clear();
   Survey& survey = surveys_[{&filtering.profile(), filtering.pod().footprint().requests,
                              filtering.pod().priority}];
-  survey.prospects.resize(room);
+  survey.prospects.resize(width);
   return survey;
 }
 
-// Taking pods away breaks no rule that holds with them all, but for a required affinity.
-HostSet Preemptor::lacking_only_room(const Pod& pod, const Verdicts& verdicts,
+// Taking pods away breaks no rule that holds with them all, unless the pod needs their company.
+HostSet Preemptor::lacking_only_room(const Filtering& filtering, const Verdicts& verdicts,
                                      HostSet hosts) const {
-  if (std::ranges::count(*pod.spec->pod_affinity, AffinityTerm::Kind::kRequired,
-                         &AffinityTerm::kind) != 0) {
-    hosts.clear();
-  }
+  if (filtering.profile().traits(filtering.pod()).needs_company) hosts.clear();
   for (const auto& [reason, rejected] : verdicts.rejections) {
-    if (reason.cause != Cause::kInsufficient) hosts -= rejected;
+    if (!reason.lacks_room()) hosts -= rejected;
   }
   return hosts - view_.cluster().promised();
 }
 
-// A whole zone may be closed by pods that are on a few of its nodes. Only there can evictions open
-// it.
-void Preemptor::keep_blocked_from_within(const Pod& pod, const Verdicts& verdicts, HostSet& hosts) {
+void Preemptor::keep_curable(const Pod& pod, const Verdicts& verdicts, HostSet& hosts) {
   for (const auto& [reason, rejected] : verdicts.rejections) {
-    const bool spreads = reason.cause == Cause::kSpreadSkew && !pod.spec->spread.empty();
-    if (!spreads && reason.cause != Cause::kPodAntiAffinity) continue;
-    const Interned<PodQuery>& query = spreads ? pod.spec->spread->hard.list[reason.which].query
-                                              : (*pod.spec->pod_affinity)[reason.which].query;
-    if (query->namespace_selector) continue;
-    HostSet without_blockers = rejected;
-    view_.pods().count(query, view_.nodes().each_host()).remove_above(0, without_blockers);
-    hosts -= without_blockers;
+    if (reason.lacks_room()) continue;
+    HostSet curable = rejected;
+    reason.plugin->rule->keep_curable(reason, pod, view_, curable);
+    hosts -= rejected - curable;
   }
 }
 
 Preemptor::Prospect Preemptor::by_sums(const Filtering& filtering, HostId host, Survey& survey) {
   const std::span<const Resident> lower = residents_.below(filtering.pod().priority, host);
-  if (lower.empty()) return survey.useless({kNoVictims});
+  if (lower.empty()) return survey.useless({});
 
   // What is to spare of each resource that the node lacks, with all of those pods gone.
   absl::InlinedVector<Amounts::Entry, 4> spare;
-  std::vector<std::string> texts;
-  const auto reckon = [&](const ResourceName& resource, Amount amount) {
+  std::vector<Reason> lacks;
+  const Profile& profile = filtering.profile();
+  profile.for_each_need(filtering.pod(), [&](const ResourceName& resource, Amount amount) {
     Sum free = view_.cluster().ledger().free(resource, host);
-    if (amount <= free || !filtering.profile().checks(resource)) return;
+    if (amount <= free) return;
     for (const Resident& resident : lower) free += resident.share_of(resource);
-    if (amount > free) return texts.push_back(Reason{Cause::kInsufficient, resource}.text());
+    if (amount > free) return lacks.push_back(profile.room_rule()->lack_of(resource, amount));
     spare.push_back({resource, saturated(free - amount)});
-  };
-  reckon(kPods, 1);
-  for (const auto& [resource, amount] : filtering.pod().footprint().requests) {
-    reckon(resource, amount);
-  }
-  if (!texts.empty()) return survey.useless(std::move(texts));
+  });
+  if (!lacks.empty()) return survey.useless(std::move(lacks));
 
   return {.harm = choose_victims(lower, [&](const Resident& resident) {
             for (const auto& [resource, amount] : spare) {
@@ -165,15 +148,11 @@ Preemptor::Prospect Preemptor::by_sums(const Filtering& filtering, HostId host, 
 Preemptor::Prospect Preemptor::by_trial(const Filtering& filtering, HostId host, Survey& survey,
                                         std::vector<PodId>& victims) {
   const std::span<const Resident> lower = residents_.below(filtering.pod().priority, host);
-  if (lower.empty()) return survey.useless({kNoVictims});
+  if (lower.empty()) return survey.useless({});
   View::Overlay overlay(view_, host);
   for (const Resident& resident : lower) overlay.remove(resident.id);
   if (!filtering.passes(overlay, Filtering::Rules::kAll)) {
-    std::vector<std::string> texts;
-    for (const Reason& reason : reported(filtering.objections(overlay))) {
-      texts.push_back(reason.text());
-    }
-    return survey.useless(std::move(texts));
+    return survey.useless(reported(filtering.objections(overlay)));
   }
 
   std::vector<bool> evicted(lower.size());

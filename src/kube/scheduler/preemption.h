@@ -3,7 +3,6 @@
 #include <absl/container/flat_hash_map.h>
 
 #include <optional>
-#include <string>
 #include <vector>
 
 #include "kube/scheduler/diagnosis.h"
@@ -12,13 +11,11 @@
 namespace berth::kube {
 
 struct Preemption {
-  // Nothing if it would not help. `excuse` then says why, as kube-scheduler does.
+  // nullopt if it would not help, and `futility` then says why.
   std::optional<HostId> host;
   // The most important first.
   std::vector<PodId> victims;
-  std::string excuse;
-  // Whether it was not tried, because the pod may not preempt or awaits earlier victims.
-  bool is_ineligible = false;
+  Futility futility;
 };
 
 // Finds the node on which evicting pods of lower priority does the least harm.
@@ -46,16 +43,18 @@ class Preemptor {
   };
   struct Survey {
     std::vector<Prospect> prospects;
-    std::vector<std::vector<std::string>> excuses;
+    // What a node says with all of its lesser pods gone. Empty if it has none.
+    std::vector<std::vector<Reason>> excuses;
 
-    Prospect useless(std::vector<std::string> texts);
+    Prospect useless(std::vector<Reason> reasons);
   };
   using Size = std::tuple<const Profile*, Amounts, Priority>;
 
-  std::optional<std::string> ineligibility(const Pod& pod, const Diagnosis& diagnosis) const;
+  Futility::Bar bar_to(const Pod& pod, const Diagnosis& diagnosis) const;
   Survey& survey_for(const Filtering& filtering);
-  HostSet lacking_only_room(const Pod& pod, const Verdicts& verdicts, HostSet hosts) const;
-  void keep_blocked_from_within(const Pod& pod, const Verdicts& verdicts, HostSet& hosts);
+  HostSet lacking_only_room(const Filtering& filtering, const Verdicts& verdicts,
+                            HostSet hosts) const;
+  void keep_curable(const Pod& pod, const Verdicts& verdicts, HostSet& hosts);
   Prospect by_sums(const Filtering& filtering, HostId host, Survey& survey);
   Prospect by_trial(const Filtering& filtering, HostId host, Survey& survey,
                     std::vector<PodId>& victims);

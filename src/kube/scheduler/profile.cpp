@@ -1,72 +1,90 @@
 #include "kube/scheduler/profile.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
+
+#include "kube/rules/registry.h"
+#include "kube/scheduler/plugin_sets.h"
 
 namespace berth::kube {
 namespace {
 
-using enum Plugin;
+constexpr std::string_view kDefaultName = "default-scheduler";
 
-// Null for a plugin that neither filters nor scores here.
-std::unique_ptr<Rule> make_rule(Plugin plugin, const ProfileSettings& settings) {
-  switch (plugin) {
-    case kNodeUnschedulable: return node_unschedulable();
-    case kNodeName: return node_name();
-    case kTaintToleration: return taint_toleration();
-    case kNodeAffinity: return node_affinity(settings.added_affinity);
-    case kNodePorts: return node_ports();
-    case kNodeResourcesFit: return node_resources_fit(settings.fit);
-    case kVolumeRestrictions: return volume_restrictions();
-    case kNodeVolumeLimits: return node_volume_limits();
-    case kVolumeBinding: return volume_binding();
-    case kVolumeZone: return volume_zone();
-    case kPodTopologySpread: return pod_topology_spread(settings.spread);
-    case kInterPodAffinity: return inter_pod_affinity(settings.pod_affinity);
-    case kNodeResourcesBalancedAllocation:
-      return node_resources_balanced_allocation(settings.balanced);
-    case kImageLocality: return image_locality();
-    case kNodePreferAvoidPods: return node_prefer_avoid_pods();
-    default: return nullptr;
+std::vector<Plugin> make_plugins(Value plugin_config) {
+  std::vector<Plugin> plugins;
+  for (const RuleInfo* info : registry()) plugins.push_back({info, plugins.size()});
+  for (const Value entry : plugin_config.items()) {
+    Plugin& plugin = plugins[decode_rule_name(entry.require("name"))];
+    if (plugin.rule) entry.fail(fmt::format("{} is configured twice", plugin.name()));
+    expect_fields(entry, {"name", "args"});
+    plugin.rule = plugin.info->make(entry["args"]);
   }
-}
-
-bool follows_pods(Plugin plugin) {
-  return plugin == kNodePorts || plugin == kNodeResourcesFit || plugin == kVolumeRestrictions ||
-         plugin == kNodeVolumeLimits || plugin == kPodTopologySpread || plugin == kInterPodAffinity;
+  for (Plugin& plugin : plugins) {
+    if (!plugin.rule) plugin.rule = plugin.info->make(Value());
+  }
+  return plugins;
 }
 
 }  // namespace
 
-Profile::Profile(ProfileSettings settings) : settings_(std::move(settings)) {
-  for (const Plugin plugin : settings_.prefilters) {
-    if (const Rule* rule = rule_for(plugin)) prefilters_.push_back(rule);
+Profile::Profile(Value profile) {
+  expect_fields(profile, {"schedulerName", "percentageOfNodesToScore", "plugins", "pluginConfig"});
+  decode_between(profile["percentageOfNodesToScore"], 0, 100, 0);
+  if (const std::string_view name = profile["schedulerName"].string(); name != kDefaultName) {
+    name_ = Symbol(name);
   }
-  for (const Plugin plugin : settings_.filters) {
-    filtering_ |= 1U << static_cast<int>(plugin);
-    if (const Rule* rule = rule_for(plugin)) {
-      filters_.push_back({plugin, rule, follows_pods(plugin)});
-    }
+  const auto sets = decode_plugin_sets(profile["plugins"]);
+  all_ = std::make_shared<const std::vector<Plugin>>(make_plugins(profile["pluginConfig"]));
+  const auto at = [&](Points point) {
+    Plugins plugins;
+    for (const WeightedRule& each : sets.at(point)) plugins.push_back(&all()[each.position]);
+    return plugins;
+  };
+  gates_ = at(kPreEnqueue);
+  prefilters_ = at(kPreFilter);
+  filters_ = at(kFilter);
+  postfilters_ = at(kPostFilter);
+  checks_ = filters_;
+  for (const Plugin* plugin : prefilters_) {
+    if (std::ranges::count(checks_, plugin) == 0) checks_.push_back(plugin);
   }
-  for (const auto [plugin, weight] : settings_.scorers) {
-    if (const Rule* rule = rule_for(plugin)) {
-      (rule->scores_from_ledger() ? ledger_scorers_ : point_scorers_)
-          .push_back({plugin, rule, weight});
-    }
+  for (const Plugin* plugin : filters_) {
+    if ((plugin->info->points & kReserve) != 0) reservers_.push_back(plugin);
+    if (plugin->info->depends == Depends::kOnRoom)
+      room_rule_ = &dynamic_cast<const RoomRule&>(*plugin->rule);
+  }
+  for (const auto [position, weight] : sets.at(kScore)) {
+    const Plugin& plugin = all()[position];
+    (plugin.rule->scores_from_ledger() ? ledger_scorers_ : point_scorers_)
+        .push_back({&plugin, weight});
   }
 }
 
 std::string_view Profile::name() const {
-  return settings_.name.empty() ? "default-scheduler" : std::string_view(settings_.name.str());
+  return name_.empty() ? kDefaultName : std::string_view(name_.str());
+}
+
+std::string_view Profile::binder() const {
+  const auto binds = [](const Plugin& plugin) { return (plugin.info->points & kBind) != 0; };
+  return std::ranges::find_if(all(), binds)->name();
 }
 
 bool Profile::preempts() const {
-  return std::ranges::count(settings_.postfilters, kDefaultPreemption) != 0;
+  return std::ranges::any_of(postfilters_,
+                             [](const Plugin* each) { return each->rule->preempts(); });
 }
 
-const Rule* Profile::rule_for(Plugin plugin) {
-  std::unique_ptr<Rule>& rule = rules_[static_cast<std::size_t>(plugin)];
-  if (!rule) rule = make_rule(plugin, settings_);
-  return rule.get();
+Traits Profile::traits(const Pod& pod) const {
+  Traits all;
+  for (const Plugin* plugin : checks_) {
+    const Traits own = plugin->rule->traits(pod);
+    all.reaches_other_nodes |= own.reaches_other_nodes;
+    all.differs_from_replicas |= own.differs_from_replicas;
+    all.needs_company |= own.needs_company;
+  }
+  return all;
 }
 
 }  // namespace berth::kube

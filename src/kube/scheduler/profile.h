@@ -3,79 +3,63 @@
 #include <memory>
 #include <vector>
 
-#include "kube/rules/rules.h"
+#include "kube/rules/rule.h"
 
 namespace berth::kube {
 
-// What a KubeSchedulerProfile comes to, once its plugin sets are merged with the defaults.
-struct ProfileSettings {
-  struct Weighted {
-    Plugin plugin;
-    Score weight;
-  };
-
-  // Empty for default-scheduler.
-  Symbol name;
-  bool honours_gates = true;
-  std::vector<Plugin> prefilters;
-  std::vector<Plugin> filters;
-  std::vector<Plugin> postfilters;
-  std::vector<Weighted> scorers;
-
-  NodeAffinity added_affinity;
-  FitSettings fit;
-  std::vector<WeightedResource> balanced{{kCpu}, {kMemory}};
-  SpreadSettings spread;
-  PodAffinitySettings pod_affinity;
-  std::int64_t volume_bind_seconds = 600;
-};
-
-// The rules that one scheduler name stands for.
+// The rules that one scheduler name stands for. Copies share them.
 class Profile {
  public:
-  struct Filter {
-    Plugin plugin;
-    const Rule* rule;
-    // Whether other pods have a say in its verdict.
-    bool follows_pods;
-  };
+  using Plugins = std::vector<const Plugin*>;
   struct Scorer {
-    Plugin plugin;
-    const Rule* rule;
+    const Plugin* plugin;
     Score weight;
   };
 
-  explicit Profile(ProfileSettings settings);
+  // From a KubeSchedulerProfile, or from null for the default one. Throws InputError.
+  explicit Profile(Value profile);
 
-  const ProfileSettings& settings() const { return settings_; }
   std::string_view name() const;
+  bool is_for(const Pod& pod) const { return pod.spec->scheduler_name == name_; }
 
-  const std::vector<const Rule*>& prefilters() const { return prefilters_; }
-  const std::vector<Filter>& filters() const { return filters_; }
+  // One for each rule of the registry, enabled or not.
+  const std::vector<Plugin>& all() const { return *all_; }
+  const Plugins& gates() const { return gates_; }
+  const Plugins& prefilters() const { return prefilters_; }
+  const Plugins& filters() const { return filters_; }
+  const Plugins& postfilters() const { return postfilters_; }
   // Those whose scores come from the ledger alone, and the others.
   const std::vector<Scorer>& ledger_scorers() const { return ledger_scorers_; }
   const std::vector<Scorer>& point_scorers() const { return point_scorers_; }
+  // Those of the filters that may reserve something, even if a configuration forbids that.
+  const Plugins& reservers() const { return reservers_; }
+  // The rule that binds, for messages.
+  std::string_view binder() const;
 
-  bool filters_with(Plugin plugin) const {
-    return (filtering_ >> static_cast<int>(plugin) & 1) != 0;
-  }
   bool preempts() const;
-  // Whether a node must have room for the resource.
-  bool checks(const ResourceName& resource) const {
-    return filters_with(Plugin::kNodeResourcesFit) &&
-           (resource == kPods || settings_.fit.checks(resource));
+  // Of all its filters together.
+  Traits traits(const Pod& pod) const;
+  // Null if a node need not have room.
+  const RoomRule* room_rule() const { return room_rule_; }
+  template <typename Visit>
+  void for_each_need(const Pod& pod, Visit visit) const {
+    if (room_rule_ != nullptr) room_rule_->for_each_need(pod.footprint(), visit);
   }
 
  private:
-  const Rule* rule_for(Plugin plugin);
-
-  ProfileSettings settings_;
-  std::array<std::unique_ptr<Rule>, kPluginNames.size()> rules_;
-  std::vector<const Rule*> prefilters_;
-  std::vector<Filter> filters_;
+  // Empty for default-scheduler.
+  Symbol name_;
+  std::shared_ptr<const std::vector<Plugin>> all_;
+  Plugins gates_;
+  Plugins prefilters_;
+  Plugins filters_;
+  // Those that are in either of the two.
+  Plugins checks_;
+  Plugins postfilters_;
+  Plugins reservers_;
   std::vector<Scorer> ledger_scorers_;
   std::vector<Scorer> point_scorers_;
-  std::uint32_t filtering_ = 0;
+  const RoomRule* room_rule_ = nullptr;
 };
 
 }  // namespace berth::kube

@@ -9,17 +9,21 @@ namespace berth::kube {
 
 void Residents::catch_up() {
   const auto changes = cluster_.changes_since(std::exchange(revision_, cluster_.revision()));
-  const std::uint64_t budgets = cluster_.catalog().revision<DisruptionBudget>();
-  const std::size_t room = cluster_.ledger().room();
-  catalog_edits_ = cluster_.edition() - cluster_.revision();
-  if (std::exchange(budgets_revision_, budgets) == budgets && changes && entries_.size() == room) {
-    for (const Cluster::Change& change : *changes) touch(change.host);
+  const std::size_t width = cluster_.ledger().width();
+  const auto reselects = [](const Change& change) {
+    return change.is_of<DisruptionBudget>() && change.kind != Change::Kind::kMark;
+  };
+  if (changes && entries_.size() == width && std::ranges::none_of(*changes, reselects)) {
+    for (const Change& change : *changes) {
+      if (change.is_of_a_host()) touch(change.host);
+      if (change.is_of<DisruptionBudget>()) ++budgets_spent_;
+    }
     return;
   }
   budgets_.emplace(cluster_.catalog());
-  entries_.resize(room);
-  lists_.resize(room);
-  for (std::size_t row = 0; row < room; ++row) touch(host_at(row));
+  entries_.resize(width);
+  lists_.resize(width);
+  for (std::size_t row = 0; row < width; ++row) touch(host_at(row));
 }
 
 void Residents::touch(HostId host) {

@@ -21,9 +21,8 @@ struct Resident {
   absl::InlinedVector<const DisruptionBudget*, 1> guards;
 
   Amount share_of(const ResourceName& resource) const {
-    return resource.is_compute() ? compute[index(resource)]
-           : resource == kPods   ? 1
-                                 : (*requests)[resource];
+    if (resource.is_compute()) return compute[index(resource)];
+    return resource == kPods ? 1 : (*requests)[resource];
   }
 };
 
@@ -49,7 +48,7 @@ class Residents {
   // Goes up whenever the host's pods, or what their budgets allow, may have changed. Never 0.
   std::uint64_t version(HostId host) const {
     const Entry& entry = entries_[index(host)];
-    return entry.changed + (entry.is_guarded ? catalog_edits_ : 0);
+    return entry.changed + (entry.is_guarded ? budgets_spent_ : 0);
   }
   std::span<const Resident> below(Priority priority, HostId host);
 
@@ -63,8 +62,7 @@ class Residents {
 
   const Cluster& cluster_;
   std::uint64_t revision_ = 0;
-  std::uint64_t budgets_revision_ = 0;
-  std::uint64_t catalog_edits_ = 0;
+  std::uint64_t budgets_spent_ = 0;
   std::optional<BudgetIndex> budgets_;
   std::vector<Entry> entries_;
   std::vector<std::optional<std::vector<Resident>>> lists_;

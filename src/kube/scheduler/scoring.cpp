@@ -1,33 +1,82 @@
 #include "kube/scheduler/scoring.h"
 
-#include <absl/hash/hash.h>
-
 #include <algorithm>
-#include <bit>
 
 namespace berth::kube {
+
+ScoredNode ScoreTable::of(HostId host) const {
+  ScoredNode node{host, totals[index(host)]};
+  for (const auto& [plugin, scores] : columns)
+    node.scores.emplace_back(plugin, scores[index(host)]);
+  return node;
+}
 
 HostId Scoring::best(const Profile& profile, const Pod& pod, const HostSet& feasible,
                      ScoreColumn& column) {
   const SetPool::Loan loan(view_.sets());
   collect(profile, pod, feasible, /*silent_too=*/false);
-  if (speaking_ == 0) return column.best_of(feasible, -1)->host;
-  return divide(feasible) && award(pod, feasible) ? best_by_cells(column)
-                                                  : best_by_nodes(pod, feasible, column);
+  if (active_ == 0) return column.best_of(feasible, -1)->host;
+  return prepare(pod, feasible) ? best_by_cells(column) : best_by_nodes(feasible, column);
+}
+
+std::vector<ScoredNode> Scoring::best_few(const Profile& profile, const Pod& pod,
+                                          const HostSet& feasible, ScoreColumn& column,
+                                          std::size_t count) {
+  const SetPool::Loan loan(view_.sets());
+  collect(profile, pod, feasible, /*silent_too=*/true);
+  const bool has_cells = prepare(pod, feasible);
+  HostSet& left = view_.sets().copy(feasible);
+  std::vector<ScoredNode> found;
+  while (found.size() < count && !left.empty()) {
+    const HostId host = has_cells ? best_by_cells(column) : best_by_nodes(left, column);
+    found.push_back(scores_of(profile, pod, host));
+    left.erase(host);
+    for (const Cell& cell : cells_) cell.hosts->erase(host);
+  }
+  return found;
+}
+
+// Gives each cell its bonus. Where there would be too many cells, it gives each node one instead,
+// and returns false.
+bool Scoring::prepare(const Pod& pod, const HostSet& feasible) {
+  if (divide(feasible) && normalise(pod, feasible)) {
+    merge_equal_cells();
+    return true;
+  }
+  bonuses_.assign(feasible.width(), 0);
+  for (std::size_t i = 0; i < active_; ++i) add_scores(points_[i], pod, feasible, bonuses_);
+  return false;
+}
+
+ScoredNode Scoring::scores_of(const Profile& profile, const Pod& pod, HostId host) const {
+  ScoredNode node{host};
+  for (const auto& [plugin, weight] : profile.ledger_scorers()) {
+    std::array<Score, kBlock> scores{};
+    plugin->rule->add_scores(pod.footprint(), view_.cluster().ledger(), {1, &host}, weight,
+                             scores.data());
+    node.scores.emplace_back(plugin, scores[0]);
+  }
+  for (const RulePoints& scorer : std::span(points_).first(active_)) {
+    node.scores.emplace_back(scorer.rule->plugin, scorer.score(pod, scorer.tally.points_of(host)));
+  }
+  std::ranges::sort(node.scores, {}, [](const auto& each) { return each.first->position; });
+  for (const auto& [plugin, score] : node.scores) node.total += score;
+  return node;
 }
 
 // A rule that gives no node any points gives them all the same score, which decides nothing.
 void Scoring::collect(const Profile& profile, const Pod& pod, const HostSet& feasible,
                       bool silent_too) {
-  speaking_ = 0;
-  for (const Profile::Scorer& scorer : profile.point_scorers()) {
-    Voice& voice = voices_[speaking_];
-    voice.tally.reset(view_.sets());
-    if (scorer.rule->score(pod, view_, feasible, voice.tally) &&
-        (silent_too || !voice.tally.empty())) {
-      voice.scorer = &scorer;
-      voice.range = {};
-      ++speaking_;
+  active_ = 0;
+  points_.resize(std::max(points_.size(), profile.point_scorers().size()));
+  for (const Profile::Scorer& rule : profile.point_scorers()) {
+    RulePoints& scorer = points_[active_];
+    scorer.tally.reset(view_.sets());
+    if (rule.plugin->rule->score(pod, view_, feasible, scorer.tally) &&
+        (silent_too || !scorer.tally.empty())) {
+      scorer.rule = &rule;
+      scorer.range = {};
+      ++active_;
     }
   }
 }
@@ -35,30 +84,21 @@ void Scoring::collect(const Profile& profile, const Pod& pod, const HostSet& fea
 // Cuts the feasible nodes along every layer. Returns false if that makes too many cells.
 bool Scoring::divide(const HostSet& feasible) {
   cells_.assign(1, {&view_.sets().copy(feasible)});
+  cells_.front().points.resize(active_);
   HostSet* spare = &view_.sets().any();
-  // The cells that the present run of layers has not reached come first.
-  std::size_t unreached = 0;
-  for (std::size_t voice = 0; voice < speaking_; ++voice) {
-    if (voices_[voice].tally.is_dense()) return false;
-    for (const auto& [hosts, points, continues_run] : voices_[voice].tally.layers()) {
-      if (!continues_run) unreached = cells_.size();
-      // A layer that has none of the nodes, or all, cuts no cell.
-      if (unreached > 2 && !feasible.intersects(*hosts)) continue;
-      if (unreached > 2 && !continues_run && covers(*hosts, feasible)) {
-        for (Cell& cell : cells_) cell.points[voice] += points;
-        continue;
-      }
-      for (std::size_t i = unreached; i-- > 0;) {
+  for (std::size_t scorer = 0; scorer < active_; ++scorer) {
+    if (points_[scorer].tally.is_dense()) return false;
+    for (const auto& [hosts, points] : points_[scorer].tally.layers()) {
+      for (std::size_t i = cells_.size(); i-- > 0;) {
         if (!cells_[i].hosts->intersects(*hosts)) continue;
         if (cells_[i].hosts->split(*hosts, *spare)) {
           if (has_most_cells()) return false;
           cells_.push_back(cells_[i]);
           cells_.back().hosts = std::exchange(spare, &view_.sets().any());
-          cells_.back().points[voice] += points;
+          cells_.back().points[scorer] += points;
         } else {
           std::swap(cells_[i].hosts, spare);
-          cells_[i].points[voice] += points;
-          std::swap(cells_[i], cells_[--unreached]);
+          cells_[i].points[scorer] += points;
         }
       }
     }
@@ -67,50 +107,52 @@ bool Scoring::divide(const HostSet& feasible) {
 }
 
 // Turns each cell's points into its bonus. Returns false if a ladder makes too many cells.
-bool Scoring::award(const Pod& pod, const HostSet& feasible) {
-  for (std::size_t i = 0; i < speaking_; ++i) {
-    Voice& voice = voices_[i];
-    if (!voice.tally.ladder().empty()) {
+bool Scoring::normalise(const Pod& pod, const HostSet& feasible) {
+  for (std::size_t i = 0; i < active_; ++i) {
+    RulePoints& scorer = points_[i];
+    if (!scorer.tally.ladder().empty()) {
       find_steps(i, feasible);
-      if (!award_by_steps(i, pod)) return false;
-    } else if (cells_.size() > 1) {
-      for (const Cell& cell : cells_) voice.range.include(cell.points[i]);
-      for (Cell& cell : cells_) cell.bonus += voice.score(pod, cell.points[i]);
+      if (!normalise_by_steps(i, pod)) return false;
+    } else {
+      for (const Cell& cell : cells_) scorer.range.include(cell.points[i]);
+      for (Cell& cell : cells_) cell.bonus += scorer.score(pod, cell.points[i]);
     }
   }
   return true;
 }
 
-// Lays out the voice's ladder, and finds each cell's reach on it and so the range of the points.
-void Scoring::find_steps(std::size_t voice, const HostSet& feasible) {
-  const std::span<const Tally::Layer> ladder = voices_[voice].tally.ladder();
+// Lays out the scorer's ladder, and finds each cell's steps on it and so the range of the points.
+void Scoring::find_steps(std::size_t scorer, const HostSet& feasible) {
+  const std::span<const Tally::Layer> ladder = points_[scorer].tally.ladder();
   steps_.assign(ladder.size() + 1, {0, &feasible});
   for (std::size_t i = ladder.size(); i > 0; --i) {
     steps_[i].points = ladder[i - 1].points;
-    steps_[i - 1].up_to = &(view_.sets().copy(*steps_[i].up_to) -= *ladder[i - 1].hosts);
+    HostSet& under = view_.sets().copy(*steps_[i].up_to);
+    under -= *ladder[i - 1].hosts;
+    steps_[i - 1].up_to = &under;
   }
-  reaches_.clear();
+  steps_of_cells_.clear();
   for (const Cell& cell : cells_) {
     const auto lowest = std::ranges::partition_point(
         steps_, [&](const Step& step) { return !step.up_to->intersects(*cell.hosts); });
     const auto highest = std::partition_point(
         lowest, steps_.end(), [&](const Step& step) { return !covers(*step.up_to, *cell.hosts); });
-    reaches_.emplace_back(lowest, highest + 1);
-    voices_[voice].range.include(cell.points[voice] + lowest->points);
-    voices_[voice].range.include(cell.points[voice] + highest->points);
+    steps_of_cells_.emplace_back(lowest, highest + 1);
+    points_[scorer].range.include(cell.points[scorer] + lowest->points);
+    points_[scorer].range.include(cell.points[scorer] + highest->points);
   }
 }
 
 // Cuts a cell only between steps whose scores differ, which beside large points are few.
-bool Scoring::award_by_steps(std::size_t voice, const Pod& pod) {
-  for (std::size_t i = 0; i < reaches_.size(); ++i) {
+bool Scoring::normalise_by_steps(std::size_t scorer, const Pod& pod) {
+  for (std::size_t i = 0; i < steps_of_cells_.size(); ++i) {
     const auto score_on = [&](const Step& step) {
-      return voices_[voice].score(pod, cells_[i].points[voice] + step.points);
+      return points_[scorer].score(pod, cells_[i].points[scorer] + step.points);
     };
-    const Score top = score_on(reaches_[i].back());
-    auto step = reaches_[i].begin();
+    const Score top = score_on(steps_of_cells_[i].back());
+    auto step = steps_of_cells_[i].begin();
     for (Score score = score_on(*step); score != top; score = score_on(*step)) {
-      step = std::partition_point(step + 1, reaches_[i].end() - 1,
+      step = std::partition_point(step + 1, steps_of_cells_[i].end() - 1,
                                   [&](const Step& next) { return score_on(next) == score; });
       const HostSet& under = *std::prev(step)->up_to;
       if (!cells_[i].hosts->intersects(under)) continue;
@@ -126,7 +168,7 @@ bool Scoring::award_by_steps(std::size_t voice, const Pod& pod) {
 // Each cell costs passes over a whole set, so with fewer nodes to a cell they are scored singly.
 bool Scoring::has_most_cells() const {
   constexpr std::size_t kNodesPerCell = 8;
-  return cells_.size() >= std::clamp<std::size_t>(view_.sets().room() / kNodesPerCell, 48, 1024);
+  return cells_.size() >= std::clamp<std::size_t>(view_.sets().width() / kNodesPerCell, 48, 1024);
 }
 
 bool Scoring::covers(const HostSet& whole, const HostSet& part) const {
@@ -134,7 +176,8 @@ bool Scoring::covers(const HostSet& whole, const HostSet& part) const {
   return (view_.sets().copy(part) -= whole).empty();
 }
 
-// Normalising makes many different points one score, and a union is cheaper than a search.
+// Normalising makes many different points one score, and a union is cheaper than a search. Cells
+// with 997, 1,000 and 1,003 points score 99, 99 and 100, so two searches do for the three.
 void Scoring::merge_equal_cells() {
   auto kept = cells_.begin();
   for (const Cell& cell : cells_) {
@@ -149,9 +192,6 @@ void Scoring::merge_equal_cells() {
 }
 
 HostId Scoring::best_by_cells(ScoreColumn& column) {
-  merge_equal_cells();
-  // With the best bonus first, most other cells are ruled out at the top of the column's tree.
-  std::swap(cells_.front(), *std::ranges::max_element(cells_, {}, &Cell::bonus));
   HostId best{};
   Score best_total = -1;
   for (const Cell& cell : cells_) {
@@ -164,12 +204,10 @@ HostId Scoring::best_by_cells(ScoreColumn& column) {
   return best;
 }
 
-HostId Scoring::best_by_nodes(const Pod& pod, const HostSet& feasible, const ScoreColumn& column) {
-  bonuses_.assign(feasible.room(), 0);
-  for (std::size_t i = 0; i < speaking_; ++i) add_scores(voices_[i], pod, feasible, bonuses_);
+HostId Scoring::best_by_nodes(const HostSet& hosts, const ScoreColumn& column) const {
   HostId best{};
   Score best_total = -1;
-  for (const HostId host : feasible) {
+  for (const HostId host : hosts) {
     if (const Score total = column[host] + bonuses_[index(host)]; total > best_total) {
       best = host;
       best_total = total;
@@ -178,40 +216,29 @@ HostId Scoring::best_by_nodes(const Pod& pod, const HostSet& feasible, const Sco
   return best;
 }
 
-void Scoring::add_scores(Voice& voice, const Pod& pod, const HostSet& feasible,
+void Scoring::add_scores(RulePoints& scorer, const Pod& pod, const HostSet& feasible,
                          std::vector<Score>& scores) {
-  const std::span<const double> points = voice.tally.column();
-  for (const HostId host : feasible) voice.range.include(points[index(host)]);
-  // Many nodes have the same points.
-  std::array<std::pair<double, Score>, 512> known;
-  known.fill({Tally::kIgnored, 0});
-  for (const HostId host : feasible) {
-    const double own = points[index(host)];
-    auto& [seen, score] = known[absl::HashOf(std::bit_cast<std::uint64_t>(own)) % known.size()];
-    if (seen != own) {
-      seen = own;
-      score = voice.score(pod, own);
-    }
-    scores[index(host)] += score;
-  }
+  const std::span<const double> points = scorer.tally.column();
+  for (const HostId host : feasible) scorer.range.include(points[index(host)]);
+  for (const HostId host : feasible) scores[index(host)] += scorer.score(pod, points[index(host)]);
 }
 
 ScoreTable Scoring::table(const Profile& profile, const Pod& pod, const HostSet& feasible) {
   const SetPool::Loan loan(view_.sets());
-  const std::size_t room = feasible.room();
-  ScoreTable table{.totals = std::vector<Score>(room)};
-  const auto new_column = [&](Plugin plugin) -> std::vector<Score>& {
-    return table.columns.emplace_back(ScoreTable::Column{plugin, std::vector<Score>(room)}).scores;
+  const std::size_t width = feasible.width();
+  ScoreTable table{.totals = std::vector<Score>(width)};
+  const auto new_column = [&](const Plugin* plugin) -> std::vector<Score>& {
+    return table.columns.emplace_back(ScoreTable::Column{plugin, std::vector<Score>(width)}).scores;
   };
-  for (const auto& [plugin, rule, weight] : profile.ledger_scorers()) {
-    rule->add_scores(pod.footprint(), view_.cluster().ledger(), {room}, weight,
-                     new_column(plugin).data());
+  for (const auto& [plugin, weight] : profile.ledger_scorers()) {
+    plugin->rule->add_scores(pod.footprint(), view_.cluster().ledger(), {width}, weight,
+                             new_column(plugin).data());
   }
   collect(profile, pod, feasible, /*silent_too=*/true);
-  for (std::size_t i = 0; i < speaking_; ++i) {
-    add_scores(voices_[i], pod, feasible, new_column(voices_[i].scorer->plugin));
+  for (std::size_t i = 0; i < active_; ++i) {
+    add_scores(points_[i], pod, feasible, new_column(points_[i].rule->plugin));
   }
-  std::ranges::sort(table.columns, {}, &ScoreTable::Column::plugin);
+  std::ranges::sort(table.columns, {}, [](const auto& each) { return each.plugin->position; });
   for (const ScoreTable::Column& column : table.columns) {
     for (const HostId host : feasible) table.totals[index(host)] += column.scores[index(host)];
   }

@@ -1,6 +1,7 @@
 #pragma once
 
-#include <array>
+#include <absl/container/inlined_vector.h>
+
 #include <span>
 #include <vector>
 
@@ -9,45 +10,69 @@
 
 namespace berth::kube {
 
+// One node's weighted scores, in the order of the registry.
+struct ScoredNode {
+  HostId host;
+  Score total = 0;
+  std::vector<std::pair<const Plugin*, Score>> scores;
+
+  bool operator==(const ScoredNode&) const = default;
+};
+
 // Each rule's weighted score for each node that fits, by host.
 struct ScoreTable {
   struct Column {
-    Plugin plugin;
+    const Plugin* plugin;
     std::vector<Score> scores;
   };
 
-  // In the order of the plugins. A rule that has nothing to say about the pod is left out.
+  // In the order of the registry. A rule that has nothing to say about the pod is left out.
   std::vector<Column> columns;
   std::vector<Score> totals;
+
+  ScoredNode of(HostId host) const;
 };
 
 // Adds up the scoring rules, over nodes that fit. Of nodes with equal totals, the first is best.
+//
+// A rule gives its points to a few sets of nodes. Those cut the nodes that fit into cells, within
+// which every such rule gives the same score: the cell's bonus. The best node of a cell is then the
+// one with the best ledger score, which the column's tree finds without looking at them all.
+//
+// Say zone a gets 30 points from one rule, and the nodes with an image get 5 from another. There
+// are four cells: a with the image, a without, elsewhere with, elsewhere without. Four searches
+// decide.
+//
+// Where nodes hold 0, 1, ... 40 replicas, a rule gives 41 different points: a ladder. Beside large
+// points for the zone, steps 0 to 12 may all come to a score of 100, and 13 to 40 to 99. So a
+// ladder cuts a cell only where the score changes, here in two.
 class Scoring {
  public:
   explicit Scoring(View& view) : view_(view) {}
 
   // `column` has the scores that come from the ledger. There must be a feasible node.
   HostId best(const Profile& profile, const Pod& pod, const HostSet& feasible, ScoreColumn& column);
+  // The same, for the best few and with their scores.
+  std::vector<ScoredNode> best_few(const Profile& profile, const Pod& pod, const HostSet& feasible,
+                                   ScoreColumn& column, std::size_t count);
   // The plain way: every node, every rule, and nothing cached.
   ScoreTable table(const Profile& profile, const Pod& pod, const HostSet& feasible);
 
  private:
-  static constexpr std::size_t kMostScorers = 8;
-
   // A rule that has given points.
-  struct Voice {
-    const Profile::Scorer* scorer = nullptr;
+  struct RulePoints {
+    const Profile::Scorer* rule = nullptr;
     Tally tally;
     PointRange range;
 
     Score score(const Pod& pod, double points) const {
-      return scorer->weight * scorer->rule->normalise(pod, points, range);
+      return rule->weight * rule->plugin->rule->normalise(pod, points, range);
     }
   };
   // Nodes to which every rule gives the same points, its ladder apart.
   struct Cell {
     HostSet* hosts;
-    std::array<double, kMostScorers> points{};
+    absl::InlinedVector<double, 4> points;
     Score bonus = 0;
   };
   // The points on one step of a ladder, and the feasible nodes on that step or under it.
@@ -58,24 +83,27 @@ class Scoring {
 
   void collect(const Profile& profile, const Pod& pod, const HostSet& feasible, bool silent_too);
   bool divide(const HostSet& feasible);
-  bool award(const Pod& pod, const HostSet& feasible);
-  void find_steps(std::size_t voice, const HostSet& feasible);
-  bool award_by_steps(std::size_t voice, const Pod& pod);
+  bool normalise(const Pod& pod, const HostSet& feasible);
+  void find_steps(std::size_t scorer, const HostSet& feasible);
+  bool normalise_by_steps(std::size_t scorer, const Pod& pod);
   bool has_most_cells() const;
   bool covers(const HostSet& whole, const HostSet& part) const;
   void merge_equal_cells();
+  bool prepare(const Pod& pod, const HostSet& feasible);
   HostId best_by_cells(ScoreColumn& column);
-  HostId best_by_nodes(const Pod& pod, const HostSet& feasible, const ScoreColumn& column);
-  void add_scores(Voice& voice, const Pod& pod, const HostSet& feasible,
+  HostId best_by_nodes(const HostSet& hosts, const ScoreColumn& column) const;
+  ScoredNode scores_of(const Profile& profile, const Pod& pod, HostId host) const;
+  void add_scores(RulePoints& scorer, const Pod& pod, const HostSet& feasible,
                   std::vector<Score>& scores);
 
   View& view_;
-  std::array<Voice, kMostScorers> voices_;
-  std::size_t speaking_ = 0;
+  // Only the first `active_` count. The others keep their memory for the next pod.
+  std::vector<RulePoints> points_;
+  std::size_t active_ = 0;
   std::vector<Cell> cells_;
   std::vector<Step> steps_;
   // For each cell, from the lowest step that has one of its nodes to the highest.
-  std::vector<std::span<const Step>> reaches_;
+  std::vector<std::span<const Step>> steps_of_cells_;
   std::vector<Score> bonuses_;
 };
 

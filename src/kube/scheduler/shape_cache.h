@@ -5,7 +5,7 @@
 #include <memory>
 #include <vector>
 
-#include "kube/scheduler/profile.h"
+#include "kube/scheduler/filtering.h"
 #include "ledger/score_column.h"
 
 namespace berth::kube {
@@ -16,39 +16,35 @@ class ShapeCache {
  public:
   explicit ShapeCache(View& view) : view_(view) {}
 
-  // Valid until the next call. A node that lacks room does not fit in it, and one that the pod
-  // could never have because of a taint may not: those stay empty, and would head every search.
-  ScoreColumn& column_for(const Profile& profile, const Pod& pod);
+  // Valid until the next call. A node does not fit in it if it lacks room, or if the pod's
+  // tolerations keep it off: such nodes stay empty, and would head every search.
+  ScoreColumn& column_for(const Filtering& filtering);
 
  private:
   struct Shape {
     const Profile* profile = nullptr;
     Amounts requests;
     std::array<Amount, 2> padded{};
-    // A bit for each of the first groups of taints, if it keeps the pod out. The last is the
-    // cordon.
-    std::uint64_t barred = 0;
+    Interned<Tolerations> tolerations;
 
-    BERTH_VALUE(Shape, profile, requests, padded, barred)
+    BERTH_VALUE(Shape, profile, requests, padded, tolerations)
   };
   struct Entry {
     ScoreColumn column;
-    HostSet open;
+    HostSet tolerated;
     std::uint64_t revision = 0;
     std::uint64_t last_used = 0;
   };
 
-  std::uint64_t barred_for(const Profile& profile, const Pod& pod) const;
-  bool is_open(HostId host, std::uint64_t barred) const;
-  void compute(const Shape& shape, const Footprint& footprint, Rows rows, Score* scores) const;
+  void compute(const Filtering& filtering, Rows rows, Score* scores) const;
+  void find_tolerated(const Filtering& filtering, Entry& entry) const;
   // Those in rows_, exactly.
-  void rescore_rows(const Shape& shape, const Footprint& footprint, Entry& entry);
-  void rewrite(const Shape& shape, const Footprint& footprint, Entry& entry);
-  bool mend(const Shape& shape, const Footprint& footprint, Entry& entry);
+  void rescore_rows(const Filtering& filtering, Entry& entry);
+  void rewrite(const Filtering& filtering, Entry& entry);
+  bool mend(const Filtering& filtering, Entry& entry);
   Entry& admit(const Shape& shape);
 
   View& view_;
-  std::uint64_t generation_ = 0;
   std::uint64_t clock_ = 0;
   absl::flat_hash_map<Shape, std::unique_ptr<Entry>> entries_;
   // A shape gets a column of its own only when it comes a second time. Until then it borrows this.

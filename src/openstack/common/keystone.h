@@ -60,7 +60,7 @@ class Keystone {
 
   // Our own, renewed before it expires.
   std::string token();
-  // Nothing if Keystone does not know the token. It may still know one that has lately expired. The
+  // nullopt if Keystone does not know the token. It may still know one that has lately expired. The
   // caller must enforce the identity's access rules.
   std::optional<Identity> validate(std::string_view subject, bool allow_expired);
 

@@ -28,11 +28,11 @@ std::string heading_of(const Weigher& weigher) {
 Explanation::Explanation(const Scenario& scenario, Supply& supply, bool strict)
     : scenario_(scenario),
       shortlist_(scenario),
-      market_(scenario, shortlist_, supply),
+      candidates_(scenario, shortlist_, supply),
       ranking_(scenario, filtered(shortlist_, strict)),
       places_(ranking_.best(SIZE_MAX)) {
-  if (!has_host() || market_.offers.has_room(places_.front().node)) return;
-  const auto [message, holders] = supply.shortage(market_.query, places_.front().node);
+  if (!has_host() || candidates_.offers.has_room(places_.front().node)) return;
+  const auto [message, holders] = supply.shortage(candidates_.query, places_.front().node);
   shortage_ = holders.empty() ? message
                               : fmt::format("{} It is held by {}.", message, list_some(holders, 3));
 }
@@ -48,9 +48,10 @@ std::string Explanation::message() const {
       describe_skipped(objections_to(scenario_, best), wrong_zone(scenario_, best));
   if (!skipped.empty()) text += " " + skipped;
   if (shortage_.empty()) return text;
-  text += " But Placement does not offer it. " + shortage_ + market_.offers.caveat();
-  const auto offered = std::ranges::find_if(
-      places_, [this](const Ranking::Place& place) { return market_.offers.has_room(place.node); });
+  text += " But Placement does not offer it. " + shortage_ + candidates_.offers.caveat();
+  const auto offered = std::ranges::find_if(places_, [this](const Ranking::Place& place) {
+    return candidates_.offers.has_room(place.node);
+  });
   return text + (offered == places_.end()
                      ? " Placement leaves no node, so there is no valid host."
                      : fmt::format(" The best that it offers is {}.", name(offered->node)));
@@ -81,7 +82,7 @@ void Explanation::write(Writer& out) const {
   }
   out.end_object().array("ranking", places_, [&](const Ranking::Place& place) {
     out.begin_object().field("hypervisor_hostname", name(place.node)).field("weight", place.weight);
-    out.field("offered", market_.offers.has_room(place.node)).end_object();
+    out.field("offered", candidates_.offers.has_room(place.node)).end_object();
   });
   out.key("nearest_miss");
   if (const auto miss = has_host() ? std::nullopt : shortlist_.nearest_miss()) {
@@ -91,16 +92,17 @@ void Explanation::write(Writer& out) const {
   } else {
     out.null();
   }
-  out.field("placement_query", describe(market_.query)).end_object();
+  out.field("placement_query", describe(candidates_.query)).end_object();
 }
 
 // A weigher that gives every node 0 has no column.
 Table Explanation::ranking_table() const {
   Table table{{"NODE", "PLACEMENT", ">WEIGHT"}};
   for (const auto& [node, weight] : places_) {
-    table.add({name(node),
-               market_.offers.has_room(node) ? Cell("offered") : Cell("not offered", Tone::kBad),
-               fmt::format("{:.3f}", weight)});
+    table.add(
+        {name(node),
+         candidates_.offers.has_room(node) ? Cell("offered") : Cell("not offered", Tone::kBad),
+         fmt::format("{:.3f}", weight)});
   }
   for (std::size_t at = 0; at < scenario_.config.weighers.size(); ++at) {
     const Weigher& weigher = *scenario_.config.weighers[at];
@@ -148,7 +150,7 @@ void Explanation::show(Page& page, bool wide) const {
   page.heading("Steps");
   page.table(steps, 2);
   page.heading("Asked of Placement");
-  page.paragraph(describe(market_.query), Tone::kPlain, 2);
+  page.paragraph(describe(candidates_.query), Tone::kPlain, 2);
   for (const Host& host : scenario_.hosts) {
     page.heading(fmt::format("{} (host {})", host.hypervisor_hostname, host.host));
     page.table(verdict_table(host, wide), 2);

@@ -28,7 +28,7 @@ class Explanation {
 
   const Scenario& scenario_;
   Shortlist shortlist_;
-  const Market market_;
+  const Candidates candidates_;
   const Ranking ranking_;
   const std::vector<Ranking::Place> places_;
   std::string shortage_;  // Why the best node has no room.

@@ -189,7 +189,7 @@ bool is_particular(const Request& request) {
 
 }  // namespace
 
-Market::Market(const Scenario& scenario, const Shortlist& shortlist, Supply& supply)
+Candidates::Candidates(const Scenario& scenario, const Shortlist& shortlist, Supply& supply)
     : query(placement_request(scenario.request)) {
   const std::span<const HostId> named = shortlist.named();
   if (scenario.config.max_placement_results > 0 && !is_particular(scenario.request)) {
@@ -201,18 +201,18 @@ Market::Market(const Scenario& scenario, const Shortlist& shortlist, Supply& sup
 Plan decide(const Scenario& scenario, Supply& supply, const ScheduleOptions& options) {
   Plan plan{unplaced_servers(scenario.request, options.count)};
   Shortlist shortlist(scenario);
-  Market market(scenario, shortlist, supply);
-  shortlist.keep_with_room(market.offers);
+  Candidates candidates(scenario, shortlist, supply);
+  shortlist.keep_with_room(candidates.offers);
   shortlist.apply_filters(options.strict);
   const bool forced = scenario.request.forced.given();
 
   if (shortlist.nodes().empty()) {
     if (shortlist.emptied_by() == Shortlist::kPlacementStep) {
-      explain_shortage(plan, scenario, shortlist.named(), market.query, supply);
+      explain_shortage(plan, scenario, shortlist.named(), candidates.query, supply);
     } else {
       plan.refusal = "No valid host. " + shortlist.why_empty();
     }
-    plan.refusal += market.offers.caveat();
+    plan.refusal += candidates.offers.caveat();
     if (const auto miss = forced ? shortlist.nearest_miss() : std::nullopt) {
       for (Server& server : plan.servers) {
         server.skipped = objections_to(scenario, miss->node);
@@ -222,12 +222,12 @@ Plan decide(const Scenario& scenario, Supply& supply, const ScheduleOptions& opt
     return plan;
   }
 
-  Batch batch(scenario, shortlist.nodes(), market.offers, !forced || options.strict);
+  Batch batch(scenario, shortlist.nodes(), candidates.offers, !forced || options.strict);
   for (std::size_t placed = 0; placed < options.count; ++placed) {
     if (batch.place(plan.servers[placed])) continue;
     refuse(plan,
            fmt::format("No valid host for server {} of {}, so none is placed. {}{}", placed + 1,
-                       options.count, batch.last_dropped(), market.offers.caveat()));
+                       options.count, batch.last_dropped(), candidates.offers.caveat()));
     return plan;
   }
   plan.alternates = batch.alternates(static_cast<std::size_t>(scenario.config.max_attempts - 1));

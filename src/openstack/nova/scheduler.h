@@ -34,8 +34,8 @@ struct Plan {
 };
 
 // The query for the request, and the offers that the nodes in the shortlist can make.
-struct Market {
-  Market(const Scenario& scenario, const Shortlist& shortlist, Supply& supply);
+struct Candidates {
+  Candidates(const Scenario& scenario, const Shortlist& shortlist, Supply& supply);
 
   placement::Query query;
   Offers offers;

@@ -25,7 +25,7 @@ struct Offers {
   // Says so, with a space in front. Otherwise empty.
   std::string caveat() const;
   bool has_room(HostId node) const { return first_that_fits(node) != nullptr; }
-  // Nothing if there is no room.
+  // nullopt if there is no room.
   std::optional<placement::Allocations> take(HostId node);
 
  private:

@@ -26,7 +26,7 @@ constexpr std::uint64_t kSeeds = 60;
 // The same seed gives the same cluster: running pods, and a budget over some of them.
 struct World {
   explicit World(std::uint64_t seed, const std::function<void(World&, Inventory&)>& add = {})
-      : maker(seed), situation(inventory(add), default_config(), std::nullopt) {}
+      : maker(seed), cluster(inventory(add)) {}
 
   Inventory inventory(const std::function<void(World&, Inventory&)>& add) {
     const std::size_t nodes = maker.random().pick({4, 10, 25});
@@ -53,15 +53,13 @@ struct World {
     return answer;
   }
 
-  Decision decide(PodId id) const {
-    return Engine(cluster, situation.config()).examine(cluster.pod(id)).decision;
-  }
+  Decision decide(PodId id) const { return Engine(cluster, config).examine(id).decision; }
 
   // Binds the pod if it fits without preemption.
   Symbol place(PodId id) {
     const Decision decision = decide(id);
     if (!decision.fits_now()) return {};
-    cluster.bind(id, *decision.host);
+    cluster.bind(id, *decision.host());
     return cluster.pod(id).node;
   }
 
@@ -94,25 +92,26 @@ struct World {
   }
 
   RandomCluster maker;
-  Situation situation;
-  Cluster& cluster = situation.cluster();
+  Cluster cluster;
+  const Config config = default_config();
+  Scenario scenario{cluster, config, std::nullopt};
 };
 
 void replay_placement(World& twin, const Relocation& move) {
   const PodId id = pod_named(twin.cluster, move.pod);
   Decision decision = twin.decide(id);
-  for (; !decision.victims.empty(); decision = twin.decide(id)) {
-    for (const PodId victim : decision.victims) {
+  for (; !decision.victims().empty(); decision = twin.decide(id)) {
+    for (const PodId victim : decision.victims()) {
       spend_budgets(twin.cluster, twin.cluster.pod(victim));
       evict(twin.cluster, victim);
     }
-    if (Engine(twin.cluster, twin.situation.config()).fits(twin.cluster.pod(id), *decision.host)) {
+    if (Engine(twin.cluster, twin.scenario.config()).fits(twin.cluster.pod(id), *decision.host())) {
       break;
     }
   }
-  ASSERT_TRUE(decision.host) << move.pod;
-  EXPECT_EQ(twin.cluster.node(*decision.host).name.str(), move.to.str()) << move.pod;
-  twin.cluster.bind(id, *decision.host);
+  ASSERT_TRUE(decision.host()) << move.pod;
+  EXPECT_EQ(twin.cluster.node(*decision.host()).name.str(), move.to.str()) << move.pod;
+  twin.cluster.bind(id, *decision.host());
   twin.start(id);
 }
 
@@ -145,12 +144,12 @@ TEST(WhatIf, ADrainIsWhatFreshDecisionsGive) {
     World twin(seed);
     std::vector<HostId> hosts = world.cluster.nodes_by_name();
     hosts.resize(1 + hosts.size() / 3);
-    const Drain answer = world.ask([&] { return drain(world.situation, hosts); });
+    const Drain answer = world.ask([&] { return drain(world.scenario, hosts); });
     replay(twin, answer);
     for (const Relocation& move : answer.moves) {
       ++seen[move.to.empty() ? 0 : move.preempted_by.empty() ? 1 : 2];
       if (move.to.empty()) {
-        EXPECT_FALSE(twin.decide(pod_named(twin.cluster, move.pod)).host) << move.pod;
+        EXPECT_FALSE(twin.decide(pod_named(twin.cluster, move.pod)).host()) << move.pod;
       }
     }
     for (const Symbol& node : answer.nodes) {
@@ -168,7 +167,7 @@ TEST(WhatIf, EveryMoveOfARepackIsTheSchedulersOwn) {
     World world(seed);
     World twin(seed);
     const Repack answer =
-        world.ask([&] { return repack(world.situation, world.cluster.nodes_by_name()); });
+        world.ask([&] { return repack(world.scenario, world.cluster.nodes_by_name()); });
     for (const Symbol& node : answer.emptied) twin.cordon(node);
     for (const Relocation& move : answer.moves) {
       const PodId id = pod_named(twin.cluster, move.pod);
@@ -191,7 +190,7 @@ TEST(WhatIf, CapacityIsHowManyFitOneAfterAnother) {
     World twin(seed);
     if (world.cluster.pods().size() == 0) continue;
     const std::vector<Subject> subjects{PodId{0}};
-    const Capacity answer = world.ask([&] { return capacity(world.situation, subjects); });
+    const Capacity answer = world.ask([&] { return capacity(world.scenario, subjects); });
 
     Pod copy = twin.cluster.pod(PodId{0});
     copy.node = {};
@@ -218,7 +217,7 @@ TEST(WhatIf, EachOutageIsAsIfItWereTheOnlyOne) {
     const Symbol key = seed % 2 == 0 ? kZoneLabel : kHostnameLabel;
     const LostNodes lost = seed % 3 == 0 ? LostNodes::kDeleted : LostNodes::kUnreachable;
     const std::vector<HostId> all = world.cluster.nodes_by_name();
-    const Outage answer = world.ask([&] { return outage(world.situation, all, key, lost); });
+    const Outage answer = world.ask([&] { return outage(world.scenario, all, key, lost); });
     for (const Loss& loss :
          std::span(answer.domains).first(std::min<std::size_t>(answer.domains.size(), 4))) {
       World twin(seed);
@@ -227,7 +226,7 @@ TEST(WhatIf, EachOutageIsAsIfItWereTheOnlyOne) {
         const Symbol* value = twin.cluster.node(host).labels.find(key);
         return value == nullptr || *value != loss.value;
       });
-      const Loss alone = outage(twin.situation, hosts, key, lost).domains.at(0);
+      const Loss alone = outage(twin.scenario, hosts, key, lost).domains.at(0);
       EXPECT_EQ(alone.preempted, loss.preempted);
       EXPECT_TRUE(std::ranges::equal(
           alone.stranded, loss.stranded,
@@ -248,10 +247,10 @@ TEST(WhatIf, AddedNodesTakeThePodsAndAFurtherOneTakesNone) {
     SCOPED_TRACE(seed);
     World world(seed, add_pending);
     World twin(seed, add_pending);
-    const Growth answer = world.ask([&] { return add_nodes(world.situation, host_at(0)); });
+    const Growth answer = world.ask([&] { return add_nodes(world.scenario, host_at(0)); });
 
-    Rehearsal rehearsal(twin.situation);
-    rehearsal.settle();
+    Simulation simulation(twin.scenario);
+    simulation.settle();
     const auto add_copy = [&](std::int64_t serial) {
       Node node = twin.cluster.node(host_at(0));
       node.name = Symbol(node.name.str() + "-new-" + std::to_string(serial));
@@ -296,7 +295,7 @@ TEST(WhatIf, ARolloutKeepsToItsStrategy) {
     SCOPED_TRACE(seed);
     World world(seed, add_deployment);
     const Workload next = world.cluster.catalog().all<Workload>().begin()->second;
-    const Rollout answer = world.ask([&] { return rollout(world.situation, next); });
+    const Rollout answer = world.ask([&] { return rollout(world.scenario, next); });
     const Update& end = answer.update;
     const Pace pace = pace_of(next, next.replicas);
     EXPECT_EQ(end.completes(), end.updated == next.replicas && end.remaining == 0);

@@ -5,17 +5,17 @@
 #include <numeric>
 
 #include "kube/analysis/what_if/node_copies.h"
-#include "kube/scheduler/batch.h"
+#include "kube/scheduler/driver.h"
 
 namespace berth::kube::what_if {
 namespace {
 
 class Grower {
  public:
-  Grower(Rehearsal& rehearsal, HostId like, Growth& result)
-      : rehearsal_(rehearsal),
-        cluster_(rehearsal.cluster()),
-        copier_(rehearsal, like),
+  Grower(Simulation& simulation, HostId like, Growth& result)
+      : simulation_(simulation),
+        cluster_(simulation.cluster()),
+        copier_(simulation, like),
         result_(result) {
     cluster_.pods().for_each([this](PodId id, const Pod& pod) {
       if (pod.is_waiting()) pending_.push_back(id);
@@ -28,14 +28,14 @@ class Grower {
   void run() {
     measure_copy();
     std::int64_t too_few = -1;
-    Supposal best = suppose(0);
+    Attempt best = suppose(0);
     for (std::int64_t stride = 1; !best.is_enough(); stride *= 2) {
       too_few = best.nodes;
       best = suppose(too_few + std::max(stride, best.lacking));
     }
     // The first estimate comes from sums, and is seldom too high.
     for (bool estimated = too_few == 0; best.nodes - too_few > 1; estimated = false) {
-      Supposal fewer = suppose(estimated ? best.nodes - 1 : std::midpoint(too_few, best.nodes));
+      Attempt fewer = suppose(estimated ? best.nodes - 1 : std::midpoint(too_few, best.nodes));
       if (fewer.is_enough() && fewer.left.size() <= best.left.size()) {
         best = std::move(fewer);
       } else {
@@ -47,13 +47,13 @@ class Grower {
       result_.placements.push_back({cluster_.pod(id).full_name(), std::move(node)});
     }
     for (const Outcome& outcome : best.left) {
-      result_.still_pending.push_back(rehearsal_.stranded(outcome));
+      result_.still_pending.push_back(simulation_.stranded(outcome));
     }
   }
 
  private:
   // How things stand with some number of copies.
-  struct Supposal {
+  struct Attempt {
     std::int64_t nodes = 0;
     // Each with its node.
     std::vector<std::pair<PodId, Symbol>> placed;
@@ -77,25 +77,27 @@ class Grower {
     result_.unfit_daemons = std::move(copies.unfit_daemons);
   }
 
-  Supposal suppose(std::int64_t nodes) {
+  Attempt suppose(std::int64_t nodes) {
     const Cluster::Trial trial(cluster_);
     copier_.add(nodes);
-    Supposal supposal{nodes};
+    Attempt attempt{nodes};
     std::vector<PodId> left = pending_;
-    const auto place = [&](PodId id) {
-      const std::optional<HostId> host = rehearsal_.place(id);
-      if (host) supposal.placed.emplace_back(id, cluster_.node(*host).name);
-      return host.has_value();
-    };
-    // One pod's place can open another's, by affinity or spread.
-    while (nodes != 0 && std::erase_if(left, place) != 0) continue;
-    if (left.empty()) return supposal;
+    if (nodes != 0) {
+      for (const Outcome& outcome : simulation_.schedule(std::exchange(left, {}), kIfItFitsNow)) {
+        if (outcome.host) {
+          attempt.placed.emplace_back(outcome.pod, cluster_.node(*outcome.host).name);
+        } else {
+          left.push_back(outcome.pod);
+        }
+      }
+    }
+    if (left.empty()) return attempt;
 
     copier_.add(1);
-    supposal.lacking = estimate(left);
-    if (!supposal.is_enough()) return supposal;
-    for (const PodId id : left) supposal.left.push_back(rehearsal_.obstacle(id));
-    return supposal;
+    attempt.lacking = estimate(left);
+    if (!attempt.is_enough()) return attempt;
+    for (const PodId id : left) attempt.left.push_back(simulation_.obstacle(id));
+    return attempt;
   }
 
   // How many copies the requests add up to, of those pods that fit now that there is an empty one.
@@ -106,7 +108,7 @@ class Grower {
       if (room != 0) copies.at(resource) += static_cast<double>(amount) / static_cast<double>(room);
     };
     for (const PodId id : pods) {
-      if (!rehearsal_.engine().find_node(cluster_.pod(id))) continue;
+      if (!simulation_.engine().decide(id, kIfItFitsNow).fits_now()) continue;
       add(kPods, 1);
       for (const auto& [resource, amount] : cluster_.pod(id).footprint().requests) {
         add(resource, amount);
@@ -117,7 +119,7 @@ class Grower {
     return static_cast<std::int64_t>(std::ceil(most));
   }
 
-  Rehearsal& rehearsal_;
+  Simulation& simulation_;
   Cluster& cluster_;
   NodeCopier copier_;
   Growth& result_;
@@ -127,12 +129,12 @@ class Grower {
 
 }  // namespace
 
-Growth add_nodes(Situation& situation, HostId like) {
-  Rehearsal rehearsal(situation);
-  Growth result{.like = situation.cluster().node(like).name, .backlog = rehearsal.settle()};
-  Grower(rehearsal, like, result).run();
-  for (const Outcome& outcome : situation.arrivals().settled) {
-    if (!outcome.host) result.still_pending.push_back(rehearsal.stranded(outcome));
+Growth add_nodes(Scenario& scenario, HostId like) {
+  Simulation simulation(scenario);
+  Growth result{.like = scenario.cluster().node(like).name, .backlog = simulation.settle()};
+  Grower(simulation, like, result).run();
+  for (const Outcome& outcome : scenario.arrivals().settled) {
+    if (!outcome.host) result.still_pending.push_back(simulation.stranded(outcome));
   }
   return result;
 }

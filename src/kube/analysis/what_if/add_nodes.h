@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kube/analysis/what_if/rehearsal.h"
+#include "kube/analysis/what_if/simulation.h"
 
 namespace berth::kube::what_if {
 
@@ -25,6 +25,6 @@ struct Growth {
 
 // How many copies of the node the pods need that find no place without them: a number with which
 // the scheduler places all that copies can help, while with one fewer it does not.
-Growth add_nodes(Situation& situation, HostId like);
+Growth add_nodes(Scenario& scenario, HostId like);
 
 }  // namespace berth::kube::what_if

@@ -54,22 +54,18 @@ class Copier {
   std::int64_t serial_ = 0;
 };
 
-// Whether one copy can change what fits on another node than its own.
-bool reaches_across_nodes(const Pod& pod, const Config& config) {
-  const PodSpec& spec = *pod.spec;
+bool reaches_other_nodes(const Pod& pod, const Config& config) {
   const Profile* profile = config.profile_for(pod);
-  const bool spreads_by_default = profile != nullptr && profile->settings().spread.defaults &&
-                                  !profile->settings().spread.defaults->hard.list.empty();
-  return spreads_by_default || !spec.spread->hard.list.empty() || !spec.mounts.empty() ||
-         std::ranges::any_of(*spec.pod_affinity, [](const AffinityTerm& term) {
-           return term.kind != AffinityTerm::Kind::kPreferred;
-         });
+  return profile != nullptr && profile->traits(pod).reaches_other_nodes;
 }
 
 class Filler {
  public:
-  Filler(Rehearsal& rehearsal, std::span<const Subject> subjects)
-      : rehearsal_(rehearsal), cluster_(rehearsal.cluster()), trial_(cluster_), server_(cluster_) {
+  Filler(Simulation& simulation, std::span<const Subject> subjects)
+      : simulation_(simulation),
+        cluster_(simulation.cluster()),
+        trial_(cluster_),
+        server_(cluster_) {
     for (const Subject& subject : subjects) {
       members_.push_back(&copiers_.try_emplace(subject, cluster_, subject).first->second);
       result_.subjects.push_back(members_.back()->reference());
@@ -83,13 +79,16 @@ class Filler {
     bool skipped = false;
     while (std::ssize(hosts) < kMostCopies) {
       Copier& copier = *members_[hosts.size() % members_.size()];
-      const Submission submission = rehearsal_.submit(server_, copier.next());
+      const Submission submission = simulation_.submit(server_, copier.next());
       const std::optional<PodId> id = submission.pod;
       if (!id && skipped) return std::nullopt;
       if (id && cluster_.pod(*id).is_waiting()) {
         skipped = may_skip_scores &&
-                  !reaches_across_nodes(cluster_.pod(*id), rehearsal_.engine().config());
-        skipped ? pile_up(*id, hosts) : void(rehearsal_.place(*id));
+                  !reaches_other_nodes(cluster_.pod(*id), simulation_.engine().config());
+        // The last pod's node is tried first, as that is quicker than filtering them all.
+        const bool has_followed = skipped && !hosts.empty() &&
+                                  place_on(cluster_, simulation_.engine(), *id, hosts.back());
+        if (!has_followed) simulation_.place(*id, {.scores = !skipped});
       }
       const std::optional<HostId> host = id ? cluster_.host_of(*id) : std::nullopt;
       if (!host) {
@@ -108,26 +107,19 @@ class Filler {
   }
 
  private:
-  // The last pod's node is tried first, as that is quicker than filtering them all.
-  void pile_up(PodId id, std::span<const HostId> taken) {
-    if (taken.empty() || !commit(cluster_, rehearsal_.engine(), id, {.host = taken.back()})) {
-      rehearsal_.place_anywhere(id);
-    }
-  }
-
   void stop_at(const Copier& copier, const Submission& submission) {
     result_.stopped = copier.reference();
     result_.limited_by = submission.refusal;
     if (!submission.pod) return;
-    const Decision decision = rehearsal_.engine().decide(cluster_.pod(*submission.pod));
-    result_.limited_by = decision.message;
-    result_.unsupported = decision.status == Status::kUnsupported;
-    for (const PodId victim : decision.victims) {
+    const Decision decision = simulation_.engine().decide(*submission.pod);
+    result_.limited_by = Symbol(decision.message());
+    result_.unsupported = decision.status() == Status::kUnsupported;
+    for (const PodId victim : decision.victims()) {
       result_.victims.push_back(cluster_.pod(victim).full_name());
     }
   }
 
-  Rehearsal& rehearsal_;
+  Simulation& simulation_;
   Cluster& cluster_;
   Cluster::Trial trial_;
   ApiServer server_;
@@ -143,20 +135,20 @@ Subject find_subject(const Cluster& cluster, std::string_view text, const Symbol
   const auto refuse = [&] {
     return InputError(fmt::format("{} runs once on a node, so it cannot have more replicas", text));
   };
-  if (const Workload* workload = find_workload(cluster, text, ns)) {
+  if (const Workload* workload = resolve_workload(cluster, text, ns)) {
     if (workload->kind == WorkloadKind::kDaemonSet) throw refuse();
     return workload;
   }
-  const PodId id = find_pod(cluster, text, ns);
+  const PodId id = resolve_pod(cluster, text, ns);
   if (belongs_to_node(cluster.pod(id))) throw refuse();
   return id;
 }
 
-Capacity capacity(Situation& situation, std::span<const Subject> subjects) {
-  Rehearsal rehearsal(situation);
-  const Backlog backlog = rehearsal.settle();
-  std::optional<Capacity> result = Filler(rehearsal, subjects).run(subjects.size() == 1);
-  if (!result) result = Filler(rehearsal, subjects).run(/*may_skip_scores=*/false);
+Capacity capacity(Scenario& scenario, std::span<const Subject> subjects) {
+  Simulation simulation(scenario);
+  const Backlog backlog = simulation.settle();
+  std::optional<Capacity> result = Filler(simulation, subjects).run(subjects.size() == 1);
+  if (!result) result = Filler(simulation, subjects).run(/*may_skip_scores=*/false);
   result->backlog = backlog;
   return std::move(*result);
 }

@@ -3,7 +3,7 @@
 #include <span>
 #include <variant>
 
-#include "kube/analysis/what_if/rehearsal.h"
+#include "kube/analysis/what_if/simulation.h"
 
 namespace berth::kube::what_if {
 
@@ -32,6 +32,6 @@ struct Capacity {
 };
 
 // Adds one pod of each subject in turn, until one is refused or fits no node without preemption.
-Capacity capacity(Situation& situation, std::span<const Subject> subjects);
+Capacity capacity(Scenario& scenario, std::span<const Subject> subjects);
 
 }  // namespace berth::kube::what_if

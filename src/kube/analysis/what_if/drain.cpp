@@ -10,9 +10,9 @@ namespace {
 
 class Drainer {
  public:
-  Drainer(Rehearsal& rehearsal, DrainFlags flags, Drain& result)
-      : rehearsal_(rehearsal),
-        cluster_(rehearsal.cluster()),
+  Drainer(Simulation& simulation, DrainFlags flags, Drain& result)
+      : simulation_(simulation),
+        cluster_(simulation.cluster()),
         policy_(cluster_, flags),
         result_(result),
         residences_(cluster_.pods().id_limit()) {
@@ -23,7 +23,7 @@ class Drainer {
 
   void run(std::span<const HostId> hosts) {
     for (const HostId host : hosts) {
-      rehearsal_.cordon(host);
+      simulation_.cordon(host);
       for (const PodId id : sorted_pods_on(cluster_, host)) {
         if (cluster_.pod(id).is_terminating()) evict(cluster_, id);
       }
@@ -100,7 +100,7 @@ class Drainer {
   }
 
   void rehome(std::vector<PodId> waiting) {
-    for (const Outcome& outcome : rehearsal_.schedule(std::move(waiting))) {
+    for (const Outcome& outcome : simulation_.schedule(std::move(waiting))) {
       for (const PodId victim : outcome.victims) note_victim(victim, outcome.pod);
       const auto entry = homeless_.find(outcome.pod);
       if (entry == homeless_.end()) continue;
@@ -121,7 +121,7 @@ class Drainer {
     Residence& residence = residences_[index(id)];
     residence.host = host;
     if (residence.healthy) {
-      rehearsal_.start(id);
+      simulation_.start(id);
       policy_.count(cluster_.pod(id), 1);
     }
     move.to = cluster_.node(host).name;
@@ -131,7 +131,7 @@ class Drainer {
     result_.moves.push_back(std::move(move));
   }
 
-  Rehearsal& rehearsal_;
+  Simulation& simulation_;
   Cluster& cluster_;
   EvictionPolicy policy_;
   Drain& result_;
@@ -147,11 +147,11 @@ std::int64_t Drain::stranded() const {
   return std::ranges::count(moves, Symbol(), &Relocation::to);
 }
 
-Drain drain(Situation& situation, std::span<const HostId> hosts, DrainFlags flags) {
-  Rehearsal rehearsal(situation);
-  Drain result{.backlog = rehearsal.settle()};
-  for (const HostId host : hosts) result.nodes.push_back(situation.cluster().node(host).name);
-  Drainer(rehearsal, flags, result).run(hosts);
+Drain drain(Scenario& scenario, std::span<const HostId> hosts, DrainFlags flags) {
+  Simulation simulation(scenario);
+  Drain result{.backlog = simulation.settle()};
+  for (const HostId host : hosts) result.nodes.push_back(scenario.cluster().node(host).name);
+  Drainer(simulation, flags, result).run(hosts);
   return result;
 }
 

@@ -3,7 +3,7 @@
 #include <span>
 
 #include "kube/analysis/what_if/eviction.h"
-#include "kube/analysis/what_if/rehearsal.h"
+#include "kube/analysis/what_if/simulation.h"
 
 namespace berth::kube::what_if {
 
@@ -28,6 +28,6 @@ struct Drain {
 // Like `kubectl drain`, cordons all of the nodes and then empties one after another. A wave evicts
 // as many of a node's pods as their budgets allow, and the next comes when their replacements are
 // up. A pod that is blocked stays, and the others go all the same.
-Drain drain(Situation& situation, std::span<const HostId> hosts, DrainFlags flags = {});
+Drain drain(Scenario& scenario, std::span<const HostId> hosts, DrainFlags flags = {});
 
 }  // namespace berth::kube::what_if

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/text.h"
-#include "kube/analysis/what_if/rehearsal.h"
+#include "kube/analysis/what_if/simulation.h"
 
 namespace berth::kube::what_if {
 
@@ -12,11 +12,11 @@ Symbol doubt_about_controller(const Pod& pod) {
   return parse_workload_kind(kind) ? Symbol() : Symbol("if its " + kind + " recreates it");
 }
 
-EvictionPolicy::EvictionPolicy(const Cluster& cluster, DrainFlags flags)
-    : catalog_(cluster.catalog()),
+EvictionPolicy::EvictionPolicy(Cluster& cluster, DrainFlags flags)
+    : cluster_(cluster),
       flags_(flags),
-      counts_(count_budgets(cluster)),
-      budgets_(catalog_) {}
+      counts_(std::make_shared<std::map<Name, BudgetCount>>(count_budgets(cluster))),
+      budgets_(cluster.catalog()) {}
 
 std::optional<Blocker> EvictionPolicy::blocker(const Pod& pod) {
   using enum Blocker::Kind;
@@ -26,7 +26,7 @@ std::optional<Blocker> EvictionPolicy::blocker(const Pod& pod) {
   if (pod.controller.empty() && !flags_.force) {
     return blocked(kNoController, kNotRecreated.str());
   }
-  if (is_forced(catalog_, pod)) return blocked(kNodeName, kNamesItsNode.str());
+  if (is_forced(cluster_.catalog(), pod)) return blocked(kNodeName, kNamesItsNode.str());
   if (pod.spec->has_empty_dir && !flags_.delete_emptydir_data) {
     return blocked(kLocalStorage, "it has local storage in an emptyDir");
   }
@@ -35,7 +35,11 @@ std::optional<Blocker> EvictionPolicy::blocker(const Pod& pod) {
 }
 
 void EvictionPolicy::count(const Pod& pod, std::int64_t change) {
-  for (const DisruptionBudget* budget : budgets_.of(pod)) counts_[budget->name].healthy += change;
+  for (const DisruptionBudget* budget : budgets_.of(pod)) {
+    std::int64_t& healthy = (*counts_)[budget->name].healthy;
+    healthy += change;
+    cluster_.on_undo([alive = counts_, &healthy, change] { healthy -= change; });
+  }
 }
 
 std::optional<std::string> EvictionPolicy::budget_refusal(const Pod& pod) {
@@ -50,7 +54,7 @@ std::optional<std::string> EvictionPolicy::budget_refusal(const Pod& pod) {
                        join(names, ", "));
   }
   const DisruptionBudget& budget = *budgets.front();
-  const auto [healthy, wanted] = counts_[budget.name];
+  const auto [healthy, wanted] = (*counts_)[budget.name];
   const bool goes_unhealthy = budget.lets_unhealthy_go || (healthy >= wanted && wanted > 0);
   if (healthy > wanted || (!is_healthy(pod) && goes_unhealthy)) return std::nullopt;
   return fmt::format("PodDisruptionBudget {} needs {} and has {}", budget.name.str(),

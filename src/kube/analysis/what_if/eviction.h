@@ -50,19 +50,21 @@ Symbol doubt_about_controller(const Pod& pod);
 // their status says.
 class EvictionPolicy {
  public:
-  EvictionPolicy(const Cluster& cluster, DrainFlags flags);
+  EvictionPolicy(Cluster& cluster, DrainFlags flags);
 
   // Of a pod that is not terminating.
   std::optional<Blocker> blocker(const Pod& pod);
-  // Tells the pod's budgets that it has become healthy (1), or has ceased to be (-1).
+  // Tells the pod's budgets that it has become healthy (1), or has ceased to be (-1). A trial
+  // that is open on the cluster undoes this.
   void count(const Pod& pod, std::int64_t change);
 
  private:
   std::optional<std::string> budget_refusal(const Pod& pod);
 
-  const Catalog& catalog_;
+  Cluster& cluster_;
   DrainFlags flags_;
-  std::map<Name, BudgetCount> counts_;
+  // Shared with the trials, which may outlive this.
+  std::shared_ptr<std::map<Name, BudgetCount>> counts_;
   BudgetIndex budgets_;
 };
 

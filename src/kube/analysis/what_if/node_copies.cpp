@@ -24,8 +24,8 @@ bool names_a_host(const Symbol& key) {
 
 }  // namespace
 
-NodeCopier::NodeCopier(Rehearsal& rehearsal, HostId original)
-    : rehearsal_(rehearsal), cluster_(rehearsal.cluster()), model_(cluster_.node(original)) {
+NodeCopier::NodeCopier(Simulation& simulation, HostId original)
+    : simulation_(simulation), cluster_(simulation.cluster()), model_(cluster_.node(original)) {
   model_.unschedulable = false;
   model_.taints = edited(model_.taints, [](Taints& taints) { std::erase_if(taints, is_passing); });
   model_.conditions.clear();
@@ -56,10 +56,10 @@ NodeCopier::Copies NodeCopier::add(std::int64_t count) {
     for (auto& [reference, replicator] : daemon_sets_) {
       if (!replicator.wants(cluster_.node(host))) continue;
       const auto [id, refusal] =
-          rehearsal_.submit(server, replicator.for_node(cluster_.node(host)));
-      if ((id && rehearsal_.place(*id)) || host != copies.hosts.back()) continue;
+          simulation_.submit(server, replicator.for_node(cluster_.node(host)));
+      if ((id && simulation_.place(*id)) || host != copies.hosts.back()) continue;
       copies.unfit_daemons.push_back(
-          {reference, reference, id ? rehearsal_.obstacle(*id).message : refusal});
+          {reference, reference, id ? simulation_.obstacle(*id).message : refusal});
     }
   }
   return copies;

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "kube/admission/replicator.h"
-#include "kube/analysis/what_if/rehearsal.h"
+#include "kube/analysis/what_if/simulation.h"
 
 namespace berth::kube::what_if {
 
@@ -9,7 +9,7 @@ namespace berth::kube::what_if {
 // its labels, and runs the DaemonSets' pods and the static pods that it would.
 class NodeCopier {
  public:
-  NodeCopier(Rehearsal& rehearsal, HostId original);
+  NodeCopier(Simulation& simulation, HostId original);
 
   struct Copies {
     std::vector<HostId> hosts;
@@ -21,7 +21,7 @@ class NodeCopier {
  private:
   HostId add_node(const Symbol& name);
 
-  Rehearsal& rehearsal_;
+  Simulation& simulation_;
   Cluster& cluster_;
   Node model_;
   std::vector<std::pair<std::string, Replicator>> daemon_sets_;

@@ -18,10 +18,10 @@ void cut_off(Cluster& cluster, HostId host) {
   cluster.put(std::move(node));
 }
 
-void lose(Rehearsal& rehearsal, std::span<const HostId> hosts, LostNodes lost, Loss& loss) {
-  Cluster& cluster = rehearsal.cluster();
+void lose(Simulation& simulation, std::span<const HostId> hosts, LostNodes lost, Loss& loss) {
+  Cluster& cluster = simulation.cluster();
   const auto strand = [&](PodId id, const Symbol& message) {
-    loss.stranded.push_back(rehearsal.stranded({.pod = id, .message = message}));
+    loss.stranded.push_back(simulation.stranded({.pod = id, .message = message}));
   };
   std::vector<PodId> waiting;
   for (const HostId host : hosts) {
@@ -36,10 +36,14 @@ void lose(Rehearsal& rehearsal, std::span<const HostId> hosts, LostNodes lost, L
         waiting.push_back(id);
       }
     }
-    lost == LostNodes::kDeleted ? cluster.remove_node(host) : cut_off(cluster, host);
+    if (lost == LostNodes::kDeleted) {
+      cluster.remove_node(host);
+    } else {
+      cut_off(cluster, host);
+    }
   }
-  for (const Outcome& outcome : rehearsal.schedule(std::move(waiting))) {
-    if (!outcome.host) loss.stranded.push_back(rehearsal.stranded(outcome));
+  for (const Outcome& outcome : simulation.schedule(std::move(waiting))) {
+    if (!outcome.host) loss.stranded.push_back(simulation.stranded(outcome));
     for (const PodId victim : outcome.victims) {
       if (cluster.pod(victim).is_terminating()) continue;
       ++loss.preempted;
@@ -51,12 +55,12 @@ void lose(Rehearsal& rehearsal, std::span<const HostId> hosts, LostNodes lost, L
 
 }  // namespace
 
-Outage outage(Situation& situation, std::span<const HostId> hosts, const Symbol& label,
+Outage outage(Scenario& scenario, std::span<const HostId> hosts, const Symbol& label,
               LostNodes lost) {
   Outage result{.label = label};
   std::map<Symbol, std::vector<HostId>> domains;
   for (const HostId host : hosts) {
-    if (const Symbol* value = situation.cluster().node(host).labels.find(label)) {
+    if (const Symbol* value = scenario.cluster().node(host).labels.find(label)) {
       domains[*value].push_back(host);
     } else {
       ++result.unlabelled;
@@ -66,11 +70,11 @@ Outage outage(Situation& situation, std::span<const HostId> hosts, const Symbol&
     throw InputError("no node has the label " + label.str() + ". Name another with --by");
   }
 
-  Rehearsal rehearsal(situation);
-  result.backlog = rehearsal.settle();
+  Simulation simulation(scenario);
+  result.backlog = simulation.settle();
   for (const auto& [value, members] : domains) {
-    const Cluster::Trial trial(rehearsal.cluster());
-    lose(rehearsal, members, lost, result.domains.emplace_back(Loss{value, std::ssize(members)}));
+    const Cluster::Trial trial(simulation.cluster());
+    lose(simulation, members, lost, result.domains.emplace_back(Loss{value, std::ssize(members)}));
   }
   std::ranges::stable_sort(result.domains, std::greater(), [](const Loss& loss) {
     return std::pair(loss.stranded.size(), loss.preempted);

@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "kube/analysis/what_if/rehearsal.h"
+#include "kube/analysis/what_if/simulation.h"
 
 namespace berth::kube::what_if {
 
@@ -36,7 +36,7 @@ struct Outage {
 };
 
 // Loses each domain of the hosts in turn. Throws InputError if none of them has the label.
-Outage outage(Situation& situation, std::span<const HostId> hosts, const Symbol& label,
+Outage outage(Scenario& scenario, std::span<const HostId> hosts, const Symbol& label,
               LostNodes lost = LostNodes::kUnreachable);
 
 }  // namespace berth::kube::what_if

@@ -22,8 +22,10 @@ bool is_control_plane(const Node& node) {
 // cordoned, in which each pod moves once.
 class Repacker {
  public:
-  Repacker(Rehearsal& rehearsal, std::span<const HostId> hosts, DrainFlags flags)
-      : rehearsal_(rehearsal), cluster_(rehearsal.cluster()), excuses_(cluster_.ledger().room()) {
+  Repacker(Simulation& simulation, std::span<const HostId> hosts, DrainFlags flags)
+      : simulation_(simulation),
+        cluster_(simulation.cluster()),
+        excuses_(cluster_.ledger().width()) {
     for (const HostId host : cluster_.nodes()) {
       for (const auto& [resource, amount] : cluster_.node(host).allocatable) {
         totals_.at(resource) += static_cast<double>(amount);
@@ -46,7 +48,7 @@ class Repacker {
     Plan best;
     std::vector<HostId> wish;
     for (int round = 0; round == 0 || wish.size() > best.hosts.size(); ++round) {
-      rehearsal_.attempt([&] {
+      simulation_.attempt([&] {
         Plan plan = carry_out(std::exchange(wish, {}));
         if (round != 0 && plan.hosts.size() <= best.hosts.size()) return false;
         best = std::move(plan);
@@ -85,9 +87,8 @@ class Repacker {
     for (const PodId id : cluster_.pods_on(host)) {
       const Pod& pod = cluster_.pod(id);
       if (belongs_to_node(pod) || pod.is_terminating()) continue;
-      const bool follows =
-          std::ranges::count(*pod.spec->pod_affinity, AffinityTerm::Kind::kRequired,
-                             &AffinityTerm::kind) != 0;
+      const Profile* profile = simulation_.engine().config().profile_for(pod);
+      const bool follows = profile != nullptr && profile->traits(pod).needs_company;
       ranked.emplace_back(follows, -size_of(pod), id);
     }
     std::ranges::sort(ranked);
@@ -97,7 +98,7 @@ class Repacker {
     return pods;
   }
 
-  // Nothing if the node has to stay. Pods move one at a time, so a budget that lets the first go
+  // nullopt if the node has to stay. Pods move one at a time, so a budget that lets the first go
   // lets all go.
   std::optional<double> movable_load(HostId host, EvictionPolicy& policy) {
     if (is_control_plane(cluster_.node(host))) {
@@ -119,11 +120,11 @@ class Repacker {
   bool vacate(HostId host, std::vector<Step>& steps) {
     for (const PodId id : pods_to_move(host)) {
       evict(cluster_, id);
-      const std::optional<HostId> to = rehearsal_.place(id);
+      const std::optional<HostId> to = simulation_.place(id);
       if (!to || cluster_.node(*to).unschedulable) {
         excuse(host, cluster_.pod(id).full_name(),
                to ? Symbol("it tolerates a cordon, and would go to a cordoned node")
-                  : rehearsal_.obstacle(id).message);
+                  : simulation_.obstacle(id).message);
         return false;
       }
       steps.push_back({id, host, *to});
@@ -135,28 +136,28 @@ class Repacker {
   Plan carry_out(std::vector<HostId> hosts) {
     Plan plan{std::move(hosts)};
     const auto fails = [&](HostId host) {
-      return !rehearsal_.attempt([&] { return vacate(host, plan.steps); });
+      return !simulation_.attempt([&] { return vacate(host, plan.steps); });
     };
     const auto empty_all = [&] {
       plan.steps.clear();
-      for (const HostId host : plan.hosts) rehearsal_.cordon(host);
+      for (const HostId host : plan.hosts) simulation_.cordon(host);
       return std::erase_if(plan.hosts, fails) == 0;
     };
-    while (!rehearsal_.attempt(empty_all)) continue;
+    while (!simulation_.attempt(empty_all)) continue;
     return plan;
   }
 
   // The hosts, which are empty by now, and each further candidate that can be emptied after them.
   std::vector<HostId> extended(std::vector<HostId> hosts) {
-    HostSet emptied(cluster_.ledger().room());
+    HostSet emptied(cluster_.ledger().width());
     for (const HostId host : hosts) emptied.insert(host);
     std::vector<Step> steps;
     for (const HostId host : candidates_) {
       const auto empty_one = [&] {
-        rehearsal_.cordon(host);
+        simulation_.cordon(host);
         return vacate(host, steps);
       };
-      if (emptied.contains(host) || !rehearsal_.attempt(empty_one)) continue;
+      if (emptied.contains(host) || !simulation_.attempt(empty_one)) continue;
       hosts.push_back(host);
       excuse(host, "", Symbol("the pods of the emptied nodes need its room"));
     }
@@ -190,7 +191,7 @@ class Repacker {
     return result;
   }
 
-  Rehearsal& rehearsal_;
+  Simulation& simulation_;
   Cluster& cluster_;
   PerResource<double> totals_;
   // The least used first.
@@ -201,11 +202,11 @@ class Repacker {
 
 }  // namespace
 
-Repack repack(Situation& situation, std::span<const HostId> hosts, bool delete_emptydir_data) {
-  Rehearsal rehearsal(situation);
-  const Backlog backlog = rehearsal.settle();
+Repack repack(Scenario& scenario, std::span<const HostId> hosts, bool delete_emptydir_data) {
+  Simulation simulation(scenario);
+  const Backlog backlog = simulation.settle();
   Repack result =
-      Repacker(rehearsal, hosts, {.delete_emptydir_data = delete_emptydir_data}).run(hosts);
+      Repacker(simulation, hosts, {.delete_emptydir_data = delete_emptydir_data}).run(hosts);
   result.backlog = backlog;
   return result;
 }

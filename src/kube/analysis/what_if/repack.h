@@ -3,7 +3,7 @@
 #include <span>
 
 #include "kube/analysis/what_if/eviction.h"
-#include "kube/analysis/what_if/rehearsal.h"
+#include "kube/analysis/what_if/simulation.h"
 
 namespace berth::kube::what_if {
 
@@ -31,7 +31,6 @@ struct Repack {
 };
 
 // Empties as many of the hosts as a greedy search finds, the least used first.
-Repack repack(Situation& situation, std::span<const HostId> hosts,
-              bool delete_emptydir_data = false);
+Repack repack(Scenario& scenario, std::span<const HostId> hosts, bool delete_emptydir_data = false);
 
 }  // namespace berth::kube::what_if

@@ -60,9 +60,9 @@ void spread_per_revision(Workload& workload) {
 // Runs a rollout as it is, and again with each change that might make it end better.
 class CureFinder {
  public:
-  CureFinder(Rehearsal& rehearsal, const Workload& next, std::span<const PodId> pods,
+  CureFinder(Simulation& simulation, const Workload& next, std::span<const PodId> pods,
              Rollout& result)
-      : rehearsal_(rehearsal), next_(next), pods_(pods), result_(result) {}
+      : simulation_(simulation), next_(next), pods_(pods), result_(result) {}
 
   void run() {
     result_.update = rerun(next_);
@@ -122,7 +122,7 @@ class CureFinder {
     if (auto cure = prove(std::move(setting), edit)) result_.cures.push_back(std::move(*cure));
   }
 
-  // Nothing unless the rollout ends better with the edit.
+  // nullopt unless the rollout ends better with the edit.
   template <typename Edit>
   std::optional<Cure> prove(std::string setting, Edit edit) {
     Workload changed = next_;
@@ -134,11 +134,11 @@ class CureFinder {
   }
 
   Update rerun(const Workload& version) {
-    const Cluster::Trial trial(rehearsal_.cluster());
-    return update(rehearsal_, version, pods_);
+    const Cluster::Trial trial(simulation_.cluster());
+    return update(simulation_, version, pods_);
   }
 
-  Rehearsal& rehearsal_;
+  Simulation& simulation_;
   const Workload& next_;
   std::span<const PodId> pods_;
   Rollout& result_;
@@ -147,7 +147,7 @@ class CureFinder {
 }  // namespace
 
 Workload hold_back(Catalog& catalog, std::string_view text, const Symbol& ns) {
-  const Workload* found = find_workload(catalog, text, ns);
+  const Workload* found = resolve_workload(catalog, text, ns);
   if (found == nullptr ||
       (found->kind != kDeployment && found->kind != kStatefulSet && found->kind != kDaemonSet)) {
     throw InputError(fmt::format(
@@ -163,9 +163,9 @@ Workload hold_back(Catalog& catalog, std::string_view text, const Symbol& ns) {
   return next;
 }
 
-Rollout rollout(Situation& situation, const Workload& next) {
-  Rehearsal rehearsal(situation);
-  Cluster& cluster = rehearsal.cluster();
+Rollout rollout(Scenario& scenario, const Workload& next) {
+  Simulation simulation(scenario);
+  Cluster& cluster = simulation.cluster();
   const auto* standing = cluster.catalog().find<Workload>(workload_key(next.kind, next.name));
   std::vector<PodId> pods = std::move(pods_by_workload(cluster)[standing]);
   const auto is_made_up = [&](PodId id) { return cluster.pod(id).origin == Origin::kWorkload; };
@@ -181,8 +181,8 @@ Rollout rollout(Situation& situation, const Workload& next) {
       if (is_made_up(id)) cluster.remove(id);
     }
   }
-  result.backlog = rehearsal.settle();
-  CureFinder(rehearsal, next, pods, result).run();
+  result.backlog = simulation.settle();
+  CureFinder(simulation, next, pods, result).run();
   result.strategy = describe_strategy(next, result.update.wanted);
   return result;
 }

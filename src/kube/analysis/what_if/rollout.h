@@ -5,7 +5,7 @@
 namespace berth::kube::what_if {
 
 // Returns the workload as the input last gives it, and leaves its first version in the catalog, so
-// that a situation made of that still has the old pods. Throws InputError if there is no such
+// that a scenario made of that still has the old pods. Throws InputError if there is no such
 // workload, or if it is of a kind that does not roll.
 Workload hold_back(Catalog& catalog, std::string_view text, const Symbol& ns);
 
@@ -28,6 +28,6 @@ struct Rollout {
 };
 
 // `next` is what hold_back() returned.
-Rollout rollout(Situation& situation, const Workload& next);
+Rollout rollout(Scenario& scenario, const Workload& next);
 
 }  // namespace berth::kube::what_if

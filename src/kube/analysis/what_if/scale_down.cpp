@@ -7,7 +7,7 @@
 namespace berth::kube::what_if {
 
 ScaleDownOrder::ScaleDownOrder(const Cluster& cluster, std::span<const PodId> pods)
-    : homes_(cluster.ledger().room()), size_(std::ssize(pods)) {
+    : homes_(cluster.ledger().width()), size_(std::ssize(pods)) {
   for (const PodId id : pods) {
     const std::optional<HostId> host = cluster.host_of(id);
     (is_healthy(cluster.pod(id)) ? healthy_ : unhealthy_).push_back({id, host});

@@ -15,9 +15,9 @@ namespace {
 
 class Updater {
  public:
-  Updater(Rehearsal& rehearsal, const Workload& next, std::span<const PodId> pods)
-      : rehearsal_(rehearsal),
-        cluster_(rehearsal.cluster()),
+  Updater(Simulation& simulation, const Workload& next, std::span<const PodId> pods)
+      : simulation_(simulation),
+        cluster_(simulation.cluster()),
         next_(next),
         server_(cluster_),
         replicator_(cluster_, next, nullptr) {
@@ -25,7 +25,11 @@ class Updater {
     for (const PodId id : pods) {
       const Pod& pod = cluster_.pod(id);
       if (pod.phase == Phase::kNew || pod.is_finished()) continue;
-      pod.is_terminating() ? retire(id) : old_.push_back(id);
+      if (pod.is_terminating()) {
+        retire(id);
+      } else {
+        old_.push_back(id);
+      }
     }
   }
 
@@ -168,14 +172,14 @@ class Updater {
   }
 
   std::optional<PodId> create(Pod pod) {
-    const Submission submission = rehearsal_.submit(server_, std::move(pod));
+    const Submission submission = simulation_.submit(server_, std::move(pod));
     if (!submission.pod) result_.obstacle = submission.refusal;
     return submission.pod;
   }
 
   bool find_room(PodId id) {
-    if (cluster_.pod(id).is_waiting() && !rehearsal_.place(id)) {
-      for (const Outcome& outcome : rehearsal_.schedule({id})) {
+    if (cluster_.pod(id).is_waiting() && !simulation_.place(id)) {
+      for (const Outcome& outcome : simulation_.schedule({id})) {
         if (outcome.pod == id && !outcome.host) {
           result_.obstacle = outcome.message;
           result_.unsupported = outcome.status == Status::kUnsupported;
@@ -201,7 +205,7 @@ class Updater {
     cluster_.update(id, [this](Pod& pod) {
       // It was charged as a live pod, although it may have been preempted since.
       pod.phase = Phase::kRunning;
-      server_.quotas().release(pod);
+      server_.quotas().release(pod, cluster_);
       pod.phase = Phase::kSucceeded;
     });
   }
@@ -222,12 +226,12 @@ class Updater {
     if (!result_.completes() || fresh_.empty()) return;
     const Pod& pod = cluster_.pod(fresh_.back());
     for (const auto kind : {&Spread::hard, &Spread::soft}) {
-      std::ranges::move(find_imbalances(pod, kind, rehearsal_.engine().view()),
+      std::ranges::move(find_imbalances(pod, kind, simulation_.engine().view()),
                         std::back_inserter(result_.skews));
     }
   }
 
-  Rehearsal& rehearsal_;
+  Simulation& simulation_;
   Cluster& cluster_;
   const Workload& next_;
   ApiServer server_;
@@ -252,8 +256,8 @@ Pace pace_of(const Workload& workload, std::int64_t replicas) {
   return pace;
 }
 
-Update update(Rehearsal& rehearsal, const Workload& next, std::span<const PodId> pods) {
-  return Updater(rehearsal, next, pods).run();
+Update update(Simulation& simulation, const Workload& next, std::span<const PodId> pods) {
+  return Updater(simulation, next, pods).run();
 }
 
 }  // namespace berth::kube::what_if

@@ -2,8 +2,8 @@
 
 #include <span>
 
-#include "kube/analysis/constraints.h"
-#include "kube/analysis/what_if/rehearsal.h"
+#include "kube/analysis/imbalance.h"
+#include "kube/analysis/what_if/simulation.h"
 
 namespace berth::kube::what_if {
 
@@ -37,6 +37,6 @@ Pace pace_of(const Workload& workload, std::int64_t replicas);
 
 // Does what the workload's controller would to replace its pods by those of `next`, and leaves the
 // books so. A new pod that gets a node is taken to become ready.
-Update update(Rehearsal& rehearsal, const Workload& next, std::span<const PodId> pods);
+Update update(Simulation& simulation, const Workload& next, std::span<const PodId> pods);
 
 }  // namespace berth::kube::what_if

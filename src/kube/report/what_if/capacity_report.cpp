@@ -11,8 +11,7 @@ void write_capacity(Writer& writer, const Capacity& capacity) {
   writer.array("subjects", capacity.subjects)
       .field("replicas", capacity.replicas)
       .field("limitedBy", capacity.limited_by.str())
-      .key("stopped");
-  capacity.stopped.empty() ? writer.null() : writer.value(capacity.stopped);
+      .field_or_null("stopped", capacity.stopped);
   writer.field("unsupported", capacity.unsupported).array("wouldPreempt", capacity.victims);
   write_per_node(writer, capacity.nodes);
 }

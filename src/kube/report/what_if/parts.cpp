@@ -78,8 +78,9 @@ Report framed(std::string summary, Backlog backlog, Report body) {
 void write_moves(Writer& writer, std::span<const Relocation> moves) {
   writer.array("moves", moves, [&](const Relocation& move) {
     writer.object([&] {
-      writer.field("pod", move.pod).field("from", move.from.str()).key("to");
-      move.to.empty() ? writer.null() : writer.value(move.to.str());
+      writer.field("pod", move.pod)
+          .field("from", move.from.str())
+          .field_or_null("to", move.to.str());
       writer.field("message", move.message.str()).field("wave", move.evicted_in);
       if (move.unsupported) writer.field("unsupported", true);
       if (!move.preempted_by.empty()) writer.field("preemptedBy", move.preempted_by);

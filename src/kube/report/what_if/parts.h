@@ -3,7 +3,7 @@
 #include <span>
 
 #include "kube/analysis/what_if/eviction.h"
-#include "kube/analysis/what_if/rehearsal.h"
+#include "kube/analysis/what_if/simulation.h"
 #include "kube/report/report.h"
 
 // What the reports of several questions have in common.

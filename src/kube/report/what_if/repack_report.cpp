@@ -13,8 +13,7 @@ void write_repack(Writer& writer, const Repack& repack) {
   write_moves(writer, repack.moves);
   writer.array("kept", repack.kept, [&](const Repack::Kept& kept) {
     writer.object([&] {
-      writer.field("node", kept.node.str()).key("pod");
-      kept.pod.empty() ? writer.null() : writer.value(kept.pod);
+      writer.field("node", kept.node.str()).field_or_null("pod", kept.pod);
       writer.field("reason", kept.reason.str());
     });
   });

@@ -28,7 +28,7 @@ bool is_suffix(const Call& call, std::string_view text) {
          });
 }
 
-// Nothing unless the parameter belongs to a group.
+// nullopt unless the parameter belongs to a group.
 std::optional<std::string_view> suffix_of(const Call& call, std::string_view name) {
   for (const auto& [prefix, version] : kGroupPrefixes) {
     if (!call.since(version) || !name.starts_with(prefix)) continue;

@@ -14,7 +14,7 @@ struct Claim {
   // Its generation is ignored. An empty type keeps the current one, and no allocations release all.
   Consumer wanted;
   bool checks_generation = true;
-  std::optional<Generation> expected;  // Nothing for a consumer that is new.
+  std::optional<Generation> expected;  // nullopt for a consumer that is new.
 };
 
 // A write in the making: the cloud as it would be after the changes so far. These are the rules

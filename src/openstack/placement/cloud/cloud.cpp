@@ -33,8 +33,8 @@ class Membership {
     for (const Key& key : from) leave(key, host);
     for (const Key& key : to) join(key, host, nobody);
   }
-  void resize(std::size_t room) {
-    for (auto& [key, hosts] : sets_) hosts.resize(room);
+  void resize(std::size_t width) {
+    for (auto& [key, hosts] : sets_) hosts.resize(width);
   }
 
  private:
@@ -181,12 +181,12 @@ HostId Cloud::add_row(const Uuid& uuid) {
     indexes_->rows.emplace_back();
     rows_ = indexes_->rows;
   }
-  if (rows_.size() > ledger_.room()) {
+  if (rows_.size() > ledger_.width()) {
     ledger_.grow(rows_.size() + rows_.size() / 4);
-    for (HostSet* hosts : {&providers_, &roots_, &nobody_}) hosts->resize(ledger_.room());
-    indexes_->traits.resize(ledger_.room());
-    indexes_->inventories.resize(ledger_.room());
-    indexes_->aggregates.resize(ledger_.room());
+    for (HostSet* hosts : {&providers_, &roots_, &nobody_}) hosts->resize(ledger_.width());
+    indexes_->traits.resize(ledger_.width());
+    indexes_->inventories.resize(ledger_.width());
+    indexes_->aggregates.resize(ledger_.width());
   }
   const HostId host = vacant_.back();
   vacant_.pop_back();

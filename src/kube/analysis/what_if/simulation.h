@@ -1,14 +1,14 @@
 #pragma once
 
-#include <deque>
 #include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "kube/analysis/situation.h"
+#include "kube/analysis/scenario.h"
+#include "kube/scheduler/driver.h"
 
-// Questions that are answered by trying. Each leaves the situation as it was, and its answer holds
+// Questions that are answered by trying. Each leaves the scenario as it was, and its answer holds
 // names rather than ids, so that it outlives the pods and nodes that were only supposed.
 
 namespace berth::kube::what_if {
@@ -33,7 +33,7 @@ struct Stranded {
 };
 
 struct Submission {
-  // Nothing if it was turned away.
+  // nullopt if it was turned away.
   std::optional<PodId> pod;
   Symbol refusal;
 };
@@ -41,26 +41,27 @@ struct Submission {
 // How many pods each node has, by name.
 using PodsPerNode = std::map<Symbol, std::int64_t>;
 
-// Changes to a situation's books, all of which are undone when this goes. Whether and where a pod
+// Changes to a scenario's books, all of which are undone when this goes. Whether and where a pod
 // fits is always the engine's to say.
-class Rehearsal {
+class Simulation {
  public:
-  explicit Rehearsal(Situation& situation);
+  explicit Simulation(Scenario& scenario) : scenario_(scenario), trial_(scenario.cluster()) {}
 
-  Cluster& cluster() { return situation_.cluster(); }
-  Engine& engine() { return situation_.engine(); }
+  Cluster& cluster() { return scenario_.cluster(); }
+  Engine& engine() { return scenario_.engine(); }
 
   // Schedules the pods that were waiting already, and starts those that get a node.
   Backlog settle();
   // Takes a pod past the API server and, if it names its node, the kubelet. One that is a copy of
   // an admitted pod has only the quotas to pass.
   Submission submit(ApiServer& server, Pod pod);
-  // As the scheduler would, with preemption.
-  std::vector<Outcome> schedule(std::vector<PodId> waiting);
-  // Gives a waiting pod its best node, if it fits one without preemption.
-  std::optional<HostId> place(PodId id);
-  // The same with the first node that it fits, which saves the scoring.
-  std::optional<HostId> place_anywhere(PodId id);
+  // These two are the driver's.
+  std::vector<Outcome> schedule(std::vector<PodId> waiting, const Ask& ask = {}) {
+    return kube::schedule(cluster(), engine(), std::move(waiting), ask);
+  }
+  std::optional<HostId> place(PodId id, const Ask& ask = {}) {
+    return kube::place(cluster(), engine(), id, ask);
+  }
   // Why place() finds no node, in the scheduler's words.
   Outcome obstacle(PodId id);
   // Lets a pod that has a node run and become ready.
@@ -70,21 +71,17 @@ class Rehearsal {
   // Keeps the changes that `change` makes if it returns true, and undoes them otherwise.
   template <typename Change>
   bool attempt(Change change) {
-    const std::size_t open = trials_.size();
-    trials_.emplace_back(cluster());
-    if (change()) return true;
-    while (trials_.size() > open) trials_.pop_back();
-    return false;
+    Cluster::Trial trial(cluster());
+    if (!change()) return false;
+    trial.keep();
+    return true;
   }
 
   Stranded stranded(const Outcome& outcome);
 
  private:
-  std::optional<HostId> bind(PodId id, std::optional<HostId> host);
-
-  Situation& situation_;
-  // One for the whole, and one for each attempt that was kept.
-  std::deque<Cluster::Trial> trials_;
+  Scenario& scenario_;
+  Cluster::Trial trial_;
 };
 
 // A DaemonSet's pod or a static pod: it never goes to another node.

@@ -5,11 +5,18 @@
 
 #include "kube/scheduler/engine.h"
 
+// How pods are placed in books that no API server stands behind.
+
 namespace berth::kube {
 
 // Less goes first: by priority, then by creation time. A pod that is only being written is created
 // after all that exist.
 std::pair<std::int64_t, Timestamp> queue_rank(const Pod& pod);
+
+// Decides one waiting pod and commits its plan, if it fits a node now. Returns that node.
+std::optional<HostId> place(Cluster& cluster, Engine& engine, PodId id, Ask ask = {});
+// The same, on one node or not at all.
+bool place_on(Cluster& cluster, Engine& engine, PodId id, HostId host);
 
 // Places waiting pods by queue_rank, then as given.
 // Victims go at once, and those that have a controller are placed again. A pod that has no node is
@@ -17,6 +24,7 @@ std::pair<std::int64_t, Timestamp> queue_rank(const Pod& pod);
 //
 // `progress` is told now and then how many pods have been decided.
 std::vector<Outcome> schedule(Cluster& cluster, Engine& engine, std::vector<PodId> waiting,
+                              const Ask& ask = {},
                               const std::function<void(std::size_t)>& progress = {});
 
 }  // namespace berth::kube

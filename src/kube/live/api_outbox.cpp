@@ -1,4 +1,4 @@
-#include "kube/live/outbox.h"
+#include "kube/live/api_outbox.h"
 
 #include <algorithm>
 
@@ -16,20 +16,20 @@ Clock::duration RateLimit::wait(Clock::time_point now) const {
 
 void RateLimit::spend(Clock::time_point now) { full_at_ = std::max(full_at_, now) + time_for(1); }
 
-Outbox::Outbox(ApiClient& client, RateLimit limit, const std::function<bool()>& may_send)
+ApiOutbox::ApiOutbox(ApiClient& client, RateLimit limit, const std::function<bool()>& may_send)
     : client_(client),
       may_send_(may_send),
       limit_(limit),
       event_limit_(limit),
       multiplexer_(may_send) {}
 
-void Outbox::post(Lane lane, Letter letter) { of(lane).waiting.push_back({std::move(letter)}); }
+void ApiOutbox::post(Lane lane, Letter letter) { of(lane).waiting.push_back({std::move(letter)}); }
 
-void Outbox::after(Clock::duration delay, std::function<void()> action) {
+void ApiOutbox::after(Clock::duration delay, std::function<void()> action) {
   timers_.emplace(Clock::now() + delay, std::move(action));
 }
 
-void Outbox::send() {
+void ApiOutbox::send() {
   // More would not be quicker, and would make the server drop watches.
   constexpr std::size_t kMostInFlight = 64;
   constexpr std::size_t kMostBesideEvents = 8;
@@ -45,7 +45,7 @@ void Outbox::send() {
 }
 
 // Returns whether the lane has moved.
-bool Outbox::start_one(Lane lane, std::size_t most_in_flight) {
+bool ApiOutbox::start_one(Lane lane, std::size_t most_in_flight) {
   Line& line = of(lane);
   if (line.waiting.empty() || multiplexer_.in_flight() >= most_in_flight) return false;
   const Clock::time_point now = Clock::now();
@@ -72,7 +72,7 @@ bool Outbox::start_one(Lane lane, std::size_t most_in_flight) {
   return true;
 }
 
-void Outbox::finish(Lane lane, std::uint64_t key, const http::Response& response) {
+void ApiOutbox::finish(Lane lane, std::uint64_t key, const http::Response& response) {
   constexpr int kMostTries = 10;
   Line& line = of(lane);
   Item item = std::move(line.flying.extract(key).mapped());
@@ -90,7 +90,7 @@ void Outbox::finish(Lane lane, std::uint64_t key, const http::Response& response
   item.letter.done(response);
 }
 
-void Outbox::wait(Clock::duration longest) {
+void ApiOutbox::wait(Clock::duration longest) {
   const Clock::time_point now = Clock::now();
   Clock::time_point until =
       std::min(now + longest, std::exchange(next_turn_, Clock::time_point::max()));
@@ -101,7 +101,7 @@ void Outbox::wait(Clock::duration longest) {
   }
 }
 
-void Outbox::abandon(const std::string& why) {
+void ApiOutbox::abandon(const std::string& why) {
   multiplexer_.cancel_all();
   const http::Response silence{0, {}, why};
   for (const Line& line : std::exchange(lines_, {})) {

@@ -1,24 +1,19 @@
-#include "kube/analysis/what_if/rehearsal.h"
+#include "kube/analysis/what_if/simulation.h"
 
 #include <algorithm>
 
 #include "base/intern.h"
 #include "kube/admission/claims.h"
 #include "kube/admission/ownership.h"
-#include "kube/scheduler/batch.h"
 
 namespace berth::kube::what_if {
 
-Rehearsal::Rehearsal(Situation& situation) : situation_(situation) {
-  trials_.emplace_back(cluster());
-}
-
-Backlog Rehearsal::settle() {
+Backlog Simulation::settle() {
   Backlog backlog;
-  for (const Outcome& outcome : situation_.arrivals().settled) {
+  for (const Outcome& outcome : scenario_.arrivals().settled) {
     if (outcome.host) start(outcome.pod);
   }
-  std::vector<PodId> waiting = situation_.arrivals().waiting;
+  std::vector<PodId> waiting = scenario_.arrivals().waiting;
   std::erase_if(waiting, [this](PodId id) { return !cluster().pods().contains(id); });
   for (const Outcome& outcome : schedule(std::move(waiting))) {
     ++(outcome.host ? backlog.placed : backlog.pending);
@@ -27,10 +22,10 @@ Backlog Rehearsal::settle() {
   return backlog;
 }
 
-Submission Rehearsal::submit(ApiServer& server, Pod pod) {
+Submission Simulation::submit(ApiServer& server, Pod pod) {
   if (pod.phase != Phase::kNew) {
     if (const auto refusal = server.quotas().check(pod)) return {.refusal = Symbol(*refusal)};
-    server.quotas().charge(pod);
+    server.quotas().charge(pod, cluster());
     add_ephemeral_claims(cluster(), pod);
     return {cluster().put(std::move(pod))};
   }
@@ -42,39 +37,12 @@ Submission Rehearsal::submit(ApiServer& server, Pod pod) {
   return {.refusal = arrivals.settled.front().message};
 }
 
-std::vector<Outcome> Rehearsal::schedule(std::vector<PodId> waiting) {
-  return kube::schedule(cluster(), engine(), std::move(waiting));
+Outcome Simulation::obstacle(PodId id) {
+  const Decision decision = engine().decide(id, {Ask::Otherwise::kExplain});
+  return {.pod = id, .status = decision.status(), .message = Symbol(decision.message())};
 }
 
-std::optional<HostId> Rehearsal::place(PodId id) {
-  return bind(id, engine().find_node(cluster().pod(id)));
-}
-
-std::optional<HostId> Rehearsal::place_anywhere(PodId id) {
-  HostSet hosts = cluster().nodes();
-  engine().keep_feasible(cluster().pod(id), hosts);
-  return hosts.empty() ? std::nullopt : bind(id, *hosts.begin());
-}
-
-std::optional<HostId> Rehearsal::bind(PodId id, std::optional<HostId> host) {
-  const Decision decision{
-      .status = Status::kScheduled, .host = host, .edition = cluster().edition()};
-  return host && commit(cluster(), engine(), id, decision) ? host : std::nullopt;
-}
-
-Outcome Rehearsal::obstacle(PodId id) {
-  Pod meek = cluster().pod(id);
-  meek.may_preempt = false;
-  const Decision decision = engine().decide(meek);
-  const std::string_view text = decision.message.str();
-  // What follows the first sentence is about preemption.
-  const std::size_t stop = text.find(". ");
-  return {.pod = id,
-          .status = decision.status,
-          .message = Symbol(stop == std::string_view::npos ? text : text.substr(0, stop + 1))};
-}
-
-void Rehearsal::start(PodId id) {
+void Simulation::start(PodId id) {
   if (!cluster().pod(id).holds_room()) return;
   cluster().update(id, [](Pod& pod) {
     pod.phase = Phase::kRunning;
@@ -82,14 +50,14 @@ void Rehearsal::start(PodId id) {
   });
 }
 
-void Rehearsal::cordon(HostId host) {
+void Simulation::cordon(HostId host) {
   Node node = cluster().node(host);
   node.unschedulable = true;
   taint(node, kUnschedulableTaint);
   cluster().put(std::move(node));
 }
 
-Stranded Rehearsal::stranded(const Outcome& outcome) {
+Stranded Simulation::stranded(const Outcome& outcome) {
   const Pod& pod = cluster().pod(outcome.pod);
   return {pod.full_name(), owner_reference(cluster().catalog(), pod), outcome.message,
           outcome.status == Status::kUnsupported};
@@ -111,7 +79,7 @@ std::vector<PodId> sorted_pods_on(const Cluster& cluster, HostId host) {
 }
 
 PodsPerNode count_per_node(const Cluster& cluster, std::span<const HostId> hosts) {
-  std::vector<std::int64_t> counts(cluster.ledger().room());
+  std::vector<std::int64_t> counts(cluster.ledger().width());
   for (const HostId host : hosts) ++counts[index(host)];
   PodsPerNode named;
   for (std::size_t row = 0; row < counts.size(); ++row) {

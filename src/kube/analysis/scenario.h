@@ -11,21 +11,21 @@ namespace berth::kube {
 
 // What every question starts from: the cluster once its workloads have become pods and its new pods
 // have been admitted, but before any is scheduled.
-class Situation {
+//
+// It borrows the books and the configuration, which must outlive it. To have the books back as they
+// were, open a trial first.
+class Scenario {
  public:
-  Situation(Inventory inventory, Config config, std::optional<Timestamp> now)
-      : cluster_(std::move(inventory)),
-        config_(std::move(config)),
-        now_(now),
-        arrivals_(arrive(cluster_)) {}
-  Situation(const Situation&) = delete;
-  Situation& operator=(const Situation&) = delete;
+  Scenario(Cluster& cluster, const Config& config, std::optional<Timestamp> now)
+      : cluster_(cluster), config_(config), now_(now), arrivals_(arrive(cluster_)) {}
+  Scenario(const Scenario&) = delete;
+  Scenario& operator=(const Scenario&) = delete;
 
   Cluster& cluster() { return cluster_; }
   const Cluster& cluster() const { return cluster_; }
   const Config& config() const { return config_; }
   const Arrivals& arrivals() const { return arrivals_; }
-  // Nothing if the input has no times in it.
+  // nullopt if the input has no times in it.
   std::optional<Timestamp> now() const { return now_; }
   Engine& engine() { return engine_ ? *engine_ : engine_.emplace(cluster_, config_); }
 
@@ -34,8 +34,8 @@ class Situation {
   std::vector<Outcome> place_all(const std::function<void(std::size_t)>& progress = {});
 
  private:
-  Cluster cluster_;
-  Config config_;
+  Cluster& cluster_;
+  const Config& config_;
   std::optional<Timestamp> now_;
   Arrivals arrivals_;
   std::optional<Engine> engine_;

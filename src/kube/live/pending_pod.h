@@ -1,12 +1,14 @@
 #pragma once
 
 #include "kube/live/writes.h"
+#include "kube/scheduler/plan.h"
 
 namespace berth::kube {
 
 // A pod of ours that, as far as the API server has said, has no node. The calls that are under way
 // for it share it, and may outlast it.
-struct Applicant {
+struct PendingPod {
+  // placer.h has a drawing of these.
   enum class Stage : std::uint8_t {
     kQueued,
     // In the others it is assumed: the books count it on `node`.
@@ -18,8 +20,9 @@ struct Applicant {
 
   PodId id;
   PodRef ref;
-  // The name of its profile.
+  // The names of its profile, and of the plugin that binds there.
   std::string_view scheduler;
+  std::string_view binder;
   // It has been bound or deleted, and `id` may be another's.
   bool has_left = false;
 
@@ -36,16 +39,18 @@ struct Applicant {
   std::optional<Clock::time_point> last_event;
 
   Stage stage = Stage::kQueued;
+  // While it is assumed.
+  Placement placement;
   Symbol node;
   // The only version of the pod that its binding can take effect on.
   std::string bound_over;
   // Its spec or labels have changed since it was decided, so `bound_over` must not follow.
   bool has_changed = false;
   int attempts = 0;
-  Clock::time_point queued_at = Clock::now();
+  Clock::time_point queued_at;
   Clock::time_point attempted_at;
 };
 
-using SharedApplicant = std::shared_ptr<Applicant>;
+using SharedPendingPod = std::shared_ptr<PendingPod>;
 
 }  // namespace berth::kube

@@ -1,0 +1,73 @@
+#include "kube/analysis/collision.h"
+
+#include <fmt/core.h>
+
+#include "base/text.h"
+
+namespace berth::kube {
+namespace {
+
+// A constraint that no eviction satisfies, and the nodes that it rules out.
+struct Barrier {
+  std::string text;
+  HostSet hosts;
+};
+
+std::string name_in_general(const Obstacle& obstacle) {
+  const std::string_view name = obstacle.reason.cause->wording.in_general;
+  if (!name.empty()) return std::string(name);
+  const std::string detail = detail_of(obstacle);
+  return detail.empty() ? fmt::format("\"{}\"", obstacle.reason.text()) : "its " + detail;
+}
+
+std::vector<Barrier> barriers(const Verdicts& verdicts, const Pod& pod, View& view) {
+  const Cluster& cluster = view.cluster();
+  std::vector<Barrier> found;
+  for (const auto& [reason, hosts] : verdicts.rejections) {
+    if (reason.lacks_resource()) {
+      HostSet large_enough = cluster.nodes();
+      cluster.ledger().keep_large_enough(reason.resource, reason.amount, large_enough);
+      std::string text = fmt::format("its request of {} {}", reason.resource.str(),
+                                     describe_amount(reason.resource, reason.amount));
+      if (large_enough.empty()) {
+        const Amount largest = cluster.ledger().largest_capacity(reason.resource);
+        text += fmt::format(" (above every node's allocatable: the largest is {})",
+                            describe_amount(reason.resource, largest));
+      }
+      found.push_back({text, cluster.nodes() - large_enough});
+    } else if (!reason.eviction_may_help() && !reason.is_from_prefilter) {
+      found.push_back({name_in_general({reason, pod, *hosts.begin(), view}), hosts});
+    }
+  }
+  return found;
+}
+
+}  // namespace
+
+std::optional<std::string> find_collision(const Verdicts& verdicts, const Pod& pod, View& view) {
+  if (verdicts.refusal) {
+    return fmt::format("No node can take it as things are: {}.", verdicts.refusal->text);
+  }
+  const HostSet& nodes = view.cluster().nodes();
+  const std::vector<Barrier> all = barriers(verdicts, pod, view);
+  // For each barrier, the nodes that those after it leave open.
+  std::vector<HostSet> open_after(all.size());
+  HostSet open = nodes;
+  for (std::size_t i = all.size(); i-- > 0;) {
+    open_after[i] = open;
+    open -= all[i].hosts;
+  }
+  if (all.empty() || !open.empty()) return std::nullopt;
+  // Cordons and taints come first, so they are the first to be left out if the rest will do.
+  std::vector<std::string> texts;
+  open = nodes;
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    if (!open.intersects(open_after[i])) continue;
+    texts.push_back(all[i].text);
+    open -= all[i].hosts;
+  }
+  return fmt::format("No node can ever fit it, however empty: every one is ruled out by {}.",
+                     join(texts, " or by "));
+}
+
+}  // namespace berth::kube

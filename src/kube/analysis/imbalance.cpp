@@ -1,0 +1,35 @@
+#include "kube/analysis/imbalance.h"
+
+#include <fmt/core.h>
+
+#include "kube/rules/skew.h"
+
+namespace berth::kube {
+
+std::vector<Imbalance> find_imbalances(const Pod& pod, SpreadConstraints Spread::* kind,
+                                       View& view) {
+  const SpreadConstraints& constraints = (*pod.spec->spread).*kind;
+  std::vector<Imbalance> found;
+  for (std::size_t which = 0; which < constraints.list.size(); ++which) {
+    const SpreadConstraint& constraint = constraints.list[which];
+    const Skew skew = skew_of(pod, view, constraints, which, constraint.query);
+    std::pair<std::int32_t, Symbol> fullest;
+    for (const auto& [group, count] : skew.counts.counts()) {
+      if (count >= fullest.first) fullest = std::max(fullest, {count, skew.domains.key_of(group)});
+    }
+    if (fullest.first - skew.least <= constraint.max_skew) continue;
+    found.push_back({constraint.topology_key, kind == &Spread::hard, constraint.max_skew,
+                     fullest.second, fullest.first, skew.least});
+  }
+  return found;
+}
+
+std::string describe(const Imbalance& imbalance) {
+  return fmt::format(
+      "Its pods are spread over {} with a skew of {} where maxSkew is {}: {} has {}, against a "
+      "minimum of {}.",
+      imbalance.topology_key.str(), imbalance.most - imbalance.least, imbalance.max_skew,
+      imbalance.fullest.str(), imbalance.most, imbalance.least);
+}
+
+}  // namespace berth::kube

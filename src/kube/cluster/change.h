@@ -1,0 +1,44 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+
+#include "kube/cluster/pod_table.h"
+#include "kube/model/catalog.h"
+
+namespace berth::kube {
+
+// An entry in the cluster's log. It says what to look at again, not what happened.
+struct Change {
+  enum class Kind : std::uint8_t {
+    kNode,
+    kPod,      // One that holds or is promised room on the host, or did.
+    kAmounts,  // Only the host's row of the ledger.
+    kObject,   // One of the catalog.
+    kMark,     // The same, as in differ_only_in_marks().
+  };
+
+  Kind kind;
+  // Of an object: its index in Object.
+  std::uint8_t type = 0;
+  HostId host{};
+  PodId pod{};
+  // Of an object: for Cluster::name_in(). A name here would slow the logging of every pod.
+  std::uint32_t serial = 0;
+
+  bool is_of_a_host() const { return kind < Kind::kObject; }
+  template <typename T>
+  bool is_of() const {
+    constexpr std::size_t kType = index_of<T>(std::type_identity<Object>());
+    return !is_of_a_host() && type == kType;
+  }
+
+ private:
+  template <typename T, typename... All>
+  static constexpr std::size_t index_of(std::type_identity<std::variant<All...>>) {
+    constexpr std::array kIsIt{std::is_same_v<T, All>...};
+    return std::ranges::find(kIsIt, true) - kIsIt.begin();
+  }
+};
+
+}  // namespace berth::kube

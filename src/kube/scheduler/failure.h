@@ -1,0 +1,67 @@
+#pragma once
+
+#include <map>
+
+#include "kube/admission/outcome.h"
+#include "kube/scheduler/profile.h"
+
+namespace berth::kube {
+
+// How many nodes gave each reason.
+class ReasonCounts {
+ public:
+  void add(const Reason& reason, std::size_t nodes);
+  auto begin() const { return counts_.begin(); }
+  auto end() const { return counts_.end(); }
+
+ private:
+  struct ByText {
+    bool operator()(const Reason& a, const Reason& b) const {
+      return std::tie(a.cause->wording.text, a.resource) <
+             std::tie(b.cause->wording.text, b.resource);
+    }
+  };
+
+  std::map<Reason, std::size_t, ByText> counts_;
+};
+
+// Why preemption does not help.
+struct Futility {
+  enum class Bar : std::uint8_t { kNone, kPolicy, kEarlierVictims };
+
+  // Why it was not tried, if it was not.
+  Bar bar = Bar::kNone;
+  // Else how many nodes no eviction can cure, how many have no lesser pod, and what the others say
+  // with all of their lesser pods gone.
+  std::size_t incurable = 0;
+  std::size_t without_victims = 0;
+  ReasonCounts remaining;
+};
+
+// Why a pod fits no node as things are. message_of() puts it into words.
+struct Failure {
+  // One of kUnschedulable, kGated and kUnsupported.
+  Status status = Status::kUnschedulable;
+  // If no node was tried: why not, in the words of whoever stopped it.
+  std::string untried;
+  std::size_t nodes = 0;
+  std::optional<Refusal> refusal;
+  ReasonCounts reasons;
+  // The rules that were then asked to help, in vain.
+  Profile::Plugins postfilters;
+  Futility futility;
+  // What berth itself has to add.
+  std::string note;
+
+  // Of every rule's every reason, reported or not.
+  Changes retry_on = kAnyChange;
+  bool lacks_room = false;
+  // Whether the node that it is nominated for may yet take it.
+  bool keeps_nomination = false;
+};
+
+// To the letter as kube-scheduler has it:
+// "0/5 nodes are available: 2 Insufficient cpu, 3 node(s) had untolerated taint(s)."
+std::string message_of(const Failure& failure);
+
+}  // namespace berth::kube
