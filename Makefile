@@ -17,7 +17,7 @@ demo: all
 test:
 	scripts/setup build test
 	$(MAKE) all
-	cmake --build build -j $(JOBS) --target unit_tests
+	cmake --build build -j $(JOBS) --target unit_tests berth_with_licences
 	ctest --test-dir build -j $(JOBS) --output-on-failure
 
 bench:

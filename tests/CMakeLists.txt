@@ -8,6 +8,11 @@ berth_unit_tests(kube kube_live)
 berth_unit_tests(http http)
 berth_unit_tests(openstack placement_api nova)
 
+# The program once more, with one rule that it does not ship.
+add_executable(berth_with_licences own_rule/licences.cpp ${PROJECT_SOURCE_DIR}/src/cli/main.cpp)
+target_link_libraries(berth_with_licences PRIVATE cli)
+set_target_properties(berth_with_licences PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
 # The system's own Python, because it is the one that sees the system's packages.
 find_program(BERTH_PYTHON python3 PATHS /usr/bin NO_DEFAULT_PATH)
 find_program(BERTH_PYTHON python3 REQUIRED)

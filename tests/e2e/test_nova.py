@@ -255,3 +255,17 @@ def test_the_example_shows_what_the_program_prints(berth):
         command, _, shown = block.partition("```")[0].replace("\\\n", "").partition("\n")
         assert berth(*command.split()).out == shown
     assert blocks
+
+
+@pytest.mark.parametrize(
+    "text, cause",
+    [
+        ("```yaml\nflavor: small\n```\n", "Markdown code fence"),
+        ('// the request\n{"flavor": "small"}\n', "// comment"),
+        ("flavor:\u00a0small\n", "no-break space"),
+    ],
+)
+def test_a_badly_copied_file_gets_the_message_that_a_manifest_would(berth, text, cause):
+    for command in (["nova", "schedule", *CLOUD], ["schedule", "-f", "examples/demo"]):
+        result = berth(*command, "-f", "-", stdin=text)
+        assert result.code == 2 and cause in result.err
