@@ -60,10 +60,12 @@ std::string decision_as_text(const Decision& decision) {
   std::string text = absl::Substitute("$0 of $1:", decision.message(), decision.feasible);
   for (const Placement& placement : decision.plan.placements()) {
     text += absl::Substitute(" on $0", index(placement.host));
-    for (const PodId victim : placement.victims)
+    for (const PodId victim : placement.victims) {
       text += absl::Substitute(" less $0", index(victim));
-    for (const Reservation& each : placement.reservations)
+    }
+    for (const Reservation& each : placement.reservations) {
       text += " with " + key_of(each.after).str();
+    }
   }
   return text;
 }

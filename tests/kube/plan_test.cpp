@@ -27,8 +27,9 @@ struct Planning {
     for (int i = 0; i < 200; ++i) cluster.put(maker.storage(kNodes));
     for (PodId& id : waiting) {
       Pod pod = maker.random().chance(60) ? maker.pod_with_claims() : maker.pod();
-      if (maker.random().chance(10))
+      if (maker.random().chance(10)) {
         pod.nominated_node = maker.node(maker.random().below(kNodes)).name;
+      }
       id = cluster.put(std::move(pod));
     }
   }

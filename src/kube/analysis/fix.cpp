@@ -229,8 +229,9 @@ class Search {
     engine_.config().profile_for(pod)->for_each_need(
         pod, [&](const ResourceName& resource, Amount amount) {
           Sum free = cluster_.ledger().free(resource, host);
-          for (const PodId id : gone)
+          for (const PodId id : gone) {
             free += resource == kPods ? 1 : cluster_.pod(id).footprint().requests[resource];
+          }
           fits = fits && amount <= free;
         });
     return fits;

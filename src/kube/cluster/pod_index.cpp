@@ -105,8 +105,9 @@ void PodIndex::post(const Cohort& cohort, const PodSpec& spec, HostId host,
   costs_.upkeep += cohort.selections.size() + unlinked_.size();
   for (const Selection* selection : cohort.selections) post_to(*selection);
   for (const Selection* selection : unlinked_) {
-    if (matches(*selection->query, cohort.ns, *cohort.labels, cluster_.catalog()))
+    if (matches(*selection->query, cohort.ns, *cohort.labels, cluster_.catalog())) {
       post_to(*selection);
+    }
   }
   for (const AffinityTerm& term : *spec.pod_affinity) carriers_of(term).counts.add(host, change);
   if (tokens_) post_tokens(cohort.ns, spec, host, change);
@@ -169,8 +170,9 @@ const GroupCounts& PodIndex::count(const Interned<PodQuery>& query, const HostGr
       }
     }
   }
-  for (const HostId host : hosts)
+  for (const HostId host : hosts) {
     counter.counts.add(host, std::exchange(pods_by_host_[index(host)], 0));
+  }
   return counter.counts;
 }
 
@@ -226,8 +228,9 @@ std::vector<PodIndex::Cohort*> PodIndex::cohorts_of(const Selection& selection) 
   std::vector<Cohort*> found;
   for (const Bucket* bucket : buckets_for(*selection.query)) {
     for (Cohort* cohort : bucket->cohorts) {
-      if (matches(*selection.query, cohort->ns, *cohort->labels, cluster_.catalog()))
+      if (matches(*selection.query, cohort->ns, *cohort->labels, cluster_.catalog())) {
         found.push_back(cohort);
+      }
     }
   }
   return found;

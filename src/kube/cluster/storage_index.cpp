@@ -39,8 +39,9 @@ void StorageIndex::follow(const Change& change) {
   if (change.is_of<Claim>()) forget_readers(claim_readers_, cluster_.name_in(change));
   if (change.is_of<Volume>()) forget_readers(volume_readers_, cluster_.name_in(change));
   if (change.is_of<Volume>() && stock_) stock_->refresh(cluster_.name_in(change));
-  if (change.is_of<VolumeAttachment>() && knows_attachments_)
+  if (change.is_of<VolumeAttachment>() && knows_attachments_) {
     file_attachment(cluster_.name_in(change));
+  }
 }
 
 void StorageIndex::forget(HostId host) {
@@ -97,8 +98,9 @@ const StorageIndex::Attached& StorageIndex::attached(HostId host) {
   if (attached_.empty() || !attached_[index(host)]) {
     const Catalog& catalog = cluster_.catalog();
     if (claim_readers_.size() + volume_readers_.size() >
-        kSlack + 2 * (catalog.all<Claim>().size() + catalog.all<Volume>().size()))
+        kSlack + 2 * (catalog.all<Claim>().size() + catalog.all<Volume>().size())) {
       forget_all();
+    }
     Attached fresh = attached(host, cluster_.pods_on(host));
     attached_.resize(sets_.width());
     attached_[index(host)] = std::move(fresh);
@@ -119,8 +121,9 @@ StorageIndex::Attached StorageIndex::attached(HostId host, std::span<const PodId
       if (!mount.has_claim()) continue;
       const Name name = pod.claim_of(mount);
       claim_readers_[name].insert(host);
-      if (const auto* claim = catalog.find<Claim>(name))
+      if (const auto* claim = catalog.find<Claim>(name)) {
         volume_readers_[{{}, claim->volume}].insert(host);
+      }
     }
   }
 

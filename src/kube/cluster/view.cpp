@@ -14,8 +14,10 @@ void View::catch_up() {
   if (revision_ == cluster_.revision() && sets().is_lending()) return;
   require(!sets().is_lending(), "a view cannot catch up while its sets are on loan");
   const auto changes = cluster_.changes_since(std::exchange(revision_, cluster_.revision()));
-  if (changes && sets().width() == cluster_.ledger().width() && !is_overgrown() && follow(*changes))
+  if (changes && sets().width() == cluster_.ledger().width() && !is_overgrown() &&
+      follow(*changes)) {
     return;
+  }
   indexes_.reset();
   indexes_ = std::make_unique<Indexes>(cluster_);
   ++builds_;

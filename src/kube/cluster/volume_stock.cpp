@@ -65,8 +65,9 @@ const Volume* VolumeStock::reserved_for(const Claim& claim) const {
 
 const HostSet& VolumeStock::hosts_suiting(const Claim& claim) {
   constexpr std::size_t kMostSupplies = 64;
-  if (const auto known = supplies_.find(claim.spec); known != supplies_.end())
+  if (const auto known = supplies_.find(claim.spec); known != supplies_.end()) {
     return known->second.hosts;
+  }
   if (supplies_.size() == kMostSupplies) supplies_.clear();
   Supply& supply = supplies_[claim.spec] = {claim, std::vector<std::int32_t>(sets_.width()),
                                             HostSet(sets_.width())};

@@ -30,8 +30,9 @@ void Placer::enter(PendingPod& pending, PendingPod::Stage stage) {
 }
 
 void Placer::assume(const SharedPendingPod& pending, Plan plan) {
-  if (!commit(cluster_, engine_, plan, /*is_assumed=*/true))
+  if (!commit(cluster_, engine_, plan, /*is_assumed=*/true)) {
     return fail(pending, "the chosen node has no room");
+  }
   Placement& placement = pending->placement = plan.placements().front();
   pending->node = cluster_.node(placement.host).name;
   const bool leaves_promise =

@@ -51,8 +51,9 @@ void Placer::attempt(const SharedPendingPod& pending) {
     pending->attempts = 0;
     return queue_.gate(pending->id, rank_of(*pending));
   }
-  if (holds_.size() != 0 && !decision.fits_now() && decision.failure->lacks_room)
+  if (holds_.size() != 0 && !decision.fits_now() && decision.failure->lacks_room) {
     discount_holds(pending->id, decision);
+  }
   meters_.algorithm_seconds({}, seconds_since(pending->attempted_at));
   journal_.record(cluster_.pod(pending->id), decision);
   if (!decision.fits_now()) return leave_waiting(pending, decision);
@@ -66,8 +67,10 @@ void Placer::discount_holds(PodId id, Decision& decision) {
     const Cluster::Trial trial(cluster_);
     holds_.lift();
     const Decision plain = engine_.decide(id);
-    if (!plain.fits_now() && (!is_held || std::ranges::equal(plain.victims(), decision.victims())))
+    if (!plain.fits_now() &&
+        (!is_held || std::ranges::equal(plain.victims(), decision.victims()))) {
       return;
+    }
     decision.plan = {};
   }
   Failure noted = *decision.failure;

@@ -15,8 +15,9 @@ bool is_marked(const Object& object) {
 
 std::optional<VolumeBinder::Mark> VolumeBinder::mark_of(const Reservation& reservation,
                                                         const Symbol& node) {
-  if (const auto* claim = std::get_if<Claim>(&reservation.after))
+  if (const auto* claim = std::get_if<Claim>(&reservation.after)) {
     return Mark{claim->name, claim->uid, {}, node};
+  }
   const auto* volume = std::get_if<Volume>(&reservation.after);
   if (volume == nullptr) return std::nullopt;
   return Mark{volume->claim, volume->claim_uid, volume->name.name, node};

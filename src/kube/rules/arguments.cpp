@@ -11,8 +11,9 @@ namespace {
 
 void expect_among(Value object, const std::vector<std::string>& known) {
   for (const auto& [key, value] : object.members()) {
-    if (std::ranges::count(known, key) == 0)
+    if (std::ranges::count(known, key) == 0) {
       value.fail(fmt::format("unknown field (known: {})", join(known, ", ")));
+    }
   }
 }
 

@@ -16,8 +16,9 @@ Taints untolerated(const Pod& pod, const Node& node) {
 
 std::string list_taints(const Obstacle& obstacle) {
   std::vector<std::string> texts;
-  for (const Taint& taint : untolerated(obstacle.pod, obstacle.node()))
+  for (const Taint& taint : untolerated(obstacle.pod, obstacle.node())) {
     texts.push_back(taint.str());
+  }
   return join(texts, ", ");
 }
 

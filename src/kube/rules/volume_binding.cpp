@@ -76,8 +76,10 @@ class Matcher {
   void match_by_sets(HostSet& hosts, HostSet& no_volume, HostSet& no_storage) {
     HostSet& stocked = view_.sets().empty();
     for (const Want& want : wants_) {
-      if (want.reserved != nullptr || !want.anywhere.empty() || !want.claim->selected_node.empty())
+      if (want.reserved != nullptr || !want.anywhere.empty() ||
+          !want.claim->selected_node.empty()) {
         return;
+      }
       stocked |= view_.storage().stock().hosts_suiting(*want.claim);
     }
     // Without a volume for any of the claims, all must be provisioned.

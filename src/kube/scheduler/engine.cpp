@@ -85,8 +85,9 @@ std::optional<Failure> Engine::screen(const Pod& pod, const Profile* profile) {
   }
   View& current = view();
   for (const Plugin& plugin : profile->all()) {
-    if (auto why = plugin.rule->unsupported(pod, current))
+    if (auto why = plugin.rule->unsupported(pod, current)) {
       return Failure{Status::kUnsupported, std::move(*why)};
+    }
   }
   if (cluster_.node_count() != 0) return std::nullopt;
   return Failure{Status::kUnschedulable, "no nodes available to schedule pods"};
@@ -179,8 +180,9 @@ Decision Engine::fail(PodId id, const Filtering& filtering, const Verdicts& verd
   if (!preempts) return without_node(std::move(failure));
 
   Preemption preemption;
-  if (profile.preempts())
+  if (profile.preempts()) {
     preemption = parts_->preemptor.find(filtering, verdicts, diagnosis, thorough);
+  }
   if (preemption.host) {
     Decision decision = without_node(std::move(failure));
     decision.plan = plan_for(id, *preemption.host, std::move(preemption.victims));

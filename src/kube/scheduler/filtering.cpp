@@ -38,8 +38,9 @@ std::vector<Reason> reported(const std::vector<Reason>& reasons) {
   for (const Reason& reason : reasons) {
     if (!kept.empty() && !is_reported_with(kept.front(), reason)) continue;
     // A pod lacks each resource at most once, and may lack thousands.
-    if (reason.lacks_room() || std::ranges::count(kept, reason.cause, &Reason::cause) == 0)
+    if (reason.lacks_room() || std::ranges::count(kept, reason.cause, &Reason::cause) == 0) {
       kept.push_back(reason);
+    }
   }
   return kept;
 }
@@ -63,8 +64,9 @@ void Filtering::keep_tolerated(HostSet& hosts) const {
   const SetPool::Loan loan(view_.sets());
   Candidates candidates(hosts);
   for (const Plugin* plugin : profile_.filters()) {
-    if (plugin->info->depends == Depends::kOnTolerations)
+    if (plugin->info->depends == Depends::kOnTolerations) {
       plugin->rule->filter(pod_, view_, candidates);
+    }
   }
 }
 

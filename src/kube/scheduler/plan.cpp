@@ -20,8 +20,9 @@ bool has_room(const Cluster& cluster, const Profile& profile, const Placement& p
 bool commit_one(Cluster& cluster, Engine& engine, Placement& placement, bool is_fresh,
                 bool is_assumed) {
   const Pod& pod = cluster.pod(placement.pod);
-  if (!pod.is_waiting() || !has_room(cluster, *engine.config().profile_for(pod), placement))
+  if (!pod.is_waiting() || !has_room(cluster, *engine.config().profile_for(pod), placement)) {
     return false;
+  }
   if (!is_fresh) {
     if (!engine.fits(pod, placement.host)) return false;
     placement.reservations = engine.reservations_for(pod, placement.host);

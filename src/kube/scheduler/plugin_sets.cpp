@@ -42,8 +42,9 @@ struct PluginSet {
     for (const Value entry : set["enabled"].items()) {
       expect_fields(entry, {"name", "weight"});
       const std::size_t position = decode_rule_name(entry.require("name"));
-      if (has(enabled, position))
+      if (has(enabled, position)) {
         entry.fail(fmt::format("{} is enabled twice", registry()[position]->name));
+      }
       // An entry without a weight has 1, whatever the plugin's default.
       const std::int64_t weight = decode_between(entry["weight"], 0, kMostWeight, 0);
       enabled.push_back({position, static_cast<Score>(std::max<std::int64_t>(weight, 1))});

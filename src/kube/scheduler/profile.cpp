@@ -52,8 +52,9 @@ Profile::Profile(Value profile) {
   }
   for (const Plugin* plugin : filters_) {
     if ((plugin->info->points & kReserve) != 0) reservers_.push_back(plugin);
-    if (plugin->info->depends == Depends::kOnRoom)
+    if (plugin->info->depends == Depends::kOnRoom) {
       room_rule_ = &dynamic_cast<const RoomRule&>(*plugin->rule);
+    }
   }
   for (const auto [position, weight] : sets.at(kScore)) {
     const Plugin& plugin = all()[position];

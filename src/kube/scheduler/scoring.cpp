@@ -6,8 +6,9 @@ namespace berth::kube {
 
 ScoredNode ScoreTable::of(HostId host) const {
   ScoredNode node{host, totals[index(host)]};
-  for (const auto& [plugin, scores] : columns)
+  for (const auto& [plugin, scores] : columns) {
     node.scores.emplace_back(plugin, scores[index(host)]);
+  }
   return node;
 }
 
