@@ -42,7 +42,7 @@ class FileBytes final : public Source {
 // A libarchive reader. As a Source, it gives the member that it is at.
 class Unpacker final : public Source {
  public:
-  explicit Unpacker(std::initializer_list<int (*)(archive*)> abilities) {
+  Unpacker(std::initializer_list<int (*)(archive*)> abilities) {
     for (const auto enable : abilities) enable(handle_.get());
   }
 
@@ -100,8 +100,9 @@ class Unpacker final : public Source {
     constexpr std::size_t kMagicAt = 257;
     const std::string_view block(block_.data(), read_fully(*bytes_, block_));
     for (std::size_t at = 0; at + kTarBlock <= block.size(); at += kTarBlock) {
-      if (block.substr(at + kMagicAt).starts_with("ustar"))
+      if (block.substr(at + kMagicAt).starts_with("ustar")) {
         last_tar_header_ = given_ + static_cast<la_int64_t>(at);
+      }
     }
     if (const std::size_t last = block.find_last_not_of('\0'); last != block.npos) {
       data_end_ = given_ + static_cast<la_int64_t>(last) + 1;
