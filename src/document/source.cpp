@@ -91,6 +91,13 @@ std::size_t Lookahead::read(std::span<char> buffer) {
   return count;
 }
 
+std::size_t HeadKeeper::read(std::span<char> buffer) {
+  constexpr std::size_t kEnough = 1 << 16;
+  const std::size_t count = text_.read(buffer);
+  if (head_.size() < kEnough) head_.append(buffer.data(), count);
+  return count;
+}
+
 std::size_t read_fully(Source& bytes, std::span<char> buffer) {
   std::size_t filled = 0;
   while (filled < buffer.size()) {

@@ -38,6 +38,19 @@ class Lookahead final : public Source {
   std::string head_;
 };
 
+// Passes a text on, and keeps its start, by which to tell what a file is that cannot be read.
+class HeadKeeper final : public Source {
+ public:
+  explicit HeadKeeper(Source& text) : text_(text) {}
+
+  std::size_t read(std::span<char> buffer) override;
+  const std::string& head() const { return head_; }
+
+ private:
+  Source& text_;
+  std::string head_;
+};
+
 // Reads until the buffer is full or the source ends, and returns how much there was.
 std::size_t read_fully(Source& bytes, std::span<char> buffer);
 

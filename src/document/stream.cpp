@@ -147,24 +147,6 @@ class Pipeline final : public PieceSink {
   std::exception_ptr failure_;
 };
 
-// Passes a text on, and keeps its first few kilobytes.
-class HeadKeeper final : public Source {
- public:
-  explicit HeadKeeper(Source& text) : text_(text) {}
-
-  std::size_t read(std::span<char> into) override {
-    constexpr std::size_t kKept = 1 << 16;
-    const std::size_t count = text_.read(into);
-    head_.append(into.data(), std::min(count, kKept - head_.size()));
-    return count;
-  }
-  const std::string& head() const { return head_; }
-
- private:
-  Source& text_;
-  std::string head_;
-};
-
 }  // namespace
 
 void read_items(Source& text, const PieceVisitor& visit) { Pipeline().run(text, true, visit); }

@@ -35,7 +35,6 @@ bool DumpText::fill() {
   buffer_.resize(held + kChunk);
   buffer_.resize(held + text_.read({&buffer_[held], kChunk}));
   const bool ended = buffer_.size() == held;
-  if (head_.size() < kChunk) head_.append(buffer_, held);
 
   while (true) {
     const std::string_view marker = place_ == Place::kText  ? kStart

@@ -15,8 +15,6 @@ class DumpText final : public Source {
 
   std::size_t read(std::span<char> buffer) override;
 
-  // The first few kilobytes, by which to tell what a file is that cannot be read.
-  const std::string& head() const { return head_; }
   bool had_logs() const { return had_logs_; }
 
  private:
@@ -24,7 +22,6 @@ class DumpText final : public Source {
   bool fill();
 
   Source& text_;
-  std::string head_;
   // What has been read, how much of it is passed on, and how much more may be.
   std::string buffer_;
   std::size_t passed_ = 0;

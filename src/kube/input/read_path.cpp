@@ -177,14 +177,15 @@ class FileReader {
 
 // Returns whether it held any object or list.
 bool read_one(const InputFile& file, Loader& loader) {
-  DumpText text(file.text);
+  HeadKeeper kept(file.text);
+  DumpText text(kept);
   FileReader reader(file, loader);
   try {
     read_items(text, [&](const Piece& piece) { reader.visit(piece); });
   } catch (const InputError& error) {
-    if (!file.named && !reader.found_any() && !looks_like_manifests(text.head())) return false;
+    if (!file.named && !reader.found_any() && !looks_like_manifests(kept.head())) return false;
     const std::optional<std::string> advice =
-        reader.found_any() ? std::nullopt : advice_for(text.head());
+        reader.found_any() ? std::nullopt : advice_for(kept.head());
     throw InputError(fmt::format("{}: {}", file.name, advice.value_or(error.what())));
   }
   if (text.had_logs()) loader.note_dump();

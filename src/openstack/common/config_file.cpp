@@ -1,5 +1,6 @@
 #include "openstack/common/config_file.h"
 
+#include <absl/strings/str_replace.h>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -204,8 +205,7 @@ std::vector<ConfigFile::Setting> ConfigFile::find(std::string_view section,
 std::string ConfigFile::expand(std::string_view section, const Setting& setting, int& steps) const {
   constexpr int kMostSteps = 100;
   if (!setting.doubtful_line.empty()) refuse_indent(setting.doubtful_line);
-  const std::vector<std::string_view> parts = split(setting.value, "\\$");
-  const std::string escaped = join(std::vector<std::string>(parts.begin(), parts.end()), "$$");
+  const std::string escaped = absl::StrReplaceAll(setting.value, {{"\\$", "$$"}});
   std::string value;
   std::string_view rest = escaped;
   for (std::size_t sign = rest.find('$'); sign != rest.npos; sign = rest.find('$')) {

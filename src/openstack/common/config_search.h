@@ -17,8 +17,7 @@ struct ConfigPlaces {
 };
 
 // Looks where oslo.config does for a project such as `placement`. `files` and `folders` are those
-// of
-// --config-file and --config-dir; each replaces the search for its kind. Throws InputError.
+// of --config-file and --config-dir; each replaces the search for its kind. Throws InputError.
 ConfigPlaces find_config(std::string_view project, const std::vector<std::string>& files,
                          const std::vector<std::string>& folders);
 

@@ -11,6 +11,8 @@ namespace berth::openstack {
 std::string lower_case(std::string_view text);
 std::string upper_case(std::string_view text);
 
+// As Python's len() counts them.
+std::size_t count_characters(std::string_view utf8);
 // Without the pair of single or double quotes around it, if there is one.
 std::string_view unquoted(std::string_view text);
 

@@ -1,3 +1,4 @@
+#include "openstack/common/words.h"
 #include "openstack/placement/api/bodies.h"
 #include "openstack/placement/api/handlers.h"
 #include "openstack/placement/api/parameters.h"
@@ -24,7 +25,7 @@ struct Usage {
 std::optional<std::string_view> decode_name(const Parameters& parameters, std::string_view key) {
   const std::optional<std::string_view> name = parameters.last(key);
   if (name && name->empty()) throw bad_parameter("'' is too short", "minLength");
-  if (name && count_characters(*name) > kLongestName) {
+  if (name && openstack::count_characters(*name) > kLongestName) {
     throw bad_parameter(python_quoted(*name) + " is too long", "maxLength");
   }
   return name;

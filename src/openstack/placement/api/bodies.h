@@ -11,7 +11,6 @@
 namespace berth::placement {
 
 inline constexpr std::string_view kGenerationKey = "resource_provider_generation";
-inline constexpr std::size_t kLongestName = 255;
 
 extern const Pattern kNamePattern;
 extern const Pattern kCustomNamePattern;

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "document/writer.h"
+#include "openstack/common/words.h"
 #include "openstack/placement/api/refusal.h"
 
 namespace berth::placement {
@@ -52,10 +53,6 @@ std::string unexpected_keys(std::vector<std::string> keys,
   }
   return fmt::format("{} {} not match any of the regexes: {}", python_list(keys),
                      one ? "does" : "do", python_list(patterns));
-}
-
-std::size_t count_characters(std::string_view utf8) {
-  return std::ranges::count_if(utf8, [](char byte) { return (byte & 0xc0) != 0x80; });
 }
 
 void Field::refuse(std::string_view keyword, std::string_view message) const {
@@ -148,8 +145,8 @@ std::string_view Field::text(std::size_t shortest, std::size_t longest,
   if (pattern != nullptr && !pattern->matches(written)) {
     fail("pattern", "does not match " + python_quoted(pattern->regex));
   }
-  if (count_characters(written) < shortest) fail("minLength", "is too short");
-  if (count_characters(written) > longest) fail("maxLength", "is too long");
+  if (openstack::count_characters(written) < shortest) fail("minLength", "is too short");
+  if (openstack::count_characters(written) > longest) fail("maxLength", "is too long");
   return written;
 }
 

@@ -23,7 +23,6 @@ std::string python_list(const std::vector<std::string>& texts);
 // jsonschema's complaint about keys that an object may not have. `patterns` are those that it may.
 std::string unexpected_keys(std::vector<std::string> keys,
                             const std::vector<std::string>& patterns);
-std::size_t count_characters(std::string_view utf8);
 
 // A place in a request's body that is checked as it is read. What fails is refused with 400, in the
 // words of Python's jsonschema, which Placement passes on to its clients.

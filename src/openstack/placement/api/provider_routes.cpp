@@ -11,7 +11,6 @@
 namespace berth::placement {
 namespace {
 
-constexpr std::size_t kLongestProviderName = 200;
 constexpr std::string_view kParentKey = "parent_provider_uuid";
 
 std::string path_of(const Provider& provider) {

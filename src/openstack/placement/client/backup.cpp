@@ -13,6 +13,7 @@
 
 #include "document/writer.h"
 #include "openstack/common/text_file.h"
+#include "openstack/common/words.h"
 #include "openstack/placement/cloud/names.h"
 #include "openstack/placement/cloud/rows.h"
 
@@ -59,16 +60,12 @@ void expect(bool holds, std::string_view record, std::string_view fault) {
   if (!holds) throw InputError(fmt::format("{} {}", record, fault));
 }
 
-// The API's limits, in characters.
-constexpr std::ptrdiff_t kLongestProviderName = 200;
-constexpr std::ptrdiff_t kLongestText = 255;
-
-bool fits(std::string_view utf8, std::ptrdiff_t most) {
-  return std::ranges::count_if(utf8, [](char c) { return (c & 0xc0) != 0x80; }) <= most;
+bool fits(std::string_view text, std::size_t most) {
+  return openstack::count_characters(text) <= most;
 }
 
 bool is_name(const Symbol& name) {
-  return is_well_formed(name.str()) && fits(name.str(), kLongestText);
+  return is_well_formed(name.str()) && fits(name.str(), kLongestName);
 }
 
 void check_provider(const Change& records, const Provider& provider) {
@@ -96,7 +93,7 @@ void check_consumer(const Change& records, const Consumer& consumer) {
   const std::string record = fmt::format("consumer {}", consumer.uuid.str());
   for (const Symbol& owner : {consumer.project, consumer.user}) {
     expect(!owner.empty(), record, "lacks its project or user");
-    expect(fits(owner.str(), kLongestText), record, "has a project or user that is too long");
+    expect(fits(owner.str(), kLongestName), record, "has a project or user that is too long");
   }
   expect(consumer.type.empty() || is_name(consumer.type), record, "has a type that is not valid");
   expect(!consumer.allocations.empty(), record, "holds nothing");

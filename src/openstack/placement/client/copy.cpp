@@ -1,5 +1,6 @@
 #include "openstack/placement/client/copy.h"
 
+#include <absl/strings/str_replace.h>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -339,8 +340,7 @@ std::string shell_word(const std::string& word) {
            std::string_view("/.:_-").find(static_cast<char>(c)) != std::string_view::npos;
   };
   if (std::ranges::all_of(word, is_plain)) return word;
-  const std::vector<std::string_view> parts = split(word, "'");
-  return fmt::format("'{}'", join(std::vector<std::string>(parts.begin(), parts.end()), R"('\'')"));
+  return fmt::format("'{}'", absl::StrReplaceAll(word, {{"'", R"('\'')"}}));
 }
 
 std::string way_back(const Client& to, const std::string& backup_file) {

@@ -17,6 +17,10 @@ namespace berth::placement {
 
 using openstack::Uuid;
 
+// The API's limits, in characters: of a provider's name, and of any other name or id.
+inline constexpr std::size_t kLongestProviderName = 200;
+inline constexpr std::size_t kLongestName = 255;
+
 // Counts the writes to a provider or a consumer, so that a client can tell that it is out of date.
 enum class Generation : std::int64_t {};
 
