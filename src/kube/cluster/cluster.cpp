@@ -215,7 +215,7 @@ HostId Cluster::host_named(const Symbol& name) {
   if (free_hosts_.empty()) {
     place->second = host_at(hosts_.size());
     hosts_.emplace_back();
-    // Whoever keeps sets of hosts starts afresh when the room changes, so it grows in strides.
+    // Whoever keeps sets of hosts starts afresh when the width changes, so it grows in strides.
     if (hosts_.size() > ledger_.width()) ledger_.grow(hosts_.size() + hosts_.size() / 8);
     nodes_.resize(ledger_.width());
     promised_.resize(ledger_.width());

@@ -105,7 +105,7 @@ void PodIndex::post(const Cohort& cohort, const PodSpec& spec, HostId host,
   costs_.upkeep += cohort.selections.size() + unlinked_.size();
   for (const Selection* selection : cohort.selections) post_to(*selection);
   for (const Selection* selection : unlinked_) {
-    if (matches(*selection->query, cohort.ns, *cohort.labels, cluster_.catalog())) {
+    if (selects(*selection->query, cohort)) {
       post_to(*selection);
     }
   }
@@ -228,7 +228,7 @@ std::vector<PodIndex::Cohort*> PodIndex::cohorts_of(const Selection& selection) 
   std::vector<Cohort*> found;
   for (const Bucket* bucket : buckets_for(*selection.query)) {
     for (Cohort* cohort : bucket->cohorts) {
-      if (matches(*selection.query, cohort->ns, *cohort->labels, cluster_.catalog())) {
+      if (selects(*selection.query, *cohort)) {
         found.push_back(cohort);
       }
     }
@@ -254,7 +254,7 @@ const std::vector<const PodIndex::Carriers*>& PodIndex::terms_about(Cohort& coho
       const auto unseen = std::ranges::lower_bound(bucket->terms, cohort.terms_seen);
       for (const std::size_t position : std::span(unseen, bucket->terms.end())) {
         const Term& term = terms_[position];
-        if (matches(*term.query, cohort.ns, *cohort.labels, cluster_.catalog())) {
+        if (selects(*term.query, cohort)) {
           cohort.terms.push_back(&term.carriers);
         }
       }
@@ -337,8 +337,12 @@ PodIndex::Bucket& PodIndex::bucket_at(const Anchor& anchor, const Symbol& ns, co
   return buckets_[{anchor, anchor.namespaced ? ns : Symbol(), value}];
 }
 
+bool PodIndex::selects(const PodQuery& query, const Cohort& cohort) const {
+  return matches(query, cohort.ns, *cohort.labels, cluster_.catalog());
+}
+
 void PodIndex::link_if_matching(Selection& selection, Cohort& cohort) {
-  if (!matches(*selection.query, cohort.ns, *cohort.labels, cluster_.catalog())) return;
+  if (!selects(*selection.query, cohort)) return;
   ++links_;
   selection.cohorts.push_back(&cohort);
   cohort.selections.push_back(&selection);

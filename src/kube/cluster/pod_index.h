@@ -164,6 +164,7 @@ class PodIndex {
   absl::InlinedVector<Bucket*, 4> buckets_of(const Cohort& cohort);
   void use_anchor(const Anchor& anchor);
   Bucket& bucket_at(const Anchor& anchor, const Symbol& ns, const Symbol& value);
+  bool selects(const PodQuery& query, const Cohort& cohort) const;
   void link_if_matching(Selection& selection, Cohort& cohort);
   std::vector<Cohort*> cohorts_of(const Selection& selection);
   void drop(PodId id);

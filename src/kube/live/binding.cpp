@@ -69,8 +69,9 @@ void Placer::conclude(const SharedPendingPod& pending, const http::Response& res
                                            pending->ref.name.str(), pending->node.str())});
   }
   if (pending->has_left) return;
+  const Profile& profile = *engine_.config().profile_for(cluster_.pod(pending->id));
   const std::string message =
-      fmt::format("running Bind plugin \"{}\": {}", pending->binder, complaint_of(response));
+      fmt::format("running Bind plugin \"{}\": {}", profile.binder(), complaint_of(response));
   // A conflict may be with this very binding, which a transport has sent twice.
   if (response.status / 100 == 4 && response.status != 409) {
     release(*pending);

@@ -98,7 +98,6 @@ void Placer::admit(PodId id, const Update& update) {
       PendingPod{.id = id,
                  .ref = PodRef(pod),
                  .scheduler = engine_.config().profile_for(pod)->name(),
-                 .binder = engine_.config().profile_for(pod)->binder(),
                  .version = update.version,
                  .shown = shown,
                  .status = shown,

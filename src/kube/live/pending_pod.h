@@ -20,9 +20,8 @@ struct PendingPod {
 
   PodId id;
   PodRef ref;
-  // The names of its profile, and of the plugin that binds there.
+  // The name of its profile.
   std::string_view scheduler;
-  std::string_view binder;
   // It has been bound or deleted, and `id` may be another's.
   bool has_left = false;
 

@@ -67,10 +67,10 @@ struct NodeCondition {
   bool operator==(const NodeCondition&) const = default;
 };
 
-// Heartbeats leave it equal, so a watch can tell them from changes.
 inline constexpr std::string_view kAvoidPodsAnnotation =
     "scheduler.alpha.kubernetes.io/preferAvoidPods";
 
+// Heartbeats leave it equal, so a watch can tell them from changes.
 struct Node {
   Symbol name;
   Labels labels;

@@ -35,6 +35,10 @@ class Batch {
   // In place of the pod, in an outcome that a later one has replaced.
   static constexpr PodId kMoved{~std::uint32_t{0}};
 
+  struct Attempt {
+    Outcome outcome;
+    Changes retry_on = kAnyChange;
+  };
   // A pod without a node, and how things stood when it was last tried.
   struct Parked {
     std::size_t row;
@@ -45,15 +49,15 @@ class Batch {
 
   void place(PodId id) {
     constexpr std::size_t kReportEvery = 1024;
-    Changes retry_on = kAnyChange;
-    if (outcomes_.emplace_back(attempt(id, retry_on)).status == Status::kUnschedulable) {
+    auto [outcome, retry_on] = attempt(id);
+    if (outcomes_.emplace_back(std::move(outcome)).status == Status::kUnschedulable) {
       parked_.push_back({outcomes_.size() - 1, retry_on, placed_, evicted_});
     }
     if (progress_ && outcomes_.size() % kReportEvery == 0) progress_(outcomes_.size());
   }
 
   // Like kube-scheduler, it may find that its victims were too few, and then looks again.
-  Outcome attempt(PodId id, Changes& retry_on) {
+  Attempt attempt(PodId id) {
     Outcome outcome{id};
     while (true) {
       Decision decision = engine_.decide(id, ask_);
@@ -65,15 +69,13 @@ class Batch {
         outcome.status = Status::kScheduled;
         outcome.host = decision.host();
         ++placed_;
-        return outcome;
+        return {std::move(outcome)};
       }
       if (!decision.victims().empty()) continue;
-      if (decision.failure) {
-        outcome.status = decision.failure->status;
-        outcome.message = words_for(decision.failure);
-        retry_on = decision.failure->retry_on;
-      }
-      return outcome;
+      if (!decision.failure) return {std::move(outcome)};
+      outcome.status = decision.failure->status;
+      outcome.message = words_for(decision.failure);
+      return {std::move(outcome), decision.failure->retry_on};
     }
   }
 
@@ -109,8 +111,7 @@ class Batch {
       if ((since & parked.retry_on) == 0) return false;
       parked.placed = placed_;
       parked.evicted = evicted_;
-      Changes unused = 0;
-      Outcome outcome = attempt(outcomes_[parked.row].pod, unused);
+      Outcome outcome = attempt(outcomes_[parked.row].pod).outcome;
       if (!outcome.host) return false;
       outcomes_[parked.row].pod = kMoved;
       outcomes_.push_back(std::move(outcome));

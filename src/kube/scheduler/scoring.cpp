@@ -57,8 +57,8 @@ ScoredNode Scoring::scores_of(const Profile& profile, const Pod& pod, HostId hos
                              scores.data());
     node.scores.emplace_back(plugin, scores[0]);
   }
-  for (const RulePoints& scorer : std::span(points_).first(active_)) {
-    node.scores.emplace_back(scorer.rule->plugin, scorer.score(pod, scorer.tally.points_of(host)));
+  for (const RulePoints& given : std::span(points_).first(active_)) {
+    node.scores.emplace_back(given.scorer->plugin, given.score(pod, given.tally.points_of(host)));
   }
   std::ranges::sort(node.scores, {}, [](const auto& each) { return each.first->position; });
   for (const auto& [plugin, score] : node.scores) node.total += score;
@@ -70,13 +70,13 @@ void Scoring::collect(const Profile& profile, const Pod& pod, const HostSet& fea
                       bool silent_too) {
   active_ = 0;
   points_.resize(std::max(points_.size(), profile.point_scorers().size()));
-  for (const Profile::Scorer& rule : profile.point_scorers()) {
-    RulePoints& scorer = points_[active_];
-    scorer.tally.reset(view_.sets());
-    if (rule.plugin->rule->score(pod, view_, feasible, scorer.tally) &&
-        (silent_too || !scorer.tally.empty())) {
-      scorer.rule = &rule;
-      scorer.range = {};
+  for (const Profile::Scorer& scorer : profile.point_scorers()) {
+    RulePoints& given = points_[active_];
+    given.tally.reset(view_.sets());
+    if (scorer.plugin->rule->score(pod, view_, feasible, given.tally) &&
+        (silent_too || !given.tally.empty())) {
+      given.scorer = &scorer;
+      given.range = {};
       ++active_;
     }
   }
@@ -87,19 +87,19 @@ bool Scoring::divide(const HostSet& feasible) {
   cells_.assign(1, {&view_.sets().copy(feasible)});
   cells_.front().points.resize(active_);
   HostSet* spare = &view_.sets().any();
-  for (std::size_t scorer = 0; scorer < active_; ++scorer) {
-    if (points_[scorer].tally.is_dense()) return false;
-    for (const auto& [hosts, points] : points_[scorer].tally.layers()) {
+  for (std::size_t which = 0; which < active_; ++which) {
+    if (points_[which].tally.is_dense()) return false;
+    for (const auto& [hosts, points] : points_[which].tally.layers()) {
       for (std::size_t i = cells_.size(); i-- > 0;) {
         if (!cells_[i].hosts->intersects(*hosts)) continue;
         if (cells_[i].hosts->split(*hosts, *spare)) {
           if (has_most_cells()) return false;
           cells_.push_back(cells_[i]);
           cells_.back().hosts = std::exchange(spare, &view_.sets().any());
-          cells_.back().points[scorer] += points;
+          cells_.back().points[which] += points;
         } else {
           std::swap(cells_[i].hosts, spare);
-          cells_[i].points[scorer] += points;
+          cells_[i].points[which] += points;
         }
       }
     }
@@ -110,21 +110,21 @@ bool Scoring::divide(const HostSet& feasible) {
 // Turns each cell's points into its bonus. Returns false if a ladder makes too many cells.
 bool Scoring::normalise(const Pod& pod, const HostSet& feasible) {
   for (std::size_t i = 0; i < active_; ++i) {
-    RulePoints& scorer = points_[i];
-    if (!scorer.tally.ladder().empty()) {
+    RulePoints& given = points_[i];
+    if (!given.tally.ladder().empty()) {
       find_steps(i, feasible);
       if (!normalise_by_steps(i, pod)) return false;
     } else {
-      for (const Cell& cell : cells_) scorer.range.include(cell.points[i]);
-      for (Cell& cell : cells_) cell.bonus += scorer.score(pod, cell.points[i]);
+      for (const Cell& cell : cells_) given.range.include(cell.points[i]);
+      for (Cell& cell : cells_) cell.bonus += given.score(pod, cell.points[i]);
     }
   }
   return true;
 }
 
-// Lays out the scorer's ladder, and finds each cell's steps on it and so the range of the points.
-void Scoring::find_steps(std::size_t scorer, const HostSet& feasible) {
-  const std::span<const Tally::Layer> ladder = points_[scorer].tally.ladder();
+// Lays out one rule's ladder, and finds each cell's steps on it and so the range of the points.
+void Scoring::find_steps(std::size_t which, const HostSet& feasible) {
+  const std::span<const Tally::Layer> ladder = points_[which].tally.ladder();
   steps_.assign(ladder.size() + 1, {0, &feasible});
   for (std::size_t i = ladder.size(); i > 0; --i) {
     steps_[i].points = ladder[i - 1].points;
@@ -139,16 +139,16 @@ void Scoring::find_steps(std::size_t scorer, const HostSet& feasible) {
     const auto highest = std::partition_point(
         lowest, steps_.end(), [&](const Step& step) { return !covers(*step.up_to, *cell.hosts); });
     steps_of_cells_.emplace_back(lowest, highest + 1);
-    points_[scorer].range.include(cell.points[scorer] + lowest->points);
-    points_[scorer].range.include(cell.points[scorer] + highest->points);
+    points_[which].range.include(cell.points[which] + lowest->points);
+    points_[which].range.include(cell.points[which] + highest->points);
   }
 }
 
 // Cuts a cell only between steps whose scores differ, which beside large points are few.
-bool Scoring::normalise_by_steps(std::size_t scorer, const Pod& pod) {
+bool Scoring::normalise_by_steps(std::size_t which, const Pod& pod) {
   for (std::size_t i = 0; i < steps_of_cells_.size(); ++i) {
     const auto score_on = [&](const Step& step) {
-      return points_[scorer].score(pod, cells_[i].points[scorer] + step.points);
+      return points_[which].score(pod, cells_[i].points[which] + step.points);
     };
     const Score top = score_on(steps_of_cells_[i].back());
     auto step = steps_of_cells_[i].begin();
@@ -217,11 +217,11 @@ HostId Scoring::best_by_nodes(const HostSet& hosts, const ScoreColumn& column) c
   return best;
 }
 
-void Scoring::add_scores(RulePoints& scorer, const Pod& pod, const HostSet& feasible,
+void Scoring::add_scores(RulePoints& given, const Pod& pod, const HostSet& feasible,
                          std::vector<Score>& scores) {
-  const std::span<const double> points = scorer.tally.column();
-  for (const HostId host : feasible) scorer.range.include(points[index(host)]);
-  for (const HostId host : feasible) scores[index(host)] += scorer.score(pod, points[index(host)]);
+  const std::span<const double> points = given.tally.column();
+  for (const HostId host : feasible) given.range.include(points[index(host)]);
+  for (const HostId host : feasible) scores[index(host)] += given.score(pod, points[index(host)]);
 }
 
 ScoreTable Scoring::table(const Profile& profile, const Pod& pod, const HostSet& feasible) {
@@ -237,7 +237,7 @@ ScoreTable Scoring::table(const Profile& profile, const Pod& pod, const HostSet&
   }
   collect(profile, pod, feasible, /*silent_too=*/true);
   for (std::size_t i = 0; i < active_; ++i) {
-    add_scores(points_[i], pod, feasible, new_column(points_[i].rule->plugin));
+    add_scores(points_[i], pod, feasible, new_column(points_[i].scorer->plugin));
   }
   std::ranges::sort(table.columns, {}, [](const auto& each) { return each.plugin->position; });
   for (const ScoreTable::Column& column : table.columns) {

@@ -61,12 +61,12 @@ class Scoring {
  private:
   // A rule that has given points.
   struct RulePoints {
-    const Profile::Scorer* rule = nullptr;
+    const Profile::Scorer* scorer = nullptr;
     Tally tally;
     PointRange range;
 
     Score score(const Pod& pod, double points) const {
-      return rule->weight * rule->plugin->rule->normalise(pod, points, range);
+      return scorer->weight * scorer->plugin->rule->normalise(pod, points, range);
     }
   };
   // Nodes to which every rule gives the same points, its ladder apart.
@@ -84,8 +84,8 @@ class Scoring {
   void collect(const Profile& profile, const Pod& pod, const HostSet& feasible, bool silent_too);
   bool divide(const HostSet& feasible);
   bool normalise(const Pod& pod, const HostSet& feasible);
-  void find_steps(std::size_t scorer, const HostSet& feasible);
-  bool normalise_by_steps(std::size_t scorer, const Pod& pod);
+  void find_steps(std::size_t which, const HostSet& feasible);
+  bool normalise_by_steps(std::size_t which, const Pod& pod);
   bool has_most_cells() const;
   bool covers(const HostSet& whole, const HostSet& part) const;
   void merge_equal_cells();
@@ -93,7 +93,7 @@ class Scoring {
   HostId best_by_cells(ScoreColumn& column);
   HostId best_by_nodes(const HostSet& hosts, const ScoreColumn& column) const;
   ScoredNode scores_of(const Profile& profile, const Pod& pod, HostId host) const;
-  void add_scores(RulePoints& scorer, const Pod& pod, const HostSet& feasible,
+  void add_scores(RulePoints& given, const Pod& pod, const HostSet& feasible,
                   std::vector<Score>& scores);
 
   View& view_;
