@@ -47,7 +47,7 @@ struct ServeConsole : Question {
   }
 
   std::unique_ptr<console::Feed> fixed_feed(kube::Input input) const {
-    std::ranges::for_each(input.warnings, report_warning);
+    for (const kube::Unchecked& gap : input.unchecked) report_warning(gap.message);
     return std::make_unique<console::FixedFeed>(join(files(), ", "), std::move(input));
   }
 

@@ -86,8 +86,9 @@ kube::Scenario& Question::load(const std::function<void(kube::Catalog&)>& prepar
   // Never freed: the process is about to end, and taking a large cluster apart takes long.
   static kube::Scenario* scenario = nullptr;
   scenario = new kube::Scenario(*new kube::Cluster(std::move(input.inventory)),
-                                *new kube::Config(std::move(config)), now ? now : input.newest);
-  std::ranges::for_each(input.warnings, report_warning);
+                                *new kube::Config(std::move(config)), now ? now : input.newest,
+                                std::move(input.unchecked));
+  unchecked_ = scenario->unchecked();
   std::ranges::for_each(scenario->arrivals().revisions, report_revision);
   lap("admit");
   return *scenario;
@@ -99,8 +100,13 @@ void Question::lap(std::string_view stage) {
   if (stats_) report_note(fmt::format("{:<7}{:.3f} s", stage, taken.count()));
 }
 
-void Question::print(const kube::Report& report) {
+void Question::print(const kube::Report& answer) {
   lap("decide");
+  // A page on the terminal says so itself.
+  if (!is_terminal(stdout) || (output_ != "table" && output_ != "wide")) {
+    for (const kube::Unchecked& gap : unchecked_) report_warning(gap.message);
+  }
+  const kube::Report report = kube::finished(answer, unchecked_);
   print_as(
       output_, report.write, [&](Page& page) { report.show(page, output_ == "wide"); },
       report.tabulate);

@@ -31,12 +31,12 @@ class Question {
   std::optional<Timestamp> now() const;
   const std::vector<std::string>& files() const { return files_; }
 
-  // Reads the input, and says on standard error what the user should know about it.
-  // `prepare` may change the objects before their workloads become pods.
+  // Reads the input. `prepare` may change the objects before their workloads become pods.
   kube::Scenario& load(const std::function<void(kube::Catalog&)>& prepare = {});
   // Ends a stage of the work, for --stats.
   void lap(std::string_view stage);
-  void print(const kube::Report& report);
+  // Prints it with what went unchecked.
+  void print(const kube::Report& answer);
 
   // Whether a cluster is to be read, and the way to it.
   bool is_live() const { return live_ || files_.empty(); }
@@ -64,6 +64,7 @@ class Question {
   std::string now_;
   std::string output_ = "table";
   bool stats_ = false;
+  std::vector<kube::Unchecked> unchecked_;
   std::chrono::steady_clock::time_point lap_start_ = std::chrono::steady_clock::now();
 };
 

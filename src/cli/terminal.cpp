@@ -28,6 +28,8 @@ void report_error(std::string_view message) { report("berth: ", message); }
 void report_warning(std::string_view message) { report("warning: ", message); }
 void report_note(std::string_view message) { report("", message); }
 
+bool is_terminal(std::FILE* file) { return isatty(fileno(file)) != 0; }
+
 bool wants_colour() {
   const char* const refusal = std::getenv("NO_COLOR");
   return is_capable_terminal(STDOUT_FILENO) && (refusal == nullptr || *refusal == '\0');

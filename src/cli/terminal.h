@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <cstdio>
 #include <string_view>
 
 namespace berth::cli {
@@ -10,6 +11,7 @@ void report_error(std::string_view message);
 void report_warning(std::string_view message);
 void report_note(std::string_view message);
 
+bool is_terminal(std::FILE* file);
 // Whether standard output is a terminal whose user has not asked to be spared colour.
 bool wants_colour();
 

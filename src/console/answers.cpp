@@ -47,13 +47,21 @@ void write_tile(Writer& writer, const Node& node, const NodeBooks& books) {
   writer.field("unschedulable", node.unschedulable).field("notReady", is_down);
 }
 
+void write_report(Writer& writer, std::string_view key, Report report, const Scenario& scenario) {
+  finished(std::move(report), scenario.unchecked()).write(writer.key(key));
+}
+
+void write_warnings(Writer& writer, std::span<const Unchecked> unchecked) {
+  writer.array("warnings", unchecked, [&](const Unchecked& gap) { writer.value(gap.message); });
+}
+
 // Those without a node come first, so that the cut spares them.
-void write_outcomes(Writer& writer, const Cluster& cluster, std::vector<Outcome>& outcomes) {
+void write_outcomes(Writer& writer, const Scenario& scenario, std::vector<Outcome>& outcomes) {
   const auto placed =
       std::ranges::stable_partition(outcomes, [](const Outcome& each) { return !each.host; });
   writer.field("total", outcomes.size()).field("placed", placed.size());
-  schedule_report(cluster, std::span(outcomes).first(std::min(outcomes.size(), kMostOutcomes)))
-      .write(writer.key("schedule"));
+  const std::span shown = std::span(outcomes).first(std::min(outcomes.size(), kMostOutcomes));
+  write_report(writer, "schedule", schedule_report(scenario.cluster(), shown), scenario);
 }
 
 // How many nodes each rule is the first to turn down.
@@ -74,7 +82,7 @@ std::vector<std::size_t> funnel_of(const Cluster& cluster, const Examination& ex
 void write_explained(Writer& writer, Scenario& scenario, PodId id) {
   const Explanation explanation = explain(scenario, id);
   const Pod& pod = scenario.cluster().pod(id);
-  explain_report(scenario, explanation).write(writer.key("explanation"));
+  write_report(writer, "explanation", explain_report(scenario, explanation), scenario);
   writer.field("qosClass", to_string(pod.footprint().qos))
       .field("priority", static_cast<std::int32_t>(pod.priority));
   write_amounts(writer, "requests", pod.footprint().requests);
@@ -89,11 +97,12 @@ void write_explained(Writer& writer, Scenario& scenario, PodId id) {
   });
 }
 
-void write_findings_of(Writer& writer, const std::vector<Finding>& all, const std::string& object) {
+void write_findings_of(Writer& writer, const Scenario& scenario, const std::vector<Finding>& all,
+                       const std::string& object) {
   std::vector<Finding> own;
   std::ranges::copy_if(all, std::back_inserter(own),
                        [&](const Finding& each) { return each.object == object; });
-  audit_report(own).write(writer.key("audit"));
+  write_report(writer, "audit", audit_report(own), scenario);
 }
 
 // The shortest names are the nearest to what was typed.
@@ -140,14 +149,14 @@ bool also_waits_in(const Scenario& other, const std::set<PodId>& unplaced, const
 Answers::Answers(Input input, const Settings& settings)
     : settings_(settings),
       newest_(input.newest),
-      warnings_(std::move(input.warnings)),
+      gaps_(std::move(input.unchecked)),
       books_(std::move(input.inventory)) {
   open();
 }
 
 void Answers::open() {
   trial_.emplace(books_);
-  scenario_.emplace(books_, settings_.config, settings_.now ? settings_.now : newest_);
+  scenario_.emplace(books_, settings_.config, settings_.now ? settings_.now : newest_, gaps_);
 }
 
 const std::vector<Finding>& Answers::all_findings() {
@@ -164,7 +173,8 @@ void Answers::map(Writer& writer, const std::optional<std::string>& label) const
     const Symbol* value = cluster.node(host).labels.find(key);
     members[value != nullptr ? value->str() : ""].push_back(host);
   }
-  writer.field("by", key.str()).array("labels", labels).array("warnings", warnings_);
+  writer.field("by", key.str()).array("labels", labels);
+  write_warnings(writer, scenario_->unchecked());
   NodeBooks total;
   writer.array("groups", members, [&](const auto& group) {
     writer.object([&] {
@@ -189,7 +199,7 @@ void Answers::findings(Writer& writer) {
       gravest.try_emplace(std::string_view(finding.object).substr(kNode.size()), finding.kind);
     }
   }
-  audit_report(shown).write(writer.key("audit"));
+  write_report(writer, "audit", audit_report(shown), *scenario_);
   writer.key("counts").object([&] {
     for (const auto& [kind, count] : counts) writer.field(to_string(kind), count);
   });
@@ -201,26 +211,27 @@ void Answers::findings(Writer& writer) {
 void Answers::pending(Writer& writer) {
   const Cluster::Trial trial(scenario_->cluster());
   std::vector<Outcome> outcomes = scenario_->place_all();
-  write_outcomes(writer, scenario_->cluster(), outcomes);
+  write_outcomes(writer, *scenario_, outcomes);
 }
 
 void Answers::node(Writer& writer, std::string_view name) {
   const Cluster& cluster = scenario_->cluster();
   const HostId host = resolve_node(cluster, name);
-  node_report(cluster, host, scenario_->now()).write(writer.key("books"));
-  write_findings_of(writer, all_findings(), "node/" + cluster.node(host).name.str());
+  write_report(writer, "books", node_report(cluster, host, scenario_->now()), *scenario_);
+  write_findings_of(writer, *scenario_, all_findings(), "node/" + cluster.node(host).name.str());
 }
 
 void Answers::drain(Writer& writer, std::string_view name) {
   const HostId host = resolve_node(scenario_->cluster(), name);
   const what_if::Drain answer = what_if::drain(*scenario_, {&host, 1});
-  what_if::report_of(answer).write(writer.key("drain"));
+  write_report(writer, "drain", what_if::report_of(answer), *scenario_);
 }
 
 void Answers::pod(Writer& writer, std::string_view name) {
   const PodId id = resolve_neediest_pod(*scenario_, name, settings_.default_namespace);
   write_explained(writer, *scenario_, id);
-  write_findings_of(writer, all_findings(), "pod/" + scenario_->cluster().pod(id).full_name());
+  write_findings_of(writer, *scenario_, all_findings(),
+                    "pod/" + scenario_->cluster().pod(id).full_name());
 }
 
 void Answers::search(Writer& writer, std::string_view text) const {
@@ -245,7 +256,8 @@ void Answers::fit(Writer& writer, std::string_view manifest) {
   open();
   Input input = with_manifest({std::move(as_read), newest_}, manifest, settings_.default_namespace);
   Cluster books(std::move(input.inventory));
-  Scenario after(books, settings_.config, settings_.now ? settings_.now : input.newest);
+  Scenario after(books, settings_.config, settings_.now ? settings_.now : input.newest,
+                 std::move(input.unchecked));
   const Cluster& cluster = after.cluster();
   const Arrivals& arrivals = scenario_->arrivals();
   std::set<PodId> unplaced(arrivals.waiting.begin(), arrivals.waiting.end());
@@ -255,10 +267,13 @@ void Answers::fit(Writer& writer, std::string_view manifest) {
   writer.field("otherPending", std::erase_if(outcomes, [&](const Outcome& each) {
                  return also_waits_in(*scenario_, unplaced, cluster.pod(each.pod));
                }));
-  write_outcomes(writer, cluster, outcomes);
-  std::erase_if(input.warnings,
-                [&](const std::string& each) { return std::ranges::count(warnings_, each) != 0; });
-  writer.array("warnings", input.warnings).key("firstUnplaced");
+  write_outcomes(writer, after, outcomes);
+  std::vector<Unchecked> added = after.unchecked();
+  std::erase_if(added, [&](const Unchecked& each) {
+    return std::ranges::count(scenario_->unchecked(), each) != 0;
+  });
+  write_warnings(writer, added);
+  writer.key("firstUnplaced");
   if (outcomes.empty() || outcomes.front().host) return void(writer.null());
   writer.object([&] { write_explained(writer, after, outcomes.front().pod); });
 }

@@ -44,7 +44,7 @@ class Answers {
 
   const Settings& settings_;
   std::optional<Timestamp> newest_;
-  std::vector<std::string> warnings_;
+  std::vector<kube::Unchecked> gaps_;
   kube::Cluster books_;
   // Holds what the scenario has added to the books, so that they can be had as they were read.
   std::optional<kube::Cluster::Trial> trial_;

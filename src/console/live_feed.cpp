@@ -67,7 +67,7 @@ kube::Input LiveFeed::read() {
 
   // A loader refuses an input without nodes, but a cluster may well have none for a while.
   if (input.inventory.nodes.empty() && files_.empty()) {
-    input.warnings = gaps.warnings;
+    for (const std::string& gap : gaps.warnings) input.unchecked.push_back({.message = gap});
   } else {
     kube::Loader loader(default_namespace_, std::move(input));
     gaps.tell(loader);

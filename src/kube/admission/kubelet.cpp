@@ -30,18 +30,6 @@ Rejection check_pressure(const Pod& pod, const Node& node) {
   return Verdict{"Evicted", fmt::format("The node had condition: [{}]. ", join(pressures, " "))};
 }
 
-Rejection check_os(const Pod& pod, const Node& node) {
-  static const Symbol label("kubernetes.io/os");
-  const Symbol* os = node.labels.find(label);
-  if (os == nullptr) return std::nullopt;
-  if (const Symbol* wanted = pod.labels->find(label); wanted != nullptr && *wanted != *os) {
-    return Verdict{"PodOSSelectorNodeLabelDoesNotMatch",
-                   "Failed to admit pod as the `kubernetes.io/os` label doesn't match node label"};
-  }
-  if (pod.spec->os.empty() || pod.spec->os == *os) return std::nullopt;
-  return Verdict{"PodOSNotSupported", "Failed to admit pod as the OS field doesn't match node OS"};
-}
-
 Rejection check_placement(const Cluster& cluster, const Pod& pod, HostId host) {
   const auto failed = [](const char* rule, std::string_view why) {
     return Verdict{rule, fmt::format("Predicate {} failed: node(s) {}", rule, why)};
@@ -161,6 +149,18 @@ void make_room(const Cluster& cluster, const Pod& pod, HostId host, KubeletAnswe
 }
 
 }  // namespace
+
+std::optional<Verdict> check_os(const Pod& pod, const Node& node) {
+  static const Symbol label("kubernetes.io/os");
+  const Symbol* os = node.labels.find(label);
+  if (os == nullptr) return std::nullopt;
+  if (const Symbol* wanted = pod.labels->find(label); wanted != nullptr && *wanted != *os) {
+    return Verdict{"PodOSSelectorNodeLabelDoesNotMatch",
+                   "Failed to admit pod as the `kubernetes.io/os` label doesn't match node label"};
+  }
+  if (pod.spec->os.empty() || pod.spec->os == *os) return std::nullopt;
+  return Verdict{"PodOSNotSupported", "Failed to admit pod as the OS field doesn't match node OS"};
+}
 
 KubeletAnswer ask_kubelet(const Cluster& cluster, const Pod& pod, HostId host) {
   KubeletAnswer answer;

@@ -17,6 +17,9 @@ struct KubeletAnswer {
   std::vector<PodId> victims;
 };
 
+// The one check of a kubelet's that a scheduler does not make beforehand.
+std::optional<Verdict> check_os(const Pod& pod, const Node& node);
+
 // The pod must not be in the node's books yet.
 KubeletAnswer ask_kubelet(const Cluster& cluster, const Pod& pod, HostId host);
 

@@ -29,9 +29,11 @@ struct Outcome {
   Status status = Status::kUnschedulable;
   // Only if it is scheduled.
   std::optional<HostId> host;
-  // The real component's own text.
+  // The real component's own text. A pod that is scheduled has one only if it will not start there.
   Symbol message;
   std::vector<PodId> victims;
+
+  bool runs() const { return host && message.empty(); }
 };
 
 }  // namespace berth::kube

@@ -54,7 +54,7 @@ Replicator::Replicator(Cluster& cluster, Workload workload, const Pod* sibling)
   const WorkloadKind kind = workload_.kind;
   const Symbol& name = workload_.name.name;
   Labels labels = *workload_.pod.labels;
-  Controller controller{Symbol(to_string(kind)), name, workload_.uid};
+  Controller controller{Symbol(workload_.kind_name()), name, workload_.uid};
 
   const Symbol& revision_label = kind == kDeployment ? kTemplateHashLabel : kRevisionLabel;
   const Symbol* shared = sibling != nullptr ? sibling->labels->find(revision_label) : nullptr;

@@ -104,10 +104,12 @@ void check_rejections(const Cluster& cluster, Findings& findings) {
       rejections.add(pod.node, {pod.ns, Symbol(pod.name)}, *count);
     }
   });
-  for (const auto& [name, event] : cluster.catalog().all<RejectionEvent>()) {
-    const std::optional<PodId> id = cluster.pods().find(event.pod.ns, event.pod.name.str());
+  for (const auto& [name, event] : cluster.catalog().all<WarningEvent>()) {
+    const std::optional<KubeletCount> count = KubeletCount::find_in(event.says.message);
+    if (!count || event.says.reason == "FailedScheduling") continue;
+    const std::optional<PodId> id = cluster.pods().find(event.about.ns, event.about.name.str());
     const bool is_named = cluster.find_node(event.node).has_value();
-    rejections.add(is_named || !id ? event.node : cluster.pod(*id).node, event.pod, event.count);
+    rejections.add(is_named || !id ? event.node : cluster.pod(*id).node, event.about, *count);
   }
   rejections.report(findings);
 }

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "kube/admission/arrival.h"
+#include "kube/model/unchecked.h"
 #include "kube/scheduler/engine.h"
 
 namespace berth::kube {
@@ -16,8 +17,9 @@ namespace berth::kube {
 // were, open a trial first.
 class Scenario {
  public:
-  Scenario(Cluster& cluster, const Config& config, std::optional<Timestamp> now)
-      : cluster_(cluster), config_(config), now_(now), arrivals_(arrive(cluster_)) {}
+  // `gaps` are those that reading the input has found.
+  Scenario(Cluster& cluster, const Config& config, std::optional<Timestamp> now,
+           std::vector<Unchecked> gaps = {});
   Scenario(const Scenario&) = delete;
   Scenario& operator=(const Scenario&) = delete;
 
@@ -27,6 +29,8 @@ class Scenario {
   const Arrivals& arrivals() const { return arrivals_; }
   // nullopt if the input has no times in it.
   std::optional<Timestamp> now() const { return now_; }
+  // What no answer from it can take into account.
+  const std::vector<Unchecked>& unchecked() const { return unchecked_; }
   Engine& engine() { return engine_ ? *engine_ : engine_.emplace(cluster_, config_); }
 
   // Schedules the waiting pods, for good unless a trial is open. Those that never came before the
@@ -38,6 +42,7 @@ class Scenario {
   const Config& config_;
   std::optional<Timestamp> now_;
   Arrivals arrivals_;
+  std::vector<Unchecked> unchecked_;
   std::optional<Engine> engine_;
 };
 

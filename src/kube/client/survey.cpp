@@ -82,7 +82,7 @@ void Gaps::add(const Collection& collection, std::string_view why) {
 }
 
 void Gaps::tell(Loader& loader) const {
-  for (const std::string& warning : warnings) loader.warn(warning);
+  for (const std::string& warning : warnings) loader.note({.message = warning});
   loader.note_storage(knows_storage);
 }
 

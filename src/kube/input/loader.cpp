@@ -61,8 +61,7 @@ void Loader::add(const Kind& kind, Value object) {
 void Loader::add(Workload workload) {
   Inventory& inventory = input_.inventory;
   workload.position = {inventory.pods.size(), workloads_++};
-  if (const auto* known =
-          inventory.catalog.find<Workload>(workload_key(workload.kind, workload.name))) {
+  if (const auto* known = inventory.catalog.find<Workload>(workload.key())) {
     workload.earlier = known->earlier.value_or(known->pod);
     if (workload.uid.empty()) workload.uid = known->uid;
   }
@@ -85,7 +84,7 @@ Input Loader::finish() && {
                               !catalog.all<Volume>().empty() || !catalog.all<Claim>().empty());
   input_.newest = std::max(input_.newest, decoder_.newest());
   curb_replicas();
-  warn_of_gaps();
+  note_gaps();
   return std::move(input_);
 }
 
@@ -103,24 +102,27 @@ void Loader::curb_replicas() {
   }
   if (total <= kMaxReplicas) return;
   for (Workload& workload : large) {
-    warn(
-        fmt::format("{} wants {} replicas, which is past the limit: only the first {} that it "
-                    "lacks are counted",
-                    workload.reference(), workload.replicas, kMostNewPods));
+    note({Unchecked::Kind::kReplicas, workload.reference(),
+          fmt::format("{} wants {} replicas, which is past the limit: only the first {} that it "
+                      "lacks are counted",
+                      workload.reference(), workload.replicas, kMostNewPods)});
     workload.most_new_pods = kMostNewPods;
     catalog.put(std::move(workload));
   }
 }
 
-void Loader::warn_of_gaps() {
+void Loader::note_gaps() {
   for (const auto& [key, workload] : input_.inventory.catalog.all<Workload>()) {
     if (workload.flaw.empty()) continue;
-    warn(fmt::format("{} can make no pod, nor replace one: {}", workload.reference(),
-                     workload.flaw));
+    note({Unchecked::Kind::kReplicas, workload.reference(),
+          fmt::format("{} can make no pod, nor replace one: {}", workload.reference(),
+                      workload.flaw)});
   }
   for (const auto& [kind, names] : custom_) {
-    warn(fmt::format("{} {}: a custom resource. berth cannot tell what pods its operator would add",
-                     kind, list_some(std::vector(names.begin(), names.end()), 3)));
+    note(
+        {Unchecked::Kind::kCustomResource, "",
+         fmt::format("{} {}: a custom resource. berth cannot tell what pods its operator would add",
+                     kind, list_some(std::vector(names.begin(), names.end()), 3))});
   }
   const Inventory& inventory = input_.inventory;
   bool any_claim = std::ranges::any_of(inventory.catalog.all<Workload>(), [](const auto& each) {
@@ -133,14 +135,14 @@ void Loader::warn_of_gaps() {
                                                   pod.ns != "default" && pod.ns != "kube-system");
   });
   if (any_claim && !inventory.knows_storage) {
-    warn(
-        "volumes went unchecked: the input holds no StorageClass, PersistentVolume or "
-        "PersistentVolumeClaim");
+    note({Unchecked::Kind::kVolumes, "",
+          "volumes went unchecked: the input holds no StorageClass, PersistentVolume or "
+          "PersistentVolumeClaim"});
   }
   if (saw_dump_ && !any_other_namespace) {
-    warn(
-        "this dump has pods of kube-system and default only, so the books may be incomplete. "
-        "`kubectl cluster-info dump -A` takes all namespaces");
+    note({Unchecked::Kind::kIncompleteInput, "",
+          "this dump has pods of kube-system and default only, so the books may be incomplete. "
+          "`kubectl cluster-info dump -A` takes all namespaces"});
   }
 }
 

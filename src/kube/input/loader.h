@@ -8,6 +8,7 @@
 
 #include "kube/cluster/cluster.h"
 #include "kube/model/decode.h"
+#include "kube/model/unchecked.h"
 
 namespace berth::kube {
 
@@ -15,7 +16,7 @@ struct Input {
   Inventory inventory;
   // The latest moment that the objects show to have passed.
   std::optional<Timestamp> newest;
-  std::vector<std::string> warnings;
+  std::vector<Unchecked> unchecked;
 };
 
 // Gathers objects from files or from a server. Of two with one kind and name, the later wins.
@@ -31,7 +32,8 @@ class Loader {
   void add(const Kind& kind, Value object);
   // Takes note of an object of a kind that berth does not read.
   void pass_over(Value object);
-  void warn(std::string warning) { input_.warnings.push_back(std::move(warning)); }
+  void add(Workload workload);
+  void note(Unchecked gap) { input_.unchecked.push_back(std::move(gap)); }
   // The logs of `kubectl cluster-info dump` were among the input.
   void note_dump() { saw_dump_ = true; }
   // Whether all storage objects could be read from a server, so that a missing one is missing.
@@ -41,9 +43,8 @@ class Loader {
   Input finish() &&;
 
  private:
-  void add(Workload workload);
   void curb_replicas();
-  void warn_of_gaps();
+  void note_gaps();
 
   Decoder decoder_;
   std::function<void(std::size_t)> progress_;

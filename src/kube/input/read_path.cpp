@@ -72,7 +72,9 @@ class FileReader {
   void note_gaps(Value gaps) {
     if (!gaps) return;
     loader_.note_storage(gaps["knowsStorage"].boolean());
-    for (const Value gap : gaps["warnings"].items()) loader_.warn(std::string(gap.string()));
+    for (const Value gap : gaps["warnings"].items()) {
+      loader_.note({.message = std::string(gap.string())});
+    }
   }
 
   // A list may name its kind after its items. Failing that, dumps name their files for it.
@@ -138,7 +140,7 @@ class FileReader {
         "this Template has parameters, written ${...}, that only OpenShift can fill in. Run `oc "
         "process --local -f TEMPLATE | berth COMMAND -f CLUSTER -f -` instead";
     if (file_.named) throw InputError(std::string(kWhy));
-    loader_.warn(fmt::format("{}: passed over: {}", file_.name, kWhy));
+    loader_.note({.message = fmt::format("{}: passed over: {}", file_.name, kWhy)});
   }
 
   // `kind: deployment` would otherwise be passed over as something that holds no pods.

@@ -3,7 +3,7 @@
 namespace berth::kube {
 namespace {
 
-Name filing_name(const Workload& workload) { return workload_key(workload.kind, workload.name); }
+Name filing_name(const Workload& workload) { return workload.key(); }
 Name filing_name(const auto& object) { return object.name; }
 
 bool differ(Claim a, const Claim& b) {
@@ -47,9 +47,8 @@ Catalog& Catalog::operator=(Catalog&&) noexcept = default;
 Catalog::~Catalog() = default;
 
 const Workload* Catalog::find(const Symbol& ns, const Controller& controller) const {
-  if (all<Workload>().empty()) return nullptr;
-  const std::optional<WorkloadKind> kind = parse_workload_kind(controller.kind.str());
-  return kind ? find<Workload>(workload_key(*kind, {ns, controller.name})) : nullptr;
+  if (all<Workload>().empty() || controller.kind.empty()) return nullptr;
+  return find<Workload>(workload_key(controller.kind.str(), {ns, controller.name}));
 }
 
 std::optional<Object> Catalog::put(Object object) {

@@ -14,7 +14,7 @@ namespace berth::kube {
 using Object = std::variant<Namespace, PriorityClass, RuntimeClass, LimitRange, ResourceQuota,
                             DisruptionBudget, Service, Workload, Claim, Volume, StorageClass,
                             CsiNode, CsiDriver, StorageCapacity, VolumeAttachment, NodeMetrics,
-                            PodMetrics, RejectionEvent>;
+                            PodMetrics, WarningEvent, Autoscaler, QuotaCharge>;
 
 // What it is filed under among those of its kind.
 Name key_of(const Object& object);

@@ -25,6 +25,8 @@ constexpr auto kKinds = std::to_array<Kind>({
     {"PriorityClass", "scheduling.k8s.io/v1", "priorityclasses", false, decode_priority_class},
     {"RuntimeClass", "node.k8s.io/v1", "runtimeclasses", false, decode_runtime_class},
     {"PodDisruptionBudget", "policy/v1", "poddisruptionbudgets", true, decode_budget},
+    {"HorizontalPodAutoscaler", "autoscaling/v2", "horizontalpodautoscalers", true,
+     decode_autoscaler},
     {"Deployment", "apps/v1", "deployments", true, workload<kDeployment>},
     {"ReplicaSet", "apps/v1", "replicasets", true, workload<kReplicaSet>},
     {"ReplicationController", "v1", "replicationcontrollers", true,

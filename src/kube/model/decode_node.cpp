@@ -39,12 +39,26 @@ void add_usage(Value usage, ResourceList& sum) {
 
 }  // namespace
 
+// Of several, one that keeps it wins.
+ScaleDownMark decode_mark(Value annotations) {
+  ScaleDownMark found = ScaleDownMark::kNone;
+  for (const auto& [key, value] : annotations.members()) {
+    for (std::size_t i = 1; i < kScaleDownMarks.size(); ++i) {
+      if (key != kScaleDownMarks[i].first) continue;
+      const std::string text = value.is(Value::Type::kString) ? symbol(value).str() : value.json();
+      if (text == kScaleDownMarks[i].second) found = std::max(found, static_cast<ScaleDownMark>(i));
+    }
+  }
+  return found;
+}
+
 Decoded decode_node(Value object, Decoding& context) {
   const Value spec = object["spec"];
   const Value status = object["status"];
   Node node{.name = context.name(object, false).name,
             .labels = decode_labels(object["metadata"]["labels"]),
             .unschedulable = spec["unschedulable"].boolean(),
+            .mark = decode_mark(object["metadata"]["annotations"]),
             .capacity = to_amounts(decode_resources(status["capacity"])),
             .images = decode_images(status["images"])};
 
@@ -100,19 +114,20 @@ Decoded decode_event(Value object, Decoding& context) {
                 object["firstTimestamp"], object["metadata"]["creationTimestamp"]});
   context.saw(time);
   const Value about = first_of({object["involvedObject"], object["regarding"]});
-  const std::optional<KubeletCount> count =
-      KubeletCount::find_in(first_of({object["message"], object["note"]}).string());
-  if (!count || object["reason"].string() == "FailedScheduling") return {};
+  const std::string_view reason = object["reason"].string();
+  const std::string_view message = first_of({object["message"], object["note"]}).string();
+  if (!WarningEvent::is_evidence(reason, message)) return {};
 
   const Name name = context.name(object, true);
   const Symbol ns = symbol(about["namespace"]);
   const Value node = first_of(
       {object["source"]["host"], object["deprecatedSource"]["host"], object["reportingInstance"]});
-  return RejectionEvent{name,
-                        {ns.empty() ? name.ns : ns, symbol(about["name"])},
-                        symbol(node),
-                        context.time(time),
-                        *count};
+  return WarningEvent{.name = name,
+                      .kind = symbol(about["kind"]),
+                      .about = {ns.empty() ? name.ns : ns, symbol(about["name"])},
+                      .says = {std::string(reason), std::string(message)},
+                      .node = symbol(node),
+                      .time = context.time(time)};
 }
 
 }  // namespace berth::kube

@@ -214,6 +214,9 @@ void decode_status(Value status, Decoding& context, Pod& pod) {
     const bool holds = condition["status"].string() == "True";
     if (type == "Ready") {
       pod.ready = holds;
+    } else if (type == "PodScheduled" && !holds) {
+      pod.unscheduled = intern(Verdict{std::string(condition["reason"].string()),
+                                       std::string(condition["message"].string())});
     } else if (type == "PodResizePending") {
       infeasible = condition["reason"].string() == "Infeasible";
     } else if (type == "DisruptionTarget") {
@@ -260,6 +263,7 @@ void decode_metadata(Value metadata, Decoding& context, Pod& pod) {
       pod.controller = decode_controller(metadata);
     } else if (key == "annotations") {
       pod.is_static = value.has("kubernetes.io/config.mirror");
+      pod.mark = decode_mark(value);
     } else if (key == "creationTimestamp" && value) {
       pod.created = context.time(value);
       context.saw(*pod.created);

@@ -99,6 +99,16 @@ Decoded decode_budget(Value object, Decoding& context) {
   return budget;
 }
 
+Decoded decode_autoscaler(Value object, Decoding& context) {
+  const Value spec = object.require("spec");
+  const Value target = spec.require("scaleTargetRef");
+  const std::int32_t least = decode_int32(spec["minReplicas"], 0, 1);
+  return Autoscaler{context.name(object, true),
+                    {symbol(target["kind"]), symbol(target["name"])},
+                    least,
+                    decode_int32(spec.require("maxReplicas"), least)};
+}
+
 Decoded decode_service(Value object, Decoding& context) {
   return Service{context.name(object, true), decode_labels(object["spec"]["selector"])};
 }

@@ -84,6 +84,7 @@ Effect decode_effect(Value effect);
 Tolerations decode_tolerations(Value list);
 PodAffinity decode_pod_affinity(Value affinity, const Symbol& ns);
 Interned<Controller> decode_controller(Value metadata);
+ScaleDownMark decode_mark(Value annotations);
 // A preemptionPolicy. A null value gives nullopt.
 std::optional<bool> decode_may_preempt(Value policy);
 ClaimSpec decode_claim_spec(Value spec);
@@ -110,6 +111,7 @@ Decoded decode_runtime_class(Value object, Decoding& context);
 Decoded decode_limit_range(Value object, Decoding& context);
 Decoded decode_quota(Value object, Decoding& context);
 Decoded decode_budget(Value object, Decoding& context);
+Decoded decode_autoscaler(Value object, Decoding& context);
 Decoded decode_service(Value object, Decoding& context);
 
 Decoded decode_node_metrics(Value object, Decoding& context);

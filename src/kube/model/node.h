@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <optional>
 #include <string>
 #include <vector>
@@ -35,6 +36,8 @@ struct Toleration {
   // If unset, any value will do.
   std::optional<Symbol> value;
   Effect effect = Effect::kAny;
+  // It has tolerationSeconds.
+  bool expires = false;
 
   BERTH_VALUE(Toleration, key, value, effect)
 };
@@ -67,6 +70,28 @@ struct NodeCondition {
   bool operator==(const NodeCondition&) const = default;
 };
 
+// An annotation by which a pod or a node tells the node autoscalers to leave it alone, or not to.
+enum class ScaleDownMark : std::uint8_t {
+  kNone,
+  kSafeToEvict,
+  kNotSafeToEvict,
+  kScaleDownDisabled,
+  kDoNotDisrupt,
+  kDoNotEvict,
+  kDoNotConsolidate,
+};
+// Key and value, in the order of the marks.
+inline constexpr auto kScaleDownMarks =
+    std::to_array<std::pair<std::string_view, std::string_view>>({
+        {"", ""},
+        {"cluster-autoscaler.kubernetes.io/safe-to-evict", "true"},
+        {"cluster-autoscaler.kubernetes.io/safe-to-evict", "false"},
+        {"cluster-autoscaler.kubernetes.io/scale-down-disabled", "true"},
+        {"karpenter.sh/do-not-disrupt", "true"},
+        {"karpenter.sh/do-not-evict", "true"},
+        {"karpenter.sh/do-not-consolidate", "true"},
+    });
+
 inline constexpr std::string_view kAvoidPodsAnnotation =
     "scheduler.alpha.kubernetes.io/preferAvoidPods";
 
@@ -76,6 +101,7 @@ struct Node {
   Labels labels;
   Interned<Taints> taints;
   bool unschedulable = false;
+  ScaleDownMark mark = ScaleDownMark::kNone;
   Amounts capacity;
   Amounts allocatable;
   // Resources that the node lists with an amount of 0. The kubelet ignores those it does not list.

@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <array>
+
 #include "base/text.h"
 
 namespace berth::kube {
@@ -30,6 +33,14 @@ std::optional<KubeletCount> KubeletCount::find_in(std::string_view message) {
   if (name == "Memory") name = "memory";
   if (name == "PodCount") name = "pods";
   return KubeletCount{ResourceName(name), *requested, *used, *capacity};
+}
+
+bool WarningEvent::is_evidence(std::string_view reason, std::string_view message) {
+  constexpr auto kReasons = std::to_array<std::string_view>(
+      {"FailedCreate", "FailedScheduling", "FailedAttachVolume", "ProvisioningFailed",
+       "TopologyAffinityError", "SMTAlignmentError", "UnexpectedAdmissionError", "NodeAffinity",
+       "NodePorts", "TaintToleration", "PodOSNotSupported", "SysctlForbidden", "AppArmor"});
+  return std::ranges::count(kReasons, reason) != 0 || KubeletCount::find_in(message);
 }
 
 Verdict KubeletCount::verdict() const {

@@ -38,16 +38,21 @@ struct KubeletCount {
   bool operator==(const KubeletCount&) const = default;
 };
 
-// An Event that carries such a count. No other Event is kept.
-struct RejectionEvent {
+// An Event in which a component says why a pod was not made, placed, admitted or started.
+struct WarningEvent {
   Name name;
-  Name pod;
+  // The kind and name of what it is about.
+  Symbol kind;
+  Name about;
+  Verdict says;
   // Empty if the event does not say.
   Symbol node;
   std::optional<Timestamp> time;
-  KubeletCount count;
 
-  bool operator==(const RejectionEvent&) const = default;
+  // No other Event is kept.
+  static bool is_evidence(std::string_view reason, std::string_view message);
+
+  bool operator==(const WarningEvent&) const = default;
 };
 
 }  // namespace berth::kube

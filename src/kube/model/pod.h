@@ -52,6 +52,8 @@ struct Container {
   // During a resize, it holds `held` in place of its requests.
   bool resizing = false;
   Interned<ResourceList> held;
+  // The pod's template lacks it: a webhook adds it.
+  bool injected = false;
 
   BERTH_VALUE(Container, name, image, resources, held)
 };
@@ -89,6 +91,8 @@ struct PodSpec {
   Symbol priority_class;
   Symbol runtime_class;
   Symbol os;
+  // Why berth cannot tell where the pod goes, if the spec only stands for one that it cannot read.
+  Symbol unsupported;
   // As stated. Pod::priority and Pod::may_preempt are what counts.
   std::optional<Priority> priority;
   std::optional<bool> may_preempt;
@@ -149,6 +153,8 @@ struct Pod {
   Symbol nominated_node;
   // Of a failed pod.
   Interned<Verdict> failure;
+  // Its PodScheduled condition, if that is false: what the real scheduler last said.
+  Interned<Verdict> unscheduled;
   std::optional<Timestamp> created;
   std::optional<Timestamp> started;
   // metadata.deletionTimestamp: the end of its grace period.
@@ -159,6 +165,7 @@ struct Pod {
   Phase phase = Phase::kNew;
   Origin origin = Origin::kManifest;
   std::optional<QosClass> reported_qos;
+  ScaleDownMark mark = ScaleDownMark::kNone;
   bool may_preempt = true;
   // The kubelet runs it from a file, and the API shows a mirror.
   bool is_static = false;

@@ -14,6 +14,8 @@ namespace berth::kube {
 struct Namespace {
   Name name;
   Labels labels;
+  // What admission adds to the node selector of each pod in it.
+  Labels node_selector;
 
   bool operator==(const Namespace&) const = default;
 };
@@ -50,6 +52,9 @@ struct LimitRange {
 
   Name name;
   std::vector<Item> items;
+  // The bounds of a claim's size.
+  std::optional<Quantity> min_storage;
+  std::optional<Quantity> max_storage;
 
   bool operator==(const LimitRange&) const = default;
 };
@@ -68,6 +73,18 @@ struct ResourceQuota {
   bool operator==(const ResourceQuota&) const = default;
 };
 
+// What an object of a manifest adds to the counts of its namespace's quotas, unless it is a pod or
+// a claim: those are counted from the books.
+struct QuotaCharge {
+  // In its namespace, as in configmap/settings.
+  Name name;
+  QuotaAmounts amounts;
+  // The input has no stored object of its kind, so this one may be counted already.
+  bool may_exist = false;
+
+  bool operator==(const QuotaCharge&) const = default;
+};
+
 struct DisruptionBudget {
   Name name;
   // If unset, it matches no pod.
@@ -80,8 +97,21 @@ struct DisruptionBudget {
   std::optional<std::int64_t> allowed;
   // The pods whose eviction `allowed` has taken into account already.
   std::vector<std::string> disrupted;
+  // status.expectedPods, and why the status says that the pods cannot be counted.
+  std::int64_t expected = 0;
+  std::string failure;
 
   bool operator==(const DisruptionBudget&) const = default;
+};
+
+// A HorizontalPodAutoscaler.
+struct Autoscaler {
+  Name name;
+  Controller target;
+  std::int64_t min_replicas = 1;
+  std::int64_t max_replicas = 0;
+
+  bool operator==(const Autoscaler&) const = default;
 };
 
 // Default spreading keeps the pods of one Service apart.

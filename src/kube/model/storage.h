@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "base/timestamp.h"
 #include "kube/model/name.h"
 #include "kube/model/node.h"
 
@@ -63,6 +64,8 @@ struct Claim {
   bool is_new = false;
   // Where a scheduler has asked for its volume to be provisioned.
   Symbol selected_node;
+  // Why the API server would not create it. Empty if it would.
+  Symbol refusal;
   Interned<Controller> controller;
 
   Symbol storage_class() const { return spec.storage_class.value_or(Symbol()); }
@@ -104,6 +107,7 @@ struct StorageClass {
   Symbol provisioner;
   bool waits_for_consumer = false;
   bool is_default = false;
+  std::optional<Timestamp> created;
   // Empty for anywhere.
   NodeSelector allowed_topologies;
 
@@ -127,6 +131,7 @@ struct CsiNode {
 struct CsiDriver {
   Name name;
   bool reports_capacity = false;
+  bool attaches = true;
 
   bool operator==(const CsiDriver&) const = default;
 };

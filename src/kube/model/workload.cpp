@@ -43,12 +43,19 @@ std::optional<WorkloadKind> parse_workload_kind(std::string_view text) {
   return std::nullopt;
 }
 
-std::string Workload::reference() const {
-  return fmt::format("{}/{}", spelling(kind).lower, name.str());
+std::string_view Workload::kind_name() const {
+  return custom_kind.empty() ? to_string(kind) : custom_kind.str();
 }
 
-Name workload_key(WorkloadKind kind, const Name& name) {
-  return {name.ns, Symbol(fmt::format("{}/{}", spelling(kind).lower, name.name.str()))};
+Name Workload::key() const { return workload_key(kind_name(), name); }
+
+std::string Workload::reference() const {
+  return fmt::format("{}/{}", absl::AsciiStrToLower(std::string(kind_name())), name.str());
+}
+
+Name workload_key(std::string_view kind, const Name& name) {
+  return {name.ns,
+          Symbol(fmt::format("{}/{}", absl::AsciiStrToLower(std::string(kind)), name.name.str()))};
 }
 
 }  // namespace berth::kube

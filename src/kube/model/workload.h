@@ -65,8 +65,22 @@ struct UpdateStrategy {
   bool operator==(const UpdateStrategy&) const = default;
 };
 
+// What a Job makes of a pod that is evicted.
+struct FailurePolicy {
+  enum class Action : std::uint8_t { kCount, kIgnore, kFail };
+
+  Action on_disruption = Action::kCount;
+  // How many more failures it bears: in all, or of each index.
+  std::int64_t retries = 0;
+  bool per_index = false;
+
+  bool operator==(const FailurePolicy&) const = default;
+};
+
 struct Workload {
   WorkloadKind kind = WorkloadKind::kDeployment;
+  // Of a custom resource, its own kind. `kind` is then the built-in one that it behaves like.
+  Symbol custom_kind;
   Name name;
   Symbol uid;
   Interned<Controller> controller;
@@ -74,6 +88,8 @@ struct Workload {
   PodTemplate pod;
   // How many pods it wants now: none if it is finished or suspended. Unused for a DaemonSet.
   std::int64_t replicas = 0;
+  // False if it leaves spec.replicas out.
+  bool states_replicas = true;
   // Set if not all of those that it lacks are to be made.
   std::optional<std::int64_t> most_new_pods;
   // Why no pod can be made of its templates, which are then left out. Empty if one can.
@@ -81,14 +97,28 @@ struct Workload {
   std::int64_t first_ordinal = 0;
   std::vector<std::pair<Symbol, ClaimSpec>> claim_templates;
   UpdateStrategy strategy;
+  FailurePolicy failure_policy;
+  // Of a Job that a queue holds suspended. Its replicas are those that it will want.
+  Symbol queue;
+  // Why the API server would not take this version. Empty if it would.
+  std::string refusal;
+  // Its ReplicaFailure condition: why its controller cannot create pods.
+  std::string create_failure;
   // It comes from a cluster rather than from a manifest.
   bool observed = false;
   bool deleting = false;
   // The template of the version that the input gave first, if this one came later.
   std::optional<PodTemplate> earlier;
+  // Of its whole template, less the defaults. It also covers what has no bearing on scheduling.
+  std::size_t digest = 0;
+  // Whether that version's digest differs, so that its pods are replaced.
+  bool restarts = false;
   // How many pods came before it in the input, and how many workloads.
   std::pair<std::size_t, std::size_t> position;
 
+  std::string_view kind_name() const;
+  // What it is filed under.
+  Name key() const;
   // As in deployment/shop/web.
   std::string reference() const;
 
@@ -96,6 +126,9 @@ struct Workload {
 };
 
 // Workloads of different kinds may share a name, so they are filed under this.
-Name workload_key(WorkloadKind kind, const Name& name);
+Name workload_key(std::string_view kind, const Name& name);
+inline Name workload_key(WorkloadKind kind, const Name& name) {
+  return workload_key(to_string(kind), name);
+}
 
 }  // namespace berth::kube

@@ -68,10 +68,8 @@ Report audit_report(std::span<const Finding> findings) {
   return {
       .write =
           [findings](Writer& writer) {
-            writer.object([&] {
-              writer.array("findings", findings, [&](const Finding& finding) {
-                writer.object([&] { write_finding(writer, finding); });
-              });
+            writer.array("findings", findings, [&](const Finding& finding) {
+              writer.object([&] { write_finding(writer, finding); });
             });
           },
       .show = [findings](Page& page, bool wide) { show(page, findings, wide); },

@@ -323,7 +323,7 @@ class ExplainReport {
 
 Report explain_report(Scenario& scenario, const Explanation& explanation) {
   const ExplainReport report(scenario, explanation);
-  return {.write = [report](Writer& writer) { writer.object([&] { report.write(writer); }); },
+  return {.write = [report](Writer& writer) { report.write(writer); },
           .show = [report](Page& page, bool wide) { report.show(page, wide); },
           .tabulate = [report] { return report.every_node(); }};
 }

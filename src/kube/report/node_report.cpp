@@ -154,12 +154,10 @@ Report node_report(const Cluster& cluster, HostId host, std::optional<Timestamp>
   return {
       .write =
           [&cluster, host, now](Writer& writer) {
-            writer.object([&] {
-              writer.key("nodes")
-                  .begin_array()
-                  .object([&] { write_details(writer, cluster, host, now); })
-                  .end_array();
-            });
+            writer.key("nodes")
+                .begin_array()
+                .object([&] { write_details(writer, cluster, host, now); })
+                .end_array();
           },
       .show = [&cluster, host, now](Page& page,
                                     bool wide) { show(page, cluster, host, now, wide); },

@@ -184,17 +184,15 @@ Report nodes_report(std::span<const NamedBooks> rows, const NodeBooks& total,
   return {
       .write =
           [rows, grouping](Writer& writer) {
-            writer.object([&] {
-              if (!grouping.empty()) writer.field("by", grouping);
-              writer.array(grouping.empty() ? "nodes" : "groups", rows, [&](const NamedBooks& row) {
-                writer.object([&] {
-                  write_books(writer, row);
-                  if (grouping.empty()) {
-                    write_amounts(writer, "largestPod", largest_pod(row.books));
-                  } else {
-                    writer.field("nodes", row.books.nodes);
-                  }
-                });
+            if (!grouping.empty()) writer.field("by", grouping);
+            writer.array(grouping.empty() ? "nodes" : "groups", rows, [&](const NamedBooks& row) {
+              writer.object([&] {
+                write_books(writer, row);
+                if (grouping.empty()) {
+                  write_amounts(writer, "largestPod", largest_pod(row.books));
+                } else {
+                  writer.field("nodes", row.books.nodes);
+                }
               });
             });
           },

@@ -84,10 +84,8 @@ Report quotas_report(const Cluster& cluster, std::vector<const QuotaAccount*> ac
   return {
       .write =
           [&cluster, accounts](Writer& writer) {
-            writer.object([&] {
-              writer.array("quotas", accounts, [&](const QuotaAccount* account) {
-                writer.object([&] { write_account(writer, cluster, *account); });
-              });
+            writer.array("quotas", accounts, [&](const QuotaAccount* account) {
+              writer.object([&] { write_account(writer, cluster, *account); });
             });
           },
       .show = [&cluster, accounts](Page& page, bool wide) { show(page, cluster, accounts, wide); },

@@ -2,7 +2,66 @@
 
 #include <fmt/core.h>
 
+#include "base/text.h"
+
 namespace berth::kube {
+namespace {
+
+void show_unchecked(Page& page, std::span<const Unchecked> unchecked, bool wide) {
+  constexpr std::int64_t kMostOfAKind = 3;
+  if (unchecked.empty()) return;
+  page.heading("Not checked");
+  std::map<std::string_view, std::int64_t> counts;
+  for (const Unchecked& gap : unchecked) {
+    if (++counts[gap.kind_name()] > kMostOfAKind && !wide) continue;
+    page.paragraph(fmt::format("{}: {}", gap.kind_name(), gap.message), Tone::kWarning, 2, 2);
+  }
+  for (const auto& [kind, count] : counts) {
+    if (wide || count <= kMostOfAKind) continue;
+    page.paragraph(fmt::format("{}: {} more; -o wide shows all", kind, count - kMostOfAKind),
+                   Tone::kFaint, 2);
+  }
+}
+
+// In the first row of a last column, so that the rows and the other columns stay what they are.
+Table with_unchecked(Table table, std::span<const Unchecked> unchecked) {
+  if (unchecked.empty()) return table;
+  std::vector<std::string> lines;
+  for (const Unchecked& gap : unchecked) {
+    lines.push_back(fmt::format("{}: {}", gap.kind_name(), gap.message));
+  }
+  table.headings.emplace_back("UNCHECKED");
+  if (table.rows.empty()) table.rows.emplace_back();
+  for (std::vector<Cell>& row : table.rows) row.resize(table.headings.size(), "");
+  table.rows.front().back() = join(lines, "; ");
+  return table;
+}
+
+}  // namespace
+
+Report finished(Report report, std::span<const Unchecked> unchecked) {
+  return {
+      .write =
+          [fields = std::move(report.write), unchecked](Writer& writer) {
+            writer.object([&] {
+              fields(writer);
+              writer.array("unchecked", unchecked, [&](const Unchecked& gap) {
+                writer.object([&] {
+                  writer.field("kind", gap.kind_name()).field("object", gap.object);
+                  writer.field("message", gap.message);
+                });
+              });
+            });
+          },
+      .show =
+          [rest = std::move(report.show), unchecked](Page& page, bool wide) {
+            rest(page, wide);
+            show_unchecked(page, unchecked, wide);
+          },
+      .tabulate = [rows = std::move(report.tabulate),
+                   unchecked] { return with_unchecked(rows(), unchecked); },
+  };
+}
 
 void write_amounts(Writer& writer, std::string_view key, const Amounts& amounts) {
   writer.key(key).object([&] {

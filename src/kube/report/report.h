@@ -6,18 +6,23 @@
 #include "document/table.h"
 #include "document/writer.h"
 #include "kube/analysis/listing.h"
+#include "kube/model/unchecked.h"
 
 namespace berth::kube {
 
 // One answer in each of its forms. It refers to what it was made from, which must outlive it.
 struct Report {
-  // For JSON and YAML.
+  // For JSON and YAML: the fields of its object.
   std::function<void(Writer&)> write;
   // For a person. `wide` leaves nothing out.
   std::function<void(Page&, bool wide)> show;
   // For CSV.
   std::function<Table()> tabulate;
 };
+
+// The report with what it could not take into account, in each form. Every answer goes through this
+// on its way out, and `write` then gives the whole object.
+Report finished(Report report, std::span<const Unchecked> unchecked);
 
 // As a map from a resource's name to an integer.
 void write_amounts(Writer& writer, std::string_view key, const Amounts& amounts);

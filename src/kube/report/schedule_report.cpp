@@ -222,17 +222,15 @@ Report schedule_report(const Cluster& cluster, std::span<const Outcome> outcomes
   return {
       .write =
           [&cluster, outcomes, counts](Writer& writer) {
-            writer.object([&] {
-              writer.array("pods", outcomes, [&](const Outcome& outcome) {
-                writer.object([&] { write_outcome(writer, cluster, outcome); });
-              });
-              writer.key("summary").object([&] {
-                for (std::size_t status = 0; status < counts.size(); ++status) {
-                  if (counts[status] != 0) {
-                    writer.field(to_string(static_cast<Status>(status)), counts[status]);
-                  }
+            writer.array("pods", outcomes, [&](const Outcome& outcome) {
+              writer.object([&] { write_outcome(writer, cluster, outcome); });
+            });
+            writer.key("summary").object([&] {
+              for (std::size_t status = 0; status < counts.size(); ++status) {
+                if (counts[status] != 0) {
+                  writer.field(to_string(static_cast<Status>(status)), counts[status]);
                 }
-              });
+              }
             });
           },
       .show =

@@ -80,6 +80,9 @@ std::optional<Failure> Engine::screen(const Pod& pod, const Profile* profile) {
                    fmt::format("spec.schedulerName: berth has no profile named {}",
                                name.empty() ? "default-scheduler" : name.str())};
   }
+  if (!pod.spec->unsupported.empty()) {
+    return Failure{Status::kUnsupported, pod.spec->unsupported.str()};
+  }
   for (const Plugin* plugin : profile->gates()) {
     if (auto why = plugin->rule->gate(pod)) return Failure{Status::kGated, std::move(*why)};
   }

@@ -166,7 +166,7 @@ Workload hold_back(Catalog& catalog, std::string_view text, const Symbol& ns) {
 Rollout rollout(Scenario& scenario, const Workload& next) {
   Simulation simulation(scenario);
   Cluster& cluster = simulation.cluster();
-  const auto* standing = cluster.catalog().find<Workload>(workload_key(next.kind, next.name));
+  const auto* standing = cluster.catalog().find<Workload>(next.key());
   std::vector<PodId> pods = std::move(pods_by_workload(cluster)[standing]);
   const auto is_made_up = [&](PodId id) { return cluster.pod(id).origin == Origin::kWorkload; };
   std::vector<PodId> given = pods;

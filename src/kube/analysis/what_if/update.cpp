@@ -96,8 +96,7 @@ class Updater {
     result_.wanted -= partition;
     absl::flat_hash_map<std::string, PodId> surplus;
     for (const PodId id : old_) surplus[cluster_.pod(id).name] = id;
-    Replicator current(cluster_,
-                       *cluster_.catalog().find<Workload>(workload_key(next_.kind, next_.name)),
+    Replicator current(cluster_, *cluster_.catalog().find<Workload>(next_.key()),
                        youngest_of(cluster_, old_));
 
     // It fills the gaps and scales down before it updates, and then starts from the top.

@@ -59,12 +59,10 @@ std::string list_names(std::span<const Symbol> names, std::size_t most) {
 
 Report framed(std::string summary, Backlog backlog, Report body) {
   body.write = [summary, backlog, fields = std::move(body.write)](Writer& writer) {
-    writer.object([&] {
-      writer.field("summary", summary);
-      fields(writer);
-      writer.key("backlog").object(
-          [&] { writer.field("placed", backlog.placed).field("pending", backlog.pending); });
-    });
+    writer.field("summary", summary);
+    fields(writer);
+    writer.key("backlog").object(
+        [&] { writer.field("placed", backlog.placed).field("pending", backlog.pending); });
   };
   body.show = [summary = std::move(summary), backlog, rest = std::move(body.show)](Page& page,
                                                                                    bool wide) {

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace berth::kube {
+
+// Something that an answer could not take into account.
+struct Unchecked {
+  enum class Kind : std::uint8_t {
+    kIncompleteInput,  // Objects were withheld, left out of a dump, or passed over.
+    kVolumes,          // The input has no storage objects.
+    kCustomResource,   // An object of an unknown kind may make pods.
+    kApproximate,      // An operator makes the pods, and berth knows only roughly how.
+    kField,            // A field bears on the pod, and berth does not evaluate it.
+    kOtherScheduler,   // The default rules stand in for a scheduler that berth does not know.
+    kInjection,        // A webhook adds containers, and no running pod shows which.
+    kQuota,            // A quota counts objects that the input does not have.
+    kReplicas,         // Not all of a workload's pods were made.
+  };
+  static constexpr auto kNames = std::to_array<std::string_view>(
+      {"incomplete-input", "volumes", "custom-resource", "approximate", "field", "other-scheduler",
+       "injection", "quota", "replicas"});
+
+  Kind kind = Kind::kIncompleteInput;
+  // As in deployment/shop/web. Empty if it is about the input as a whole.
+  std::string object;
+  // It makes sense without the object.
+  std::string message;
+
+  std::string_view kind_name() const { return kNames[static_cast<std::size_t>(kind)]; }
+  auto operator<=>(const Unchecked&) const = default;
+};
+
+}  // namespace berth::kube
