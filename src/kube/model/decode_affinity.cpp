@@ -71,9 +71,10 @@ Tolerations decode_tolerations(Value list) {
   Tolerations tolerations;
   for (const Value each : list.items()) {
     const bool any_value = decode_choice(each["operator"], {"Exists", "Equal", ""}) == 0;
-    tolerations.push_back({symbol(each["key"]),
-                           any_value ? std::nullopt : std::optional(symbol(each["value"])),
-                           decode_effect(each["effect"])});
+    tolerations.push_back(
+        {symbol(each["key"]), any_value ? std::nullopt : std::optional(symbol(each["value"])),
+         decode_effect(each["effect"]), static_cast<bool>(each["tolerationSeconds"]),
+         each["tolerationSeconds"].integer()});
   }
   return tolerations;
 }

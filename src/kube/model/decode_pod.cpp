@@ -42,8 +42,8 @@ void add_host_ports(Value container, bool host_network, std::vector<HostPort>& p
     if (number == 0) continue;
     const std::string_view ip = port["hostIP"].string();
     const std::string_view protocol = port["protocol"].string();
-    ports.push_back(
-        {Symbol(ip == "0.0.0.0" ? "" : ip), Symbol(protocol.empty() ? "TCP" : protocol), number});
+    ports.push_back({Symbol(ip == "0.0.0.0" ? "" : ip), Symbol(protocol.empty() ? "TCP" : protocol),
+                     number, symbol(container["name"]), decode_int32(port["containerPort"], 0)});
   }
 }
 
@@ -93,7 +93,8 @@ void add_default_tolerations(Tolerations& tolerations) {
       return (each.key.empty() || each.key == key) &&
              (each.effect == Effect::kAny || each.effect == Effect::kNoExecute);
     });
-    if (!stated) tolerations.push_back({key, std::nullopt, Effect::kNoExecute});
+    if (stated) continue;
+    tolerations.push_back({key, std::nullopt, Effect::kNoExecute, true, kDefaultTolerationSeconds});
   }
 }
 

@@ -38,10 +38,14 @@ struct Toleration {
   Effect effect = Effect::kAny;
   // It has tolerationSeconds.
   bool expires = false;
+  std::int64_t seconds = 0;
 
-  BERTH_VALUE(Toleration, key, value, effect)
+  BERTH_VALUE(Toleration, key, value, effect, seconds)
 };
 using Tolerations = std::vector<Toleration>;
+
+// How long a new pod bears a node that is not ready or is unreachable, unless it says otherwise.
+inline constexpr std::int64_t kDefaultTolerationSeconds = 300;
 
 bool tolerates(const Tolerations& tolerations, const Taint& taint);
 // Whether no NoSchedule or NoExecute taint keeps the pod off.

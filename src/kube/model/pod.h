@@ -23,6 +23,9 @@ struct HostPort {
   Symbol ip;
   Symbol protocol;
   std::int32_t number = 0;
+  // Where the spec states it.
+  Symbol container;
+  std::int32_t container_port = 0;
 
   bool clashes_with(const HostPort& other) const {
     return number == other.number && protocol == other.protocol &&
@@ -30,7 +33,7 @@ struct HostPort {
   }
   std::string str() const;
 
-  BERTH_VALUE(HostPort, ip, protocol, number)
+  BERTH_VALUE(HostPort, ip, protocol, number, container, container_port)
 };
 
 struct Resources {
