@@ -103,8 +103,8 @@ std::string Replicator::free_name(const std::string& stem) {
 
 Pod Replicator::next() {
   if (workload_.kind == kStatefulSet) {
-    serial_ = std::max(serial_, workload_.first_ordinal) - 1;
-    free_name(workload_.name.name.str());
+    serial_ = std::max(serial_, workload_.first_ordinal);
+    while (cluster_.pods().find(model_.ns, workload_.pod_name(serial_))) ++serial_;
     return with_ordinal(serial_++);
   }
   Pod pod = model_;
@@ -116,7 +116,7 @@ Pod Replicator::with_ordinal(std::int64_t ordinal) {
   static const Symbol name_label("statefulset.kubernetes.io/pod-name");
   static const Symbol index_label("apps.kubernetes.io/pod-index");
   Pod pod = model_;
-  pod.name = fmt::format("{}-{}", workload_.name.name.str(), ordinal);
+  pod.name = workload_.pod_name(ordinal);
   pod.labels = edited(pod.labels, [&](Labels& labels) {
     labels.set(name_label, Symbol(pod.name));
     labels.set(index_label, Symbol(std::to_string(ordinal)));
@@ -126,7 +126,7 @@ Pod Replicator::with_ordinal(std::int64_t ordinal) {
 
   std::vector<Mount> mounts = *pod.spec->mounts;
   for (const auto& [volume, spec] : workload_.claim_templates) {
-    const Name claim{pod.ns, Symbol(volume.str() + "-" + pod.name)};
+    const Name claim{pod.ns, claim_name(volume, pod.name)};
     mounts.push_back({Mount::Kind::kClaim, claim.name});
     if (cluster_.catalog().find<Claim>(claim) == nullptr) {
       add_claim(cluster_, {.name = claim, .spec = spec});

@@ -138,8 +138,8 @@ class Expander {
   void fill_ordinals(std::vector<PodId>& added) {
     for (std::int64_t i = 0, left = most_new(); i < workload_.replicas && left > 0; ++i) {
       const std::int64_t ordinal = workload_.first_ordinal + i;
-      const std::optional<PodId> holder = cluster_.pods().find(
-          workload_.name.ns, fmt::format("{}-{}", workload_.name.name.str(), ordinal));
+      const std::optional<PodId> holder =
+          cluster_.pods().find(workload_.name.ns, workload_.pod_name(ordinal));
       if (holder) continue;
       --left;
       added.push_back(cluster_.put(replicator().with_ordinal(ordinal)));

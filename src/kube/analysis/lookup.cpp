@@ -1,5 +1,6 @@
 #include "kube/analysis/lookup.h"
 
+#include <absl/strings/ascii.h>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -60,6 +61,18 @@ std::vector<PodId> pods_named_by(const Cluster& cluster, std::string_view text, 
       name == text ? fmt::format("pod {}/{}", ns.str(), name) : fmt::format("pod {}", text), close);
 }
 
+// The kind of a custom resource in the catalog, from `rollout`, `rollouts` or
+// `rollouts.argoproj.io`.
+std::string_view custom_kind_named(const Catalog& catalog, std::string_view text) {
+  const std::string given = absl::AsciiStrToLower(std::string(text.substr(0, text.find('.'))));
+  for (const auto& [key, workload] : catalog.all<Workload>()) {
+    if (workload.custom_kind.empty()) continue;
+    const std::string kind = absl::AsciiStrToLower(workload.custom_kind.str());
+    if (given == kind || given == kind + "s" || given == kind + "es") return workload.kind_name();
+  }
+  return {};
+}
+
 }  // namespace
 
 HostId resolve_node(const Cluster& cluster, std::string_view name) {
@@ -76,15 +89,18 @@ HostId resolve_node(const Cluster& cluster, std::string_view name) {
 
 const Workload* resolve_workload(const Catalog& catalog, std::string_view text, const Symbol& ns) {
   const std::vector<std::string_view> parts = split(text, "/");
-  const std::optional<WorkloadKind> kind = parse_workload_kind(parts.front());
-  if (!kind || parts.size() < 2 || parts.size() > 3) return nullptr;
+  if (parts.size() < 2 || parts.size() > 3) return nullptr;
+  const std::optional<WorkloadKind> built_in = parse_workload_kind(parts.front());
+  const std::string_view kind =
+      built_in ? to_string(*built_in) : custom_kind_named(catalog, parts.front());
+  if (kind.empty()) return nullptr;
   const Name name{parts.size() == 3 ? Symbol(parts[1]) : ns, Symbol(parts.back())};
-  if (const auto* found = catalog.find<Workload>(workload_key(*kind, name))) return found;
+  if (const auto* found = catalog.find<Workload>(workload_key(kind, name))) return found;
   std::vector<std::string> close;
   for (const auto& [key, workload] : catalog.all<Workload>()) {
     if (workload.name.name == name.name) close.push_back(workload.reference());
   }
-  fail_to_find(fmt::format("{} {}", to_string(*kind), name.str()), close);
+  fail_to_find(fmt::format("{} {}", kind, name.str()), close);
 }
 
 const Workload* resolve_workload(const Cluster& cluster, std::string_view text, const Symbol& ns) {

@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "kube/input/recognition.h"
 
 namespace berth::kube {
 namespace {
@@ -29,7 +28,9 @@ bool uses_claims(const PodSpec& spec) {
 }  // namespace
 
 Loader::Loader(Symbol default_namespace, Input earlier)
-    : decoder_(std::move(default_namespace)), input_(std::move(earlier)) {
+    : decoder_(default_namespace),
+      custom_(std::move(default_namespace)),
+      input_(std::move(earlier)) {
   if (input_.inventory.knows_storage) knows_storage_ = true;
   for (const auto& [key, workload] : input_.inventory.catalog.all<Workload>()) {
     workloads_ = std::max(workloads_, workload.position.second + 1);
@@ -68,8 +69,12 @@ void Loader::add(Workload workload) {
   inventory.catalog.put(std::move(workload));
 }
 
-void Loader::pass_over(Value object) {
-  if (may_make_pods(object)) custom_[std::string(object["kind"].string())].insert(name_of(object));
+void Loader::pass_over(Value object) { custom_.take(object); }
+
+void Loader::end_source(bool is_last) {
+  for (Workload& workload : custom_.workloads(input_.inventory.catalog, is_last)) {
+    add(std::move(workload));
+  }
 }
 
 Input Loader::finish() && {
@@ -83,6 +88,8 @@ Input Loader::finish() && {
       knows_storage_.value_or(!catalog.all<StorageClass>().empty() ||
                               !catalog.all<Volume>().empty() || !catalog.all<Claim>().empty());
   input_.newest = std::max(input_.newest, decoder_.newest());
+  end_source(/*is_last=*/true);
+  for (Unchecked& gap : custom_.finish(input_.inventory)) note(std::move(gap));
   curb_replicas();
   note_gaps();
   return std::move(input_);
@@ -117,12 +124,6 @@ void Loader::note_gaps() {
     note({Unchecked::Kind::kReplicas, workload.reference(),
           fmt::format("{} can make no pod, nor replace one: {}", workload.reference(),
                       workload.flaw)});
-  }
-  for (const auto& [kind, names] : custom_) {
-    note(
-        {Unchecked::Kind::kCustomResource, "",
-         fmt::format("{} {}: a custom resource. berth cannot tell what pods its operator would add",
-                     kind, list_some(std::vector(names.begin(), names.end()), 3))});
   }
   const Inventory& inventory = input_.inventory;
   bool any_claim = std::ranges::any_of(inventory.catalog.all<Workload>(), [](const auto& each) {

@@ -1,12 +1,11 @@
 #pragma once
 
 #include <functional>
-#include <map>
-#include <set>
 #include <string>
 #include <vector>
 
 #include "kube/cluster/cluster.h"
+#include "kube/input/custom_resources.h"
 #include "kube/model/decode.h"
 #include "kube/model/unchecked.h"
 
@@ -24,7 +23,9 @@ class Loader {
  public:
   // `progress` is told now and then how many objects have been read.
   explicit Loader(Symbol default_namespace, std::function<void(std::size_t)> progress = {})
-      : decoder_(std::move(default_namespace)), progress_(std::move(progress)) {}
+      : decoder_(default_namespace),
+        custom_(std::move(default_namespace)),
+        progress_(std::move(progress)) {}
   // Goes on from what another loader finished with.
   Loader(Symbol default_namespace, Input earlier);
 
@@ -33,6 +34,10 @@ class Loader {
   // Takes note of an object of a kind that berth does not read.
   void pass_over(Value object);
   void add(Workload workload);
+  CustomResources& custom_resources() { return custom_; }
+  // Adds the workloads of the custom resources so far. Whoever has read a path or a server calls
+  // it.
+  void end_source(bool is_last = false);
   void note(Unchecked gap) { input_.unchecked.push_back(std::move(gap)); }
   // The logs of `kubectl cluster-info dump` were among the input.
   void note_dump() { saw_dump_ = true; }
@@ -47,12 +52,11 @@ class Loader {
   void note_gaps();
 
   Decoder decoder_;
+  CustomResources custom_;
   std::function<void(std::size_t)> progress_;
   Input input_;
   std::size_t objects_ = 0;
   std::size_t workloads_ = 0;
-  // The names of custom resources that may make pods, by kind.
-  std::map<std::string, std::set<std::string>> custom_;
   bool saw_dump_ = false;
   std::optional<bool> knows_storage_;
 };

@@ -53,6 +53,17 @@ std::string Workload::reference() const {
   return fmt::format("{}/{}", absl::AsciiStrToLower(std::string(kind_name())), name.str());
 }
 
+std::string Workload::pod_name(std::int64_t ordinal) const {
+  return fmt::format("{}-{}", (pod_stem.empty() ? name.name : pod_stem).str(), ordinal);
+}
+
+Symbol claim_name(const Symbol& claim_template, std::string_view pod) {
+  std::string name = claim_template.str();
+  const std::size_t star = name.find('*');
+  if (star == std::string::npos) return Symbol(fmt::format("{}-{}", name, pod));
+  return Symbol(name.replace(star, 1, pod));
+}
+
 Name workload_key(std::string_view kind, const Name& name) {
   return {name.ns,
           Symbol(fmt::format("{}/{}", absl::AsciiStrToLower(std::string(kind)), name.name.str()))};

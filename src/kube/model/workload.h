@@ -95,6 +95,9 @@ struct Workload {
   // Why no pod can be made of its templates, which are then left out. Empty if one can.
   std::string flaw;
   std::int64_t first_ordinal = 0;
+  // What comes before the ordinal in its pods' names, if an operator puts other than its name
+  // there.
+  Symbol pod_stem;
   std::vector<std::pair<Symbol, ClaimSpec>> claim_templates;
   UpdateStrategy strategy;
   FailurePolicy failure_policy;
@@ -121,9 +124,14 @@ struct Workload {
   Name key() const;
   // As in deployment/shop/web.
   std::string reference() const;
+  std::string pod_name(std::int64_t ordinal) const;
 
   bool operator==(const Workload&) const = default;
 };
+
+// The claim that a pod gets from a claim template. In that of a custom resource, `*` may stand for
+// the pod's name.
+Symbol claim_name(const Symbol& claim_template, std::string_view pod);
 
 // Workloads of different kinds may share a name, so they are filed under this.
 Name workload_key(std::string_view kind, const Name& name);

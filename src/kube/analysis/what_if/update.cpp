@@ -103,7 +103,7 @@ class Updater {
     std::vector<Member> outdated;
     for (std::int64_t i = 0; i < next_.replicas; ++i) {
       const std::int64_t ordinal = next_.first_ordinal + i;
-      const auto holder = surplus.extract(fmt::format("{}-{}", next_.name.name.str(), ordinal));
+      const auto holder = surplus.extract(next_.pod_name(ordinal));
       if (holder.empty()) {
         if (!launch((i < partition ? current : replicator_).with_ordinal(ordinal))) {
           if (!next_.strategy.parallel) return;
