@@ -7,6 +7,14 @@
 namespace berth::cli {
 namespace {
 
+void warn_if_unknown(const kube::Cluster& cluster, const Symbol& label) {
+  const kube::KnownLabels known = kube::KnownLabels::of_nodes(cluster);
+  const kube::Selector selector{{{label, kube::Operator::kExists}}};
+  if (const kube::Requirement* unmet = known.first_unmet(selector)) {
+    report_warning("--by: no node has the label " + label.str() + known.hint_for(*unmet));
+  }
+}
+
 struct Nodes : Question {
   ExitCode run() {
     const kube::Scenario& scenario = load();
@@ -24,6 +32,7 @@ struct Nodes : Question {
                    .books;
     }
     if (!by.empty()) {
+      if (by != "namespace") warn_if_unknown(cluster, Symbol(by));
       rows.clear();
       for (auto& [value, books] : by == "namespace"
                                       ? kube::books_by_namespace(cluster, hosts)

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "cli/output.h"
 #include "cli/terminal.h"
+#include "kube/analysis/known_labels.h"
 #include "kube/client/survey.h"
 #include "kube/input/loader.h"
 
@@ -129,6 +130,7 @@ kube::Selector Question::selector() const { return kube::Selector::parse(selecto
 
 std::vector<HostId> Question::selected_nodes(const kube::Cluster& cluster) const {
   const kube::Selector wanted = selector();
+  kube::expect_some_node(cluster, wanted);
   std::vector<HostId> hosts = cluster.nodes_by_name();
   std::erase_if(hosts, [&](HostId host) { return !wanted.matches(cluster.node(host).labels); });
   return hosts;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "cli/kube_commands.h"
 #include "cli/question.h"
 #include "cli/terminal.h"
@@ -18,22 +19,46 @@ std::vector<kube::Outcome> decide_all(kube::Scenario& scenario) {
   });
 }
 
+// The table shows only the namespace, and says how many other pods do not run.
+void print_namespace(Question& question, kube::Scenario& scenario, const kube::Report& whole,
+                     std::span<const kube::Outcome> outcomes, const std::string& labelled) {
+  const Symbol ns = *question.only_namespace();
+  std::vector<kube::Outcome> own;
+  std::int64_t others = 0;
+  for (const kube::Outcome& outcome : outcomes) {
+    if (scenario.cluster().pod(outcome.pod).ns == ns) {
+      own.push_back(outcome);
+    } else if (!outcome.runs()) {
+      ++others;
+    }
+  }
+  const std::vector<kube::Backlog> backlogs = kube::triage(scenario, own);
+  const std::string among =
+      fmt::format("in the namespace {}{}{}", ns.str(), labelled.empty() ? "" : " ", labelled);
+  const std::string left_out =
+      others == 0 ? "" : fmt::format("In other namespaces, {} cannot run.", counted(others, "pod"));
+  question.print(kube::narrowed(
+      whole, kube::schedule_report(scenario.cluster(), own, backlogs, among), left_out));
+}
+
 ExitCode run_schedule(Question& question) {
   kube::Scenario& scenario = question.load();
   const kube::Cluster& cluster = scenario.cluster();
+  const kube::Selector selector = question.selector();
+  kube::expect_some_pod(cluster, selector);
   std::vector<kube::Outcome> outcomes = decide_all(scenario);
-  if (const kube::Selector selector = question.selector(); !selector.empty()) {
-    const std::size_t hidden = std::erase_if(outcomes, [&](const kube::Outcome& each) {
-      return !selector.matches(*cluster.pod(each.pod).labels);
-    });
-    if (hidden != 0 && outcomes.empty()) {
-      report_warning("-l: there are pods to schedule, but none has the labels " + selector.str());
-    }
+  std::erase_if(outcomes, [&](const kube::Outcome& each) {
+    return !selector.matches(*cluster.pod(each.pod).labels);
+  });
+  const std::string labelled = selector.empty() ? "" : "with the labels " + selector.str();
+  const std::vector<kube::Backlog> backlogs = kube::triage(scenario, outcomes);
+  const kube::Report report = kube::schedule_report(cluster, outcomes, backlogs, labelled);
+  if (question.only_namespace()) {
+    print_namespace(question, scenario, report, outcomes, labelled);
+  } else {
+    question.print(report);
   }
-  question.print(kube::schedule_report(cluster, outcomes));
-  const bool all_placed = std::ranges::all_of(
-      outcomes, [](const kube::Outcome& each) { return each.host.has_value(); });
-  return all_placed ? ExitCode::kYes : ExitCode::kNo;
+  return std::ranges::all_of(outcomes, &kube::Outcome::runs) ? ExitCode::kYes : ExitCode::kNo;
 }
 
 }  // namespace

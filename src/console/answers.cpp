@@ -55,13 +55,14 @@ void write_warnings(Writer& writer, std::span<const Unchecked> unchecked) {
   writer.array("warnings", unchecked, [&](const Unchecked& gap) { writer.value(gap.message); });
 }
 
-// Those without a node come first, so that the cut spares them.
-void write_outcomes(Writer& writer, const Scenario& scenario, std::vector<Outcome>& outcomes) {
+// Those that do not run come first, so that the cut spares them.
+void write_outcomes(Writer& writer, Scenario& scenario, std::vector<Outcome>& outcomes) {
+  const std::vector<Backlog> backlogs = triage(scenario, outcomes);
   const auto placed =
-      std::ranges::stable_partition(outcomes, [](const Outcome& each) { return !each.host; });
+      std::ranges::stable_partition(outcomes, [](const Outcome& each) { return !each.runs(); });
   writer.field("total", outcomes.size()).field("placed", placed.size());
   const std::span shown = std::span(outcomes).first(std::min(outcomes.size(), kMostOutcomes));
-  write_report(writer, "schedule", schedule_report(scenario.cluster(), shown), scenario);
+  write_report(writer, "schedule", schedule_report(scenario.cluster(), shown, backlogs), scenario);
 }
 
 // How many nodes each rule is the first to turn down.
@@ -170,8 +171,7 @@ void Answers::map(Writer& writer, const std::optional<std::string>& label) const
   const Symbol key(label.value_or(std::ranges::count(labels, zone) != 0 ? zone : ""));
   std::map<std::string, std::vector<HostId>> members;
   for (const HostId host : cluster.nodes_by_name()) {
-    const Symbol* value = cluster.node(host).labels.find(key);
-    members[value != nullptr ? value->str() : ""].push_back(host);
+    members[group_by_label(cluster.node(host), key)].push_back(host);
   }
   writer.field("by", key.str()).array("labels", labels);
   write_warnings(writer, scenario_->unchecked());
@@ -199,7 +199,8 @@ void Answers::findings(Writer& writer) {
       gravest.try_emplace(std::string_view(finding.object).substr(kNode.size()), finding.kind);
     }
   }
-  write_report(writer, "audit", audit_report(shown), *scenario_);
+  const std::vector<Backlog> backlogs = triage_waiting(*scenario_);
+  write_report(writer, "audit", audit_report(shown, backlogs), *scenario_);
   writer.key("counts").object([&] {
     for (const auto& [kind, count] : counts) writer.field(to_string(kind), count);
   });

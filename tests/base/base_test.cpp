@@ -3,12 +3,22 @@
 #include <thread>
 
 #include "base/intern.h"
+#include "base/spelling.h"
 #include "base/symbol.h"
 #include "base/text.h"
 #include "base/timestamp.h"
 
 namespace berth {
 namespace {
+
+TEST(NearestWord, FindsSlipsAndNothingFarther) {
+  const std::vector<std::string_view> known{"replicas", "nodeSelector", "web", "a"};
+  EXPECT_EQ(nearest_word("replica", known), "replicas");
+  EXPECT_EQ(nearest_word("nodeselector", known), "nodeSelector");
+  EXPECT_EQ(nearest_word("wbe", known), "web");
+  EXPECT_EQ(nearest_word("b", known), std::nullopt);
+  EXPECT_EQ(nearest_word("resources", known), std::nullopt);
+}
 
 TEST(Interned, EqualValuesShareOneCopy) {
   const auto a = intern(std::vector{1, 2});

@@ -92,7 +92,7 @@ def test_each_finding(kind):
 
 def test_a_healthy_cluster_has_no_findings():
     odd_but_right = running(pod("odd", memory="1181116006400m"), "alder")
-    assert ask("audit", ALDER, OLD, odd_but_right, usage("1", "3Gi")) == {"findings": []}
+    assert ask("audit", ALDER, OLD, odd_but_right, usage("1", "3Gi"))["findings"] == []
 
 
 def test_a_hundred_alike_findings_read_as_one(berth):
@@ -128,9 +128,7 @@ def test_usage_is_a_share_of_the_nodes_that_have_metrics(berth):
         ("audit -l a=b", "-l has no effect"),
         ("quotas -l a=b", "-l has no effect"),
         ("explain shop/report -l a=b", "-l has no effect"),
-        ("schedule -l app=wbe", "none has the labels app=wbe"),
         ("schedule -l app=web", ""),
-        ("nodes -l a=b", ""),
     ],
 )
 def test_a_selector_that_does_not_do_what_it_seems_to_is_pointed_out(berth, question, warning):

@@ -7,6 +7,7 @@ import pytest
 from browser import chromium, console
 from conftest import BERTH, ROOT
 from console_calls import Page
+from manifests import as_list, node, pod, running
 from selenium.webdriver import Keys
 from selenium.webdriver.support.ui import Select
 
@@ -219,6 +220,26 @@ def test_what_is_missing_is_said(page):
         page.says("h1", "alder")
         with console(BERTH, "-f", DEMO, "--listen", urlsplit(served.url).netloc):
             page.until(lambda: not page.one("#alert").is_displayed())
+
+
+def test_every_answer_says_what_went_unchecked(page, tmp_path):
+    volumes = [{"name": "v", "persistentVolumeClaim": {"claimName": "data"}}]
+    pods = [running(pod("db", volumes=volumes), "alder"), pod("p", nodeSelector={"hostname": "x"})]
+    (tmp_path / "cluster.json").write_text(as_list(node("alder"), *pods))
+    with page.showing("-f", tmp_path / "cluster.json"):
+        page.says("main", "volumes went unchecked")
+        page.says("#pending", "no node has the label hostname=x", "1 pod")
+        for address, place in [
+            ("#/node/alder?preview=drain", "#drain .unchecked"),
+            ("#/pod/default/p", "main > .unchecked"),
+            ("#/node/alder", "main > .unchecked"),
+        ]:
+            page.go(address)
+            page.says("h1", address.split("/", 2)[2].partition("?")[0])
+            page.says(place, "volumes went unchecked")
+        page.go("#/fit")
+        page.one("#example").click()
+        page.says("#answer", "It fits", "volumes went unchecked")
 
 
 def test_the_page_asks_for_the_token(page, tmp_path):

@@ -7,6 +7,8 @@ import { findingsByKind } from "./findings.js";
 import { awaiting, badge, card, faint, h, prose } from "./dom.js";
 import { count, counted, resourcesOf } from "./format.js";
 import { flagNodes, mapLegend, nodeMap } from "./map.js";
+import { rootCauses, troubleBadge } from "./outcomes.js";
+import { unchecked } from "./unchecked.js";
 
 const MOST_PENDING = 8;
 const MOST_TOTALS = 4;
@@ -31,9 +33,12 @@ function picker(option, label, choices, chosen) {
   return h("label", {}, label, select);
 }
 
-/** @param {Outcomes} reply */
-function pendingPods({ total, placed, schedule }) {
-  if (total === 0) return faint("Every pod has a node.");
+/**
+ * @param {Outcomes} reply
+ * @param {string[]} warnings Those at the top of the view.
+ */
+function pendingPods({ total, placed, schedule }, warnings) {
+  if (total === 0) return [faint("Every pod has a node."), unchecked(schedule, warnings)];
   const shown = schedule.pods.slice(0, MOST_PENDING);
   const rows = shown.map((pod) =>
     h(
@@ -43,14 +48,16 @@ function pendingPods({ total, placed, schedule }) {
         "p",
         { class: "line" },
         link("pod", `${pod.namespace}/${pod.name}`),
-        pod.node ? badge(`would get ${pod.node}`, "good") : badge(pod.status, "error"),
+        troubleBadge(pod) ?? badge(`would get ${pod.node}`, "good"),
       ),
-      !pod.node && h("p", { class: "faint clamped", title: pod.message }, pod.message),
+      pod.message && h("p", { class: "faint clamped", title: pod.message }, pod.message),
       pod.victims.length > 0 && faint(`By preempting ${counted(pod.victims.length, "pod")}.`),
     ),
   );
   return [
     faint(`${count(placed)} of ${counted(total, "pod")} would get a node.`),
+    unchecked(schedule, warnings),
+    rootCauses(schedule.rootCauses),
     h("ul", { class: "rows" }, rows),
     total > shown.length &&
       faint(prose(`and ${count(total - shown.length)} more: \`berth schedule\` lists all.`)),
@@ -106,12 +113,15 @@ export async function clusterView(options) {
   );
   const shownFindings = findings.then((found) => {
     flagNodes(map, found.flagged);
-    return findingsByKind(found);
+    return [findingsByKind(found), unchecked(found.audit, reply.warnings)];
   });
   const pendingCard = card(
     "pending",
     "Pending pods",
-    awaiting("Placing them…", pending.then(pendingPods)),
+    awaiting(
+      "Placing them…",
+      pending.then((outcomes) => pendingPods(outcomes, reply.warnings)),
+    ),
   );
   return {
     title: "Cluster",

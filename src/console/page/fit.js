@@ -2,9 +2,11 @@
 
 import { link } from "./address.js";
 import { ask } from "./api.js";
-import { awaiting, badge, card, faint, fill, h, table } from "./dom.js";
+import { awaiting, card, faint, fill, h, table } from "./dom.js";
 import { count, counted, describe } from "./format.js";
+import { rootCauses, troubleBadge } from "./outcomes.js";
 import { reasoning } from "./pod.js";
+import { unchecked } from "./unchecked.js";
 
 const EXAMPLE = `apiVersion: apps/v1
 kind: Deployment
@@ -24,6 +26,9 @@ spec:
 /** @param {Outcomes} outcomes */
 function headline({ total, placed, schedule }) {
   if (total === 0) return "This manifest adds no pod to those that the cluster has.";
+  if (schedule.pods.some((pod) => pod.starts === false)) {
+    return `It does not start: ${count(placed)} of ${counted(total, "pod")} would run.`;
+  }
   const preempts = schedule.pods.some((pod) => pod.victims.length > 0);
   const verdict =
     placed < total ? "It does not fit" : preempts ? "It fits by preemption" : "It fits";
@@ -36,7 +41,7 @@ function result(reply) {
   const rows = schedule.pods.map((pod) => [
     h("span", { class: "unbroken" }, `${pod.namespace}/${pod.name}`),
     h("span", { class: "unbroken" }, describe(pod.requests)),
-    pod.node ? link("node", pod.node) : badge(pod.status, "error"),
+    troubleBadge(pod) ?? (pod.node && link("node", pod.node)),
     pod.victims.length > 0 ? `Preempts ${pod.victims.join(", ")}` : pod.message,
   ]);
   return h(
@@ -54,6 +59,8 @@ function result(reply) {
       firstUnplaced?.funnel && faint(`Below: why ${firstUnplaced.explanation.pod} gets none.`),
     ),
     reply.warnings.map((warning) => h("p", { class: "notice warning" }, warning)),
+    unchecked(schedule, reply.warnings),
+    placed < total && card("causes", "Root causes", rootCauses(schedule.rootCauses)),
     firstUnplaced && reasoning(firstUnplaced),
     total > 0 &&
       card(

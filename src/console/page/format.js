@@ -23,13 +23,24 @@ export function percent(share) {
   return Number.isFinite(share) ? `${Math.floor(100 * share + 1e-12)}%` : "–";
 }
 
+/**
+ * A half goes to the even digit, as in the commands. `toFixed` alone would take it upward.
+ * @param {number} number
+ * @param {number} digits
+ */
+function fixed(number, digits) {
+  const scaled = number * 10 ** digits;
+  const isHalf = scaled % 1 === 0.5;
+  return (isHalf ? (2 * Math.round(scaled / 2)) / 10 ** digits : number).toFixed(digits);
+}
+
 /** @param {number} amount */
 function bytes(amount) {
   const mebibytes = amount / MI;
   if (amount < MI) return amount > 0 && amount % 1024 === 0 ? `${amount / 1024}Ki` : String(amount);
-  if (mebibytes >= 1024 * 10_000) return `${(mebibytes / MI).toFixed(1)}Ti`;
+  if (mebibytes >= 1024 * 10_000) return `${fixed(mebibytes / MI, 1)}Ti`;
   if (mebibytes % 1024 === 0) return `${mebibytes / 1024}Gi`;
-  return mebibytes < 10_000 ? `${mebibytes.toFixed(0)}Mi` : `${(mebibytes / 1024).toFixed(1)}Gi`;
+  return mebibytes < 10_000 ? `${fixed(mebibytes, 0)}Mi` : `${fixed(mebibytes / 1024, 1)}Gi`;
 }
 
 /**

@@ -6,6 +6,7 @@ import { resourceBar } from "./bar.js";
 import { awaiting, badge, card, faint, h, table } from "./dom.js";
 import { ownFindings } from "./findings.js";
 import { counted, describe, quantity, resourcesOf } from "./format.js";
+import { unchecked } from "./unchecked.js";
 
 /** @param {NodeDetails} node */
 function stateBadges({ conditions, unschedulable, taints }) {
@@ -46,7 +47,8 @@ function residentsTable(residents) {
 }
 
 /** @param {Replies["drain"]} reply */
-function drainPreview({ drain: { summary, moves, blockedBy, staying } }) {
+function drainPreview({ drain }) {
+  const { summary, moves, blockedBy, staying } = drain;
   const succeeds = blockedBy.length === 0 && moves.every((move) => move.to);
   const rows = [
     ...blockedBy.map(({ pod, reason }) => [link("pod", pod), badge("blocks", "error"), reason]),
@@ -58,6 +60,7 @@ function drainPreview({ drain: { summary, moves, blockedBy, staying } }) {
   ];
   return [
     h("p", { class: `notice ${succeeds ? "good" : "error"}` }, summary),
+    unchecked(drain),
     rows.length > 0 && table(["Pod", "Goes to", "Remark"], rows),
     staying > 0 && faint(`${counted(staying, "DaemonSet or static pod")} will stay.`),
     faint("This is a preview. The console changes nothing."),
@@ -92,6 +95,7 @@ export async function nodeView(name, options) {
       h("div", { class: "title" }, h("h1", {}, node.name), stateBadges(node), button),
       h("p", { class: "lead" }, `It holds ${counted(node.pods, "pod")}. ${room}`),
       drain && card("drain", "If it were drained", awaiting("Trying…", drain.then(drainPreview))),
+      !drain && unchecked(books),
       ownFindings(audit.findings),
       card(
         "resources",

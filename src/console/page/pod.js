@@ -5,6 +5,7 @@ import { ask } from "./api.js";
 import { badge, card, faint, h, scaled, table } from "./dom.js";
 import { ownFindings } from "./findings.js";
 import { count, counted, describe, resourcesOf } from "./format.js";
+import { unchecked } from "./unchecked.js";
 
 const MOST_SCORED = 10;
 const MOST_GROUPS = 20;
@@ -158,6 +159,7 @@ export async function podView(name) {
             `${counted(pendingAhead, "other pending pod")} would be placed first, which may change this.`,
           ),
       ),
+      unchecked(reply.explanation),
       ownFindings(reply.audit.findings),
       reasoning(reply),
     ],

@@ -10,6 +10,11 @@ interface Status {
   edition: number;
 }
 
+/** What the JSON of every command has. */
+interface Answer {
+  unchecked: { kind: string; object: string; message: string }[];
+}
+
 /** A row of `berth nodes`. */
 interface Books {
   name: string;
@@ -66,7 +71,7 @@ interface Finding {
 }
 
 interface Audited {
-  audit: { findings: Finding[] };
+  audit: Answer & { findings: Finding[] };
 }
 
 /** Of `berth schedule`. */
@@ -75,16 +80,25 @@ interface Outcome {
   name: string;
   status: string;
   node: string | null;
+  starts?: false;
   message: string;
   victims: string[];
   requests: Amounts;
 }
 
-/** The list may be cut short. Pods without a node lead it. */
+interface RootCause {
+  kind: string;
+  message: string;
+  pods: number;
+  details: string[];
+  owners: Record<string, number>;
+}
+
+/** The list may be cut short. Pods that will not run lead it, and do not count as placed. */
 interface Outcomes {
   total: number;
   placed: number;
-  schedule: { pods: Outcome[] };
+  schedule: Answer & { pods: Outcome[]; rootCauses: RootCause[] };
 }
 
 interface Verdict {
@@ -95,7 +109,7 @@ interface Verdict {
 }
 
 /** `berth explain`. */
-interface Explanation {
+interface Explanation extends Answer {
   pod: string;
   status: string;
   headline: string;
@@ -122,7 +136,7 @@ interface Explained {
 }
 
 /** `berth what-if drain`. */
-interface Drain {
+interface Drain extends Answer {
   summary: string;
   moves: {
     pod: string;
@@ -146,7 +160,7 @@ interface Replies {
   map: { by: string; labels: string[]; warnings: string[]; groups: Group[]; total: Books };
   findings: Audited & { counts: Record<string, number>; flagged: { node: string; kind: string }[] };
   pending: Outcomes;
-  node: Audited & { books: { nodes: [NodeDetails] } };
+  node: Audited & { books: Answer & { nodes: [NodeDetails] } };
   drain: { drain: Drain };
   pod: Audited & Explained;
   search: { nodes: Matches; pods: Matches };

@@ -148,6 +148,20 @@ void make_room(const Cluster& cluster, const Pod& pod, HostId host, KubeletAnswe
                           list + "]"};
 }
 
+// One running container without a limit may take all that the node has, whatever the others'
+// limits.
+Amount most_memory(const PodSpec& spec, Amount whole_node) {
+  Quantity limit = spec.pod_level->limits[kMemory];
+  if (limit.is_zero()) {
+    for (const Container& container : spec.containers) {
+      if (container.role == Container::Role::kInit) continue;
+      if (container.resources.limits[kMemory].is_zero()) return whole_node;
+      limit += container.resources.limits[kMemory];
+    }
+  }
+  return std::min(to_amount(kMemory, limit + (*spec.overhead)[kMemory]), whole_node);
+}
+
 }  // namespace
 
 std::optional<Verdict> check_os(const Pod& pod, const Node& node) {
@@ -189,9 +203,9 @@ std::vector<PodId> eviction_order(const Cluster& cluster, HostId host) {
     const Pod& pod = cluster.pod(id);
     if (pod.is_critical()) continue;
     const Amount request = pod.footprint().requests[kMemory];
-    const Amount limit = pod.footprint().limits[kMemory];
     const auto* metrics = cluster.catalog().find<PodMetrics>(Name{pod.ns, Symbol(pod.name)});
-    const Amount usage = metrics != nullptr ? metrics->usage[kMemory] : limit != 0 ? limit : most;
+    const Amount usage =
+        metrics != nullptr ? metrics->usage[kMemory] : most_memory(*pod.spec, most);
     ranked.emplace_back(usage <= request, pod.priority, request - usage, id);
   }
   std::ranges::sort(ranked);

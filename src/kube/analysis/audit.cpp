@@ -3,16 +3,18 @@
 #include <algorithm>
 #include <array>
 
+#include "base/text.h"
 #include "kube/analysis/checks.h"
 
 namespace berth::kube {
 
 std::string_view to_string(FindingKind kind) {
   constexpr auto kNames = std::to_array<std::string_view>(
-      {"Overcommitted", "KubeletDisagrees", "ForcedPodWillFail", "TerminatingHoldsRoom",
-       "EvictionRisk", "VolumeLimitExceeded", "SuspiciousQuantity", "QosMismatch", "QuotaDrift",
-       "SpreadViolated", "IgnoredAnnotation", "IncompleteInput", "InflatedScoring",
-       "IdleRequests"});
+      {"Overcommitted", "KubeletDisagrees", "RepeatedRejection", "PodsNotCreated",
+       "PodWillNotStart", "ForcedPodWillFail", "SchedulerDisagrees", "PodRejected",
+       "TerminatingHoldsRoom", "EvictionRisk", "VolumeLimitExceeded", "SuspiciousQuantity",
+       "QosMismatch", "QuotaDrift", "SpreadViolated", "IgnoredAnnotation", "IncompleteInput",
+       "InflatedScoring", "IdleRequests"});
   return kNames[static_cast<std::size_t>(kind)];
 }
 
@@ -27,6 +29,15 @@ Severity severity_of(FindingKind kind) {
   return kind < FindingKind::kInflatedScoring ? Severity::kWarning : Severity::kInfo;
 }
 
+std::string_view Finding::ns() const {
+  const std::vector<std::string_view> parts = split(object, "/");
+  return parts.size() > 2 ? parts[1] : "";
+}
+
+std::string in_quotes(std::string_view message) {
+  return '"' + std::string(message.substr(0, message.find_last_not_of(". ") + 1)) + '"';
+}
+
 std::map<std::string, Amount> by_name(const Amounts& amounts) {
   std::map<std::string, Amount> named;
   for (const auto& [resource, amount] : amounts) named[resource.str()] = amount;
@@ -39,6 +50,9 @@ std::vector<Finding> audit(Scenario& scenario) {
   check_terminating(scenario, findings);
   check_rejections(scenario.cluster(), findings);
   check_forced_pods(scenario, findings);
+  check_startup(scenario.cluster(), findings);
+  check_scheduler(scenario, findings);
+  check_controllers(scenario.cluster(), findings);
   check_specs(scenario.cluster(), findings);
   check_spread(scenario, findings);
   check_quotas(scenario, findings);

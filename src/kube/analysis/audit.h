@@ -12,7 +12,12 @@ namespace berth::kube {
 enum class FindingKind : std::uint8_t {
   kOvercommitted,
   kKubeletDisagrees,
+  kRepeatedRejection,
+  kPodsNotCreated,
+  kPodWillNotStart,
   kForcedPodWillFail,
+  kSchedulerDisagrees,
+  kPodRejected,
   kTerminatingHoldsRoom,
   kEvictionRisk,
   kVolumeLimitExceeded,
@@ -42,6 +47,9 @@ struct Finding {
   std::string advice;
   // By resource, or by a quota's own names.
   std::map<std::string, Amount> amounts;
+
+  // Empty if its object has none.
+  std::string_view ns() const;
 };
 
 // By kind, then by object. Leaves the scenario as it was.

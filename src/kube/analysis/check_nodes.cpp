@@ -8,6 +8,7 @@
 #include "kube/analysis/checks.h"
 #include "kube/analysis/listing.h"
 #include "kube/analysis/node_books.h"
+#include "kube/analysis/percent.h"
 #include "kube/scheduler/likeness.h"
 
 namespace berth::kube {
@@ -83,11 +84,12 @@ void check_usage(const Cluster& cluster, HostId host, Findings& findings) {
   const NodeBooks books = books_of(cluster, host);
   if (!books.usage) return;
   const auto figures = [&](const ResourceName& resource) {
-    return fmt::format("{} is {:.0f}% requested ({}) and {:.0f}% used ({})", resource.str(),
-                       100 * share(node, resource, books.requested[resource]),
-                       describe_amount(resource, books.requested[resource]),
-                       100 * share(node, resource, (*books.usage)[resource]),
-                       describe_amount(resource, (*books.usage)[resource]));
+    const Amount requested = books.requested[resource];
+    const Amount used = (*books.usage)[resource];
+    const Amount whole = node.allocatable[resource];
+    return fmt::format("{} is {} requested ({}) and {} used ({})", resource.str(),
+                       percent(requested, whole), describe_amount(resource, requested),
+                       percent(used, whole), describe_amount(resource, used));
   };
   Amounts idle;
   std::vector<std::string> parts;

@@ -64,6 +64,17 @@ class Typos {
   Quantity most_cores_;
 };
 
+std::string advice_on_skew(const Imbalance& imbalance) {
+  std::string advice =
+      "The constraint is checked only when a pod is placed. Delete pods in the fullest domain to "
+      "even it out.";
+  if (imbalance.ignored_revision_label.empty()) return advice;
+  return fmt::format(
+      "{} A rollout counts the old pods too, and leaves a skew when they go: add `matchLabelKeys: "
+      "[{}]` to the constraint.",
+      advice, imbalance.ignored_revision_label.str());
+}
+
 }  // namespace
 
 void check_specs(const Cluster& cluster, Findings& findings) {
@@ -109,10 +120,8 @@ void check_spread(Scenario& scenario, Findings& findings) {
     }
     for (const Imbalance& imbalance :
          find_imbalances(pod, &Spread::hard, scenario.engine().view())) {
-      findings.push_back(
-          {kSpreadViolated, owner_reference(cluster.catalog(), pod), describe(imbalance),
-           "The constraint is checked only when a pod is placed. Delete pods in the fullest domain "
-           "to even it out."});
+      findings.push_back({kSpreadViolated, owner_reference(cluster.catalog(), pod),
+                          describe(imbalance), advice_on_skew(imbalance)});
     }
   });
 }

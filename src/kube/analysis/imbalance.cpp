@@ -2,9 +2,26 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
+#include "kube/admission/ownership.h"
 #include "kube/rules/skew.h"
 
 namespace berth::kube {
+namespace {
+
+// Of the controllers that run old and new pods side by side.
+Symbol ignored_revision_label(const Pod& pod, const PodQuery& query) {
+  for (const Symbol& label : {kTemplateHashLabel, Symbol("rollouts-pod-template-hash")}) {
+    if (pod.labels->find(label) != nullptr && query.labels &&
+        std::ranges::count(query.labels->requirements, label, &Requirement::key) == 0) {
+      return label;
+    }
+  }
+  return {};
+}
+
+}  // namespace
 
 std::vector<Imbalance> find_imbalances(const Pod& pod, SpreadConstraints Spread::* kind,
                                        View& view) {
@@ -19,7 +36,8 @@ std::vector<Imbalance> find_imbalances(const Pod& pod, SpreadConstraints Spread:
     }
     if (fullest.first - skew.least <= constraint.max_skew) continue;
     found.push_back({constraint.topology_key, kind == &Spread::hard, constraint.max_skew,
-                     fullest.second, fullest.first, skew.least});
+                     fullest.second, fullest.first, skew.least,
+                     ignored_revision_label(pod, *constraint.query)});
   }
   return found;
 }

@@ -14,6 +14,8 @@ struct Imbalance {
   Symbol fullest;
   std::int32_t most = 0;
   std::int32_t least = 0;
+  // The label that tells the pod's revision from others, if the constraint counts them all as one.
+  Symbol ignored_revision_label;
 };
 
 // Among the pod's hard or its soft constraints.

@@ -88,12 +88,17 @@ Amounts largest_pod(const NodeBooks& books) {
   return largest;
 }
 
+std::string group_by_label(const Node& node, const Symbol& key) {
+  const Symbol* value = node.labels.find(key);
+  if (value == nullptr) return "";
+  return value->empty() ? "(empty)" : value->str();
+}
+
 std::map<std::string, NodeBooks> books_by_label(const Cluster& cluster,
                                                 std::span<const HostId> hosts, const Symbol& key) {
   std::map<std::string, NodeBooks> groups;
   for (const HostId host : hosts) {
-    const Symbol* value = cluster.node(host).labels.find(key);
-    groups[value != nullptr ? value->str() : ""] += books_of(cluster, host);
+    groups[group_by_label(cluster.node(host), key)] += books_of(cluster, host);
   }
   return groups;
 }

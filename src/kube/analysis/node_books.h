@@ -48,7 +48,10 @@ Amounts resources_in(const Cluster& cluster, Account account, HostId host);
 // What the largest pod that still fits may request. Empty if the node has its fill of pods.
 Amounts largest_pod(const NodeBooks& books);
 
-// The books of the nodes with each value of a label. Those without it come under the empty text.
+// The name of the node's group by a label: its value, "(empty)" for an empty one, as a role has, or
+// the empty text if the node lacks the label.
+std::string group_by_label(const Node& node, const Symbol& key);
+// The books of the nodes in each of those groups.
 std::map<std::string, NodeBooks> books_by_label(const Cluster& cluster,
                                                 std::span<const HostId> hosts, const Symbol& key);
 // What each namespace holds on the nodes, against the allocatable of them all.

@@ -19,8 +19,10 @@ void write_finding(Writer& writer, const Finding& finding) {
   });
 }
 
-std::string headline(std::span<const Finding> findings) {
-  if (findings.empty()) return "The books agree: no findings.";
+std::string headline(std::span<const Finding> findings, const std::string& among) {
+  if (findings.empty()) {
+    return among.empty() ? "The books agree: no findings." : fmt::format("No findings {}.", among);
+  }
   std::array<std::int64_t, 3> counts{};
   for (const Finding& finding : findings) {
     ++counts[static_cast<std::size_t>(severity_of(finding.kind))];
@@ -53,8 +55,16 @@ void show_alike(Page& page, const std::vector<const Finding*>& alike, bool wide)
   page.paragraph("What to do: " + first.advice, Tone::kFaint, 2, 2);
 }
 
-void show(Page& page, std::span<const Finding> findings, bool wide) {
-  page.paragraph(headline(findings), Tone::kStrong);
+void show(Page& page, std::span<const Finding> findings, std::span<const Backlog> backlogs,
+          const std::string& among, bool wide) {
+  if (!backlogs.empty()) {
+    page.paragraph(fmt::format("{}{} cannot run.", counted(pods_in(backlogs), "pod"),
+                               among.empty() ? "" : " " + among),
+                   Tone::kStrong);
+    show_backlogs(page, backlogs, wide);
+    page.gap();
+  }
+  page.paragraph(headline(findings, among), Tone::kStrong);
   std::map<std::pair<FindingKind, std::string_view>, std::vector<const Finding*>> groups;
   for (const Finding& finding : findings) {
     groups[{finding.kind, finding.advice}].push_back(&finding);
@@ -64,15 +74,18 @@ void show(Page& page, std::span<const Finding> findings, bool wide) {
 
 }  // namespace
 
-Report audit_report(std::span<const Finding> findings) {
+Report audit_report(std::span<const Finding> findings, std::span<const Backlog> backlogs,
+                    std::string among) {
   return {
       .write =
-          [findings](Writer& writer) {
+          [findings, backlogs](Writer& writer) {
             writer.array("findings", findings, [&](const Finding& finding) {
               writer.object([&] { write_finding(writer, finding); });
             });
+            write_backlogs(writer, backlogs);
           },
-      .show = [findings](Page& page, bool wide) { show(page, findings, wide); },
+      .show = [findings, backlogs, among = std::move(among)](
+                  Page& page, bool wide) { show(page, findings, backlogs, among, wide); },
       .tabulate =
           [findings] {
             Table table{{"SEVERITY", "KIND", "OBJECT", "MESSAGE", "ADVICE"}};

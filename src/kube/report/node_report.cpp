@@ -82,9 +82,14 @@ void write_details(Writer& writer, const Cluster& cluster, HostId host,
   });
 }
 
-Table pods_table(const Cluster& cluster, HostId host, std::optional<Timestamp> now, bool wide) {
+Table pods_table(const Cluster& cluster, HostId host, std::optional<Timestamp> now, bool wide,
+                 std::size_t most_extended) {
   const bool has_usage = !cluster.catalog().all<PodMetrics>().empty();
   Table table{{">EVICT", "POD", "QOS", "STATE", ">CPU", ">MEMORY"}};
+  std::vector<ResourceName> extended =
+      extended_resources(resources_in(cluster, Account::kUsed, host));
+  extended.resize(std::min(extended.size(), most_extended));
+  for (const ResourceName& resource : extended) table.headings.push_back(">" + resource.str());
   if (has_usage) table.headings.insert(table.headings.end(), {">CPU USED", ">MEM USED"});
   if (wide) table.headings.insert(table.headings.end(), {">CPU LIMIT", ">MEM LIMIT", ">PRIORITY"});
   table.headings.emplace_back("SET BY");
@@ -101,6 +106,9 @@ Table pods_table(const Cluster& cluster, HostId host, std::optional<Timestamp> n
       }
     };
     add(&pod->footprint().requests);
+    for (const ResourceName& resource : extended) {
+      row.emplace_back(describe_amount(resource, pod->footprint().requests[resource]));
+    }
     if (has_usage) add(usage_of(cluster, *pod));
     if (wide) add(&pod->footprint().limits);
     if (wide) row.emplace_back(std::to_string(static_cast<std::int32_t>(pod->priority)));
@@ -140,7 +148,7 @@ void show(Page& page, const Cluster& cluster, HostId host, std::optional<Timesta
   if (books.pods == 0) return;
   page.heading(
       "Requests of its pods, in the order in which the kubelet would evict them for memory");
-  page.table(pods_table(cluster, host, now, wide));
+  page.table(pods_table(cluster, host, now, wide, kMostExtendedColumns));
   if (cluster.catalog().all<PodMetrics>().empty()) {
     page.paragraph(
         "Without PodMetrics, the order assumes that each pod uses all that its limit allows.",
@@ -161,7 +169,8 @@ Report node_report(const Cluster& cluster, HostId host, std::optional<Timestamp>
           },
       .show = [&cluster, host, now](Page& page,
                                     bool wide) { show(page, cluster, host, now, wide); },
-      .tabulate = [&cluster, host, now] { return pods_table(cluster, host, now, true); },
+      .tabulate = [&cluster, host,
+                   now] { return pods_table(cluster, host, now, true, /*most_extended=*/0); },
   };
 }
 

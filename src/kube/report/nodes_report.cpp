@@ -51,6 +51,24 @@ std::string with_share(const NodeBooks& books, const ResourceName& resource, Amo
                      percent(amount, books.allocatable[resource]));
 }
 
+// Those that are in use, and GPUs even if they are idle.
+std::vector<ResourceName> extended_columns(const NodeBooks& total) {
+  Amounts shown = total.requested;
+  for (const auto& [resource, amount] : total.allocatable) {
+    if (is_gpu(resource)) shown.at(resource) = std::max(shown[resource], amount);
+  }
+  std::vector<ResourceName> resources = extended_resources(shown);
+  resources.resize(std::min(resources.size(), kMostExtendedColumns));
+  return resources;
+}
+
+// "3/8", or "-" where there is none.
+std::string out_of_allocatable(const NodeBooks& books, const ResourceName& resource) {
+  if (books.requested[resource] == 0 && books.allocatable[resource] == 0) return "-";
+  return fmt::format("{}/{}", describe_amount(resource, books.requested[resource]),
+                     describe_amount(resource, books.allocatable[resource]));
+}
+
 Table overview(std::span<const NamedBooks> rows, const NodeBooks& total,
                const std::string& grouping, bool bars) {
   const bool by_namespace = grouping == "namespace";
@@ -63,6 +81,8 @@ Table overview(std::span<const NamedBooks> rows, const NodeBooks& total,
     if (total.usage) table.headings.emplace_back(">USED");
     if (!by_namespace) table.headings.emplace_back(">FREE");
   }
+  const std::vector<ResourceName> extended = extended_columns(total);
+  for (const ResourceName& resource : extended) table.headings.push_back(">" + resource.str());
   for (const auto& [name, books] : rows) {
     std::vector<Cell> row{name.empty() ? "(none)" : name};
     if (!grouping.empty()) row.emplace_back(std::to_string(books.nodes));
@@ -78,6 +98,9 @@ Table overview(std::span<const NamedBooks> rows, const NodeBooks& total,
                                      : "-");
       }
       if (!by_namespace) row.emplace_back(describe_amount(resource, books.free[resource]));
+    }
+    for (const ResourceName& resource : extended) {
+      row.emplace_back(out_of_allocatable(books, resource), tone_of(books, resource));
     }
     table.add(std::move(row));
   }

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "base/text.h"
 
 namespace berth::kube {
@@ -63,6 +65,17 @@ Report finished(Report report, std::span<const Unchecked> unchecked) {
   };
 }
 
+Report narrowed(Report whole, Report part, std::string left_out) {
+  whole.show = [show = std::move(part.show), left_out = std::move(left_out)](Page& page,
+                                                                             bool wide) {
+    show(page, wide);
+    if (left_out.empty()) return;
+    page.gap();
+    page.paragraph(left_out, Tone::kWarning);
+  };
+  return whole;
+}
+
 void write_amounts(Writer& writer, std::string_view key, const Amounts& amounts) {
   writer.key(key).object([&] {
     for (const auto& [resource, amount] : amounts) writer.field(resource.str(), amount);
@@ -84,10 +97,19 @@ void write_node(Writer& writer, std::string_view key, const Cluster& cluster,
   writer.field_or_null(key, host ? std::string_view(cluster.node(*host).name.str()) : "");
 }
 
-std::string percent(Amount part, Amount whole) {
-  if (whole == 0) return "-";
-  __extension__ using Wide = __int128;
-  return fmt::format("{}%", static_cast<std::int64_t>(Wide{part} * 100 / whole));
+bool is_gpu(const ResourceName& resource) {
+  const std::string& name = resource.str();
+  return is_extended(resource) &&
+         (name.find("gpu") != std::string::npos || name.starts_with("nvidia.com/mig-"));
+}
+
+std::vector<ResourceName> extended_resources(const Amounts& amounts) {
+  std::vector<ResourceName> resources;
+  for (const auto& [resource, amount] : amounts) {
+    if (amount > 0 && is_extended(resource)) resources.push_back(resource);
+  }
+  std::ranges::stable_partition(resources, is_gpu);
+  return resources;
 }
 
 void show_table(Page& page, Table table, bool wide, std::string_view noun) {

@@ -6,6 +6,7 @@
 #include "document/table.h"
 #include "document/writer.h"
 #include "kube/analysis/listing.h"
+#include "kube/analysis/percent.h"
 #include "kube/model/unchecked.h"
 
 namespace berth::kube {
@@ -24,6 +25,9 @@ struct Report {
 // on its way out, and `write` then gives the whole object.
 Report finished(Report report, std::span<const Unchecked> unchecked);
 
+// For a person it shows the part, and then `left_out`. Its other forms are those of the whole.
+Report narrowed(Report whole, Report part, std::string left_out);
+
 // As a map from a resource's name to an integer.
 void write_amounts(Writer& writer, std::string_view key, const Amounts& amounts);
 // The field `usage`, which is null without metrics.
@@ -35,8 +39,12 @@ void write_pods(Writer& writer, std::string_view key, const Cluster& cluster,
 void write_node(Writer& writer, std::string_view key, const Cluster& cluster,
                 std::optional<HostId> host);
 
-// "62%", rounded down as kubectl does, or "-" of nothing.
-std::string percent(Amount part, Amount whole);
+// The extended resources among the amounts that are above 0, GPUs first.
+std::vector<ResourceName> extended_resources(const Amounts& amounts);
+bool is_gpu(const ResourceName& resource);
+// How many of them get a column in a table that is not wide.
+inline constexpr std::size_t kMostExtendedColumns = 3;
+
 // Shows the first rows of a long table, and says how to see the rest.
 void show_table(Page& page, Table table, bool wide, std::string_view noun);
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "kube/admission/ownership.h"
+#include "kube/analysis/owners.h"
 #include "kube/report/reports.h"
 
 namespace berth::kube {
@@ -19,13 +19,17 @@ Counts count_by_status(std::span<const Outcome> outcomes) {
   return counts;
 }
 
-void write_outcome(Writer& writer, const Cluster& cluster, const Outcome& outcome) {
+bool will_not_start(const Outcome& outcome) { return outcome.host && !outcome.runs(); }
+
+void write_outcome(Writer& writer, const Cluster& cluster, const Outcome& outcome, Owners& owners) {
   const Pod& pod = cluster.pod(outcome.pod);
   writer.field("namespace", pod.ns.str())
       .field("name", pod.name)
+      .field("owner", owners.of(pod))
       .field("status", to_string(outcome.status));
   write_node(writer, "node", cluster, outcome.host);
   if (outcome.status == Status::kRejected) writer.field("reason", pod.failure->reason);
+  if (will_not_start(outcome)) writer.field("starts", false);
   writer.field("message", outcome.message.str());
   write_pods(writer, "victims", cluster, outcome.victims);
   writer.field("qosClass", to_string(pod.footprint().qos))
@@ -42,9 +46,10 @@ struct Group {
 };
 
 std::vector<Group> group_replicas(const Cluster& cluster, std::span<const Outcome> outcomes) {
-  using Key = std::tuple<Status, Symbol, Symbol, Interned<Controller>, Interned<Labels>, Amounts>;
+  using Key = std::tuple<Status, Symbol, Symbol, Symbol, Interned<Labels>, Amounts>;
   absl::flat_hash_map<Key, std::size_t> positions;
   std::vector<Group> groups;
+  Owners owners(cluster.catalog());
   for (const Outcome& outcome : outcomes) {
     const Pod& pod = cluster.pod(outcome.pod);
     const bool is_bare = pod.controller.empty();
@@ -54,14 +59,18 @@ std::vector<Group> group_replicas(const Cluster& cluster, std::span<const Outcom
       const Key key{outcome.status,
                     outcome.message,
                     pod.ns,
-                    pod.controller,
+                    is_bare ? Symbol() : Symbol(owners.of(pod)),
                     is_bare ? pod.labels : Interned<Labels>(),
                     pod.footprint().requests};
       position = positions.try_emplace(key, position).first->second;
     }
     if (position == groups.size()) groups.push_back({.first = &outcome});
     groups[position].pods.push_back(outcome.pod);
-    if (outcome.host) ++groups[position].per_node[*outcome.host];
+    // A rejected pod has a node that it does not get.
+    const bool is_rejected = outcome.status == Status::kRejected;
+    if (const auto host = is_rejected ? cluster.find_node(pod.node) : outcome.host) {
+      ++groups[position].per_node[*host];
+    }
   }
   return groups;
 }
@@ -85,12 +94,19 @@ std::string nodes_of(const Cluster& cluster, const Group& group) {
   return list_some(names, kMostNamed);
 }
 
-std::string headline(const Counts& counts, std::int64_t total) {
+std::string headline(std::span<const Outcome> outcomes, const std::string& among) {
+  const Counts counts = count_by_status(outcomes);
+  const std::int64_t total = std::ssize(outcomes);
+  const std::int64_t stuck = std::ranges::count_if(outcomes, will_not_start);
+  const std::string which = among.empty() ? "" : " " + among;
   if (total == 0) {
-    return "Nothing to schedule: every pod has a node, and every workload has its pods.";
+    return among.empty()
+               ? "Nothing to schedule: every pod has a node, and every workload has its pods."
+               : fmt::format("Nothing to schedule: no pod{} is waiting.", which);
   }
-  if (counts[0] == total) {
-    return total == 1 ? "The pod has a node." : fmt::format("All {} pods have a node.", total);
+  if (counts[0] == total && stuck == 0) {
+    return total == 1 ? fmt::format("The pod{} has a node.", which)
+                      : fmt::format("All {} pods{} have a node.", total, which);
   }
   std::vector<std::string> parts;
   for (std::size_t status = 1; status < counts.size(); ++status) {
@@ -98,8 +114,19 @@ std::string headline(const Counts& counts, std::int64_t total) {
       parts.push_back(fmt::format("{} {}", counts[status], to_string(static_cast<Status>(status))));
     }
   }
-  return fmt::format("{} of {} {} a node: {}.", counts[0], counted(total, "pod"),
+  if (stuck != 0) {
+    parts.push_back(fmt::format("{} scheduled but unable to start", stuck));
+    return fmt::format("{} of {}{} will run: {}.", counts[0] - stuck, counted(total, "pod"), which,
+                       join(parts, ", "));
+  }
+  return fmt::format("{} of {}{} {} a node: {}.", counts[0], counted(total, "pod"), which,
                      counts[0] == 1 || total == 1 ? "has" : "have", join(parts, ", "));
+}
+
+std::string fate_of(const Cluster& cluster, const Outcome& outcome) {
+  if (will_not_start(outcome)) return "will not start";
+  if (outcome.status != Status::kRejected) return std::string(to_string(outcome.status));
+  return "rejected with " + cluster.pod(outcome.pod).failure->reason;
 }
 
 void show_failures(Page& page, const Cluster& cluster, const std::vector<Group>& groups) {
@@ -108,21 +135,27 @@ void show_failures(Page& page, const Cluster& cluster, const std::vector<Group>&
   std::vector<std::vector<const Group*>> alike;
   absl::flat_hash_map<std::pair<Status, Symbol>, std::size_t> positions;
   for (const Group& group : groups) {
-    if (group.first->host) continue;
+    if (group.first->runs()) continue;
     const auto [entry, added] =
         positions.try_emplace({group.first->status, group.first->message}, alike.size());
     (added ? alike.emplace_back() : alike[entry->second]).push_back(&group);
   }
+  std::ranges::stable_sort(alike, std::greater(), [](const std::vector<const Group*>& same) {
+    std::size_t pods = 0;
+    for (const Group* group : same) pods += group->pods.size();
+    return pods;
+  });
   for (const std::vector<const Group*>& same :
        std::span(alike).first(std::min(alike.size(), kMostShown))) {
     std::vector<std::string> titles;
     titles.reserve(same.size());
-    for (const Group* group : same) titles.push_back(title_of(cluster, *group));
+    for (const Group* group : same) {
+      const std::string where = group->per_node.empty() ? "" : " on " + nodes_of(cluster, *group);
+      titles.push_back(title_of(cluster, *group) + where);
+    }
     const Outcome& first = *same.front()->first;
-    const std::string reason =
-        first.status == Status::kRejected ? " with " + cluster.pod(first.pod).failure->reason : "";
     page.gap();
-    page.paragraph(fmt::format("{}{}: {}", to_string(first.status), reason, list_some(titles, 3)),
+    page.paragraph(fmt::format("{}: {}", fate_of(cluster, first), list_some(titles, 3)),
                    first.status == Status::kGated ? Tone::kWarning : Tone::kBad, 0, 2);
     page.paragraph(first.message.str(), Tone::kPlain, 2);
   }
@@ -170,15 +203,37 @@ void show_next_step(Page& page, const Cluster& cluster, const std::vector<Group>
   page.paragraph(step, Tone::kFaint);
 }
 
+std::vector<ResourceName> extended_columns(const Cluster& cluster,
+                                           std::span<const Outcome> outcomes, std::size_t most) {
+  Amounts requested;
+  for (const Outcome& outcome : outcomes) {
+    for (const auto& [resource, amount] : cluster.pod(outcome.pod).footprint().requests) {
+      if (!resource.is_built_in()) requested.at(resource) = amount;
+    }
+  }
+  std::vector<ResourceName> resources = extended_resources(requested);
+  resources.resize(std::min(resources.size(), most));
+  return resources;
+}
+
 void show(Page& page, const Cluster& cluster, std::span<const Outcome> outcomes) {
   const std::vector<Group> groups = group_replicas(cluster, outcomes);
   show_failures(page, cluster, groups);
-  Table placed{{"POD", ">CPU", ">MEMORY", "NODE"}};
+  const std::vector<ResourceName> extended =
+      extended_columns(cluster, outcomes, kMostExtendedColumns);
+  Table placed{{"POD", ">CPU", ">MEMORY"}};
+  for (const ResourceName& resource : extended) placed.headings.push_back(">" + resource.str());
+  placed.headings.emplace_back("NODE");
   for (const Group& group : groups) {
-    if (!group.first->host) continue;
+    if (!group.first->runs()) continue;
     const Amounts& requests = cluster.pod(group.pods.front()).footprint().requests;
-    placed.add({title_of(cluster, group), describe_amount(kCpu, requests[kCpu]),
-                describe_amount(kMemory, requests[kMemory]), nodes_of(cluster, group)});
+    std::vector<Cell> row{title_of(cluster, group), describe_amount(kCpu, requests[kCpu]),
+                          describe_amount(kMemory, requests[kMemory])};
+    for (const ResourceName& resource : extended) {
+      row.emplace_back(describe_amount(resource, requests[resource]));
+    }
+    row.emplace_back(nodes_of(cluster, group));
+    placed.add(std::move(row));
   }
   Table evicted{{"PREEMPTOR", "NODE", "VICTIMS"}};
   for (const Outcome& outcome : outcomes) {
@@ -203,7 +258,7 @@ Table every_pod(const Cluster& cluster, std::span<const Outcome> outcomes) {
     const Footprint& footprint = pod.footprint();
     table.add({pod.ns.str(),
                pod.name,
-               {std::string(to_string(outcome.status)), outcome.host ? Tone::kGood : Tone::kBad},
+               {std::string(to_string(outcome.status)), outcome.runs() ? Tone::kGood : Tone::kBad},
                outcome.host ? cluster.node(*outcome.host).name.str() : "",
                std::string(to_string(footprint.qos)),
                std::to_string(static_cast<std::int32_t>(pod.priority)),
@@ -215,16 +270,42 @@ Table every_pod(const Cluster& cluster, std::span<const Outcome> outcomes) {
   return table;
 }
 
+// The messages that follow say as much about a few pods that were never tried on the nodes.
+bool adds_something(std::span<const Backlog> backlogs) {
+  constexpr std::int64_t kFewPods = 9;
+  return pods_in(backlogs) > kFewPods || std::ranges::any_of(backlogs, [](const Backlog& each) {
+           return each.cause.is_about_placement();
+         });
+}
+
+// CSV keeps to its columns.
+Table every_pod_with_extended(const Cluster& cluster, std::span<const Outcome> outcomes) {
+  constexpr std::size_t kMostColumns = 10;
+  Table table = every_pod(cluster, outcomes);
+  auto column = std::ranges::find(table.headings, "VICTIMS") - table.headings.begin();
+  for (const ResourceName& resource : extended_columns(cluster, outcomes, kMostColumns)) {
+    table.headings.insert(table.headings.begin() + column, ">" + resource.str());
+    for (std::size_t i = 0; i < outcomes.size(); ++i) {
+      const Amount amount = cluster.pod(outcomes[i].pod).footprint().requests[resource];
+      table.rows[i].insert(table.rows[i].begin() + column, spell_amount(resource, amount));
+    }
+    ++column;
+  }
+  return table;
+}
+
 }  // namespace
 
-Report schedule_report(const Cluster& cluster, std::span<const Outcome> outcomes) {
-  const Counts counts = count_by_status(outcomes);
+Report schedule_report(const Cluster& cluster, std::span<const Outcome> outcomes,
+                       std::span<const Backlog> backlogs, std::string among) {
   return {
       .write =
-          [&cluster, outcomes, counts](Writer& writer) {
+          [&cluster, outcomes, backlogs](Writer& writer) {
+            Owners owners(cluster.catalog());
             writer.array("pods", outcomes, [&](const Outcome& outcome) {
-              writer.object([&] { write_outcome(writer, cluster, outcome); });
+              writer.object([&] { write_outcome(writer, cluster, outcome, owners); });
             });
+            const Counts counts = count_by_status(outcomes);
             writer.key("summary").object([&] {
               for (std::size_t status = 0; status < counts.size(); ++status) {
                 if (counts[status] != 0) {
@@ -232,13 +313,15 @@ Report schedule_report(const Cluster& cluster, std::span<const Outcome> outcomes
                 }
               }
             });
+            write_backlogs(writer, backlogs);
           },
       .show =
-          [&cluster, outcomes, counts](Page& page, bool wide) {
-            page.paragraph(headline(counts, std::ssize(outcomes)), Tone::kStrong);
+          [&cluster, outcomes, backlogs, among = std::move(among)](Page& page, bool wide) {
+            page.paragraph(headline(outcomes, among), Tone::kStrong);
+            if (adds_something(backlogs)) show_backlogs(page, backlogs, wide);
             if (!wide || outcomes.empty()) return show(page, cluster, outcomes);
             page.gap();
-            page.table(every_pod(cluster, outcomes));
+            page.table(every_pod_with_extended(cluster, outcomes));
           },
       .tabulate = [&cluster, outcomes] { return every_pod(cluster, outcomes); },
   };
