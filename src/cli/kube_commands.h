@@ -7,6 +7,7 @@ namespace berth::cli {
 // Each is defined in the file of its name.
 Command schedule_command();
 Command explain_command();
+Command check_command();
 Command nodes_command();
 Command quotas_command();
 Command audit_command();

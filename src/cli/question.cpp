@@ -69,12 +69,14 @@ kube::Input Question::read() {
   });
   if (client) kube::read_cluster(*client, loader);
   for (const std::string& path : files_) kube::read_path(path, loader);
+  if (!release_files.empty()) loader.begin_release();
+  for (const std::string& path : release_files) kube::read_path(path, loader);
   kube::Input input = std::move(loader).finish();
   if (client) input.newest = kube::wall_time();
   return input;
 }
 
-kube::Scenario& Question::load(const std::function<void(kube::Catalog&)>& prepare) {
+kube::Scenario& Question::load(const std::function<void(kube::Input&)>& prepare) {
   const std::optional<Timestamp> now = this->now();
   if (!selector().empty() && selects_ == Selects::kNothing) {
     report_warning("-l has no effect on this command");
@@ -82,7 +84,7 @@ kube::Scenario& Question::load(const std::function<void(kube::Catalog&)>& prepar
   kube::Config config = this->config();
   kube::Input input = read();
   lap("read");
-  if (prepare) prepare(input.inventory.catalog);
+  if (prepare) prepare(input);
 
   // Never freed: the process is about to end, and taking a large cluster apart takes long.
   static kube::Scenario* scenario = nullptr;
@@ -101,13 +103,14 @@ void Question::lap(std::string_view stage) {
   if (stats_) report_note(fmt::format("{:<7}{:.3f} s", stage, taken.count()));
 }
 
-void Question::print(const kube::Report& answer) {
+void Question::print(const kube::Report& answer, std::span<const kube::Unchecked> unchecked) {
   lap("decide");
   // A page on the terminal says so itself.
   if (!is_terminal(stdout) || (output_ != "table" && output_ != "wide")) {
-    for (const kube::Unchecked& gap : unchecked_) report_warning(gap.message);
+    for (const kube::Unchecked& gap : unchecked) report_warning(gap.message);
   }
-  const kube::Report report = kube::finished(answer, unchecked_);
+  const kube::Report report = kube::finished(answer, unchecked);
+  if (output_ == "markdown") return write_all(stdout, report.markdown());
   print_as(
       output_, report.write, [&](Page& page) { report.show(page, output_ == "wide"); },
       report.tabulate);

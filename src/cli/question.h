@@ -32,11 +32,12 @@ class Question {
   const std::vector<std::string>& files() const { return files_; }
 
   // Reads the input. `prepare` may change the objects before their workloads become pods.
-  kube::Scenario& load(const std::function<void(kube::Catalog&)>& prepare = {});
+  kube::Scenario& load(const std::function<void(kube::Input&)>& prepare = {});
   // Ends a stage of the work, for --stats.
   void lap(std::string_view stage);
   // Prints it with what went unchecked.
-  void print(const kube::Report& answer);
+  void print(const kube::Report& answer) { print(answer, unchecked_); }
+  void print(const kube::Report& answer, std::span<const kube::Unchecked> unchecked);
 
   // Whether a cluster is to be read, and the way to it.
   bool is_live() const { return live_ || files_.empty(); }
@@ -50,6 +51,9 @@ class Question {
   kube::Selector selector() const;
   // The nodes that -l selects, in order of name.
   std::vector<HostId> selected_nodes(const kube::Cluster& cluster) const;
+
+  // Read after all else, as a release.
+  std::vector<std::string> release_files;
 
  private:
   std::vector<std::string> files_;

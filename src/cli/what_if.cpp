@@ -3,9 +3,7 @@
 #include "base/error.h"
 #include "cli/kube_commands.h"
 #include "cli/question.h"
-#include "cli/terminal.h"
 #include "kube/analysis/lookup.h"
-#include "kube/analysis/what_if/injection.h"
 #include "kube/report/what_if/reports.h"
 
 namespace berth::cli {
@@ -21,14 +19,6 @@ struct WhatIf : Question {
   ExitCode conclude(const Answer& answer, bool is_yes) {
     print(what_if::report_of(answer));
     return is_yes ? ExitCode::kYes : ExitCode::kNo;
-  }
-
-  void warn_of_injection(const kube::Cluster& cluster, std::string_view name) const {
-    const kube::Workload* workload = kube::resolve_workload(cluster, name, default_namespace());
-    if (workload == nullptr) return;
-    if (const auto warning = what_if::injection_warning(cluster, *workload)) {
-      report_warning(*warning);
-    }
   }
 
   // Those that -l selects, or all.
@@ -61,7 +51,6 @@ struct CapacityQuestion : WhatIf {
     subjects.reserve(names.size());
     for (const std::string& name : names) {
       subjects.push_back(what_if::find_subject(scenario.cluster(), name, default_namespace()));
-      warn_of_injection(scenario.cluster(), name);
     }
     const what_if::Capacity answer = what_if::capacity(scenario, subjects);
     return conclude(answer, answer.replicas >= at_least);
@@ -131,10 +120,9 @@ struct RolloutQuestion : WhatIf {
 
   ExitCode run() {
     kube::Workload next;
-    kube::Scenario& scenario = load([&](kube::Catalog& catalog) {
-      next = what_if::hold_back(catalog, name, default_namespace());
+    kube::Scenario& scenario = load([&](kube::Input& input) {
+      next = what_if::hold_back(input.inventory.catalog, name, default_namespace());
     });
-    warn_of_injection(scenario.cluster(), name);
     const what_if::Rollout answer = what_if::rollout(scenario, next);
     return conclude(answer, answer.update.completes());
   }

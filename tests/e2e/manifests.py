@@ -52,6 +52,12 @@ def running(item, on, owner=None, **metadata):
     }
 
 
+def stored(item, **status):
+    """Any object as an API server has it."""
+    metadata = item["metadata"] | {"uid": "uid-" + item["metadata"]["name"]}
+    return item | {"metadata": metadata} | ({"status": status} if status else {})
+
+
 def workload(kind, name, template=None, **spec):
     template = {"metadata": {"labels": {"app": name}}, "spec": template or pod_spec()}
     if kind in ("ReplicationController", "DeploymentConfig"):

@@ -478,21 +478,13 @@ def test_a_template_that_names_its_node_ties_the_pod_to_it():
     ["capacity deploy/web", "drain a", "outage", "rollout deploy/web", "add-nodes --like a"],
 )
 def test_what_cannot_be_evaluated_is_not_said_not_to_fit(berth, question):
-    web = workload("Deployment", "web", pod_spec(schedulerName="other"), replicas=2)
-    cluster = as_list(*nodes("ab"), web, *replicas("a", schedulerName="other"))
+    claims = [{"name": "gpu", "resourceClaimName": "gpu"}]
+    web = workload("Deployment", "web", pod_spec(resourceClaims=claims), replicas=2)
+    cluster = as_list(node("a"), node("b", zone="b"), web, *replicas("a", resourceClaims=claims))
     result = berth("what-if", *question.split(), "-f", "-", "-o", "json", stdin=cluster)
     assert result.code == 1
     assert "berth cannot evaluate" in result.json["summary"]
-    assert "no profile named other" in result.out
-
-
-@pytest.mark.parametrize("question", ["capacity", "rollout"])
-def test_a_sidecar_that_the_template_lacks_is_pointed_out(berth, question):
-    web, meshed = deployed("a")
-    meshed["spec"]["containers"] += [pod_spec("100m")["containers"][0] | {"name": "proxy"}]
-    cluster = as_list(node("a"), web | {"status": {"observedGeneration": 1}}, meshed)
-    result = berth("what-if", question, "deploy/web", "-f", "-", stdin=cluster)
-    assert "default/web-0 has containers that its template lacks (proxy)" in result.err
+    assert "resourceClaims" in result.out
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@
 #include "base/intern.h"
 #include "kube/admission/claims.h"
 #include "kube/admission/limit_range.h"
+#include "kube/admission/ownership.h"
 #include "kube/admission/validation.h"
 
 namespace berth::kube {
@@ -22,18 +23,27 @@ bool same_amounts(const ResourceList& a, const ResourceList& b) {
   });
 }
 
-std::optional<std::string> merge_selector(const Labels& added, NodeAffinity& affinity) {
+// Adds the labels to the pod's node selector. Returns one of its own that contradicts them.
+const Requirement* merge_selector(const Labels& added, NodeAffinity& affinity) {
   for (const auto& [key, value] : added) {
     for (const Requirement& own : affinity.selector.requirements) {
-      if (own.key == key && !own.accepts(&value)) {
-        return fmt::format(
-            "conflict: runtimeClass.scheduling.nodeSelector[{0}] = {1}; "
-            "pod.spec.nodeSelector[{0}] = {2}",
-            key.str(), value.str(), own.values.front().str());
-      }
+      if (own.key == key && !own.accepts(&value)) return &own;
     }
     affinity.selector.require({key, Operator::kIn, {value}});
   }
+  return nullptr;
+}
+
+std::optional<std::string> apply_namespace_selector(const Catalog& catalog, Pod& pod) {
+  const auto* ns = catalog.find<Namespace>(pod.ns);
+  if (ns == nullptr || ns->node_selector.empty()) return std::nullopt;
+  NodeAffinity affinity = *pod.spec->node_affinity;
+  if (merge_selector(ns->node_selector, affinity) != nullptr) {
+    return fmt::format("pod node label selector conflicts with its {} node label selector",
+                       ns->is_project ? "project" : "namespace");
+  }
+  pod.spec =
+      respec(pod.spec, [&](PodSpec& spec) { spec.node_affinity = intern(std::move(affinity)); });
   return std::nullopt;
 }
 
@@ -45,11 +55,42 @@ ApiServer::ApiServer(Cluster& cluster) : cluster_(cluster), quotas_(cluster) {
       default_class_ = &each;
     }
   }
+  any_barren_ = std::ranges::any_of(cluster.catalog().all<Workload>(), [](const auto& each) {
+    return !each.second.create_failure.empty();
+  });
+  any_confined_ = std::ranges::any_of(cluster.catalog().all<Namespace>(), [](const auto& each) {
+    return !each.second.node_selector.empty();
+  });
   implied_priorities_[Symbol("system-cluster-critical")].value = kSystemCritical;
   implied_priorities_[Symbol("system-node-critical")].value = Priority{2'000'001'000};
 }
 
+std::optional<std::string> ApiServer::screen(Pod& pod) const {
+  const Catalog& catalog = cluster_.catalog();
+  const Workload* workload = any_barren_ ? workload_of(catalog, pod) : nullptr;
+  if (workload != nullptr && !workload->create_failure.empty()) return workload->create_failure;
+  return any_confined_ ? apply_namespace_selector(catalog, pod) : std::nullopt;
+}
+
+std::optional<std::string> ApiServer::admit_copy(Pod& pod) {
+  if (auto message = screen(pod)) return message;
+  return charge(pod);
+}
+
+// The real server takes a pod whose claim it has refused, but that pod can never run.
+std::optional<std::string> ApiServer::charge(const Pod& pod) {
+  if (auto message = quotas_.check(pod)) return message;
+  if (!pod.spec->mounts.empty()) {
+    add_ephemeral_claims(cluster_, pod);
+    const Symbol refusal = claim_refusal(cluster_.catalog(), pod);
+    if (!refusal.empty()) return refusal.str();
+  }
+  quotas_.charge(pod, cluster_);
+  return std::nullopt;
+}
+
 std::optional<std::string> ApiServer::admit(Pod& pod) {
+  if (auto message = screen(pod)) return message;
   const auto ranges = cluster_.catalog().in<LimitRange>(pod.ns);
   if (!ranges.empty()) {
     pod.spec = respec(pod.spec, [&](PodSpec& spec) {
@@ -70,11 +111,7 @@ std::optional<std::string> ApiServer::admit(Pod& pod) {
       return "pod rejected: Pod Overhead set without corresponding RuntimeClass defined Overhead";
     }
   }
-  if (auto message = quotas_.check(pod)) return message;
-
-  quotas_.charge(pod, cluster_);
-  if (!pod.spec->mounts.empty()) add_ephemeral_claims(cluster_, pod);
-  return std::nullopt;
+  return charge(pod);
 }
 
 std::optional<std::string> ApiServer::resolve_priority(Pod& pod) {
@@ -121,7 +158,12 @@ std::optional<std::string> ApiServer::apply_runtime_class(Pod& pod) {
     spec.overhead = runtime->overhead;
   }
   NodeAffinity affinity = *spec.node_affinity;
-  if (auto conflict = merge_selector(runtime->node_selector, affinity)) return conflict;
+  if (const Requirement* own = merge_selector(runtime->node_selector, affinity)) {
+    return fmt::format(
+        "conflict: runtimeClass.scheduling.nodeSelector[{0}] = {1}; "
+        "pod.spec.nodeSelector[{0}] = {2}",
+        own->key.str(), runtime->node_selector.find(own->key)->str(), own->values.front().str());
+  }
   spec.node_affinity = intern(std::move(affinity));
   spec.tolerations = edited(spec.tolerations, [&](Tolerations& tolerations) {
     tolerations.insert(tolerations.end(), runtime->tolerations.begin(), runtime->tolerations.end());

@@ -16,6 +16,8 @@ class ApiServer {
   // Gives a pod of phase kNew its defaults, priority and overhead, and charges its quotas. Returns
   // the server's message if it is refused. The pod's phase is left to the caller.
   std::optional<std::string> admit(Pod& pod);
+  // The same for a copy of a pod that has been admitted, and so has all of those already.
+  std::optional<std::string> admit_copy(Pod& pod);
 
   // Whoever takes an admitted pod away releases it here.
   Quotas& quotas() { return quotas_; }
@@ -23,6 +25,8 @@ class ApiServer {
   void learn_from_pods();
 
  private:
+  std::optional<std::string> screen(Pod& pod) const;
+  std::optional<std::string> charge(const Pod& pod);
   const PriorityClass* priority_class(const Symbol& name);
   const RuntimeClass* runtime_class(const Symbol& name);
   std::optional<std::string> resolve_priority(Pod& pod);
@@ -35,6 +39,9 @@ class ApiServer {
   std::map<Symbol, PriorityClass> implied_priorities_;
   std::map<Symbol, RuntimeClass> implied_runtimes_;
   bool learnt_ = false;
+  // Whether any workload has a create_failure, and whether any namespace has a node selector.
+  bool any_barren_ = false;
+  bool any_confined_ = false;
 };
 
 }  // namespace berth::kube

@@ -4,8 +4,12 @@
 
 #include "base/intern.h"
 #include "kube/admission/claims.h"
+#include "kube/admission/create_failures.h"
+#include "kube/admission/injection.h"
 #include "kube/admission/kubelet.h"
+#include "kube/admission/object_quota.h"
 #include "kube/admission/replicator.h"
+#include "kube/admission/scale.h"
 #include "kube/cluster/budgets.h"
 
 namespace berth::kube {
@@ -56,10 +60,15 @@ void arrive(Cluster& cluster, ApiServer& server, PodId id, Arrivals& arrivals) {
 }
 
 Arrivals arrive(Cluster& cluster) {
+  Arrivals arrivals;
+  OwnedPods owned = pods_by_workload(cluster);
+  settle_replicas(cluster, owned);
+  learn_injections(cluster, owned, arrivals.doubts);
+  believe_create_failures(cluster, owned, arrivals.doubts);
+  arrivals.refused_objects = charge_new_objects(cluster, arrivals.doubts);
   settle_new_claims(cluster);
-  Expansion expansion = expand_workloads(cluster);
-  settle_new_budgets(cluster);
-  Arrivals arrivals{.revisions = std::move(expansion.revisions)};
+  Expansion expansion = expand_workloads(cluster, std::move(owned));
+  arrivals.revisions = std::move(expansion.revisions);
   // Counted now, since a kubelet's victims will be waiting too, and are added as they fall.
   std::erase_if(expansion.order, [&](PodId id) {
     return cluster.pod(id).phase != Phase::kNew && !cluster.pod(id).is_waiting();
@@ -72,6 +81,7 @@ Arrivals arrive(Cluster& cluster) {
       arrive(cluster, server ? *server : server.emplace(cluster), id, arrivals);
     }
   }
+  settle_new_budgets(cluster);
   return arrivals;
 }
 

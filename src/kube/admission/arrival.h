@@ -3,6 +3,7 @@
 #include "kube/admission/api_server.h"
 #include "kube/admission/outcome.h"
 #include "kube/admission/workloads.h"
+#include "kube/model/unchecked.h"
 
 namespace berth::kube {
 
@@ -15,6 +16,9 @@ struct Arrivals {
   std::vector<Revision> revisions;
   // For each pod that a kubelet rejected, what its node lacked.
   std::map<PodId, Amounts> shortfalls;
+  // The message for each other object that a quota does not allow, by kind/namespace/name.
+  std::map<std::string, std::string> refused_objects;
+  std::vector<Unchecked> doubts;
 };
 
 // Takes one pod of phase kNew past the API server and, if it names its node, the kubelet. A refused

@@ -1,6 +1,9 @@
 #include "kube/admission/claims.h"
 
+#include <fmt/core.h>
+
 #include "base/intern.h"
+#include "kube/admission/object_quota.h"
 
 namespace berth::kube {
 namespace {
@@ -25,14 +28,46 @@ void bind_claim(Cluster& cluster, Claim claim, Volume volume) {
   cluster.put(Object(std::move(claim)));
 }
 
+// Of several the newest, and of those the first by name. One without a time is about to be made.
+const StorageClass* default_storage_class(const Catalog& catalog) {
+  const auto age = [](const StorageClass& each) { return std::pair(!each.created, each.created); };
+  const StorageClass* newest = nullptr;
+  for (const auto& [name, each] : catalog.all<StorageClass>()) {
+    if (each.is_default && (newest == nullptr || age(each) > age(*newest))) newest = &each;
+  }
+  return newest;
+}
+
+std::optional<std::string> admit_claim(Cluster& cluster, const Claim& claim) {
+  const Quantity& size = claim.spec.size;
+  for (const auto& [name, range] : cluster.catalog().in<LimitRange>(claim.name.ns)) {
+    const bool is_small = range.min_storage && size < *range.min_storage;
+    if (is_small || (range.max_storage && size > *range.max_storage)) {
+      return fmt::format("{} storage usage per PersistentVolumeClaim is {}, but request is {}",
+                         is_small ? "minimum" : "maximum",
+                         (is_small ? range.min_storage : range.max_storage)->str(), size.str());
+    }
+  }
+  return charge_object(cluster, claim.name.ns, quota_cost(claim));
+}
+
 }  // namespace
 
 void add_claim(Cluster& cluster, Claim claim) {
-  if (!cluster.knows_storage()) return;
   const Catalog& catalog = cluster.catalog();
   claim.is_new = true;
-  for (const auto& [name, storage_class] : catalog.all<StorageClass>()) {
-    if (storage_class.is_default && !claim.spec.storage_class) claim.spec.storage_class = name.name;
+  if (const StorageClass* usual = default_storage_class(catalog);
+      usual != nullptr && !claim.spec.storage_class) {
+    claim.spec.storage_class = usual->name.name;
+  }
+  // A pod's replacement takes the place of its ephemeral claims too.
+  const auto* known = catalog.find<Claim>(claim.name);
+  if (known == nullptr || known->controller.empty() || !known->refusal.empty()) {
+    if (const std::optional<std::string> why = admit_claim(cluster, claim)) {
+      claim.refusal = Symbol(fmt::format("persistentvolumeclaims \"{}\" is forbidden: {}",
+                                         claim.name.name.str(), *why));
+      return cluster.put(Object(std::move(claim)));
+    }
   }
   const auto* storage_class = catalog.find<StorageClass>(claim.storage_class());
   const bool at_once = storage_class == nullptr || !storage_class->waits_for_consumer;
@@ -47,6 +82,14 @@ void settle_new_claims(Cluster& cluster) {
   for (const auto& [name, claim] : cluster.catalog().all<Claim>()) {
     if (claim.is_new) add_claim(cluster, claim);
   }
+}
+
+Symbol claim_refusal(const Catalog& catalog, const Pod& pod) {
+  for (const Mount& mount : *pod.spec->mounts) {
+    const auto* claim = mount.has_claim() ? catalog.find<Claim>(pod.claim_of(mount)) : nullptr;
+    if (claim != nullptr && !claim->refusal.empty()) return claim->refusal;
+  }
+  return {};
 }
 
 void add_ephemeral_claims(Cluster& cluster, const Pod& pod) {

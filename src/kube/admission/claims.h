@@ -2,15 +2,17 @@
 
 #include "kube/cluster/cluster.h"
 
-// What the API server and the volume controllers do for new claims. Where the cluster's storage is
-// unknown, these do nothing.
+// What the API server and the volume controllers do for new claims.
 
 namespace berth::kube {
 
 // Gives it the default class and, unless its class waits for a pod, a free volume that suits it.
+// One that a LimitRange or a quota does not allow gets its `refusal` instead.
 void add_claim(Cluster& cluster, Claim claim);
 // The same for the claims that were read from manifests.
 void settle_new_claims(Cluster& cluster);
+// The refusal of one of the pod's claims, if any has one.
+Symbol claim_refusal(const Catalog& catalog, const Pod& pod);
 // A new claim for each generic ephemeral volume of the pod.
 void add_ephemeral_claims(Cluster& cluster, const Pod& pod);
 

@@ -59,9 +59,14 @@ const Workload* workload_of(const Catalog& catalog, const Pod& pod) {
   return find_selecting(catalog, kDeploymentConfig, name, pod);
 }
 
-std::map<const Workload*, std::vector<PodId>> pods_by_workload(const Cluster& cluster) {
+const Workload* job_of(const Catalog& catalog, const Pod& pod) {
+  const Symbol& kind = pod.controller->kind;
+  return kind == "Job" || kind == "CronJob" ? workload_of(catalog, pod) : nullptr;
+}
+
+OwnedPods pods_by_workload(const Cluster& cluster) {
   const Catalog& catalog = cluster.catalog();
-  std::map<const Workload*, std::vector<PodId>> owned;
+  OwnedPods owned;
   if (catalog.all<Workload>().empty()) return owned;
   absl::flat_hash_map<std::tuple<Symbol, Interned<Controller>, Interned<Labels>>, const Workload*>
       known;

@@ -13,8 +13,12 @@ inline const Symbol kTemplateHashLabel{"pod-template-hash"};
 // the ReplicaSet or Job in between is missing. Null if there is none.
 const Workload* workload_of(const Catalog& catalog, const Pod& pod);
 
+// The Job that controls the pod, or the CronJob that stands for one. Null if the input has none.
+const Workload* job_of(const Catalog& catalog, const Pod& pod);
+
+using OwnedPods = std::map<const Workload*, std::vector<PodId>>;
 // The pods of each such workload in order of id, with those that it would adopt.
-std::map<const Workload*, std::vector<PodId>> pods_by_workload(const Cluster& cluster);
+OwnedPods pods_by_workload(const Cluster& cluster);
 
 // The newest of the pods that is neither finished nor on its way out, or null.
 const Pod* youngest_of(const Cluster& cluster, std::span<const PodId> pods);

@@ -73,23 +73,29 @@ std::optional<std::string> unstated(const QuotaAccount& account, const PodSpec& 
 
 std::optional<std::string> exceeded(const QuotaAccount& account, const Pod& pod) {
   const Resources charged = charged_resources(*pod.spec);
-  std::vector<std::string> requested;
-  std::vector<std::string> used;
-  std::vector<std::string> limited;
+  Excess excess;
   for (const Line& line : account.lines) {
-    const Quantity more = cost(line, pod, charged);
-    if (more.is_zero() || line.used + more <= line.hard) continue;
-    requested.push_back(line.name + "=" + more.str());
-    used.push_back(line.name + "=" + line.used.str());
-    limited.push_back(line.name + "=" + line.hard.str());
+    excess.consider(line.name, cost(line, pod, charged), line.used, line.hard);
   }
-  if (requested.empty()) return std::nullopt;
-  return fmt::format("exceeded quota: {}, requested: {}, used: {}, limited: {}",
-                     account.quota->name.name.str(), join(requested, ","), join(used, ","),
-                     join(limited, ","));
+  return excess.message(*account.quota);
 }
 
 }  // namespace
+
+void Excess::consider(const std::string& line, const Quantity& more, const Quantity& used,
+                      const Quantity& hard) {
+  if (more.is_zero() || used + more <= hard) return;
+  requested_.push_back(line + "=" + more.str());
+  used_.push_back(line + "=" + used.str());
+  limited_.push_back(line + "=" + hard.str());
+}
+
+std::optional<std::string> Excess::message(const ResourceQuota& quota) const {
+  if (requested_.empty()) return std::nullopt;
+  return fmt::format("exceeded quota: {}, requested: {}, used: {}, limited: {}",
+                     quota.name.name.str(), join(requested_, ","), join(used_, ","),
+                     join(limited_, ","));
+}
 
 template <typename Visit>
 void Quotas::for_each_account(const Pod& pod, Visit visit) {

@@ -30,7 +30,21 @@ struct QuotaAccount {
   std::vector<PodId> pods;
 };
 
-// The accounts of all quotas. The cluster's quotas must stay as they are while this is in use.
+// The limits of one quota that a new object would pass.
+class Excess {
+ public:
+  void consider(const std::string& line, const Quantity& more, const Quantity& used,
+                const Quantity& hard);
+  // The API server's, if there is any.
+  std::optional<std::string> message(const ResourceQuota& quota) const;
+
+ private:
+  std::vector<std::string> requested_;
+  std::vector<std::string> used_;
+  std::vector<std::string> limited_;
+};
+
+// The accounts of all quotas. The cluster's quotas must keep their limits while this is in use.
 class Quotas {
  public:
   // With `stored_only`, it leaves out the pods that the real API server has not seen.

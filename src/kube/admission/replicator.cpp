@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/intern.h"
 #include "kube/admission/claims.h"
+#include "kube/admission/injection.h"
 #include "kube/admission/ownership.h"
 
 namespace berth::kube {
@@ -42,6 +43,17 @@ void pin(PodSpec& spec, const Symbol& node) {
 // One that no earlier revision of the workload has.
 Symbol new_revision(const Cluster& cluster) {
   return Symbol(fmt::format("new{}", cluster.revision()));
+}
+
+void spend_retry(Cluster& cluster, const Pod& pod) {
+  const Workload* job = job_of(cluster.catalog(), pod);
+  if (job == nullptr || job->failure_policy.per_index ||
+      job->failure_policy.on_disruption != FailurePolicy::Action::kCount) {
+    return;
+  }
+  Workload spent = *job;
+  --spent.failure_policy.retries;
+  cluster.put(Object(std::move(spent)));
 }
 
 }  // namespace
@@ -83,10 +95,10 @@ Replicator::Replicator(Cluster& cluster, Workload workload, const Pod* sibling)
     labels.set(Symbol("batch.kubernetes.io/job-name"), name);
   }
 
+  const Interned<PodSpec> spec = with_injected(workload_);
   model_ = {.ns = workload_.name.ns,
             .labels = intern(std::move(labels)),
-            .spec = kind == kDaemonSet ? respec(workload_.pod.spec, add_daemon_tolerations)
-                                       : workload_.pod.spec,
+            .spec = kind == kDaemonSet ? respec(spec, add_daemon_tolerations) : spec,
             .controller = intern(std::move(controller)),
             .node = workload_.pod.node,
             .origin = Origin::kWorkload};
@@ -128,7 +140,8 @@ Pod Replicator::with_ordinal(std::int64_t ordinal) {
   for (const auto& [volume, spec] : workload_.claim_templates) {
     const Name claim{pod.ns, claim_name(volume, pod.name)};
     mounts.push_back({Mount::Kind::kClaim, claim.name});
-    if (cluster_.catalog().find<Claim>(claim) == nullptr) {
+    const auto* known = cluster_.catalog().find<Claim>(claim);
+    if (known == nullptr || !known->refusal.empty()) {
       add_claim(cluster_, {.name = claim, .spec = spec});
     }
   }
@@ -137,6 +150,8 @@ Pod Replicator::with_ordinal(std::int64_t ordinal) {
 }
 
 bool Replicator::wants(const Node& node) const {
+  const auto* ns = cluster_.catalog().find<Namespace>(model_.ns);
+  if (ns != nullptr && ns->is_project && !node.labels.includes(ns->node_selector)) return false;
   return (model_.node.empty() || model_.node == node.name) &&
          model_.spec->node_affinity->allows(node) &&
          may_schedule(*model_.spec->tolerations, *node.taints);
@@ -154,8 +169,26 @@ bool is_replaced(const Pod& pod) {
   return !pod.controller.empty() && !pod.is_static && !pod.is_terminating();
 }
 
+Symbol why_not_replaced(const Catalog& catalog, const Pod& pod) {
+  using enum FailurePolicy::Action;
+  if (!is_replaced(pod)) return kNotRecreated;
+  const Workload* job = job_of(catalog, pod);
+  if (job == nullptr) return {};
+  const FailurePolicy& policy = job->failure_policy;
+  if (policy.on_disruption == kIgnore || (policy.on_disruption == kCount && policy.retries > 0)) {
+    return {};
+  }
+  const std::string_view limit = policy.per_index ? "backoffLimitPerIndex" : "backoffLimit";
+  return Symbol(fmt::format(
+      "{} fails for good: {}", job->reference(),
+      policy.on_disruption == kFail
+          ? "its podFailurePolicy does not bear an eviction"
+          : fmt::format("an eviction counts as a failure, and its {} allows no more", limit)));
+}
+
 bool evict(Cluster& cluster, PodId id) {
-  const bool replaced = is_replaced(cluster.pod(id));
+  const bool replaced = why_not_replaced(cluster.catalog(), cluster.pod(id)).empty();
+  if (replaced) spend_retry(cluster, cluster.pod(id));
   cluster.update(id, [&](Pod& pod) {
     pod.phase = replaced ? Phase::kPending : Phase::kFailed;
     if (!replaced) return;
@@ -163,6 +196,7 @@ bool evict(Cluster& cluster, PodId id) {
     pod.node = {};
     pod.created = pod.started = std::nullopt;
     pod.ready = std::nullopt;
+    pod.unscheduled = {};
     const bool pins = !own_node.empty() && daemon_node(pod).empty();
     if (!pins && std::ranges::none_of(pod.spec->containers, &Container::resizing)) return;
     pod.spec = respec(pod.spec, [&](PodSpec& spec) {

@@ -28,10 +28,15 @@ class Replicator {
   std::int64_t serial_ = 0;
 };
 
-// Whether a controller makes another pod when this one is evicted.
+inline const Symbol kNotRecreated{"no controller would recreate it"};
+
+// Whether it has a controller that makes another pod when one goes.
 bool is_replaced(const Pod& pod);
-// Takes a pod off its node. If it is_replaced(), it stands for its replacement from then on: the
-// same spec, priority and name, waiting. Otherwise it has failed. Returns whether it is waiting.
+// Why none comes if this one is evicted now: it has no such controller, or the eviction fails its
+// Job. Empty if one does.
+Symbol why_not_replaced(const Catalog& catalog, const Pod& pod);
+// Takes a pod off its node. If a replacement comes, the pod stands for that from then on: the same
+// spec, priority and name, waiting. Otherwise it has failed. Returns whether it is waiting.
 bool evict(Cluster& cluster, PodId id);
 
 }  // namespace berth::kube

@@ -2,13 +2,19 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 namespace berth::kube {
 namespace {
 
-std::optional<std::string> never_binds(const Catalog& catalog, const Claim& claim) {
-  const auto* storage_class = catalog.find<StorageClass>(claim.storage_class());
-  if (!claim.volume.empty() || !claim.selected_node.empty() || storage_class == nullptr ||
-      !storage_class->waits_for_consumer || !storage_class->provisions()) {
+bool is_reserved(View& view, const Claim& claim) {
+  return !claim.volume.empty() || !claim.selected_node.empty() ||
+         view.storage().stock().reserved_for(claim) != nullptr;
+}
+
+std::optional<std::string> never_binds(View& view, const Claim& claim) {
+  const auto* storage_class = view.catalog().find<StorageClass>(claim.storage_class());
+  if (storage_class == nullptr || !storage_class->waits_for_consumer || is_reserved(view, claim)) {
     return std::nullopt;
   }
   return fmt::format(
@@ -17,15 +23,65 @@ std::optional<std::string> never_binds(const Catalog& catalog, const Claim& clai
       claim.name.str(), storage_class->name.str());
 }
 
+// The attach controller gives a volume to one node at a time, unless it is for many.
+bool attaches_once(const Catalog& catalog, const Claim& claim) {
+  const auto* volume = catalog.find<Volume>(claim.volume);
+  const unsigned modes = volume != nullptr ? volume->access_modes : claim.spec.access_modes;
+  if (modes == 0 || (modes & (kReadWriteMany | kReadOnlyMany)) != 0) return false;
+  const auto* storage_class = catalog.find<StorageClass>(claim.storage_class());
+  if (volume == nullptr && storage_class == nullptr) return false;
+  const Symbol& name = volume != nullptr ? volume->driver : storage_class->provisioner;
+  if (const auto* driver = catalog.find<CsiDriver>(name)) return driver->attaches;
+  // A CSI driver without that object attaches. A provisioner may also be no driver at all.
+  return volume != nullptr ? !name.empty()
+                           : name.str().find("csi") != std::string::npos ||
+                                 name.str().starts_with("kubernetes.io/");
+}
+
+// Of the other pods that use the claim, the one that has its volume: one that runs, or the first.
+std::optional<PodId> holder_of(View& view, const Claim& claim, PodId except) {
+  const Cluster& cluster = view.cluster();
+  const Token token{Token::Kind::kClaim, claim.name.ns, claim.name.name};
+  if (!view.pods().is_held(token)) return std::nullopt;
+  HostSet others = cluster.nodes();
+  view.pods().remove_holders(token, others);
+  const auto names_it = [&](const Mount& mount) {
+    return mount.kind == Mount::Kind::kClaim && mount.name == claim.name.name;
+  };
+  const auto rank = [&](PodId id) {
+    return std::pair(cluster.pod(id).phase == Phase::kPending, id);
+  };
+  std::optional<PodId> first;
+  for (const HostId host : cluster.nodes() - others) {
+    for (const PodId id : cluster.pods_on(host)) {
+      const Pod& pod = cluster.pod(id);
+      if (id == except || pod.ns != claim.name.ns || (first && rank(*first) < rank(id))) continue;
+      if (std::ranges::any_of(*pod.spec->mounts, names_it)) first = id;
+    }
+  }
+  return first;
+}
+
 }  // namespace
 
-std::optional<std::string> why_not_start(const Cluster& cluster, PodId id, HostId /*host*/) {
+std::optional<std::string> why_not_start(View& view, PodId id, HostId host) {
+  const Cluster& cluster = view.cluster();
   const Pod& pod = cluster.pod(id);
+  if (pod.phase == Phase::kRunning && cluster.host_of(id) == host) return std::nullopt;
   for (const Mount& mount : *pod.spec->mounts) {
-    if (!mount.has_claim()) continue;
-    const auto* claim = cluster.catalog().find<Claim>(pod.claim_of(mount));
+    const auto* claim =
+        mount.has_claim() ? cluster.catalog().find<Claim>(pod.claim_of(mount)) : nullptr;
     if (claim == nullptr) continue;
-    if (auto why = never_binds(cluster.catalog(), *claim)) return why;
+    // A pod that is only thought of on the host would pass the scheduler first.
+    if (auto why = pod.node.empty() ? std::nullopt : never_binds(view, *claim)) return why;
+    if (!attaches_once(cluster.catalog(), *claim)) continue;
+    const std::optional<PodId> holder = holder_of(view, *claim, id);
+    if (!holder || cluster.host_of(*holder) == host) continue;
+    return fmt::format(
+        "Multi-Attach error: the ReadWriteOnce volume of claim {} cannot be attached to {} while "
+        "pod {} uses it on {}",
+        claim->name.str(), cluster.node(host).name.str(), cluster.pod(*holder).full_name(),
+        cluster.pod(*holder).node.str());
   }
   return std::nullopt;
 }

@@ -7,7 +7,6 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "kube/admission/ownership.h"
 #include "kube/admission/replicator.h"
 
 namespace berth::kube {
@@ -21,31 +20,12 @@ bool includes(const ResourceList& all, const ResourceList& some) {
   });
 }
 
-// Admission and webhooks add to a pod, so it need only have what the template states.
-bool could_come_from(const Pod& pod, const Workload& workload) {
-  const PodSpec& made = *pod.spec;
-  const PodSpec& stated = *workload.pod.spec;
-  const auto has_container = [&](const Container& wanted) {
-    const auto found = std::ranges::find(made.containers, wanted.name, &Container::name);
-    return found != made.containers.end() && found->image == wanted.image &&
-           includes(found->resources.requests, wanted.resources.requests) &&
-           includes(found->resources.limits, wanted.resources.limits);
-  };
-  // A template has been given the default tolerations, which a pod written by hand may lack.
-  const auto has_toleration = [&](const Toleration& wanted) {
-    return wanted.key.str().starts_with("node.kubernetes.io/") ||
-           std::ranges::count(*made.tolerations, wanted) != 0;
-  };
-  const bool same_nodes = workload.kind == kDaemonSet || !stated.runtime_class.empty() ||
-                          made.node_affinity == stated.node_affinity;
-  return pod.labels->includes(*workload.pod.labels) && same_nodes &&
-         std::ranges::all_of(stated.containers, has_container) &&
-         std::ranges::all_of(*stated.tolerations, has_toleration) &&
-         made.pod_affinity == with_label_keys(stated.pod_affinity, *pod.labels) &&
-         made.spread == with_label_keys(stated.spread, *pod.labels) &&
-         made.host_ports == stated.host_ports && made.runtime_class == stated.runtime_class &&
-         includes(made.pod_level->requests, stated.pod_level->requests) &&
-         (stated.priority_class.empty() || made.priority_class == stated.priority_class);
+// Admission may add to the node selector.
+bool has_nodes_of(const NodeAffinity& made, const NodeAffinity& stated) {
+  return made.required == stated.required && made.preferred == stated.preferred &&
+         std::ranges::all_of(stated.selector.requirements, [&](const Requirement& wanted) {
+           return std::ranges::count(made.selector.requirements, wanted) != 0;
+         });
 }
 
 // The workloads that make pods themselves, in the order of the input.
@@ -91,7 +71,9 @@ class Expander {
   Revision revise() {
     Revision revision{workload_.reference()};
     if (workload_.kind == kJob || workload_.kind == kCronJob) return revision;
-    if (has_new_template(cluster_, workload_, pods_)) {
+    // A new template is for the future pods only of a controller that does not roll it out.
+    const bool rolls = workload_.kind != kReplicaSet && workload_.kind != kReplicationController;
+    if (rolls && !workload_.is_held && has_new_template(cluster_, workload_, pods_)) {
       revision.outdated = remove_from(0);
     } else if ((!workload_.observed || workload_.earlier) && workload_.kind != kDaemonSet) {
       // A StatefulSet loses its highest ordinals, the others their pending and youngest pods.
@@ -111,6 +93,7 @@ class Expander {
 
   // Adds the pods that it lacks.
   void fill(std::vector<PodId>& added) {
+    if (workload_.is_held) return;
     if (workload_.kind == kDaemonSet) return fill_nodes(added);
     if (workload_.kind == kStatefulSet) return fill_ordinals(added);
     const std::int64_t active =
@@ -173,19 +156,48 @@ class Expander {
 
 }  // namespace
 
+// Admission and webhooks add to a pod, so it need only have what the template states. Webhooks also
+// rewrite images, so those of a workload that a cluster has stored are not compared.
+bool could_come_from(const Pod& pod, const Workload& workload) {
+  const PodSpec& made = *pod.spec;
+  const PodSpec& stated = *workload.pod.spec;
+  const auto has_container = [&](const Container& wanted) {
+    const auto found = std::ranges::find(made.containers, wanted.name, &Container::name);
+    return found != made.containers.end() && (workload.observed || found->image == wanted.image) &&
+           includes(found->resources.requests, wanted.resources.requests) &&
+           includes(found->resources.limits, wanted.resources.limits);
+  };
+  // A template has been given the default tolerations, which a pod written by hand may lack.
+  const auto has_toleration = [&](const Toleration& wanted) {
+    return wanted.key.str().starts_with("node.kubernetes.io/") ||
+           std::ranges::count(*made.tolerations, wanted) != 0;
+  };
+  const bool same_nodes =
+      workload.kind == kDaemonSet || has_nodes_of(*made.node_affinity, *stated.node_affinity);
+  return pod.labels->includes(*workload.pod.labels) && same_nodes &&
+         std::ranges::all_of(stated.containers, has_container) &&
+         std::ranges::all_of(*stated.tolerations, has_toleration) &&
+         made.pod_affinity == with_label_keys(stated.pod_affinity, *pod.labels) &&
+         made.spread == with_label_keys(stated.spread, *pod.labels) &&
+         made.host_ports == stated.host_ports && made.runtime_class == stated.runtime_class &&
+         includes(made.pod_level->requests, stated.pod_level->requests) &&
+         (stated.priority_class.empty() || made.priority_class == stated.priority_class);
+}
+
 bool has_new_template(const Cluster& cluster, const Workload& workload,
                       std::span<const PodId> pods) {
   if (workload.earlier) return *workload.earlier != workload.pod;
   // In a cluster, a workload's pods may differ from it for good reasons.
-  return !workload.observed && !pods.empty() && std::ranges::none_of(pods, [&](PodId id) {
-    return cluster.pod(id).origin != Origin::kCluster || could_come_from(cluster.pod(id), workload);
-  });
+  return (!workload.observed || workload.may_be_edited) && !pods.empty() &&
+         std::ranges::none_of(pods, [&](PodId id) {
+           return cluster.pod(id).origin != Origin::kCluster ||
+                  could_come_from(cluster.pod(id), workload);
+         });
 }
 
-Expansion expand_workloads(Cluster& cluster) {
+Expansion expand_workloads(Cluster& cluster, OwnedPods owned) {
   const std::vector<const Workload*> workloads = makers(cluster.catalog());
   check_total(cluster, workloads);
-  std::map<const Workload*, std::vector<PodId>> owned = pods_by_workload(cluster);
 
   Expansion expansion;
   std::vector<Expander> expanders;

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "kube/cluster/cluster.h"
+#include "kube/admission/ownership.h"
 
 namespace berth::kube {
 
@@ -20,11 +20,13 @@ struct Expansion {
   std::vector<Revision> revisions;
 };
 
+// Whether the pod has all that the workload's template states.
+bool could_come_from(const Pod& pod, const Workload& workload);
 // Whether the pods, which are the workload's, come from an older template than it now has.
 bool has_new_template(const Cluster& cluster, const Workload& workload,
                       std::span<const PodId> pods);
 
 // Adds the pods that the cluster's workloads lack. Throws InputError past kMaxReplicas.
-Expansion expand_workloads(Cluster& cluster);
+Expansion expand_workloads(Cluster& cluster, OwnedPods owned);
 
 }  // namespace berth::kube

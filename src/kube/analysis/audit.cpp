@@ -50,7 +50,7 @@ std::vector<Finding> audit(Scenario& scenario) {
   check_terminating(scenario, findings);
   check_rejections(scenario.cluster(), findings);
   check_forced_pods(scenario, findings);
-  check_startup(scenario.cluster(), findings);
+  check_startup(scenario, findings);
   check_scheduler(scenario, findings);
   check_controllers(scenario.cluster(), findings);
   check_specs(scenario.cluster(), findings);

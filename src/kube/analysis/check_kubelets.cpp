@@ -23,11 +23,15 @@ Finding will_fail(const Pod& pod, const Verdict& verdict, const Amounts& shortfa
 
 }  // namespace
 
-void check_startup(const Cluster& cluster, Findings& findings) {
+void check_startup(Scenario& scenario, Findings& findings) {
+  const Cluster& cluster = scenario.cluster();
   cluster.pods().for_each([&](PodId id, const Pod& pod) {
-    if (pod.phase != Phase::kPending || pod.is_terminating() || pod.node.empty()) return;
+    if (pod.phase != Phase::kPending || pod.is_terminating() || pod.node.empty() ||
+        pod.spec->mounts.empty())
+      return;
     const std::optional<HostId> host = cluster.find_node(pod.node);
-    const std::optional<std::string> why = host ? why_not_start(cluster, id, *host) : std::nullopt;
+    const std::optional<std::string> why =
+        host ? why_not_start(scenario.engine().view(), id, *host) : std::nullopt;
     if (!why) return;
     findings.push_back(
         {FindingKind::kPodWillNotStart, "pod/" + pod.full_name(),

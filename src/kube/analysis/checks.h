@@ -19,7 +19,7 @@ void check_terminating(Scenario& scenario, Findings& findings);
 // Of what kubelets have done and will do.
 void check_rejections(const Cluster& cluster, Findings& findings);
 void check_forced_pods(Scenario& scenario, Findings& findings);
-void check_startup(const Cluster& cluster, Findings& findings);
+void check_startup(Scenario& scenario, Findings& findings);
 // Of what the real scheduler and the controllers have said.
 void check_scheduler(Scenario& scenario, Findings& findings);
 void check_controllers(const Cluster& cluster, Findings& findings);

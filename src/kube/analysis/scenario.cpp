@@ -1,16 +1,43 @@
 #include "kube/analysis/scenario.h"
 
+#include <algorithm>
+
+#include "kube/analysis/doubts.h"
 #include "kube/scheduler/driver.h"
 
 namespace berth::kube {
+namespace {
+
+// A scheduler that has bound a pod exists, and most of them keep to the default rules. Any other
+// name may be a mistake, and its pods stay unsupported.
+Config with_other_schedulers(Config config, const Cluster& cluster) {
+  cluster.pods().for_each([&](PodId, const Pod& pod) {
+    if (pod.spec->scheduler_name.empty() || pod.origin != Origin::kCluster || pod.node.empty())
+      return;
+    if (config.profile_for(pod) != nullptr) return;
+    if (!config.stand_in) config.stand_in.emplace(Value());
+    config.other_schedulers.push_back(pod.spec->scheduler_name);
+  });
+  return config;
+}
+
+}  // namespace
 
 Scenario::Scenario(Cluster& cluster, const Config& config, std::optional<Timestamp> now,
                    std::vector<Unchecked> gaps)
     : cluster_(cluster),
-      config_(config),
+      config_(with_other_schedulers(config, cluster)),
       now_(now),
       arrivals_(arrive(cluster_)),
-      unchecked_(std::move(gaps)) {}
+      unchecked_(std::move(gaps)) {
+  for (Outcome& outcome : arrivals_.settled) {
+    if (outcome.host && !cluster_.pod(outcome.pod).spec->mounts.empty()) {
+      hand_to_kubelet(cluster_, engine(), outcome);
+    }
+  }
+  std::ranges::copy(arrivals_.doubts, std::back_inserter(unchecked_));
+  std::ranges::move(find_doubts(cluster_, config_), std::back_inserter(unchecked_));
+}
 
 std::vector<Outcome> Scenario::place_all(const std::function<void(std::size_t)>& progress) {
   std::vector<Outcome> outcomes = schedule(cluster_, engine(), arrivals_.waiting, {}, progress);

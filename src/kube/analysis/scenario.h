@@ -13,7 +13,7 @@ namespace berth::kube {
 // What every question starts from: the cluster once its workloads have become pods and its new pods
 // have been admitted, but before any is scheduled.
 //
-// It borrows the books and the configuration, which must outlive it. To have the books back as they
+// It borrows the books, which must outlive it. To have the books back as they
 // were, open a trial first.
 class Scenario {
  public:
@@ -39,7 +39,7 @@ class Scenario {
 
  private:
   Cluster& cluster_;
-  const Config& config_;
+  Config config_;
   std::optional<Timestamp> now_;
   Arrivals arrivals_;
   std::vector<Unchecked> unchecked_;

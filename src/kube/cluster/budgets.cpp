@@ -2,6 +2,7 @@
 
 #include <absl/container/flat_hash_map.h>
 #include <absl/container/flat_hash_set.h>
+#include <fmt/core.h>
 
 #include <algorithm>
 
@@ -12,26 +13,54 @@ namespace {
 
 struct Census {
   std::int64_t healthy = 0;
-  // The pods that there should be: their workloads' replicas, and one for each other pod.
+  // The pods that there should be: their workloads' replicas, and one for each pod whose owner the
+  // input lacks. A pod without an owner adds nothing.
   std::int64_t expected = 0;
+  bool lacks_owner = false;
+  // The kind of an owner that has no /scale.
+  Symbol unscalable;
   absl::flat_hash_set<const Workload*> workloads;
+
+  void add(const Catalog& catalog, const Pod& pod) {
+    if (is_healthy(pod)) ++healthy;
+    const Symbol& kind = pod.controller->kind;
+    if (kind == "Job" || kind == "DaemonSet" || kind == "Node") unscalable = kind;
+    if (kind.empty()) return;
+    const Workload* owner = catalog.find(pod.ns, *pod.controller);
+    if (owner == nullptr) {
+      lacks_owner = true;
+      if (!pod.is_finished()) ++expected;
+      return;
+    }
+    if (const Workload* above = catalog.find(pod.ns, *owner->controller)) owner = above;
+    if (workloads.insert(owner).second) expected += owner->replicas;
+  }
 };
 
-const Workload* scaled_by(const Catalog& catalog, const Pod& pod) {
-  const Workload* owner = catalog.find(pod.ns, *pod.controller);
-  if (owner == nullptr || owner->kind > WorkloadKind::kStatefulSet) return nullptr;
-  const Workload* above = catalog.find(pod.ns, *owner->controller);
-  return above != nullptr ? above : owner;
-}
-
+// As getExpectedPodCount and updatePdbStatus of the disruption controller.
 BudgetCount count_of(const DisruptionBudget& budget, const Census& census) {
-  std::int64_t wanted = 0;
-  if (budget.max_unavailable) {
-    wanted = census.expected - budget.max_unavailable->rounded_up(census.expected);
-  } else if (budget.min_available) {
-    wanted = budget.min_available->rounded_up(census.expected);
+  BudgetCount count{.healthy = census.healthy, .failure = budget.failure};
+  if (!count.failure.empty()) return count;
+  if (!budget.max_unavailable && budget.min_available && !budget.min_available->percent) {
+    count.wanted = budget.min_available->value;
+    return count;
   }
-  return {census.healthy, std::max<std::int64_t>(wanted, 0)};
+  const std::int64_t expected = std::max(census.expected, census.lacks_owner ? budget.expected : 0);
+  if (!budget.max_unavailable && !budget.min_available) {
+    count.failure = "it states neither minAvailable nor maxUnavailable";
+  } else if (!census.unscalable.empty()) {
+    count.failure =
+        fmt::format("a {} has no scale subresource, so only a whole number as minAvailable works",
+                    census.unscalable.str());
+  } else if (expected == 0) {
+    count.failure = "no controller wants any of them, so only a whole number as minAvailable works";
+  } else if (budget.max_unavailable) {
+    count.wanted =
+        std::max<std::int64_t>(expected - budget.max_unavailable->rounded_up(expected), 0);
+  } else {
+    count.wanted = budget.min_available->rounded_up(expected);
+  }
+  return count;
 }
 
 }  // namespace
@@ -56,17 +85,8 @@ std::map<Name, BudgetCount> count_budgets(const Cluster& cluster) {
   BudgetIndex budgets(catalog);
   absl::flat_hash_map<const DisruptionBudget*, Census> censuses;
   cluster.pods().for_each([&](PodId, const Pod& pod) {
-    if (pod.is_finished()) return;
-    for (const DisruptionBudget* budget : budgets.of(pod)) {
-      Census& census = censuses[budget];
-      if (is_healthy(pod)) ++census.healthy;
-      const Workload* workload = scaled_by(catalog, pod);
-      if (workload == nullptr) {
-        ++census.expected;
-      } else if (census.workloads.insert(workload).second) {
-        census.expected += workload->replicas;
-      }
-    }
+    if (pod.phase == Phase::kNew) return;
+    for (const DisruptionBudget* budget : budgets.of(pod)) censuses[budget].add(catalog, pod);
   });
   std::map<Name, BudgetCount> counts;
   for (const auto& [name, budget] : catalog.all<DisruptionBudget>()) {
@@ -78,7 +98,7 @@ std::map<Name, BudgetCount> count_budgets(const Cluster& cluster) {
 std::map<Name, std::int64_t> recount_budgets(const Cluster& cluster) {
   std::map<Name, std::int64_t> allowed;
   for (const auto& [name, count] : count_budgets(cluster)) {
-    allowed[name] = std::max<std::int64_t>(count.healthy - count.wanted, 0);
+    allowed[name] = count.allowed();
   }
   return allowed;
 }

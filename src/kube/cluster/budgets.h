@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <string>
 
 #include "kube/cluster/cluster.h"
 
@@ -18,6 +19,12 @@ bool is_healthy(const Pod& pod);
 struct BudgetCount {
   std::int64_t healthy = 0;
   std::int64_t wanted = 0;
+  // Why the disruption controller cannot tell how many there should be, and so allows nothing.
+  std::string failure;
+
+  std::int64_t allowed() const {
+    return failure.empty() && healthy > wanted ? healthy - wanted : 0;
+  }
 };
 
 // Worked out from the pods as the disruption controller does it.

@@ -1,10 +1,13 @@
 #include "kube/input/loader.h"
 
+#include <absl/strings/ascii.h>
 #include <fmt/core.h>
 
 #include <algorithm>
 
 #include "base/text.h"
+#include "kube/input/storage_gaps.h"
+#include "kube/input/versions.h"
 
 namespace berth::kube {
 namespace {
@@ -21,6 +24,10 @@ std::string name_of(Value object) {
   return name;
 }
 
+std::string reference_to(std::string_view kind, const Name& name) {
+  return fmt::format("{}/{}", absl::AsciiStrToLower(std::string(kind)), name.str());
+}
+
 bool uses_claims(const PodSpec& spec) {
   return std::ranges::any_of(*spec.mounts, &Mount::has_claim);
 }
@@ -29,8 +36,10 @@ bool uses_claims(const PodSpec& spec) {
 
 Loader::Loader(Symbol default_namespace, Input earlier)
     : decoder_(default_namespace),
-      custom_(std::move(default_namespace)),
-      input_(std::move(earlier)) {
+      custom_(default_namespace),
+      input_(std::move(earlier)),
+      default_namespace_(std::move(default_namespace)),
+      follows_pods_(input_.inventory.pods.size() != 0) {
   if (input_.inventory.knows_storage) knows_storage_ = true;
   for (const auto& [key, workload] : input_.inventory.catalog.all<Workload>()) {
     workloads_ = std::max(workloads_, workload.position.second + 1);
@@ -43,14 +52,11 @@ void Loader::add(const Kind& kind, Value object) {
   try {
     Decoded decoded = decoder_.decode(kind, object);
     if (Pod* pod = std::get_if<Pod>(&decoded)) {
-      // Several pods may have one generateName.
-      if (pod->name.ends_with('-')) pod->name += std::to_string(input_.inventory.pods.size() + 1);
-      input_.inventory.pods.put(std::move(*pod));
+      add(std::move(*pod));
     } else if (Node* node = std::get_if<Node>(&decoded)) {
       input_.inventory.nodes.push_back(std::move(*node));
     } else if (Object* other = std::get_if<Object>(&decoded)) {
-      if (auto* workload = std::get_if<Workload>(other)) return add(std::move(*workload));
-      input_.inventory.catalog.put(std::move(*other));
+      add(kind, object, std::move(*other));
     }
   } catch (const InputError& error) {
     const std::string name = name_of(object);
@@ -59,22 +65,102 @@ void Loader::add(const Kind& kind, Value object) {
   }
 }
 
+void Loader::add(Pod pod) {
+  std::vector<Pod>& released = input_.release.pods;
+  // Several pods may have one generateName.
+  if (pod.name.ends_with('-')) {
+    pod.name += std::to_string(input_.inventory.pods.size() + released.size() + 1);
+  }
+  if (reads_release_) {
+    released.push_back(std::move(pod));
+  } else {
+    input_.inventory.pods.put(std::move(pod));
+  }
+}
+
+bool Loader::is_applied(Value object) const {
+  const Value status = object["status"];
+  const bool has_status = status.is(Value::Type::kObject) && status.size() != 0;
+  return reads_release_ || (!is_stored(object) && !has_status);
+}
+
+void Loader::add(const Kind& kind, Value json, Object object) {
+  auto* workload = std::get_if<Workload>(&object);
+  const Name name = workload != nullptr ? workload->name : key_of(object);
+  const bool applies = is_applied(json);
+  if (workload == nullptr && applies) {
+    std::string refusal = carry_over(input_.inventory.catalog, object);
+    if (reads_release_) input_.release.others[reference_to(kind.name, name)] = std::move(refusal);
+  }
+  if (kind.namespaced && kind.name != "Event" && kind.name != "PodMetrics") {
+    const auto* claim = std::get_if<Claim>(&object);
+    QuotaAmounts cost;
+    if (claim != nullptr) cost = quota_cost(*claim);
+    if (kind.name == "Service") cost = service_cost(json);
+    census_.count(kind.name, kind.api_version, name, applies, std::move(cost));
+  }
+  if (workload != nullptr) return add(std::move(*workload));
+  input_.inventory.catalog.put(std::move(object));
+}
+
 void Loader::add(Workload workload) {
   Inventory& inventory = input_.inventory;
   workload.position = {inventory.pods.size(), workloads_++};
   if (const auto* known = inventory.catalog.find<Workload>(workload.key())) {
-    workload.earlier = known->earlier.value_or(known->pod);
-    if (workload.uid.empty()) workload.uid = known->uid;
+    carry_over(*known, workload, /*exists=*/known->observed || reads_release_);
+  } else {
+    // `kubectl get -o yaml`, an edit, and then the file beside a dump of the pods.
+    workload.may_be_edited = workload.observed && follows_pods_ && workload.custom_kind.empty() &&
+                             workload.strategy.type != UpdateStrategy::Type::kOnDelete &&
+                             !workload.strategy.paused;
+  }
+  std::vector<Name>& released = input_.release.workloads;
+  if (reads_release_ && std::ranges::count(released, workload.key()) == 0) {
+    released.push_back(workload.key());
   }
   inventory.catalog.put(std::move(workload));
 }
 
-void Loader::pass_over(Value object) { custom_.take(object); }
+void Loader::pass_over(Value object) {
+  custom_.take(object);
+  const Value metadata = object["metadata"];
+  if (!metadata.is(Value::Type::kObject) || !metadata["name"].is(Value::Type::kString)) return;
+  const Value ns = metadata["namespace"];
+  const Name name{ns.is(Value::Type::kString) ? Symbol(ns.string()) : default_namespace_,
+                  Symbol(metadata["name"].string())};
+  const std::string_view kind = object["kind"].string();
+  census_.count(kind, object["apiVersion"].string(), name, is_applied(object));
+  if (reads_release_) input_.release.others.try_emplace(reference_to(kind, name));
+}
 
 void Loader::end_source(bool is_last) {
   for (Workload& workload : custom_.workloads(input_.inventory.catalog, is_last)) {
     add(std::move(workload));
   }
+  follows_pods_ = input_.inventory.pods.size() != 0;
+}
+
+void Loader::begin_release() {
+  settle_storage();
+  census_.take_as_stored();
+  reads_release_ = true;
+}
+
+void Loader::note(Unchecked gap) {
+  if (gap.message.starts_with("no NodeMetrics") || gap.message.starts_with("no PodMetrics")) {
+    gap.kind = Unchecked::Kind::kMetrics;
+  }
+  input_.unchecked.push_back(std::move(gap));
+}
+
+// What the input shows of the cluster's storage. A manifest's own claim shows nothing.
+void Loader::settle_storage() {
+  if (knows_storage_) return;
+  const Catalog& catalog = input_.inventory.catalog;
+  lacks_classes_ = catalog.all<StorageClass>().empty() && catalog.all<Volume>().empty();
+  knows_storage_ =
+      !lacks_classes_ || std::ranges::any_of(catalog.all<Claim>(),
+                                             [](const auto& each) { return !each.second.is_new; });
 }
 
 Input Loader::finish() && {
@@ -83,13 +169,14 @@ Input Loader::finish() && {
         "the input holds no Node. Add the cluster with another -f: `kubectl get nodes,pods -A -o "
         "json` writes it");
   }
-  const Catalog& catalog = input_.inventory.catalog;
-  input_.inventory.knows_storage =
-      knows_storage_.value_or(!catalog.all<StorageClass>().empty() ||
-                              !catalog.all<Volume>().empty() || !catalog.all<Claim>().empty());
   input_.newest = std::max(input_.newest, decoder_.newest());
   end_source(/*is_last=*/true);
   for (Unchecked& gap : custom_.finish(input_.inventory)) note(std::move(gap));
+  settle_storage();
+  input_.inventory.knows_storage = *knows_storage_;
+  if (*knows_storage_ && lacks_classes_) suppose_storage_classes(input_.inventory);
+  find_edited_deployments(input_.inventory.catalog);
+  census_.settle(input_.inventory.catalog);
   curb_replicas();
   note_gaps();
   return std::move(input_);
@@ -135,10 +222,10 @@ void Loader::note_gaps() {
     any_other_namespace = any_other_namespace || (saw_dump_ && pod.origin == Origin::kCluster &&
                                                   pod.ns != "default" && pod.ns != "kube-system");
   });
-  if (any_claim && !inventory.knows_storage) {
+  if (any_claim && (!inventory.knows_storage || lacks_classes_)) {
     note({Unchecked::Kind::kVolumes, "",
-          "volumes went unchecked: the input holds no StorageClass, PersistentVolume or "
-          "PersistentVolumeClaim"});
+          "volumes went unchecked: the input holds none of the cluster's StorageClasses and "
+          "PersistentVolumes"});
   }
   if (saw_dump_ && !any_other_namespace) {
     note({Unchecked::Kind::kIncompleteInput, "",

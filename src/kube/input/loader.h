@@ -5,8 +5,10 @@
 #include <vector>
 
 #include "kube/cluster/cluster.h"
+#include "kube/input/census.h"
 #include "kube/input/custom_resources.h"
 #include "kube/model/decode.h"
+#include "kube/model/release.h"
 #include "kube/model/unchecked.h"
 
 namespace berth::kube {
@@ -16,6 +18,7 @@ struct Input {
   // The latest moment that the objects show to have passed.
   std::optional<Timestamp> newest;
   std::vector<Unchecked> unchecked;
+  Release release;
 };
 
 // Gathers objects from files or from a server. Of two with one kind and name, the later wins.
@@ -24,8 +27,9 @@ class Loader {
   // `progress` is told now and then how many objects have been read.
   explicit Loader(Symbol default_namespace, std::function<void(std::size_t)> progress = {})
       : decoder_(default_namespace),
-        custom_(std::move(default_namespace)),
-        progress_(std::move(progress)) {}
+        custom_(default_namespace),
+        progress_(std::move(progress)),
+        default_namespace_(std::move(default_namespace)) {}
   // Goes on from what another loader finished with.
   Loader(Symbol default_namespace, Input earlier);
 
@@ -38,7 +42,9 @@ class Loader {
   // Adds the workloads of the custom resources so far. Whoever has read a path or a server calls
   // it.
   void end_source(bool is_last = false);
-  void note(Unchecked gap) { input_.unchecked.push_back(std::move(gap)); }
+  // What follows is a release, and all that came before is the cluster.
+  void begin_release();
+  void note(Unchecked gap);
   // The logs of `kubectl cluster-info dump` were among the input.
   void note_dump() { saw_dump_ = true; }
   // Whether all storage objects could be read from a server, so that a missing one is missing.
@@ -48,6 +54,11 @@ class Loader {
   Input finish() &&;
 
  private:
+  void add(Pod pod);
+  void add(const Kind& kind, Value json, Object object);
+  // Whether the object is one to be applied, and not one that the cluster has.
+  bool is_applied(Value object) const;
+  void settle_storage();
   void curb_replicas();
   void note_gaps();
 
@@ -57,6 +68,13 @@ class Loader {
   Input input_;
   std::size_t objects_ = 0;
   std::size_t workloads_ = 0;
+  Census census_;
+  Symbol default_namespace_;
+  // Whether an earlier source had pods.
+  bool follows_pods_ = false;
+  bool reads_release_ = false;
+  // The files have neither classes nor volumes.
+  bool lacks_classes_ = false;
   bool saw_dump_ = false;
   std::optional<bool> knows_storage_;
 };

@@ -47,6 +47,9 @@ class Decoder {
   std::unique_ptr<Decoding> context_;
 };
 
+// Whether the object comes from an API server, rather than from a manifest.
+bool is_stored(Value object);
+
 // These serve the scheduler's configuration, which borrows some of the API's types.
 NodeAffinity decode_node_affinity(Value affinity);
 Spread decode_spread(Value constraints, const Symbol& ns);

@@ -151,8 +151,7 @@ Interned<PodSpec> decode_spec(Value spec, const Symbol& ns, bool is_new, Decodin
     } else if (key == "overhead") {
       result.overhead = intern(decode_resources(value));
     } else if (key == "volumes") {
-      result.mounts = intern(decode_mounts(value));
-      for (const Value volume : value.items()) result.has_empty_dir |= volume.has("emptyDir");
+      decode_volumes(value, result);
     } else if (key == "schedulingGates") {
       result.gates = decode_names(value);
     } else if (key == "resourceClaims") {

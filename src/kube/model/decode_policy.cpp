@@ -1,5 +1,6 @@
 #include <limits>
 
+#include "base/text.h"
 #include "kube/model/decoding.h"
 
 namespace berth::kube {
@@ -17,10 +18,48 @@ std::optional<Share> decode_optional_share(Value value) {
   return value ? std::optional(decode_share(value, {})) : std::nullopt;
 }
 
+// "tier=app,region=east".
+Labels decode_label_list(Value text) {
+  Labels labels;
+  for (const std::string_view pair : split(text.string(), ",")) {
+    const std::size_t sign = pair.find('=');
+    if (sign == std::string_view::npos) continue;
+    labels.set(Symbol(trim(pair.substr(0, sign))), Symbol(trim(pair.substr(sign + 1))));
+  }
+  return labels;
+}
+
+// Such as istio-injection=enabled, linkerd.io/inject: enabled and kuma.io/sidecar-injection=true.
+bool asks_for_injection(Value marks) {
+  for (const auto& [key, value] : marks.members()) {
+    if (!value.is(Value::Type::kString)) continue;
+    const std::string_view text = value.string();
+    const bool is_on = text == "enabled" || text == "true" || text == "yes" || text == "on";
+    if (key == "istio.io/rev" || (is_on && key.find("inject") != std::string_view::npos)) {
+      return true;
+    }
+  }
+  return false;
+}
+
+void decode_claim_bounds(Value limit, LimitRange& range) {
+  if (const Value least = limit["min"]["storage"])
+    range.min_storage = decode_signed_quantity(least);
+  if (const Value most = limit["max"]["storage"]) range.max_storage = decode_signed_quantity(most);
+}
+
 }  // namespace
 
 Decoded decode_namespace(Value object, Decoding& context) {
-  Namespace ns{context.name(object, false), decode_labels(object["metadata"]["labels"])};
+  const Value labels = object["metadata"]["labels"];
+  const Value annotations = object["metadata"]["annotations"];
+  const Value project = annotations["openshift.io/node-selector"];
+  Namespace ns{.name = context.name(object, false),
+               .labels = decode_labels(labels),
+               .node_selector = decode_label_list(
+                   project ? project : annotations["scheduler.alpha.kubernetes.io/node-selector"]),
+               .is_project = static_cast<bool>(project),
+               .injects = asks_for_injection(labels) || asks_for_injection(annotations)};
   ns.labels.set(kNamespaceLabel, ns.name.name);
   return ns;
 }
@@ -45,6 +84,7 @@ Decoded decode_limit_range(Value object, Decoding& context) {
   LimitRange range{context.name(object, true)};
   for (const Value limit : object["spec"]["limits"].items()) {
     const std::string_view type = limit.require("type").string();
+    if (type == "PersistentVolumeClaim") decode_claim_bounds(limit, range);
     if (type != "Pod" && type != "Container") continue;
     LimitRange::Item item{type == "Pod", decode_signed_resources(limit["min"]),
                           decode_signed_resources(limit["max"]),
@@ -93,6 +133,11 @@ Decoded decode_budget(Value object, Decoding& context) {
       .lets_unhealthy_go = spec["unhealthyPodEvictionPolicy"].string() == "AlwaysAllow",
   };
   if (status["disruptionsAllowed"]) budget.allowed = status["disruptionsAllowed"].integer();
+  budget.expected = status["expectedPods"].integer();
+  for (const Value condition : status["conditions"].items()) {
+    if (condition["reason"].string() != "SyncFailed") continue;
+    budget.failure = condition["message"] ? condition["message"].string() : "SyncFailed";
+  }
   for (const auto& [pod, since] : status["disruptedPods"].members()) {
     budget.disrupted.emplace_back(pod);
   }

@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "base/text.h"
 #include "kube/model/decoding.h"
 #include "kube/model/migration.h"
@@ -22,8 +24,10 @@ bool decode_block(Value mode) { return decode_choice(mode, {"Block", "Filesystem
 
 }  // namespace
 
-ClaimSpec decode_claim_spec(Value spec) {
-  const Value storage_class = spec["storageClassName"];
+ClaimSpec decode_claim_spec(Value claim) {
+  const Value spec = claim["spec"];
+  const Value beta_class = claim["metadata"]["annotations"][kBetaClass];
+  const Value storage_class = beta_class ? beta_class : spec["storageClassName"];
   return {
       .storage_class = storage_class ? std::optional(symbol(storage_class)) : std::nullopt,
       .attributes_class = symbol(spec["volumeAttributesClassName"]),
@@ -34,12 +38,15 @@ ClaimSpec decode_claim_spec(Value spec) {
   };
 }
 
-std::vector<Mount> decode_mounts(Value volumes) {
+void decode_volumes(Value volumes, PodSpec& spec, std::span<const Symbol> replaced) {
   std::vector<Mount> mounts;
+  spec.has_empty_dir = false;
   const auto add_disk = [&](const std::string& name, bool read_only) {
     mounts.push_back({Mount::Kind::kDisk, Symbol(name), read_only});
   };
   for (const Value volume : volumes.items()) {
+    if (!replaced.empty() && std::ranges::count(replaced, symbol(volume["name"])) != 0) continue;
+    spec.has_empty_dir |= volume.has("emptyDir");
     for (const auto& [type, source] : volume.members()) {
       if (!source) continue;
       if (std::optional<Mount> attached = migrated_mount(type, source)) mounts.push_back(*attached);
@@ -47,7 +54,7 @@ std::vector<Mount> decode_mounts(Value volumes) {
         mounts.push_back({Mount::Kind::kClaim, symbol(source.require("claimName"))});
       } else if (type == "ephemeral") {
         mounts.push_back({Mount::Kind::kEphemeral, symbol(volume["name"]), false,
-                          intern(decode_claim_spec(source["volumeClaimTemplate"]["spec"]))});
+                          intern(decode_claim_spec(source["volumeClaimTemplate"]))});
       } else if (type == "iscsi" || type == "gcePersistentDisk") {
         add_disk(fmt::format("{} {}", type, source[type == "iscsi" ? "iqn" : "pdName"].string()),
                  source["readOnly"].boolean());
@@ -63,7 +70,7 @@ std::vector<Mount> decode_mounts(Value volumes) {
       }
     }
   }
-  return mounts;
+  spec.mounts = intern(std::move(mounts));
 }
 
 Decoded decode_claim(Value object, Decoding& context) {
@@ -72,7 +79,7 @@ Decoded decode_claim(Value object, Decoding& context) {
   const std::string_view phase = object["status"]["phase"].string();
   Claim claim{.name = context.name(object, true),
               .uid = symbol(metadata["uid"]),
-              .spec = decode_claim_spec(object["spec"]),
+              .spec = decode_claim_spec(object),
               .volume = symbol(object["spec"]["volumeName"]),
               .lost = phase == "Lost",
               .deleting = static_cast<bool>(metadata["deletionTimestamp"]),
@@ -82,7 +89,6 @@ Decoded decode_claim(Value object, Decoding& context) {
   // Whoever writes a claim by hand names its volume, and leaves the annotation out.
   claim.bound = !claim.volume.empty() && (annotations.has("pv.kubernetes.io/bind-completed") ||
                                           (!is_stored(object) && phase != "Pending"));
-  if (annotations[kBetaClass]) claim.spec.storage_class = symbol(annotations[kBetaClass]);
   return claim;
 }
 
@@ -121,6 +127,7 @@ Decoded decode_storage_class(Value object, Decoding& context) {
       .is_default =
           annotations["storageclass.kubernetes.io/is-default-class"].string() == "true" ||
           annotations["storageclass.beta.kubernetes.io/is-default-class"].string() == "true",
+      .created = context.time(object["metadata"]["creationTimestamp"]),
   };
   for (const Value topology : object["allowedTopologies"].items()) {
     NodeTerm& term = storage_class.allowed_topologies.emplace_back();
@@ -147,7 +154,8 @@ Decoded decode_csi_node(Value object, Decoding& context) {
 }
 
 Decoded decode_csi_driver(Value object, Decoding& context) {
-  return CsiDriver{context.name(object, false), object["spec"]["storageCapacity"].boolean()};
+  return CsiDriver{context.name(object, false), object["spec"]["storageCapacity"].boolean(),
+                   object["spec"]["attachRequired"].boolean(true)};
 }
 
 Decoded decode_storage_capacity(Value object, Decoding& context) {

@@ -64,8 +64,6 @@ struct Decoding {
 inline Symbol symbol(Value text) { return Symbol(text.string()); }
 std::vector<Symbol> decode_symbols(Value list);
 std::int32_t decode_int32(Value number, std::int32_t least, std::int32_t absent = 0);
-// Whether the object comes from an API server, rather than from a manifest.
-bool is_stored(Value object);
 
 // For the fields in which the API server accepts a negative amount.
 Quantity decode_signed_quantity(Value value);
@@ -87,8 +85,12 @@ Interned<Controller> decode_controller(Value metadata);
 ScaleDownMark decode_mark(Value annotations);
 // A preemptionPolicy. A null value gives nullopt.
 std::optional<bool> decode_may_preempt(Value policy);
-ClaimSpec decode_claim_spec(Value spec);
-std::vector<Mount> decode_mounts(Value volumes);
+// Of a claim, or of a template for one.
+ClaimSpec decode_claim_spec(Value claim);
+// Sets the spec's mounts. `replaced` names the volumes that claim templates take the place of.
+void decode_volumes(Value volumes, PodSpec& spec, std::span<const Symbol> replaced = {});
+// Of a pod template. It is the same for a manifest and for what the API server makes of that.
+std::size_t digest_of(Value pod_template);
 // `is_new` adds what the API server gives to the pods that it creates.
 Interned<PodSpec> decode_pod_spec(Value spec, const Symbol& ns, bool is_new, Decoding& context);
 

@@ -16,6 +16,10 @@ struct Namespace {
   Labels labels;
   // What admission adds to the node selector of each pod in it.
   Labels node_selector;
+  // That is OpenShift's, whose DaemonSet controller knows of it.
+  bool is_project = false;
+  // It is marked for a webhook that adds containers to its pods.
+  bool injects = false;
 
   bool operator==(const Namespace&) const = default;
 };
@@ -69,9 +73,13 @@ struct ResourceQuota {
   std::optional<QuotaAmounts> reported;
   // The key is the scope's name. A plain scope is an Exists.
   std::vector<Requirement> scopes;
+  // What counts against its limits on other objects than pods.
+  QuotaAmounts counted;
 
   bool operator==(const ResourceQuota&) const = default;
 };
+
+QuotaAmounts quota_cost(const Claim& claim);
 
 // What an object of a manifest adds to the counts of its namespace's quotas, unless it is a pod or
 // a claim: those are counted from the books.
@@ -81,6 +89,8 @@ struct QuotaCharge {
   QuotaAmounts amounts;
   // The input has no stored object of its kind, so this one may be counted already.
   bool may_exist = false;
+  // Among the charges, in the order of the input.
+  std::size_t position = 0;
 
   bool operator==(const QuotaCharge&) const = default;
 };

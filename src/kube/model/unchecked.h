@@ -19,10 +19,14 @@ struct Unchecked {
     kInjection,        // A webhook adds containers, and no running pod shows which.
     kQuota,            // A quota counts objects that the input does not have.
     kReplicas,         // Not all of a workload's pods were made.
+    kAdmission,        // Admission may refuse the pods, by rules that berth does not have.
+    kQueue,            // A queue decides when a Job starts.
+    kUnsupported,      // berth cannot tell where the pods go.
+    kMetrics,          // Usage could not be read.
   };
   static constexpr auto kNames = std::to_array<std::string_view>(
       {"incomplete-input", "volumes", "custom-resource", "approximate", "field", "other-scheduler",
-       "injection", "quota", "replicas"});
+       "injection", "quota", "replicas", "admission", "queue", "unsupported", "metrics"});
 
   Kind kind = Kind::kIncompleteInput;
   // As in deployment/shop/web. Empty if it is about the input as a whole.

@@ -73,6 +73,8 @@ struct FailurePolicy {
   // How many more failures it bears: in all, or of each index.
   std::int64_t retries = 0;
   bool per_index = false;
+  // podReplacementPolicy Failed: a pod is replaced only once it has ended.
+  bool waits_for_end = false;
 
   bool operator==(const FailurePolicy&) const = default;
 };
@@ -105,16 +107,29 @@ struct Workload {
   Symbol queue;
   // Why the API server would not take this version. Empty if it would.
   std::string refusal;
-  // Its ReplicaFailure condition: why its controller cannot create pods.
+  // Why it gets no new pods, whatever they are like. As read, its ReplicaFailure condition.
   std::string create_failure;
+  // The containers that a webhook adds to its pods.
+  std::vector<Container> injected;
   // It comes from a cluster rather than from a manifest.
   bool observed = false;
+  // It was exported from one, and may have been edited since.
+  bool may_be_edited = false;
+  // Its controller is to leave its pods as they are, but for those that are too many.
+  bool is_held = false;
+  // Helm or Argo CD deletes it and creates it anew.
+  bool is_hook = false;
+  // A Job that has completed or failed.
+  bool is_finished = false;
   bool deleting = false;
   // The template of the version that the input gave first, if this one came later.
   std::optional<PodTemplate> earlier;
   // Of its whole template, less the defaults. It also covers what has no bearing on scheduling.
   std::size_t digest = 0;
-  // Whether that version's digest differs, so that its pods are replaced.
+  // The template has lost fields, as in a snapshot, so a digest that differs proves nothing. Of a
+  // later version: that is so of the earlier one, and the digests do differ.
+  bool is_abridged = false;
+  // Whether the first version's digest differs, so that its pods are replaced.
   bool restarts = false;
   // How many pods came before it in the input, and how many workloads.
   std::pair<std::size_t, std::size_t> position;

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "kube/report/markdown.h"
 
 namespace berth::kube {
 namespace {
@@ -39,6 +40,14 @@ Table with_unchecked(Table table, std::span<const Unchecked> unchecked) {
   return table;
 }
 
+std::string unchecked_in_markdown(std::span<const Unchecked> unchecked) {
+  std::string text = unchecked.empty() ? "" : "\n**Not checked**\n\n";
+  for (const Unchecked& gap : unchecked) {
+    text += fmt::format("- {}: {}\n", gap.kind_name(), code_span(gap.message));
+  }
+  return text;
+}
+
 }  // namespace
 
 Report finished(Report report, std::span<const Unchecked> unchecked) {
@@ -62,6 +71,8 @@ Report finished(Report report, std::span<const Unchecked> unchecked) {
           },
       .tabulate = [rows = std::move(report.tabulate),
                    unchecked] { return with_unchecked(rows(), unchecked); },
+      .markdown = [text = std::move(report.markdown),
+                   unchecked] { return text() + unchecked_in_markdown(unchecked); },
   };
 }
 

@@ -19,6 +19,8 @@ struct Report {
   std::function<void(Page&, bool wide)> show;
   // For CSV.
   std::function<Table()> tabulate;
+  // Only some answers have this form.
+  std::function<std::string()> markdown;
 };
 
 // The report with what it could not take into account, in each form. Every answer goes through this

@@ -41,7 +41,7 @@ const Profile* Config::profile_for(const Pod& pod) const {
   for (const Profile& profile : profiles) {
     if (profile.is_for(pod)) return &profile;
   }
-  return nullptr;
+  return std::ranges::count(other_schedulers, pod.spec->scheduler_name) != 0 ? &*stand_in : nullptr;
 }
 
 Config default_config() {

@@ -32,6 +32,10 @@ struct Config {
   std::int64_t initial_backoff_seconds = 1;
   std::int64_t max_backoff_seconds = 10;
 
+  // Further scheduler names, for which `stand_in` answers. A live scheduler has none.
+  std::vector<Symbol> other_schedulers;
+  std::optional<Profile> stand_in;
+
   // Null if none has the pod's scheduler name.
   const Profile* profile_for(const Pod& pod) const;
 };

@@ -4,7 +4,10 @@
 #include <limits>
 #include <map>
 
+#include "base/intern.h"
+#include "kube/admission/kubelet.h"
 #include "kube/admission/replicator.h"
+#include "kube/admission/startup.h"
 #include "kube/cluster/budgets.h"
 
 namespace berth::kube {
@@ -69,6 +72,7 @@ class Batch {
         outcome.status = Status::kScheduled;
         outcome.host = decision.host();
         ++placed_;
+        hand_to_kubelet(cluster_, engine_, outcome);
         return {std::move(outcome)};
       }
       if (!decision.victims().empty()) continue;
@@ -112,7 +116,7 @@ class Batch {
       parked.placed = placed_;
       parked.evicted = evicted_;
       Outcome outcome = attempt(outcomes_[parked.row].pod).outcome;
-      if (!outcome.host) return false;
+      if (!outcome.host && outcome.status != Status::kRejected) return false;
       outcomes_[parked.row].pod = kMoved;
       outcomes_.push_back(std::move(outcome));
       return true;
@@ -138,6 +142,22 @@ class Batch {
 std::pair<std::int64_t, Timestamp> queue_rank(const Pod& pod) {
   return {-static_cast<std::int64_t>(pod.priority),
           pod.created.value_or(Timestamp{std::numeric_limits<std::int64_t>::max()})};
+}
+
+void hand_to_kubelet(Cluster& cluster, Engine& engine, Outcome& outcome) {
+  const Pod& pod = cluster.pod(outcome.pod);
+  if (std::optional<Verdict> rejection = check_os(pod, cluster.node(*outcome.host))) {
+    rejection->message.insert(0, "Pod was rejected: ");
+    outcome.status = Status::kRejected;
+    outcome.host.reset();
+    outcome.message = Symbol(rejection->message);
+    cluster.update(outcome.pod, [&](Pod& failed) {
+      failed.phase = Phase::kFailed;
+      failed.failure = intern(std::move(*rejection));
+    });
+  } else if (!pod.spec->mounts.empty()) {
+    outcome.message = Symbol(why_not_start(engine.view(), outcome.pod, *outcome.host).value_or(""));
+  }
 }
 
 std::optional<HostId> place(Cluster& cluster, Engine& engine, PodId id, Ask ask) {

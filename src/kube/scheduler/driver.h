@@ -13,6 +13,10 @@ namespace berth::kube {
 // after all that exist.
 std::pair<std::int64_t, Timestamp> queue_rank(const Pod& pod);
 
+// Takes the outcome of a pod that has just got a node on to what happens there. The kubelet may
+// reject it, or it may never start. schedule() does this itself.
+void hand_to_kubelet(Cluster& cluster, Engine& engine, Outcome& outcome);
+
 // Decides one waiting pod and commits its plan, if it fits a node now. Returns that node.
 std::optional<HostId> place(Cluster& cluster, Engine& engine, PodId id, Ask ask = {});
 // The same, on one node or not at all.

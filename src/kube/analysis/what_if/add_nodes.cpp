@@ -59,7 +59,7 @@ class Grower {
     std::vector<std::pair<PodId, Symbol>> placed;
     // An estimate of how many more copies would be of use. 0 only if none would.
     std::int64_t lacking = 0;
-    // If none would: each pod without a node, and why.
+    // If none would: each pod that does not run, and why.
     std::vector<Outcome> left;
 
     bool is_enough() const { return lacking == 0; }
@@ -84,10 +84,12 @@ class Grower {
     std::vector<PodId> left = pending_;
     if (nodes != 0) {
       for (const Outcome& outcome : simulation_.schedule(std::exchange(left, {}), kIfItFitsNow)) {
-        if (outcome.host) {
+        if (outcome.runs()) {
           attempt.placed.emplace_back(outcome.pod, cluster_.node(*outcome.host).name);
-        } else {
+        } else if (cluster_.pod(outcome.pod).is_waiting()) {
           left.push_back(outcome.pod);
+        } else {
+          attempt.left.push_back(outcome);
         }
       }
     }
@@ -131,10 +133,11 @@ class Grower {
 
 Growth add_nodes(Scenario& scenario, HostId like) {
   Simulation simulation(scenario);
-  Growth result{.like = scenario.cluster().node(like).name, .backlog = simulation.settle()};
+  Growth result{.like = scenario.cluster().node(like).name,
+                .backlog = simulation.settle(/*with_queued=*/true)};
   Grower(simulation, like, result).run();
-  for (const Outcome& outcome : scenario.arrivals().settled) {
-    if (!outcome.host) result.still_pending.push_back(simulation.stranded(outcome));
+  for (const Outcome& outcome : simulation.hopeless()) {
+    result.still_pending.push_back(simulation.stranded(outcome));
   }
   return result;
 }

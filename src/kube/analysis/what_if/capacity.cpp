@@ -95,6 +95,11 @@ class Filler {
         stop_at(copier, submission);
         break;
       }
+      if (const Symbol trouble = simulation_.trouble_on_node(*id); !trouble.empty()) {
+        if (skipped) return std::nullopt;
+        stop_at(copier, {.refusal = trouble});
+        break;
+      }
       hosts.push_back(*host);
     }
     if (result_.stopped.empty()) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <span>
 
 #include "kube/analysis/what_if/eviction.h"
@@ -17,6 +18,10 @@ struct Drain {
   std::vector<Blocker> blockers;
   // The pods without a controller that --force ends.
   std::vector<std::string> deleted;
+  // The Jobs that an eviction fails. The pod is among the stranded.
+  std::set<std::string> failed_jobs;
+  // See EvictionPolicy::disagreement().
+  std::set<std::string> disagreements;
   // How many DaemonSet and static pods stay.
   std::int64_t staying = 0;
   Backlog backlog;

@@ -2,10 +2,42 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "base/text.h"
 #include "kube/analysis/what_if/simulation.h"
 
 namespace berth::kube::what_if {
+namespace {
+
+// Only its kubelet can confirm that a pod has stopped.
+std::optional<Blocker> blocked_by_node(const Cluster& cluster, const Pod& pod) {
+  const Node& node = cluster.node(*cluster.find_node(pod.node));
+  const bool is_silent = std::ranges::any_of(node.conditions, [](const NodeCondition& each) {
+    return each.type == "Ready" && each.status == "Unknown";
+  });
+  const bool is_given_up = std::ranges::any_of(*node.taints, [](const Taint& each) {
+    return each.key == "node.kubernetes.io/out-of-service";
+  });
+  if (!is_silent || is_given_up) return std::nullopt;
+  return Blocker{pod.full_name(), pod.node, Blocker::Kind::kNodeDown,
+                 "its node is unreachable, so it stays Terminating until the node is deleted or "
+                 "tainted node.kubernetes.io/out-of-service"};
+}
+
+}  // namespace
+
+std::optional<Blocker> stuck_terminating(const Cluster& cluster, const Pod& pod,
+                                         std::optional<Timestamp> now) {
+  // A kubelet needs some time beyond the grace period, to unmount volumes for one.
+  constexpr std::int64_t kUsualDelay = 300;
+  const std::int64_t overdue = now ? seconds_between(*pod.deadline, *now) : 0;
+  if (overdue <= kUsualDelay) return blocked_by_node(cluster, pod);
+  return Blocker{pod.full_name(), pod.node, Blocker::Kind::kTerminating,
+                 fmt::format("it is still terminating {} past its grace period, and kubectl waits "
+                             "for it. Look at its finalizers and its kubelet",
+                             describe_duration(overdue))};
+}
 
 Symbol doubt_about_controller(const Pod& pod) {
   const std::string& kind = pod.controller->kind.str();
@@ -31,7 +63,20 @@ std::optional<Blocker> EvictionPolicy::blocker(const Pod& pod) {
     return blocked(kLocalStorage, "it has local storage in an emptyDir");
   }
   if (auto refusal = budget_refusal(pod)) return blocked(kBudget, std::move(*refusal));
-  return std::nullopt;
+  return blocked_by_node(cluster_, pod);
+}
+
+std::optional<std::string> EvictionPolicy::disagreement(const Pod& pod) {
+  const std::span budgets = budgets_.of(pod);
+  if (flags_.disable_eviction || budgets.size() != 1 || budgets.front()->allowed != 0)
+    return std::nullopt;
+  const Name& name = budgets.front()->name;
+  const std::int64_t allowed = (*counts_)[name].allowed();
+  if (allowed == 0) return std::nullopt;
+  return fmt::format(
+      "The status of PodDisruptionBudget {} allows no eviction, where berth counts {}. The drain "
+      "waits until the status changes.",
+      name.str(), allowed);
 }
 
 void EvictionPolicy::count(const Pod& pod, std::int64_t change) {
@@ -54,9 +99,14 @@ std::optional<std::string> EvictionPolicy::budget_refusal(const Pod& pod) {
                        join(names, ", "));
   }
   const DisruptionBudget& budget = *budgets.front();
-  const auto [healthy, wanted] = (*counts_)[budget.name];
+  const BudgetCount& count = (*counts_)[budget.name];
+  const auto& [healthy, wanted, failure] = count;
   const bool goes_unhealthy = budget.lets_unhealthy_go || (healthy >= wanted && wanted > 0);
-  if (healthy > wanted || (!is_healthy(pod) && goes_unhealthy)) return std::nullopt;
+  if (count.allowed() > 0 || (!is_healthy(pod) && goes_unhealthy)) return std::nullopt;
+  if (!failure.empty()) {
+    return fmt::format("PodDisruptionBudget {} cannot count its pods, and allows no eviction: {}",
+                       budget.name.str(), failure);
+  }
   return fmt::format("PodDisruptionBudget {} needs {} and has {}", budget.name.str(),
                      counted(wanted, "healthy pod"), healthy);
 }

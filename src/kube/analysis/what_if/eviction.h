@@ -18,7 +18,14 @@ struct DrainFlags {
 
 // A pod that may not be taken off its node.
 struct Blocker {
-  enum class Kind : std::uint8_t { kBudget, kNoController, kLocalStorage, kNodeName };
+  enum class Kind : std::uint8_t {
+    kBudget,
+    kNoController,
+    kLocalStorage,
+    kNodeName,
+    kTerminating,
+    kNodeDown
+  };
 
   std::string pod;
   Symbol node;
@@ -46,14 +53,20 @@ struct Relocation {
 // For the message of a move. What an operator's own kind of controller does, berth cannot know.
 Symbol doubt_about_controller(const Pod& pod);
 
-// What `kubectl drain` and the eviction API allow. The budgets are counted from the pods, whatever
-// their status says.
+// Of a terminating pod: set if it should have gone long ago, or cannot go. kubectl waits for it.
+std::optional<Blocker> stuck_terminating(const Cluster& cluster, const Pod& pod,
+                                         std::optional<Timestamp> now);
+
+// What `kubectl drain` and the eviction API allow. The budgets are counted from the pods. Their
+// status adds only what the pods cannot show.
 class EvictionPolicy {
  public:
   EvictionPolicy(Cluster& cluster, DrainFlags flags);
 
   // Of a pod that is not terminating.
   std::optional<Blocker> blocker(const Pod& pod);
+  // Where the status of the pod's budget allows no eviction although the count does, both in words.
+  std::optional<std::string> disagreement(const Pod& pod);
   // Tells the pod's budgets that it has become healthy (1), or has ceased to be (-1). A trial
   // that is open on the cluster undoes this.
   void count(const Pod& pod, std::int64_t change);

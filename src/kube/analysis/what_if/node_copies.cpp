@@ -55,7 +55,7 @@ NodeCopier::Copies NodeCopier::add(std::int64_t count) {
     copies.unfit_daemons.clear();
     for (auto& [reference, replicator] : daemon_sets_) {
       if (!replicator.wants(cluster_.node(host))) continue;
-      const auto [id, refusal] =
+      const auto [id, refusal, victims] =
           simulation_.submit(server, replicator.for_node(cluster_.node(host)));
       if ((id && simulation_.place(*id)) || host != copies.hosts.back()) continue;
       copies.unfit_daemons.push_back(

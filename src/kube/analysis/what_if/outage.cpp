@@ -1,57 +1,126 @@
 #include "kube/analysis/what_if/outage.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "base/error.h"
-#include "kube/admission/replicator.h"
+#include "kube/admission/ownership.h"
 
 namespace berth::kube::what_if {
 namespace {
 
+const Taint kUnreachableTaint{.key = Symbol("node.kubernetes.io/unreachable"),
+                              .effect = Effect::kNoExecute};
+
 void cut_off(Cluster& cluster, HostId host) {
-  static const Symbol unreachable("node.kubernetes.io/unreachable");
   Node node = cluster.node(host);
-  taint(node, {.key = unreachable});
-  taint(node, {.key = unreachable, .effect = Effect::kNoExecute});
+  taint(node, {.key = kUnreachableTaint.key});
+  taint(node, kUnreachableTaint);
   // A pod that tolerates every taint would not run there either.
   node.allocatable = {};
   cluster.put(std::move(node));
 }
 
-void lose(Simulation& simulation, std::span<const HostId> hosts, LostNodes lost, Loss& loss) {
-  Cluster& cluster = simulation.cluster();
-  const auto strand = [&](PodId id, const Symbol& message) {
-    loss.stranded.push_back(simulation.stranded({.pod = id, .message = message}));
+// The shortest toleration that has a time decides, as in the taint eviction controller.
+bool stays_for_good(const Pod& pod) {
+  Tolerations timed = *pod.spec->tolerations;
+  std::erase_if(timed, [](const Toleration& each) { return !each.expires; });
+  return tolerates(*pod.spec->tolerations, kUnreachableTaint) &&
+         !tolerates(timed, kUnreachableTaint);
+}
+
+// No kubelet confirms the end of a pod on an unreachable node. This is why its controller then
+// makes no other, if it does not.
+Symbol why_awaited(const Catalog& catalog, const Pod& pod) {
+  const auto until_deleted = [](std::string_view why) {
+    return Symbol(fmt::format("{} until the node is deleted or tainted out-of-service", why));
   };
-  std::vector<PodId> waiting;
-  for (const HostId host : hosts) {
-    for (const PodId id : sorted_pods_on(cluster, host)) {
-      if (belongs_to_node(cluster.pod(id)) || cluster.pod(id).is_terminating()) continue;
-      ++loss.displaced;
-      if (!evict(cluster, id)) {
-        strand(id, kNotRecreated);
-      } else if (is_forced(cluster.catalog(), cluster.pod(id))) {
-        strand(id, kNamesItsNode);
+  if (stays_for_good(pod))
+    return until_deleted("it tolerates an unreachable node, and stays there");
+  if (pod.controller->kind == "StatefulSet")
+    return until_deleted("its StatefulSet waits for the old pod");
+  const Workload* job = job_of(catalog, pod);
+  const bool waits = job != nullptr && job->failure_policy.waits_for_end;
+  return waits ? until_deleted("its Job waits for the old pod") : Symbol();
+}
+
+// The loss of one domain.
+class Displacer {
+ public:
+  Displacer(Simulation& simulation, ApiServer& server, LostNodes lost, Loss& loss)
+      : simulation_(simulation),
+        cluster_(simulation.cluster()),
+        server_(server),
+        lost_(lost),
+        loss_(loss) {}
+
+  void run(std::span<const HostId> hosts) {
+    for (const HostId host : hosts) {
+      for (const PodId id : sorted_pods_on(cluster_, host)) {
+        if (!belongs_to_node(cluster_.pod(id)) && !cluster_.pod(id).is_terminating()) displace(id);
+      }
+      if (lost_ == LostNodes::kDeleted) {
+        cluster_.remove_node(host);
       } else {
-        waiting.push_back(id);
+        cut_off(cluster_, host);
       }
     }
-    if (lost == LostNodes::kDeleted) {
-      cluster.remove_node(host);
-    } else {
-      cut_off(cluster, host);
+    for (const Outcome& outcome : simulation_.schedule(std::move(waiting_))) {
+      if (!outcome.runs()) loss_.stranded.push_back(simulation_.stranded(outcome));
+      for (const PodId victim : outcome.victims) note_victim(victim);
     }
-  }
-  for (const Outcome& outcome : simulation.schedule(std::move(waiting))) {
-    if (!outcome.host) loss.stranded.push_back(simulation.stranded(outcome));
-    for (const PodId victim : outcome.victims) {
-      if (cluster.pod(victim).is_terminating()) continue;
-      ++loss.preempted;
-      if (!is_replaced(cluster.pod(victim))) strand(victim, kNotRecreated);
+    // If it would find no node anyway, that is the graver cause.
+    for (const auto& [id, why] : awaited_) {
+      const Cluster::Trial trial(cluster_);
+      cluster_.unbind(id);
+      const Decision decision = simulation_.engine().decide(id);
+      strand(id, decision.status() == Status::kUnschedulable ? Symbol(decision.message()) : why);
     }
+    std::ranges::sort(loss_.stranded, {}, &Stranded::pod);
   }
-  std::ranges::sort(loss.stranded, {}, &Stranded::pod);
-}
+
+ private:
+  void displace(PodId id) {
+    ++loss_.displaced;
+    const Catalog& catalog = cluster_.catalog();
+    Pod old = cluster_.pod(id);
+    const bool lingers = lost_ == LostNodes::kUnreachable;
+    if (is_replaced(old) && is_forced(catalog, old)) return strand(id, kNamesItsNode);
+    if (const Symbol why = lingers && is_replaced(old) ? why_awaited(catalog, old) : Symbol();
+        !why.empty()) {
+      return awaited_.push_back({id, why});
+    }
+    Symbol why = why_not_replaced(catalog, old);
+    if (evict(cluster_, id)) why = simulation_.readmit(server_, id);
+    if (!why.empty()) return strand(id, why);
+    waiting_.push_back(id);
+    // The old pod keeps its volumes, and still counts for affinity.
+    if (!lingers || (old.spec->mounts.empty() && old.spec->pod_affinity.empty())) return;
+    old.name += " (terminating)";
+    old.deadline = Timestamp{};
+    cluster_.put(std::move(old));
+  }
+
+  void note_victim(PodId id) {
+    const Pod& pod = cluster_.pod(id);
+    if (pod.is_terminating()) return;
+    ++loss_.preempted;
+    if (pod.is_finished()) strand(id, why_not_replaced(cluster_.catalog(), pod));
+  }
+
+  void strand(PodId id, const Symbol& message) {
+    loss_.stranded.push_back(simulation_.stranded({.pod = id, .message = message}));
+  }
+
+  Simulation& simulation_;
+  Cluster& cluster_;
+  ApiServer& server_;
+  LostNodes lost_;
+  Loss& loss_;
+  std::vector<PodId> waiting_;
+  std::vector<std::pair<PodId, Symbol>> awaited_;
+};
 
 }  // namespace
 
@@ -72,9 +141,11 @@ Outage outage(Scenario& scenario, std::span<const HostId> hosts, const Symbol& l
 
   Simulation simulation(scenario);
   result.backlog = simulation.settle();
+  ApiServer server(simulation.cluster());
   for (const auto& [value, members] : domains) {
     const Cluster::Trial trial(simulation.cluster());
-    lose(simulation, members, lost, result.domains.emplace_back(Loss{value, std::ssize(members)}));
+    Loss& loss = result.domains.emplace_back(Loss{value, std::ssize(members)});
+    Displacer(simulation, server, lost, loss).run(members);
   }
   std::ranges::stable_sort(result.domains, std::greater(), [](const Loss& loss) {
     return std::pair(loss.stranded.size(), loss.preempted);

@@ -1,5 +1,7 @@
 #include "kube/analysis/what_if/repack.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
 
@@ -17,6 +19,13 @@ bool is_control_plane(const Node& node) {
   });
 }
 
+// Empty unless the mark tells the autoscalers to keep the pod or the node.
+Symbol why_marked(ScaleDownMark mark) {
+  if (mark <= ScaleDownMark::kSafeToEvict) return {};
+  const auto& [key, value] = kScaleDownMarks[static_cast<std::size_t>(mark)];
+  return Symbol(fmt::format("it is marked {}={}", key, value));
+}
+
 // The search cordons one node at a time, so the scheduler sends pods to nodes that are emptied
 // later. That only suggests a set of nodes. The plan comes from a fresh start with all of them
 // cordoned, in which each pod moves once.
@@ -25,6 +34,7 @@ class Repacker {
   Repacker(Simulation& simulation, std::span<const HostId> hosts, DrainFlags flags)
       : simulation_(simulation),
         cluster_(simulation.cluster()),
+        server_(cluster_),
         excuses_(cluster_.ledger().width()) {
     for (const HostId host : cluster_.nodes()) {
       for (const auto& [resource, amount] : cluster_.node(host).allocatable) {
@@ -101,33 +111,83 @@ class Repacker {
   // nullopt if the node has to stay. Pods move one at a time, so a budget that lets the first go
   // lets all go.
   std::optional<double> movable_load(HostId host, EvictionPolicy& policy) {
-    if (is_control_plane(cluster_.node(host))) {
-      excuse(host, "", Symbol("it is part of the control plane"));
+    const Node& node = cluster_.node(host);
+    const Symbol own =
+        is_control_plane(node) ? Symbol("it is part of the control plane") : why_marked(node.mark);
+    if (!own.empty()) {
+      excuse(host, "", own);
       return std::nullopt;
     }
-    double load = 0;
-    for (const PodId id : pods_to_move(host)) {
-      if (std::optional<Blocker> blocker = policy.blocker(cluster_.pod(id))) {
-        excuse(host, std::move(blocker->pod), Symbol(blocker->reason));
+    for (const PodId id : sorted_pods_on(cluster_, host)) {
+      if (const Symbol why = why_kept(cluster_.pod(id), policy); !why.empty()) {
+        excuse(host, cluster_.pod(id).full_name(), why);
         return std::nullopt;
       }
-      load += size_of(cluster_.pod(id));
     }
+    double load = 0;
+    for (const PodId id : pods_to_move(host)) load += size_of(cluster_.pod(id));
     return load;
+  }
+
+  Symbol why_kept(const Pod& pod, EvictionPolicy& policy) const {
+    if (belongs_to_node(pod)) return {};
+    const std::optional<Blocker> blocker = pod.is_terminating()
+                                               ? stuck_terminating(cluster_, pod, simulation_.now())
+                                               : policy.blocker(pod);
+    if (pod.mark > ScaleDownMark::kSafeToEvict && !pod.is_terminating())
+      return why_marked(pod.mark);
+    return blocker ? Symbol(blocker->reason) : Symbol();
+  }
+
+  // Evicts the pod and places its replacement. Returns why that fails, or nothing.
+  Symbol move(PodId id, HostId from) {
+    if (Symbol why = why_not_replaced(cluster_.catalog(), cluster_.pod(id)); !why.empty())
+      return why;
+    evict(cluster_, id);
+    if (Symbol refusal = simulation_.readmit(server_, id); !refusal.empty()) return refusal;
+    const std::optional<HostId> to = simulation_.place(id);
+    if (!to) {
+      const Symbol tie = tie_to(from, cluster_.pod(id));
+      return tie.empty() ? simulation_.obstacle(id).message : tie;
+    }
+    if (cluster_.node(*to).unschedulable) {
+      return Symbol("it tolerates a cordon, and would go to a cordoned node");
+    }
+    return simulation_.trouble_on_node(id);
+  }
+
+  // What lets the pod onto no other node than this one. The scheduler would blame the cordon.
+  Symbol tie_to(HostId host, const Pod& pod) {
+    const auto is_only = [&](const NodeSelector& selector) {
+      HostSet others = cluster_.nodes();
+      others.erase(host);
+      simulation_.engine().view().nodes().keep_matching(selector, others);
+      return others.empty();
+    };
+    for (const Mount& mount : *pod.spec->mounts) {
+      const auto* claim =
+          mount.has_claim() ? cluster_.catalog().find<Claim>(pod.claim_of(mount)) : nullptr;
+      const auto* volume =
+          claim != nullptr ? cluster_.catalog().find<Volume>(claim->volume) : nullptr;
+      if (volume == nullptr || !volume->node_affinity || !is_only(*volume->node_affinity)) continue;
+      return Symbol(fmt::format("volume {} of its claim {} is local to this node ({})",
+                                volume->name.str(), claim->name.name.str(),
+                                kube::describe(*volume->node_affinity)));
+    }
+    const NodeAffinity& affinity = *pod.spec->node_affinity;
+    const bool is_pinned = (affinity.required && is_only(*affinity.required)) ||
+                           (!affinity.selector.empty() && is_only({{affinity.selector}}));
+    return is_pinned ? Symbol("its node selector or affinity allows no other node") : Symbol();
   }
 
   // The host must be cordoned. If a pod cannot move, the caller undoes the moves of the others.
   bool vacate(HostId host, std::vector<Step>& steps) {
     for (const PodId id : pods_to_move(host)) {
-      evict(cluster_, id);
-      const std::optional<HostId> to = simulation_.place(id);
-      if (!to || cluster_.node(*to).unschedulable) {
-        excuse(host, cluster_.pod(id).full_name(),
-               to ? Symbol("it tolerates a cordon, and would go to a cordoned node")
-                  : simulation_.obstacle(id).message);
+      if (Symbol why = move(id, host); !why.empty()) {
+        excuse(host, cluster_.pod(id).full_name(), std::move(why));
         return false;
       }
-      steps.push_back({id, host, *to});
+      steps.push_back({id, host, *cluster_.host_of(id)});
     }
     return true;
   }
@@ -193,6 +253,7 @@ class Repacker {
 
   Simulation& simulation_;
   Cluster& cluster_;
+  ApiServer server_;
   PerResource<double> totals_;
   // The least used first.
   std::vector<HostId> candidates_;

@@ -62,7 +62,11 @@ class CureFinder {
  public:
   CureFinder(Simulation& simulation, const Workload& next, std::span<const PodId> pods,
              Rollout& result)
-      : simulation_(simulation), next_(next), pods_(pods), result_(result) {}
+      : simulation_(simulation),
+        server_(simulation.cluster()),
+        next_(next),
+        pods_(pods),
+        result_(result) {}
 
   void run() {
     result_.update = rerun(next_);
@@ -103,10 +107,18 @@ class CureFinder {
       return prove(fmt::format("spec.strategy.rollingUpdate.maxUnavailable: {}", pods),
                    [&](Workload& workload) { workload.strategy.max_unavailable = {pods}; });
     };
-    if (std::optional<Cure> cure = with(too_few)) return result_.cures.push_back(std::move(*cure));
-    std::optional<Cure> best =
-        prove("spec.strategy.type: Recreate (no pod runs for a while)",
-              [](Workload& workload) { workload.strategy.type = kRecreate; });
+    const auto recreated = [this] {
+      return prove("spec.strategy.type: Recreate (no pod runs for a while)",
+                   [](Workload& workload) { workload.strategy.type = kRecreate; });
+    };
+    if (std::optional<Cure> cure = with(too_few)) {
+      result_.cures.push_back(std::move(*cure));
+      // With all pods unavailable, Recreate is the plainer way to say the same.
+      if (too_few < next_.replicas) return;
+      if (std::optional<Cure> plain = recreated()) result_.cures.push_back(std::move(*plain));
+      return;
+    }
+    std::optional<Cure> best = recreated();
     if (!best) return;
     for (std::int64_t enough = next_.replicas; enough - too_few > 1;) {
       const std::int64_t middle = std::midpoint(too_few, enough);
@@ -135,10 +147,12 @@ class CureFinder {
 
   Update rerun(const Workload& version) {
     const Cluster::Trial trial(simulation_.cluster());
-    return update(simulation_, version, pods_);
+    Members members{.old = {pods_.begin(), pods_.end()}};
+    return update(simulation_, server_, version, members);
   }
 
   Simulation& simulation_;
+  ApiServer server_;
   const Workload& next_;
   std::span<const PodId> pods_;
   Rollout& result_;
@@ -159,14 +173,17 @@ Workload hold_back(Catalog& catalog, std::string_view text, const Symbol& ns) {
   standing.pod = next.earlier.value_or(next.pod);
   // The pods of an observed workload stay, however they differ from its template.
   standing.observed = true;
+  standing.may_be_edited = false;
   catalog.put(std::move(standing));
   return next;
 }
 
-Rollout rollout(Scenario& scenario, const Workload& next) {
+Rollout rollout(Scenario& scenario, Workload next) {
   Simulation simulation(scenario);
   Cluster& cluster = simulation.cluster();
   const auto* standing = cluster.catalog().find<Workload>(next.key());
+  next.replicas = standing->replicas;
+  next.injected = standing->injected;
   std::vector<PodId> pods = std::move(pods_by_workload(cluster)[standing]);
   const auto is_made_up = [&](PodId id) { return cluster.pod(id).origin == Origin::kWorkload; };
   std::vector<PodId> given = pods;

@@ -28,6 +28,6 @@ struct Rollout {
 };
 
 // `next` is what hold_back() returned.
-Rollout rollout(Scenario& scenario, const Workload& next);
+Rollout rollout(Scenario& scenario, Workload next);
 
 }  // namespace berth::kube::what_if

@@ -3,38 +3,65 @@
 #include <algorithm>
 
 #include "base/intern.h"
-#include "kube/admission/claims.h"
 #include "kube/admission/ownership.h"
 
 namespace berth::kube::what_if {
 
-Backlog Simulation::settle() {
-  Backlog backlog;
+Backlog Simulation::settle(bool with_queued) {
+  const auto conclude = [this](const Outcome& outcome) {
+    if (outcome.runs()) {
+      start(outcome.pod);
+    } else if (!cluster().pod(outcome.pod).is_waiting()) {
+      hopeless_.push_back(outcome);
+    }
+  };
   for (const Outcome& outcome : scenario_.arrivals().settled) {
-    if (outcome.host) start(outcome.pod);
+    if (cluster().pods().contains(outcome.pod)) conclude(outcome);
   }
   std::vector<PodId> waiting = scenario_.arrivals().waiting;
-  std::erase_if(waiting, [this](PodId id) { return !cluster().pods().contains(id); });
+  std::erase_if(waiting, [&](PodId id) {
+    if (!cluster().pods().contains(id)) return true;
+    const Workload* job = job_of(cluster().catalog(), cluster().pod(id));
+    return !with_queued && job != nullptr && !job->queue.empty();
+  });
+  Backlog backlog;
   for (const Outcome& outcome : schedule(std::move(waiting))) {
     ++(outcome.host ? backlog.placed : backlog.pending);
-    start(outcome.pod);
+    conclude(outcome);
   }
   return backlog;
 }
 
 Submission Simulation::submit(ApiServer& server, Pod pod) {
   if (pod.phase != Phase::kNew) {
-    if (const auto refusal = server.quotas().check(pod)) return {.refusal = Symbol(*refusal)};
-    server.quotas().charge(pod, cluster());
-    add_ephemeral_claims(cluster(), pod);
+    if (const auto refusal = server.admit_copy(pod)) return {.refusal = Symbol(*refusal)};
     return {cluster().put(std::move(pod))};
   }
   const PodId id = cluster().put(std::move(pod));
   Arrivals arrivals;
   arrive(cluster(), server, id, arrivals);
-  if (arrivals.settled.empty() || arrivals.settled.front().host) return {id};
+  if (arrivals.settled.empty()) return {id};
+  if (arrivals.settled.front().host)
+    return {.pod = id, .victims = arrivals.settled.front().victims};
   cluster().remove(id);
   return {.refusal = arrivals.settled.front().message};
+}
+
+Symbol Simulation::trouble_on_node(PodId id) {
+  Outcome outcome{id, Status::kScheduled, cluster().host_of(id)};
+  hand_to_kubelet(cluster(), engine(), outcome);
+  return outcome.message;
+}
+
+Symbol Simulation::readmit(ApiServer& server, PodId id) {
+  Pod replacement = cluster().pod(id);
+  server.quotas().release(replacement, cluster());
+  const std::optional<std::string> refusal = server.admit_copy(replacement);
+  if (refusal) replacement.phase = Phase::kNew;
+  if (replacement != cluster().pod(id)) {
+    cluster().update(id, [&](Pod& pod) { pod = std::move(replacement); });
+  }
+  return Symbol(refusal.value_or(""));
 }
 
 Outcome Simulation::obstacle(PodId id) {

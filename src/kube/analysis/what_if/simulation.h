@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "kube/admission/replicator.h"
 #include "kube/analysis/scenario.h"
 #include "kube/scheduler/driver.h"
 
@@ -19,10 +20,9 @@ struct Backlog {
   std::int64_t pending = 0;
 };
 
-inline const Symbol kNotRecreated{"no controller would recreate it"};
 inline const Symbol kNamesItsNode{"its template sets nodeName, so it can run on no other node"};
 
-// A pod that is left without a node.
+// A pod that is left without a node, or cannot start on the one that it gets.
 struct Stranded {
   std::string pod;
   // As owner_reference() gives it.
@@ -36,6 +36,8 @@ struct Submission {
   // nullopt if it was turned away.
   std::optional<PodId> pod;
   Symbol refusal;
+  // Those that a kubelet stops for it.
+  std::vector<PodId> victims;
 };
 
 // How many pods each node has, by name.
@@ -50,8 +52,13 @@ class Simulation {
   Cluster& cluster() { return scenario_.cluster(); }
   Engine& engine() { return scenario_.engine(); }
 
-  // Schedules the pods that were waiting already, and starts those that get a node.
-  Backlog settle();
+  std::optional<Timestamp> now() const { return scenario_.now(); }
+
+  // Schedules the pods that were waiting already, and starts those that get a node. Those that a
+  // queue holds take no room until it lets them go, so they are left out unless asked for.
+  Backlog settle(bool with_queued = false);
+  // Of those pods, the ones that no further room would help: refused, rejected or unable to start.
+  const std::vector<Outcome>& hopeless() const { return hopeless_; }
   // Takes a pod past the API server and, if it names its node, the kubelet. One that is a copy of
   // an admitted pod has only the quotas to pass.
   Submission submit(ApiServer& server, Pod pod);
@@ -62,6 +69,11 @@ class Simulation {
   std::optional<HostId> place(PodId id, const Ask& ask = {}) {
     return kube::place(cluster(), engine(), id, ask);
   }
+  // Why a pod that place() has just given a node does not run there. Empty if it does.
+  Symbol trouble_on_node(PodId id);
+  // Lets a pod that has been evicted pass admission as its replacement would. Returns the refusal,
+  // and the pod then no longer waits.
+  Symbol readmit(ApiServer& server, PodId id);
   // Why place() finds no node, in the scheduler's words.
   Outcome obstacle(PodId id);
   // Lets a pod that has a node run and become ready.
@@ -82,6 +94,7 @@ class Simulation {
  private:
   Scenario& scenario_;
   Cluster::Trial trial_;
+  std::vector<Outcome> hopeless_;
 };
 
 // A DaemonSet's pod or a static pod: it never goes to another node.

@@ -1,9 +1,11 @@
 #include "kube/analysis/what_if/update.h"
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "kube/admission/ownership.h"
 #include "kube/admission/replicator.h"
@@ -15,29 +17,37 @@ namespace {
 
 class Updater {
  public:
-  Updater(Simulation& simulation, const Workload& next, std::span<const PodId> pods)
+  Updater(Simulation& simulation, ApiServer& server, const Workload& next, const Members& members)
       : simulation_(simulation),
         cluster_(simulation.cluster()),
         next_(next),
-        server_(cluster_),
-        replicator_(cluster_, next, nullptr) {
+        server_(server),
+        replicator_(cluster_, next, youngest_of(cluster_, members.current)) {
     server_.learn_from_pods();
-    for (const PodId id : pods) {
+    for (const PodId id : members.old) {
+      if (is_active(id)) old_.push_back(id);
+    }
+    // One that does not run is made again, which comes to the same.
+    for (const PodId id : members.current) {
+      if (!is_active(id)) continue;
       const Pod& pod = cluster_.pod(id);
-      if (pod.phase == Phase::kNew || pod.is_finished()) continue;
-      if (pod.is_terminating()) {
-        retire(id);
+      if (pod.holds_room() &&
+          (pod.phase != Phase::kPending || simulation_.trouble_on_node(id).empty())) {
+        fresh_.push_back(id);
       } else {
-        old_.push_back(id);
+        retire(id);
       }
     }
   }
 
-  Update run() && {
+  Update run(Members& members) && {
     result_.wanted = next_.kind == WorkloadKind::kDaemonSet ? std::ssize(served()) : next_.replicas;
-    if (next_.strategy.type == UpdateStrategy::Type::kOnDelete && !old_.empty()) {
+    if (!next_.refusal.empty()) {
+      result_.obstacle = Symbol("the API server refuses it: " + next_.refusal);
+    } else if (next_.strategy.type == UpdateStrategy::Type::kOnDelete && !old_.empty()) {
       result_.obstacle = Symbol("its updateStrategy is OnDelete, so no pod is replaced by itself");
-    } else if (next_.strategy.paused) {
+    } else if (next_.strategy.paused &&
+               (!old_.empty() || (fresh_.empty() && result_.wanted != 0))) {
       result_.obstacle = Symbol("it is paused");
     } else if (next_.kind == WorkloadKind::kDaemonSet) {
       roll_daemons();
@@ -47,10 +57,24 @@ class Updater {
       roll_replicas();
     }
     take_stock();
+    members.current = fresh_;
+    std::ranges::copy(unstarted_, std::back_inserter(members.current));
+    members.old = old_;
+    const absl::flat_hash_set<PodId> renewed(members.current.begin(), members.current.end());
+    std::erase_if(members.old, [&](PodId id) { return renewed.contains(id); });
     return std::move(result_);
   }
 
  private:
+  // A terminating pod goes now.
+  bool is_active(PodId id) {
+    const Pod& pod = cluster_.pod(id);
+    if (pod.phase == Phase::kNew || pod.is_finished()) return false;
+    if (!pod.is_terminating()) return true;
+    retire(id);
+    return false;
+  }
+
   // Of a StatefulSet.
   struct Member {
     std::int64_t ordinal;
@@ -67,13 +91,14 @@ class Updater {
       for (const PodId id : old.take(old.size())) retire(id);
     }
     // Replicas are alike, so the first that gets no node stands for all that would wait with it.
-    std::optional<PodId> waiting;
+    Submission waiting;
+    for (const PodId id : fresh_) old.add_neighbour(*cluster_.host_of(id));
     const auto scale_up = [&] {
       while (std::ssize(fresh_) < std::min(replicas, replicas + pace.surge - old.size())) {
-        if (!waiting) waiting = create(replicator_.next());
-        if (!waiting || !find_room(*waiting)) return;
-        old.add_neighbour(*cluster_.host_of(*waiting));
-        waiting.reset();
+        if (!waiting.pod) waiting = simulation_.submit(server_, replicator_.next());
+        if (!bring_up(waiting)) return;
+        old.add_neighbour(*cluster_.host_of(*waiting.pod));
+        waiting = {};
       }
     };
     for (bool advanced = true; advanced;) {
@@ -88,7 +113,7 @@ class Updater {
       scale_up();
       advanced = !leaving.empty() || std::ssize(fresh_) != ready;
     }
-    if (std::ssize(fresh_) == replicas) result_.obstacle = {};
+    if (std::ssize(fresh_) >= replicas) result_.obstacle = {};
   }
 
   void roll_ordinals() {
@@ -96,13 +121,17 @@ class Updater {
     result_.wanted -= partition;
     absl::flat_hash_map<std::string, PodId> surplus;
     for (const PodId id : old_) surplus[cluster_.pod(id).name] = id;
-    Replicator current(cluster_, *cluster_.catalog().find<Workload>(next_.key()),
-                       youngest_of(cluster_, old_));
+    absl::flat_hash_set<std::string> updated;
+    for (const PodId id : fresh_) updated.insert(cluster_.pod(id).name);
+    Workload before = next_;
+    before.pod = next_.earlier.value_or(next_.pod);
+    Replicator current(cluster_, std::move(before), youngest_of(cluster_, old_));
 
     // It fills the gaps and scales down before it updates, and then starts from the top.
     std::vector<Member> outdated;
     for (std::int64_t i = 0; i < next_.replicas; ++i) {
       const std::int64_t ordinal = next_.first_ordinal + i;
+      if (updated.contains(next_.pod_name(ordinal))) continue;
       const auto holder = surplus.extract(next_.pod_name(ordinal));
       if (holder.empty()) {
         if (!launch((i < partition ? current : replicator_).with_ordinal(ordinal))) {
@@ -142,11 +171,14 @@ class Updater {
   void roll_daemons() {
     std::vector<HostId> hosts = served();
     const Pace pace = pace_of(next_, std::ssize(hosts));
+    HostSet updated(cluster_.ledger().width());
+    for (const PodId id : fresh_) updated.insert(*cluster_.host_of(id));
+    std::erase_if(hosts, [&](HostId host) { return updated.contains(host); });
     absl::flat_hash_map<HostId, PodId> serving;
     for (const PodId id : old_) {
       const std::optional<HostId> host = cluster_.host_of(id);
       const bool serves = is_healthy(cluster_.pod(id)) && cluster_.nodes().contains(*host) &&
-                          replicator_.wants(cluster_.node(*host));
+                          replicator_.wants(cluster_.node(*host)) && !updated.contains(*host);
       if (!serves || !serving.emplace(*host, id).second) retire(id);
     }
     std::ranges::stable_sort(hosts, {}, [&](HostId host) { return serving.contains(host); });
@@ -170,33 +202,21 @@ class Updater {
     return hosts;
   }
 
-  std::optional<PodId> create(Pod pod) {
-    const Submission submission = simulation_.submit(server_, std::move(pod));
-    if (!submission.pod) result_.obstacle = submission.refusal;
-    return submission.pod;
-  }
-
-  bool find_room(PodId id) {
-    if (cluster_.pod(id).is_waiting() && !simulation_.place(id)) {
-      for (const Outcome& outcome : simulation_.schedule({id})) {
-        if (outcome.pod == id && !outcome.host) {
-          result_.obstacle = outcome.message;
-          result_.unsupported = outcome.status == Status::kUnsupported;
-        }
-        for (const PodId victim : outcome.victims) {
-          const Pod& pod = cluster_.pod(victim);
-          if (!pod.is_terminating()) result_.preempted.push_back(pod.full_name());
-        }
-      }
+  bool bring_up(Submission& submission) {
+    const bool runs = start_pod(simulation_, submission, result_);
+    submission.victims.clear();
+    if (runs) {
+      fresh_.push_back(*submission.pod);
+      unstarted_.erase(*submission.pod);
+    } else if (submission.pod) {
+      unstarted_.insert(*submission.pod);
     }
-    if (!cluster_.pod(id).holds_room()) return false;
-    fresh_.push_back(id);
-    return true;
+    return runs;
   }
 
   bool launch(Pod pod) {
-    const std::optional<PodId> id = create(std::move(pod));
-    return id && find_room(*id);
+    Submission submission = simulation_.submit(server_, std::move(pod));
+    return bring_up(submission);
   }
 
   // It is finished rather than removed, so that its id does not pass to another workload's pod.
@@ -217,6 +237,7 @@ class Updater {
     all.erase(std::unique(all.begin(), all.end()), all.end());
     std::vector<HostId> hosts;
     for (const PodId id : all) {
+      if (unstarted_.contains(id)) continue;
       if (const std::optional<HostId> host = cluster_.host_of(id)) hosts.push_back(*host);
     }
     result_.nodes = count_per_node(cluster_, hosts);
@@ -233,11 +254,12 @@ class Updater {
   Simulation& simulation_;
   Cluster& cluster_;
   const Workload& next_;
-  ApiServer server_;
+  ApiServer& server_;
   Replicator replicator_;
   std::vector<PodId> old_;
-  // The new pods that have a node.
+  // The new pods that run, and the others.
   std::vector<PodId> fresh_;
+  std::set<PodId> unstarted_;
   Update result_;
 };
 
@@ -255,8 +277,41 @@ Pace pace_of(const Workload& workload, std::int64_t replicas) {
   return pace;
 }
 
-Update update(Simulation& simulation, const Workload& next, std::span<const PodId> pods) {
-  return Updater(simulation, next, pods).run();
+Update update(Simulation& simulation, ApiServer& server, const Workload& next, Members& members) {
+  return Updater(simulation, server, next, members).run(members);
+}
+
+bool start_pod(Simulation& simulation, const Submission& submission, Update& update) {
+  if (!submission.pod) {
+    update.obstacle = submission.refusal;
+    return false;
+  }
+  const Cluster& cluster = simulation.cluster();
+  const PodId id = *submission.pod;
+  std::vector<PodId> victims = submission.victims;
+  if (cluster.pod(id).is_waiting() && !simulation.place(id)) {
+    for (const Outcome& outcome : simulation.schedule({id})) {
+      if (outcome.pod == id && !outcome.host) {
+        update.obstacle = outcome.message;
+        update.unsupported = outcome.status == Status::kUnsupported;
+      }
+      std::ranges::copy(outcome.victims, std::back_inserter(victims));
+    }
+  }
+  for (const PodId victim : victims) {
+    const Pod& pod = cluster.pod(victim);
+    if (pod.is_terminating()) continue;
+    update.preempted.push_back(
+        {pod.full_name(), owner_reference(cluster.catalog(), pod), pod.holds_room()});
+  }
+  if (!cluster.pod(id).holds_room()) return false;
+  if (const Symbol trouble = simulation.trouble_on_node(id); !trouble.empty()) {
+    update.obstacle = trouble;
+    return false;
+  }
+  // Of several pods with one volume, that which runs has it.
+  if (!cluster.pod(id).spec->mounts.empty()) simulation.start(id);
+  return true;
 }
 
 }  // namespace berth::kube::what_if

@@ -7,6 +7,15 @@
 
 namespace berth::kube::what_if {
 
+// A pod that has had to make way.
+struct Victim {
+  std::string pod;
+  // As owner_reference() gives it.
+  std::string owner;
+  // Whether a replacement runs elsewhere.
+  bool has_moved = false;
+};
+
 // How a workload stands when its controller can do no more.
 struct Update {
   // How many pods of the new version run, and how many should.
@@ -22,7 +31,7 @@ struct Update {
   PodsPerNode nodes;
   // The new version's spread constraints that do not hold, if it completes.
   std::vector<Imbalance> skews;
-  std::vector<std::string> preempted;
+  std::vector<Victim> preempted;
 
   bool completes() const { return obstacle.empty(); }
 };
@@ -35,8 +44,18 @@ struct Pace {
 
 Pace pace_of(const Workload& workload, std::int64_t replicas);
 
-// Does what the workload's controller would to replace its pods by those of `next`, and leaves the
-// books so. A new pod that gets a node is taken to become ready.
-Update update(Simulation& simulation, const Workload& next, std::span<const PodId> pods);
+// A workload's pods, by whether they are of the version that it is to have.
+struct Members {
+  std::vector<PodId> old;
+  std::vector<PodId> current;
+};
+
+// Does what the workload's controller would to have the pods of `next` in place of the old ones,
+// and leaves the books and `members` so. It can go on from there when other things have changed. A
+// new pod that starts is taken to become ready.
+Update update(Simulation& simulation, ApiServer& server, const Workload& next, Members& members);
+
+// Gives one pod that has passed admission a node, and notes in `update` what becomes of it.
+bool start_pod(Simulation& simulation, const Submission& submission, Update& update);
 
 }  // namespace berth::kube::what_if

@@ -11,8 +11,8 @@ namespace berth::kube::what_if {
 namespace {
 
 void write_drain(Writer& writer, const Drain& drain) {
-  constexpr std::array<std::string_view, 4> kKinds{"DisruptionBudget", "NoController",
-                                                   "LocalStorage", "NodeName"};
+  constexpr std::array<std::string_view, 6> kKinds{
+      "DisruptionBudget", "NoController", "LocalStorage", "NodeName", "Terminating", "NodeDown"};
   writer.array("nodes", drain.nodes, [&](const Symbol& node) { writer.value(node.str()); });
   write_moves(writer, drain.moves);
   writer.array("blockedBy", drain.blockers, [&](const Blocker& blocker) {
@@ -24,9 +24,11 @@ void write_drain(Writer& writer, const Drain& drain) {
     });
   });
   writer.array("deleted", drain.deleted).field("staying", drain.staying);
+  writer.array("failedJobs", drain.failed_jobs).array("disagreements", drain.disagreements);
 }
 
 void show_drain(Page& page, const Drain& drain, bool wide) {
+  for (const std::string& both : drain.disagreements) page.paragraph(both, Tone::kWarning);
   Table blocked{{"BLOCKED", "NODE", "REASON"}};
   for (const Blocker& blocker : drain.blockers) {
     blocked.add({{blocker.pod, Tone::kBad}, blocker.node.str(), blocker.reason});
@@ -89,8 +91,15 @@ std::string summary_of(const Drain& drain) {
         fmt::format("{} cannot be evicted", counted(std::ssize(drain.blockers), "pod")));
   }
   const std::int64_t unsupported = std::ranges::count(drain.moves, true, &Relocation::unsupported);
-  if (stranded != unsupported) {
-    troubles.push_back(counted(stranded - unsupported, "pod") + " would have nowhere to go");
+  const std::int64_t ended = std::ranges::count_if(drain.moves, [&](const Relocation& move) {
+    return move.to.empty() && !move.unsupported && drain.failed_jobs.contains(move.owner);
+  });
+  if (const std::int64_t homeless = stranded - unsupported - ended; homeless != 0) {
+    troubles.push_back(counted(homeless, "pod") + " would have nowhere to go");
+  }
+  if (ended != 0) {
+    const std::vector<std::string> jobs(drain.failed_jobs.begin(), drain.failed_jobs.end());
+    troubles.push_back(list_some(jobs, 2) + " would fail");
   }
   if (unsupported != 0) troubles.push_back("berth cannot evaluate " + counted(unsupported, "pod"));
   if (!troubles.empty()) {

@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "base/text.h"
 #include "kube/report/what_if/parts.h"
 #include "kube/report/what_if/reports.h"
@@ -23,7 +25,7 @@ void write_update(Writer& writer, const Update& update) {
           .field("fullest", skew.fullest.str());
     });
   });
-  writer.array("preempted", update.preempted);
+  writer.array("preempted", update.preempted, [&](const Victim& each) { writer.value(each.pod); });
 }
 
 void write_rollout(Writer& writer, const Rollout& rollout) {
@@ -47,8 +49,9 @@ void show_rollout(Page& page, const Rollout& rollout, bool wide) {
   if (!update.completes()) page.paragraph("Stuck: " + update.obstacle.str(), Tone::kBad, 0, 2);
   for (const Imbalance& skew : update.skews) page.paragraph(describe(skew), Tone::kWarning, 0, 2);
   if (!update.preempted.empty()) {
-    page.paragraph("Preempted: " + list_some(update.preempted, wide ? update.preempted.size() : 5),
-                   Tone::kWarning, 0, 2);
+    std::vector<std::string> pods;
+    std::ranges::transform(update.preempted, std::back_inserter(pods), &Victim::pod);
+    page.paragraph("Preempted: " + list_some(pods, wide ? pods.size() : 5), Tone::kWarning, 0, 2);
   }
   if (!rollout.cures.empty()) page.heading("Tried again with");
   for (const Cure& cure : rollout.cures) {

@@ -1,0 +1,49 @@
+#include <algorithm>
+
+#include "cli/kube_commands.h"
+#include "cli/question.h"
+#include "kube/report/what_if/reports.h"
+
+namespace berth::cli {
+namespace {
+
+struct CheckQuestion : Question {
+  ExitCode run() {
+    kube::Release release;
+    kube::Scenario& scenario = load([&](kube::Input& input) {
+      release = std::move(input.release);
+      kube::what_if::hold_back(input.inventory.catalog, release);
+    });
+    const kube::what_if::Check answer = kube::what_if::check(scenario, release, allowed);
+    print(kube::what_if::report_of(answer), answer.unchecked);
+    return answer.is_ok() ? ExitCode::kYes : ExitCode::kNo;
+  }
+
+  std::vector<std::string> allowed;
+};
+
+}  // namespace
+
+Command check_command() {
+  const auto check = std::make_shared<CheckQuestion>();
+  Command command{.name = "check",
+                  .summary = "Will this release roll out, and displace nobody?",
+                  .example = "helm template shop ./chart | berth check - -n shop",
+                  .options = check->options(),
+                  .run = [check] { return check->run(); }};
+  std::erase_if(command.options, [](const Option& each) { return each.names.starts_with("-l,"); });
+  for (Option& option : command.options) {
+    if (option.names.starts_with("-o,")) option.choices.emplace_back("markdown");
+  }
+  command.options.push_back({"--allow", &check->allowed,
+                             "A kind of thing, or of object, that may go unchecked. Repeatable",
+                             "KIND"});
+  command.options.push_back(
+      {.names = "RELEASE",
+       .target = &check->release_files,
+       .help = "The manifests to apply: a file, a folder, or - for standard input",
+       .required = true});
+  return command;
+}
+
+}  // namespace berth::cli

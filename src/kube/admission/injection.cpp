@@ -1,0 +1,126 @@
+#include "kube/admission/injection.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace berth::kube {
+namespace {
+
+using Containers = std::vector<Container>;
+
+bool names(const Containers& containers, const Container& one) {
+  return std::ranges::count(containers, one.name, &Container::name) != 0;
+}
+
+Containers added_to(const Pod& pod, const Workload& workload, const Catalog& catalog) {
+  // A ReplicaSet has the very template that the pod came from.
+  const Workload* maker = catalog.find(pod.ns, *pod.controller);
+  const PodTemplate& source = maker != nullptr && maker != &workload
+                                  ? maker->pod
+                                  : (workload.earlier ? *workload.earlier : workload.pod);
+  const Containers& stated = source.spec->containers;
+  Containers added;
+  // A pod that shares no container with the template is of a version that the input lacks.
+  const auto is_stated = [&](const Container& each) { return names(stated, each); };
+  if (std::ranges::none_of(pod.spec->containers, is_stated)) return added;
+  for (const Container& container : pod.spec->containers) {
+    if (is_stated(container)) continue;
+    added.push_back({container.name, container.image, container.role, container.resources});
+    added.back().injected = true;
+  }
+  return added;
+}
+
+const Pod* newest_stored(const Cluster& cluster, std::vector<PodId> pods) {
+  std::erase_if(pods, [&](PodId id) { return cluster.pod(id).origin != Origin::kCluster; });
+  return youngest_of(cluster, pods);
+}
+
+// Service meshes leave these alone.
+bool opts_out(const Workload& workload) {
+  return workload.pod.spec->host_network ||
+         std::ranges::any_of(*workload.pod.labels, [](const Labels::Label& label) {
+           return label.first.str().find("inject") != std::string::npos &&
+                  (label.second == "false" || label.second == "disabled");
+         });
+}
+
+// What the workloads of one namespace have been given.
+struct Custom {
+  std::int64_t workloads = 0;
+  std::map<Symbol, std::pair<Container, std::int64_t>> containers;
+
+  // Pods may also ask for a container one by one. What all workloads have is the namespace's doing
+  // if there are several. If the namespace is marked, what is the most common is.
+  Containers for_all(bool is_marked) const {
+    std::int64_t most = 0;
+    for (const auto& [name, seen] : containers) most = std::max(most, seen.second);
+    Containers common;
+    if (!is_marked && (most < workloads || workloads < 2)) return common;
+    for (const auto& [name, seen] : containers) {
+      if (seen.second == most) common.push_back(seen.first);
+    }
+    return common;
+  }
+};
+
+}  // namespace
+
+void learn_injections(Cluster& cluster, const OwnedPods& owned, std::vector<Unchecked>& doubts) {
+  const Catalog& catalog = cluster.catalog();
+  std::map<const Workload*, Containers> given;
+  std::map<Symbol, Custom> customs;
+  for (const auto& [key, workload] : catalog.all<Workload>()) {
+    const auto pods = owned.find(&workload);
+    if (pods == owned.end() || !workload.custom_kind.empty() || !workload.flaw.empty()) continue;
+    const Pod* witness = newest_stored(cluster, pods->second);
+    if (witness == nullptr) continue;
+    const Containers& added = given[&workload] = added_to(*witness, workload, catalog);
+    if (opts_out(workload)) continue;
+    Custom& custom = customs[key.ns];
+    ++custom.workloads;
+    for (const Container& each : added) {
+      ++custom.containers.try_emplace(each.name, each, 0).first->second.second;
+    }
+  }
+
+  for (const auto& [key, workload] : catalog.all<Workload>()) {
+    Containers added = given.contains(&workload) ? given[&workload] : Containers();
+    const auto* ns = catalog.find<Namespace>(key.ns);
+    const bool is_marked = ns != nullptr && ns->injects;
+    // Pods that run may be older than the namespace's mark.
+    if (added.empty() && !opts_out(workload) && (is_marked || !given.contains(&workload))) {
+      added = customs[key.ns].for_all(is_marked);
+      if (added.empty() && is_marked && !workload.observed) {
+        doubts.push_back({Unchecked::Kind::kInjection, workload.reference(),
+                          fmt::format("namespace {} is marked for injection, and no running pod "
+                                      "shows which containers the pods of {} will get",
+                                      key.ns.str(), workload.reference())});
+      }
+    }
+    std::erase_if(added, [&spec = *workload.pod.spec](const Container& each) {
+      return names(spec.containers, each);
+    });
+    if (added.empty()) continue;
+    Workload changed = workload;
+    changed.injected = std::move(added);
+    cluster.put(Object(std::move(changed)));
+  }
+}
+
+// Sidecars go before the init containers, where they weigh the most.
+Interned<PodSpec> with_injected(const Workload& workload) {
+  if (workload.injected.empty()) return workload.pod.spec;
+  return respec(workload.pod.spec, [&](PodSpec& spec) {
+    std::ptrdiff_t inits = 0;
+    for (const Container& container : workload.injected) {
+      if (names(spec.containers, container)) continue;
+      const bool is_app = container.role == Container::Role::kApp;
+      spec.containers.insert(is_app ? spec.containers.end() : spec.containers.begin() + inits++,
+                             container);
+    }
+  });
+}
+
+}  // namespace berth::kube

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "kube/admission/ownership.h"
+#include "kube/model/unchecked.h"
+
+namespace berth::kube {
+
+// berth runs no webhooks, but running pods show what they add. This sets Workload::injected: the
+// containers that a workload's newest pod has beyond its template or, for a workload without pods,
+// those that the other workloads of its namespace get.
+void learn_injections(Cluster& cluster, const OwnedPods& owned, std::vector<Unchecked>& doubts);
+
+// The spec with those containers.
+Interned<PodSpec> with_injected(const Workload& workload);
+
+}  // namespace berth::kube

@@ -1,0 +1,235 @@
+#include "kube/analysis/what_if/check.h"
+
+#include <absl/strings/match.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "kube/admission/ownership.h"
+
+namespace berth::kube::what_if {
+namespace {
+
+using enum WorkloadKind;
+
+// Sorts the pods that a workload has by whether its controller is going to replace them.
+Members members_of(const Cluster& cluster, const Workload& next, std::span<const PodId> pods) {
+  // Each of these runs anew, beside the pods that it has.
+  if (next.kind == kCronJob || (next.kind == kJob && next.is_hook)) return {};
+  const bool rolls =
+      next.kind != kJob && next.kind != kReplicaSet && next.kind != kReplicationController;
+  // Without its running version in the input, a change may lie where the pods do not show it.
+  const bool has_changed = next.earlier ? next.restarts : !next.observed;
+  const auto is_outdated = [&](const Pod& pod) {
+    const Workload* maker = cluster.catalog().find(pod.ns, *pod.controller);
+    if (maker != nullptr && maker->kind == kReplicaSet) return maker->pod.spec != next.pod.spec;
+    return next.custom_kind.empty() && !could_come_from(pod, next);
+  };
+  Members members;
+  for (const PodId id : pods) {
+    const bool is_old = rolls && (has_changed || is_outdated(cluster.pod(id)));
+    (is_old ? members.old : members.current).push_back(id);
+  }
+  return members;
+}
+
+bool has_claims(const PodSpec& spec) {
+  return std::ranges::any_of(*spec.mounts, &Mount::has_claim);
+}
+
+// The cluster's controllers all start at once. Here they take turns, and one that is stuck goes on
+// when another has got further.
+class Applier {
+ public:
+  Applier(Simulation& simulation, const Release& release, std::vector<Check::Item>& items)
+      : simulation_(simulation), cluster_(simulation.cluster()), server_(cluster_), items_(items) {
+    OwnedPods owned = pods_by_workload(cluster_);
+    for (const Name& key : release.workloads) {
+      const Workload* workload = cluster_.catalog().find<Workload>(key);
+      Members members = members_of(cluster_, *workload, owned[workload]);
+      items_.push_back({.object = workload->reference(), .replaces = !members.old.empty()});
+      tasks_.push_back({.workload = *workload, .members = std::move(members)});
+    }
+    for (const Pod& pod : release.pods) {
+      items_.push_back({.object = "pod/" + pod.full_name()});
+      tasks_.push_back({.pod = &pod});
+    }
+  }
+
+  void run() {
+    // What only grows takes its room at once, and the rollouts must do with what is left.
+    std::vector<std::size_t> order(tasks_.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::stable_sort(order, {}, [this](std::size_t i) { return items_[i].replaces; });
+    for (bool advanced = true; advanced;) {
+      advanced = false;
+      for (const std::size_t i : order) {
+        if (!is_done(i)) advanced |= advance(tasks_[i], items_[i]);
+      }
+    }
+  }
+
+ private:
+  struct Task {
+    std::optional<Workload> workload;
+    Members members;
+    // In place of a workload.
+    const Pod* pod = nullptr;
+    Submission submission;
+    // The most pods that it has had running.
+    std::int64_t best = -1;
+  };
+
+  // A pod of it may have been preempted since.
+  bool is_done(std::size_t i) const {
+    const auto runs = [this](PodId id) { return cluster_.pod(id).holds_room(); };
+    return tasks_[i].best >= 0 && items_[i].rolls_out() &&
+           std::ranges::all_of(tasks_[i].members.current, runs);
+  }
+
+  // Returns whether it got further than ever.
+  bool advance(Task& task, Check::Item& item) {
+    Update step =
+        task.workload ? update(simulation_, server_, *task.workload, task.members) : create(task);
+    std::erase_if(step.preempted, [&](const Victim& each) { return each.owner == item.object; });
+    step.preempted.insert(step.preempted.begin(), item.update.preempted.begin(),
+                          item.update.preempted.end());
+    item.update = std::move(step);
+    return std::exchange(task.best, std::max(task.best, item.update.updated)) < item.update.updated;
+  }
+
+  Update create(Task& task) {
+    Update step{.wanted = 1};
+    const Pod& wanted = *task.pod;
+    const std::optional<PodId> known = cluster_.pods().find(wanted.ns, wanted.name);
+    if (known && !task.submission.pod) {
+      // Only the images of a pod can change.
+      const Workload stated{.pod = {.spec = wanted.spec}, .observed = true};
+      if (!could_come_from(cluster_.pod(*known), stated)) {
+        step.obstacle =
+            Symbol("the API server refuses it: a pod's spec may not change, but for its images");
+        return step;
+      }
+      task.submission.pod = known;
+    } else if (!task.submission.pod) {
+      task.submission = simulation_.submit(server_, {.name = wanted.name,
+                                                     .ns = wanted.ns,
+                                                     .labels = wanted.labels,
+                                                     .spec = wanted.spec,
+                                                     .node = wanted.node});
+    }
+    const bool has_run = known && cluster_.pod(*known).phase == Phase::kSucceeded;
+    if (has_run || start_pod(simulation_, task.submission, step)) {
+      step.updated = 1;
+    } else if (step.obstacle.empty()) {
+      step.obstacle = Symbol("it has failed, and nothing restarts it");
+    }
+    task.submission.victims.clear();
+    return step;
+  }
+
+  Simulation& simulation_;
+  Cluster& cluster_;
+  ApiServer server_;
+  // One for each item.
+  std::vector<Task> tasks_;
+  std::vector<Check::Item>& items_;
+};
+
+void find_refused(const Scenario& scenario, const Release& release, Check& result) {
+  const auto& by_quota = scenario.arrivals().refused_objects;
+  for (const auto& [object, refusal] : release.others) {
+    if (!refusal.empty()) result.refused[object] = refusal;
+    if (by_quota.contains(object)) result.refused[object] = by_quota.at(object);
+  }
+  for (const auto& [name, claim] : scenario.cluster().catalog().all<Claim>()) {
+    const std::string object = "persistentvolumeclaim/" + name.str();
+    if (!claim.refusal.empty() && release.others.contains(object)) {
+      result.refused[object] = claim.refusal.str();
+    }
+  }
+  // Also one that wants no pods now.
+  for (Check::Item& item : result.items) {
+    if (by_quota.contains(item.object)) item.update.obstacle = Symbol(by_quota.at(item.object));
+    result.refused.erase(item.object);
+  }
+}
+
+bool is_allowed(const Unchecked& gap, std::span<const std::string> allowed) {
+  const std::string object_kind = gap.object.substr(0, gap.object.find('/'));
+  return std::ranges::any_of(allowed, [&](const std::string& kind) {
+    return kind == gap.kind_name() || (!kind.empty() && absl::EqualsIgnoreCase(kind, object_kind));
+  });
+}
+
+void weigh_unchecked(const Scenario& scenario, const Release& release,
+                     std::span<const std::string> allowed, Check& result) {
+  using Kind = Unchecked::Kind;
+  std::vector<Unchecked> all = scenario.unchecked();
+  // The items that each object's gaps are about. Gaps about volumes have no object.
+  std::multimap<std::string, Check::Item*> subjects;
+  for (std::size_t i = 0; i < result.items.size(); ++i) {
+    Check::Item& item = result.items[i];
+    const std::size_t workloads = release.workloads.size();
+    const auto* workload =
+        i < workloads ? scenario.cluster().catalog().find<Workload>(release.workloads[i]) : nullptr;
+    const PodSpec& spec =
+        workload != nullptr ? *workload->pod.spec : *release.pods[i - workloads].spec;
+    subjects.emplace(item.object, &item);
+    if (has_claims(spec) || (workload != nullptr && !workload->claim_templates.empty())) {
+      subjects.emplace("", &item);
+    }
+    if (workload != nullptr && workload->kind == kJob && workload->earlier &&
+        workload->is_abridged && !workload->is_hook) {
+      all.push_back({Kind::kIncompleteInput, item.object,
+                     fmt::format("{} exists, and is refused if its template has changed in what "
+                                 "the input leaves out",
+                                 item.object)});
+    }
+    // Whoever has made the spec that stands for an unknown one has said so.
+    if (item.update.unsupported && spec.unsupported.empty()) {
+      all.push_back(
+          {Kind::kUnsupported, item.object, item.object + ": " + item.update.obstacle.str()});
+    }
+  }
+  for (Unchecked& gap : all) {
+    const auto [first, last] = subjects.equal_range(gap.object);
+    const bool is_about_all = gap.object.empty() && gap.kind != Kind::kVolumes;
+    if (gap.kind == Kind::kMetrics ||
+        (first == last && !is_about_all && !release.others.contains(gap.object)))
+      continue;
+    if (!is_allowed(gap, allowed)) {
+      result.failing_kinds.insert(gap.kind_name());
+      for (auto subject = first; subject != last && !is_about_all; ++subject) {
+        subject->second->doubts.push_back(gap);
+      }
+    }
+    result.unchecked.push_back(std::move(gap));
+  }
+}
+
+}  // namespace
+
+bool Check::is_ok() const {
+  return refused.empty() && failing_kinds.empty() && std::ranges::all_of(items, &Item::is_ok);
+}
+
+void hold_back(Catalog& catalog, const Release& release) {
+  for (const Name& key : release.workloads) {
+    Workload held = *catalog.find<Workload>(key);
+    held.is_held = true;
+    catalog.put(std::move(held));
+  }
+}
+
+Check check(Scenario& scenario, const Release& release, std::span<const std::string> allowed) {
+  Simulation simulation(scenario);
+  Check result{.backlog = simulation.settle()};
+  Applier(simulation, release, result.items).run();
+  find_refused(scenario, release, result);
+  weigh_unchecked(scenario, release, allowed, result);
+  return result;
+}
+
+}  // namespace berth::kube::what_if

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <map>
+
+#include "document/value.h"
+#include "kube/model/catalog.h"
+
+namespace berth::kube {
+
+// Counts objects as quotas do, and tells those that a cluster has from those that are to be
+// applied.
+class Census {
+ public:
+  // Of any kind but Pod. `cost` is what it counts for besides being one of its kind.
+  void count(std::string_view kind, std::string_view api_version, const Name& name, bool is_applied,
+             QuotaAmounts cost = {});
+  // Takes all that has been counted so far for the cluster's.
+  void take_as_stored();
+  // Sets what each quota has counted, and adds a QuotaCharge for each object that adds to that.
+  void settle(Catalog& catalog) const;
+
+ private:
+  struct Entry {
+    std::optional<QuotaAmounts> stored;
+    std::optional<QuotaAmounts> applied;
+    // The line that counts its kind.
+    Symbol line;
+    std::size_t position = 0;
+
+    // Admission charges such a one, once it has its class.
+    bool is_new_claim() const { return line == "count/persistentvolumeclaims" && !stored; }
+  };
+
+  // As QuotaCharge names them.
+  std::map<Name, Entry> entries_;
+};
+
+// Its load balancer and node ports.
+QuotaAmounts service_cost(Value service);
+
+}  // namespace berth::kube

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "kube/model/pod.h"
+
+namespace berth::kube {
+
+// The objects that are to be applied to a cluster together.
+struct Release {
+  // Their keys in the catalog, in the order of the input.
+  std::vector<Name> workloads;
+  // They are not in the books.
+  std::vector<Pod> pods;
+  // The others, as in service/shop/web, each with why the API server would not take it, if known.
+  std::map<std::string, std::string> others;
+};
+
+}  // namespace berth::kube
