@@ -28,7 +28,7 @@ from outcome_objects import (
     path_of,
 )
 from outcome_provisioner import Provisioner
-from outcome_settling import backing_off, unsettled
+from outcome_settling import backing_off, is_over_quota, unsettled
 from outcome_verdicts import (
     check_verdict,
     drain_verdict,
@@ -185,11 +185,14 @@ class Run:
 
 
 class Batch:
+    """Takes all cases through each stage together, and then through their actions."""
+
     def __init__(self, plane: ControlPlane, pool: ThreadPoolExecutor, cases: list[Case]) -> None:
         self.dropped: dict[str, str] = {}
         self._plane = plane
         self._pool = pool
         self._queued: set[str] = set()
+        self._failure: Exception | None = None
         self._mirror = Mirror(plane, self._enqueue)
         self._shared = shared_objects(cases[0].default_classes)
         self._runs = {case.name: Run(plane, self._mirror, case, self._shared) for case in cases}
@@ -205,6 +208,8 @@ class Batch:
         releases = {name: each["release"] for name, each in actions.items() if "release" in each}
         complaints = apply_releases(self._plane, releases) if releases else {}
         self._settle(QUIET)
+        raced = [run.case.name for run in self._live() if is_over_quota(run.objects)]
+        self.dropped |= dict.fromkeys(raced, "over quota: admission lost a race")
         return {
             run.case.name: {
                 "objects": sorted(
@@ -253,7 +258,7 @@ class Batch:
             except Refused as error:
                 self.dropped.setdefault(run.case.name, f"refused: {error}")
             except Exception as error:
-                self._mirror.failure = error
+                self._failure = error
 
     def _each(self, work: Callable[[Run], None]) -> None:
         list(self._pool.map(lambda run: self._guarded(run, work), self._live()))
@@ -276,8 +281,8 @@ class Batch:
         nudged_at = 0.0
         while True:
             time.sleep(0.25)
-            if self._mirror.failure:
-                raise self._mirror.failure
+            if failure := self._failure or self._mirror.failure:
+                raise failure
             now = time.monotonic()
             changes = {
                 r.case.name: self._mirror.changed_at.get(r.case.name, 0) for r in self._live()

@@ -183,9 +183,15 @@ class Case:
         self.stages[-1].append(obj)
         return obj
 
-    def then(self, *steps: Step) -> None:
+    def patch(self, target: Obj, patch: Obj) -> None:
+        self.stages[-1].append(Patch(target, patch))
+
+    def trouble(self, node: str, fatal: bool = False) -> None:
+        self.stages[-1].append(PodTrouble(node, fatal))
+
+    def then(self) -> None:
         """Begin a stage, once all before it has settled."""
-        self.stages.append(list(steps))
+        self.stages.append([])
 
     def node(self, amount: int, zone: str = ZONES[0], **labels: str) -> str:
         self._nodes += 1

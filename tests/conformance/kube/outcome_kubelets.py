@@ -66,6 +66,7 @@ class Kubelets:
     """A bound pod starts at once and runs for ever, and a deleted pod goes at once.
 
     A pod does not start while a pod on another node uses one of its single-attach volumes.
+    `CRASHING_IMAGE` never becomes ready, and `SLOW_TO_END` delays a pod's end.
     """
 
     def __init__(self, plane: ControlPlane) -> None:

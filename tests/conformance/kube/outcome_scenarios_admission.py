@@ -7,7 +7,6 @@ from outcome_kit import (
     AMPLE,
     SCALABLE,
     Case,
-    Patch,
     Scenarios,
     claim_spec,
     mount,
@@ -146,7 +145,8 @@ def scoped_quota(c: Case) -> None:
 
 def drain_over_quota(c: Case) -> None:
     """For a no, the quota was lowered below what runs, so a replacement is refused."""
-    node = c.node(c.room(2))
+    node = c.node(c.room(1))
+    c.node(c.room(1))
     c.run(c.variant("Deployment", "StatefulSet"), "web", 2)
     c.then()
     c.node(AMPLE)
@@ -248,11 +248,11 @@ def confined_drain(c: Case) -> None:
     """In one variant the selector is younger than the pods, which therefore lack it."""
     node = c.node(c.room(2), tier="app")
     c.run("Deployment", "web", 2)
+    c.then()
     if c.variant(True, False):
         confine(c)
-        c.then()
     else:
-        c.then(Patch(c.namespace, {"metadata": {"annotations": {NODE_SELECTOR: "tier=app"}}}))
+        c.patch(c.namespace, {"metadata": {"annotations": {NODE_SELECTOR: "tier=app"}}})
     c.nodes(2 - c.short, tier="app")
     c.node(AMPLE, tier="infra")
     c.drain(node)

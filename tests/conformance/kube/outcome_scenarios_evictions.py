@@ -6,7 +6,6 @@ from outcome_kit import (
     AMPLE,
     SCALABLE,
     Case,
-    PodTrouble,
     Scenarios,
     apart,
     mount,
@@ -16,7 +15,8 @@ from outcome_kit import (
     selecting,
 )
 from outcome_kubelets import CRASHING_IMAGE
-from scenario_kit import ZONE, ZONES, Obj, name_of
+from outcome_objects import template_of
+from scenario_kit import ZONE, ZONES, Obj, labels_of
 
 HOME, AWAY = ZONES[:2]
 
@@ -150,16 +150,13 @@ def budget_over_bare_pods(c: Case) -> None:
 def budget_with_daemons(c: Case) -> None:
     """The budget also selects a DaemonSet's pods, which are never evicted themselves."""
     node = c.node(AMPLE)
-    c.run("Deployment", "web")
-    agent = c.run("DaemonSet", "agent")
-    for workload in c.stages[0][-2:]:
-        assert isinstance(workload, dict)
-        workload["spec"]["template"]["metadata"]["labels"]["team"] = "shop"
+    for workload in (c.run("Deployment", "web"), c.run("DaemonSet", "agent")):
+        labels_of(template_of(workload))["team"] = "shop"
     c.then()
     c.node(AMPLE)
     spec = {"minAvailable": 2} if c.yes else c.variant({"maxUnavailable": 2}, {"minAvailable": 3})
     selector = {"matchLabels": {"team": "shop"}}
-    c.add(c.namespaced("PodDisruptionBudget", name_of(agent), selector=selector, **spec))
+    c.add(c.namespaced("PodDisruptionBudget", "shop", selector=selector, **spec))
     c.drain(node)
 
 
@@ -189,7 +186,7 @@ def two_budgets(c: Case) -> None:
 def unready_elsewhere(c: Case) -> None:
     """A pod that is not ready on another node has used up some of the budget."""
     node, _ = split(c, c.pick("Deployment", "ReplicaSet"), 1, 2)
-    c.stages[-1].append(PodTrouble(c.own("n2"), fatal=False))
+    c.trouble(c.own("n2"))
     c.node(AMPLE)
     add_budget(
         c, "web", **c.variant({"maxUnavailable": 2 - c.short}, {"minAvailable": 1 + c.short})
@@ -200,7 +197,7 @@ def unready_elsewhere(c: Case) -> None:
 def unready_pod_evicted(c: Case) -> None:
     """A pod that is not ready may go if the budget is met without it."""
     node, _ = split(c, "Deployment", 1, 2)
-    c.stages[-1].append(PodTrouble(node, fatal=False))
+    c.trouble(node)
     c.node(AMPLE)
     add_budget(
         c, "web", **c.variant({"minAvailable": 2 + c.short}, {"maxUnavailable": 1 - c.short})
@@ -244,7 +241,8 @@ def failed_before(c: Case) -> None:
     """One pod has failed already, and its replacement runs in the same place."""
     node = c.node(c.room(1))
     c.run("Job", "web")["spec"]["backoffLimit"] = 2 - c.short
-    c.then(PodTrouble(node, fatal=True))
+    c.then()
+    c.trouble(node, fatal=True)
     c.then()
     c.node(AMPLE)
     c.drain(node)

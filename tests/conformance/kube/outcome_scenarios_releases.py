@@ -6,7 +6,6 @@ from outcome_kit import (
     AMPLE,
     SCALABLE,
     Case,
-    Patch,
     Scenarios,
     manifest,
     over_zones,
@@ -70,6 +69,13 @@ def two_workloads(c: Case) -> None:
     ]
     c.rng.shuffle(release)
     c.apply(*release)
+
+
+def release_frees_room(c: Case) -> None:
+    """The new workload needs the room that another one of the release gives up."""
+    c.nodes(3)
+    release = [scaled(c.run("Deployment", "web", 3), 1 + c.short), c.workload("Job", "load", 2)]
+    c.apply(*c.variant(release, release[::-1]))
 
 
 def backlog_of_others(c: Case) -> None:
@@ -144,7 +150,8 @@ def replicas_omitted(c: Case) -> None:
     web = c.add(scaled(c.workload(c.pick("Deployment", "StatefulSet"), "web"), None))
     if web["kind"] == "Deployment":
         rolling(web, maxSurge=0, maxUnavailable=1)
-    c.then(Patch(web, {"spec": {"replicas": live}}))
+    c.then()
+    c.patch(web, {"spec": {"replicas": live}})
     if least := c.variant(0, 1, live):
         c.add(autoscaler(c, web, least, live + 2))
     c.roll_out(c.next_version(web, size))
@@ -248,6 +255,7 @@ WORKLOADS: Scenarios = {
     scaled_up: 10,
     scaled_and_changed: 4,
     two_workloads: 4,
+    release_frees_room: 4,
     backlog_of_others: 4,
     applied_again: 4,
     spread_over_zones: 2,

@@ -5,7 +5,6 @@ from __future__ import annotations
 from outcome_kit import (
     AMPLE,
     Case,
-    Patch,
     Scenarios,
     apart,
     manifest,
@@ -13,6 +12,7 @@ from outcome_kit import (
     recreating,
     rolling,
 )
+from outcome_kubelets import CRASHING_IMAGE
 from scenario_kit import Obj
 
 
@@ -87,6 +87,20 @@ def stateful_set_grows(c: Case) -> None:
     c.roll_out(c.next_version(db, c.unit + growth))
 
 
+def mends_broken_pods(c: Case) -> None:
+    """The old pods crash or find no node. An ordered StatefulSet waits for them all the same."""
+    c.node(c.room(3))
+    flaw, kind = c.variant(
+        ("large", "Deployment"), ("crashes", "StatefulSet"), ("large", "StatefulSet")
+    )
+    web = c.run(kind if c.yes else "StatefulSet", "web", 2, size=AMPLE if flaw == "large" else 0)
+    if web["kind"] == "StatefulSet":
+        web["spec"]["podManagementPolicy"] = "Parallel" if c.yes else "OrderedReady"
+    if flaw == "crashes":
+        pod_spec_of(web)["containers"][0]["image"] = CRASHING_IMAGE
+    c.roll_out(c.next_version(web, c.unit))
+
+
 def on_delete(c: Case) -> None:
     """For a yes, the new version also turns to rolling updates."""
     c.node(c.room(2))
@@ -127,7 +141,8 @@ def restarted(c: Case) -> None:
     if kind == "DaemonSet" and not c.yes:
         rolling(web, maxSurge=1, maxUnavailable=0)
     if kind == "StatefulSet" and not c.yes:
-        c.then(Patch(manifest("Node", c.own("n1")), {"spec": {"unschedulable": True}}))
+        c.then()
+        c.patch(manifest("Node", c.own("n1")), {"spec": {"unschedulable": True}})
     c.restart(web)
 
 
@@ -139,6 +154,7 @@ ROLLOUTS: Scenarios = {
     recreated: 4,
     paused: 2,
     stateful_set_grows: 8,
+    mends_broken_pods: 6,
     on_delete: 4,
     daemon_set_grows: 6,
     daemon_set_surges: 4,

@@ -22,7 +22,7 @@ from outcome_objects import (
     uid_of,
 )
 from outcome_provisioner import PROVISIONER
-from scenario_kit import Obj
+from scenario_kit import Obj, units
 
 
 def owned_by(owner: Obj, objects: list[Obj]) -> list[Obj]:
@@ -97,6 +97,15 @@ def is_settled(obj: Obj, objects: list[Obj], kubelets: Kubelets) -> bool:
         case "PersistentVolume":
             return bool(status["phase"] != "Pending")
     return True
+
+
+def is_over_quota(objects: list[Obj]) -> bool:
+    """One pod too many gets in if the quota controller recounts before it has seen the last."""
+    return any(
+        units("cpu", quota["status"]["used"][key]) > units("cpu", hard)
+        for quota in of_kind(objects, "ResourceQuota")
+        for key, hard in quota["spec"]["hard"].items()
+    )
 
 
 def unsettled(objects: list[Obj], kubelets: Kubelets) -> Iterator[str]:
