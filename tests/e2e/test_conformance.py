@@ -1,4 +1,4 @@
-"""berth against what the real kube-scheduler and API server were recorded to do."""
+"""berth against what the real kube-scheduler, API server and controllers were recorded to do."""
 
 import subprocess
 import sys
@@ -17,6 +17,8 @@ CASES = ROOT / "tests/conformance/kube"
         ("check_decisions.py", "migration.jsonl.xz", [], 175),
         ("check_accounting.py", "accounting.jsonl.xz", [], 400),
         ("check_accounting.py", "accounting-2.jsonl.xz", [], 400),
+        ("check_outcomes.py", "outcomes.jsonl.xz", [], 504),
+        ("check_outcomes.py", "outcomes-2.jsonl.xz", [], 504),
     ],
 )
 def test_recorded_cases(checker, cases, flags, count):
