@@ -183,7 +183,7 @@ def test_a_pod_that_will_not_start_on_its_node_is_trouble(berth):
 
 def test_audit_counts_more_pods_than_it_places():
     (cause,) = ask("audit", A, web(5000))["rootCauses"]
-    assert cause["pods"] == 4996
+    assert cause["pods"] == 4996 and cause["mayBeMore"]
 
 
 def test_each_pod_names_its_owner():

@@ -14,6 +14,9 @@ namespace {
 
 using CauseKind = RootCause::Kind;
 
+// How many pods get the remarks that take a look at each node.
+constexpr std::size_t kMostInDepth = 30;
+
 // Empty if the claim is sound, or will get its volume once its pod has a node.
 std::string trouble_with(const Claim* claim, const Catalog& catalog) {
   if (claim == nullptr) return "a claim does not exist";
@@ -79,12 +82,14 @@ RootCause not_offered(const ResourceName& resource, const Cluster& cluster) {
 // The root cause is the step that takes the last of them.
 class Funnel {
  public:
-  Funnel(const Pod& pod, const Verdicts& verdicts, View& view, const NodesOut& nodes_out)
+  Funnel(const Pod& pod, const Verdicts& verdicts, View& view, const NodesOut& nodes_out,
+         bool in_depth)
       : pod_(pod),
         verdicts_(verdicts),
         view_(view),
         cluster_(view.cluster()),
         nodes_out_(nodes_out),
+        in_depth_(in_depth),
         left_(cluster_.nodes()) {}
 
   RootCause root_cause() {
@@ -217,6 +222,7 @@ class Funnel {
 
   // Empty unless the nodes have enough of the resource between them.
   std::string scattered(const Reason& reason, const HostSet& hosts) const {
+    if (!in_depth_) return "";
     Amount most = 0;
     Amount total = 0;
     for (const HostId host : hosts) {
@@ -236,6 +242,7 @@ class Funnel {
   View& view_;
   const Cluster& cluster_;
   const NodesOut& nodes_out_;
+  bool in_depth_;
   // Never empty before a step.
   HostSet left_;
 };
@@ -278,7 +285,7 @@ std::optional<RootCause> RootCauses::of_unschedulable(const Pod& pod) {
     if (std::optional<RootCause> cause = of_missing_label(pod)) return cause;
   }
   if (!nodes_out_) nodes_out_.emplace(view);
-  return Funnel(pod, verdicts, view, *nodes_out_).root_cause();
+  return Funnel(pod, verdicts, view, *nodes_out_, ++funnelled_ <= kMostInDepth).root_cause();
 }
 
 std::optional<RootCause> RootCauses::of_missing_label(const Pod& pod) {
@@ -298,8 +305,18 @@ std::optional<RootCause> RootCauses::of_missing_label(const Pod& pod) {
     unmet = unmet_in(affinity.required->front());
   }
   if (unmet == nullptr) return std::nullopt;
+  if (unmet->key == kHostnameLabel && unmet->op == Operator::kIn) {
+    return RootCause{
+        CauseKind::kMissingLabel, "no node has the hostname that a pod selects", {unmet->str()}};
+  }
   return RootCause{CauseKind::kMissingLabel,
-                   "no node has the label " + unmet->str() + node_labels_->hint_for(*unmet)};
+                   "no node has the label " + unmet->str() + hint_for(*unmet)};
+}
+
+const std::string& RootCauses::hint_for(const Requirement& unmet) {
+  const auto [entry, added] = hints_.try_emplace(unmet);
+  if (added && hints_.size() <= kMostInDepth) entry->second = node_labels_->hint_for(unmet);
+  return entry->second;
 }
 
 RootCause RootCauses::of_refused(const Pod& pod, const Symbol& message) {

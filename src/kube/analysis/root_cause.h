@@ -60,12 +60,16 @@ class RootCauses {
   RootCause of_refused(const Pod& pod, const Symbol& message);
   std::optional<RootCause> of_missing_label(const Pod& pod);
 
+  const std::string& hint_for(const Requirement& unmet);
+
   Scenario& scenario_;
   const Cluster& cluster_;
   // Each is made when first needed.
   std::optional<KnownLabels> node_labels_;
   std::optional<NodesOut> nodes_out_;
   std::optional<Quotas> quotas_;
+  absl::flat_hash_map<Requirement, std::string> hints_;
+  std::size_t funnelled_ = 0;
 };
 
 }  // namespace berth::kube

@@ -75,7 +75,9 @@ class Backlogs {
       }
       std::ranges::stable_sort(backlog.owners, std::greater(), &Backlog::Owner::pods);
     }
-    std::ranges::stable_sort(backlogs, std::greater(), &Backlog::pods);
+    std::ranges::stable_sort(backlogs, std::greater(), [](const Backlog& each) {
+      return std::pair(each.cause.kind != RootCause::Kind::kUnknown, each.pods);
+    });
     return backlogs;
   }
 
@@ -153,7 +155,9 @@ std::vector<Backlog> triage_waiting(Scenario& scenario, const std::optional<Symb
   if (ns) {
     std::erase_if(outcomes, [&](const Outcome& each) { return cluster.pod(each.pod).ns != *ns; });
   }
-  return triage(scenario, outcomes);
+  std::vector<Backlog> backlogs = triage(scenario, outcomes);
+  for (Backlog& backlog : backlogs) backlog.may_be_more = !late.empty();
+  return backlogs;
 }
 
 }  // namespace berth::kube

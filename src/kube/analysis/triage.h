@@ -18,6 +18,8 @@ struct Backlog {
   RootCause cause;
   std::size_t more_details = 0;
   std::int64_t pods = 0;
+  // Not every waiting pod was placed, so the cause may stop more.
+  bool may_be_more = false;
   // The one with the most pods first.
   std::vector<Owner> owners;
 };

@@ -58,9 +58,10 @@ void show_alike(Page& page, const std::vector<const Finding*>& alike, bool wide)
 void show(Page& page, std::span<const Finding> findings, std::span<const Backlog> backlogs,
           const std::string& among, bool wide) {
   if (!backlogs.empty()) {
-    page.paragraph(fmt::format("{}{} cannot run.", counted(pods_in(backlogs), "pod"),
-                               among.empty() ? "" : " " + among),
-                   Tone::kStrong);
+    page.paragraph(
+        fmt::format("{}{}{} cannot run.", backlogs.front().may_be_more ? "At least " : "",
+                    counted(pods_in(backlogs), "pod"), among.empty() ? "" : " " + among),
+        Tone::kStrong);
     show_backlogs(page, backlogs, wide);
     page.gap();
   }

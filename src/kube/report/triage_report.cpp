@@ -31,6 +31,7 @@ void write_backlogs(Writer& writer, std::span<const Backlog> backlogs) {
     writer.object([&] {
       writer.field("kind", backlog.cause.kind_name()).field("message", backlog.cause.message);
       writer.field("pods", backlog.pods).array("details", backlog.cause.details);
+      if (backlog.may_be_more) writer.field("mayBeMore", true);
       writer.key("owners").object([&] {
         for (const auto& [reference, pods] : backlog.owners) writer.field(reference, pods);
       });
