@@ -151,16 +151,19 @@ def test_a_skew_that_a_rollout_may_have_left_names_match_label_keys():
     assert "matchLabelKeys" not in advice({"app": "web"})
 
 
-@pytest.mark.xfail(reason="the ReplicaFailure condition is not decoded yet")
 def test_a_controller_cannot_create_its_pods():
     refusal = "Error creating: insufficient quota to match these scopes"
     plugin = workload("DaemonSet", "plugin") | {"status": {"desiredNumberScheduled": 1}}
     said = event("DaemonSet/plugin", "FailedCreate", refusal)
     condition = {"type": "ReplicaFailure", "status": "True", "message": refusal}
     web = workload("Deployment", "web") | {"status": {"conditions": [condition]}}
+    exceeded = condition | {"message": f"{refusal}, exceeded quota: q, requested: pods=1"}
+    full = {"status": {"conditions": [exceeded]}}
+    no_pods = thing("ResourceQuota", "q", spec={"hard": {"pods": "0"}})
     for objects, subject in [
         ([plugin, said], "daemonset/default/plugin"),
         ([said], "daemonset/default/plugin"),
+        ([web | full, no_pods], "deployment/default/web"),
         ([web], "deployment/default/web"),
     ]:
         (finding,) = findings(*objects)

@@ -168,7 +168,6 @@ def test_room_that_is_scattered_is_pointed_out():
     assert cause["details"] == ["cpu 3 is free in all, but at most 1 on one node"]
 
 
-@pytest.mark.xfail(reason="arrival does not ask yet whether a pod starts")
 def test_a_pod_that_will_not_start_on_its_node_is_trouble(berth):
     late = FAST | {"volumeBindingMode": "WaitForFirstConsumer"}
     claim = thing("PersistentVolumeClaim", "data", spec={"storageClassName": "fast"})

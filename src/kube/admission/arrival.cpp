@@ -64,7 +64,7 @@ Arrivals arrive(Cluster& cluster) {
   OwnedPods owned = pods_by_workload(cluster);
   settle_replicas(cluster, owned);
   learn_injections(cluster, owned, arrivals.doubts);
-  believe_create_failures(cluster, owned, arrivals.doubts);
+  arrivals.create_failures = believe_create_failures(cluster, owned, arrivals.doubts);
   arrivals.refused_objects = charge_new_objects(cluster, arrivals.doubts);
   settle_new_claims(cluster);
   Expansion expansion = expand_workloads(cluster, std::move(owned));

@@ -18,6 +18,8 @@ struct Arrivals {
   std::map<PodId, Amounts> shortfalls;
   // The message for each other object that a quota does not allow, by kind/namespace/name.
   std::map<std::string, std::string> refused_objects;
+  // Why each workload's controller has said that it cannot create pods, by the same.
+  std::map<std::string, std::string> create_failures;
   std::vector<Unchecked> doubts;
 };
 

@@ -58,8 +58,8 @@ bool is_overtaken(const Cluster& cluster, const OwnedPods& owned, const Workload
 
 }  // namespace
 
-void believe_create_failures(Cluster& cluster, const OwnedPods& owned,
-                             std::vector<Unchecked>& doubts) {
+std::map<std::string, std::string> believe_create_failures(Cluster& cluster, const OwnedPods& owned,
+                                                           std::vector<Unchecked>& doubts) {
   const Catalog& catalog = cluster.catalog();
   // By key, with the time of the event that says so.
   std::map<Name, std::pair<std::optional<Timestamp>, std::string>> failures;
@@ -75,9 +75,11 @@ void believe_create_failures(Cluster& cluster, const OwnedPods& owned,
     failures[top_of(catalog, workload)->key()].second = workload.create_failure;
   }
 
+  std::map<std::string, std::string> said;
   for (auto& [key, failure] : failures) {
     Workload workload = *catalog.find<Workload>(key);
     std::string& message = failure.second;
+    said[workload.reference()] = message;
     if (blames_known_object(catalog, key.ns, message)) {
       message.clear();
     } else if (workload.restarts) {
@@ -88,6 +90,7 @@ void believe_create_failures(Cluster& cluster, const OwnedPods& owned,
     workload.create_failure = std::move(message);
     cluster.put(Object(std::move(workload)));
   }
+  return said;
 }
 
 }  // namespace berth::kube

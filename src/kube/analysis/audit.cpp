@@ -52,7 +52,7 @@ std::vector<Finding> audit(Scenario& scenario) {
   check_forced_pods(scenario, findings);
   check_startup(scenario, findings);
   check_scheduler(scenario, findings);
-  check_controllers(scenario.cluster(), findings);
+  check_controllers(scenario, findings);
   check_specs(scenario.cluster(), findings);
   check_spread(scenario, findings);
   check_quotas(scenario, findings);

@@ -51,9 +51,18 @@ std::set<std::string> short_of_pods(const Cluster& cluster) {
   return found;
 }
 
-const Workload& topmost(const Catalog& catalog, const Workload& workload) {
-  const Workload* above = catalog.find(workload.name.ns, *workload.controller);
-  return above != nullptr && above->kind != WorkloadKind::kCronJob ? *above : workload;
+// For an input without workloads, in which nothing shows whether a controller has succeeded since.
+std::map<std::string, std::string> latest_failed_creations(const Catalog& catalog) {
+  std::map<std::string, std::string> messages;
+  std::map<std::string, std::optional<Timestamp>> times;
+  for (const auto& [name, event] : catalog.all<WarningEvent>()) {
+    if (event.says.reason != "FailedCreate") continue;
+    const std::string object = absl::AsciiStrToLower(event.kind.str()) + "/" + event.about.str();
+    if (event.time < times[object]) continue;
+    times[object] = event.time;
+    messages[object] = event.says.message;
+  }
+  return messages;
 }
 
 }  // namespace
@@ -105,36 +114,14 @@ void check_scheduler(Scenario& scenario, Findings& findings) {
   }
 }
 
-void check_controllers(const Cluster& cluster, Findings& findings) {
-  const Catalog& catalog = cluster.catalog();
-  // For each workload, its controller's last word. A condition is current, and wins.
-  std::map<std::string, std::string_view> refusals;
-  std::map<std::string, std::optional<Timestamp>> times;
-  std::optional<std::set<std::string>> lacking;
-  for (const auto& [name, event] : catalog.all<WarningEvent>()) {
-    if (event.says.reason != "FailedCreate") continue;
-    const Workload* workload = catalog.find(event.about.ns, {event.kind, event.about.name});
-    std::string object;
-    if (workload != nullptr) {
-      object = topmost(catalog, *workload).reference();
-      if (!lacking) lacking = short_of_pods(cluster);
-      const bool is_retired =
-          workload->kind == WorkloadKind::kReplicaSet && workload->replicas == 0;
-      if (is_retired || !lacking->contains(object)) continue;
-    } else if (catalog.all<Workload>().empty()) {
-      // Without workloads, nothing shows whether it has succeeded since.
-      object = fmt::format("{}/{}", absl::AsciiStrToLower(event.kind.str()), event.about.str());
-    } else {
-      continue;
-    }
-    const auto [time, is_first] = times.try_emplace(object, event.time);
-    if (!is_first && event.time < time->second) continue;
-    time->second = event.time;
-    refusals[object] = event.says.message;
-  }
-  for (const auto& [key, workload] : catalog.all<Workload>()) {
-    if (workload.create_failure.empty()) continue;
-    refusals[topmost(catalog, workload).reference()] = workload.create_failure;
+void check_controllers(const Scenario& scenario, Findings& findings) {
+  const Catalog& catalog = scenario.cluster().catalog();
+  std::map<std::string, std::string> refusals = scenario.arrivals().create_failures;
+  if (catalog.all<Workload>().empty()) {
+    refusals = latest_failed_creations(catalog);
+  } else if (!refusals.empty()) {
+    const std::set<std::string> lacking = short_of_pods(scenario.cluster());
+    std::erase_if(refusals, [&](const auto& each) { return !lacking.contains(each.first); });
   }
   for (const auto& [object, message] : refusals) {
     findings.push_back(

@@ -27,8 +27,9 @@ void check_startup(Scenario& scenario, Findings& findings) {
   const Cluster& cluster = scenario.cluster();
   cluster.pods().for_each([&](PodId id, const Pod& pod) {
     if (pod.phase != Phase::kPending || pod.is_terminating() || pod.node.empty() ||
-        pod.spec->mounts.empty())
+        pod.spec->mounts.empty()) {
       return;
+    }
     const std::optional<HostId> host = cluster.find_node(pod.node);
     const std::optional<std::string> why =
         host ? why_not_start(scenario.engine().view(), id, *host) : std::nullopt;

@@ -22,7 +22,7 @@ void check_forced_pods(Scenario& scenario, Findings& findings);
 void check_startup(Scenario& scenario, Findings& findings);
 // Of what the real scheduler and the controllers have said.
 void check_scheduler(Scenario& scenario, Findings& findings);
-void check_controllers(const Cluster& cluster, Findings& findings);
+void check_controllers(const Scenario& scenario, Findings& findings);
 // Of what pods and workloads state.
 void check_specs(const Cluster& cluster, Findings& findings);
 void check_spread(Scenario& scenario, Findings& findings);

@@ -7,6 +7,7 @@
 
 #include "base/spelling.h"
 #include "base/text.h"
+#include "kube/admission/claims.h"
 #include "kube/analysis/listing.h"
 
 namespace berth::kube {
@@ -320,6 +321,9 @@ const std::string& RootCauses::hint_for(const Requirement& unmet) {
 }
 
 RootCause RootCauses::of_refused(const Pod& pod, const Symbol& message) {
+  if (!claim_refusal(cluster_.catalog(), pod).empty()) {
+    return {CauseKind::kRefused, "the API server refuses a claim", {message.str()}};
+  }
   if (!quotas_) quotas_.emplace(cluster_);
   if (!quotas_->check(pod)) {
     return {CauseKind::kRefused, "the API server refuses a pod", {message.str()}};
