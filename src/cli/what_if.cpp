@@ -92,19 +92,22 @@ struct DrainQuestion : WhatIf {
 struct OutageQuestion : WhatIf {
   std::vector<Option> own_options() {
     return {{"--by", &label, "The node label whose values are lost in turn", "LABEL"},
+            {"--out-of-service", &out_of_service,
+             "The lost nodes are tainted out-of-service, so that their pods go"},
             {"--delete-nodes", &delete_nodes, "The lost nodes are deleted, not just unreachable"}};
   }
 
   ExitCode run() {
     using enum what_if::LostNodes;
     kube::Scenario& scenario = load();
-    const what_if::Outage answer =
-        what_if::outage(scenario, some_nodes(scenario.cluster()), Symbol(label),
-                        delete_nodes ? kDeleted : kUnreachable);
+    const what_if::LostNodes kept = out_of_service ? kOutOfService : kUnreachable;
+    const what_if::Outage answer = what_if::outage(scenario, some_nodes(scenario.cluster()),
+                                                   Symbol(label), delete_nodes ? kDeleted : kept);
     return conclude(answer, answer.is_survived());
   }
 
   std::string label = kube::kZoneLabel.str();
+  bool out_of_service = false;
   bool delete_nodes = false;
 };
 

@@ -353,6 +353,7 @@ def test_an_unreachable_node_keeps_what_only_its_kubelet_can_let_go():
     assert "Multi-Attach" in reasons["default/web-0"]
     assert "tolerates" in reasons["default/patient-0"]
     assert exit_code("what-if outage --delete-nodes", *cluster) == 0
+    assert exit_code("what-if outage --out-of-service", *cluster) == 0
 
 
 def test_repack_keeps_what_is_marked_for_the_autoscalers():

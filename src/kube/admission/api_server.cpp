@@ -34,6 +34,13 @@ const Requirement* merge_selector(const Labels& added, NodeAffinity& affinity) {
   return nullptr;
 }
 
+std::optional<std::string> check_ranges(const Catalog& catalog, const Pod& pod) {
+  for (const auto& [name, range] : catalog.in<LimitRange>(pod.ns)) {
+    if (auto message = check_bounds(range, *pod.spec)) return message;
+  }
+  return std::nullopt;
+}
+
 std::optional<std::string> apply_namespace_selector(const Catalog& catalog, Pod& pod) {
   const auto* ns = catalog.find<Namespace>(pod.ns);
   if (ns == nullptr || ns->node_selector.empty()) return std::nullopt;
@@ -69,11 +76,21 @@ std::optional<std::string> ApiServer::screen(Pod& pod) const {
   const Catalog& catalog = cluster_.catalog();
   const Workload* workload = any_barren_ ? workload_of(catalog, pod) : nullptr;
   if (workload != nullptr && !workload->create_failure.empty()) return workload->create_failure;
+  const auto ranges = catalog.in<LimitRange>(pod.ns);
+  if (!ranges.empty()) {
+    pod.spec = respec(pod.spec, [&](PodSpec& spec) {
+      for (const auto& [name, range] : ranges) apply_defaults(range, spec);
+    });
+  }
   return any_confined_ ? apply_namespace_selector(catalog, pod) : std::nullopt;
 }
 
 std::optional<std::string> ApiServer::admit_copy(Pod& pod) {
   if (auto message = screen(pod)) return message;
+  if (!cluster_.catalog().in<LimitRange>(pod.ns).empty()) {
+    if (auto message = validate_resources(*pod.spec)) return message;
+    if (auto message = check_ranges(cluster_.catalog(), pod)) return message;
+  }
   return charge(pod);
 }
 
@@ -91,20 +108,12 @@ std::optional<std::string> ApiServer::charge(const Pod& pod) {
 
 std::optional<std::string> ApiServer::admit(Pod& pod) {
   if (auto message = screen(pod)) return message;
-  const auto ranges = cluster_.catalog().in<LimitRange>(pod.ns);
-  if (!ranges.empty()) {
-    pod.spec = respec(pod.spec, [&](PodSpec& spec) {
-      for (const auto& [name, range] : ranges) apply_defaults(range, spec);
-    });
-  }
   const bool states_overhead = !pod.spec->overhead.empty();
   if (auto message = resolve_priority(pod)) return message;
   if (auto message = apply_runtime_class(pod)) return message;
 
   if (auto message = validate_resources(*pod.spec)) return message;
-  for (const auto& [name, range] : ranges) {
-    if (auto message = check_bounds(range, *pod.spec)) return message;
-  }
+  if (auto message = check_ranges(cluster_.catalog(), pod)) return message;
   if (states_overhead) {
     const RuntimeClass* runtime = runtime_class(pod.spec->runtime_class);
     if (runtime == nullptr || runtime->overhead.empty()) {

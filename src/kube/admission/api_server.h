@@ -16,7 +16,7 @@ class ApiServer {
   // Gives a pod of phase kNew its defaults, priority and overhead, and charges its quotas. Returns
   // the server's message if it is refused. The pod's phase is left to the caller.
   std::optional<std::string> admit(Pod& pod);
-  // The same for a copy of a pod that has been admitted, and so has all of those already.
+  // The same for a copy of a pod that has been admitted, and so has its priority and overhead.
   std::optional<std::string> admit_copy(Pod& pod);
 
   // Whoever takes an admitted pod away releases it here.

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "base/intern.h"
 #include "kube/admission/object_quota.h"
 
@@ -81,6 +83,32 @@ void add_claim(Cluster& cluster, Claim claim) {
 void settle_new_claims(Cluster& cluster) {
   for (const auto& [name, claim] : cluster.catalog().all<Claim>()) {
     if (claim.is_new) add_claim(cluster, claim);
+  }
+}
+
+void provision_shared_claims(Cluster& cluster, const Pod& pod) {
+  const Catalog& catalog = cluster.catalog();
+  for (const Mount& mount : *pod.spec->mounts) {
+    const auto* claim = mount.has_claim() ? catalog.find<Claim>(pod.claim_of(mount)) : nullptr;
+    if (claim == nullptr || !claim->volume.empty() ||
+        (claim->spec.access_modes & (kReadWriteMany | kReadOnlyMany)) == 0) {
+      continue;
+    }
+    const auto* storage_class = catalog.find<StorageClass>(claim->storage_class());
+    const auto is_its_own = [&](const auto& each) { return each.second.is_reserved_for(*claim); };
+    if (storage_class == nullptr || !storage_class->provisions() ||
+        std::ranges::any_of(catalog.all<Volume>(), is_its_own))
+      continue;
+    const Symbol name("(to be made for " + claim->name.str() + ")");
+    Volume volume{.name = {{}, name},
+                  .storage_class = claim->storage_class(),
+                  .size = claim->spec.size,
+                  .access_modes = claim->spec.access_modes,
+                  .driver = storage_class->provisioner,
+                  .handle = name};
+    if (!storage_class->allowed_topologies.empty())
+      volume.node_affinity = storage_class->allowed_topologies;
+    bind_claim(cluster, *claim, std::move(volume));
   }
 }
 

@@ -71,6 +71,10 @@ std::map<std::string, std::string> believe_create_failures(Cluster& cluster, con
     if (event.time >= newest.first) newest = {event.time, event.says.message};
   }
   for (const auto& [key, workload] : catalog.all<Workload>()) {
+    if (workload.strategy.paused && !workload.earlier && !owned.contains(&workload) &&
+        !workload.observed) {
+      failures[key].second = "it is paused, so its controller makes no ReplicaSet";
+    }
     if (workload.create_failure.empty()) continue;
     failures[top_of(catalog, workload)->key()].second = workload.create_failure;
   }

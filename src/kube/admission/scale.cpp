@@ -1,6 +1,7 @@
 #include "kube/admission/scale.h"
 
 #include <algorithm>
+#include <set>
 
 namespace berth::kube {
 namespace {
@@ -22,13 +23,22 @@ void settle_replicas(Cluster& cluster, const OwnedPods& owned) {
     });
     if (running > workload->replicas) rescale(cluster, *workload, running);
   }
+  std::set<const Workload*> autoscaled;
   for (const auto& [name, autoscaler] : catalog.all<Autoscaler>()) {
     const Workload* workload = catalog.find(name.ns, autoscaler.target);
+    autoscaled.insert(workload);
     // An autoscaler leaves alone what has been scaled to 0.
     if (workload == nullptr || workload->replicas == 0) continue;
     const std::int64_t bounded =
         std::clamp(workload->replicas, autoscaler.min_replicas, autoscaler.max_replicas);
     if (bounded != workload->replicas) rescale(cluster, *workload, bounded);
+  }
+  // The count falls back to 1. An autoscaler would soon raise it again to what the load needs.
+  for (const auto& [key, workload] : catalog.all<Workload>()) {
+    if (!workload.states_replicas && workload.has_applied_replicas &&
+        !autoscaled.contains(&workload)) {
+      rescale(cluster, workload, 1);
+    }
   }
 }
 

@@ -12,6 +12,11 @@ bool same_requirements(const Selector& a, const Selector& b) {
 std::string refusal_of_change(const Workload& known, const Workload& later) {
   using enum WorkloadKind;
   if (!later.custom_kind.empty() || later.is_hook) return "";
+  if (known.flaw.empty() && known.fixed_digest != later.fixed_digest) {
+    return later.kind == kJob
+               ? "a Job's completions, completionMode and failure policy are immutable"
+               : "spec.serviceName: updates are forbidden";
+  }
   if (later.kind == kJob) {
     // A Job that has yet to start may be sent to other nodes.
     const bool may_move = !known.queue.empty() || (known.replicas == 0 && !known.is_finished);
@@ -87,6 +92,7 @@ void carry_over(const Workload& known, Workload& later, bool exists) {
   if (later.uid.empty()) later.uid = known.uid;
   if (later.create_failure.empty()) later.create_failure = known.create_failure;
   if (!later.states_replicas) later.replicas = known.replicas;
+  later.has_applied_replicas = known.has_applied_replicas;
   if (!exists) return;
   if (later.refusal.empty()) later.refusal = refusal_of_change(known, later);
   if (later.kind != WorkloadKind::kJob || later.is_hook || !later.refusal.empty()) return;

@@ -1,3 +1,4 @@
+#include <absl/hash/hash.h>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -109,6 +110,27 @@ std::string refusal_of(const Workload& workload, Value pod_spec) {
   return "";
 }
 
+std::size_t digest_fixed_fields(WorkloadKind kind, Value spec) {
+  if (kind == kStatefulSet) return absl::HashOf(spec["serviceName"].string());
+  if (kind != kJob) return 0;
+  // An Indexed Job may change its completions, along with its parallelism.
+  const bool is_indexed = spec["completionMode"].string() == "Indexed";
+  const std::int64_t completions = spec["completions"].integer(1);
+  const bool is_elastic = is_indexed && completions == spec["parallelism"].integer(1);
+  return absl::HashOf(is_indexed, is_elastic ? 0 : completions,
+                      spec["backoffLimitPerIndex"].integer(-1),
+                      spec["podFailurePolicy"]["rules"].size());
+}
+
+bool has_applied_replicas(Value metadata) {
+  const Value applied = metadata["annotations"]["kubectl.kubernetes.io/last-applied-configuration"];
+  try {
+    return applied && JsonParser().parse(applied.string())["spec"]["replicas"];
+  } catch (const InputError&) {
+    return false;
+  }
+}
+
 // The API server gives each container a terminationMessagePath, which a snapshot does not keep.
 bool is_abridged(Value pod_spec) {
   const Value containers = pod_spec["containers"];
@@ -193,11 +215,13 @@ Decoded decode_workload(WorkloadKind kind, Value object, Decoding& context) {
   } else {
     workload.replicas = decode_int32(spec["replicas"], 0, 1);
     workload.states_replicas = kind == kDaemonSet || spec["replicas"];
+    workload.has_applied_replicas = workload.controller.empty() && has_applied_replicas(metadata);
   }
   workload.create_failure = find_condition(status, {"ReplicaFailure"})["message"].string();
   // A ReplicaSet's template is never rolled out, and a cluster has many.
   if (kind != kReplicaSet && workload.flaw.empty()) {
     workload.digest = digest_of(pod);
+    workload.fixed_digest = digest_fixed_fields(kind, spec);
     workload.is_abridged = workload.observed && is_abridged(pod["spec"]);
   }
   if (!workload.observed) workload.refusal = refusal_of(workload, pod["spec"]);

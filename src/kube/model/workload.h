@@ -92,6 +92,8 @@ struct Workload {
   std::int64_t replicas = 0;
   // False if it leaves spec.replicas out.
   bool states_replicas = true;
+  // `kubectl apply` has set spec.replicas, and takes it out again for a manifest that lacks it.
+  bool has_applied_replicas = false;
   // Set if not all of those that it lacks are to be made.
   std::optional<std::int64_t> most_new_pods;
   // Why no pod can be made of its templates, which are then left out. Empty if one can.
@@ -126,6 +128,8 @@ struct Workload {
   std::optional<PodTemplate> earlier;
   // Of its whole template, less the defaults. It also covers what has no bearing on scheduling.
   std::size_t digest = 0;
+  // Of those fields that can never change and that nothing else here shows.
+  std::size_t fixed_digest = 0;
   // The template has lost fields, as in a snapshot, so a digest that differs proves nothing. Of a
   // later version: that is so of the earlier one, and the digests do differ.
   bool is_abridged = false;

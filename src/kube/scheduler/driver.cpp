@@ -5,6 +5,7 @@
 #include <map>
 
 #include "base/intern.h"
+#include "kube/admission/claims.h"
 #include "kube/admission/kubelet.h"
 #include "kube/admission/replicator.h"
 #include "kube/admission/startup.h"
@@ -12,6 +13,15 @@
 
 namespace berth::kube {
 namespace {
+
+bool carry_out(Cluster& cluster, Engine& engine, Decision& decision) {
+  if (!commit(cluster, engine, decision.plan)) return false;
+  for (const Placement& placement : decision.plan.placements()) {
+    const Pod& pod = cluster.pod(placement.pod);
+    if (!pod.spec->mounts.empty()) provision_shared_claims(cluster, pod);
+  }
+  return true;
+}
 
 class Batch {
  public:
@@ -68,7 +78,7 @@ class Batch {
         preempt(victim);
         outcome.victims.push_back(victim);
       }
-      if (commit(cluster_, engine_, decision.plan)) {
+      if (carry_out(cluster_, engine_, decision)) {
         outcome.status = Status::kScheduled;
         outcome.host = decision.host();
         ++placed_;
@@ -163,7 +173,7 @@ void hand_to_kubelet(Cluster& cluster, Engine& engine, Outcome& outcome) {
 std::optional<HostId> place(Cluster& cluster, Engine& engine, PodId id, Ask ask) {
   ask.otherwise = Ask::Otherwise::kGiveUp;
   Decision decision = engine.decide(id, ask);
-  return commit(cluster, engine, decision.plan) ? decision.host() : std::nullopt;
+  return carry_out(cluster, engine, decision) ? decision.host() : std::nullopt;
 }
 
 bool place_on(Cluster& cluster, Engine& engine, PodId id, HostId host) {

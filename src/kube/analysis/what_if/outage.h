@@ -8,7 +8,8 @@ namespace berth::kube::what_if {
 
 // What becomes of a lost node's object.
 enum class LostNodes : std::uint8_t {
-  kUnreachable,  // It stays, with taints, and so its domain still counts for topology spread.
+  kUnreachable,   // It stays, with taints, and so its domain still counts for topology spread.
+  kOutOfService,  // The same, but its pods are deleted by force and its volumes detached.
   kDeleted,
 };
 
