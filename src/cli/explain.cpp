@@ -10,9 +10,9 @@ struct Explain : Question {
   ExitCode run() {
     kube::Scenario& scenario = load();
     const kube::Explanation explanation =
-        kube::explain(scenario, kube::resolve_neediest_pod(scenario, pod, default_namespace()));
+        kube::explain(scenario, kube::resolve_pods(scenario.cluster(), pod, default_namespace()));
     print(kube::explain_report(scenario, explanation));
-    return explanation.node() ? ExitCode::kYes : ExitCode::kNo;
+    return explanation.is_yes() ? ExitCode::kYes : ExitCode::kNo;
   }
 
   std::string pod;

@@ -80,9 +80,8 @@ std::vector<std::size_t> funnel_of(const Cluster& cluster, const Examination& ex
   return removed;
 }
 
-void write_explained(Writer& writer, Scenario& scenario, PodId id) {
-  const Explanation explanation = explain(scenario, id);
-  const Pod& pod = scenario.cluster().pod(id);
+void write_explained(Writer& writer, Scenario& scenario, const Explanation& explanation) {
+  const Pod& pod = scenario.cluster().pod(explanation.pod);
   write_report(writer, "explanation", explain_report(scenario, explanation), scenario);
   writer.field("qosClass", to_string(pod.footprint().qos))
       .field("priority", static_cast<std::int32_t>(pod.priority));
@@ -229,10 +228,14 @@ void Answers::drain(Writer& writer, std::string_view name) {
 }
 
 void Answers::pod(Writer& writer, std::string_view name) {
-  const PodId id = resolve_neediest_pod(*scenario_, name, settings_.default_namespace);
-  write_explained(writer, *scenario_, id);
-  write_findings_of(writer, *scenario_, all_findings(),
-                    "pod/" + scenario_->cluster().pod(id).full_name());
+  const std::vector<Finding>& findings = all_findings();
+  Cluster& cluster = scenario_->cluster();
+  const Cluster::Trial trial(cluster);
+  const Explanation explanation =
+      explain(*scenario_, resolve_pods(cluster, name, settings_.default_namespace));
+  write_explained(writer, *scenario_, explanation);
+  write_findings_of(writer, *scenario_, findings,
+                    "pod/" + cluster.pod(explanation.pod).full_name());
 }
 
 void Answers::search(Writer& writer, std::string_view text) const {
@@ -276,7 +279,7 @@ void Answers::fit(Writer& writer, std::string_view manifest) {
   write_warnings(writer, added);
   writer.key("firstUnplaced");
   if (outcomes.empty() || outcomes.front().host) return void(writer.null());
-  writer.object([&] { write_explained(writer, after, outcomes.front().pod); });
+  writer.object([&] { write_explained(writer, after, explain(after, outcomes.front().pod)); });
 }
 
 }  // namespace berth::console

@@ -23,7 +23,7 @@ def test_every_rule_that_refuses_a_node_is_listed():
 
 def test_the_largest_request_that_fits():
     found = fixes(node("alder"), running(pod("old", cpu="260m"), "alder"), pod("p", cpu="4"))
-    assert found[0] == ("request cpu 3740m instead of 4", "alder")
+    assert found[0] == ("request cpu 3740m instead of 4 in container main", "alder")
 
 
 def test_a_node_that_needs_two_changes_gets_both():
@@ -106,7 +106,7 @@ def test_a_pod_that_preempts_already_is_not_told_to_raise_its_priority():
     found = fixes(
         node("alder"), node("birch"), urgent, *pods, pod("p", "2", priorityClassName="urgent")
     )
-    assert found == [("request cpu 1 instead of 2", "alder")]
+    assert found == [("request cpu 1 instead of 2 in container main", "alder")]
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,8 @@
 #include <gtest/gtest.h>
 
 #include "kube/analysis/explanation.h"
+#include "kube/analysis/manifest.h"
+#include "kube/analysis/replay.h"
 #include "kube/fixtures.h"
 #include "kube/scheduler/driver.h"
 
@@ -243,7 +245,7 @@ TEST(Schedule, NeverOverbooksANode) {
   EXPECT_GT(victims, 50);
 }
 
-TEST(Fixes, EachOneGivesThePodItsNode) {
+TEST(Fixes, EachOneWorksWithAFreshEngineToo) {
   std::set<std::string> verbs;
   for (std::uint64_t seed = 0; seed < 150; ++seed) {
     RandomCluster maker(seed);
@@ -255,16 +257,20 @@ TEST(Fixes, EachOneGivesThePodItsNode) {
     Cluster& cluster = scene.cluster;
     const std::string before = books_as_text(cluster);
     for (const PodId id : scenario.arrivals().waiting) {
-      for (const Fix& fix : explain(scenario, id).fixes) {
+      const Explanation explanation = explain(scenario, id);
+      for (const Fix& fix : explanation.fixes) {
+        for (const std::string& step : fix.texts()) verbs.insert(step.substr(0, step.find(' ')));
+        // A class that is yet to be made is not in the template.
+        if (!fix.objects.empty()) continue;
         const Cluster::Trial trial(cluster);
-        Engine fresh(cluster, scenario.config());
-        ASSERT_TRUE(apply(cluster, fresh, fix));
-        const std::vector<Outcome> outcomes = schedule(cluster, fresh, {cluster.put(fix.pod)});
-        ASSERT_EQ(outcomes.front().status, Status::kScheduled)
+        Scenario fresh(cluster, scenario.config(), std::nullopt);
+        const Replicas& replicas = explanation.replicas;
+        const auto result =
+            Replay(fresh, replicas, template_of(replicas, cluster.pod(id))).run(fix);
+        ASSERT_TRUE(result && result->stuck.empty())
             << "seed " << seed << ": " << fix.description();
-        EXPECT_TRUE(fix.preempts ||
-                    (outcomes.front().victims.empty() && outcomes.front().host == fix.host));
-        for (const std::string& step : fix.steps) verbs.insert(step.substr(0, step.find(' ')));
+        EXPECT_EQ(cluster.host_of(id), fix.host);
+        EXPECT_EQ(result->victims, fix.victims);
       }
     }
     ASSERT_TRUE(books_as_text(cluster) == before) << "seed " << seed;

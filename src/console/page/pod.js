@@ -97,21 +97,39 @@ function rejections({ ruledOut }) {
 
 /** @param {Explanation} explanation */
 function remedies({ fixes, preemption }) {
-  const steps = fixes.map(({ description, node }) =>
+  const steps = fixes.map(({ description, node, command }) =>
     h(
       "li",
       {},
       description,
       h("span", { class: "faint" }, ": it then goes to "),
       link("node", node),
+      command && h("code", {}, command),
     ),
   );
   const victims = preemption?.victims.map((victim) => h("li", {}, link("pod", victim)));
   return [
     victims &&
-      card("victims", "The pods that it would preempt", h("ul", { class: "rows" }, victims)),
+      card(
+        "victims",
+        "The pods that it would preempt",
+        h("ul", { class: "rows" }, victims),
+        faint(preemption?.because ?? ""),
+      ),
     steps.length > 0 &&
       card("fixes", "What would make it fit, each one tried", h("ol", { class: "fixes" }, steps)),
+  ];
+}
+
+/**
+ * What lies behind the rules' reasons, and what the real components have said.
+ * @param {Explanation} explanation
+ */
+function warnings({ causes, schedulerSaid, schedulerDiffers, events }) {
+  return [
+    ...causes,
+    ...(schedulerDiffers ? [`The cluster's own scheduler last said: ${schedulerSaid}`] : []),
+    ...events.map(({ object, reason, message }) => `Event ${reason} of ${object}: ${message}`),
   ];
 }
 
@@ -121,6 +139,7 @@ function remedies({ fixes, preemption }) {
  */
 export function reasoning({ explanation, funnel: stages }) {
   return [
+    warnings(explanation).map((text) => h("p", { class: "notice warning" }, text)),
     explanation.collision && h("p", { class: "notice warning" }, explanation.collision),
     stages && funnel(stages, explanation),
     remedies(explanation),
@@ -136,6 +155,8 @@ export function reasoning({ explanation, funnel: stages }) {
 export async function podView(name) {
   const reply = await ask("pod", { name });
   const { pod, node, bound, status, headline, account, pendingAhead } = reply.explanation;
+  const { message, workload, inSchedule } = reply.explanation;
+  const runs = node !== null && message === "";
   const limits = resourcesOf(reply.limits).length > 0 ? `Limits: ${describe(reply.limits)}.` : "";
   return {
     title: pod,
@@ -144,17 +165,20 @@ export async function podView(name) {
         "div",
         { class: "title" },
         h("h1", {}, pod),
-        node ? badge(bound ? "bound" : "fits", "good") : badge(status, "error"),
+        runs ? badge(bound ? "bound" : "fits", "good") : badge(status, "error"),
         badge(reply.qosClass),
         badge(`priority ${reply.priority}`),
       ),
       h("p", { class: "lead" }, `It requests ${describe(reply.requests)}. ${limits}`),
       h(
         "div",
-        { id: "verdict", class: `notice ${node ? "good" : "error"}` },
+        { id: "verdict", class: `notice ${(workload?.ok ?? runs) ? "good" : "error"}` },
+        workload && h("p", {}, h("b", {}, workload.headline)),
         h("p", {}, h("b", {}, headline)),
         h("p", {}, account),
-        pendingAhead > 0 &&
+        inSchedule && h("p", {}, inSchedule.account),
+        !inSchedule &&
+          pendingAhead > 0 &&
           faint(
             `${counted(pendingAhead, "other pending pod")} would be placed first, which may change this.`,
           ),

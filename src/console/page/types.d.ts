@@ -118,8 +118,16 @@ interface Explanation extends Answer {
   bound: boolean;
   nodes: Verdict[];
   ruledOut: { because: string; nodes: string[] }[];
-  preemption: { node: string; victims: string[] } | null;
-  fixes: { description: string; node: string }[];
+  preemption: { node: string; victims: string[]; because: string } | null;
+  fixes: { description: string; node: string; command?: string }[];
+  message: string;
+  /** Only if a workload was asked about. */
+  workload?: { ok: boolean; headline: string };
+  inSchedule: { account: string } | null;
+  causes: string[];
+  schedulerSaid: string | null;
+  schedulerDiffers: boolean;
+  events: { object: string; reason: string; message: string }[];
   collision: string | null;
   pendingAhead: number;
   standing: { decisivePlugin: string | null } | null;

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "kube/analysis/checks.h"
 #include "kube/analysis/owners.h"
+#include "kube/analysis/pod_evidence.h"
 #include "kube/scheduler/likeness.h"
 
 namespace berth::kube {
@@ -22,14 +23,6 @@ std::map<Name, const WarningEvent*> latest_failed_scheduling(const Catalog& cata
     if (known == nullptr || event.time > known->time) known = &event;
   }
   return latest;
-}
-
-// The scheduler tries a pod again every five minutes and keeps its condition current. An event
-// outlives both its truth and its pod.
-bool is_current(const WarningEvent& event, const Pod& pod, std::optional<Timestamp> now) {
-  constexpr std::int64_t kMostSeconds = 3600;
-  if (!event.time) return true;
-  return event.time >= pod.created && (!now || seconds_between(*event.time, *now) <= kMostSeconds);
 }
 
 // The 5 of "0/5 nodes are available". nullopt if the message is about something else, such as a

@@ -31,8 +31,9 @@ std::vector<Barrier> barriers(const Verdicts& verdicts, const Pod& pod, View& vi
                                      describe_amount(reason.resource, reason.amount));
       if (large_enough.empty()) {
         const Amount largest = cluster.ledger().largest_capacity(reason.resource);
-        text += fmt::format(" (above every node's allocatable: the largest is {})",
-                            describe_amount(reason.resource, largest));
+        text += largest == 0 ? " (no node offers any)"
+                             : fmt::format(" (above every node's allocatable: the largest is {})",
+                                           describe_amount(reason.resource, largest));
       }
       found.push_back({text, cluster.nodes() - large_enough});
     } else if (!reason.eviction_may_help() && !reason.is_from_prefilter) {

@@ -1,15 +1,28 @@
 #include "kube/analysis/explanation.h"
 
+#include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
 #include <fmt/core.h>
 
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "kube/analysis/collision.h"
+#include "kube/analysis/fate.h"
+#include "kube/analysis/fix_search.h"
+#include "kube/analysis/node_troubles.h"
+#include "kube/analysis/replay.h"
+#include "kube/analysis/root_cause.h"
+#include "kube/analysis/victim_choice.h"
 #include "kube/scheduler/driver.h"
 
 namespace berth::kube {
 namespace {
+
+// So many waiting pods are scheduled in a small part of the time that reading a large cluster
+// takes.
+constexpr std::size_t kShortQueue = 20'000;
 
 bool was_rejected(const Pod& pod) {
   const Verdict& failure = *pod.failure;
@@ -17,19 +30,47 @@ bool was_rejected(const Pod& pod) {
          (failure.reason.starts_with("OutOf") || failure.message.starts_with("Pod was rejected"));
 }
 
-std::size_t count_ahead(const Scenario& scenario, PodId id) {
+// Those that have not been placed since they arrived.
+std::vector<PodId> still_waiting(const Scenario& scenario) {
+  std::vector<PodId> waiting = scenario.arrivals().waiting;
+  std::erase_if(waiting, [&](PodId id) { return !scenario.cluster().pod(id).is_waiting(); });
+  return waiting;
+}
+
+// The waiting pods up to the last of `own`, in the order in which they are taken.
+std::vector<PodId> queue_through(const Scenario& scenario, std::span<const PodId> own) {
   const Cluster& cluster = scenario.cluster();
-  const auto own = queue_rank(cluster.pod(id));
-  std::size_t ahead = 0;
-  bool is_earlier = true;
-  for (const PodId other : scenario.arrivals().waiting) {
-    is_earlier = is_earlier && other != id;
-    const auto rank = queue_rank(cluster.pod(other));
-    if (cluster.pod(other).spec->gates.empty() && (rank < own || (rank == own && is_earlier))) {
-      ++ahead;
-    }
-  }
-  return ahead;
+  std::vector<PodId> queue = still_waiting(scenario);
+  const auto rank = [&](PodId id) { return queue_rank(cluster.pod(id)); };
+  if (!std::ranges::is_sorted(queue, {}, rank)) std::ranges::stable_sort(queue, {}, rank);
+  while (!queue.empty() && !std::ranges::binary_search(own, queue.back())) queue.pop_back();
+  return queue;
+}
+
+// All waiting pods or, of very many, those that bear on `own` the most.
+std::vector<PodId> queue_for(const Scenario& scenario, std::span<const PodId> own) {
+  std::vector<PodId> all = still_waiting(scenario);
+  if (all.size() <= kShortQueue) return all;
+  std::vector<PodId> queue = queue_through(scenario, own);
+  if (!queue.empty()) return queue;
+  const Cluster& cluster = scenario.cluster();
+  std::ranges::copy_if(all, std::back_inserter(queue), [&](PodId id) {
+    return cluster.pod(id).priority > cluster.pod(own.front()).priority;
+  });
+  return queue;
+}
+
+std::size_t count_ahead(const Scenario& scenario, PodId id) {
+  return std::ranges::count_if(queue_through(scenario, {&id, 1}), [&](PodId other) {
+    return other != id && scenario.cluster().pod(other).spec->gates.empty();
+  });
+}
+
+Outcome fate_after(Scenario& scenario, PodId id, std::vector<PodId> queue) {
+  const Cluster::Trial trial(scenario.cluster());
+  const std::vector<Outcome> outcomes =
+      schedule(scenario.cluster(), scenario.engine(), std::move(queue));
+  return fates_of(scenario, {&id, 1}, outcomes).front();
 }
 
 std::optional<Explanation::Standing> standing_of(HostId host, const Explanation& explanation) {
@@ -55,23 +96,24 @@ std::optional<Explanation::Standing> standing_of(HostId host, const Explanation&
   return standing;
 }
 
-}  // namespace
-
-std::optional<HostId> Explanation::node() const {
-  if (stopped) return std::nullopt;
-  if (current || !examination.decision.fits_now()) return current;
-  return examination.decision.host();
+// The root cause, if the rules' reasons do not give it away.
+std::optional<std::string> hidden_cause(Scenario& scenario, PodId id) {
+  using enum RootCause::Kind;
+  const std::optional<RootCause> cause = RootCauses(scenario).of({id, Status::kUnschedulable});
+  const auto is_hidden = [](RootCause::Kind kind) {
+    return kind == kNodesOut || kind == kMissingLabel || kind == kClaim || kind == kNotOffered;
+  };
+  if (!cause || !is_hidden(cause->kind)) return std::nullopt;
+  return fmt::format("The root cause is that {}{}{}.", cause->message,
+                     cause->details.empty() ? "" : ": ", join(cause->details, "; "));
 }
 
-std::string Explanation::message() const {
-  if (node()) return "";
-  return stopped ? stopped->message.str() : examination.decision.message();
-}
-
-Explanation explain(Scenario& scenario, PodId id) {
+// Against the pods that have a node, or the promise of one.
+Explanation examine_pod(Scenario& scenario, PodId id) {
   Cluster& cluster = scenario.cluster();
   Explanation result{.pod = id};
   const Pod original = cluster.pod(id);
+  result.evidence = evidence_about(cluster.catalog(), original, scenario.now());
   for (const Outcome& outcome : scenario.arrivals().settled) {
     if (outcome.pod == id && !outcome.host) result.stopped = outcome;
   }
@@ -93,6 +135,12 @@ Explanation explain(Scenario& scenario, PodId id) {
     }
   }
 
+  const auto note_hindrance = [&](std::vector<PodId> queue) {
+    Outcome fate = fate_after(scenario, id, std::move(queue));
+    if (!fate.runs()) result.hindrance = std::move(fate);
+  };
+  if (result.current && !original.is_finished()) note_hindrance({});
+
   const Cluster::Trial trial(cluster);
   cluster.unbind(id);
   const Pod pod = cluster.pod(id);
@@ -106,16 +154,146 @@ Explanation explain(Scenario& scenario, PodId id) {
   }
   if (!original.node.empty()) return result;
 
-  result.ahead = count_ahead(scenario, id);
-  if (examination.ranking.empty()) {
-    result.collision = find_collision(examination.verdicts, pod, engine.view());
-    result.fixes = find_fixes(cluster, engine, pod, examination.verdicts);
-    // It can preempt as it is, so a higher priority is no cure.
-    if (!examination.decision.victims().empty()) {
-      std::erase_if(result.fixes, [](const Fix& fix) { return fix.preempts; });
-    }
+  if (result.node()) note_hindrance({id});
+  result.causes = node_troubles(examination.verdicts, pod, cluster);
+  if (!examination.ranking.empty()) return result;
+  result.collision = find_collision(examination.verdicts, pod, engine.view());
+  if (auto cause = hidden_cause(scenario, id)) result.causes.insert(result.causes.begin(), *cause);
+  if (!examination.decision.victims().empty()) {
+    result.victim_choice = why_these_victims(cluster, engine, id, examination.decision);
   }
   return result;
+}
+
+void add_fixes(Explanation& result, Replicas replicas, std::vector<Fix> fixes) {
+  result.replicas = std::move(replicas);
+  result.fixes = std::move(fixes);
+  const auto only_waits = [](const Fix& fix) { return !fix.nodes.empty() && fix.distance() == 0; };
+  // A node that is starting will take it.
+  if (std::ranges::any_of(result.fixes, only_waits)) result.collision.reset();
+}
+
+Explanation explain_pod(Scenario& scenario, PodId id) {
+  const Cluster& cluster = scenario.cluster();
+  Explanation result = examine_pod(scenario, id);
+  const Pod& pod = cluster.pod(id);
+  if (pod.is_waiting()) result.ahead = count_ahead(scenario, id);
+
+  const bool is_live = pod.is_waiting() || pod.holds_room();
+  if (std::vector<PodId> queue = queue_for(scenario, {&id, 1});
+      is_live && queue.size() <= kShortQueue + 1) {
+    const Decision& decision = result.examination.decision;
+    Outcome fate = fate_after(scenario, id, std::move(queue));
+    const bool is_same = result.current ? fate.host == result.current
+                                        : fate.host == decision.host() &&
+                                              std::ranges::equal(fate.victims, decision.victims());
+    const bool is_foreseen = result.hindrance && !fate.runs();
+    result.is_scheduled = true;
+    if (!is_same && !is_foreseen) result.in_schedule = std::move(fate);
+  }
+
+  const bool is_over = pod.is_finished() && pod.origin == Origin::kCluster;
+  const bool runs = result.is_yes() && (!result.in_schedule || result.in_schedule->runs());
+  if (runs || is_over || pod.is_terminating()) return result;
+  Replicas replicas = replicas_of(cluster, id);
+  std::vector<Fix> fixes = find_fixes(scenario, replicas, id);
+  add_fixes(result, std::move(replicas), std::move(fixes));
+  return result;
+}
+
+// The replica that most needs explaining: one that does not run, preempts, has been turned down by
+// the real scheduler, or waits. Of equals, the first to be decided.
+const Outcome& neediest(const Cluster& cluster, const std::vector<Outcome>& fates,
+                        const std::vector<Outcome>& outcomes) {
+  absl::flat_hash_map<PodId, std::size_t> turns;
+  for (const Outcome& fate : fates) turns[fate.pod] = outcomes.size();
+  for (std::size_t turn = 0; turn < outcomes.size(); ++turn) {
+    if (turns.contains(outcomes[turn].pod)) turns[outcomes[turn].pod] = turn;
+  }
+  return *std::ranges::min_element(fates, {}, [&](const Outcome& fate) {
+    const bool is_peaceful = fate.runs() && fate.victims.empty();
+    const bool is_undisputed = is_peaceful && cluster.pod(fate.pod).unscheduled.empty();
+    return std::tuple(fate.runs(), is_peaceful, is_undisputed, turns[fate.pod]);
+  });
+}
+
+// Of the pods that wait, those whose last outcome comes before that of `id`.
+std::vector<PodId> decided_before(const Cluster& cluster, const std::vector<Outcome>& outcomes,
+                                  PodId id) {
+  const auto own = std::ranges::find(outcomes.rbegin(), outcomes.rend(), id, &Outcome::pod);
+  std::vector<PodId> before;
+  if (own == outcomes.rend()) return before;
+  absl::flat_hash_set<PodId> seen{id};
+  for (const Outcome& outcome : std::span(outcomes.begin(), own.base())) {
+    if (cluster.pod(outcome.pod).is_waiting() && seen.insert(outcome.pod).second) {
+      before.push_back(outcome.pod);
+    }
+  }
+  return before;
+}
+
+Explanation explain_workload(Scenario& scenario, const Replicas& replicas) {
+  Cluster& cluster = scenario.cluster();
+  if (replicas.pods.empty()) return explain_pod(scenario, replicas.first(cluster));
+
+  Explanation::Whole whole{replicas.reference(), replicas.wanted()};
+  if (replicas.workload != nullptr) whole.refusal = replicas.workload->refusal;
+  std::vector<Outcome> outcomes;
+  Outcome first;
+  bool is_placed = false;
+  {
+    Cluster::Trial trial(cluster);
+    outcomes = schedule(cluster, scenario.engine(), queue_for(scenario, replicas.pods));
+    const std::vector<Outcome> fates = fates_of(scenario, replicas.pods, outcomes);
+    for (const Outcome& fate : fates) {
+      if (fate.host) ++(fate.runs() ? whole.running : whole.not_starting);
+      whole.victims.insert(whole.victims.end(), fate.victims.begin(), fate.victims.end());
+    }
+    first = neediest(cluster, fates, outcomes);
+    // A long queue is not scheduled twice.
+    is_placed = first.status == Status::kUnschedulable &&
+                outcomes.size() > replicas.pods.size() + Replay::kMostRivals;
+    if (is_placed) trial.keep();
+  }
+
+  const bool is_named_owner = replicas.workload != nullptr && !is_derived(*replicas.workload);
+  Replicas owned = is_named_owner ? replicas : replicas_of(cluster, first.pod);
+  const bool is_fine = first.runs() && first.victims.empty();
+  std::vector<Fix> fixes = is_fine ? std::vector<Fix>() : find_fixes(scenario, owned, first.pod);
+  const bool shows_turn = !is_fine || outcomes.size() <= kShortQueue;
+  if (!is_placed && shows_turn) {
+    schedule(cluster, scenario.engine(), decided_before(cluster, outcomes, first.pod));
+  }
+
+  Explanation result = examine_pod(scenario, first.pod);
+  if (!shows_turn) result.ahead = count_ahead(scenario, first.pod);
+  if (result.is_yes() && !first.runs()) result.in_schedule = first;
+  result.whole = std::move(whole);
+  add_fixes(result, std::move(owned), std::move(fixes));
+  return result;
+}
+
+}  // namespace
+
+std::optional<HostId> Explanation::node() const {
+  if (stopped) return std::nullopt;
+  if (current || !examination.decision.fits_now()) return current;
+  return examination.decision.host();
+}
+
+std::string Explanation::message() const {
+  if (node()) return hindrance ? hindrance->message.str() : "";
+  return stopped ? stopped->message.str() : examination.decision.message();
+}
+
+bool Explanation::is_yes() const {
+  if (whole) return whole->running == whole->wanted && whole->refusal.empty();
+  return node() && !hindrance;
+}
+
+Explanation explain(Scenario& scenario, const PodOrReplicas& asked) {
+  if (const auto* id = std::get_if<PodId>(&asked)) return explain_pod(scenario, *id);
+  return explain_workload(scenario, std::get<Replicas>(asked));
 }
 
 }  // namespace berth::kube

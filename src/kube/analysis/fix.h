@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "kube/cluster/pod_table.h"
 #include "kube/rules/cure.h"
-#include "kube/scheduler/engine.h"
 
 namespace berth::kube {
 
@@ -14,25 +14,26 @@ struct Move {
   HostId to;
 };
 
-// Changes that together give a waiting pod a node: the rules' cures, and changes to other pods.
+// Changes that together let all replicas run: the rules' cures, and changes to other pods.
 struct Fix : Cure {
+  // The template with the changes that the cures have made to its pods.
+  PodTemplate edited;
   std::vector<PodId> awaited;
   std::vector<Move> moves;
-  // Whether the pod may get its node by preemption.
+  // Whether the replicas may get their nodes by preemption.
   bool preempts = false;
 
-  // Where the pod then goes.
+  // What trying it has shown: where the pod that was asked about goes, and whom replicas preempt.
   HostId host{};
+  std::vector<PodId> victims;
+  // For the manifest. See patch_for().
+  std::optional<std::string> patch;
 
+  // Whether it takes more than an edit of the manifest.
+  bool changes_cluster() const;
+  double distance() const;
+  std::vector<std::string> texts() const;
   std::string description() const;
 };
-
-// Makes the fix's changes to the cluster. Returns false if a pod to be moved does not fit.
-bool apply(Cluster& cluster, Engine& engine, const Fix& fix);
-
-// The few smallest fixes, the nearest first. Each has been tried, and the cluster is left as it
-// was.
-std::vector<Fix> find_fixes(Cluster& cluster, Engine& engine, const Pod& pod,
-                            const Verdicts& verdicts);
 
 }  // namespace berth::kube

@@ -1,13 +1,11 @@
 #include "kube/analysis/lookup.h"
 
-#include <absl/strings/ascii.h>
 #include <fmt/core.h>
 
 #include <algorithm>
 
 #include "base/error.h"
 #include "base/text.h"
-#include "kube/admission/ownership.h"
 
 namespace berth::kube {
 namespace {
@@ -24,33 +22,27 @@ std::optional<PodId> look_up_pod(const Cluster& cluster, std::string_view text, 
                              text.substr(slash + 1));
 }
 
-// Those that wait first, and those that are on their way out last.
-std::vector<PodId> pods_named_by(const Cluster& cluster, const Workload& workload) {
-  std::vector<PodId> pods = std::move(pods_by_workload(cluster)[&workload]);
-  if (pods.empty()) {
-    // It may be a ReplicaSet whose pods count as its Deployment's.
-    cluster.pods().for_each([&](PodId id, const Pod& pod) {
-      if (cluster.catalog().find(pod.ns, *pod.controller) == &workload) pods.push_back(id);
-    });
+// KIND/NAME or KIND/NAMESPACE/NAME, of any kind, by the references of its pods.
+std::optional<Replicas> look_up_owner(const Cluster& cluster, std::string_view text,
+                                      const Symbol& ns) {
+  const std::vector<std::string_view> parts = split(text, "/");
+  if (parts.size() < 2 || parts.size() > 3) return std::nullopt;
+  const Name name{parts.size() == 3 ? Symbol(parts[1]) : ns, Symbol(parts.back())};
+  Replicas replicas = replicas_owned_by(cluster, parts.front(), name);
+  if (replicas.kind.empty()) return std::nullopt;
+  if (const auto* known =
+          cluster.catalog().find<Workload>(workload_key(replicas.kind.str(), name))) {
+    return replicas_of(cluster, *known);
   }
-  if (pods.empty()) throw InputError(workload.reference() + " has no pods, and wants none");
-  std::ranges::stable_sort(pods, {}, [&](PodId id) {
-    const Pod& pod = cluster.pod(id);
-    return std::pair(pod.origin == Origin::kCluster && (pod.is_finished() || pod.is_terminating()),
-                     pod.holds_room());
-  });
-  return pods;
+  return replicas;
 }
 
-std::vector<PodId> pods_named_by(const Cluster& cluster, std::string_view text, const Symbol& ns) {
-  if (const Workload* workload = resolve_workload(cluster, text, ns)) {
-    return pods_named_by(cluster, *workload);
-  }
-  if (const std::optional<PodId> id = look_up_pod(cluster, text, ns)) return {*id};
+PodId find_pod(const Cluster& cluster, std::string_view text, const Symbol& ns) {
+  if (const std::optional<PodId> id = look_up_pod(cluster, text, ns)) return *id;
   for (const std::string_view prefix : {"pod/", "pods/", "po/"}) {
     if (text.starts_with(prefix)) text.remove_prefix(prefix.size());
   }
-  if (const std::optional<PodId> id = look_up_pod(cluster, text, ns)) return {*id};
+  if (const std::optional<PodId> id = look_up_pod(cluster, text, ns)) return *id;
 
   const std::string_view name = text.substr(text.rfind('/') + 1);
   std::vector<std::string> close;
@@ -64,11 +56,9 @@ std::vector<PodId> pods_named_by(const Cluster& cluster, std::string_view text, 
 // The kind of a custom resource in the catalog, from `rollout`, `rollouts` or
 // `rollouts.argoproj.io`.
 std::string_view custom_kind_named(const Catalog& catalog, std::string_view text) {
-  const std::string given = absl::AsciiStrToLower(std::string(text.substr(0, text.find('.'))));
   for (const auto& [key, workload] : catalog.all<Workload>()) {
-    if (workload.custom_kind.empty()) continue;
-    const std::string kind = absl::AsciiStrToLower(workload.custom_kind.str());
-    if (given == kind || given == kind + "s" || given == kind + "es") return workload.kind_name();
+    const Symbol& kind = workload.custom_kind;
+    if (!kind.empty() && spells_kind(text, kind)) return workload.kind_name();
   }
   return {};
 }
@@ -104,24 +94,27 @@ const Workload* resolve_workload(const Catalog& catalog, std::string_view text, 
 }
 
 const Workload* resolve_workload(const Cluster& cluster, std::string_view text, const Symbol& ns) {
-  return look_up_pod(cluster, text, ns) ? nullptr : resolve_workload(cluster.catalog(), text, ns);
+  if (look_up_pod(cluster, text, ns)) return nullptr;
+  const std::optional<Replicas> owned = look_up_owner(cluster, text, ns);
+  return owned ? owned->workload : resolve_workload(cluster.catalog(), text, ns);
+}
+
+PodOrReplicas resolve_pods(const Cluster& cluster, std::string_view text, const Symbol& ns) {
+  if (const std::optional<PodId> id = look_up_pod(cluster, text, ns)) return *id;
+  if (std::optional<Replicas> owned = look_up_owner(cluster, text, ns)) return std::move(*owned);
+  const Workload* workload = resolve_workload(cluster.catalog(), text, ns);
+  if (workload == nullptr) return find_pod(cluster, text, ns);
+  Replicas replicas = replicas_of(cluster, *workload);
+  if (replicas.pods.empty() && replicas.past.empty()) {
+    throw InputError(workload->reference() + " has no pods, and wants none");
+  }
+  return replicas;
 }
 
 PodId resolve_pod(const Cluster& cluster, std::string_view text, const Symbol& ns) {
-  return pods_named_by(cluster, text, ns).front();
-}
-
-PodId resolve_neediest_pod(Scenario& scenario, std::string_view text, const Symbol& ns) {
-  const std::vector<PodId> pods = pods_named_by(scenario.cluster(), text, ns);
-  if (pods.size() == 1) return pods.front();
-  const auto stuck = std::ranges::find_if(pods, [&](PodId id) {
-    const Pod& pod = scenario.cluster().pod(id);
-    // Only a pod that the API server has refused is still new.
-    if (pod.phase == Phase::kNew) return true;
-    return !pod.holds_room() && !pod.is_finished() &&
-           !scenario.engine().decide(id, kIfItFitsNow).fits_now();
-  });
-  return stuck == pods.end() ? pods.front() : *stuck;
+  const PodOrReplicas named = resolve_pods(cluster, text, ns);
+  const auto* replicas = std::get_if<Replicas>(&named);
+  return replicas != nullptr ? replicas->first(cluster) : std::get<PodId>(named);
 }
 
 }  // namespace berth::kube

@@ -18,18 +18,18 @@ constexpr std::size_t kMostPlaced = 2000;
 constexpr std::size_t kMostDetails = 10;
 
 // Pods that fare alike.
-struct Replicas {
+struct AlikePods {
   const Outcome* first;
   std::map<std::string, std::int64_t> by_owner;
   std::int64_t pods = 0;
 };
 
-std::vector<Replicas> replicas_in_trouble(const Cluster& cluster,
-                                          std::span<const Outcome> outcomes) {
+std::vector<AlikePods> replicas_in_trouble(const Cluster& cluster,
+                                           std::span<const Outcome> outcomes) {
   using Key = std::tuple<Status, Symbol, Symbol, Symbol, Interned<PodSpec>, Interned<Controller>,
                          Interned<Labels>>;
   absl::flat_hash_map<Key, std::size_t> positions;
-  std::vector<Replicas> groups;
+  std::vector<AlikePods> groups;
   Owners owners(cluster.catalog());
   for (const Outcome& outcome : outcomes) {
     if (outcome.runs()) continue;
@@ -45,18 +45,18 @@ std::vector<Replicas> replicas_in_trouble(const Cluster& cluster,
                   pod.controller.empty() ? pod.labels : Interned<Labels>()};
     const auto [entry, added] = positions.try_emplace(key, groups.size());
     if (added) groups.push_back({&outcome});
-    Replicas& group = groups[entry->second];
+    AlikePods& group = groups[entry->second];
     ++group.by_owner[owners.of(pod)];
     ++group.pods;
   }
-  std::ranges::stable_sort(groups, std::greater(), &Replicas::pods);
+  std::ranges::stable_sort(groups, std::greater(), &AlikePods::pods);
   return groups;
 }
 
 // Adds up the replicas of each root cause.
 class Backlogs {
  public:
-  void add(RootCause cause, const Replicas& replicas) {
+  void add(RootCause cause, const AlikePods& replicas) {
     Sums& sums = sums_[{cause.kind, std::move(cause.message)}];
     for (std::string& detail : cause.details) sums.details.insert(std::move(detail));
     for (const auto& [owner, pods] : replicas.by_owner) sums.by_owner[owner] += pods;
@@ -107,11 +107,11 @@ std::int64_t pods_in(std::span<const Backlog> backlogs) {
 }
 
 std::vector<Backlog> triage(Scenario& scenario, std::span<const Outcome> outcomes) {
-  const std::vector<Replicas> groups = replicas_in_trouble(scenario.cluster(), outcomes);
+  const std::vector<AlikePods> groups = replicas_in_trouble(scenario.cluster(), outcomes);
   RootCauses causes(scenario);
   Backlogs backlogs;
   std::size_t examined = 0;
-  for (const Replicas& replicas : groups) {
+  for (const AlikePods& replicas : groups) {
     const Outcome& first = *replicas.first;
     if (first.status == Status::kUnschedulable && ++examined > kMostExamined) {
       backlogs.add({RootCause::Kind::kUnknown, "too many pods differ to examine them all"},

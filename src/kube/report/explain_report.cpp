@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "kube/report/explain_parts.h"
 #include "kube/report/reports.h"
 
 namespace berth::kube {
@@ -21,6 +22,7 @@ class ExplainReport {
         ranking_(explanation.examination.ranking) {}
 
   void write(Writer& writer) const {
+    write_whole(writer, cluster_, it_);
     writer.field("pod", pod_.full_name()).field("status", to_string(status()));
     write_node(writer, "node", cluster_, it_.node());
     writer.field("message", it_.message()).field("bound", it_.current.has_value());
@@ -40,13 +42,12 @@ class ExplainReport {
       writer.object([&] {
         write_node(writer, "node", cluster_, decision_.host());
         write_pods(writer, "victims", cluster_, decision_.victims());
+        writer.field("because", it_.victim_choice);
       });
     }
-    writer.array("fixes", it_.fixes, [&](const Fix& fix) {
-      writer.object([&] {
-        write_node(writer.field("description", fix.description()), "node", cluster_, fix.host);
-      });
-    });
+    write_fixes(writer, cluster_, it_);
+    write_other_views(writer, cluster_, it_);
+    writer.array("causes", it_.causes);
     writer.field("collision", it_.collision).field("pendingAhead", it_.ahead).key("standing");
     if (!it_.standing) return void(writer.null());
     writer.object([&] {
@@ -58,28 +59,14 @@ class ExplainReport {
   }
 
   void show(Page& page, bool wide) const {
-    page.paragraph(headline(), it_.node() ? Tone::kStrong : Tone::kBad);
+    show_whole(page, cluster_, it_);
+    page.paragraph(headline(), it_.node() && !it_.hindrance ? Tone::kStrong : Tone::kBad);
     page.paragraph(account());
-    if (it_.ahead != 0) {
-      page.paragraph(
-          fmt::format(
-              "{} would be placed first, which may change this; `berth schedule` places them all.",
-              counted(static_cast<std::int64_t>(it_.ahead), "other pending pod")),
-          Tone::kWarning);
-    }
-    if (it_.examination.profile == nullptr) return;
-    const Amounts& requests = pod_.footprint().requests;
-    page.paragraph(fmt::format("It requests {}, at priority {}.",
-                               requests.empty() ? "nothing" : describe(requests),
-                               static_cast<std::int32_t>(pod_.priority)),
-                   Tone::kFaint);
-    show_scores(page, wide);
-    show_rejections(page, wide);
-    if (it_.collision) {
-      page.gap();
-      page.paragraph(*it_.collision, Tone::kWarning);
-    }
-    show_fixes(page);
+    if (preempts()) page.paragraph(it_.victim_choice);
+    for (const std::string& cause : it_.causes) page.paragraph(cause, Tone::kWarning);
+    show_other_views(page, cluster_, it_);
+    if (it_.examination.profile != nullptr) show_examination(page, wide);
+    show_fixes(page, cluster_, it_);
   }
 
   Table every_node() const {
@@ -111,10 +98,11 @@ class ExplainReport {
   const std::string& name(HostId host) const { return cluster_.node(host).name.str(); }
   bool preempts() const { return !it_.stopped && !it_.current && !decision_.victims().empty(); }
 
-  std::string account() const { return it_.node() ? standing() : it_.message(); }
+  std::string account() const { return it_.node() && !it_.hindrance ? standing() : it_.message(); }
 
   Status status() const {
     if (it_.stopped) return it_.stopped->status;
+    if (it_.hindrance) return it_.hindrance->status;
     if (it_.current) return Status::kScheduled;
     return preempts() ? Status::kUnschedulable : decision_.status();
   }
@@ -157,6 +145,10 @@ class ExplainReport {
 
   std::string headline() const {
     const std::string pod = pod_.full_name();
+    if (it_.hindrance) {
+      return fmt::format("{} {} {}, but will not start there.", pod,
+                         it_.current ? "is on" : "goes to", name(*it_.node()));
+    }
     if (it_.current) {
       return fmt::format("{} {} on {}.", pod, pod_.is_finished() ? "ran" : "is",
                          name(*it_.current));
@@ -215,6 +207,47 @@ class ExplainReport {
       }
     }
     return join(texts, "; ");
+  }
+
+  // "cpu 4250m (main 4 + side 250m)", where several parts make up a request.
+  std::string requests() const {
+    const PodSpec& spec = *pod_.spec;
+    std::vector<std::string> texts;
+    for (const auto& [resource, amount] : spec.footprint.requests) {
+      std::vector<std::string> parts;
+      Amount sum = 0;
+      const auto add = [&, &resource = resource](const std::string& source, const Quantity& part) {
+        if (part.is_zero()) return;
+        sum = saturated_sum(sum, to_amount(resource, part));
+        parts.push_back(source + " " + describe_amount(resource, to_amount(resource, part)));
+      };
+      for (const Container& container : spec.containers) {
+        if (container.role == Container::Role::kInit) continue;
+        add((container.injected ? "injected " : "") + container.name.str(),
+            container.resources.requests[resource]);
+      }
+      add("overhead", (*spec.overhead)[resource]);
+      std::string text = resource.str() + " " + describe_amount(resource, amount);
+      if (sum != amount) {
+        text += fmt::format(" ({})", request_source(spec, resource));
+      } else if (parts.size() > 1) {
+        text += fmt::format(" ({})", join(parts, " + "));
+      }
+      texts.push_back(std::move(text));
+    }
+    return texts.empty() ? "nothing" : join(texts, ", ");
+  }
+
+  void show_examination(Page& page, bool wide) const {
+    page.paragraph(fmt::format("It requests {}, at priority {}.", requests(),
+                               static_cast<std::int32_t>(pod_.priority)),
+                   Tone::kFaint);
+    show_scores(page, wide);
+    show_rejections(page, wide);
+    if (it_.collision) {
+      page.gap();
+      page.paragraph(*it_.collision, Tone::kWarning);
+    }
   }
 
   void show_scores(Page& page, bool wide) const {
@@ -296,17 +329,6 @@ class ExplainReport {
     if (table.rows.empty()) return;
     page.heading("Nodes that do not fit");
     show_table(page, std::move(table), wide, "groups of nodes");
-  }
-
-  void show_fixes(Page& page) const {
-    if (it_.fixes.empty()) return;
-    page.heading("What would make it fit, each one tried");
-    for (std::size_t i = 0; i < it_.fixes.size(); ++i) {
-      const Fix& fix = it_.fixes[i];
-      page.paragraph(
-          fmt::format("{}. {}: it then goes to {}", i + 1, fix.description(), name(fix.host)),
-          Tone::kPlain, 0, 3);
-    }
   }
 
   View& view_;

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "kube/analysis/owners.h"
 #include "kube/report/reports.h"
+#include "kube/report/shell_word.h"
 
 namespace berth::kube {
 namespace {
@@ -168,14 +169,6 @@ void show_failures(Page& page, const Cluster& cluster, const std::vector<Group>&
 }
 
 // Names in files have passed no API server, and the user may well paste the command.
-std::string shell_word(std::string_view text) {
-  constexpr std::string_view kPlain = "abcdefghijklmnopqrstuvwxyz0123456789-./";
-  if (text.find_first_not_of(kPlain) == std::string_view::npos) return std::string(text);
-  std::string word = "'";
-  for (const char c : text) word += c == '\'' ? std::string(R"('\'')") : std::string(1, c);
-  return word + "'";
-}
-
 // `explain` decides before any other waiting pod is placed. So it sees nothing wrong with a replica
 // whose siblings found a node.
 void show_next_step(Page& page, const Cluster& cluster, const std::vector<Group>& groups) {

@@ -11,7 +11,10 @@ const HostPort& port_of(const Obstacle& obstacle) {
 std::string name_port(const Obstacle& obstacle) { return "host port " + port_of(obstacle).str(); }
 
 bool give_up_port(const Obstacle& obstacle, Cure& cure) {
-  cure.add("give up " + name_port(obstacle), distance::kSerious);
+  // On the host's network it would listen on the port all the same.
+  if (cure.pod.spec->host_network) return false;
+  cure.add("give up " + name_port(obstacle) + " in container " + port_of(obstacle).container.str(),
+           distance::kSerious);
   cure.edit(&PodSpec::host_ports,
             [&](std::vector<HostPort>& ports) { std::erase(ports, port_of(obstacle)); });
   return true;

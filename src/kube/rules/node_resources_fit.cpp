@@ -1,37 +1,11 @@
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "kube/model/decode.h"
-#include "kube/rules/cure.h"
+#include "kube/rules/request_cut.h"
 #include "kube/rules/scored_demands.h"
 
 namespace berth::kube {
 namespace {
-
-// Brings the pod's total down to `most` by taking from every container in proportion.
-void cut_request(PodSpec& spec, const ResourceName& resource, Amount most) {
-  const auto quantity = [&](Amount amount) {
-    return resource == kCpu ? Quantity::from_millis(amount) : Quantity::from_units(amount);
-  };
-  const auto total = [&] { return to_amount(resource, container_requests(spec)[resource]); };
-  if (spec.pod_level->requests.has(resource)) {
-    spec.pod_level =
-        edited(spec.pod_level, [&](Resources& own) { own.requests.at(resource) = quantity(most); });
-  }
-  const Amount before = total();
-  if (before <= most) return;
-  for (Container& container : spec.containers) {
-    if (!container.resources.requests.has(resource)) continue;
-    Quantity& request = container.resources.requests.at(resource);
-    request = quantity(static_cast<Amount>(Sum{to_amount(resource, request)} * most / before));
-  }
-  // What rounding has left over goes to whichever container can use it.
-  for (Container& container : spec.containers) {
-    if (!container.resources.requests.has(resource) || total() >= most) continue;
-    container.resources.requests.at(resource) += quantity(most - total());
-  }
-}
 
 bool shrink(const Obstacle& obstacle, Cure& cure) {
   const auto& [reason, pod, host, view] = obstacle;
@@ -44,17 +18,7 @@ bool shrink(const Obstacle& obstacle, Cure& cure) {
       free -= rival.footprint().requests[resource];
     }
   }
-  const Amount room = std::max<Amount>(saturated(free), 0);
-  const Amount own_room = room - to_amount(resource, (*cure.pod.spec->overhead)[resource]);
-  // Asking for no cpu or memory at all would fit anywhere, and mean nothing.
-  if (own_room < (resource.is_built_in() ? 1 : 0)) return false;
-  cure.pod.spec =
-      respec(cure.pod.spec, [&](PodSpec& spec) { cut_request(spec, resource, own_room); });
-  cure.add(fmt::format("request {} {} instead of {}", resource.str(),
-                       spell_amount(resource, cure.pod.footprint().requests[resource]),
-                       spell_amount(resource, reason.amount)),
-           1 - static_cast<double>(room) / static_cast<double>(reason.amount));
-  return true;
+  return cut_request(cure, resource, saturated(free), view.catalog());
 }
 
 constexpr Cause kTooManyPods({"Too many pods"}, Cause::Eviction::kMayHelp, kRoomFreed, no_cure);

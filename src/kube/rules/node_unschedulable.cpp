@@ -5,7 +5,7 @@ namespace berth::kube {
 namespace {
 
 bool uncordon(const Obstacle& obstacle, Cure& cure) {
-  Node& node = cure.node ? *cure.node : cure.node.emplace(obstacle.node());
+  Node& node = cure.edit(obstacle.host, obstacle.node());
   node.unschedulable = false;
   node.taints = edited(node.taints, [](Taints& taints) {
     std::erase_if(taints, [](const Taint& taint) { return taint.key == kUnschedulableTaint.key; });

@@ -89,10 +89,15 @@ bool allow_skew(const Obstacle& obstacle, Cure& cure) {
     return true;
   }
   const std::int32_t more = std::max(skew.counts.on(host) - skew.most, 1);
-  cure.add(fmt::format("raise maxSkew from {} to {} {}", stated->max_skew, stated->max_skew + more,
-                       where),
-           std::min(distance::kSlight + kPerUnit * more, distance::kDisruptive));
-  edit_constraint(*stated, cure, [&](Spread&, auto own) { own->max_skew += more; });
+  const std::vector<SpreadConstraint>& at_first = cure.stated->spread->hard.list;
+  const auto first =
+      std::ranges::find(at_first, stated->topology_key, &SpreadConstraint::topology_key);
+  const std::int32_t from = first != at_first.end() ? first->max_skew : stated->max_skew;
+  const std::int32_t to = stated->max_skew + more;
+  cure.set("maxSkew " + stated->topology_key.str(),
+           fmt::format("raise maxSkew from {} to {} {}", from, to, where),
+           std::min(distance::kSlight + kPerUnit * (to - from), distance::kDisruptive));
+  edit_constraint(*stated, cure, [&](Spread&, auto own) { own->max_skew = to; });
   return true;
 }
 

@@ -1,7 +1,10 @@
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "base/text.h"
 #include "kube/rules/cure.h"
+#include "kube/rules/node_state.h"
 #include "kube/rules/rule.h"
 
 namespace berth::kube {
@@ -22,22 +25,40 @@ std::string list_taints(const Obstacle& obstacle) {
   return join(texts, ", ");
 }
 
-bool tolerate(const Obstacle& obstacle, Cure& cure) {
-  for (const Taint& taint : untolerated(cure.pod, cure.node ? *cure.node : obstacle.node())) {
-    // Tolerating a node's trouble would get the pod a node, but not a working one.
-    const bool is_trouble = taint.key.str().starts_with("node.kubernetes.io/");
-    cure.add("add a toleration for " + taint.str(),
-             is_trouble ? distance::kUnwise : distance::kModest);
-    cure.edit(&PodSpec::tolerations, [&](Tolerations& tolerations) {
-      tolerations.push_back({taint.key, taint.value, taint.effect});
-    });
+// Such nodes are kept for the cluster's own pods.
+bool guards_the_system(const Taint& taint) {
+  return taint.key == "node-role.kubernetes.io/control-plane" ||
+         taint.key == "node-role.kubernetes.io/master" || taint.key == "CriticalAddonsOnly";
+}
+
+bool tolerate_or_await(const Obstacle& obstacle, Cure& cure) {
+  const auto changed = cure.nodes.find(obstacle.host);
+  const Node& node = changed != cure.nodes.end() ? changed->second : obstacle.node();
+  for (const Taint& taint : untolerated(cure.pod, node)) {
+    const std::optional<NodeState> state = state_marked_by(taint);
+    if (!state) {
+      cure.add("add a toleration for " + taint.str(),
+               guards_the_system(taint) ? distance::kUnwise : distance::kModest);
+      cure.edit(&PodSpec::tolerations, [&](Tolerations& tolerations) {
+        tolerations.push_back({taint.key, taint.value, taint.effect});
+      });
+    } else if (state->stage == NodeState::Stage::kStarting) {
+      cure.add(fmt::format("wait for {} to finish starting and lose the taint {}", node.name.str(),
+                           taint.key.str()),
+               0);
+      Node& started = cure.edit(obstacle.host, node);
+      started.taints = edited(started.taints, [&](Taints& taints) { std::erase(taints, taint); });
+    } else {
+      // A toleration would get the pod a node, but not one that works and lasts.
+      return false;
+    }
   }
   return true;
 }
 
 constexpr Cause kTaint({"node(s) had untolerated taint(s)", list_taints,
                         "taints that it does not tolerate"},
-                       Cause::Eviction::kIsUseless, kNodesChanged, tolerate);
+                       Cause::Eviction::kIsUseless, kNodesChanged, tolerate_or_await);
 
 // Keeps a pod off nodes with a taint that it does not tolerate, and steers it away from those that
 // merely prefer it gone. Nodes with equal taints form a group, so the cost follows the groups.

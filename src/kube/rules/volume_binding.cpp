@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "kube/rules/claims.h"
+#include "kube/rules/late_binding.h"
 
 namespace berth::kube {
 namespace {
@@ -20,7 +21,7 @@ std::string name_reach(const Obstacle& obstacle) { return name_volume(obstacle, 
 
 constexpr Cause kVolumeElsewhere({"node(s) didn't match PersistentVolume's node affinity",
                                   name_reach},
-                                 Cause::Eviction::kIsUseless, kVolumesMayDiffer, no_cure);
+                                 Cause::Eviction::kIsUseless, kVolumesMayDiffer, bind_claim_late);
 constexpr Cause kVolumeMissing(
     {"node(s) unavailable due to one or more pvc(s) bound to non-existent pv(s)"},
     Cause::Eviction::kIsUseless, kVolumesMayDiffer, no_cure);

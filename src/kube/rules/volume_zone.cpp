@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "kube/rules/claims.h"
+#include "kube/rules/late_binding.h"
 
 namespace berth::kube {
 namespace {
@@ -50,7 +51,7 @@ std::string name_zones(const Obstacle& obstacle) {
 }
 
 constexpr Cause kOtherZone({"node(s) had no available volume zone", name_zones},
-                           Cause::Eviction::kIsUseless, kVolumesMayDiffer, no_cure);
+                           Cause::Eviction::kIsUseless, kVolumesMayDiffer, bind_claim_late);
 
 // A pod goes where the zone and region labels of its volumes say that they are.
 class VolumeZone final : public Rule {

@@ -1,0 +1,158 @@
+#include "kube/analysis/neighbours.h"
+
+#include <algorithm>
+
+#include "kube/analysis/replay.h"
+#include "kube/scheduler/driver.h"
+
+namespace berth::kube {
+namespace {
+
+bool names_same_application(const Labels& a, const Labels& b) {
+  const auto value_in = [](const Labels& labels, const Symbol& key) {
+    const Symbol* value = labels.find(key);
+    return value != nullptr ? *value : Symbol();
+  };
+  static const Symbol instance("app.kubernetes.io/instance");
+  static const std::array names{Symbol("app"), Symbol("k8s-app"), Symbol("app.kubernetes.io/name")};
+  if (a.empty() || value_in(a, instance) != value_in(b, instance)) return false;
+  return a == b || std::ranges::any_of(names, [&](const Symbol& key) {
+           return a.find(key) != nullptr && value_in(a, key) == value_in(b, key);
+         });
+}
+
+}  // namespace
+
+Neighbours::Neighbours(Scenario& scenario, Pod replica)
+    : scenario_(scenario),
+      cluster_(scenario.cluster()),
+      replica_(std::move(replica)),
+      budgets_(cluster_.catalog()),
+      is_fixed_(cluster_.pods().id_limit()) {
+  for (const PodId id : scenario.arrivals().waiting) is_fixed_[index(id)] = true;
+}
+
+bool Neighbours::is_kin(const Pod& other) const {
+  const bool same_owner = !other.controller.empty() && other.controller == replica_.controller;
+  if (other.ns == replica_.ns &&
+      (same_owner || names_same_application(*replica_.labels, *other.labels))) {
+    return true;
+  }
+  const auto takes_in = [&](const PodQuery& query, const Pod& pod) {
+    return matches(query, pod.ns, *pod.labels, cluster_.catalog());
+  };
+  const auto counts_both = [&](const auto& term) {
+    return takes_in(*term.query, other) && takes_in(*term.query, replica_);
+  };
+  const auto is_needed = [&](const AffinityTerm& term) {
+    return term.kind == AffinityTerm::Kind::kRequired && takes_in(*term.query, other);
+  };
+  const PodSpec& spec = *replica_.spec;
+  return std::ranges::any_of(*spec.pod_affinity, is_needed) ||
+         std::ranges::any_of(*spec.pod_affinity, counts_both) ||
+         std::ranges::any_of(spec.spread->hard.list, counts_both);
+}
+
+bool Neighbours::may_evict(const Pod& other) {
+  if (other.is_static || other.controller->kind == "DaemonSet" || is_kin(other)) return false;
+  return other.is_terminating() ||
+         std::ranges::none_of(budgets_.of(other), [](const DisruptionBudget* budget) {
+           return budget->allowed.value_or(0) <= 0;
+         });
+}
+
+bool Neighbours::fits_without(const Fix& fix, HostId host, const std::vector<PodId>& gone) {
+  const Cluster::Trial trial(cluster_);
+  apply(cluster_, fix);
+  for (const PodId id : gone) cluster_.remove(id);
+  return scenario_.engine().fits(cluster_.pod(cluster_.put(fix.pod)), host);
+}
+
+bool Neighbours::await_terminating(Fix& fix, HostId host) {
+  std::vector<PodId> awaited;
+  for (const PodId id : cluster_.pods_on(host)) {
+    const Pod& pod = cluster_.pod(id);
+    // A StatefulSet's own pod comes back.
+    const bool comes_back = pod.controller->kind == "StatefulSet" && is_kin(pod);
+    if (pod.is_terminating() && !comes_back) awaited.push_back(id);
+  }
+  std::ranges::sort(awaited);
+  if (awaited.empty() || !fits_without(fix, host, awaited)) return false;
+  for (const PodId id : std::vector(awaited)) {
+    std::vector<PodId> fewer = awaited;
+    std::erase(fewer, id);
+    if (!fewer.empty() && fits_without(fix, host, fewer)) awaited = std::move(fewer);
+  }
+  fix.awaited.insert(fix.awaited.end(), awaited.begin(), awaited.end());
+  return true;
+}
+
+bool Neighbours::move_away(Fix& fix, HostId host) {
+  constexpr std::size_t kMostTries = 600;
+  std::vector<PodId> movable;
+  for (const PodId id : cluster_.pods_on(host)) {
+    const Pod& pod = cluster_.pod(id);
+    const bool is_fixed = index(id) >= is_fixed_.size() || is_fixed_[index(id)] ||
+                          pod.origin == Origin::kWorkload ||
+                          std::ranges::count(fix.moves, id, &Move::pod) != 0;
+    // A Job's pod would lose its work.
+    if (is_fixed || pod.is_terminating() || pod.controller->kind == "Job") continue;
+    if (may_evict(pod)) movable.push_back(id);
+  }
+  // Those that a controller would bring back first, and of those the smallest.
+  std::ranges::sort(movable, {}, [&](PodId id) {
+    const Pod& pod = cluster_.pod(id);
+    return std::tuple(pod.controller.empty(), pod.footprint().requests[kCpu],
+                      pod.footprint().requests[kMemory], id);
+  });
+  const auto attempt = [&](const std::vector<PodId>& pods) {
+    if (moves_tried_ == kMostTries || !would_make_room(fix.pod, host, pods)) return false;
+    ++moves_tried_;
+    return move(fix, host, pods);
+  };
+  if (std::ranges::any_of(movable, [&](PodId id) { return attempt({id}); })) return true;
+  for (std::size_t second = 1; second < movable.size(); ++second) {
+    for (std::size_t first = 0; first < second; ++first) {
+      if (attempt({movable[first], movable[second]})) return true;
+    }
+  }
+  return false;
+}
+
+// Only a sieve: what passes is still tried in full.
+bool Neighbours::would_make_room(const Pod& pod, HostId host,
+                                 const std::vector<PodId>& gone) const {
+  bool fits = std::ranges::none_of(gone, [&](PodId id) { return is_fixed_[index(id)]; });
+  scenario_.config().profile_for(pod)->for_each_need(
+      pod, [&](const ResourceName& resource, Amount amount) {
+        Sum free = cluster_.ledger().free(resource, host);
+        for (const PodId id : gone) {
+          free += resource == kPods ? 1 : cluster_.pod(id).footprint().requests[resource];
+        }
+        fits = fits && amount <= free;
+      });
+  return fits;
+}
+
+// The waiting pod takes its place first, so that the others must find one elsewhere.
+bool Neighbours::move(Fix& fix, HostId host, const std::vector<PodId>& pods) {
+  Engine& engine = scenario_.engine();
+  const Cluster::Trial trial(cluster_);
+  apply(cluster_, fix);
+  for (const PodId id : pods) cluster_.unbind(id);
+  if (!place_on(cluster_, engine, cluster_.put(fix.pod), host)) return false;
+  std::vector<Move> moves;
+  for (const PodId id : pods) {
+    const std::optional<HostId> to = place(cluster_, engine, id);
+    if (!to && moves.empty()) is_fixed_[index(id)] = true;
+    if (!to || *to == host) return false;
+    Outcome arrival{id, Status::kScheduled, to};
+    hand_to_kubelet(cluster_, engine, arrival);
+    if (!arrival.runs()) return false;
+    moves.push_back({id, *to});
+  }
+  fix.moves.insert(fix.moves.end(), moves.begin(), moves.end());
+  return true;
+}
+
+}  // namespace berth::kube

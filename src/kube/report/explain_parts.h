@@ -1,0 +1,21 @@
+#pragma once
+
+#include "kube/analysis/explanation.h"
+#include "kube/report/report.h"
+
+// The parts of explain_report() that are not about the pod and the nodes.
+
+namespace berth::kube {
+
+// The workload as a whole.
+void write_whole(Writer& writer, const Cluster& cluster, const Explanation& explanation);
+void show_whole(Page& page, const Cluster& cluster, const Explanation& explanation);
+
+// What `berth schedule` and the real cluster say besides.
+void write_other_views(Writer& writer, const Cluster& cluster, const Explanation& explanation);
+void show_other_views(Page& page, const Cluster& cluster, const Explanation& explanation);
+
+void write_fixes(Writer& writer, const Cluster& cluster, const Explanation& explanation);
+void show_fixes(Page& page, const Cluster& cluster, const Explanation& explanation);
+
+}  // namespace berth::kube
