@@ -17,8 +17,8 @@ CASES = ROOT / "tests/conformance/kube"
         ("check_decisions.py", "migration.jsonl.xz", [], 175),
         ("check_accounting.py", "accounting.jsonl.xz", [], 400),
         ("check_accounting.py", "accounting-2.jsonl.xz", [], 400),
-        ("check_outcomes.py", "outcomes.jsonl.xz", [], 504),
-        ("check_outcomes.py", "outcomes-2.jsonl.xz", [], 504),
+        ("check_outcomes.py", "outcomes.jsonl.xz", [], 510),
+        ("check_outcomes.py", "outcomes-2.jsonl.xz", [], 510),
     ],
 )
 def test_recorded_cases(checker, cases, flags, count):

@@ -22,11 +22,7 @@ from outcome_objects import (
 )
 from scenario_kit import ZONE, Obj, key_of, make, name_of
 
-OUT_OF_SERVICE = {
-    "key": "node.kubernetes.io/out-of-service",
-    "value": "nodeshutdown",
-    "effect": "NoExecute",
-}
+UNREACHABLE = "node.kubernetes.io/unreachable"
 
 
 def apply_releases(plane: ControlPlane, releases: dict[str, list[Obj]]) -> dict[str, list[str]]:
@@ -49,6 +45,14 @@ def apply_releases(plane: ControlPlane, releases: dict[str, list[Obj]]) -> dict[
 
 def taint_effects(node: Obj, key: str) -> set[str]:
     return {taint["effect"] for taint in node["spec"].get("taints", []) if taint["key"] == key}
+
+
+def times_out(pod: Obj) -> bool:
+    """The pod tolerates an unreachable node only for a while."""
+    tolerations = pod["spec"]["tolerations"]
+    return any(
+        each.get("key") == UNREACHABLE and "tolerationSeconds" in each for each in tolerations
+    )
 
 
 class Action:
@@ -147,11 +151,12 @@ class Drain(Action):
 
 
 class Outage(Action):
-    """A zone's kubelets fall silent. Its nodes are then tainted out of service, or deleted."""
+    """A zone's kubelets fall silent. Its nodes then stay unreachable, or are deleted."""
 
     def __init__(self, plane: ControlPlane, spec: Obj, kubelets: Kubelets) -> None:
         super().__init__(plane, spec, kubelets)
-        self._given_up = False
+        self._deletes = "--delete-nodes" in spec["flags"]
+        self._tainted = False
 
     def begin(self, objects: list[Obj]) -> None:
         """Write what the node controller would once its grace period had passed."""
@@ -166,20 +171,18 @@ class Outage(Action):
 
     def sync(self, objects: list[Obj]) -> None:
         nodes = self._nodes(objects)
-        effects = [taint_effects(node, "node.kubernetes.io/unreachable") for node in nodes]
-        if self._given_up or any(each != {"NoSchedule", "NoExecute"} for each in effects):
+        effects = [taint_effects(node, UNREACHABLE) for node in nodes]
+        if self._tainted or any(each != {"NoSchedule", "NoExecute"} for each in effects):
             return
-        self._given_up = True
-        for node in nodes:
-            if "--delete-nodes" in self.spec["flags"]:
+        self._tainted = True
+        if self._deletes:
+            for node in nodes:
                 call(self.plane, "DELETE", path_of(node))
-            else:
-                taints = [*node["spec"]["taints"], OUT_OF_SERVICE]
-                call(self.plane, "PATCH", path_of(node), {"spec": {"taints": taints}})
 
     def is_under_way(self, objects: list[Obj]) -> bool:
-        lost = self.kubelets.silent_nodes
-        return not self._given_up or any(node_of(pod) in lost for pod in of_kind(objects, "Pod"))
+        """All pods of a deleted node go. On an unreachable one they get as far as terminating."""
+        due = of_kind(objects, "Pod") if self._deletes else filter(times_out, live_pods(objects))
+        return not self._tainted or any(node_of(pod) in self.kubelets.silent_nodes for pod in due)
 
     def _nodes(self, objects: list[Obj]) -> list[Obj]:
         nodes = of_kind(objects, "Node")

@@ -41,6 +41,7 @@ from scenario_kit import Obj, name_of
 
 APISERVER_FLAGS = (
     "--enable-admission-plugins=PodNodeSelector",
+    "--default-unreachable-toleration-seconds=2",
     "--enable-priority-and-fairness=false",
     "--max-requests-inflight=0",
     "--max-mutating-requests-inflight=0",
@@ -169,7 +170,7 @@ class Run:
         if action["type"] == "rollout":
             expect["rollout"] = rollout_verdict(action["workload"], after)
         if action["type"] == "outage":
-            expect["outage"] = outage_verdict(before, after)
+            expect["outage"] = outage_verdict(self._kubelets.silent_nodes, before, after)
         if isinstance(self._action, Drain):
             expect["drain"] = drain_verdict(self._action, before, after)
             complaints = [f"{pod} is blocked: {why}" for pod, why in self._action.blocked.items()]

@@ -316,7 +316,7 @@ def outage_and_spread(c: Case) -> None:
     delete_nodes, fields = yes if c.yes else no
     for zone in ZONES:
         c.node(c.room(1), zone)
-    kind = c.pick("Deployment", "StatefulSet")
+    kind = c.pick("Deployment", "StatefulSet") if delete_nodes else "Deployment"
     c.run(kind, "web", 3, topologySpreadConstraints=over_zones("web", **fields))
     c.then()
     c.node(AMPLE, AWAY)
@@ -340,6 +340,18 @@ def outage_and_owners(c: Case) -> None:
     c.then()
     c.node(AMPLE, AWAY)
     c.lose(HOME, c.variant(True, False))
+
+
+def outage_awaits_old_pod(c: Case) -> None:
+    """The pod is not replaced while it is on an unreachable node, but is once that is deleted."""
+    kind = c.variant("StatefulSet", "Job", "Deployment")
+    _, web = split(c, kind, 1, 1)
+    if kind == "Job":
+        web["spec"]["podReplacementPolicy"] = "Failed"
+    elif kind == "Deployment":
+        pod_spec_of(web)["tolerations"] = [{"operator": "Exists", "effect": "NoExecute"}]
+    c.node(AMPLE, AWAY)
+    c.lose(HOME, delete_nodes=c.yes)
 
 
 def outage_ignores_budget(c: Case) -> None:
@@ -389,6 +401,7 @@ OUTAGES: Scenarios = {
     outage_and_spread: 8,
     outage_keeps_apart: 4,
     outage_and_owners: 4,
+    outage_awaits_old_pod: 6,
     outage_ignores_budget: 2,
     outage_preempts: 4,
 }

@@ -188,7 +188,7 @@ def outage_and_volumes(c: Case) -> None:
     c.add(stateful_set(c, here + 1, name))
     c.then()
     c.node(AMPLE, AWAY)
-    c.lose(HOME, c.variant(True, False))
+    c.lose(HOME, delete_nodes=True)
 
 
 def claim_default(c: Case, zone: str) -> None:

@@ -45,7 +45,7 @@ def backing_off(objects: list[Obj]) -> list[Obj]:
 
 def pod_is_settled(pod: Obj, objects: list[Obj], kubelets: Kubelets) -> bool:
     if is_terminating(pod):
-        return False
+        return node_of(pod) in kubelets.silent_nodes
     if not node_of(pod):
         tried = condition(pod, "PodScheduled").get("status") == "False"
         return tried and not pod["status"].get("nominatedNodeName")
@@ -61,8 +61,12 @@ def owner_is_settled(owner: Obj, objects: list[Obj]) -> bool:
         return was_refused(owner, objects)
     ready = sum(holds(pod, "Ready") for pod in pods)
     counted = status.get({"Job": "ready", "DaemonSet": "numberReady"}.get(kind, "readyReplicas"), 0)
-    waits_in_order = kind == "StatefulSet" and ready < len(pods)
-    complete = len(pods) >= pods_wanted(owner) or waits_in_order or was_refused(owner, objects)
+    ending = any(map(is_terminating, owned_by(owner, objects)))
+    if kind == "StatefulSet":
+        waits = ending or ready < len(pods)
+    else:
+        waits = ending and owner["spec"].get("podReplacementPolicy") == "Failed"
+    complete = len(pods) >= pods_wanted(owner) or waits or was_refused(owner, objects)
     return complete and counted == ready
 
 

@@ -158,8 +158,9 @@ def drain_verdict(drain: Drain, before: list[Obj], after: list[Obj]) -> Obj:
     return verdict
 
 
-def outage_verdict(before: list[Obj], after: list[Obj]) -> Obj:
-    lacking, failed = losses(before, after)
+def outage_verdict(lost: set[str], before: list[Obj], after: list[Obj]) -> Obj:
+    left = [obj for obj in after if obj["kind"] != "Pod" or node_of(obj) not in lost]
+    lacking, failed = losses(before, left)
     return {"ok": not (lacking or failed), "failedJobs": failed, "lacking": dict(lacking)}
 
 
