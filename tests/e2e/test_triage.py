@@ -89,6 +89,18 @@ CAUSES = {
         [A, node("b", unschedulable=True), web(6)],
         ("nodes-out", 2, "node b is cordoned"),
     ),
+    "starting": (
+        [tainted("a", "node.cilium.io/agent-not-ready"), web()],
+        ("nodes-out", 20, "node a is starting (node.cilium.io/agent-not-ready)"),
+    ),
+    "a lost node that it would not tolerate anyway": (
+        [
+            A,
+            node("b", taints=[*LOST[0]["spec"]["taints"], {"key": "x", "effect": "NoSchedule"}]),
+            web(),
+        ],
+        ("full", 16, "out of cpu"),
+    ),
     "none is ready": (
         [*(tainted(name, "node.kubernetes.io/not-ready") for name in "ab"), web()],
         ("nodes-out", 20, "every node is not ready"),
@@ -178,6 +190,12 @@ def test_a_pod_that_will_not_start_on_its_node_is_trouble(berth):
     assert "never binds" in pods["forced"]["message"] and "starts" not in pods["plain"]
     code, text = shown(berth, "schedule", *objects)
     assert code == 1 and "will not start: default/forced on a" in text
+
+
+def test_a_pod_that_its_kubelet_fails_is_shown_with_the_node(berth):
+    windows = node("win", labels={"kubernetes.io/os": "windows"})
+    code, text = shown(berth, "schedule", windows, pod("p", os={"name": "linux"}))
+    assert code == 1 and "rejected with PodOSNotSupported: default/p on win" in text
 
 
 def test_audit_counts_more_pods_than_it_places():

@@ -7,37 +7,36 @@
 #include <set>
 
 #include "base/text.h"
+#include "kube/rules/node_state.h"
 
 namespace berth::kube {
 namespace {
 
-struct OutOfService {
-  std::string_view taint;
-  std::string_view words;
+bool has_taint(const Node& node, std::string_view key) {
+  return std::ranges::any_of(*node.taints, [&](const Taint& taint) { return taint.key == key; });
+}
+
+bool puts_node_out(const Taint& taint) {
+  return taint.effect != Effect::kPreferNoSchedule && state_marked_by(taint);
+}
+
+struct StateInWords {
+  // To follow "is". Empty for a node in service.
+  std::string words;
   bool is_down = false;
 };
 
-// The gravest first.
-constexpr auto kOutOfService = std::to_array<OutOfService>({
-    {"node.kubernetes.io/unreachable", "unreachable", true},
-    {"node.kubernetes.io/not-ready", "not ready", true},
-    {"node.kubernetes.io/out-of-service", "out of service", true},
-    {"node.cloudprovider.kubernetes.io/shutdown", "shut down", true},
-    {"node.kubernetes.io/network-unavailable", "without a network"},
-    {"node.kubernetes.io/disk-pressure", "under disk pressure"},
-    {"node.kubernetes.io/memory-pressure", "under memory pressure"},
-    {"node.kubernetes.io/pid-pressure", "short of process ids"},
-    {"ToBeDeletedByClusterAutoscaler", "being removed by the Cluster Autoscaler"},
-    {"karpenter.sh/disrupted", "being removed by Karpenter"},
-    {"node.cloudprovider.kubernetes.io/uninitialized", "waiting for the cloud controller"},
-    {"node.kubernetes.io/unschedulable", "cordoned"},
-});
-
-bool is_in_state(const Node& node, const OutOfService& state) {
-  if (node.unschedulable && kUnschedulableTaint.key == state.taint) return true;
-  return std::ranges::any_of(*node.taints, [&](const Taint& taint) {
-    return taint.key == state.taint && taint.effect != Effect::kPreferNoSchedule;
-  });
+StateInWords gravest_state(const Node& node) {
+  if (has_taint(node, "node.kubernetes.io/unreachable")) return {"unreachable", true};
+  if (has_taint(node, "node.kubernetes.io/not-ready")) return {"not ready", true};
+  for (const Taint& taint : *node.taints) {
+    if (!puts_node_out(taint) || taint.key == kUnschedulableTaint.key) continue;
+    constexpr auto kStages = std::to_array<std::string_view>({"starting", "unhealthy", "leaving"});
+    const auto stage = static_cast<std::size_t>(state_marked_by(taint)->stage);
+    return {fmt::format("{} ({})", kStages[stage], taint.key.str())};
+  }
+  if (node.unschedulable || has_taint(node, kUnschedulableTaint.key.str())) return {"cordoned"};
+  return {};
 }
 
 }  // namespace
@@ -45,14 +44,15 @@ bool is_in_state(const Node& node, const OutOfService& state) {
 NodesOut::NodesOut(View& view)
     : view_(view), all_(view.cluster().ledger().width()), down_(all_), in_lost_zones_(all_) {
   const Cluster& cluster = view.cluster();
-  by_state_.assign(kOutOfService.size(), all_);
+  std::set<Symbol> keys;
   for (const HostId host : cluster.nodes()) {
-    for (std::size_t state = 0; state < kOutOfService.size(); ++state) {
-      if (!is_in_state(cluster.node(host), kOutOfService[state])) continue;
-      by_state_[state].insert(host);
-      all_.insert(host);
-      down_.set(host, kOutOfService[state].is_down);
-      break;
+    const StateInWords state = gravest_state(cluster.node(host));
+    if (state.words.empty()) continue;
+    by_state_.try_emplace(state.words, cluster.ledger().width()).first->second.insert(host);
+    all_.insert(host);
+    down_.set(host, state.is_down);
+    for (const Taint& taint : *cluster.node(host).taints) {
+      if (puts_node_out(taint) && keys.insert(taint.key).second) patience_.push_back({taint.key});
     }
   }
   zones().for_each([&](GroupId zone, const Symbol&) {
@@ -70,7 +70,7 @@ const Topology& NodesOut::zones() const {
 
 HostSet NodesOut::closed_to(const Tolerations& tolerations) const {
   Tolerations patient = tolerations;
-  for (const OutOfService& state : kOutOfService) patient.push_back({Symbol(state.taint)});
+  patient.insert(patient.end(), patience_.begin(), patience_.end());
   HostSet closed = all_;
   view_.nodes().keep_tolerated(patient, closed);
   HostSet open = closed;
@@ -82,17 +82,16 @@ HostSet NodesOut::closed_to(const Tolerations& tolerations) const {
 std::string NodesOut::describe(const HostSet& hosts) const {
   const HostSet in_zones = hosts & in_lost_zones_;
   const HostSet& meant = in_zones.empty() ? hosts : in_zones;
-  const auto commonest = std::ranges::max_element(
-      by_state_, {}, [&](const HostSet& in_state) { return (in_state & meant).size(); });
-  const std::string_view words = kOutOfService[commonest - by_state_.begin()].words;
+  const auto& [words, commonest] = *std::ranges::max_element(
+      by_state_, {}, [&](const auto& state) { return (state.second & meant).size(); });
   const Cluster& cluster = view_.cluster();
-  if (commonest->size() == 1 && (in_zones.empty() || zones().size() == 1)) {
-    return fmt::format("node {} is {}", cluster.node(*commonest->begin()).name.str(), words);
+  if (commonest.size() == 1 && (in_zones.empty() || zones().size() == 1)) {
+    return fmt::format("node {} is {}", cluster.node(*commonest.begin()).name.str(), words);
   }
-  if (*commonest == cluster.nodes()) return fmt::format("every node is {}", words);
-  if (in_zones.empty()) return fmt::format("{} nodes are {}", commonest->size(), words);
+  if (commonest == cluster.nodes()) return fmt::format("every node is {}", words);
+  if (in_zones.empty()) return fmt::format("{} nodes are {}", commonest.size(), words);
   std::set<std::string> names;
-  for (const HostId host : in_zones&* commonest) {
+  for (const HostId host : (in_zones & commonest)) {
     names.insert(zones().key_of(zones().group_of(host)).str());
   }
   if (names.size() == 1) return fmt::format("zone {} is {}", *names.begin(), words);

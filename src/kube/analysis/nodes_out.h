@@ -1,7 +1,7 @@
 #pragma once
 
+#include <map>
 #include <string>
-#include <vector>
 
 #include "kube/cluster/view.h"
 
@@ -28,8 +28,10 @@ class NodesOut {
   const Topology& zones() const;
 
   View& view_;
-  // By state. A node is in the first that applies.
-  std::vector<HostSet> by_state_;
+  // By the words for their state. A node is in its gravest only.
+  std::map<std::string, HostSet> by_state_;
+  // For each taint that puts a node out.
+  Tolerations patience_;
   HostSet all_;
   HostSet down_;
   HostSet in_lost_zones_;
