@@ -28,7 +28,7 @@ struct ServeConsole : Question {
     listening.address = http::parse_address(listen);
     console::Gate gate(listening.address, hosts,
                        token_file.empty() ? "" : read_console_token(token_file));
-    console::Settings settings{.config = config(), .now = now()};
+    console::Settings settings{.config = config(), .now = now(), .custom_kinds = custom_kinds()};
     // Files are read while a signal still ends the program. A watch's threads must start later.
     std::optional<kube::Input> input;
     if (!is_live()) input = read();
@@ -53,7 +53,8 @@ struct ServeConsole : Question {
 
   std::unique_ptr<console::Feed> live_feed() {
     kube::Access found = access();
-    return std::make_unique<console::LiveFeed>(std::move(found), files(), default_namespace());
+    return std::make_unique<console::LiveFeed>(std::move(found), files(), default_namespace(),
+                                               custom_kinds());
   }
 
   std::string listen = "127.0.0.1:8780";

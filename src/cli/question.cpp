@@ -11,6 +11,7 @@
 #include "cli/terminal.h"
 #include "kube/analysis/known_labels.h"
 #include "kube/client/survey.h"
+#include "kube/input/custom_kinds.h"
 #include "kube/input/loader.h"
 
 namespace berth::cli {
@@ -32,6 +33,10 @@ void report_revision(const kube::Revision& revision) {
 
 }  // namespace
 
+Option custom_resources_option(std::vector<std::string>& files) {
+  return {"--custom-resources", &files, "A table of more kinds that make pods. Repeatable", "FILE"};
+}
+
 std::vector<Option> Question::options(Selects selects) {
   constexpr std::array kSelectorHelp{"Has no effect on this command",
                                      "Show only the pods with these labels, as in kubectl",
@@ -48,6 +53,7 @@ std::vector<Option> Question::options(Selects selects) {
       {"-n,--namespace", &namespace_, "The namespace of objects and names that give none", "NAME"},
       {"-l,--selector", &selector_, kSelectorHelp[static_cast<std::size_t>(selects)], "SELECTOR"},
       {"--config", &config_, "A KubeSchedulerConfiguration", "FILE"},
+      custom_resources_option(custom_resources_),
       {"--now", &now_, "The present, if not the newest time in the input", "TIME"},
       format_option(output_, /*has_csv=*/true),
       {"--stats", &stats_, "Write timings to standard error"},
@@ -56,6 +62,10 @@ std::vector<Option> Question::options(Selects selects) {
 
 kube::Config Question::config() const {
   return config_.empty() ? kube::default_config() : kube::read_config(config_);
+}
+
+std::shared_ptr<const kube::CustomKinds> Question::custom_kinds() const {
+  return custom_resources_.empty() ? nullptr : kube::CustomKinds::read(custom_resources_);
 }
 
 std::optional<Timestamp> Question::now() const { return parse_now(now_); }
@@ -67,6 +77,7 @@ kube::Input Question::read() {
   kube::Loader loader(default_namespace(), [&](std::size_t objects) {
     progress.show(fmt::format("read {} objects", objects));
   });
+  loader.custom_resources().use(custom_kinds());
   if (client) kube::read_cluster(*client, loader);
   for (const std::string& path : files_) kube::read_path(path, loader);
   if (!release_files.empty()) loader.begin_release();

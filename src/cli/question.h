@@ -15,6 +15,8 @@ struct Access;
 
 namespace berth::cli {
 
+Option custom_resources_option(std::vector<std::string>& files);
+
 // What the commands that answer from a Kubernetes cluster share: their flags, reading the cluster,
 // and printing the answer.
 class Question {
@@ -28,6 +30,8 @@ class Question {
   // The parts of load(), for a command that makes its own scenarios.
   kube::Input read();
   kube::Config config() const;
+  // Null for the built-in table alone.
+  std::shared_ptr<const kube::CustomKinds> custom_kinds() const;
   std::optional<Timestamp> now() const;
   const std::vector<std::string>& files() const { return files_; }
 
@@ -65,6 +69,7 @@ class Question {
   Selects selects_ = Selects::kNothing;
   std::string selector_;
   std::string config_;
+  std::vector<std::string> custom_resources_;
   std::string now_;
   std::string output_ = "table";
   bool stats_ = false;

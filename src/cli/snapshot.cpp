@@ -1,8 +1,10 @@
 #include <algorithm>
 
 #include "cli/kube_commands.h"
+#include "cli/question.h"
 #include "cli/terminal.h"
 #include "kube/client/survey.h"
+#include "kube/input/custom_kinds.h"
 
 namespace berth::cli {
 namespace {
@@ -11,13 +13,15 @@ struct SnapshotOptions {
   std::string kubeconfig;
   std::string context;
   std::string output = "json";
+  std::vector<std::string> custom_resources;
   bool live = true;
 };
 
 ExitCode take_snapshot(const SnapshotOptions& options) {
+  const auto custom_kinds = kube::CustomKinds::read(options.custom_resources);
   kube::ApiClient client(kube::find_access(options.kubeconfig, options.context));
   Writer writer(options.output == "yaml" ? Writer::Syntax::kYaml : Writer::Syntax::kJson, stdout);
-  const std::vector<std::string> warnings = kube::write_snapshot(client, writer);
+  const std::vector<std::string> warnings = kube::write_snapshot(client, *custom_kinds, writer);
   writer.finish();
   std::ranges::for_each(warnings, report_warning);
   return ExitCode::kYes;
@@ -34,6 +38,7 @@ Command snapshot_command() {
       .options =
           {{"--kubeconfig", &options->kubeconfig, "As in kubectl", "FILE"},
            {"--context", &options->context, "As in kubectl", "NAME"},
+           custom_resources_option(options->custom_resources),
            {"--live", &options->live, "Implied"},
            {"-o,--output", &options->output, "The form of the list", "FORMAT", {"json", "yaml"}}},
       .run = [options] { return take_snapshot(*options); }};

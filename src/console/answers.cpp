@@ -124,9 +124,10 @@ std::int64_t replicas_in(const Input& input) {
   return replicas;
 }
 
-Input with_manifest(Input input, std::string_view manifest, const Symbol& default_namespace) {
+Input with_manifest(Input input, std::string_view manifest, const Settings& settings) {
   const std::int64_t before = replicas_in(input);
-  Loader loader(default_namespace, std::move(input));
+  Loader loader(settings.default_namespace, std::move(input));
+  loader.custom_resources().use(settings.custom_kinds);
   read_text("manifest", manifest, loader);
   Input all = std::move(loader).finish();
   if (const std::int64_t added = replicas_in(all) - before; added > kMostPastedReplicas) {
@@ -258,7 +259,7 @@ void Answers::fit(Writer& writer, std::string_view manifest) {
   trial_.reset();
   Inventory as_read = books_.inventory();
   open();
-  Input input = with_manifest({std::move(as_read), newest_}, manifest, settings_.default_namespace);
+  Input input = with_manifest({std::move(as_read), newest_}, manifest, settings_);
   Cluster books(std::move(input.inventory));
   Scenario after(books, settings_.config, settings_.now ? settings_.now : input.newest,
                  std::move(input.unchecked));

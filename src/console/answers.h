@@ -16,6 +16,8 @@ struct Settings {
   Symbol default_namespace;
   // If not the newest time in the input.
   std::optional<Timestamp> now;
+  // Null for the built-in table.
+  std::shared_ptr<const kube::CustomKinds> custom_kinds;
 };
 
 // The page's questions about one edition of the objects. Each answer is a JSON object that wraps

@@ -28,9 +28,11 @@ std::vector<std::string> lasting(std::vector<std::string> files) {
 
 }  // namespace
 
-LiveFeed::LiveFeed(kube::Access access, std::vector<std::string> files, Symbol default_namespace)
+LiveFeed::LiveFeed(kube::Access access, std::vector<std::string> files, Symbol default_namespace,
+                   std::shared_ptr<const kube::CustomKinds> custom_kinds)
     : files_(lasting(std::move(files))),
       default_namespace_(std::move(default_namespace)),
+      custom_kinds_(std::move(custom_kinds)),
       status_{State::kLoading, access.server},
       client_(std::move(access)),
       watch_(client_, {.collections = kube::all_collections()}),
@@ -70,6 +72,7 @@ kube::Input LiveFeed::read() {
     for (const std::string& gap : gaps.warnings) input.unchecked.push_back({.message = gap});
   } else {
     kube::Loader loader(default_namespace_, std::move(input));
+    loader.custom_resources().use(custom_kinds_);
     gaps.tell(loader);
     for (const std::string& path : files_) read_path(path, loader);
     input = std::move(loader).finish();

@@ -13,7 +13,8 @@ class LiveFeed final : public Feed {
  public:
   // The `files` are read after the cluster, again for each edition. Throws InputError if one of
   // them can be read only once.
-  LiveFeed(kube::Access access, std::vector<std::string> files, Symbol default_namespace);
+  LiveFeed(kube::Access access, std::vector<std::string> files, Symbol default_namespace,
+           std::shared_ptr<const kube::CustomKinds> custom_kinds);
 
   Status status() const override;
   kube::Input read() override;
@@ -23,6 +24,7 @@ class LiveFeed final : public Feed {
 
   const std::vector<std::string> files_;
   const Symbol default_namespace_;
+  std::shared_ptr<const kube::CustomKinds> custom_kinds_;
 
   mutable std::mutex mutex_;
   Status status_;

@@ -40,11 +40,13 @@ class Batch {
     if (parsed_ && parsed_.size() == entries_.size()) {
       auto entry = entries_.begin();
       for (const Value value : parsed_.items()) {
-        visit({entry->kind, value.as_root(), entry->line});
+        visit({entry->kind, value.as_root(), entry->line, text_of(*entry)});
         ++entry;
       }
     } else {
-      for (const Entry& entry : entries_) visit({entry.kind, parse_alone(entry), entry.line});
+      for (const Entry& entry : entries_) {
+        visit({entry.kind, parse_alone(entry), entry.line, text_of(entry)});
+      }
     }
     text_.clear();
     entries_.clear();
@@ -59,8 +61,12 @@ class Batch {
     std::size_t length;
   };
 
+  std::string_view text_of(const Entry& entry) const {
+    return std::string_view(text_).substr(entry.offset, entry.length);
+  }
+
   Value parse_alone(const Entry& entry) {
-    const std::string_view json = std::string_view(text_).substr(entry.offset, entry.length);
+    const std::string_view json = text_of(entry);
     try {
       return parser_.parse(json);
     } catch (const SyntaxError& error) {

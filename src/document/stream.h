@@ -14,6 +14,9 @@ struct Piece {
   // Valid only during the visit.
   Value value;
   std::size_t line;
+  // Its text, valid as long. But for the end of a list, each key is on the line that it has in the
+  // file, counted from `line`.
+  std::string_view json;
 };
 
 using PieceVisitor = std::function<void(const Piece&)>;

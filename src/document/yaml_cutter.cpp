@@ -21,7 +21,8 @@ std::string_view as_text(const yaml_char_t* text) {
   return text != nullptr ? reinterpret_cast<const char*>(text) : "";
 }
 
-// Turns libyaml's events into JSON text, as kubectl would read them.
+// Turns libyaml's events into JSON text, as kubectl would read them. Keys and items keep their
+// lines, so that a fault can be traced to one.
 class YamlCutter {
  public:
   YamlCutter(Source& text, std::size_t first_line, bool split_lists, PieceSink& sink)
@@ -84,6 +85,7 @@ class YamlCutter {
 
   void cut_document() {
     const std::size_t first = line();
+    written_line_ = first;
     std::string json;
     if (split_lists_ && event_.type == YAML_SEQUENCE_START_EVENT) {
       sink_.add(PieceKind::kListStart, "{}", first, false);
@@ -101,10 +103,12 @@ class YamlCutter {
     std::string json;
     for (advance(); event_.type != YAML_SEQUENCE_END_EVENT; advance()) {
       const std::size_t first = line();
+      written_line_ = first;
       json.clear();
       convert(json, 2);
       sink_.add(PieceKind::kItem, json, first, false);
     }
+    written_line_ = line();
   }
 
   // Appends the node that starts at the current event, and stops on its last event.
@@ -132,7 +136,9 @@ class YamlCutter {
       }
       out += copied(found->second);
     }
-    if (!anchor.empty()) anchors_[anchor] = copied(std::string_view(out).substr(start));
+    if (!anchor.empty()) {
+      std::erase(anchors_[anchor] = copied(std::string_view(out).substr(start)), '\n');
+    }
     if (out.size() > kMaxPieceBytes) {
       throw LineError(line(), fmt::format("the object is larger than the limit of {} MiB",
                                           kMaxPieceBytes >> 20));
@@ -169,10 +175,17 @@ class YamlCutter {
     if (out.back() != '{' && out.back() != '[') out += ',';
   }
 
+  void start_entry(std::string& out) {
+    separate(out);
+    if (line() <= written_line_) return;
+    out.append(line() - written_line_, '\n');
+    written_line_ = line();
+  }
+
   void convert_sequence(std::string& out, std::size_t depth) {
     out += '[';
     for (advance(); event_.type != YAML_SEQUENCE_END_EVENT; advance()) {
-      separate(out);
+      start_entry(out);
       convert(out, depth + 1);
     }
     out += ']';
@@ -187,7 +200,7 @@ class YamlCutter {
         merge(out, depth);
         continue;
       }
-      separate(out);
+      start_entry(out);
       convert_key(out, depth);
       const bool is_items = split_lists_ && depth == 0 && out.ends_with("\"items\"");
       out += ':';
@@ -246,6 +259,8 @@ class YamlCutter {
   std::exception_ptr read_error_;
   absl::flat_hash_map<std::string, std::string> anchors_;
   std::size_t copied_bytes_ = 0;
+  // The line of the file that the piece's text has reached.
+  std::size_t written_line_ = 0;
   bool is_list_ = false;
 };
 

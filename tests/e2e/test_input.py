@@ -105,8 +105,11 @@ def expected(berth):
 @pytest.mark.parametrize("name", FORMS)
 def test_forms_of_a_file(berth, tmp_path, expected, name):
     (tmp_path / name).write_bytes(FORMS[name])
-    assert berth("schedule", "-f", tmp_path / name, "-o", "json").out == expected
-    assert berth("schedule", "-f", "-", "-o", "json", stdin=FORMS[name]).out == expected
+    for source in (tmp_path / name, "-"):
+        answer = berth("schedule", "-f", source, "-o", "json", stdin=FORMS[name]).json
+        if name == "dump.txt":
+            assert answer["unchecked"].pop()["kind"] == "incomplete-input"
+        assert answer == json.loads(expected)
 
 
 def test_a_folder_may_hold_other_files(berth, tmp_path, expected):
@@ -129,12 +132,12 @@ def test_the_later_of_two_like_objects_wins():
     assert placed(node("alder"), pod("new", cpu="5"), node("alder", cpu="8")) == {"new": "alder"}
 
 
-def test_a_custom_resource_that_may_make_pods_gets_one_warning(berth):
+def test_each_custom_resource_that_may_make_pods_gets_a_warning(berth):
     databases = [thing("Database", n, "example.com/v1", spec={"instances": 3}) for n in "ab"]
     others = [thing("ConfigMap", "c"), thing("Node", "d", "longhorn.io/v1beta2", spec={})]
     result = berth("schedule", "-f", "-", stdin=as_list(*NODES, *databases, *others))
     assert result.code == 0
-    assert result.err.count("warning") == 1 and "Database" in result.err
+    assert result.err.count("warning") == 2 and "database/default/b" in result.err
 
 
 ALIAS_BOMB = "a0: &a0 [xxxxxxxxxxxxxxxx]\n" + "".join(

@@ -3,12 +3,15 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
+
+#include "kube/client/custom_lists.h"
+#include "kube/client/scrub.h"
 
 namespace berth::kube {
 namespace {
 
-Gaps survey(ApiClient& client, const std::function<void(const Kind&, Value)>& visit) {
+Gaps survey(ApiClient& client, const std::function<void(const Kind&, Value)>& visit,
+            const CustomKinds& custom_kinds, const CustomVisitor& visit_custom) {
   Gaps gaps;
   for (const Collection& each : all_collections()) {
     try {
@@ -21,56 +24,18 @@ Gaps survey(ApiClient& client, const std::function<void(const Kind&, Value)>& vi
       if (!is_absent) gaps.add(each, error.what());
     }
   }
+  std::ranges::move(list_custom_resources(client, custom_kinds, visit_custom),
+                    std::back_inserter(gaps.warnings));
   return gaps;
 }
 
-bool is_among(std::string_view key, std::initializer_list<std::string_view> keys) {
-  return std::ranges::find(keys, key) != keys.end();
-}
-
-// Others may hold anything, and these two hold whole manifests and command lines.
-bool is_harmless_annotation(std::string_view key) {
-  const std::string_view domain = key.substr(0, key.find('/'));
-  return (domain == "kubernetes.io" || domain.ends_with(".kubernetes.io")) &&
-         !domain.ends_with("ingress.kubernetes.io") &&
-         !is_among(key, {"kubectl.kubernetes.io/last-applied-configuration",
-                         "kubernetes.io/change-cause"});
-}
-
-// `parent` is the field that holds the object, or the list that it is in.
-bool belongs_in_snapshot(std::string_view parent, const Value::Member& field) {
-  if (parent == "annotations") return is_harmless_annotation(field.key);
-  if (is_among(parent, {"containers", "initContainers", "ephemeralContainers", "containerStatuses",
-                        "initContainerStatuses", "ephemeralContainerStatuses"})) {
-    return is_among(field.key, {"name", "image", "resources", "allocatedResources", "ports",
-                                "restartPolicy", "usage"});
-  }
-  // A label may have one of these names, but its value is text.
-  return field.value.is(Value::Type::kString) ||
-         !is_among(field.key, {"managedFields", "parameters", "volumeAttributes", "options",
-                               "mountOptions", "pre", "mid", "post", "customParams", "triggers"});
-}
-
-void write_scrubbed(Writer& writer, std::string_view parent, Value value);
-
-void write_scrubbed_fields(Writer& writer, std::string_view parent, Value object) {
-  for (const Value::Member& field : object.members()) {
-    const bool is_written = parent.empty() && is_among(field.key, {"apiVersion", "kind"});
-    if (!is_written && belongs_in_snapshot(parent, field)) {
-      write_scrubbed(writer.key(field.key), field.key, field.value);
-    }
-  }
-}
-
-void write_scrubbed(Writer& writer, std::string_view parent, Value value) {
-  if (value.is(Value::Type::kObject)) {
-    writer.object([&] { write_scrubbed_fields(writer, parent, value); });
-  } else if (value.is(Value::Type::kArray)) {
-    writer.begin_array();
-    for (const Value item : value.items()) write_scrubbed(writer, parent, item);
-    writer.end_array();
-  } else {
-    writer.value(value);
+// A snapshot is of use without it.
+void write_server_version(ApiClient& client, Writer& writer) {
+  try {
+    const std::int64_t minor = client.minor_version({});
+    writer.field("kubernetesVersion", fmt::format("1.{}", minor));
+  } catch (const ServerError&) {
+    writer.key("kubernetesVersion").null();
   }
 }
 
@@ -95,22 +60,37 @@ std::vector<Collection> all_collections() {
 }
 
 void read_cluster(ApiClient& client, Loader& loader) {
-  survey(client, [&](const Kind& kind, Value object) { loader.add(kind, object); }).tell(loader);
+  const auto add = [&](const Kind& kind, Value object) { loader.add(kind, object); };
+  const auto add_custom = [&](const CustomKind&, Value object) { loader.pass_over(object); };
+  survey(client, add, loader.custom_resources().kinds(), add_custom).tell(loader);
+  loader.end_source();
 }
 
-std::vector<std::string> write_snapshot(ApiClient& client, Writer& writer) {
+std::vector<std::string> write_snapshot(ApiClient& client, const CustomKinds& custom_kinds,
+                                        Writer& writer) {
   writer.begin_object().field("apiVersion", "v1").field("kind", "List");
   writer.key("berthSnapshot").object([&] {
     writer.field("version", kSnapshotVersion).field("time", to_string(wall_time()));
+    write_server_version(client, writer);
   });
   writer.key("items").begin_array();
-  Gaps gaps = survey(client, [&](const Kind& kind, Value object) {
-    if (kind.name == "Event" && !KubeletCount::find_in(object["message"].string())) return;
+  const auto write = [&](const Kind& kind, Value object) {
+    if (kind.name == "Event" &&
+        !WarningEvent::is_evidence(object["reason"].string(), object["message"].string())) {
+      return;
+    }
     writer.object([&] {
       writer.field("apiVersion", kind.api_version).field("kind", kind.name);
-      write_scrubbed_fields(writer, "", object);
+      write_kept_fields(writer, kind, object);
     });
-  });
+  };
+  const auto write_custom = [&](const CustomKind& kind, Value object) {
+    writer.object([&] {
+      writer.field("apiVersion", object["apiVersion"]).field("kind", kind.name);
+      write_kept_fields(writer, kind, object);
+    });
+  };
+  Gaps gaps = survey(client, write, custom_kinds, write_custom);
   writer.end_array().key("berthGaps").object([&] {
     writer.field("knowsStorage", gaps.knows_storage).array("warnings", gaps.warnings);
   });

@@ -39,6 +39,7 @@ std::vector<Collection> all_collections();
 // warning. They throw ServerError if it cannot be reached, or withholds an essential kind.
 void read_cluster(ApiClient& client, Loader& loader);
 // A v1 List, without what might be secret: see docs/live.md. Returns the warnings.
-std::vector<std::string> write_snapshot(ApiClient& client, Writer& writer);
+std::vector<std::string> write_snapshot(ApiClient& client, const CustomKinds& custom_kinds,
+                                        Writer& writer);
 
 }  // namespace berth::kube

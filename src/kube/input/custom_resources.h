@@ -9,6 +9,7 @@
 
 namespace berth::kube {
 
+struct CustomKind;
 class CustomKinds;
 
 // Turns the objects of kinds that are not built in into workloads.
@@ -18,13 +19,19 @@ class CustomResources {
   CustomResources(CustomResources&&) noexcept;
   ~CustomResources();
 
-  // In place of the built-in table. Call it before any object is taken.
+  // In place of the built-in table, unless it is null. Call it before any object is taken.
   void use(std::shared_ptr<const CustomKinds> kinds);
   const CustomKinds& kinds() const;
+  // Null if the table lacks it.
+  const CustomKind* kind_of(Value object) const;
+  const Symbol& default_namespace() const;
 
+  // Whether it is a new version of an object that workloads() has not seen, and should see first.
+  bool would_replace_unseen(Value object) const;
+  // Throws InputError if it is a manifest of which the table can make no workload.
   void take(Value object);
   // The workloads that are new or changed since the last call. An object that refers to one that is
-  // missing is held back until `is_last`. Throws InputError, naming the object.
+  // missing is held back until `is_last`.
   std::vector<Workload> workloads(const Catalog& catalog, bool is_last);
   // Gives each of those workloads the pods that run for it. Returns what went unchecked.
   std::vector<Unchecked> finish(Inventory& inventory);

@@ -141,6 +141,7 @@ void Loader::end_source(bool is_last) {
 }
 
 void Loader::begin_release() {
+  end_source(/*is_last=*/true);
   settle_storage();
   census_.take_as_stored();
   reads_release_ = true;

@@ -2,19 +2,58 @@
 
 #include <fmt/core.h>
 
-#include <cctype>
+#include <algorithm>
+#include <array>
 
 #include "document/files.h"
+#include "document/locate.h"
 #include "document/stream.h"
 #include "kube/input/dump_text.h"
 #include "kube/input/loader.h"
+#include "kube/input/openshift_template.h"
 #include "kube/input/recognition.h"
+#include "kube/input/strict.h"
 
 namespace berth::kube {
 namespace {
 
-std::string_view text_of(Value value) {
-  return value.is(Value::Type::kString) ? value.string() : "";
+// Where an object stands in its file.
+struct Whereabouts {
+  // The piece that it is, or is in.
+  std::string_view json;
+  std::size_t line = 0;
+  // From the piece to the object.
+  std::string path;
+
+  Whereabouts within(std::string_view list, std::size_t position) const {
+    return {json, line, fmt::format("{}{}[{}].", path, list, position)};
+  }
+  std::size_t line_of(const std::string& field) const {
+    const std::vector<std::size_t> found = lines_before(json, path + field);
+    return line + (found.empty() ? 0 : found.back());
+  }
+};
+
+// Without `---` two documents are one mapping, in which the second's keys win.
+void check_one_document(const Piece& piece) {
+  if (!piece.value.is(Value::Type::kObject)) return;
+  constexpr auto kKeys = std::to_array<std::string_view>({"apiVersion", "kind", "metadata"});
+  std::array<int, kKeys.size()> counts{};
+  std::string_view first_repeated;
+  bool has_object = false;
+  for (const auto& [key, value] : piece.value.members()) {
+    const auto* const known = std::ranges::find(kKeys, key);
+    if (known == kKeys.end()) continue;
+    if (++counts[known - kKeys.begin()] == 2 && first_repeated.empty()) first_repeated = key;
+    // The items of each list have been read.
+    if (key == "kind" && !text_of(value).ends_with("List")) has_object = true;
+  }
+  if (counts[1] < 2 || !has_object) return;
+  const std::vector<std::size_t> lines = lines_before(piece.json, first_repeated);
+  throw LineError(piece.line + (lines.size() < 2 ? 0 : lines[1]),
+                  fmt::format("duplicate key {}: a second object starts here. Put a line with --- "
+                              "before it",
+                              first_repeated));
 }
 
 class FileReader {
@@ -27,10 +66,13 @@ class FileReader {
   void visit(const Piece& piece) {
     switch (piece.kind) {
       case PieceKind::kListStart: return begin_list(piece.value);
-      case PieceKind::kListEnd: return end_list(piece.value);
-      case PieceKind::kDocument: list_ = {}; [[fallthrough]];
+      case PieceKind::kListEnd: check_one_document(piece); return end_list(piece.value);
+      case PieceKind::kDocument:
+        check_one_document(piece);
+        list_ = {};
+        [[fallthrough]];
       case PieceKind::kItem:
-        at_line(piece.line, [&] { take(piece.value, piece.line, piece.kind); });
+        at_line(piece.line, [&] { take(piece.value, {piece.json, piece.line}, piece.kind); });
     }
   }
 
@@ -53,6 +95,8 @@ class FileReader {
   static void at_line(std::size_t line, Action action) {
     try {
       action();
+    } catch (const LineError&) {
+      throw;
     } catch (const InputError& error) {
       throw LineError(line, error.what());
     }
@@ -86,83 +130,109 @@ class FileReader {
     if (list.is(Value::Type::kObject)) note_gaps(list["berthGaps"]);
     JsonParser parser;
     for (const auto& [json, line] : std::exchange(undecided_, {})) {
-      at_line(line, [&, &item = json] {
-        if (kind != nullptr) return add(*kind, parser.parse(item));
+      at_line(line, [&, &item = json, first = line] {
+        if (kind != nullptr) return add(*kind, parser.parse(item), {item, first});
         if (!stated.known) refuse("neither the item nor its list names a kind");
       });
     }
     list_ = {};
   }
 
-  void take(Value object, std::size_t line, PieceKind piece) {
+  void take(Value object, const Whereabouts& where, PieceKind piece) {
     if (!object) return;
     if (!object.is(Value::Type::kObject)) return refuse("this is not a Kubernetes object");
     const std::string_view name = text_of(object["kind"]);
-    if (name.empty()) return take_unnamed(object, line, piece);
+    if (name.empty()) return take_unnamed(object, where, piece);
     if (const Kind* kind = find_kind(name, text_of(object["apiVersion"]))) {
-      return add(*kind, object);
+      return add(*kind, object, where);
     }
     found_any_ = true;
-    if (name == "Template") return take_template(object, line);
+    if (name == "Template" && object.has("objects")) return take_template(object, where);
     if (name.ends_with("List") && object["items"].is(Value::Type::kArray)) {
       const ItemType outer = std::exchange(list_, item_type(object));
-      for (const Value item : object["items"].items()) {
-        take(item.as_root(), line, PieceKind::kDocument);
-      }
+      take_all(object["items"], "items", where);
       list_ = outer;
-    } else if (object["apiVersion"].is(Value::Type::kString)) {
-      check_spelling(name, object);
-      loader_.pass_over(object);
+    } else {
+      take_other(object, where);
     }
   }
 
-  void take_unnamed(Value object, std::size_t line, PieceKind piece) {
+  void take_all(Value list, std::string_view key, const Whereabouts& where) {
+    std::size_t position = 0;
+    for (const Value item : list.items()) {
+      take(item.as_root(), where.within(key, position++), PieceKind::kDocument);
+    }
+  }
+
+  void take_unnamed(Value object, const Whereabouts& where, PieceKind piece) {
     if (!object["metadata"].is(Value::Type::kObject)) {
       return refuse("this is not a Kubernetes object: it has no kind");
     }
     const Kind* kind = list_.known ? list_.kind : kind_by_content(object);
-    if (kind != nullptr) return add(*kind, object);
+    if (kind != nullptr) return add(*kind, object, where);
     if (list_.known) return;
-    if (piece == PieceKind::kDocument) return refuse("kind is missing");
-    undecided_.emplace_back(object.json(), line);
+    if (piece == PieceKind::kItem) {
+      undecided_.emplace_back(where.json, where.line);
+    } else if (file_.named || (object["apiVersion"] && holds_containers(object))) {
+      throw InputError("kind is missing");
+    }
   }
 
-  void take_template(Value object, std::size_t line) {
+  void take_template(Value object, const Whereabouts& where) {
     // One that lies in a cluster is only a stock of manifests.
     if (object["metadata"]["uid"]) return;
-    if (object["objects"].json().find("${") == std::string::npos) {
-      for (const Value item : object["objects"].items()) {
-        take(item.as_root(), line, PieceKind::kDocument);
-      }
+    std::string objects;
+    try {
+      objects = process_template(object);
+    } catch (const InputError& error) {
+      if (file_.named) throw;
+      loader_.note({.message = fmt::format("{}: passed over: {}", file_.name, error.what())});
       return;
     }
-    constexpr std::string_view kWhy =
-        "this Template has parameters, written ${...}, that only OpenShift can fill in. Run `oc "
-        "process --local -f TEMPLATE | berth COMMAND -f CLUSTER -f -` instead";
-    if (file_.named) throw InputError(std::string(kWhy));
-    loader_.note({.message = fmt::format("{}: passed over: {}", file_.name, kWhy)});
+    JsonParser parser;
+    take_all(parser.parse(objects), "objects", where);
   }
 
-  // `kind: deployment` would otherwise be passed over as something that holds no pods.
-  static void check_spelling(std::string_view name, Value object) {
-    const auto is_plain = [](unsigned char c) { return std::isalnum(c) != 0 || c == '-'; };
-    if (!std::ranges::all_of(name, is_plain)) {
-      object["kind"].fail(
-          fmt::format("\"{}\" is no kind: one has only ASCII letters, digits and hyphens", name));
-    }
-    for (const Kind& kind : known_kinds()) {
-      const bool alike = std::ranges::equal(name, kind.name,
-                                            [](char a, char b) { return (a | ' ') == (b | ' '); });
-      if (alike && name != kind.name) {
-        object["kind"].fail(
-            fmt::format("there is no kind \"{}\" (did you mean {}?)", name, kind.name));
-      }
-    }
+  void take_other(Value object, const Whereabouts& where) {
+    const bool is_manifest = is_new(object);
+    if (is_manifest && is_outside_release(object)) return;
+    const CustomResources& custom = loader_.custom_resources();
+    const CustomKind* kind = custom.kind_of(object);
+    validate(object["kind"].string(), object, where, [&] {
+      if (kind == nullptr) check_other_kind(object);
+      return kind != nullptr && is_manifest ? check_manifest(*kind, object)
+                                            : std::vector<std::string>();
+    });
+    if (!object["apiVersion"].is(Value::Type::kString)) return;
+    if (custom.would_replace_unseen(object)) loader_.end_source(/*is_last=*/true);
+    loader_.pass_over(object);
   }
 
-  void add(const Kind& kind, Value object) {
+  void add(const Kind& kind, Value object, const Whereabouts& where) {
     found_any_ = true;
+    if (is_new(object)) {
+      if (is_outside_release(object)) return;
+      validate(kind.name, object, where, [&] { return check_manifest(kind, object); });
+    }
     loader_.add(kind, object);
+  }
+
+  // `check` is one of those in strict.h.
+  template <typename Check>
+  void validate(std::string_view kind, Value object, const Whereabouts& where, Check check) {
+    try {
+      for (const std::string& sentence : check()) {
+        const Symbol ns = namespace_in(object, loader_.custom_resources().default_namespace());
+        const std::string reference = reference_to(kind, ns, name_in(object));
+        loader_.note(
+            {Unchecked::Kind::kField, reference, fmt::format("{}: {}", reference, sentence)});
+      }
+    } catch (const StrictError& error) {
+      const std::string_view ns = text_of(field_of(object["metadata"], "namespace"));
+      throw LineError(where.line_of(error.path),
+                      fmt::format("{} {}{}{}: {}", kind, ns, ns.empty() ? "" : "/", name_in(object),
+                                  error.what()));
+    }
   }
 
   // A folder may hold any other YAML or JSON.
@@ -205,11 +275,13 @@ void read_path(const std::string& path, Loader& loader) {
   for_each_file(path, may_hold_manifests,
                 [&](const InputFile& file) { found_any |= read_one(file, loader); });
   if (!found_any) refuse_as_empty(path == "-" ? "standard input" : path);
+  loader.end_source();
 }
 
 void read_text(const std::string& name, std::string_view text, Loader& loader) {
   StringSource bytes(text);
   if (!read_one({name, true, *as_utf8(bytes)}, loader)) refuse_as_empty(name);
+  loader.end_source();
 }
 
 }  // namespace berth::kube

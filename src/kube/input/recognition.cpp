@@ -1,6 +1,7 @@
 #include "kube/input/recognition.h"
 
 #include <absl/strings/ascii.h>
+#include <fmt/core.h>
 
 #include <algorithm>
 #include <array>
@@ -20,20 +21,39 @@ const Kind* kind_of_collection(std::string_view resource) {
   return found != known_kinds().end() ? &*found : nullptr;
 }
 
-bool mentions_pods(Value value, int depth) {
-  constexpr auto kSigns = std::to_array<std::string_view>(
-      {"replicas", "instances", "containers", "podTemplate", "podSpec", "image", "nodeSets"});
-  if (depth == 0) return false;
+// Whether the test holds for a field of the value, or of anything in it.
+template <typename Test>
+bool any_field(Value value, const Test& test) {
   if (value.is(Value::Type::kArray)) {
     for (const Value item : value.items()) {
-      if (mentions_pods(item, depth - 1)) return true;
+      if (any_field(item, test)) return true;
     }
   } else if (value.is(Value::Type::kObject)) {
     for (const auto& [key, child] : value.members()) {
-      if (std::ranges::count(kSigns, key) != 0 || mentions_pods(child, depth - 1)) return true;
+      if (test(key, child) || any_field(child, test)) return true;
     }
   }
   return false;
+}
+
+bool names_resources(Value amounts) {
+  if (!amounts.is(Value::Type::kObject)) return false;
+  for (const auto& [key, amount] : amounts.members()) {
+    const bool is_resource = key == "cpu" || key == "memory" || key == "ephemeral-storage" ||
+                             key.starts_with("hugepages-") || contains(key, "/");
+    if (is_resource && !amount.is(Value::Type::kObject)) return true;
+  }
+  return false;
+}
+
+// `kubectl create --dry-run` writes a status of zeros and empty mappings.
+bool is_blank(Value value) {
+  if (value.is(Value::Type::kInteger)) return value.integer() == 0;
+  if (!value.is(Value::Type::kObject)) return !value;
+  for (const Value::Member& field : value.members()) {
+    if (!is_blank(field.value)) return false;
+  }
+  return true;
 }
 
 }  // namespace
@@ -70,12 +90,10 @@ std::optional<std::string> advice_for(std::string_view head) {
 }
 
 const Kind* kind_by_content(Value item) {
-  const auto field = [](Value object, std::string_view key) {
-    return object.is(Value::Type::kObject) ? object[key] : Value();
-  };
-  if (field(field(item, "spec"), "containers")) return find_kind("Pod", "v1");
-  const Value status = field(item, "status");
-  if (field(status, "nodeInfo") || field(status, "allocatable")) return find_kind("Node", "v1");
+  if (field_of(field_of(item, "spec"), "containers")) return find_kind("Pod", "v1");
+  const Value status = field_of(item, "status");
+  if (field_of(status, "nodeInfo") || field_of(status, "allocatable"))
+    return find_kind("Node", "v1");
   return nullptr;
 }
 
@@ -86,11 +104,84 @@ const Kind* kind_by_path(std::string_view path) {
   return by_folder != nullptr ? by_folder : kind_of_collection(file.substr(0, file.find('.')));
 }
 
+std::string_view text_of(Value value) {
+  return value.is(Value::Type::kString) ? value.string() : "";
+}
+
+Value field_of(Value object, std::string_view key) {
+  return object.is(Value::Type::kObject) ? object[key] : Value();
+}
+
+std::string_view name_in(Value object) {
+  const Value metadata = object["metadata"];
+  return text_of(field_of(metadata, metadata.has("name") ? "name" : "generateName"));
+}
+
+Symbol namespace_in(Value object, const Symbol& default_namespace) {
+  const std::string_view stated = text_of(field_of(object["metadata"], "namespace"));
+  return stated.empty() ? default_namespace : Symbol(stated);
+}
+
+std::string reference_to(Value object, const Symbol& default_namespace) {
+  return reference_to(text_of(object["kind"]), namespace_in(object, default_namespace),
+                      name_in(object));
+}
+
+std::string reference_to(std::string_view kind, const Symbol& ns, std::string_view name) {
+  return fmt::format("{}/{}/{}", absl::AsciiStrToLower(std::string(kind)), ns.str(), name);
+}
+
+std::string_view api_group(std::string_view api_version) {
+  const std::size_t slash = api_version.find('/');
+  return slash == std::string_view::npos ? "" : api_version.substr(0, slash);
+}
+
+bool is_custom_group(std::string_view group) {
+  return contains(group, ".") && !group.ends_with(".k8s.io");
+}
+
+bool is_new(Value object) {
+  return !field_of(object["metadata"], "uid") && is_blank(object["status"]);
+}
+
+bool is_outside_release(Value object) {
+  constexpr auto kOtherEvents =
+      std::to_array<std::string_view>({"test", "test-success", "test-failure", "pre-delete",
+                                       "post-delete", "pre-rollback", "post-rollback"});
+  const Value hooks = field_of(field_of(object["metadata"], "annotations"), "helm.sh/hook");
+  if (text_of(hooks).empty()) return false;
+  const std::string events = absl::AsciiStrToLower(std::string(hooks.string()));
+  return std::ranges::all_of(split(events, ","), [&](std::string_view event) {
+    return std::ranges::count(kOtherEvents, trim(event)) != 0;
+  });
+}
+
+bool holds_containers(Value object) {
+  return any_field(object["spec"], [](std::string_view key, Value value) {
+    if (key == "container") return value.has("image");
+    if (key != "containers" || !value.is(Value::Type::kArray) || value.size() == 0) return false;
+    const Value first = *value.items();
+    return first.has("image") || first.has("name") || first.has("resources");
+  });
+}
+
+bool holds_requests(Value object) {
+  return any_field(object["spec"], [](std::string_view key, Value value) {
+    if (key == "requests") return names_resources(value);
+    // Limits alone may be those of a whole pool of nodes.
+    return (contains(key, "resources") || contains(key, "Resources")) &&
+           names_resources(field_of(value, "limits"));
+  });
+}
+
 bool may_make_pods(Value object) {
-  constexpr int kDepth = 6;
-  const std::string_view api_version = object["apiVersion"].string();
-  const bool is_custom = contains(api_version, ".") && !contains(api_version, ".k8s.io/");
-  return (is_custom || contains(api_version, "x-k8s.io/")) && mentions_pods(object["spec"], kDepth);
+  constexpr auto kSigns = std::to_array<std::string_view>(
+      {"replicas", "instances", "containers", "podTemplate", "podSpec", "image", "nodeSets"});
+  const auto is_sign = [&](std::string_view key, Value) {
+    return std::ranges::count(kSigns, key) != 0;
+  };
+  return is_custom_group(api_group(text_of(object["apiVersion"]))) &&
+         (any_field(object["spec"], is_sign) || holds_requests(object));
 }
 
 }  // namespace berth::kube

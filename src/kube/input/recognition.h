@@ -22,6 +22,28 @@ const Kind* kind_by_content(Value item);
 // The kind that a file of a dump is named for, as in pods/default.json and nodes.yaml.
 const Kind* kind_by_path(std::string_view path);
 
+// These take anything: what is of another type reads as absent.
+std::string_view text_of(Value value);
+Value field_of(Value object, std::string_view key);
+std::string_view name_in(Value object);
+Symbol namespace_in(Value object, const Symbol& default_namespace);
+// As in deployment/shop/web.
+std::string reference_to(Value object, const Symbol& default_namespace);
+std::string reference_to(std::string_view kind, const Symbol& ns, std::string_view name);
+
+// `apps` of apps/v1, and empty for v1.
+std::string_view api_group(std::string_view api_version);
+// Whether it is not one of Kubernetes' own.
+bool is_custom_group(std::string_view group);
+
+// Whether no server has seen the object: it has neither a uid nor a status that says anything.
+bool is_new(Value object);
+// Whether Helm creates it only to test, delete or roll back a release.
+bool is_outside_release(Value object);
+
+// Whether its spec has a pod template, or a container's requests or limits, at any depth.
+bool holds_containers(Value object);
+bool holds_requests(Value object);
 // Whether an object of a kind that berth does not read looks as if an operator made pods for it.
 bool may_make_pods(Value object);
 

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "kube/input/custom_kinds.h"
+#include "kube/input/strict_fields.h"
+#include "kube/model/decode.h"
+
+// What a manifest must get right. These throw StrictError, and return a sentence for each field
+// that passes but that berth does not evaluate.
+
+namespace berth::kube {
+
+// A new object of a kind that berth reads. Only of a pod or a workload are all fields checked.
+std::vector<std::string> check_manifest(const Kind& kind, Value object);
+std::vector<std::string> check_manifest(const CustomKind& kind, Value object);
+
+// Any other object must not be one that berth reads, with a slip in its kind or its group.
+void check_other_kind(Value object);
+
+}  // namespace berth::kube

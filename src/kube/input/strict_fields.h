@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "document/value.h"
+#include "kube/input/api_types.h"
+
+// Checking a manifest's fields, as the API server does under kubectl's strict validation.
+
+namespace berth::kube {
+
+// A fault whose line can be looked up by the field's path.
+class StrictError : public InputError {
+ public:
+  StrictError(Value field, std::string_view cause);
+  StrictError(Value field, const FieldError& error) : InputError(error), path(field.path()) {}
+
+  std::string path;
+};
+
+enum class Strictness : std::uint8_t {
+  kKubectl,
+  // OpenShift's own templates have empty fields that no release knows, and oc lets them pass.
+  kOpenShift,
+};
+
+// Throws StrictError for a key that no supported release knows, and for a value of the wrong type.
+// Returns a sentence for each field of a later release.
+std::vector<std::string> check_fields(Value value, const ApiField& expected,
+                                      Strictness strictness = Strictness::kKubectl);
+
+}  // namespace berth::kube
