@@ -216,6 +216,7 @@ def test_a_pod_that_skips_the_scheduler_never_gets_its_volume():
     objects = [node("alder"), *late, stored(pod("p", volumes=DATA, nodeName="alder"))]
     code, text = page(*objects)
     assert code == 1 and "will not start" in text and "claim default/data never binds" in text
+    assert ask("explain p", *objects)["starts"] is False
     assert ask("explain p", *objects)["fixes"][0]["patch"] == {
         "spec": {"nodeName": None, "nodeSelector": {HOST: "alder"}}
     }
@@ -231,4 +232,5 @@ def test_a_pod_that_goes_to_another_operating_system_will_not_start(name):
         name=name,
     )
     assert code == 1 and "web-1 goes to alder, but will not start there" in text
+    assert name == "web-1" or "2 of 2 replicas get a node, but 2 will not start" in text
     assert f"1. add {system}: linux to the nodeSelector" in text

@@ -14,6 +14,7 @@ from manifests import HOST, ZONE, as_list, ask, node, pod, pod_spec, running, th
 
 SEEDS = range(150)
 OWN = {"app": "web"}
+OWNER = "ReplicaSet/web-abc"
 REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
 KINDS = ["Deployment"] * 3 + ["StatefulSet", "DaemonSet", "Job", "CronJob", "ReplicaSet", "Pod"]
@@ -163,7 +164,7 @@ def random_case(seed):
     cluster = [*nodes, *random_policies(dice), *random_neighbours(dice, nodes)]
     kind, spec, replicas = dice.choice(KINDS), random_spec(dice), dice.randint(2, 6)
     if kind in ("Deployment", "StatefulSet") and dice.random() < 0.5:
-        owner = "ReplicaSet/web-abc" if kind == "Deployment" else "StatefulSet/web"
+        owner = OWNER if kind == "Deployment" else "StatefulSet/web"
         first = ask("schedule", *cluster, manifest_of(kind, spec, replicas - 1))["pods"]
         cluster += [
             running(thing("Pod", each["name"], labels=OWN, spec=spec), each["node"], owner)
@@ -171,6 +172,15 @@ def random_case(seed):
             if each["name"].startswith("web") and each["node"]
         ]
     return cluster, manifest_of(kind, spec, replicas)
+
+
+def pending_replicas(cluster, deployment):
+    """Those that it lacks, as the cluster would hold them."""
+    have = sum(each["metadata"]["name"].startswith("web") for each in cluster)
+    spec, labels = deployment["spec"]["template"]["spec"], OWN | {"pod-template-hash": "abc"}
+    for number in range(have, deployment["spec"]["replicas"]):
+        made = running(thing("Pod", f"web-abc-{number}", labels=labels, spec=spec), "", OWNER)
+        yield made | {"spec": spec, "status": {"phase": "Pending"}}
 
 
 def faults(cluster, manifest):
@@ -194,7 +204,10 @@ def test_each_patch_places_the_whole_workload_and_preempts_nothing_of_its_own(pa
         question = f"explain {manifest['kind'].lower()}/web"
         if manifest["kind"] == "DaemonSet" and "not every" in "".join(faults(cluster, manifest)):
             return []
-        fixes = [each for each in ask(question, *cluster, manifest)["fixes"] if "patch" in each]
+        is_pods_alone = manifest["kind"] == "Deployment" and seed % 3 == 0
+        given = list(pending_replicas(cluster, manifest)) if is_pods_alone else [manifest]
+        answer = ask(question, *cluster, *given)
+        fixes = [each for each in answer["fixes"] if "patch" in each]
         # Only beside the old version does every change show that the running pods are outdated.
         if manifest["kind"] in ("Deployment", "StatefulSet"):
             cluster.append(manifest)

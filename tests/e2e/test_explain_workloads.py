@@ -59,6 +59,12 @@ def test_a_workload_that_the_api_server_refuses_is_a_no():
     assert code == 1 and "restartPolicy" in answer["workload"]["headline"]
 
 
+def test_a_custom_resource_gets_the_words_but_no_patch():
+    rollout = web(5) | {"apiVersion": "argoproj.io/v1alpha1", "kind": "Rollout"}
+    (fix,) = ask("explain rollout/web", node("alder"), rollout)["fixes"]
+    assert "cpu 800m" in fix["description"] and not {"patch", "partialPatch"} & set(fix)
+
+
 def test_the_namespaces_node_selector_holds_for_a_fix():
     project = thing("Namespace", "default")
     project["metadata"]["annotations"] = {"openshift.io/node-selector": f"{HOST}=alder"}
@@ -188,6 +194,13 @@ def test_a_quota_is_met_or_raised():
         "request cpu 750m instead of 1 in container main",
         "raise requests.cpu from 3 to 4 in the quota default/team",
     ]
+
+
+def test_quota_that_a_fix_frees_goes_first_to_a_pod_that_was_refused_before():
+    quota = thing("ResourceQuota", "team", spec={"hard": {"requests.cpu": "6"}})
+    pods = [pending(pod(f"web-{number}", "3"), "StatefulSet/web") for number in range(2)]
+    found = advice("sts/web", node("alder", "5"), quota, pod("early", "2"), *pods)
+    assert 1400 < int(found[0].split()[2].removesuffix("m")) <= 1500
 
 
 def test_a_class_that_a_quota_forbids_is_not_offered():

@@ -155,8 +155,8 @@ export function reasoning({ explanation, funnel: stages }) {
 export async function podView(name) {
   const reply = await ask("pod", { name });
   const { pod, node, bound, status, headline, account, pendingAhead } = reply.explanation;
-  const { message, workload, inSchedule } = reply.explanation;
-  const runs = node !== null && message === "";
+  const { starts, workload, inSchedule } = reply.explanation;
+  const runs = node !== null && starts !== false;
   const limits = resourcesOf(reply.limits).length > 0 ? `Limits: ${describe(reply.limits)}.` : "";
   return {
     title: pod,

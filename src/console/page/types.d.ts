@@ -120,7 +120,7 @@ interface Explanation extends Answer {
   ruledOut: { because: string; nodes: string[] }[];
   preemption: { node: string; victims: string[]; because: string } | null;
   fixes: { description: string; node: string; command?: string }[];
-  message: string;
+  starts?: false;
   /** Only if a workload was asked about. */
   workload?: { ok: boolean; headline: string };
   inSchedule: { account: string } | null;

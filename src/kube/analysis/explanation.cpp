@@ -246,7 +246,13 @@ Explanation explain_workload(Scenario& scenario, const Replicas& replicas) {
     outcomes = schedule(cluster, scenario.engine(), queue_for(scenario, replicas.pods));
     const std::vector<Outcome> fates = fates_of(scenario, replicas.pods, outcomes);
     for (const Outcome& fate : fates) {
-      if (fate.host) ++(fate.runs() ? whole.running : whole.not_starting);
+      const bool is_rejected =
+          fate.status == Status::kRejected && !cluster.pod(fate.pod).failure.empty();
+      if (fate.runs()) {
+        ++whole.running;
+      } else if (fate.host || is_rejected) {
+        ++whole.not_starting;
+      }
       whole.victims.insert(whole.victims.end(), fate.victims.begin(), fate.victims.end());
     }
     first = neediest(cluster, fates, outcomes);
@@ -282,7 +288,7 @@ std::optional<HostId> Explanation::node() const {
 }
 
 std::string Explanation::message() const {
-  if (node()) return hindrance ? hindrance->message.str() : "";
+  if (node()) return "";
   return stopped ? stopped->message.str() : examination.decision.message();
 }
 

@@ -64,7 +64,7 @@ struct Explanation {
 
   // The node that it has, or gets without preemption.
   std::optional<HostId> node() const;
-  // Empty if it has or gets a node, and starts there.
+  // Empty if it has or gets a node.
   std::string message() const;
   // Whether all that was asked about runs.
   bool is_yes() const;

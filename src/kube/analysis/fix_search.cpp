@@ -274,8 +274,7 @@ class FixSearch {
     constexpr int kHalvings = 7;
     std::vector<std::pair<Amounts, bool>> tried;
     std::optional<Fix> best;
-    const auto works_at = [&](double share) {
-      const Amounts amounts = sizing.amounts_at(share);
+    const auto works_with = [&](const Amounts& amounts) {
       for (const auto& [known, worked] : tried) {
         if (known == amounts) return worked;
       }
@@ -292,12 +291,14 @@ class FixSearch {
     };
     const double largest = sizing.largest_share();
     if (largest == 0 && replicas_.pods.size() > kMostRounds) return;
-    if (largest == 0 || !works_at(largest)) {
+    if (largest == 0 || !works_with(sizing.amounts_at(largest))) {
       double enough = 0;
       double too_much = largest == 0 ? 1 : largest;
       for (int i = 0; i < kHalvings; ++i) {
         const double share = (enough + too_much) / 2;
-        (works_at(share) ? enough : too_much) = share;
+        // A quota may forbid what the nodes have room for.
+        const bool works = works_with(sizing.amounts_at(share)) || works_with(sizing.scaled(share));
+        (works ? enough : too_much) = share;
       }
     }
     if (best) offer(std::move(*best));

@@ -33,6 +33,14 @@ Replay::Replay(Scenario& scenario, const Replicas& replicas, PodTemplate stated)
   }
   place_ = place.value_or(rivals_.size());
   if (rivals_.size() > kMostRivals) shorten_queue();
+
+  for (const Outcome& outcome : scenario.arrivals().settled) {
+    if (outcome.status != Status::kRefused || cluster_.pod(outcome.pod).ns != replicas.name.ns)
+      continue;
+    if (std::ranges::binary_search(replicas.pods, outcome.pod) || refused_.size() == kMostRivals)
+      break;
+    refused_.push_back(outcome.pod);
+  }
 }
 
 // Of those that come first, the ones that find no node may yet take the room that a fix frees.
@@ -75,6 +83,7 @@ std::optional<Replay::Result> Replay::run(const Fix& fix) {
     if (!place_on(cluster_, scenario_.engine(), id, to)) return std::nullopt;
   }
   Arrivals arrivals;
+  for (const PodId id : refused_) arrive(cluster_, server, id, arrivals);
   for (const PodId id : result.pods) {
     if (cluster_.pod(id).phase == Phase::kNew) admit(id, server, arrivals);
   }
@@ -168,6 +177,7 @@ std::vector<Outcome> Replay::schedule_in_turn(const std::vector<PodId>& own, boo
   std::vector<PodId> queue = rivals_;
   const std::size_t place = is_replaced && !keeps_place_ ? queue.size() : place_;
   queue.insert(queue.begin() + static_cast<std::ptrdiff_t>(place), own.begin(), own.end());
+  queue.insert(queue.begin(), refused_.begin(), refused_.end());
   std::erase_if(queue, [&](PodId id) { return !cluster_.pod(id).is_waiting(); });
   std::ranges::stable_sort(queue, {}, [&](PodId id) { return queue_rank(cluster_.pod(id)); });
 

@@ -49,6 +49,9 @@ class Replay {
   std::size_t place_ = 0;
   // Whether new replicas stand there too, and not last.
   bool keeps_place_ = false;
+  // Other pods that were refused before the replicas came, and so get any quota that is freed
+  // first.
+  std::vector<PodId> refused_;
   ApiServer server_;
 };
 

@@ -16,6 +16,7 @@ class Sizing {
 
   // Of what they ask for now. 0 if no share is small enough.
   double largest_share() const;
+  Amounts scaled(double share) const;
   // That share, and as much more as still lets each node take as many.
   Amounts amounts_at(double share) const;
 
@@ -26,7 +27,6 @@ class Sizing {
     Amounts free;
   };
 
-  Amounts scaled(double share) const;
   static std::int64_t pods_in(const Room& room, const Amounts& each);
 
   std::int64_t wanted_;

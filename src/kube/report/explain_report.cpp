@@ -26,6 +26,7 @@ class ExplainReport {
     writer.field("pod", pod_.full_name()).field("status", to_string(status()));
     write_node(writer, "node", cluster_, it_.node());
     writer.field("message", it_.message()).field("bound", it_.current.has_value());
+    if (it_.hindrance) writer.field("starts", false);
     writer.field("headline", headline()).field("account", account());
     writer.array("nodes", nodes(),
                  [&](HostId host) { writer.object([&] { write_verdict(writer, host); }); });
@@ -98,7 +99,10 @@ class ExplainReport {
   const std::string& name(HostId host) const { return cluster_.node(host).name.str(); }
   bool preempts() const { return !it_.stopped && !it_.current && !decision_.victims().empty(); }
 
-  std::string account() const { return it_.node() && !it_.hindrance ? standing() : it_.message(); }
+  std::string account() const {
+    if (it_.hindrance) return it_.hindrance->message.str();
+    return it_.node() ? standing() : it_.message();
+  }
 
   Status status() const {
     if (it_.stopped) return it_.stopped->status;
