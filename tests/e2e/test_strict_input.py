@@ -125,6 +125,13 @@ def test_a_field_of_a_later_release_is_unchecked():
     assert (gap["kind"], gap["object"]) == ("field", "pod/default/p") and "1.36" in gap["message"]
 
 
+def test_each_replica_gets_the_verdict_on_its_own_spec(schedule):
+    gang = [pod(name, schedulingGroup={"podGroupName": "gang"}) for name in "ab"]
+    assert len(schedule(as_list(*gang)).json["unchecked"]) == 2
+    twins = [pod("a", hostname="x"), pod("b", hostname="x"), pod("c", hostName="x")]
+    assert "Pod c: spec.hostName" in schedule(as_list(*twins)).err
+
+
 def test_a_removed_version_of_another_kind_is_unchecked():
     budget = thing("PodDisruptionBudget", "b", "policy/v1beta1", spec={"minAvailable": 1})
     (gap,) = ask("schedule", node("alder"), budget)["unchecked"]

@@ -212,7 +212,7 @@ class FileReader {
     found_any_ = true;
     if (is_new(object)) {
       if (is_outside_release(object)) return;
-      validate(kind.name, object, where, [&] { return check_manifest(kind, object); });
+      validate(kind.name, object, where, [&] { return check_manifest(kind, object, passed_); });
     }
     loader_.add(kind, object);
   }
@@ -243,6 +243,7 @@ class FileReader {
   const InputFile& file_;
   Loader& loader_;
   ItemType list_;
+  PassedSpecs passed_;
   std::vector<std::pair<std::string, std::size_t>> undecided_;
   bool found_any_ = false;
 };

@@ -79,7 +79,7 @@ void find_near_miss(Value object, const FieldPath& path, std::vector<std::string
 
 }  // namespace
 
-std::vector<std::string> check_manifest(const Kind& kind, Value object) {
+std::vector<std::string> check_manifest(const Kind& kind, Value object, PassedSpecs& passed) {
   const Value stated = object["apiVersion"];
   const std::string removed = removed_version(kind, stated);
   const ApiType* type = find_api_type(kind.name);
@@ -92,7 +92,7 @@ std::vector<std::string> check_manifest(const Kind& kind, Value object) {
   if (!version.empty() && version != kind.api_version && !is_moved) refuse_group(kind, stated);
   return check_fields(
       object, {.holds = ApiField::Holds::kObject, .type = type},
-      kind.name == "DeploymentConfig" ? Strictness::kOpenShift : Strictness::kKubectl);
+      kind.name == "DeploymentConfig" ? Strictness::kOpenShift : Strictness::kKubectl, &passed);
 }
 
 std::vector<std::string> check_manifest(const CustomKind& kind, Value object) {

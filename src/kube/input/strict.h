@@ -13,7 +13,7 @@
 namespace berth::kube {
 
 // A new object of a kind that berth reads. Only of a pod or a workload are all fields checked.
-std::vector<std::string> check_manifest(const Kind& kind, Value object);
+std::vector<std::string> check_manifest(const Kind& kind, Value object, PassedSpecs& passed);
 std::vector<std::string> check_manifest(const CustomKind& kind, Value object);
 
 // Any other object must not be one that berth reads, with a slip in its kind or its group.

@@ -53,7 +53,8 @@ std::optional<std::string> place_below(const TypedObject& start, std::string_vie
 
 class FieldChecker {
  public:
-  explicit FieldChecker(Strictness strictness) : strictness_(strictness) {}
+  FieldChecker(Strictness strictness, PassedSpecs* passed)
+      : strictness_(strictness), passed_(passed) {}
 
   std::vector<std::string> run(Value value, const ApiField& expected) && {
     try {
@@ -92,9 +93,28 @@ class FieldChecker {
           value.fail("expected an amount (is it indented too far?)");
         }
         break;
-      case ApiField::Holds::kObject: check_object(value, *field.type); break;
+      case ApiField::Holds::kObject:
+        if (passed_ != nullptr && field.type->name == "PodSpec") {
+          check_spec(value, *field.type);
+        } else {
+          check_object(value, *field.type);
+        }
+        break;
       case ApiField::Holds::kAny: break;
     }
+  }
+
+  void check_spec(Value spec, const ApiType& type) {
+    constexpr std::size_t kMostBytes = std::size_t{8} << 20;
+    std::string& identity = passed_->current;
+    identity.clear();
+    spec.append_identity(identity);
+    if (passed_->identities.contains(identity)) return;
+    check_object(spec, type);
+    const bool is_flawless = later_fields_.empty() && strictness_ == Strictness::kKubectl;
+    if (!is_flawless || passed_->bytes > kMostBytes) return;
+    passed_->bytes += identity.size();
+    passed_->identities.insert(identity);
   }
 
   void check_object(Value object, const ApiType& type) {
@@ -155,6 +175,7 @@ class FieldChecker {
   }
 
   Strictness strictness_;
+  PassedSpecs* passed_;
   absl::InlinedVector<TypedObject, 12> around_;
   Value last_;
   std::vector<std::string> later_fields_;
@@ -165,9 +186,9 @@ class FieldChecker {
 StrictError::StrictError(Value field, std::string_view cause)
     : InputError(fmt::format("{}: {}", field.path(), cause)), path(field.path()) {}
 
-std::vector<std::string> check_fields(Value value, const ApiField& expected,
-                                      Strictness strictness) {
-  return FieldChecker(strictness).run(value, expected);
+std::vector<std::string> check_fields(Value value, const ApiField& expected, Strictness strictness,
+                                      PassedSpecs* passed) {
+  return FieldChecker(strictness, passed).run(value, expected);
 }
 
 }  // namespace berth::kube

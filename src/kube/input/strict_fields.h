@@ -1,5 +1,7 @@
 #pragma once
 
+#include <absl/container/flat_hash_set.h>
+
 #include <string>
 #include <vector>
 
@@ -25,9 +27,18 @@ enum class Strictness : std::uint8_t {
   kOpenShift,
 };
 
+// Pod specs that have passed, so that a replica's need not be checked again.
+struct PassedSpecs {
+  absl::flat_hash_set<std::string> identities;
+  std::size_t bytes = 0;
+  // Kept only to reuse its memory.
+  std::string current;
+};
+
 // Throws StrictError for a key that no supported release knows, and for a value of the wrong type.
 // Returns a sentence for each field of a later release.
 std::vector<std::string> check_fields(Value value, const ApiField& expected,
-                                      Strictness strictness = Strictness::kKubectl);
+                                      Strictness strictness = Strictness::kKubectl,
+                                      PassedSpecs* passed = nullptr);
 
 }  // namespace berth::kube
