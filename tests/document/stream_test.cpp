@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "document/bracket_scanner.h"
+#include "document/locate.h"
 #include "document/table.h"
 #include "document/writer.h"
 #include "random.h"
@@ -47,6 +48,15 @@ TEST(Stream, ListsInARowAreCutIntoItems) {
       pieces("{\"items\": [\n{\"a\": \"}\\\"\"},\n{}], \"kind\": \"List\"}\n"
              "[{\"b\": 1}]\n---\n{\"c\": [2]}\n---\nitems:\n- d: 3\n"),
       ElementsAre(R"(2:{"a":"}\""})", "3:{}", R"(4:{"b":1})", R"(6:{"c":[2]})", R"(9:{"d":3})"));
+}
+
+TEST(Stream, AKeyKeepsItsLineAfterAnAlias) {
+  StringSource text("a: &x\n  b: 1\n\n  c: '[{'\nd: *x\ne:\n- 1\n- <<: *x\n  f: 2\n");
+  read_items(text, [](const Piece& piece) {
+    EXPECT_THAT(lines_before(piece.json, "a.c"), ElementsAre(3));
+    EXPECT_THAT(lines_before(piece.json, "d.c"), ElementsAre(4));
+    EXPECT_THAT(lines_before(piece.json, "e[1].f"), ElementsAre(8));
+  });
 }
 
 TEST(Stream, ScalarsAreReadAsKubectlReadsThem) {

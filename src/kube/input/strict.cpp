@@ -49,9 +49,10 @@ std::vector<std::string_view> kinds_within_reach(std::string_view name, std::str
 // Why no supported release takes the object in its version. Empty if one does.
 std::string removed_version(const Kind& kind, Value stated) {
   const std::string_view version = text_of(stated);
+  if (version == kind.api_version) return "";
   const bool is_early = version.find("beta") != std::string_view::npos ||
                         version.find("alpha") != std::string_view::npos;
-  if (!is_early || version == kind.api_version) return "";
+  if (!is_early) return "";
   return wrong_version(kind, stated, "no supported release of Kubernetes serves");
 }
 
