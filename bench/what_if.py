@@ -67,6 +67,19 @@ def as_running(pod: Object, node: str | None) -> Object:
     }
 
 
+def running_cluster(nodes: list[Object], pods: list[Object], schedule: Object) -> list[Object]:
+    """The cluster once the pods run where `berth schedule` has put them."""
+    places = {row["name"]: row["node"] for row in schedule["pods"]}
+    sizes = Counter(map(app_of, pods))
+    specs = {app_of(pod): pod["spec"] for pod in pods}
+    return [
+        *nodes,
+        *(deployment(app, size, specs[app]) for app, size in sizes.items()),
+        *(budget(app) for app, size in sizes.items() if size >= 10),
+        *(as_running(pod, places[pod["metadata"]["name"]]) for pod in pods),
+    ]
+
+
 def questions(nodes: list[Object], largest: str, surge: str) -> dict[str, list[str]]:
     like = nodes[1]["metadata"]["name"]
     return {
@@ -94,22 +107,13 @@ def measure(args: argparse.Namespace, workload: str, folder: Path) -> dict[str, 
     pods = list(workloads.pods(workload, args.pods))
     times = {"schedule": cpu_seconds("schedule", "-f", write(folder / "new.json", nodes + pods))}
 
-    places = {row["name"]: row["node"] for row in json.loads(result.read_text())["pods"]}
-    sizes = Counter(map(app_of, pods))
-    specs = {app_of(pod): pod["spec"] for pod in pods}
-    cluster = write(
-        folder / "running.json",
-        [
-            *nodes,
-            *(deployment(app, size, specs[app]) for app, size in sizes.items()),
-            *(budget(app) for app, size in sizes.items() if size >= 10),
-            *(as_running(pod, places[pod["metadata"]["name"]]) for pod in pods),
-        ],
-    )
+    running = running_cluster(nodes, pods, json.loads(result.read_text()))
+    cluster = write(folder / "running.json", running)
     # More large pods than the nodes have room for.
     container = {"name": "main", "image": "batch:1", "resources": {"requests": {"cpu": "6"}}}
     surge = deployment("surge", 4 * args.nodes, {"containers": [container]})
-    asked = questions(nodes, sizes.most_common(1)[0][0], write(folder / "surge.json", [surge]))
+    largest = Counter(map(app_of, pods)).most_common(1)[0][0]
+    asked = questions(nodes, largest, write(folder / "surge.json", [surge]))
     for title, words in asked.items():
         times[title] = cpu_seconds("what-if", words[0], "-f", cluster, *words[1:])
         summary = json.loads(result.read_text())["summary"]

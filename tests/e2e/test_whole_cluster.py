@@ -4,6 +4,7 @@ Unless a test says otherwise, a node has 4 cores and a pod asks for 1.
 """
 
 import copy
+import json
 from collections import Counter
 
 import pytest
@@ -384,3 +385,17 @@ def test_a_job_that_a_queue_holds_is_demand_but_takes_no_room():
     assert (
         ask("what-if capacity deploy/web", node("a"), held, deployment(replicas=0))["replicas"] == 4
     )
+
+
+def test_a_shared_volume_that_waits_for_a_pod_serves_all_replicas():
+    web = deployment(cpu="3", template={"volumes": MOUNT}, replicas=2)
+    cluster = [node("a"), node("b"), storage_class("disk", True), claim(mode="ReadWriteMany")]
+    assert exit_code("schedule", *cluster, web) == 0
+    assert exit_code("schedule", *cluster, pod("p", volumes=MOUNT, nodeName="a")) == 1
+
+
+def test_replicas_that_kubectl_has_applied_fall_back_to_one():
+    web = deployment(replicas=3)
+    applied = {"kubectl.kubernetes.io/last-applied-configuration": json.dumps(web)}
+    cluster = [node("a"), stored(annotated(web, applied)), *pods_of(web, "aaa")]
+    assert statuses(*cluster, deployment(cpu="2")) == {"scheduled": 1}

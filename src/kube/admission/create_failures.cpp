@@ -84,6 +84,8 @@ std::map<std::string, std::string> believe_create_failures(Cluster& cluster, con
     Workload workload = *catalog.find<Workload>(key);
     std::string& message = failure.second;
     said[workload.reference()] = message;
+    // Reading the new version has shown that it is refused.
+    if (workload.restarts && !workload.create_failure.empty()) continue;
     if (blames_known_object(catalog, key.ns, message)) {
       message.clear();
     } else if (workload.restarts) {

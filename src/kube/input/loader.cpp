@@ -52,6 +52,7 @@ void Loader::add(const Kind& kind, Value object) {
   try {
     Decoded decoded = decoder_.decode(kind, object);
     if (Pod* pod = std::get_if<Pod>(&decoded)) {
+      if (pod->phase == Phase::kNew) security_.take(*pod, object, input_.inventory.catalog);
       add(std::move(*pod));
     } else if (Node* node = std::get_if<Node>(&decoded)) {
       input_.inventory.nodes.push_back(std::move(*node));
@@ -99,6 +100,7 @@ void Loader::add(const Kind& kind, Value json, Object object) {
     if (kind.name == "Service") cost = service_cost(json);
     census_.count(kind.name, kind.api_version, name, applies, std::move(cost));
   }
+  if (workload != nullptr && applies) security_.take(*workload, json);
   if (workload != nullptr) return add(std::move(*workload));
   input_.inventory.catalog.put(std::move(object));
 }
@@ -178,6 +180,7 @@ Input Loader::finish() && {
   if (*knows_storage_ && lacks_classes_) suppose_storage_classes(input_.inventory);
   find_edited_deployments(input_.inventory.catalog);
   census_.settle(input_.inventory.catalog);
+  for (Unchecked& doubt : security_.enforce(input_.inventory)) note(std::move(doubt));
   curb_replicas();
   note_gaps();
   return std::move(input_);

@@ -7,6 +7,7 @@
 #include "kube/cluster/cluster.h"
 #include "kube/input/census.h"
 #include "kube/input/custom_resources.h"
+#include "kube/input/pod_security.h"
 #include "kube/model/decode.h"
 #include "kube/model/release.h"
 #include "kube/model/unchecked.h"
@@ -69,6 +70,7 @@ class Loader {
   std::size_t objects_ = 0;
   std::size_t workloads_ = 0;
   Census census_;
+  PodSecurity security_;
   Symbol default_namespace_;
   // Whether an earlier source had pods.
   bool follows_pods_ = false;

@@ -90,7 +90,7 @@ void carry_over(const Workload& known, Workload& later, bool exists) {
   later.restarts = known.restarts || known.digest != later.digest || known.pod != later.pod;
   later.is_abridged = known.is_abridged && known.digest != later.digest;
   if (later.uid.empty()) later.uid = known.uid;
-  if (later.create_failure.empty()) later.create_failure = known.create_failure;
+  if (later.create_failure.empty() && !later.restarts) later.create_failure = known.create_failure;
   if (!later.states_replicas) later.replicas = known.replicas;
   later.has_applied_replicas = known.has_applied_replicas;
   if (!exists) return;

@@ -70,6 +70,17 @@ class Applier {
     }
   }
 
+  void find_causes(RootCauses causes) {
+    for (std::size_t i = 0; i < tasks_.size(); ++i) {
+      if (items_[i].rolls_out() || items_[i].update.unsupported) continue;
+      std::vector<PodId> pods = tasks_[i].members.current;
+      if (tasks_[i].submission.pod) pods.push_back(*tasks_[i].submission.pod);
+      const auto stuck =
+          std::ranges::find_if(pods, [this](PodId id) { return cluster_.pod(id).is_waiting(); });
+      if (stuck != pods.end()) items_[i].cause = causes.of({.pod = *stuck});
+    }
+  }
+
  private:
   struct Task {
     std::optional<Workload> workload;
@@ -226,7 +237,9 @@ void hold_back(Catalog& catalog, const Release& release) {
 Check check(Scenario& scenario, const Release& release, std::span<const std::string> allowed) {
   Simulation simulation(scenario);
   Check result{.backlog = simulation.settle()};
-  Applier(simulation, release, result.items).run();
+  Applier applier(simulation, release, result.items);
+  applier.run();
+  applier.find_causes(RootCauses(scenario));
   find_refused(scenario, release, result);
   weigh_unchecked(scenario, release, allowed, result);
   return result;

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "kube/analysis/root_cause.h"
 #include "kube/analysis/what_if/update.h"
 #include "kube/model/release.h"
 
@@ -17,6 +18,8 @@ struct Check {
     bool replaces = false;
     // Of its victims, only those of other workloads are listed.
     Update update;
+    // Why a pod of it fits no node, if one does not.
+    std::optional<RootCause> cause;
     // What went unchecked about it and is not allowed to.
     std::vector<Unchecked> doubts;
 

@@ -18,21 +18,31 @@ std::string describe_victims(std::span<const Victim> victims) {
   return "it preempts " + list_some(pods, 5);
 }
 
-std::string message_of(const Check::Item& item) {
+// The scheduler's own words are long, so they follow a root cause only if `in_full`.
+std::string describe_obstacle(const Check::Item& item, bool in_full) {
+  const std::string& words = item.update.obstacle.str();
+  if (!item.cause) return words;
+  std::string text = item.cause->message;
+  if (!item.cause->details.empty()) text += fmt::format(" ({})", join(item.cause->details, "; "));
+  return in_full ? fmt::format("{}. {}", text, words) : text;
+}
+
+std::string message_of(const Check::Item& item, bool in_full = true) {
   const Update& update = item.update;
   std::vector<std::string> parts;
   if (update.unsupported) {
     parts.push_back("berth cannot evaluate it: " + update.obstacle.str());
   } else if (!item.rolls_out()) {
-    parts.push_back(fmt::format(
-        "{} with {} of {}: {}", item.replaces ? "its rollout hangs" : "it stops", update.updated,
-        counted(update.wanted, item.replaces ? "new pod" : "pod"), update.obstacle.str()));
+    parts.push_back(fmt::format("{} with {} of {}: {}",
+                                item.replaces ? "its rollout hangs" : "it stops", update.updated,
+                                counted(update.wanted, item.replaces ? "new pod" : "pod"),
+                                describe_obstacle(item, in_full)));
   } else if (update.wanted == 0) {
-    parts.emplace_back("it wants no pods now");
+    parts.emplace_back(item.object.starts_with("daemonset/") ? "it is for none of the nodes"
+                                                             : "it wants no pods now");
   } else {
-    parts.push_back(
-        fmt::format(fmt::runtime(item.replaces ? "it rolls out to {}" : "it has room for its {}"),
-                    counted(update.wanted, "pod")));
+    parts.push_back((item.replaces ? "it rolls out to " : "it runs ") +
+                    counted(update.wanted, "pod"));
   }
   if (!update.preempted.empty()) parts.push_back(describe_victims(update.preempted));
   if (!update.unsupported) {
@@ -79,7 +89,7 @@ std::string how_to_allow(const Check& check) {
 }
 
 // Those that fail come first.
-Table check_table(const Check& check) {
+Table check_table(const Check& check, bool in_full = true) {
   Table table{{"OK", "OBJECT", "MESSAGE"}};
   const auto add = [&](bool is_ok, const std::string& object, std::string message) {
     table.add(
@@ -88,7 +98,7 @@ Table check_table(const Check& check) {
   for (const auto& [object, message] : check.refused) add(false, object, message);
   for (const bool is_ok : {false, true}) {
     for (const Check::Item& item : check.items) {
-      if (item.is_ok() == is_ok) add(is_ok, item.object, message_of(item));
+      if (item.is_ok() == is_ok) add(is_ok, item.object, message_of(item, in_full));
     }
   }
   return table;
@@ -111,9 +121,19 @@ void write_check(Writer& writer, const Check& check) {
 }
 
 void show_check(Page& page, const Check& check, bool wide) {
-  if (Table table = check_table(check); !table.rows.empty()) {
+  Table passing{{"PASSES", "MESSAGE"}};
+  for (const std::vector<Cell>& row : check_table(check, wide).rows) {
+    if (row[0].tone == Tone::kGood) {
+      passing.add({row[1], row[2]});
+      continue;
+    }
     page.gap();
-    show_table(page, std::move(table), wide, "objects");
+    page.paragraph(row[1].text, Tone::kBad);
+    page.paragraph(row[2].text, Tone::kPlain, 2);
+  }
+  if (!passing.rows.empty()) {
+    page.gap();
+    show_table(page, std::move(passing), wide, "workloads");
   }
   const auto stuck = std::ranges::find_if(check.items, [](const Check::Item& item) {
     return !item.rolls_out() && !item.update.unsupported;
@@ -136,7 +156,7 @@ std::string check_in_markdown(const Check& check) {
   std::string failing;
   std::string passing;
   std::int64_t passed = 0;
-  for (const std::vector<Cell>& row : check_table(check).rows) {
+  for (const std::vector<Cell>& row : check_table(check, /*in_full=*/false).rows) {
     const bool is_ok = row[0].tone == Tone::kGood;
     (is_ok ? passing : failing) +=
         fmt::format("- **{}**: {}\n", code_span(row[1].text), code_span(row[2].text));
