@@ -32,13 +32,13 @@ void print_namespace(Question& question, kube::Scenario& scenario, const kube::R
       ++others;
     }
   }
-  const std::vector<kube::Backlog> backlogs = kube::triage(scenario, own);
+  const std::vector<kube::Holdup> holdups = kube::triage(scenario, own);
   const std::string among =
       fmt::format("in the namespace {}{}{}", ns.str(), labelled.empty() ? "" : " ", labelled);
   const std::string left_out =
       others == 0 ? "" : fmt::format("In other namespaces, {} cannot run.", counted(others, "pod"));
   question.print(kube::narrowed(
-      whole, kube::schedule_report(scenario.cluster(), own, backlogs, among), left_out));
+      whole, kube::schedule_report(scenario.cluster(), own, holdups, among), left_out));
 }
 
 ExitCode run_schedule(Question& question) {
@@ -51,8 +51,8 @@ ExitCode run_schedule(Question& question) {
     return !selector.matches(*cluster.pod(each.pod).labels);
   });
   const std::string labelled = selector.empty() ? "" : "with the labels " + selector.str();
-  const std::vector<kube::Backlog> backlogs = kube::triage(scenario, outcomes);
-  const kube::Report report = kube::schedule_report(cluster, outcomes, backlogs, labelled);
+  const std::vector<kube::Holdup> holdups = kube::triage(scenario, outcomes);
+  const kube::Report report = kube::schedule_report(cluster, outcomes, holdups, labelled);
   if (question.only_namespace()) {
     print_namespace(question, scenario, report, outcomes, labelled);
   } else {

@@ -57,12 +57,12 @@ void write_warnings(Writer& writer, std::span<const Unchecked> unchecked) {
 
 // Those that do not run come first, so that the cut spares them.
 void write_outcomes(Writer& writer, Scenario& scenario, std::vector<Outcome>& outcomes) {
-  const std::vector<Backlog> backlogs = triage(scenario, outcomes);
+  const std::vector<Holdup> holdups = triage(scenario, outcomes);
   const auto placed =
       std::ranges::stable_partition(outcomes, [](const Outcome& each) { return !each.runs(); });
   writer.field("total", outcomes.size()).field("placed", placed.size());
   const std::span shown = std::span(outcomes).first(std::min(outcomes.size(), kMostOutcomes));
-  write_report(writer, "schedule", schedule_report(scenario.cluster(), shown, backlogs), scenario);
+  write_report(writer, "schedule", schedule_report(scenario.cluster(), shown, holdups), scenario);
 }
 
 // How many nodes each rule is the first to turn down.
@@ -199,8 +199,8 @@ void Answers::findings(Writer& writer) {
       gravest.try_emplace(std::string_view(finding.object).substr(kNode.size()), finding.kind);
     }
   }
-  const std::vector<Backlog> backlogs = triage_waiting(*scenario_);
-  write_report(writer, "audit", audit_report(shown, backlogs), *scenario_);
+  const std::vector<Holdup> holdups = triage_waiting(*scenario_);
+  write_report(writer, "audit", audit_report(shown, holdups), *scenario_);
   writer.key("counts").object([&] {
     for (const auto& [kind, count] : counts) writer.field(to_string(kind), count);
   });

@@ -41,6 +41,7 @@ STRING = r'"((?:[^"\\\n]|\\.)*)"'
 OTHER_MEANINGS = {
     # The kubelet's own reasons for rejecting a pod.
     "kube/admission/kubelet.cpp": {"NodeAffinity", "NodePorts", "TaintToleration"},
+    "kube/model/observations.cpp": {"NodeAffinity", "NodePorts", "TaintToleration"},
     # Why a pod blocks a drain.
     "kube/report/what_if/drain_report.cpp": {"NodeName"},
 }

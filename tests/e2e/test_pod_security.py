@@ -43,6 +43,7 @@ def random_spec(rng):
     container = {"name": "main", "image": "app:1", "securityContext": context}
     if rng.random() < 0.1:
         container["ports"] = [{"containerPort": 80, "hostPort": rng.randint(1000, 60000)}]
+        return {"containers": [container]}
     return {"containers": [container]} | (rng.choice(SPECS) if rng.random() < 0.5 else {})
 
 

@@ -187,7 +187,7 @@ def test_a_pod_that_will_not_start_on_its_node_is_trouble(berth):
     objects = [A, late, claim, pod("forced", nodeName="a", volumes=volumes), pod("plain")]
     pods = by_name(ask("schedule", *objects)["pods"])
     assert (pods["forced"]["status"], pods["forced"]["starts"]) == ("scheduled", False)
-    assert "never binds" in pods["forced"]["message"] and "starts" not in pods["plain"]
+    assert "never binds" in pods["forced"]["account"] and "starts" not in pods["plain"]
     code, text = shown(berth, "schedule", *objects)
     assert code == 1 and "will not start: default/forced on a" in text
 

@@ -50,6 +50,7 @@ function pendingPods({ total, placed, schedule }, warnings) {
         link("pod", `${pod.namespace}/${pod.name}`),
         troubleBadge(pod) ?? badge(`would get ${pod.node}`, "good"),
       ),
+      pod.account && h("p", { class: "faint clamped", title: pod.account }, pod.account),
       pod.message && h("p", { class: "faint clamped", title: pod.message }, pod.message),
       pod.victims.length > 0 && faint(`By preempting ${counted(pod.victims.length, "pod")}.`),
     ),

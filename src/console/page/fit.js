@@ -42,7 +42,7 @@ function result(reply) {
     h("span", { class: "unbroken" }, `${pod.namespace}/${pod.name}`),
     h("span", { class: "unbroken" }, describe(pod.requests)),
     troubleBadge(pod) ?? (pod.node && link("node", pod.node)),
-    pod.victims.length > 0 ? `Preempts ${pod.victims.join(", ")}` : pod.message,
+    pod.victims.length > 0 ? `Preempts ${pod.victims.join(", ")}` : (pod.account ?? pod.message),
   ]);
   return h(
     "div",

@@ -81,6 +81,7 @@ interface Outcome {
   status: string;
   node: string | null;
   starts?: false;
+  account?: string;
   message: string;
   victims: string[];
   requests: Amounts;

@@ -53,6 +53,34 @@ std::optional<std::string> admit_claim(Cluster& cluster, const Claim& claim) {
   return charge_object(cluster, claim.name.ns, quota_cost(claim));
 }
 
+// The pod's claims that have no volume, and whose class makes one.
+std::vector<std::pair<const Claim*, const StorageClass*>> claims_to_provision(
+    const Catalog& catalog, const Pod& pod) {
+  std::vector<std::pair<const Claim*, const StorageClass*>> found;
+  for (const Mount& mount : *pod.spec->mounts) {
+    const auto* claim = mount.has_claim() ? catalog.find<Claim>(pod.claim_of(mount)) : nullptr;
+    if (claim == nullptr || !claim->volume.empty()) continue;
+    const auto* storage_class = catalog.find<StorageClass>(claim->storage_class());
+    if (storage_class != nullptr && storage_class->provisions())
+      found.emplace_back(claim, storage_class);
+  }
+  return found;
+}
+
+// An empty `reach` is anywhere.
+void provision(Cluster& cluster, const Claim& claim, const StorageClass& storage_class,
+               const NodeSelector& reach) {
+  const Symbol name("(to be made for " + claim.name.str() + ")");
+  bind_claim(cluster, claim,
+             {.name = {{}, name},
+              .storage_class = claim.storage_class(),
+              .size = claim.spec.size,
+              .access_modes = claim.spec.access_modes,
+              .node_affinity = reach.empty() ? std::nullopt : std::optional(reach),
+              .driver = storage_class.provisioner,
+              .handle = name});
+}
+
 }  // namespace
 
 void add_claim(Cluster& cluster, Claim claim) {
@@ -88,28 +116,31 @@ void settle_new_claims(Cluster& cluster) {
 
 void provision_shared_claims(Cluster& cluster, const Pod& pod) {
   const Catalog& catalog = cluster.catalog();
-  for (const Mount& mount : *pod.spec->mounts) {
-    const auto* claim = mount.has_claim() ? catalog.find<Claim>(pod.claim_of(mount)) : nullptr;
-    if (claim == nullptr || !claim->volume.empty() ||
-        (claim->spec.access_modes & (kReadWriteMany | kReadOnlyMany)) == 0) {
-      continue;
+  for (const auto& [claim, storage_class] : claims_to_provision(catalog, pod)) {
+    const auto is_its_own = [wanted = claim](const auto& each) {
+      return each.second.is_reserved_for(*wanted);
+    };
+    if ((claim->spec.access_modes & (kReadWriteMany | kReadOnlyMany)) != 0 &&
+        std::ranges::none_of(catalog.all<Volume>(), is_its_own)) {
+      provision(cluster, *claim, *storage_class, storage_class->allowed_topologies);
     }
-    const auto* storage_class = catalog.find<StorageClass>(claim->storage_class());
-    const auto is_its_own = [&](const auto& each) { return each.second.is_reserved_for(*claim); };
-    if (storage_class == nullptr || !storage_class->provisions() ||
-        std::ranges::any_of(catalog.all<Volume>(), is_its_own))
-      continue;
-    const Symbol name("(to be made for " + claim->name.str() + ")");
-    Volume volume{.name = {{}, name},
-                  .storage_class = claim->storage_class(),
-                  .size = claim->spec.size,
-                  .access_modes = claim->spec.access_modes,
-                  .driver = storage_class->provisioner,
-                  .handle = name};
-    if (!storage_class->allowed_topologies.empty())
-      volume.node_affinity = storage_class->allowed_topologies;
-    bind_claim(cluster, *claim, std::move(volume));
   }
+}
+
+bool provision_selected_claims(Cluster& cluster, const Pod& pod) {
+  bool has_provisioned = false;
+  for (const auto& [claim, storage_class] : claims_to_provision(cluster.catalog(), pod)) {
+    const std::optional<HostId> host = cluster.find_node(claim->selected_node);
+    if (!claim->is_new || !host || storage_class->allowed_topologies.empty()) continue;
+    NodeTerm near;
+    for (const Requirement& each : storage_class->allowed_topologies.front().labels.requirements) {
+      const Symbol* value = cluster.node(*host).labels.find(each.key);
+      near.labels.require(value != nullptr ? Requirement{each.key, Operator::kIn, {*value}} : each);
+    }
+    provision(cluster, *claim, *storage_class, {near});
+    has_provisioned = true;
+  }
+  return has_provisioned;
 }
 
 Symbol claim_refusal(const Catalog& catalog, const Pod& pod) {

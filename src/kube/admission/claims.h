@@ -11,10 +11,12 @@ namespace berth::kube {
 void add_claim(Cluster& cluster, Claim claim);
 // The same for the claims that were read from manifests.
 void settle_new_claims(Cluster& cluster);
-// Provisions the volumes for many nodes that have waited for this pod, which has now been
-// scheduled. A volume for one node stays a claim with a selected node, as berth cannot know how far
-// it reaches.
+// Provisions the volumes for many nodes that have waited for this pod, which is now scheduled.
 void provision_shared_claims(Cluster& cluster, const Pod& pod);
+// A claim for one node keeps its pods to the node that was selected for it, until its volume is
+// made. This makes that for the pod's new claims, where the class shows how far it will reach.
+// Returns whether there was any.
+bool provision_selected_claims(Cluster& cluster, const Pod& pod);
 // The refusal of one of the pod's claims, if any has one.
 Symbol claim_refusal(const Catalog& catalog, const Pod& pod);
 // A new claim for each generic ephemeral volume of the pod.

@@ -294,7 +294,8 @@ std::string Explanation::message() const {
 
 bool Explanation::is_yes() const {
   if (whole) return whole->running == whole->wanted && whole->refusal.empty();
-  return node() && !hindrance;
+  // For a pod that is yet to be placed, the question is whether a scheduler finds it a node.
+  return node() && (!hindrance || (!current && hindrance->status == Status::kScheduled));
 }
 
 Explanation explain(Scenario& scenario, const PodOrReplicas& asked) {

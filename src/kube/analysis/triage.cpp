@@ -54,7 +54,7 @@ std::vector<AlikePods> replicas_in_trouble(const Cluster& cluster,
 }
 
 // Adds up the replicas of each root cause.
-class Backlogs {
+class Holdups {
  public:
   void add(RootCause cause, const AlikePods& replicas) {
     Sums& sums = sums_[{cause.kind, std::move(cause.message)}];
@@ -62,23 +62,23 @@ class Backlogs {
     for (const auto& [owner, pods] : replicas.by_owner) sums.by_owner[owner] += pods;
   }
 
-  std::vector<Backlog> largest_first() const {
-    std::vector<Backlog> backlogs;
+  std::vector<Holdup> largest_first() const {
+    std::vector<Holdup> holdups;
     for (const auto& [key, sums] : sums_) {
-      Backlog& backlog = backlogs.emplace_back(Backlog{{key.first, key.second}});
+      Holdup& holdup = holdups.emplace_back(Holdup{{key.first, key.second}});
       const std::size_t kept = std::min(sums.details.size(), kMostDetails);
-      std::copy_n(sums.details.begin(), kept, std::back_inserter(backlog.cause.details));
-      backlog.more_details = sums.details.size() - kept;
+      std::copy_n(sums.details.begin(), kept, std::back_inserter(holdup.cause.details));
+      holdup.more_details = sums.details.size() - kept;
       for (const auto& [owner, pods] : sums.by_owner) {
-        backlog.owners.push_back({owner, pods});
-        backlog.pods += pods;
+        holdup.owners.push_back({owner, pods});
+        holdup.pods += pods;
       }
-      std::ranges::stable_sort(backlog.owners, std::greater(), &Backlog::Owner::pods);
+      std::ranges::stable_sort(holdup.owners, std::greater(), &Holdup::Owner::pods);
     }
-    std::ranges::stable_sort(backlogs, std::greater(), [](const Backlog& each) {
+    std::ranges::stable_sort(holdups, std::greater(), [](const Holdup& each) {
       return std::pair(each.cause.kind != RootCause::Kind::kUnknown, each.pods);
     });
-    return backlogs;
+    return holdups;
   }
 
  private:
@@ -100,33 +100,32 @@ std::optional<Outcome> unless_it_fits(Engine& engine, PodId id) {
 
 }  // namespace
 
-std::int64_t pods_in(std::span<const Backlog> backlogs) {
+std::int64_t pods_in(std::span<const Holdup> holdups) {
   std::int64_t pods = 0;
-  for (const Backlog& backlog : backlogs) pods += backlog.pods;
+  for (const Holdup& holdup : holdups) pods += holdup.pods;
   return pods;
 }
 
-std::vector<Backlog> triage(Scenario& scenario, std::span<const Outcome> outcomes) {
+std::vector<Holdup> triage(Scenario& scenario, std::span<const Outcome> outcomes) {
   const std::vector<AlikePods> groups = replicas_in_trouble(scenario.cluster(), outcomes);
   RootCauses causes(scenario);
-  Backlogs backlogs;
+  Holdups holdups;
   std::size_t examined = 0;
   for (const AlikePods& replicas : groups) {
     const Outcome& first = *replicas.first;
     if (first.status == Status::kUnschedulable && ++examined > kMostExamined) {
-      backlogs.add({RootCause::Kind::kUnknown, "too many pods differ to examine them all"},
-                   replicas);
+      holdups.add({RootCause::Kind::kUnknown, "too many pods differ to examine them all"},
+                  replicas);
     } else if (std::optional<RootCause> cause = causes.of(first)) {
-      backlogs.add(std::move(*cause), replicas);
+      holdups.add(std::move(*cause), replicas);
     } else {
-      backlogs.add({RootCause::Kind::kUnknown, "a pod fitted no node when its turn came"},
-                   replicas);
+      holdups.add({RootCause::Kind::kUnknown, "a pod fitted no node when its turn came"}, replicas);
     }
   }
-  return backlogs.largest_first();
+  return holdups.largest_first();
 }
 
-std::vector<Backlog> triage_waiting(Scenario& scenario, const std::optional<Symbol>& ns) {
+std::vector<Holdup> triage_waiting(Scenario& scenario, const std::optional<Symbol>& ns) {
   Cluster& cluster = scenario.cluster();
   std::vector<PodId> early = scenario.arrivals().waiting;
   std::vector<PodId> late;
@@ -155,9 +154,9 @@ std::vector<Backlog> triage_waiting(Scenario& scenario, const std::optional<Symb
   if (ns) {
     std::erase_if(outcomes, [&](const Outcome& each) { return cluster.pod(each.pod).ns != *ns; });
   }
-  std::vector<Backlog> backlogs = triage(scenario, outcomes);
-  for (Backlog& backlog : backlogs) backlog.may_be_more = !late.empty();
-  return backlogs;
+  std::vector<Holdup> holdups = triage(scenario, outcomes);
+  for (Holdup& holdup : holdups) holdup.may_be_more = !late.empty();
+  return holdups;
 }
 
 }  // namespace berth::kube

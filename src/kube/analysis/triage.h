@@ -7,7 +7,7 @@
 namespace berth::kube {
 
 // The pods that one root cause keeps from running.
-struct Backlog {
+struct Holdup {
   struct Owner {
     // As in deployment/shop/web.
     std::string reference;
@@ -24,14 +24,14 @@ struct Backlog {
   std::vector<Owner> owners;
 };
 
-std::int64_t pods_in(std::span<const Backlog> backlogs);
+std::int64_t pods_in(std::span<const Holdup> holdups);
 
-// The backlogs of the pods that do not run, the largest first. The books must be as the outcomes
+// The holdups of the pods that do not run, the largest first. The books must be as the outcomes
 // have left them. One pod stands for its replicas, and only so many are examined.
-std::vector<Backlog> triage(Scenario& scenario, std::span<const Outcome> outcomes);
+std::vector<Holdup> triage(Scenario& scenario, std::span<const Outcome> outcomes);
 
 // The same for a scenario whose pods have not been placed, which it leaves as it was. With a
 // namespace, only of the pods in that. Pods that name their node are left to the audit.
-std::vector<Backlog> triage_waiting(Scenario& scenario, const std::optional<Symbol>& ns = {});
+std::vector<Holdup> triage_waiting(Scenario& scenario, const std::optional<Symbol>& ns = {});
 
 }  // namespace berth::kube

@@ -109,9 +109,9 @@ Decoded decode_event(Value object, Decoding& context) {
     });
     return found != values.end() ? *found : Value();
   };
-  const Value time =
-      first_of({object["lastTimestamp"], object["deprecatedLastTimestamp"], object["eventTime"],
-                object["firstTimestamp"], object["metadata"]["creationTimestamp"]});
+  const Value time = first_of({object["series"]["lastObservedTime"], object["lastTimestamp"],
+                               object["deprecatedLastTimestamp"], object["eventTime"],
+                               object["firstTimestamp"], object["metadata"]["creationTimestamp"]});
   context.saw(time);
   const Value about = first_of({object["involvedObject"], object["regarding"]});
   const std::string_view reason = object["reason"].string();

@@ -55,14 +55,13 @@ void show_alike(Page& page, const std::vector<const Finding*>& alike, bool wide)
   page.paragraph("What to do: " + first.advice, Tone::kFaint, 2, 2);
 }
 
-void show(Page& page, std::span<const Finding> findings, std::span<const Backlog> backlogs,
+void show(Page& page, std::span<const Finding> findings, std::span<const Holdup> holdups,
           const std::string& among, bool wide) {
-  if (!backlogs.empty()) {
-    page.paragraph(
-        fmt::format("{}{}{} cannot run.", backlogs.front().may_be_more ? "At least " : "",
-                    counted(pods_in(backlogs), "pod"), among.empty() ? "" : " " + among),
-        Tone::kStrong);
-    show_backlogs(page, backlogs, wide);
+  if (!holdups.empty()) {
+    page.paragraph(fmt::format("{}{}{} cannot run.", holdups.front().may_be_more ? "At least " : "",
+                               counted(pods_in(holdups), "pod"), among.empty() ? "" : " " + among),
+                   Tone::kStrong);
+    show_holdups(page, holdups, wide);
     page.gap();
   }
   page.paragraph(headline(findings, among), Tone::kStrong);
@@ -75,18 +74,18 @@ void show(Page& page, std::span<const Finding> findings, std::span<const Backlog
 
 }  // namespace
 
-Report audit_report(std::span<const Finding> findings, std::span<const Backlog> backlogs,
+Report audit_report(std::span<const Finding> findings, std::span<const Holdup> holdups,
                     std::string among) {
   return {
       .write =
-          [findings, backlogs](Writer& writer) {
+          [findings, holdups](Writer& writer) {
             writer.array("findings", findings, [&](const Finding& finding) {
               writer.object([&] { write_finding(writer, finding); });
             });
-            write_backlogs(writer, backlogs);
+            write_holdups(writer, holdups);
           },
-      .show = [findings, backlogs, among = std::move(among)](
-                  Page& page, bool wide) { show(page, findings, backlogs, among, wide); },
+      .show = [findings, holdups, among = std::move(among)](
+                  Page& page, bool wide) { show(page, findings, holdups, among, wide); },
       .tabulate =
           [findings] {
             Table table{{"SEVERITY", "KIND", "OBJECT", "MESSAGE", "ADVICE"}};

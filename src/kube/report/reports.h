@@ -10,15 +10,15 @@ namespace berth::kube {
 
 // `among` says which pods the outcomes are of, if not of all: "in the namespace shop".
 Report schedule_report(const Cluster& cluster, std::span<const Outcome> outcomes,
-                       std::span<const Backlog> backlogs = {}, std::string among = "");
+                       std::span<const Holdup> holdups = {}, std::string among = "");
 Report explain_report(Scenario& scenario, const Explanation& explanation);
 Report quotas_report(const Cluster& cluster, std::vector<const QuotaAccount*> accounts);
-Report audit_report(std::span<const Finding> findings, std::span<const Backlog> backlogs = {},
+Report audit_report(std::span<const Finding> findings, std::span<const Holdup> holdups = {},
                     std::string among = "");
 
 // What the reports of `schedule` and `audit` share.
-void write_backlogs(Writer& writer, std::span<const Backlog> backlogs);
-void show_backlogs(Page& page, std::span<const Backlog> backlogs, bool wide);
+void write_holdups(Writer& writer, std::span<const Holdup> holdups);
+void show_holdups(Page& page, std::span<const Holdup> holdups, bool wide);
 
 // `grouping` is what the rows are totals by, or empty if they are nodes. `total` is of all nodes
 // that the rows take in.

@@ -30,8 +30,9 @@ void write_outcome(Writer& writer, const Cluster& cluster, const Outcome& outcom
       .field("status", to_string(outcome.status));
   write_node(writer, "node", cluster, outcome.host);
   if (outcome.status == Status::kRejected) writer.field("reason", pod.failure->reason);
-  if (will_not_start(outcome)) writer.field("starts", false);
-  writer.field("message", outcome.message.str());
+  if (will_not_start(outcome))
+    writer.field("starts", false).field("account", outcome.message.str());
+  writer.field("message", outcome.host ? "" : outcome.message.str());
   write_pods(writer, "victims", cluster, outcome.victims);
   writer.field("qosClass", to_string(pod.footprint().qos))
       .field("priority", static_cast<std::int32_t>(pod.priority));
@@ -264,9 +265,9 @@ Table every_pod(const Cluster& cluster, std::span<const Outcome> outcomes) {
 }
 
 // The messages that follow say as much about a few pods that were never tried on the nodes.
-bool adds_something(std::span<const Backlog> backlogs) {
+bool adds_something(std::span<const Holdup> holdups) {
   constexpr std::int64_t kFewPods = 9;
-  return pods_in(backlogs) > kFewPods || std::ranges::any_of(backlogs, [](const Backlog& each) {
+  return pods_in(holdups) > kFewPods || std::ranges::any_of(holdups, [](const Holdup& each) {
            return each.cause.is_about_placement();
          });
 }
@@ -290,10 +291,10 @@ Table every_pod_with_extended(const Cluster& cluster, std::span<const Outcome> o
 }  // namespace
 
 Report schedule_report(const Cluster& cluster, std::span<const Outcome> outcomes,
-                       std::span<const Backlog> backlogs, std::string among) {
+                       std::span<const Holdup> holdups, std::string among) {
   return {
       .write =
-          [&cluster, outcomes, backlogs](Writer& writer) {
+          [&cluster, outcomes, holdups](Writer& writer) {
             Owners owners(cluster.catalog());
             writer.array("pods", outcomes, [&](const Outcome& outcome) {
               writer.object([&] { write_outcome(writer, cluster, outcome, owners); });
@@ -306,12 +307,12 @@ Report schedule_report(const Cluster& cluster, std::span<const Outcome> outcomes
                 }
               }
             });
-            write_backlogs(writer, backlogs);
+            write_holdups(writer, holdups);
           },
       .show =
-          [&cluster, outcomes, backlogs, among = std::move(among)](Page& page, bool wide) {
+          [&cluster, outcomes, holdups, among = std::move(among)](Page& page, bool wide) {
             page.paragraph(headline(outcomes, among), Tone::kStrong);
-            if (adds_something(backlogs)) show_backlogs(page, backlogs, wide);
+            if (adds_something(holdups)) show_holdups(page, holdups, wide);
             if (!wide || outcomes.empty()) return show(page, cluster, outcomes);
             page.gap();
             page.table(every_pod_with_extended(cluster, outcomes));

@@ -122,7 +122,9 @@ class Batch {
     std::erase_if(parked_, [&](Parked& parked) {
       const Changes since = (parked.evicted != evicted_ ? kRoomFreed : 0) |
                             (parked.placed != placed_ ? kPodArrived : 0);
-      if ((since & parked.retry_on) == 0) return false;
+      const bool has_new_volume =
+          provision_selected_claims(cluster_, cluster_.pod(outcomes_[parked.row].pod));
+      if ((since & parked.retry_on) == 0 && !has_new_volume) return false;
       parked.placed = placed_;
       parked.evicted = evicted_;
       Outcome outcome = attempt(outcomes_[parked.row].pod).outcome;

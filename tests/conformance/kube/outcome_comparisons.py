@@ -39,10 +39,13 @@ def by_app(pods: Iterable[str], but: Iterable[str] = ()) -> dict[str, int]:
 def compare_check(expect: Obj, got: Obj, exit_code: int, found: Differences) -> None:
     found.verdict("ok", expect["ok"], got["ok"])
     found.exit_code(expect["ok"], exit_code)
-    workloads = {each["object"]: each["ok"] for each in got["workloads"]}
+    workloads = {each["object"]: each["rollsOut"] for each in got["workloads"]}
+    for each in got["workloads"]:
+        is_harmless = each["rollsOut"] and not each["displaced"]
+        found.verdict(f"ok of {each['object']}", is_harmless, each["ok"])
     found.same("workloads", sorted(expect["workloads"]), sorted(workloads))
     for name in expect["workloads"].keys() & workloads.keys():
-        found.verdict(f"ok of {name}", expect["workloads"][name], workloads[name])
+        found.verdict(f"rollsOut of {name}", expect["workloads"][name], workloads[name])
     found.same("displaced", expect["displaced"], by_app(got["displaced"]))
 
 
