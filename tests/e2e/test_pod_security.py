@@ -2,6 +2,8 @@
 
 import random
 
+import pytest
+from control_plane import ControlPlane
 from manifests import ask, node, thing, workload
 
 SAFE = {
@@ -45,6 +47,12 @@ def random_spec(rng):
         container["ports"] = [{"containerPort": 80, "hostPort": rng.randint(1000, 60000)}]
         return {"containers": [container]}
     return {"containers": [container]} | (rng.choice(SPECS) if rng.random() < 0.5 else {})
+
+
+@pytest.fixture
+def control_plane(kubernetes_programs):
+    with ControlPlane(["--allow-privileged"]) as plane:
+        yield plane
 
 
 def test_the_standards_are_enforced_as_by_the_api_server(control_plane):
