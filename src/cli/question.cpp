@@ -26,7 +26,7 @@ std::optional<Timestamp> parse_now(const std::string& text) {
 void report_revision(const kube::Revision& revision) {
   const bool replaces = revision.outdated != 0;
   report_note(fmt::format("{} has {}: {} taken out of the books", revision.workload,
-                          replaces ? "a new template" : "fewer replicas",
+                          replaces ? "a new template" : "more pods than replicas",
                           counted(static_cast<std::int64_t>(revision.outdated + revision.surplus),
                                   replaces ? "old pod" : "pod")));
 }

@@ -399,3 +399,68 @@ def test_replicas_that_kubectl_has_applied_fall_back_to_one():
     applied = {"kubectl.kubernetes.io/last-applied-configuration": json.dumps(web)}
     cluster = [node("a"), stored(annotated(web, applied)), *pods_of(web, "aaa")]
     assert statuses(*cluster, deployment(cpu="2")) == {"scheduled": 1}
+
+
+def replica_set(suffix, template, replicas=1):
+    owner = [{"kind": "Deployment", "name": "web", "controller": True}]
+    item = workload("ReplicaSet", "web", template, replicas=replicas)
+    item["metadata"] |= {"name": f"web-{suffix}", "ownerReferences": owner}
+    return stored(item)
+
+
+def test_a_rollout_that_is_under_way_still_wants_its_new_pod():
+    old, new = deployment(replicas=1), deployment(cpu="2", replicas=1)
+    parts = [replica_set("5d8f", pod_spec("1")), replica_set("77aa", pod_spec("2"))]
+    cluster = [node("a"), stored(new), *parts, *pods_of(old, "a")]
+    assert statuses(*cluster) == {"scheduled": 1}
+    full = thing("ResourceQuota", "team", spec={"hard": {"pods": "1"}})
+    assert statuses(*cluster, full) == {"refused": 1}
+    event = failed_create("exceeded quota: team, requested: pods=1", "ReplicaSet/web-77aa")
+    for question in ("explain deploy/web", "audit"):
+        assert exit_code(question, *cluster, full, event) == 1
+
+
+def test_a_fix_during_a_rollout_has_room_for_the_surge():
+    web = deployment(cpu="2", replicas=1)
+    surge = pods_of(web, "aa")[1] | {"spec": pod_spec("2"), "status": {"phase": "Pending"}}
+    other = running(pod("other", "2"), "a", "ReplicaSet/other")
+    fixes = ask("explain deploy/web", node("a"), stored(web), *pods_of(web, "a"), surge, other)
+    [raised] = [each for each in fixes["fixes"] if "priority" in each["description"]]
+    assert "preempts default/other" in raised["description"]
+
+
+@pytest.mark.parametrize(("drivers", "code"), [([], 1), ([{"name": "disk.csi.example.test"}], 0)])
+def test_a_pod_needs_its_volumes_driver_on_the_node(drivers, code):
+    installed = thing("CSINode", "a", "storage.k8s.io/v1", spec={"drivers": drivers})
+    app = [storage_class("disk", True), claim(), pod("p", volumes=MOUNT)]
+    assert exit_code("schedule", node("a"), installed, *app) == code
+
+
+@pytest.mark.parametrize(("load", "completes"), [("1", False), ("2", True)])
+def test_a_rollout_gets_its_volumes_node_only_by_luck(load, completes):
+    """With a load of 1 the two nodes score alike."""
+    web = stored(deployment(template={"volumes": MOUNT}, replicas=1))
+    cluster = [node("a"), node("b"), running(pod("load", load), "b"), *bound_claim()]
+    answer = ask("what-if rollout deploy/web", *cluster, web, *pods_of(web, "a"))
+    assert (answer["completes"], bool(answer["luck"])) == (completes, completes)
+
+
+def test_a_drain_cannot_check_a_finalizer():
+    for name, kinds in [
+        ("example.test/hold", ["finalizer"]),
+        ("batch.kubernetes.io/job-tracking", []),
+    ]:
+        held = running(pod("p"), "a", "ReplicaSet/r", finalizers=[name])
+        assert kinds_unchecked(ask("what-if drain a", node("a"), node("b"), held)) == kinds
+
+
+def test_the_holder_of_a_port_and_the_cause_of_an_idle_daemon_are_named():
+    template = pod_spec()
+    template["containers"][0]["ports"] = [{"containerPort": 9100, "hostPort": 9100}]
+    holder = running(thing("Pod", "theirs-x", spec=template), "a", "DaemonSet/theirs")
+    text = as_list(node("a"), holder, thing("Pod", "p", spec=template))
+    page = " ".join(run_berth("explain", "p", "-f-", stdin=text).out.split())
+    assert "9100/TCP, taken by DaemonSet default/theirs" in page
+    idle = workload("DaemonSet", "plugin", pod_spec(nodeSelector={"gpu": "yes"}))
+    result = run_berth("explain", "ds/plugin", "-f-", stdin=as_list(node("a"), idle))
+    assert "no node matches gpu=yes" in result.err

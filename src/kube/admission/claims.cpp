@@ -6,6 +6,7 @@
 
 #include "base/intern.h"
 #include "kube/admission/object_quota.h"
+#include "kube/model/migration.h"
 
 namespace berth::kube {
 namespace {
@@ -61,8 +62,9 @@ std::vector<std::pair<const Claim*, const StorageClass*>> claims_to_provision(
     const auto* claim = mount.has_claim() ? catalog.find<Claim>(pod.claim_of(mount)) : nullptr;
     if (claim == nullptr || !claim->volume.empty()) continue;
     const auto* storage_class = catalog.find<StorageClass>(claim->storage_class());
-    if (storage_class != nullptr && storage_class->provisions())
+    if (storage_class != nullptr && storage_class->provisions()) {
       found.emplace_back(claim, storage_class);
+    }
   }
   return found;
 }
@@ -77,11 +79,20 @@ void provision(Cluster& cluster, const Claim& claim, const StorageClass& storage
               .size = claim.spec.size,
               .access_modes = claim.spec.access_modes,
               .node_affinity = reach.empty() ? std::nullopt : std::optional(reach),
-              .driver = storage_class.provisioner,
+              .driver = driver_behind(cluster.catalog(), storage_class),
               .handle = name});
 }
 
 }  // namespace
+
+Symbol driver_behind(const Catalog& catalog, const StorageClass& storage_class) {
+  const Symbol name = csi_driver_for(storage_class.provisioner);
+  // A driver need not have an object.
+  const bool is_driver = catalog.find<CsiDriver>(name) != nullptr ||
+                         name != storage_class.provisioner ||
+                         name.str().find("csi") != std::string::npos;
+  return is_driver ? name : Symbol();
+}
 
 void add_claim(Cluster& cluster, Claim claim) {
   const Catalog& catalog = cluster.catalog();

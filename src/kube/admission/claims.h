@@ -6,6 +6,9 @@
 
 namespace berth::kube {
 
+// The CSI driver that makes the class's volumes. Empty if its provisioner does not seem to be one.
+Symbol driver_behind(const Catalog& catalog, const StorageClass& storage_class);
+
 // Gives it the default class and, unless its class waits for a pod, a free volume that suits it.
 // One that a LimitRange or a quota does not allow gets its `refusal` instead.
 void add_claim(Cluster& cluster, Claim claim);

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "kube/admission/claims.h"
+
 namespace berth::kube {
 namespace {
 
@@ -23,19 +25,30 @@ std::optional<std::string> never_binds(View& view, const Claim& claim) {
       claim.name.str(), storage_class->name.str());
 }
 
+// The CSI driver of the claim's volume, or of the one that it will get. Empty if there is none.
+Symbol driver_of(const Catalog& catalog, const Claim& claim) {
+  if (const auto* volume = catalog.find<Volume>(claim.volume)) return volume->driver;
+  const auto* storage_class = catalog.find<StorageClass>(claim.storage_class());
+  return storage_class != nullptr ? driver_behind(catalog, *storage_class) : Symbol();
+}
+
+std::optional<std::string> lacks_driver(const Catalog& catalog, const Claim& claim,
+                                        const Node& node) {
+  const auto* installed = catalog.find<CsiNode>(node.name);
+  const Symbol driver = installed != nullptr ? driver_of(catalog, claim) : Symbol();
+  if (driver.empty() || std::ranges::count(installed->drivers, driver) != 0) return std::nullopt;
+  return fmt::format("claim {} needs the CSI driver {}, which the CSINode of {} does not list",
+                     claim.name.str(), driver.str(), node.name.str());
+}
+
 // The attach controller gives a volume to one node at a time, unless it is for many.
 bool attaches_once(const Catalog& catalog, const Claim& claim) {
   const auto* volume = catalog.find<Volume>(claim.volume);
   const unsigned modes = volume != nullptr ? volume->access_modes : claim.spec.access_modes;
   if (modes == 0 || (modes & (kReadWriteMany | kReadOnlyMany)) != 0) return false;
-  const auto* storage_class = catalog.find<StorageClass>(claim.storage_class());
-  if (volume == nullptr && storage_class == nullptr) return false;
-  const Symbol& name = volume != nullptr ? volume->driver : storage_class->provisioner;
-  if (const auto* driver = catalog.find<CsiDriver>(name)) return driver->attaches;
-  // A CSI driver without that object attaches. A provisioner may also be no driver at all.
-  return volume != nullptr ? !name.empty()
-                           : name.str().find("csi") != std::string::npos ||
-                                 name.str().starts_with("kubernetes.io/");
+  const Symbol name = driver_of(catalog, claim);
+  const auto* driver = catalog.find<CsiDriver>(name);
+  return driver != nullptr ? driver->attaches : !name.empty();
 }
 
 // Of the other pods that use the claim, the one that has its volume: one that runs, or the first.
@@ -64,6 +77,17 @@ std::optional<PodId> holder_of(View& view, const Claim& claim, PodId except) {
 
 }  // namespace
 
+std::optional<HostId> host_with_its_volume(View& view, PodId id) {
+  const Pod& pod = view.cluster().pod(id);
+  for (const Mount& mount : *pod.spec->mounts) {
+    const auto* claim =
+        mount.has_claim() ? view.catalog().find<Claim>(pod.claim_of(mount)) : nullptr;
+    if (claim == nullptr || !attaches_once(view.catalog(), *claim)) continue;
+    if (const auto holder = holder_of(view, *claim, id)) return view.cluster().host_of(*holder);
+  }
+  return std::nullopt;
+}
+
 std::optional<std::string> why_not_start(View& view, PodId id, HostId host) {
   const Cluster& cluster = view.cluster();
   const Pod& pod = cluster.pod(id);
@@ -74,6 +98,7 @@ std::optional<std::string> why_not_start(View& view, PodId id, HostId host) {
     if (claim == nullptr) continue;
     // A pod that is only thought of on the host would pass the scheduler first.
     if (auto why = pod.node.empty() ? std::nullopt : never_binds(view, *claim)) return why;
+    if (auto why = lacks_driver(cluster.catalog(), *claim, cluster.node(host))) return why;
     if (!attaches_once(cluster.catalog(), *claim)) continue;
     const std::optional<PodId> holder = holder_of(view, *claim, id);
     if (!holder || cluster.host_of(*holder) == host) continue;

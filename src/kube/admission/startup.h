@@ -7,8 +7,12 @@
 
 namespace berth::kube {
 
+// Where another pod has attached a volume of this one's that only one node can have.
+std::optional<HostId> host_with_its_volume(View& view, PodId id);
+
 // Why a pod that is bound to the host and admitted by its kubelet would wait there for good: a
-// claim that never binds, or a volume that another node has attached. nullopt if it starts.
+// claim that never binds, a driver that the node lacks, or a volume that another node has attached.
+// nullopt if it starts.
 std::optional<std::string> why_not_start(View& view, PodId id, HostId host);
 
 }  // namespace berth::kube

@@ -40,6 +40,19 @@ std::vector<const Workload*> makers(const Catalog& catalog) {
   return found;
 }
 
+// The ReplicaSets that want pods, of each workload that has more than one such: it is rolling out.
+std::map<const Workload*, std::vector<const Workload*>> rolling_parts(const Catalog& catalog) {
+  std::map<const Workload*, std::vector<const Workload*>> parts;
+  for (const auto& [key, workload] : catalog.all<Workload>()) {
+    if (workload.kind != kReplicaSet || workload.replicas == 0) continue;
+    if (const Workload* owner = catalog.find(key.ns, *workload.controller)) {
+      parts[owner].push_back(&workload);
+    }
+  }
+  std::erase_if(parts, [](const auto& each) { return each.second.size() < 2; });
+  return parts;
+}
+
 void check_total(const Cluster& cluster, std::span<const Workload* const> workloads) {
   std::int64_t total = 0;
   for (const Workload* workload : workloads) {
@@ -91,12 +104,15 @@ class Expander {
     return revision;
   }
 
-  // Adds the pods that it lacks.
-  void fill(std::vector<PodId>& added) {
+  // Adds the pods that it lacks. `parts` are its ReplicaSets.
+  void fill(std::span<const Workload* const> parts, std::vector<PodId>& added) {
     if (workload_.is_held) return;
     if (workload_.kind == kDaemonSet) return fill_nodes(added);
     if (workload_.kind == kStatefulSet) return fill_ordinals(added);
+    const std::size_t before = added.size();
+    for (const Workload* part : parts) fill_replica_set(*part, added);
     const std::int64_t active =
+        static_cast<std::int64_t>(added.size() - before) +
         std::ranges::count_if(pods_, [&](PodId id) { return !cluster_.pod(id).is_terminating(); });
     for (std::int64_t left = std::min(workload_.replicas - active, most_new()); left > 0; --left) {
       added.push_back(cluster_.put(replicator().next()));
@@ -116,6 +132,22 @@ class Expander {
       ++removed;
     }
     return removed;
+  }
+
+  // During a rollout, the new ReplicaSet wants pods although the Deployment has all of its
+  // replicas.
+  void fill_replica_set(const Workload& part, std::vector<PodId>& added) {
+    if (!workload_.observed || workload_.earlier || part.pod.spec != workload_.pod.spec) return;
+    const std::int64_t active = std::ranges::count_if(pods_, [&](PodId id) {
+      const Pod& pod = cluster_.pod(id);
+      return pod.controller->name == part.name.name && !pod.is_terminating();
+    });
+    const std::int64_t lacking = std::min(part.replicas, most_new()) - active;
+    if (lacking <= 0) return;
+    Workload maker = part;
+    maker.injected = workload_.injected;
+    Replicator replicator(cluster_, std::move(maker), nullptr);
+    for (std::int64_t i = 0; i < lacking; ++i) added.push_back(cluster_.put(replicator.next()));
   }
 
   void fill_ordinals(std::vector<PodId>& added) {
@@ -199,6 +231,8 @@ Expansion expand_workloads(Cluster& cluster, OwnedPods owned) {
   const std::vector<const Workload*> workloads = makers(cluster.catalog());
   check_total(cluster, workloads);
 
+  auto parts = rolling_parts(cluster.catalog());
+
   Expansion expansion;
   std::vector<Expander> expanders;
   expanders.reserve(workloads.size());
@@ -219,7 +253,7 @@ Expansion expand_workloads(Cluster& cluster, OwnedPods owned) {
     for (; next != written.end() && index(*next) < workloads[i]->position.first; ++next) {
       expansion.order.push_back(*next);
     }
-    expanders[i].fill(expansion.order);
+    expanders[i].fill(parts[workloads[i]], expansion.order);
   }
   expansion.order.insert(expansion.order.end(), next, written.end());
   return expansion;

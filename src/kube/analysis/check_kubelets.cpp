@@ -37,9 +37,10 @@ void check_startup(Scenario& scenario, Findings& findings) {
     findings.push_back(
         {FindingKind::kPodWillNotStart, "pod/" + pod.full_name(),
          fmt::format("It holds room on {}, but will not start there: {}.", pod.node.str(), *why),
-         "A pod that has a node is never moved. Free its volume, or make the pod anew so that the "
-         "scheduler places it: in place of spec.nodeName, use a nodeSelector on "
-         "kubernetes.io/hostname."});
+         "A pod that has a node is never moved. If an old pod has its volume, give the Deployment "
+         "the strategy Recreate. If a driver is missing, install it. If the pod sets "
+         "spec.nodeName, "
+         "use a nodeSelector on kubernetes.io/hostname instead."});
   });
 }
 

@@ -191,8 +191,9 @@ void check_rejections(const Cluster& cluster, Findings& findings) {
     disagreement.report(findings);
     std::map<std::string_view, PastRejections> by_reason;
     for (const PastRejection& rejection : rejections) {
-      if (!disagreement.covers(rejection))
+      if (!disagreement.covers(rejection)) {
         by_reason[rejection.verdict->reason].push_back(rejection);
+      }
     }
     for (const auto& [reason, alike] : by_reason) {
       findings.push_back(finding_about(cluster, host, alike));

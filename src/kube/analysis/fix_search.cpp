@@ -257,8 +257,9 @@ class FixSearch {
       }
       // At the rate of the last round, the rounds that are left must be enough.
       const std::size_t stuck = state->stuck.size();
-      if (stuck_before && (stuck >= *stuck_before || stuck > (*stuck_before - stuck) * left))
+      if (stuck_before && (stuck >= *stuck_before || stuck > (*stuck_before - stuck) * left)) {
         return;
+      }
       stuck_before = stuck;
       std::vector<Attempt> next;
       extend(std::move(attempt), *state, kinds, /*only_one=*/true, next);

@@ -63,6 +63,25 @@ std::string_view custom_kind_named(const Catalog& catalog, std::string_view text
   return {};
 }
 
+// To end a sentence with. Empty unless it is a DaemonSet.
+std::string why_idle(const Cluster& cluster, const Workload& workload) {
+  if (workload.kind != WorkloadKind::kDaemonSet) return "";
+  const NodeAffinity& wanted = *workload.pod.spec->node_affinity;
+  for (const HostId host : cluster.nodes()) {
+    const Node& node = cluster.node(host);
+    if (!wanted.allows(node)) continue;
+    for (const Taint& taint : *node.taints) {
+      if (may_schedule(*workload.pod.spec->tolerations, {taint})) continue;
+      return fmt::format(
+          ": it does not tolerate the taints of the nodes that it selects, such as {} of {}",
+          taint.str(), node.name.str());
+    }
+  }
+  const std::string terms = wanted.required ? describe(*wanted.required) : "";
+  return fmt::format(": no node matches {}{}{}", wanted.selector.str(),
+                     wanted.selector.empty() || terms.empty() ? "" : " and ", terms);
+}
+
 }  // namespace
 
 HostId resolve_node(const Cluster& cluster, std::string_view name) {
@@ -106,7 +125,8 @@ PodOrReplicas resolve_pods(const Cluster& cluster, std::string_view text, const 
   if (workload == nullptr) return find_pod(cluster, text, ns);
   Replicas replicas = replicas_of(cluster, *workload);
   if (replicas.pods.empty() && replicas.past.empty()) {
-    throw InputError(workload->reference() + " has no pods, and wants none");
+    throw InputError(workload->reference() + " has no pods, and wants none" +
+                     why_idle(cluster, *workload));
   }
   return replicas;
 }

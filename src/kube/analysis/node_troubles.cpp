@@ -29,8 +29,9 @@ void add_node_states(const Pod& pod, const Cluster& cluster, std::vector<std::st
     if (!pod.spec->node_affinity->allows(node)) continue;
     for (const Taint& taint : *node.taints) {
       // A cordon has a reason of its own.
-      if (taint.key == kUnschedulableTaint.key || may_schedule(*pod.spec->tolerations, {taint}))
+      if (taint.key == kUnschedulableTaint.key || may_schedule(*pod.spec->tolerations, {taint})) {
         continue;
+      }
       std::vector<HostId>& hosts = tainted[taint.key];
       if (hosts.empty() || hosts.back() != host) hosts.push_back(host);
     }

@@ -79,8 +79,9 @@ bool give_claims_a_class(const Cluster& cluster, std::span<const PodId> replicas
   const Catalog& catalog = cluster.catalog();
   std::vector<Symbol> classes;
   for (const auto& [name, each] : catalog.all<StorageClass>()) {
-    if (each.provisions())
+    if (each.provisions()) {
       classes.insert(each.is_default ? classes.begin() : classes.end(), name.name);
+    }
   }
   const std::size_t choice = fix.is_alternative ? 1 : 0;
   if (choice >= classes.size()) return false;

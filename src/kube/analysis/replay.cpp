@@ -35,10 +35,12 @@ Replay::Replay(Scenario& scenario, const Replicas& replicas, PodTemplate stated)
   if (rivals_.size() > kMostRivals) shorten_queue();
 
   for (const Outcome& outcome : scenario.arrivals().settled) {
-    if (outcome.status != Status::kRefused || cluster_.pod(outcome.pod).ns != replicas.name.ns)
+    if (outcome.status != Status::kRefused || cluster_.pod(outcome.pod).ns != replicas.name.ns) {
       continue;
-    if (std::ranges::binary_search(replicas.pods, outcome.pod) || refused_.size() == kMostRivals)
+    }
+    if (std::ranges::binary_search(replicas.pods, outcome.pod) || refused_.size() == kMostRivals) {
       break;
+    }
     refused_.push_back(outcome.pod);
   }
 }
@@ -72,8 +74,9 @@ std::optional<Replay::Result> Replay::run(const Fix& fix) {
   const bool is_replaced = fix.edited != stated_;
   if (is_replaced) {
     for (const PodId id : result.pods) {
-      if (cluster_.pod(id).phase != Phase::kNew)
+      if (cluster_.pod(id).phase != Phase::kNew) {
         server.quotas().release(cluster_.pod(id), cluster_);
+      }
       if (!replicas_.has_template()) remake(id, fix.edited);
     }
     if (replicas_.has_template()) result.pods = stamp(fix.edited);
@@ -95,8 +98,9 @@ std::optional<Replay::Result> Replay::run(const Fix& fix) {
   for (const PodId id : restrained) cluster_.update(id, [](Pod& pod) { pod.may_preempt = false; });
   std::vector<Outcome> outcomes = schedule_in_turn(result.pods, is_replaced);
   for (const PodId id : restrained) {
-    if (cluster_.pod(id).is_waiting())
+    if (cluster_.pod(id).is_waiting()) {
       cluster_.update(id, [](Pod& pod) { pod.may_preempt = true; });
+    }
   }
   for (const Outcome& fate : fates_of(scenario_, result.pods, outcomes)) {
     if (!fate.runs()) result.stuck.push_back(fate.pod);
@@ -126,7 +130,8 @@ std::vector<PodId> Replay::stamp(const PodTemplate& edited) {
     }
     return made;
   }
-  const std::int64_t count = next.replicas > 0 ? next.replicas : std::ssize(replicas_.pods);
+  // A rollout that is under way needs room for its surge too.
+  const std::int64_t count = std::max<std::int64_t>(next.replicas, std::ssize(replicas_.pods));
   for (std::int64_t i = 0; i < count; ++i) {
     made.push_back(cluster_.put(next.kind == WorkloadKind::kStatefulSet
                                     ? replicator.with_ordinal(next.first_ordinal + i)

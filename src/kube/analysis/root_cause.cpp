@@ -53,8 +53,9 @@ std::optional<RootCause> cause_among_claims(const Pod& pod, const Cluster& clust
     if (!mount.has_claim()) continue;
     const Name name = pod.claim_of(mount);
     std::string trouble = trouble_with(cluster.catalog().find<Claim>(name), cluster.catalog());
-    if (!trouble.empty())
+    if (!trouble.empty()) {
       return RootCause{CauseKind::kClaim, std::move(trouble), {"claim " + name.str()}};
+    }
   }
   return std::nullopt;
 }
@@ -168,8 +169,9 @@ class Funnel {
   RootCause too_large(const Reason& reason, const HostSet& hosts) const {
     const ResourceName& resource = reason.resource;
     Amount most = 0;
-    for (const HostId host : hosts)
+    for (const HostId host : hosts) {
       most = std::max(most, cluster_.node(host).allocatable[resource]);
+    }
     if (most == 0) {
       return {CauseKind::kNotOffered, "no suitable node offers " + resource.str()};
     }
@@ -184,8 +186,9 @@ class Funnel {
   RootCause tainted(HostId host) const {
     RootCause cause{CauseKind::kTaint, "every suitable node has a taint that is not tolerated"};
     for (const Rejection& rejection : verdicts_.rejections) {
-      if (depends(rejection) != Depends::kOnTolerations || !rejection.hosts.contains(host))
+      if (depends(rejection) != Depends::kOnTolerations || !rejection.hosts.contains(host)) {
         continue;
+      }
       const std::string detail = detail_of({rejection.reason, pod_, host, view_});
       if (!detail.empty()) cause.message += ", such as " + detail;
     }

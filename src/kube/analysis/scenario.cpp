@@ -12,8 +12,9 @@ namespace {
 // name may be a mistake, and its pods stay unsupported.
 Config with_other_schedulers(Config config, const Cluster& cluster) {
   cluster.pods().for_each([&](PodId, const Pod& pod) {
-    if (pod.spec->scheduler_name.empty() || pod.origin != Origin::kCluster || pod.node.empty())
+    if (pod.spec->scheduler_name.empty() || pod.origin != Origin::kCluster || pod.node.empty()) {
       return;
+    }
     if (config.profile_for(pod) != nullptr) return;
     if (!config.stand_in) config.stand_in.emplace(Value());
     config.other_schedulers.push_back(pod.spec->scheduler_name);

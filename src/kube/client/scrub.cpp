@@ -50,8 +50,9 @@ bool is_harmless_annotation(std::string_view key) {
 
 // `parent` is the field that holds the object, or the list that it is in.
 bool belongs_in_snapshot(std::string_view parent, const Value::Member& field) {
-  if (parent == "annotations")
+  if (parent == "annotations") {
     return is_harmless_annotation(field.key) || is_read_annotation(field);
+  }
   if (is_among(parent, {"containers", "initContainers", "ephemeralContainers", "containerStatuses",
                         "initContainerStatuses", "ephemeralContainerStatuses"})) {
     return is_among(field.key, {"name", "image", "resources", "allocatedResources", "ports",
@@ -68,8 +69,9 @@ void write_scrubbed(Writer& writer, std::string_view parent, Value value);
 
 void write_scrubbed_fields(Writer& writer, std::string_view parent, Value object) {
   for (const Value::Member& field : object.members()) {
-    if (parent == "annotations" && field.key == kLastApplied)
+    if (parent == "annotations" && field.key == kLastApplied) {
       write_applied_replicas(writer, field.value);
+    }
     const bool is_written = parent.empty() && is_among(field.key, {"apiVersion", "kind"});
     if (!is_written && belongs_in_snapshot(parent, field)) {
       write_scrubbed(writer.key(field.key), field.key, field.value);

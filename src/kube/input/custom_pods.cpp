@@ -144,8 +144,9 @@ class RoleJoiner {
                each - workload_.first_ordinal < workload_.replicas;
       });
     };
-    if (count_in_range() < std::ssize(ordinals))
+    if (count_in_range() < std::ssize(ordinals)) {
       workload_.first_ordinal = std::ranges::min(ordinals);
+    }
     const bool keeps_pods =
         is_as_stored() || (workload_.earlier == workload_.pod && !workload_.restarts);
     if (keeps_pods && count_in_range() < std::ssize(running_.pods)) {

@@ -92,8 +92,9 @@ struct CustomResources::State {
     const Value own = parser.parse(object.json);
     const Value made = roles_parser.parse(
         object.kind->roles->evaluate(object.json, parent != nullptr ? parent->json : "null"));
-    for (const Value role : made.items())
+    for (const Value role : made.items()) {
       roles.push_back(decode_role(role.as_root(), own, decoder));
+    }
     return roles;
   }
 

@@ -125,8 +125,9 @@ class ReadFinder {
   std::vector<FieldPath> items_of(Value each) {
     std::vector<FieldPath> items;
     if (each.is(Value::Type::kArray)) {
-      for (const Value one : each.items())
+      for (const Value one : each.items()) {
         std::ranges::move(resolve(one), std::back_inserter(items));
+      }
     } else {
       items = resolve(each);
       for (FieldPath& path : items) path.emplace_back("*");

@@ -92,8 +92,9 @@ std::optional<std::string> advice_for(std::string_view head) {
 const Kind* kind_by_content(Value item) {
   if (field_of(field_of(item, "spec"), "containers")) return find_kind("Pod", "v1");
   const Value status = field_of(item, "status");
-  if (field_of(status, "nodeInfo") || field_of(status, "allocatable"))
+  if (field_of(status, "nodeInfo") || field_of(status, "allocatable")) {
     return find_kind("Node", "v1");
+  }
   return nullptr;
 }
 

@@ -9,8 +9,9 @@ void suppose_storage_classes(Inventory& inventory) {
   Catalog& catalog = inventory.catalog;
   std::set<Symbol> names{unknown};
   const auto add_ephemeral = [&](const PodSpec& spec) {
-    for (const Mount& mount : *spec.mounts)
+    for (const Mount& mount : *spec.mounts) {
       names.insert(mount.claim->storage_class.value_or(unknown));
+    }
   };
   for (const auto& [name, claim] : catalog.all<Claim>()) {
     if (claim.is_new) names.insert(claim.storage_class());

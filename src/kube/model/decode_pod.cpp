@@ -261,6 +261,10 @@ void decode_metadata(Value metadata, Decoding& context, Pod& pod) {
       pod.generation = value.integer();
     } else if (key == "ownerReferences") {
       pod.controller = decode_controller(metadata);
+    } else if (key == "finalizers") {
+      for (const Value each : value.items()) {
+        pod.has_finalizer |= each.string() != "batch.kubernetes.io/job-tracking";
+      }
     } else if (key == "annotations") {
       pod.is_static = value.has("kubernetes.io/config.mirror");
       pod.mark = decode_mark(value);

@@ -43,8 +43,9 @@ bool asks_for_injection(Value marks) {
 }
 
 void decode_claim_bounds(Value limit, LimitRange& range) {
-  if (const Value least = limit["min"]["storage"])
+  if (const Value least = limit["min"]["storage"]) {
     range.min_storage = decode_signed_quantity(least);
+  }
   if (const Value most = limit["max"]["storage"]) range.max_storage = decode_signed_quantity(most);
 }
 

@@ -141,6 +141,7 @@ Decoded decode_storage_class(Value object, Decoding& context) {
 Decoded decode_csi_node(Value object, Decoding& context) {
   CsiNode node{context.name(object, false)};
   for (const Value driver : object["spec"]["drivers"].items()) {
+    node.drivers.push_back(symbol(driver["name"]));
     if (const Value count = driver["allocatable"]["count"]) {
       node.limits.emplace_back(symbol(driver["name"]), count.integer());
     }

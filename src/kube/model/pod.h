@@ -172,6 +172,8 @@ struct Pod {
   bool may_preempt = true;
   // The kubelet runs it from a file, and the API shows a mirror.
   bool is_static = false;
+  // It has a finalizer that no controller of Kubernetes itself removes.
+  bool has_finalizer = false;
   // It has the condition that a scheduler gives its victims.
   bool preempted = false;
   // Its Ready condition, if it has one.

@@ -123,6 +123,8 @@ struct CsiNode {
   std::vector<std::pair<Symbol, std::int64_t>> limits;
   // The in-tree plugins whose volumes its kubelet hands to CSI drivers.
   std::vector<Symbol> migrated_plugins;
+  // All that run on the node.
+  std::vector<Symbol> drivers;
 
   bool has_migrated(std::string_view plugin) const;
   bool operator==(const CsiNode&) const = default;

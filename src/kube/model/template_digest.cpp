@@ -63,14 +63,16 @@ std::size_t digest_at(std::size_t path, std::string_view key, Value value) {
     }
   } else if (value.is(Value::Type::kArray)) {
     std::size_t position = 0;
-    for (const Value item : value.items())
+    for (const Value item : value.items()) {
       sum += digest_at(absl::HashOf(path, ++position), "", item);
+    }
   } else if (value) {
     const std::string text = value.json();
     const std::pair<std::string_view, std::string_view> field(key, text);
     const bool is_unset = !key.empty() && text == "\"\"";
-    if (!is_unset && std::ranges::count(kTemplateDefaults, field) == 0)
+    if (!is_unset && std::ranges::count(kTemplateDefaults, field) == 0) {
       sum = absl::HashOf(path, text);
+    }
   }
   return sum;
 }

@@ -23,10 +23,12 @@ struct Unchecked {
     kQueue,            // A queue decides when a Job starts.
     kUnsupported,      // berth cannot tell where the pods go.
     kMetrics,          // Usage could not be read.
+    kFinalizer,        // A pod goes only when some controller lets it.
   };
   static constexpr auto kNames = std::to_array<std::string_view>(
       {"incomplete-input", "volumes", "custom-resource", "approximate", "field", "other-scheduler",
-       "injection", "quota", "replicas", "admission", "queue", "unsupported", "metrics"});
+       "injection", "quota", "replicas", "admission", "queue", "unsupported", "metrics",
+       "finalizer"});
 
   Kind kind = Kind::kIncompleteInput;
   // As in deployment/shop/web. Empty if it is about the input as a whole.

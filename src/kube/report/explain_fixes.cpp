@@ -73,10 +73,21 @@ void show_fixes(Page& page, const Cluster& cluster, const Explanation& explanati
   const std::string all =
       replicas.wanted() == 2 ? "both replicas" : fmt::format("all {} replicas", replicas.wanted());
   const bool is_alone = replicas.wanted() <= 1;
+  const Workload* workload = replicas.workload;
+  if (workload != nullptr && workload->kind == WorkloadKind::kDeployment && !explanation.is_yes() &&
+      replicas.wanted() > workload->replicas) {
+    page.gap();
+    page.paragraph(
+        fmt::format(
+            "A rollout is under way, so it has {} for its {}. `berth what-if rollout` looks "
+            "for a setting that lets it finish.",
+            counted(replicas.wanted(), "pod"), counted(workload->replicas, "replica")),
+        Tone::kWarning);
+  }
   if (explanation.fixes.empty()) {
     const bool fits_nowhere = explanation.examination.profile != nullptr &&
                               explanation.examination.decision.status() == Status::kUnschedulable;
-    if (is_alone || !fits_nowhere) return;
+    if (is_alone || !fits_nowhere || replicas.kind == "DaemonSet") return;
     page.gap();
     page.paragraph(fmt::format("No change that berth tried makes {} fit. `berth what-if add-nodes "
                                "--like NODE` says whether more nodes would.",
@@ -98,8 +109,9 @@ void show_fixes(Page& page, const Cluster& cluster, const Explanation& explanati
         is_alone ? ": it then goes to " + cluster.node(fix.host).name.str() : "";
     page.paragraph(fmt::format("{}. {}{}", ++number, fix.description(), goes), Tone::kPlain, 0, 3);
     // With no room to hang in, it stays on one line and can be pasted.
-    if (fix.patch)
+    if (fix.patch) {
       page.paragraph(patch_command(replicas, *fix.patch), Tone::kFaint, 3, Page::kWidth);
+    }
   }
   if (std::ranges::none_of(explanation.fixes,
                            [](const Fix& fix) { return fix.patch.has_value(); })) {

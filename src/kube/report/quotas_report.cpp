@@ -80,7 +80,7 @@ void show(Page& page, const Cluster& cluster, const std::vector<const QuotaAccou
 
 }  // namespace
 
-Report quotas_report(const Cluster& cluster, std::vector<const QuotaAccount*> accounts) {
+Report quotas_report(const Cluster& cluster, const std::vector<const QuotaAccount*>& accounts) {
   return {
       .write =
           [&cluster, accounts](Writer& writer) {

@@ -50,7 +50,9 @@ std::string unchecked_in_markdown(std::span<const Unchecked> unchecked) {
 
 }  // namespace
 
-Report finished(Report report, std::span<const Unchecked> unchecked) {
+Report finished(Report report, std::span<const Unchecked> of_all) {
+  std::vector<Unchecked> unchecked = std::move(report.unchecked);
+  unchecked.insert(unchecked.end(), of_all.begin(), of_all.end());
   return {
       .write =
           [fields = std::move(report.write), unchecked](Writer& writer) {

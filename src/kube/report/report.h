@@ -21,11 +21,13 @@ struct Report {
   std::function<Table()> tabulate;
   // Only some answers have this form.
   std::function<std::string()> markdown;
+  // What this answer could not take into account, besides what no answer could.
+  std::vector<Unchecked> unchecked;
 };
 
 // The report with what it could not take into account, in each form. Every answer goes through this
 // on its way out, and `write` then gives the whole object.
-Report finished(Report report, std::span<const Unchecked> unchecked);
+Report finished(Report report, std::span<const Unchecked> of_all);
 
 // For a person it shows the part, and then `left_out`. Its other forms are those of the whole.
 Report narrowed(Report whole, Report part, std::string left_out);

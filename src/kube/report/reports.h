@@ -12,7 +12,7 @@ namespace berth::kube {
 Report schedule_report(const Cluster& cluster, std::span<const Outcome> outcomes,
                        std::span<const Holdup> holdups = {}, std::string among = "");
 Report explain_report(Scenario& scenario, const Explanation& explanation);
-Report quotas_report(const Cluster& cluster, std::vector<const QuotaAccount*> accounts);
+Report quotas_report(const Cluster& cluster, const std::vector<const QuotaAccount*>& accounts);
 Report audit_report(std::span<const Finding> findings, std::span<const Holdup> holdups = {},
                     std::string among = "");
 

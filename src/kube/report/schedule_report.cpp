@@ -30,8 +30,9 @@ void write_outcome(Writer& writer, const Cluster& cluster, const Outcome& outcom
       .field("status", to_string(outcome.status));
   write_node(writer, "node", cluster, outcome.host);
   if (outcome.status == Status::kRejected) writer.field("reason", pod.failure->reason);
-  if (will_not_start(outcome))
+  if (will_not_start(outcome)) {
     writer.field("starts", false).field("account", outcome.message.str());
+  }
   writer.field("message", outcome.host ? "" : outcome.message.str());
   write_pods(writer, "victims", cluster, outcome.victims);
   writer.field("qosClass", to_string(pod.footprint().qos))

@@ -1,3 +1,7 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
 #include "kube/rules/cure.h"
 #include "kube/rules/rule.h"
 
@@ -10,6 +14,21 @@ const HostPort& port_of(const Obstacle& obstacle) {
 
 std::string name_port(const Obstacle& obstacle) { return "host port " + port_of(obstacle).str(); }
 
+std::string name_holder(const Obstacle& obstacle) {
+  const Cluster& cluster = obstacle.view.cluster();
+  const auto clashes = [&](const HostPort& each) { return each.clashes_with(port_of(obstacle)); };
+  for (const PodId id : cluster.pods_on(obstacle.host)) {
+    const Pod& holder = cluster.pod(id);
+    if (std::ranges::none_of(*holder.spec->host_ports, clashes)) continue;
+    // By its controller, so that the nodes of one DaemonSet's pods are told of together.
+    const Controller& owner = *holder.controller;
+    return fmt::format("{}, taken by {} {}/{}", name_port(obstacle),
+                       holder.controller.empty() ? "Pod" : owner.kind.str(), holder.ns.str(),
+                       holder.controller.empty() ? holder.name : owner.name.str());
+  }
+  return name_port(obstacle);
+}
+
 bool give_up_port(const Obstacle& obstacle, Cure& cure) {
   // On the host's network it would listen on the port all the same.
   if (cure.pod.spec->host_network) return false;
@@ -20,7 +39,8 @@ bool give_up_port(const Obstacle& obstacle, Cure& cure) {
   return true;
 }
 
-constexpr Cause kHostPort({"node(s) didn't have free ports for the requested pod ports", name_port},
+constexpr Cause kHostPort({"node(s) didn't have free ports for the requested pod ports",
+                           name_holder},
                           Cause::Eviction::kMayHelp, kRoomFreed, give_up_port);
 
 // Keeps a pod off nodes where one of its host ports is taken.

@@ -208,8 +208,9 @@ void weigh_unchecked(const Scenario& scenario, const Release& release,
     const auto [first, last] = subjects.equal_range(gap.object);
     const bool is_about_all = gap.object.empty() && gap.kind != Kind::kVolumes;
     if (gap.kind == Kind::kMetrics ||
-        (first == last && !is_about_all && !release.others.contains(gap.object)))
+        (first == last && !is_about_all && !release.others.contains(gap.object))) {
       continue;
+    }
     if (!is_allowed(gap, allowed)) {
       result.failing_kinds.insert(gap.kind_name());
       for (auto subject = first; subject != last && !is_about_all; ++subject) {

@@ -68,6 +68,12 @@ class Drainer {
   // Before any eviction. A terminating pod goes by itself, unless it is stuck.
   void look_at(PodId id) {
     const Pod& pod = cluster_.pod(id);
+    if (pod.has_finalizer && !belongs_to_node(pod)) {
+      result_.unchecked.push_back(
+          {Unchecked::Kind::kFinalizer, "pod/" + pod.full_name(),
+           "pod " + pod.full_name() +
+               " has a finalizer, and the drain waits until its controller removes that"});
+    }
     if (!pod.is_terminating()) {
       if (auto both = policy_.disagreement(pod)) result_.disagreements.insert(std::move(*both));
     } else if (auto stuck = stuck_terminating(cluster_, pod, simulation_.now()); !stuck) {
@@ -159,8 +165,9 @@ class Drainer {
     if (cluster_.pod(victim).is_terminating()) return;
     Relocation& move = depart(victim);
     move.preempted_by = cluster_.pod(preemptor).full_name();
-    if (cluster_.pod(victim).is_finished())
+    if (cluster_.pod(victim).is_finished()) {
       move.message = why_not_replaced(cluster_.catalog(), cluster_.pod(victim));
+    }
   }
 
   void arrive_at(HostId host, PodId id, Relocation move) {

@@ -22,6 +22,7 @@ struct Drain {
   std::set<std::string> failed_jobs;
   // See EvictionPolicy::disagreement().
   std::set<std::string> disagreements;
+  std::vector<Unchecked> unchecked;
   // How many DaemonSet and static pods stay.
   std::int64_t staying = 0;
   Backlog backlog;

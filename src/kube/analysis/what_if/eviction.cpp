@@ -68,8 +68,9 @@ std::optional<Blocker> EvictionPolicy::blocker(const Pod& pod) {
 
 std::optional<std::string> EvictionPolicy::disagreement(const Pod& pod) {
   const std::span budgets = budgets_.of(pod);
-  if (flags_.disable_eviction || budgets.size() != 1 || budgets.front()->allowed != 0)
+  if (flags_.disable_eviction || budgets.size() != 1 || budgets.front()->allowed != 0) {
     return std::nullopt;
+  }
   const Name& name = budgets.front()->name;
   const std::int64_t allowed = (*counts_)[name].allowed();
   if (allowed == 0) return std::nullopt;

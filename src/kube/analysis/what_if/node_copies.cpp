@@ -74,7 +74,9 @@ HostId NodeCopier::add_node(const Symbol& name) {
   node.labels.set(kHostnameLabel, name);
   const HostId host = cluster_.put(std::move(node));
   if (const auto* drivers = cluster_.catalog().find<CsiNode>(model_.name)) {
-    cluster_.put(Object(CsiNode{{{}, name}, drivers->limits, drivers->migrated_plugins}));
+    CsiNode copy = *drivers;
+    copy.name.name = name;
+    cluster_.put(Object(std::move(copy)));
   }
   for (Pod pod : fixtures_) {
     pod.name += "-" + name.str();

@@ -36,10 +36,12 @@ Symbol why_awaited(const Catalog& catalog, const Pod& pod) {
   const auto until_deleted = [](std::string_view why) {
     return Symbol(fmt::format("{} until the node is deleted or tainted out-of-service", why));
   };
-  if (stays_for_good(pod))
+  if (stays_for_good(pod)) {
     return until_deleted("it tolerates an unreachable node, and stays there");
-  if (pod.controller->kind == "StatefulSet")
+  }
+  if (pod.controller->kind == "StatefulSet") {
     return until_deleted("its StatefulSet waits for the old pod");
+  }
   const Workload* job = job_of(catalog, pod);
   const bool waits = job != nullptr && job->failure_policy.waits_for_end;
   return waits ? until_deleted("its Job waits for the old pod") : Symbol();

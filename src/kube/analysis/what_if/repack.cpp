@@ -134,15 +134,17 @@ class Repacker {
     const std::optional<Blocker> blocker = pod.is_terminating()
                                                ? stuck_terminating(cluster_, pod, simulation_.now())
                                                : policy.blocker(pod);
-    if (pod.mark > ScaleDownMark::kSafeToEvict && !pod.is_terminating())
+    if (pod.mark > ScaleDownMark::kSafeToEvict && !pod.is_terminating()) {
       return why_marked(pod.mark);
+    }
     return blocker ? Symbol(blocker->reason) : Symbol();
   }
 
   // Evicts the pod and places its replacement. Returns why that fails, or nothing.
   Symbol move(PodId id, HostId from) {
-    if (Symbol why = why_not_replaced(cluster_.catalog(), cluster_.pod(id)); !why.empty())
+    if (Symbol why = why_not_replaced(cluster_.catalog(), cluster_.pod(id)); !why.empty()) {
       return why;
+    }
     evict(cluster_, id);
     if (Symbol refusal = simulation_.readmit(server_, id); !refusal.empty()) return refusal;
     const std::optional<HostId> to = simulation_.place(id);

@@ -104,7 +104,8 @@ class CureFinder {
   // One more is nearly always enough. If not, the fewest lies between that and all of them.
   void consider_unavailable(std::int64_t too_few) {
     const auto with = [this](std::int64_t pods) {
-      return prove(fmt::format("spec.strategy.rollingUpdate.maxUnavailable: {}", pods),
+      return prove(fmt::format("spec.strategy.rollingUpdate.maxUnavailable: {}{}", pods,
+                               pods < next_.replicas ? "" : " (no pod runs for a while)"),
                    [&](Workload& workload) { workload.strategy.max_unavailable = {pods}; });
     };
     const auto recreated = [this] {

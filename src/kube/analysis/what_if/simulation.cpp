@@ -41,8 +41,9 @@ Submission Simulation::submit(ApiServer& server, Pod pod) {
   Arrivals arrivals;
   arrive(cluster(), server, id, arrivals);
   if (arrivals.settled.empty()) return {id};
-  if (arrivals.settled.front().host)
+  if (arrivals.settled.front().host) {
     return {.pod = id, .victims = arrivals.settled.front().victims};
+  }
   cluster().remove(id);
   return {.refusal = arrivals.settled.front().message};
 }

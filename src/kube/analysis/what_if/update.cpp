@@ -9,11 +9,33 @@
 
 #include "kube/admission/ownership.h"
 #include "kube/admission/replicator.h"
+#include "kube/admission/startup.h"
 #include "kube/analysis/what_if/scale_down.h"
 #include "kube/cluster/budgets.h"
 
 namespace berth::kube::what_if {
 namespace {
+
+// The scheduler does not know that the pod can start only where its volume is attached. Of two
+// equally good nodes it takes either, so this gives the pod the other one.
+void weigh_luck(Simulation& simulation, PodId id, Update& update) {
+  Cluster& cluster = simulation.cluster();
+  if (cluster.pod(id).spec->mounts.empty()) return;
+  const std::optional<HostId> home = host_with_its_volume(simulation.engine().view(), id);
+  if (!home) return;
+  const Decision decision =
+      simulation.engine().decide(id, {.otherwise = Ask::Otherwise::kGiveUp, .listed = 2});
+  if (decision.best.size() < 2 || decision.host() != home) return;
+  const ScoredNode& rival = decision.best[decision.best[0].host == *home ? 1 : 0];
+  if (decision.best[0].total == decision.best[1].total) {
+    place_on(cluster, simulation.engine(), id, rival.host);
+    return;
+  }
+  update.luck = fmt::format(
+      "a new pod starts only because {}, which has its ReadWriteOnce volume, now scores best. On "
+      "another node it would hang; the strategy Recreate is safe",
+      cluster.node(*home).name.str());
+}
 
 class Updater {
  public:
@@ -289,6 +311,7 @@ bool start_pod(Simulation& simulation, const Submission& submission, Update& upd
   const Cluster& cluster = simulation.cluster();
   const PodId id = *submission.pod;
   std::vector<PodId> victims = submission.victims;
+  if (cluster.pod(id).is_waiting()) weigh_luck(simulation, id, update);
   if (cluster.pod(id).is_waiting() && !simulation.place(id)) {
     for (const Outcome& outcome : simulation.schedule({id})) {
       if (outcome.pod == id && !outcome.host) {

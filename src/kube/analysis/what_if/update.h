@@ -33,6 +33,9 @@ struct Update {
   std::vector<Imbalance> skews;
   std::vector<Victim> preempted;
 
+  // Set if it gets on only because the scores happen to favour one node.
+  std::string luck;
+
   bool completes() const { return obstacle.empty(); }
 };
 

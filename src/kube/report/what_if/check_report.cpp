@@ -44,6 +44,7 @@ std::string message_of(const Check::Item& item, bool in_full = true) {
     parts.push_back((item.replaces ? "it rolls out to " : "it runs ") +
                     counted(update.wanted, "pod"));
   }
+  if (item.rolls_out() && !update.luck.empty()) parts.push_back(update.luck);
   if (!update.preempted.empty()) parts.push_back(describe_victims(update.preempted));
   if (!update.unsupported) {
     for (const Unchecked& doubt : item.doubts) parts.push_back("not checked: " + doubt.message);

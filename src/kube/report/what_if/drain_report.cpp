@@ -41,6 +41,9 @@ void show_drain(Page& page, const Drain& drain, bool wide) {
     if (std::ranges::count(drain.blockers, kind, &Blocker::kind) == 0) return;
     page.paragraph(text, Tone::kFaint);
   };
+  hint(Blocker::Kind::kBudget,
+       "A budget lets a pod go when it has one to spare: add a replica, make the others ready, or "
+       "loosen it.");
   hint(Blocker::Kind::kNoController, "--force deletes pods without a controller for good.");
   hint(Blocker::Kind::kLocalStorage, "--delete-emptydir-data gives up local storage.");
 
@@ -123,7 +126,8 @@ Report report_of(const Drain& drain) {
   return framed(summary_of(drain), drain.backlog,
                 {.write = [&](Writer& writer) { write_drain(writer, drain); },
                  .show = [&](Page& page, bool wide) { show_drain(page, drain, wide); },
-                 .tabulate = [&] { return drain_table(drain); }});
+                 .tabulate = [&] { return drain_table(drain); },
+                 .unchecked = drain.unchecked});
 }
 
 }  // namespace berth::kube::what_if

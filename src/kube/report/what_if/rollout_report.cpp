@@ -15,7 +15,8 @@ void write_update(Writer& writer, const Update& update) {
       .field("unsupported", update.unsupported)
       .field("updated", update.updated)
       .field("wanted", update.wanted)
-      .field("old", update.remaining);
+      .field("old", update.remaining)
+      .field("luck", update.luck);
   write_per_node(writer, update.nodes);
   writer.array("skews", update.skews, [&](const Imbalance& skew) {
     writer.object([&] {
@@ -47,6 +48,9 @@ void show_rollout(Page& page, const Rollout& rollout, bool wide) {
   page.gap();
   page.paragraph("Strategy: " + rollout.strategy);
   if (!update.completes()) page.paragraph("Stuck: " + update.obstacle.str(), Tone::kBad, 0, 2);
+  if (update.completes() && !update.luck.empty()) {
+    page.paragraph("By luck: " + update.luck, Tone::kWarning, 0, 2);
+  }
   for (const Imbalance& skew : update.skews) page.paragraph(describe(skew), Tone::kWarning, 0, 2);
   if (!update.preempted.empty()) {
     std::vector<std::string> pods;
