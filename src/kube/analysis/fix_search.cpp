@@ -359,6 +359,7 @@ class FixSearch {
               0);
     }
     std::vector<std::string> moves;
+    moves.reserve(fix.moves.size());
     for (const auto [id, to] : fix.moves) {
       moves.push_back(
           fmt::format("{} to {}", cluster_.pod(id).full_name(), cluster_.node(to).name.str()));

@@ -148,6 +148,7 @@ void write_only(Writer& writer, Value object, std::span<const FieldRead> reads) 
     return all;
   }();
   std::vector<const FieldRead*> all;
+  all.reserve(identity.size() + reads.size());
   for (const FieldRead& read : identity) all.push_back(&read);
   for (const FieldRead& read : reads) all.push_back(&read);
   write_read_fields(writer, object, all, 0);

@@ -147,8 +147,8 @@ struct CustomResources::State {
   std::map<std::string, std::size_t> positions;
 };
 
-CustomResources::CustomResources(Symbol default_namespace)
-    : state_(std::make_unique<State>(std::move(default_namespace))) {}
+CustomResources::CustomResources(const Symbol& default_namespace)
+    : state_(std::make_unique<State>(default_namespace)) {}
 CustomResources::CustomResources(CustomResources&&) noexcept = default;
 CustomResources::~CustomResources() = default;
 

@@ -15,7 +15,7 @@ class CustomKinds;
 // Turns the objects of kinds that are not built in into workloads.
 class CustomResources {
  public:
-  explicit CustomResources(Symbol default_namespace);
+  explicit CustomResources(const Symbol& default_namespace);
   CustomResources(CustomResources&&) noexcept;
   ~CustomResources();
 
