@@ -464,3 +464,9 @@ def test_the_holder_of_a_port_and_the_cause_of_an_idle_daemon_are_named():
     idle = workload("DaemonSet", "plugin", pod_spec(nodeSelector={"gpu": "yes"}))
     result = run_berth("explain", "ds/plugin", "-f-", stdin=as_list(node("a"), idle))
     assert "no node matches gpu=yes" in result.err
+
+
+def test_schedule_points_to_the_workload_if_only_some_replicas_fit():
+    text = as_list(node("a"), deployment(replicas=5))
+    assert "`berth explain deployment/default/web`" in run_berth("schedule", "-f-", stdin=text).out
+    assert exit_code("explain deployment/default/web", node("a"), deployment(replicas=5)) == 1

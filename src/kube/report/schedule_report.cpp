@@ -170,9 +170,7 @@ void show_failures(Page& page, const Cluster& cluster, const std::vector<Group>&
   }
 }
 
-// Names in files have passed no API server, and the user may well paste the command.
-// `explain` decides before any other waiting pod is placed. So it sees nothing wrong with a replica
-// whose siblings found a node.
+// A replica whose siblings found a node fits by itself, so its workload is the one to ask about.
 void show_next_step(Page& page, const Cluster& cluster, const std::vector<Group>& groups) {
   const auto family = [&](const Group& group) {
     const Pod& pod = cluster.pod(group.pods.front());
@@ -185,12 +183,11 @@ void show_next_step(Page& page, const Cluster& cluster, const std::vector<Group>
   std::string step;
   for (const Group& group : groups) {
     if (group.first->status != Status::kUnschedulable) continue;
-    if (placed.contains(family(group))) {
-      step = "`berth what-if add-nodes --like NODE` says how many more nodes it would take.";
-      continue;
-    }
-    step = fmt::format("`berth explain {}` says what would make it fit.",
-                       shell_word(cluster.pod(group.pods.front()).full_name()));
+    const Pod& pod = cluster.pod(group.pods.front());
+    const bool is_one_of_many = !pod.controller.empty() && placed.contains(family(group));
+    step = fmt::format(
+        "`berth explain {}` says what would make it fit.",
+        shell_word(is_one_of_many ? owner_reference(cluster.catalog(), pod) : pod.full_name()));
     break;
   }
   if (step.empty()) return;

@@ -10,6 +10,8 @@
 namespace berth::kube::what_if {
 namespace {
 
+bool is_stuck(const Check::Item& item) { return !item.rolls_out() && !item.update.unsupported; }
+
 std::string describe_victims(std::span<const Victim> victims) {
   std::vector<std::string> pods;
   for (const Victim& each : victims) {
@@ -69,9 +71,7 @@ std::string summary_of(const Check& check) {
                              all);
   }
   std::vector<std::string> troubles;
-  const std::int64_t stuck = std::ranges::count_if(check.items, [](const Check::Item& item) {
-    return !item.rolls_out() && !item.update.unsupported;
-  });
+  const std::int64_t stuck = std::ranges::count_if(check.items, is_stuck);
   if (stuck != 0) troubles.push_back(fmt::format("{} of {} will not roll out", stuck, all));
   if (const std::int64_t pods = std::ssize(displaced_by(check.items)); pods != 0) {
     troubles.push_back(fmt::format("it displaces {}", counted(pods, "pod")));
@@ -83,10 +83,22 @@ std::string summary_of(const Check& check) {
   return fmt::format("The release fails: {}.", join(troubles, ", and "));
 }
 
-std::string how_to_allow(const Check& check) {
+// They hold no text of the user's.
+std::vector<std::string> next_steps(const Check& check) {
+  std::vector<std::string> steps;
+  const auto stuck = std::ranges::find_if(check.items, is_stuck);
+  if (stuck != check.items.end()) {
+    steps.emplace_back(
+        stuck->replaces
+            ? "`berth what-if rollout`, with the release as another -f, looks for a cure."
+            : "`berth explain`, with the release as another -f, says what would make it fit.");
+  }
   std::string flags;
   for (const std::string_view kind : check.failing_kinds) flags += fmt::format(" --allow {}", kind);
-  return std::string(trim(flags));
+  if (!flags.empty()) {
+    steps.push_back(fmt::format("To accept what could not be checked, add `{}`.", trim(flags)));
+  }
+  return steps;
 }
 
 // Those that fail come first.
@@ -136,20 +148,10 @@ void show_check(Page& page, const Check& check, bool wide) {
     page.gap();
     show_table(page, std::move(passing), wide, "workloads");
   }
-  const auto stuck = std::ranges::find_if(check.items, [](const Check::Item& item) {
-    return !item.rolls_out() && !item.update.unsupported;
-  });
-  if (stuck != check.items.end()) {
+  for (const std::string& step : next_steps(check)) {
     page.gap();
-    page.paragraph(
-        stuck->replaces
-            ? "`berth what-if rollout`, with the release as another -f, looks for a cure."
-            : "`berth explain`, with the release as another -f, says what would make it fit.",
-        Tone::kFaint);
+    page.paragraph(step, Tone::kFaint);
   }
-  if (check.failing_kinds.empty()) return;
-  page.gap();
-  page.paragraph("To accept what could not be checked, add " + how_to_allow(check), Tone::kFaint);
 }
 
 // Those that pass are folded away, so that a comment stays short.
@@ -170,9 +172,8 @@ std::string check_in_markdown(const Check& check) {
     text += fmt::format("\n<details><summary>{} ok</summary>\n\n{}\n</details>\n",
                         counted(passed, "workload"), passing);
   }
-  if (check.failing_kinds.empty()) return text;
-  return text +
-         fmt::format("\nTo accept what could not be checked, add `{}`.\n", how_to_allow(check));
+  for (const std::string& step : next_steps(check)) text += "\n" + step + "\n";
+  return text;
 }
 
 }  // namespace
