@@ -180,19 +180,23 @@ void show_next_step(Page& page, const Cluster& cluster, const std::vector<Group>
   for (const Group& group : groups) {
     if (group.first->host) placed.insert(family(group));
   }
-  std::string step;
+  const Group* stuck = nullptr;
   for (const Group& group : groups) {
     if (group.first->status != Status::kUnschedulable) continue;
-    const Pod& pod = cluster.pod(group.pods.front());
-    const bool is_one_of_many = !pod.controller.empty() && placed.contains(family(group));
-    step = fmt::format(
-        "`berth explain {}` says what would make it fit.",
-        shell_word(is_one_of_many ? owner_reference(cluster.catalog(), pod) : pod.full_name()));
-    break;
+    if (stuck == nullptr || placed.contains(family(*stuck))) stuck = &group;
   }
-  if (step.empty()) return;
+  if (stuck == nullptr) return;
+  const Pod& pod = cluster.pod(stuck->pods.front());
+  const bool has_siblings = placed.contains(family(*stuck));
+  const std::string name = has_siblings && !pod.controller.empty()
+                               ? owner_reference(cluster.catalog(), pod)
+                               : pod.full_name();
   page.gap();
-  page.paragraph(step, Tone::kFaint);
+  page.paragraph(fmt::format("`berth explain {}` says what would make it fit.", shell_word(name)),
+                 Tone::kFaint);
+  if (!has_siblings) return;
+  page.paragraph("`berth what-if add-nodes --like NODE` says how many more nodes it would take.",
+                 Tone::kFaint);
 }
 
 std::vector<ResourceName> extended_columns(const Cluster& cluster,
