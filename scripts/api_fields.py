@@ -1,20 +1,25 @@
 #!/usr/bin/env python3
-"""Prints src/kube/input/api_fields.txt: the fields of pods and workloads, by a real API server.
+"""Prints src/kube/input/api_fields.txt: the fields of the kinds that bear on where pods go.
 
-KUBEBUILDER_ASSETS=$(scripts/kubernetes) PYTHONPATH=tests/conformance/kube scripts/api_fields.py
+It asks the real API server of each release, given by the folder of its programs, the oldest first:
+
+PYTHONPATH=tests/conformance/kube scripts/api_fields.py $(scripts/kubernetes --all)
 """
 
 from __future__ import annotations
 
+import os
+import sys
 import textwrap
 from typing import Any
 
-from control_plane import ControlPlane
+from control_plane import ControlPlane, release
 
 KINDS = {
-    "core": ["Pod", "ReplicationController"],
+    "core": ["Node", "PersistentVolume", "PersistentVolumeClaim", "Pod", "ReplicationController"],
     "apps": ["DaemonSet", "Deployment", "ReplicaSet", "StatefulSet"],
     "batch": ["CronJob", "Job"],
+    "storage": ["CSIDriver", "CSINode", "CSIStorageCapacity", "StorageClass", "VolumeAttachment"],
 }
 SCALARS = {"string": "text", "integer": "integer", "boolean": "boolean"}
 # The API calls these strings, and takes numbers too.
@@ -47,16 +52,30 @@ def fields_by_type(definitions: dict[str, Any]) -> dict[str, list[str]]:
     for group, kinds in KINDS.items():
         for kind in kinds:
             describe({"$ref": f"io.k8s.api.{group}.v1.{kind}"})
+    for name in ("NodeStatus", "PodStatus"):
+        keys = definitions[f"io.k8s.api.core.v1.{name}"]["properties"]
+        types[name] = [f"{key}:any" for key in sorted(keys)]
     return types
 
 
 def main() -> None:
-    with ControlPlane() as plane:
-        release = plane.request("GET", "/version")[1]["gitVersion"]
-        definitions = plane.request("GET", "/openapi/v2")[1]["definitions"]
-    print(f"# Written by scripts/api_fields.py from Kubernetes {release}. Do not edit.")
-    for name, fields in sorted(fields_by_type(definitions).items()):
-        print(textwrap.fill(" ".join([name, *fields]), 100, subsequent_indent="  "))
+    # By the release that brought them, which is left unsaid for the oldest and for a new type.
+    lines: dict[tuple[str, str], list[str]] = {}
+    known: dict[str, set[str]] = {}
+    for folder in sys.argv[1:]:
+        os.environ["KUBEBUILDER_ASSETS"] = folder
+        with ControlPlane() as plane:
+            definitions = plane.request("GET", "/openapi/v2")[1]["definitions"]
+        current = release()
+        for name, fields in fields_by_type(definitions).items():
+            since = current if name in known else ""
+            keys = known.setdefault(name, set())
+            if fresh := [field for field in fields if field.partition(":")[0] not in keys]:
+                lines[name, since] = fresh
+                keys.update(field.partition(":")[0] for field in fresh)
+    print(f"# Written by scripts/api_fields.py from Kubernetes up to {current}. Do not edit.")
+    for (name, since), fields in sorted(lines.items()):
+        print(textwrap.fill(" ".join([since, name, *fields]).strip(), 100, subsequent_indent="  "))
 
 
 if __name__ == "__main__":

@@ -32,6 +32,8 @@ struct ServeConsole : Question {
     // Files are read while a signal still ends the program. A watch's threads must start later.
     std::optional<kube::Input> input;
     if (!is_live()) input = read();
+    // A fault in the configuration must show now, and not in the first answer.
+    settings.config.under(input ? input->inventory.features : live_features());
 
     const StopSignal stop;
     const std::unique_ptr<console::Feed> feed = input ? fixed_feed(std::move(*input)) : live_feed();
@@ -54,8 +56,11 @@ struct ServeConsole : Question {
   std::unique_ptr<console::Feed> live_feed() {
     kube::Access found = access();
     return std::make_unique<console::LiveFeed>(std::move(found), files(), default_namespace(),
-                                               custom_kinds());
+                                               custom_kinds(), choice());
   }
+
+  // The server may be down, so its release is not asked for yet.
+  kube::Features live_features() const { return {choice(), {.minor = kube::Version::kNewest}}; }
 
   std::string listen = "127.0.0.1:8780";
   std::string token_file;

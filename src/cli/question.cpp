@@ -37,6 +37,16 @@ Option custom_resources_option(std::vector<std::string>& files) {
   return {"--custom-resources", &files, "A table of more kinds that make pods. Repeatable", "FILE"};
 }
 
+Option ReleaseOptions::version_option() {
+  return {"--kubernetes-version", &version,
+          "Whose rules to follow (default: the cluster's release, or 1.34 if nothing shows it)",
+          "1.NN"};
+}
+
+Option ReleaseOptions::gates_option() {
+  return {"--feature-gates", &gates, "As in kube-scheduler", "A=true,B=false"};
+}
+
 std::vector<Option> Question::options(Selects selects) {
   constexpr std::array kSelectorHelp{"Has no effect on this command",
                                      "Show only the pods with these labels, as in kubectl",
@@ -53,15 +63,13 @@ std::vector<Option> Question::options(Selects selects) {
       {"-n,--namespace", &namespace_, "The namespace of objects and names that give none", "NAME"},
       {"-l,--selector", &selector_, kSelectorHelp[static_cast<std::size_t>(selects)], "SELECTOR"},
       {"--config", &config_, "A KubeSchedulerConfiguration", "FILE"},
+      release_.version_option(),
+      release_.gates_option(),
       custom_resources_option(custom_resources_),
       {"--now", &now_, "The present, if not the newest time in the input", "TIME"},
       format_option(output_, /*has_csv=*/true),
       {"--stats", &stats_, "Write timings to standard error"},
   };
-}
-
-kube::Config Question::config() const {
-  return config_.empty() ? kube::default_config() : kube::read_config(config_);
 }
 
 std::shared_ptr<const kube::CustomKinds> Question::custom_kinds() const {
@@ -71,12 +79,14 @@ std::shared_ptr<const kube::CustomKinds> Question::custom_kinds() const {
 std::optional<Timestamp> Question::now() const { return parse_now(now_); }
 
 kube::Input Question::read() {
+  kube::FeatureChoice chosen = choice();
   std::optional<kube::ApiClient> client;
   if (is_live()) client.emplace(access());
   ProgressLine progress;
   kube::Loader loader(default_namespace(), [&](std::size_t objects) {
     progress.show(fmt::format("read {} objects", objects));
   });
+  loader.choose(std::move(chosen));
   loader.custom_resources().use(custom_kinds());
   if (client) kube::read_cluster(*client, loader);
   for (const std::string& path : files_) kube::read_path(path, loader);
@@ -92,16 +102,17 @@ kube::Scenario& Question::load(const std::function<void(kube::Input&)>& prepare)
   if (!selector().empty() && selects_ == Selects::kNothing) {
     report_warning("-l has no effect on this command");
   }
-  kube::Config config = this->config();
+  const kube::ConfigFile config = this->config();
   kube::Input input = read();
+  features_ = input.inventory.features;
   lap("read");
   if (prepare) prepare(input);
 
   // Never freed: the process is about to end, and taking a large cluster apart takes long.
   static kube::Scenario* scenario = nullptr;
   scenario = new kube::Scenario(*new kube::Cluster(std::move(input.inventory)),
-                                *new kube::Config(std::move(config)), now ? now : input.newest,
-                                std::move(input.unchecked));
+                                *new kube::Config(config.under(features_)),
+                                now ? now : input.newest, std::move(input.unchecked));
   unchecked_ = scenario->unchecked();
   std::ranges::for_each(scenario->arrivals().revisions, report_revision);
   lap("admit");
@@ -120,7 +131,7 @@ void Question::print(const kube::Report& answer, std::span<const kube::Unchecked
   if (!is_terminal(stdout) || (output_ != "table" && output_ != "wide")) {
     for (const kube::Unchecked& gap : unchecked) report_warning(gap.message);
   }
-  const kube::Report report = kube::finished(answer, unchecked);
+  const kube::Report report = kube::finished(answer, features_, unchecked);
   if (output_ == "markdown") return write_all(stdout, report.markdown());
   print_as(
       output_, report.write, [&](Page& page) { report.show(page, output_ == "wide"); },

@@ -17,6 +17,17 @@ namespace berth::cli {
 
 Option custom_resources_option(std::vector<std::string>& files);
 
+// Whose rules a Kubernetes command follows.
+struct ReleaseOptions {
+  std::string version;
+  std::vector<std::string> gates;
+
+  // These write into this object.
+  Option version_option();
+  Option gates_option();
+  kube::FeatureChoice parse() const { return kube::FeatureChoice::parse(version, gates); }
+};
+
 // What the commands that answer from a Kubernetes cluster share: their flags, reading the cluster,
 // and printing the answer.
 class Question {
@@ -29,7 +40,8 @@ class Question {
 
   // The parts of load(), for a command that makes its own scenarios.
   kube::Input read();
-  kube::Config config() const;
+  kube::ConfigFile config() const { return kube::ConfigFile(config_); }
+  kube::FeatureChoice choice() const { return release_.parse(); }
   // Null for the built-in table alone.
   std::shared_ptr<const kube::CustomKinds> custom_kinds() const;
   std::optional<Timestamp> now() const;
@@ -69,10 +81,12 @@ class Question {
   Selects selects_ = Selects::kNothing;
   std::string selector_;
   std::string config_;
+  ReleaseOptions release_;
   std::vector<std::string> custom_resources_;
   std::string now_;
   std::string output_ = "table";
   bool stats_ = false;
+  kube::Features features_;
   std::vector<kube::Unchecked> unchecked_;
   std::chrono::steady_clock::time_point lap_start_ = std::chrono::steady_clock::now();
 };

@@ -90,8 +90,7 @@ kube::LiveSettings live_settings(const RunOptions& options) {
   // kube-scheduler's, for a limit of which only the other half is given.
   constexpr double kDefaultQps = 50;
   constexpr std::int64_t kDefaultBurst = 100;
-  kube::Config config =
-      options.config.empty() ? kube::default_config() : kube::read_config(options.config);
+  kube::Config config = kube::ConfigFile(options.config).under({});
   const double qps = options.qps.value_or(config.client.qps.value_or(0));
   const std::int64_t burst = options.burst.value_or(config.client.burst.value_or(0));
   if (burst < 0) throw InputError("--kube-api-burst must not be negative");

@@ -14,14 +14,18 @@ struct SnapshotOptions {
   std::string context;
   std::string output = "json";
   std::vector<std::string> custom_resources;
+  ReleaseOptions release;
   bool live = true;
 };
 
 ExitCode take_snapshot(const SnapshotOptions& options) {
   const auto custom_kinds = kube::CustomKinds::read(options.custom_resources);
+  const kube::FeatureChoice choice = options.release.parse();
+  if (!choice.gates.empty()) report_warning("a snapshot does not record --feature-gates");
   kube::ApiClient client(kube::find_access(options.kubeconfig, options.context));
   Writer writer(options.output == "yaml" ? Writer::Syntax::kYaml : Writer::Syntax::kJson, stdout);
-  const std::vector<std::string> warnings = kube::write_snapshot(client, *custom_kinds, writer);
+  const std::vector<std::string> warnings =
+      kube::write_snapshot(client, choice.version, *custom_kinds, writer);
   writer.finish();
   std::ranges::for_each(warnings, report_warning);
   return ExitCode::kYes;
@@ -38,6 +42,8 @@ Command snapshot_command() {
       .options =
           {{"--kubeconfig", &options->kubeconfig, "As in kubectl", "FILE"},
            {"--context", &options->context, "As in kubectl", "NAME"},
+           options->release.version_option(),
+           options->release.gates_option(),
            custom_resources_option(options->custom_resources),
            {"--live", &options->live, "Implied"},
            {"-o,--output", &options->output, "The form of the list", "FORMAT", {"json", "yaml"}}},

@@ -48,7 +48,8 @@ void write_tile(Writer& writer, const Node& node, const NodeBooks& books) {
 }
 
 void write_report(Writer& writer, std::string_view key, Report report, const Scenario& scenario) {
-  finished(std::move(report), scenario.unchecked()).write(writer.key(key));
+  finished(std::move(report), scenario.cluster().features(), scenario.unchecked())
+      .write(writer.key(key));
 }
 
 void write_warnings(Writer& writer, std::span<const Unchecked> unchecked) {
@@ -151,13 +152,14 @@ Answers::Answers(Input input, const Settings& settings)
     : settings_(settings),
       newest_(input.newest),
       gaps_(std::move(input.unchecked)),
-      books_(std::move(input.inventory)) {
+      books_(std::move(input.inventory)),
+      config_(settings.config.under(books_.features())) {
   open();
 }
 
 void Answers::open() {
   trial_.emplace(books_);
-  scenario_.emplace(books_, settings_.config, settings_.now ? settings_.now : newest_, gaps_);
+  scenario_.emplace(books_, config_, settings_.now ? settings_.now : newest_, gaps_);
 }
 
 const std::vector<Finding>& Answers::all_findings() {
@@ -261,7 +263,7 @@ void Answers::fit(Writer& writer, std::string_view manifest) {
   open();
   Input input = with_manifest({std::move(as_read), newest_}, manifest, settings_);
   Cluster books(std::move(input.inventory));
-  Scenario after(books, settings_.config, settings_.now ? settings_.now : input.newest,
+  Scenario after(books, config_, settings_.now ? settings_.now : input.newest,
                  std::move(input.unchecked));
   const Cluster& cluster = after.cluster();
   const Arrivals& arrivals = scenario_->arrivals();

@@ -12,7 +12,7 @@ namespace berth::console {
 
 // What a command takes from its flags, besides the objects.
 struct Settings {
-  kube::Config config;
+  kube::ConfigFile config;
   Symbol default_namespace;
   // If not the newest time in the input.
   std::optional<Timestamp> now;
@@ -48,6 +48,7 @@ class Answers {
   std::optional<Timestamp> newest_;
   std::vector<kube::Unchecked> gaps_;
   kube::Cluster books_;
+  kube::Config config_;
   // Holds what the scenario has added to the books, so that they can be had as they were read.
   std::optional<kube::Cluster::Trial> trial_;
   std::optional<kube::Scenario> scenario_;

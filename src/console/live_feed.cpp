@@ -29,21 +29,30 @@ std::vector<std::string> lasting(std::vector<std::string> files) {
 }  // namespace
 
 LiveFeed::LiveFeed(kube::Access access, std::vector<std::string> files, Symbol default_namespace,
-                   std::shared_ptr<const kube::CustomKinds> custom_kinds)
+                   std::shared_ptr<const kube::CustomKinds> custom_kinds,
+                   kube::FeatureChoice choice)
     : files_(lasting(std::move(files))),
       default_namespace_(std::move(default_namespace)),
       custom_kinds_(std::move(custom_kinds)),
+      choice_(std::move(choice)),
       status_{State::kLoading, access.server},
       client_(std::move(access)),
       watch_(client_, {.collections = kube::all_collections()}),
       thread_([this](const std::stop_token& stop) {
-        while (kube::sleep_for(kCatchUpEvery, stop)) catch_up();
+        while (kube::sleep_for(kCatchUpEvery, stop)) catch_up(stop);
       }) {}
 
-void LiveFeed::catch_up() {
+void LiveFeed::catch_up(const std::stop_token& stop) {
   kube::ClusterWatch::News news = watch_.take();
   const kube::Clock::time_point now = kube::Clock::now();
+  // The control plane may be upgraded meanwhile.
+  std::optional<kube::Version> version;
+  if (news.complete && !news.stale && now > next_version_check_) {
+    version = kube::server_version(client_, stop);
+    next_version_check_ = now + kLongestEdition;
+  }
   const std::scoped_lock lock(mutex_);
+  version_ = version.value_or(version_);
   if (!news.updates.empty() || now - edited_ > kLongestEdition) {
     status_.edition = Edition{static_cast<std::int64_t>(status_.edition) + 1};
     edited_ = now;
@@ -65,6 +74,7 @@ kube::Input LiveFeed::read() {
   std::unique_lock lock(mutex_);
   kube::Input input{cluster_.inventory()};
   const kube::Gaps gaps = gaps_;
+  input.inventory.features = kube::Features(choice_, version_);
   lock.unlock();
 
   // A loader refuses an input without nodes, but a cluster may well have none for a while.

@@ -14,22 +14,25 @@ class LiveFeed final : public Feed {
   // The `files` are read after the cluster, again for each edition. Throws InputError if one of
   // them can be read only once.
   LiveFeed(kube::Access access, std::vector<std::string> files, Symbol default_namespace,
-           std::shared_ptr<const kube::CustomKinds> custom_kinds);
+           std::shared_ptr<const kube::CustomKinds> custom_kinds, kube::FeatureChoice choice);
 
   Status status() const override;
   kube::Input read() override;
 
  private:
-  void catch_up();
+  void catch_up(const std::stop_token& stop);
 
   const std::vector<std::string> files_;
   const Symbol default_namespace_;
   std::shared_ptr<const kube::CustomKinds> custom_kinds_;
+  const kube::FeatureChoice choice_;
+  kube::Clock::time_point next_version_check_;
 
   mutable std::mutex mutex_;
   Status status_;
   kube::Cluster cluster_;
   kube::Gaps gaps_;
+  kube::Version version_;
   kube::Clock::time_point edited_;
 
   kube::ApiClient client_;

@@ -109,6 +109,7 @@ std::span<const Kernels> vector_kernels();
 // Plain integer code, exact for any amount: the twin that the vector kernels are tested against.
 const Kernels& scalar_kernels();
 
+Score value_at(std::span<const CurvePoint> curve, Score used);
 // The weighted mean, rounded, of the curve's values at the percentages used. A resource that scores
 // 0 loses its weight.
 void add_curve(Kernels::Demands demands, std::span<const CurvePoint> curve, Rows rows, Score weight,

@@ -79,18 +79,6 @@ void add_balance(Demands demands, Rows rows, Score weight, Score* scores) {
   }
 }
 
-Score value_at(std::span<const CurvePoint> curve, Score used) {
-  if (used <= curve.front().used) return curve.front().score;
-  for (std::size_t i = 1; i < curve.size(); ++i) {
-    const CurvePoint& from = curve[i - 1];
-    const CurvePoint& to = curve[i];
-    if (used <= to.used) {
-      return from.score + (to.score - from.score) * (used - from.used) / (to.used - from.used);
-    }
-  }
-  return curve.back().score;
-}
-
 constexpr Kernels kScalar{
     .name = "scalar",
     .keep =
@@ -140,6 +128,18 @@ constexpr Kernels kScalar{
 };
 
 }  // namespace
+
+Score value_at(std::span<const CurvePoint> curve, Score used) {
+  if (used <= curve.front().used) return curve.front().score;
+  for (std::size_t i = 1; i < curve.size(); ++i) {
+    const CurvePoint& from = curve[i - 1];
+    const CurvePoint& to = curve[i];
+    if (used <= to.used) {
+      return from.score + (to.score - from.score) * (used - from.used) / (to.used - from.used);
+    }
+  }
+  return curve.back().score;
+}
 
 const Kernels& scalar_kernels() { return kScalar; }
 

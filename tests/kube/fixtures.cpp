@@ -190,7 +190,7 @@ profiles:
                                             weights, disabled, strategy, random_.between(0, 100));
   Config config;
   StringSource text(yaml);
-  read_documents(text, [&](const Piece& piece) { config = decode_config(piece.value); });
+  read_documents(text, [&](const Piece& piece) { config = decode_config(piece.value, {}); });
   return config;
 }
 

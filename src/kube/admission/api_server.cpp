@@ -82,6 +82,11 @@ std::optional<std::string> ApiServer::screen(Pod& pod) const {
       for (const auto& [name, range] : ranges) apply_defaults(range, spec);
     });
   }
+  if (!pod.spec->pod_level.empty() && cluster_.features().late_pod_level_defaults) {
+    pod.spec = respec(pod.spec, [](PodSpec& spec) {
+      spec.pod_level = intern(with_pod_level_defaults(*spec.pod_level, spec, /*is_late=*/true));
+    });
+  }
   return any_confined_ ? apply_namespace_selector(catalog, pod) : std::nullopt;
 }
 
@@ -113,6 +118,7 @@ std::optional<std::string> ApiServer::admit(Pod& pod) {
   if (auto message = apply_runtime_class(pod)) return message;
 
   if (auto message = validate_resources(*pod.spec)) return message;
+  if (auto message = validate_tolerations(*pod.spec, cluster_.features())) return message;
   if (auto message = check_ranges(cluster_.catalog(), pod)) return message;
   if (states_overhead) {
     const RuntimeClass* runtime = runtime_class(pod.spec->runtime_class);

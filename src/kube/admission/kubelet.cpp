@@ -30,6 +30,13 @@ Rejection check_pressure(const Pod& pod, const Node& node) {
   return Verdict{"Evicted", fmt::format("The node had condition: [{}]. ", join(pressures, " "))};
 }
 
+Rejection check_features(const Cluster& cluster, const Pod& pod, HostId host) {
+  const NodeFeatures missing = missing_features(*pod.spec, cluster.node(host), cluster.features());
+  if (missing == 0) return std::nullopt;
+  return Verdict{"PodFeatureUnsupported",
+                 "Pod requires node features that are not available: " + name_features(missing)};
+}
+
 Rejection check_placement(const Cluster& cluster, const Pod& pod, HostId host) {
   const auto failed = [](const char* rule, std::string_view why) {
     return Verdict{rule, fmt::format("Predicate {} failed: node(s) {}", rule, why)};
@@ -165,10 +172,9 @@ Amount most_memory(const PodSpec& spec, Amount whole_node) {
 }  // namespace
 
 std::optional<Verdict> check_os(const Pod& pod, const Node& node) {
-  static const Symbol label("kubernetes.io/os");
-  const Symbol* os = node.labels.find(label);
+  const Symbol* os = node.labels.find(kOsLabel);
   if (os == nullptr) return std::nullopt;
-  if (const Symbol* wanted = pod.labels->find(label); wanted != nullptr && *wanted != *os) {
+  if (const Symbol* wanted = pod.labels->find(kOsLabel); wanted != nullptr && *wanted != *os) {
     return Verdict{"PodOSSelectorNodeLabelDoesNotMatch",
                    "Failed to admit pod as the `kubernetes.io/os` label doesn't match node label"};
   }
@@ -186,6 +192,7 @@ KubeletAnswer ask_kubelet(const Cluster& cluster, const Pod& pod, HostId host) {
   Rejection& rejection = answer.rejection;
   rejection = check_pressure(pod, cluster.node(host));
   if (!rejection) rejection = check_os(pod, cluster.node(host));
+  if (!rejection) rejection = check_features(cluster, pod, host);
   if (!rejection && !counts.empty() && !pod.is_critical()) rejection = counts.front().verdict();
   if (!rejection) rejection = check_placement(cluster, pod, host);
   if (!rejection && !counts.empty()) make_room(cluster, pod, host, answer);

@@ -1,7 +1,6 @@
 #include "kube/admission/ownership.h"
 
 #include <absl/container/flat_hash_map.h>
-#include <absl/strings/ascii.h>
 #include <fmt/core.h>
 
 namespace berth::kube {
@@ -95,8 +94,7 @@ const Pod* youngest_of(const Cluster& cluster, std::span<const PodId> pods) {
 std::string owner_reference(const Catalog& catalog, const Pod& pod) {
   if (pod.controller.empty() || pod.is_static) return "pod/" + pod.full_name();
   if (const Workload* workload = workload_of(catalog, pod)) return workload->reference();
-  return fmt::format("{}/{}/{}", absl::AsciiStrToLower(pod.controller->kind.str()), pod.ns.str(),
-                     pod.controller->name.str());
+  return reference_to(pod.controller->kind.str(), {pod.ns, pod.controller->name});
 }
 
 }  // namespace berth::kube

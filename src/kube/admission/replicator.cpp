@@ -197,10 +197,12 @@ bool evict(Cluster& cluster, PodId id) {
     pod.created = pod.started = std::nullopt;
     pod.ready = std::nullopt;
     pod.unscheduled = {};
+    if (cluster.features().topology_labels) pod.labels = with_topology_of(Node(), pod.labels);
     const bool pins = !own_node.empty() && daemon_node(pod).empty();
-    if (!pins && std::ranges::none_of(pod.spec->containers, &Container::resizing)) return;
+    if (!pins && pod.spec->resize.empty()) return;
     pod.spec = respec(pod.spec, [&](PodSpec& spec) {
-      for (Container& container : spec.containers) container.resizing = false;
+      spec.resize = {};
+      for (Container& container : spec.containers) container.grant = {};
       if (pins) pin(spec, own_node);
     });
   });

@@ -93,4 +93,33 @@ std::optional<std::string> validate_resources(const PodSpec& spec) {
   return spec.pod_level.empty() ? std::nullopt : flaw_in_pod_level(spec);
 }
 
+std::optional<std::string> validate_tolerations(const PodSpec& spec, const Features& features) {
+  const Tolerations& tolerations = *spec.tolerations;
+  for (std::size_t i = 0; i < tolerations.size(); ++i) {
+    const Toleration& toleration = tolerations[i];
+    if (!toleration.is_numeric()) continue;
+    if (!features.numeric_tolerations) {
+      // With the gate off, the server lists the very operators that it refuses.
+      return fmt::format(
+          R"(spec.tolerations[{}].operator: Unsupported value: "{}": supported values: )"
+          R"("Equal", "Exists"{})",
+          i, toleration.numeric_operator(),
+          features.knows_numeric_tolerations ? R"(, "Lt", "Gt")" : "");
+    }
+    if (toleration.key.empty()) {
+      return fmt::format(
+          "spec.tolerations[{}].operator: Invalid value: operator must be Exists when `key` is "
+          "empty",
+          i);
+    }
+    if (!parse_taint_number(*toleration.value)) {
+      return fmt::format(
+          "spec.tolerations[{}].value: Invalid value: \"{}\": must be a valid decimal integer in "
+          "canonical form",
+          i, toleration.value->str());
+    }
+  }
+  return std::nullopt;
+}
+
 }  // namespace berth::kube

@@ -1,7 +1,6 @@
 // What the real scheduler and the controllers have said, against the books.
 
 #include <absl/container/flat_hash_map.h>
-#include <absl/strings/ascii.h>
 #include <fmt/core.h>
 
 #include <set>
@@ -50,7 +49,7 @@ std::map<std::string, std::string> latest_failed_creations(const Catalog& catalo
   std::map<std::string, std::optional<Timestamp>> times;
   for (const auto& [name, event] : catalog.all<WarningEvent>()) {
     if (event.says.reason != "FailedCreate") continue;
-    const std::string object = absl::AsciiStrToLower(event.kind.str()) + "/" + event.about.str();
+    const std::string object = reference_to(event.kind.str(), event.about);
     if (event.time < times[object]) continue;
     times[object] = event.time;
     messages[object] = event.says.message;

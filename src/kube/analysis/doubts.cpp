@@ -11,8 +11,6 @@
 namespace berth::kube {
 namespace {
 
-const Symbol kOsLabel{"kubernetes.io/os"};
-
 class Doubter {
  public:
   Doubter(const Cluster& cluster, const Config& config) : config_(config) {

@@ -121,7 +121,8 @@ std::map<std::string, NodeBooks> books_by_namespace(const Cluster& cluster,
       if (pod.is_terminating()) books.terminating += pod.footprint().requests;
       for (const ResourceName& resource : {kCpu, kMemory}) {
         books.scoring.at(resource) =
-            saturated_sum(books.scoring[resource], pod.footprint().padded[index(resource)]);
+            saturated_sum(books.scoring[resource],
+                          scored_requests(*pod.spec, cluster.features())[index(resource)]);
       }
       add_usage(books.usage, usage_of(cluster, pod));
     }

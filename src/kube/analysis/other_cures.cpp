@@ -108,7 +108,6 @@ bool give_claims_a_class(const Cluster& cluster, std::span<const PodId> replicas
 }
 
 bool leave_to_scheduler(const Cluster& cluster, Fix& fix) {
-  static const Symbol os_label("kubernetes.io/os");
   const std::size_t steps = fix.steps.size();
   const std::optional<HostId> host = cluster.find_node(fix.pod.node);
   const bool is_wrong_os = host && check_os(fix.pod, cluster.node(*host));
@@ -124,11 +123,11 @@ bool leave_to_scheduler(const Cluster& cluster, Fix& fix) {
     }
   }
   if (is_wrong_os) {
-    const Symbol* labelled = fix.pod.labels->find(os_label);
+    const Symbol* labelled = fix.pod.labels->find(kOsLabel);
     const Symbol os = labelled != nullptr ? *labelled : fix.pod.spec->os;
-    fix.add(fmt::format("add {}: {} to the nodeSelector", os_label.str(), os.str()),
+    fix.add(fmt::format("add {}: {} to the nodeSelector", kOsLabel.str(), os.str()),
             distance::kTrifling);
-    select_nodes(fix, os_label, os);
+    select_nodes(fix, kOsLabel, os);
   }
   return fix.steps.size() > steps;
 }

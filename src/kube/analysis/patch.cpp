@@ -122,6 +122,7 @@ class SpecPatch {
       out_.begin_object();
       if (!each.key.empty()) out_.field("key", each.key.str());
       if (!each.value) out_.field("operator", "Exists");
+      if (each.is_numeric()) out_.field("operator", each.numeric_operator());
       if (each.value && !each.value->empty()) out_.field("value", each.value->str());
       if (each.effect != Effect::kAny) out_.field("effect", to_string(each.effect));
       if (each.expires) out_.field("tolerationSeconds", each.seconds);

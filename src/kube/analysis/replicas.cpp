@@ -63,9 +63,7 @@ bool spells_kind(std::string_view text, const Symbol& kind) {
   return given == lower || given == lower + "s" || given == lower + "es";
 }
 
-std::string Replicas::reference() const {
-  return fmt::format("{}/{}", absl::AsciiStrToLower(kind.str()), name.str());
-}
+std::string Replicas::reference() const { return reference_to(kind.str(), name); }
 
 std::int64_t Replicas::wanted() const {
   const bool counts = workload != nullptr && workload->most_new_pods;

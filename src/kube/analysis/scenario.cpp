@@ -16,7 +16,7 @@ Config with_other_schedulers(Config config, const Cluster& cluster) {
       return;
     }
     if (config.profile_for(pod) != nullptr) return;
-    if (!config.stand_in) config.stand_in.emplace(Value());
+    if (!config.stand_in) config.stand_in.emplace(Value(), cluster.features());
     config.other_schedulers.push_back(pod.spec->scheduler_name);
   });
   return config;
@@ -35,6 +35,9 @@ Scenario::Scenario(Cluster& cluster, const Config& config, std::optional<Timesta
     if (outcome.host && !cluster_.pod(outcome.pod).spec->mounts.empty()) {
       hand_to_kubelet(cluster_, engine(), outcome);
     }
+  }
+  if (std::string caveat = cluster_.features().caveat(); !caveat.empty()) {
+    unchecked_.push_back({Unchecked::Kind::kVersion, "", std::move(caveat)});
   }
   std::ranges::copy(arrivals_.doubts, std::back_inserter(unchecked_));
   std::ranges::move(find_doubts(cluster_, config_), std::back_inserter(unchecked_));

@@ -17,7 +17,8 @@ namespace berth::kube {
 // were, open a trial first.
 class Scenario {
  public:
-  // `gaps` are those that reading the input has found.
+  // The configuration must be made for the cluster's features. `gaps` are those that reading the
+  // input has found.
   Scenario(Cluster& cluster, const Config& config, std::optional<Timestamp> now,
            std::vector<Unchecked> gaps = {});
   Scenario(const Scenario&) = delete;

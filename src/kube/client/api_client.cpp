@@ -169,17 +169,20 @@ http::Response ApiClient::send(const Call& call, const std::stop_token& stop) {
   return response;
 }
 
-std::int64_t ApiClient::minor_version(const std::stop_token& stop) {
+Version ApiClient::version(const std::stop_token& stop) {
   const http::Response response = send({.path = "/version"}, stop);
   if (!succeeded(response)) throw ServerError("cannot read /version: " + complaint_of(response));
   JsonParser parser;
-  const Value version = parser.parse(response.body);
-  const std::string_view minor =
-      version[version["emulationMinor"] ? "emulationMinor" : "minor"].string();
-  // Managed clusters write 31+.
-  const std::optional<std::int64_t> number = parse_integer(minor.substr(0, minor.find('+')));
-  if (!number) throw ServerError("/version names no minor release");
-  return *number;
+  const Value said = parser.parse(response.body);
+  const auto parse = [](std::string_view text) {
+    return Version::parse(text, Version::Source::kServer);
+  };
+  const std::optional<Version> binary = parse(said["gitVersion"].string());
+  // A server may act as an earlier release than it is.
+  const std::optional<Version> emulated = parse(
+      fmt::format("1.{}", said[said["emulationMinor"] ? "emulationMinor" : "minor"].string()));
+  if (!binary && !emulated) throw ServerError("/version names no release");
+  return binary && (!emulated || emulated->str() == binary->str()) ? *binary : *emulated;
 }
 
 std::string ApiClient::list(const Kind& kind, std::string_view field_selector,

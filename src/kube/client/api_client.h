@@ -56,7 +56,7 @@ class ApiClient {
   http::Response send(const Call& call, const std::stop_token& stop = {});
 
   // 34 for a server that behaves as Kubernetes 1.34. Throws ServerError if it does not say.
-  std::int64_t minor_version(const std::stop_token& stop);
+  Version version(const std::stop_token& stop);
 
   // Visits every object of a kind, page by page, as of one moment no earlier than this call.
   // Returns the resourceVersion of that moment. Throws ApiError if refused or stopped.

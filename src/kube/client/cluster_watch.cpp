@@ -103,6 +103,7 @@ class ClusterWatch::Follower {
   bool is_stale() const { return collection_.is_essential() && !trouble_.empty(); }
   void note_gap(Gaps& gaps) const {
     if (!withheld_.empty()) gaps.add(collection_, withheld_);
+    gaps.unknown.insert(gaps.unknown.end(), unknown_.begin(), unknown_.end());
   }
   void interrupt(bool for_good) {
     ending_ = for_good;
@@ -195,7 +196,7 @@ class ClusterWatch::Follower {
   bool can_do_without() {
     if (shared_.options.forgiving) return true;
     return collection_.needed_from != 0 &&
-           shared_.client.minor_version(stop_) < collection_.needed_from;
+           shared_.client.version(stop_).minor < collection_.needed_from;
   }
 
   void watch() {
@@ -229,6 +230,7 @@ class ClusterWatch::Follower {
     Update update;
     try {
       update.object = decoder_->decode(kind, object);
+      note_unknown(object);
     } catch (const InputError& error) {
       log(LogLevel::kWarning,
           fmt::format("cannot read {} {}: {}", kind.name, name_in(object).str(), error.what()));
@@ -245,6 +247,15 @@ class ClusterWatch::Follower {
       if (pod->node.empty()) note_schedulers_part(object, update);
     }
     return update;
+  }
+
+  void note_unknown(Value object) {
+    const std::size_t known = unknown_fields_.found().size();
+    unknown_fields_.scan(*collection_.kind, object, decoder_->unknown());
+    for (const Unchecked& field : unknown_fields_.found().subspan(known)) {
+      log(LogLevel::kWarning, field.message);
+      publish([&] { unknown_.push_back(field); });
+    }
   }
 
   template <typename Change>
@@ -265,6 +276,7 @@ class ClusterWatch::Follower {
   bool listed_ = false;
   std::string trouble_;
   std::string withheld_;
+  std::vector<Unchecked> unknown_;
 
   // The thread's own.
   std::stop_token stop_;
@@ -272,6 +284,7 @@ class ClusterWatch::Follower {
   absl::flat_hash_set<Name> known_;
   Decoded specimen_;
   std::optional<Decoder> decoder_;
+  UnknownFields unknown_fields_;
   std::size_t decoded_ = 0;
   int failures_ = 0;
   std::string logged_;

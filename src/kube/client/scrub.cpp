@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "kube/input/api_types.h"
 #include "kube/input/recognition.h"
 
 namespace berth::kube {
@@ -56,7 +57,7 @@ bool belongs_in_snapshot(std::string_view parent, const Value::Member& field) {
   if (is_among(parent, {"containers", "initContainers", "ephemeralContainers", "containerStatuses",
                         "initContainerStatuses", "ephemeralContainerStatuses"})) {
     return is_among(field.key, {"name", "image", "resources", "allocatedResources", "ports",
-                                "restartPolicy", "usage"});
+                                "restartPolicy", "restartPolicyRules", "usage"});
   }
   // A label may have one of these names, but its value is text.
   return field.value.is(Value::Type::kString) ||
@@ -67,6 +68,24 @@ bool belongs_in_snapshot(std::string_view parent, const Value::Member& field) {
 
 void write_scrubbed(Writer& writer, std::string_view parent, Value value);
 
+// Of the rest of a container, what may bear on where it runs. A field that berth does not know may
+// hold anything, so only its presence is kept.
+void write_trace_of(Writer& writer, const Value::Member& field) {
+  static const ApiType& container = *find_api_type("Container");
+  if (!container.fields.contains(field.key)) writer.field(field.key, true);
+  if (field.key != "volumeMounts") return;
+  std::vector<Value> special;
+  for (const Value mount : field.value.items()) {
+    if (mount.has("bindMountOptions")) special.push_back(mount);
+  }
+  if (special.empty()) return;
+  writer.array(field.key, special, [&](Value mount) {
+    writer.object([&] {
+      writer.field("name", mount["name"]).field("bindMountOptions", mount["bindMountOptions"]);
+    });
+  });
+}
+
 void write_scrubbed_fields(Writer& writer, std::string_view parent, Value object) {
   for (const Value::Member& field : object.members()) {
     if (parent == "annotations" && field.key == kLastApplied) {
@@ -75,6 +94,8 @@ void write_scrubbed_fields(Writer& writer, std::string_view parent, Value object
     const bool is_written = parent.empty() && is_among(field.key, {"apiVersion", "kind"});
     if (!is_written && belongs_in_snapshot(parent, field)) {
       write_scrubbed(writer.key(field.key), field.key, field.value);
+    } else if (is_among(parent, {"containers", "initContainers"}) && object.has("image")) {
+      write_trace_of(writer, field);
     }
   }
 }

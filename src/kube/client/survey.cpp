@@ -29,16 +29,6 @@ Gaps survey(ApiClient& client, const std::function<void(const Kind&, Value)>& vi
   return gaps;
 }
 
-// A snapshot is of use without it.
-void write_server_version(ApiClient& client, Writer& writer) {
-  try {
-    const std::int64_t minor = client.minor_version({});
-    writer.field("kubernetesVersion", fmt::format("1.{}", minor));
-  } catch (const ServerError&) {
-    writer.key("kubernetesVersion").null();
-  }
-}
-
 }  // namespace
 
 void Gaps::add(const Collection& collection, std::string_view why) {
@@ -48,7 +38,14 @@ void Gaps::add(const Collection& collection, std::string_view why) {
 
 void Gaps::tell(Loader& loader) const {
   for (const std::string& warning : warnings) loader.note({.message = warning});
+  for (const Unchecked& field : unknown) loader.note(field);
   loader.note_storage(knows_storage);
+}
+
+std::optional<Version> server_version(ApiClient& client, const std::stop_token& stop) try {
+  return client.version(stop);
+} catch (const ServerError&) {
+  return std::nullopt;
 }
 
 std::vector<Collection> all_collections() {
@@ -63,15 +60,17 @@ void read_cluster(ApiClient& client, Loader& loader) {
   const auto add = [&](const Kind& kind, Value object) { loader.add(kind, object); };
   const auto add_custom = [&](const CustomKind&, Value object) { loader.pass_over(object); };
   survey(client, add, loader.custom_resources().kinds(), add_custom).tell(loader);
+  loader.note_version(server_version(client));
   loader.end_source();
 }
 
-std::vector<std::string> write_snapshot(ApiClient& client, const CustomKinds& custom_kinds,
-                                        Writer& writer) {
+std::vector<std::string> write_snapshot(ApiClient& client, std::optional<Version> version,
+                                        const CustomKinds& custom_kinds, Writer& writer) {
   writer.begin_object().field("apiVersion", "v1").field("kind", "List");
   writer.key("berthSnapshot").object([&] {
     writer.field("version", kSnapshotVersion).field("time", to_string(wall_time()));
-    write_server_version(client, writer);
+    if (!version) version = server_version(client);
+    writer.field_or_null("kubernetesVersion", version ? version->str() : "");
   });
   writer.key("items").begin_array();
   const auto write = [&](const Kind& kind, Value object) {

@@ -27,10 +27,15 @@ struct Collection {
 struct Gaps {
   std::vector<std::string> warnings;
   bool knows_storage = true;
+  // What it has sent that berth does not know.
+  std::vector<Unchecked> unknown;
 
   void add(const Collection& collection, std::string_view why);
   void tell(Loader& loader) const;
 };
+
+// nullopt if the server does not say.
+std::optional<Version> server_version(ApiClient& client, const std::stop_token& stop = {});
 
 // One for each kind that berth reads.
 std::vector<Collection> all_collections();
@@ -38,8 +43,9 @@ std::vector<Collection> all_collections();
 // Of these two, a kind that the server does not have is passed over, and one that it withholds is a
 // warning. They throw ServerError if it cannot be reached, or withholds an essential kind.
 void read_cluster(ApiClient& client, Loader& loader);
-// A v1 List, without what might be secret: see docs/live.md. Returns the warnings.
-std::vector<std::string> write_snapshot(ApiClient& client, const CustomKinds& custom_kinds,
-                                        Writer& writer);
+// A v1 List, without what might be secret: see docs/live.md. It records the server's release,
+// unless it is given another. Returns the warnings.
+std::vector<std::string> write_snapshot(ApiClient& client, std::optional<Version> version,
+                                        const CustomKinds& custom_kinds, Writer& writer);
 
 }  // namespace berth::kube

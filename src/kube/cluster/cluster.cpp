@@ -25,6 +25,7 @@ Cluster::~Cluster() = default;
 Cluster::Cluster(Inventory inventory) : Cluster() {
   catalog_ = std::move(inventory.catalog);
   knows_storage_ = inventory.knows_storage;
+  features_ = inventory.features;
   pods_ = std::move(inventory.pods);
   std::vector<Node*> nodes;
   nodes.reserve(inventory.nodes.size());
@@ -38,7 +39,7 @@ Cluster::Cluster(Inventory inventory) : Cluster() {
 }
 
 Inventory Cluster::inventory() const {
-  Inventory copy{.catalog = catalog_, .knows_storage = knows_storage_};
+  Inventory copy{.catalog = catalog_, .knows_storage = knows_storage_, .features = features_};
   for (const HostId host : nodes_) copy.nodes.push_back(node(host));
   pods_.for_each([&](PodId, const Pod& pod) { copy.pods.put(pod); });
   return copy;
@@ -237,7 +238,7 @@ void Cluster::release_if_unused(HostId host) {
   free_hosts_.push_back(host);
 }
 
-void Cluster::post(const Pod& pod, HostId host, Amount sign, NodeLedger& ledger) {
+void Cluster::post(const Pod& pod, HostId host, Amount sign, NodeLedger& ledger) const {
   const Footprint& footprint = pod.footprint();
   const auto post_requests = [&](Account account) {
     ledger.add(account, kPods, host, sign);
@@ -249,8 +250,9 @@ void Cluster::post(const Pod& pod, HostId host, Amount sign, NodeLedger& ledger)
   post_requests(Account::kUsed);
   if (pod.is_terminating()) post_requests(Account::kTerminating);
   if (pod.assumed) post_requests(Account::kAssumed);
+  const std::array<Amount, 2> scored = scored_requests(*pod.spec, features_);
   for (const ResourceName& resource : {kCpu, kMemory}) {
-    ledger.add(Account::kPadded, resource, host, sign * footprint.padded[index(resource)]);
+    ledger.add(Account::kPadded, resource, host, sign * scored[index(resource)]);
   }
 }
 

@@ -19,6 +19,7 @@ struct Inventory {
   Catalog catalog;
   // False if the input leaves storage out altogether, so that a missing claim proves nothing.
   bool knows_storage = true;
+  Features features;
 };
 
 // The books: nodes, pods, and what each node has handed out. Nothing else changes them.
@@ -38,6 +39,7 @@ class Cluster {
   const NodeLedger& ledger() const { return ledger_; }
   const Catalog& catalog() const { return catalog_; }
   bool knows_storage() const { return knows_storage_; }
+  const Features& features() const { return features_; }
   const PodTable& pods() const { return pods_; }
   const Pod& pod(PodId id) const { return pods_[id]; }
 
@@ -138,7 +140,7 @@ class Cluster {
 
   HostId host_named(const Symbol& name);
   void release_if_unused(HostId host);
-  static void post(const Pod& pod, HostId host, Amount sign, NodeLedger& ledger);
+  void post(const Pod& pod, HostId host, Amount sign, NodeLedger& ledger) const;
   void enter(PodId id, HostId host);
   void enter(PodId id);
   void leave(PodId id);
@@ -151,6 +153,7 @@ class Cluster {
   NodeLedger ledger_;
   Catalog catalog_;
   bool knows_storage_ = true;
+  Features features_;
   PodTable pods_;
   std::vector<Seat> seats_;
   std::vector<Host> hosts_;

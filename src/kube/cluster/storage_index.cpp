@@ -113,7 +113,9 @@ StorageIndex::Attached StorageIndex::attached(HostId host, std::span<const PodId
   const Symbol& node = cluster_.node(host).name;
   Attached result{.limits = catalog.find<CsiNode>(node)};
   if (result.limits == nullptr) return result;
-  result.has_migrated_portworx = result.limits->has_migrated(kPortworxPlugin);
+  const Features& features = cluster_.features();
+  result.has_migrated_portworx =
+      features.portworx_is_always_migrated || result.limits->has_migrated(kPortworxPlugin);
   for (const PodId id : pods) {
     const Pod& pod = cluster_.pod(id);
     add_attachments(catalog, pod, result.has_migrated_portworx, result.by_pods);
@@ -127,6 +129,7 @@ StorageIndex::Attached StorageIndex::attached(HostId host, std::span<const PodId
     }
   }
 
+  if (!features.counts_volume_attachments) return result;
   if (!std::exchange(knows_attachments_, true)) {
     for (const auto& [name, attachment] : catalog.all<VolumeAttachment>()) file_attachment(name);
   }

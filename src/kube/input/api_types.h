@@ -7,8 +7,10 @@
 #include <string_view>
 #include <vector>
 
-// The fields that the supported releases have in pods and workloads. The tables are api_fields.txt
-// and more_api_fields.txt.
+#include "kube/model/features.h"
+
+// The fields that the supported releases have in pods, workloads, nodes and storage. The tables are
+// api_fields.txt and more_api_fields.txt.
 
 namespace berth::kube {
 
@@ -22,8 +24,10 @@ struct ApiField {
   Form form = Form::kOne;
   // Of an object.
   const ApiType* type = nullptr;
-  // The release that brought it, if that is later than the one that berth follows.
-  std::string_view release;
+  // The release that brought it, unless the oldest that berth supports has it.
+  std::optional<Version> release;
+  // It bears on where pods go, but berth does not evaluate it.
+  bool is_unevaluated = false;
 };
 
 struct ApiType {
@@ -31,6 +35,8 @@ struct ApiType {
   absl::flat_hash_map<std::string_view, ApiField> fields;
   // Those of the fields, in the order of the tables.
   std::vector<std::string_view> keys;
+  // Nothing in it can bear on where a pod goes.
+  bool is_inert = false;
 };
 
 // Null if there is no such type.

@@ -33,7 +33,7 @@ struct CustomObject {
 std::string controller_reference(Value object, const Symbol& ns) {
   for (const Value owner : field_of(object["metadata"], "ownerReferences").items()) {
     if (!owner["controller"].boolean()) continue;
-    return reference_to(owner["kind"].string(), ns, owner["name"].string());
+    return reference_to(owner["kind"].string(), {ns, Symbol(owner["name"].string())});
   }
   return "";
 }
@@ -190,7 +190,7 @@ void CustomResources::take(Value object) {
     } else if (kind->parent) {
       JsonParser parser;
       const Value name = parser.parse(kind->parent->name.evaluate(taken.json));
-      if (name) taken.parent = reference_to(kind->parent->kind, taken.ns, name.string());
+      if (name) taken.parent = reference_to(kind->parent->kind, {taken.ns, Symbol(name.string())});
       taken.borrows = true;
     }
     // A fault in a manifest is reported now, while its file and line are known.

@@ -1,11 +1,12 @@
 #include "kube/input/loader.h"
 
-#include <absl/strings/ascii.h>
 #include <fmt/core.h>
 
 #include <algorithm>
 
 #include "base/text.h"
+#include "kube/input/follow_release.h"
+#include "kube/input/recognition.h"
 #include "kube/input/storage_gaps.h"
 #include "kube/input/versions.h"
 
@@ -24,18 +25,11 @@ std::string name_of(Value object) {
   return name;
 }
 
-std::string reference_to(std::string_view kind, const Name& name) {
-  return fmt::format("{}/{}", absl::AsciiStrToLower(std::string(kind)), name.str());
-}
-
-bool uses_claims(const PodSpec& spec) {
-  return std::ranges::any_of(*spec.mounts, &Mount::has_claim);
-}
-
 }  // namespace
 
 Loader::Loader(Symbol default_namespace, Input earlier)
     : decoder_(default_namespace),
+      choice_(std::nullopt),
       custom_(default_namespace),
       input_(std::move(earlier)),
       default_namespace_(std::move(default_namespace)),
@@ -51,10 +45,14 @@ void Loader::add(const Kind& kind, Value object) {
   if (progress_ && ++objects_ % kReportEvery == 0) progress_(objects_);
   try {
     Decoded decoded = decoder_.decode(kind, object);
+    // The fields of a manifest that makes pods have been checked strictly.
+    if (!kind.makes_pods() || !is_new(object)) unknown_.scan(kind, object, decoder_.unknown());
     if (Pod* pod = std::get_if<Pod>(&decoded)) {
       if (pod->phase == Phase::kNew) security_.take(*pod, object, input_.inventory.catalog);
       add(std::move(*pod));
     } else if (Node* node = std::get_if<Node>(&decoded)) {
+      const Value kubelet = field_of(object["status"]["nodeInfo"], "kubeletVersion");
+      note_version(Version::parse(text_of(kubelet), Version::Source::kKubelet));
       input_.inventory.nodes.push_back(std::move(*node));
     } else if (Object* other = std::get_if<Object>(&decoded)) {
       add(kind, object, std::move(*other));
@@ -149,11 +147,22 @@ void Loader::begin_release() {
   reads_release_ = true;
 }
 
-void Loader::note(Unchecked gap) {
+void Loader::note(Unchecked gap, const std::optional<Version>& unless_from) {
+  if (unless_from) return void(gaps_before_.emplace_back(*unless_from, std::move(gap)));
   if (gap.message.starts_with("no NodeMetrics") || gap.message.starts_with("no PodMetrics")) {
     gap.kind = Unchecked::Kind::kMetrics;
   }
   input_.unchecked.push_back(std::move(gap));
+}
+
+void Loader::settle_features() {
+  Features& features = input_.inventory.features;
+  if (choice_) features = Features(*choice_, version_);
+  for (auto& [release, gap] : gaps_before_) {
+    if (!features.stated.includes(release)) note(std::move(gap));
+  }
+  for (Unchecked& gap : follow_release(input_.inventory, input_.release.pods)) note(std::move(gap));
+  for (const Unchecked& field : unknown_.found()) note(field);
 }
 
 // What the input shows of the cluster's storage. A manifest's own claim shows nothing.
@@ -175,6 +184,7 @@ Input Loader::finish() && {
   input_.newest = std::max(input_.newest, decoder_.newest());
   end_source(/*is_last=*/true);
   for (Unchecked& gap : custom_.finish(input_.inventory)) note(std::move(gap));
+  settle_features();
   settle_storage();
   input_.inventory.knows_storage = *knows_storage_;
   if (*knows_storage_ && lacks_classes_) suppose_storage_classes(input_.inventory);
@@ -218,11 +228,11 @@ void Loader::note_gaps() {
   }
   const Inventory& inventory = input_.inventory;
   bool any_claim = std::ranges::any_of(inventory.catalog.all<Workload>(), [](const auto& each) {
-    return !each.second.claim_templates.empty() || uses_claims(*each.second.pod.spec);
+    return !each.second.claim_templates.empty() || each.second.pod.spec->has_claims();
   });
   bool any_other_namespace = false;
   inventory.pods.for_each([&](PodId, const Pod& pod) {
-    any_claim = any_claim || (!pod.spec->mounts.empty() && uses_claims(*pod.spec));
+    any_claim = any_claim || pod.spec->has_claims();
     any_other_namespace = any_other_namespace || (saw_dump_ && pod.origin == Origin::kCluster &&
                                                   pod.ns != "default" && pod.ns != "kube-system");
   });

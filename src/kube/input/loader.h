@@ -8,6 +8,7 @@
 #include "kube/input/census.h"
 #include "kube/input/custom_resources.h"
 #include "kube/input/pod_security.h"
+#include "kube/input/unknown_fields.h"
 #include "kube/model/decode.h"
 #include "kube/model/release.h"
 #include "kube/model/unchecked.h"
@@ -31,7 +32,7 @@ class Loader {
         custom_(default_namespace),
         progress_(std::move(progress)),
         default_namespace_(std::move(default_namespace)) {}
-  // Goes on from what another loader finished with.
+  // Goes on from what another loader finished with, under the same features.
   Loader(Symbol default_namespace, Input earlier);
 
   // Throws InputError, naming the object and the field.
@@ -45,7 +46,13 @@ class Loader {
   void end_source(bool is_last = false);
   // What follows is a release, and all that came before is the cluster.
   void begin_release();
-  void note(Unchecked gap);
+  // With a release, the gap is one only in a cluster that is older than that.
+  void note(Unchecked gap, const std::optional<Version>& unless_from = std::nullopt);
+  void choose(FeatureChoice choice) { choice_ = std::move(choice); }
+  // Something shows the cluster's release, if this is set.
+  void note_version(const std::optional<Version>& version) {
+    if (version) version_ = std::max(version_, *version);
+  }
   // The logs of `kubectl cluster-info dump` were among the input.
   void note_dump() { saw_dump_ = true; }
   // Whether all storage objects could be read from a server, so that a missing one is missing.
@@ -59,11 +66,17 @@ class Loader {
   void add(const Kind& kind, Value json, Object object);
   // Whether the object is one to be applied, and not one that the cluster has.
   bool is_applied(Value object) const;
+  void settle_features();
   void settle_storage();
   void curb_replicas();
   void note_gaps();
 
   Decoder decoder_;
+  UnknownFields unknown_;
+  // Unset if the features are settled already.
+  std::optional<FeatureChoice> choice_{std::in_place};
+  Version version_;
+  std::vector<std::pair<Version, Unchecked>> gaps_before_;
   CustomResources custom_;
   std::function<void(std::size_t)> progress_;
   Input input_;

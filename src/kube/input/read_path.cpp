@@ -104,12 +104,18 @@ class FileReader {
 
   void begin_list(Value list) {
     list_ = item_type(list);
+    note_release(list);
     if (!list.is(Value::Type::kObject)) return;
     if (const Value version = list["berthSnapshot"]["version"];
         version.integer() > kSnapshotVersion) {
       version.fail(fmt::format("{} is that of a newer berth. This one reads up to {}",
                                version.integer(), kSnapshotVersion));
     }
+  }
+
+  void note_release(Value list) {
+    const Value release = field_of(field_of(list, "berthSnapshot"), "kubernetesVersion");
+    loader_.note_version(Version::parse(text_of(release), Version::Source::kRecord));
   }
 
   // What could not be read when a snapshot was taken.
@@ -128,6 +134,7 @@ class FileReader {
     found_any_ =
         found_any_ || (list.is(Value::Type::kObject) && (list["kind"] || list["metadata"]));
     if (list.is(Value::Type::kObject)) note_gaps(list["berthGaps"]);
+    note_release(list);
     JsonParser parser;
     for (const auto& [json, line] : std::exchange(undecided_, {})) {
       at_line(line, [&, &item = json, first = line] {
@@ -166,6 +173,10 @@ class FileReader {
 
   void take_unnamed(Value object, const Whereabouts& where, PieceKind piece) {
     if (!object["metadata"].is(Value::Type::kObject)) {
+      if (const std::optional<Version> version = version_in(object)) {
+        found_any_ = true;
+        return loader_.note_version(version);
+      }
       return refuse("this is not a Kubernetes object: it has no kind");
     }
     const Kind* kind = list_.known ? list_.kind : kind_by_content(object);
@@ -200,8 +211,7 @@ class FileReader {
     const CustomKind* kind = custom.kind_of(object);
     validate(object["kind"].string(), object, where, [&] {
       if (kind == nullptr) check_other_kind(object);
-      return kind != nullptr && is_manifest ? check_manifest(*kind, object)
-                                            : std::vector<std::string>();
+      return kind != nullptr && is_manifest ? check_manifest(*kind, object) : std::vector<Notice>();
     });
     if (!object["apiVersion"].is(Value::Type::kString)) return;
     if (custom.would_replace_unseen(object)) loader_.end_source(/*is_last=*/true);
@@ -221,11 +231,12 @@ class FileReader {
   template <typename Check>
   void validate(std::string_view kind, Value object, const Whereabouts& where, Check check) {
     try {
-      for (const std::string& sentence : check()) {
+      for (const Notice& notice : check()) {
         const Symbol ns = namespace_in(object, loader_.custom_resources().default_namespace());
-        const std::string reference = reference_to(kind, ns, name_in(object));
+        const std::string reference = reference_to(kind, {ns, Symbol(name_in(object))});
         loader_.note(
-            {Unchecked::Kind::kField, reference, fmt::format("{}: {}", reference, sentence)});
+            {Unchecked::Kind::kField, reference, fmt::format("{}: {}", reference, notice.sentence)},
+            notice.unless_from);
       }
     } catch (const StrictError& error) {
       const std::string_view ns = text_of(field_of(object["metadata"], "namespace"));

@@ -124,12 +124,17 @@ Symbol namespace_in(Value object, const Symbol& default_namespace) {
 }
 
 std::string reference_to(Value object, const Symbol& default_namespace) {
-  return reference_to(text_of(object["kind"]), namespace_in(object, default_namespace),
-                      name_in(object));
+  return reference_to(text_of(object["kind"]),
+                      {namespace_in(object, default_namespace), Symbol(name_in(object))});
 }
 
-std::string reference_to(std::string_view kind, const Symbol& ns, std::string_view name) {
-  return fmt::format("{}/{}/{}", absl::AsciiStrToLower(std::string(kind)), ns.str(), name);
+std::optional<Version> version_in(Value document) {
+  for (const Value holder :
+       {field_of(document, "serverVersion"), field_of(document, "info"), document}) {
+    const std::string_view text = text_of(field_of(holder, "gitVersion"));
+    if (const auto version = Version::parse(text, Version::Source::kRecord)) return version;
+  }
+  return std::nullopt;
 }
 
 std::string_view api_group(std::string_view api_version) {

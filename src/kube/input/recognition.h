@@ -29,7 +29,9 @@ std::string_view name_in(Value object);
 Symbol namespace_in(Value object, const Symbol& default_namespace);
 // As in deployment/shop/web.
 std::string reference_to(Value object, const Symbol& default_namespace);
-std::string reference_to(std::string_view kind, const Symbol& ns, std::string_view name);
+// The server's release, if the document is the output of `kubectl version`, the answer of /version
+// or a support bundle's cluster_version.json.
+std::optional<Version> version_in(Value document);
 
 // `apps` of apps/v1, and empty for v1.
 std::string_view api_group(std::string_view api_version);

@@ -62,7 +62,7 @@ std::string singular_in_lower_case(std::string_view key) {
 }
 
 // berth does not know all of an operator's fields, so this is no more than a suspicion.
-void find_near_miss(Value object, const FieldPath& path, std::vector<std::string>& found) {
+void find_near_miss(Value object, const FieldPath& path, std::vector<Notice>& found) {
   if (path.empty() || path.front() != "spec") return;
   for (const std::string& wanted : path) {
     if (!object.is(Value::Type::kObject)) return;
@@ -71,7 +71,9 @@ void find_near_miss(Value object, const FieldPath& path, std::vector<std::string
         if (singular_in_lower_case(key) != singular_in_lower_case(wanted)) continue;
         std::string sentence =
             fmt::format("{} is not read (did you mean {}?)", value.path(), wanted);
-        if (std::ranges::count(found, sentence) == 0) found.push_back(std::move(sentence));
+        if (std::ranges::count(found, sentence, &Notice::sentence) == 0) {
+          found.push_back({std::move(sentence)});
+        }
       }
     }
     object = object[wanted];
@@ -80,12 +82,13 @@ void find_near_miss(Value object, const FieldPath& path, std::vector<std::string
 
 }  // namespace
 
-std::vector<std::string> check_manifest(const Kind& kind, Value object, PassedSpecs& passed) {
+std::vector<Notice> check_manifest(const Kind& kind, Value object, PassedSpecs& passed) {
   const Value stated = object["apiVersion"];
   const std::string removed = removed_version(kind, stated);
-  const ApiType* type = find_api_type(kind.name);
+  const ApiType* type = kind.makes_pods() ? find_api_type(kind.name) : nullptr;
   // Published manifests still have such budgets beside workloads that are worth an answer.
-  if (type == nullptr) return removed.empty() ? std::vector<std::string>() : std::vector{removed};
+  if (type == nullptr)
+    return removed.empty() ? std::vector<Notice>() : std::vector{Notice{removed}};
   if (!removed.empty()) throw StrictError(stated, removed);
   const std::string_view version = text_of(stated);
   // oc moves OpenShift's kinds from v1 to their groups.
@@ -96,8 +99,8 @@ std::vector<std::string> check_manifest(const Kind& kind, Value object, PassedSp
       kind.name == "DeploymentConfig" ? Strictness::kOpenShift : Strictness::kKubectl, &passed);
 }
 
-std::vector<std::string> check_manifest(const CustomKind& kind, Value object) {
-  std::vector<std::string> unevaluated;
+std::vector<Notice> check_manifest(const CustomKind& kind, Value object) {
+  std::vector<Notice> unevaluated;
   if (!kind.roles) return unevaluated;
   check_fields(object["metadata"], *parse_api_field("ObjectMeta"));
   for (const auto& [path, expected] : kind.types) {

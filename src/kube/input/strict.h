@@ -7,14 +7,14 @@
 #include "kube/input/strict_fields.h"
 #include "kube/model/decode.h"
 
-// What a manifest must get right. These throw StrictError, and return a sentence for each field
-// that passes but that berth does not evaluate.
+// What a manifest must get right. These throw StrictError, and return a notice for each field
+// that passes but that berth, or the cluster, may not evaluate.
 
 namespace berth::kube {
 
 // A new object of a kind that berth reads. Only of a pod or a workload are all fields checked.
-std::vector<std::string> check_manifest(const Kind& kind, Value object, PassedSpecs& passed);
-std::vector<std::string> check_manifest(const CustomKind& kind, Value object);
+std::vector<Notice> check_manifest(const Kind& kind, Value object, PassedSpecs& passed);
+std::vector<Notice> check_manifest(const CustomKind& kind, Value object);
 
 // Any other object must not be one that berth reads, with a slip in its kind or its group.
 void check_other_kind(Value object);

@@ -56,13 +56,13 @@ class FieldChecker {
   FieldChecker(Strictness strictness, PassedSpecs* passed)
       : strictness_(strictness), passed_(passed) {}
 
-  std::vector<std::string> run(Value value, const ApiField& expected) && {
+  std::vector<Notice> run(Value value, const ApiField& expected) && {
     try {
       check(value, expected);
     } catch (const FieldError& error) {
       throw StrictError(last_, error);
     }
-    return std::move(later_fields_);
+    return std::move(notices_);
   }
 
  private:
@@ -111,7 +111,7 @@ class FieldChecker {
     spec.append_identity(identity);
     if (passed_->identities.contains(identity)) return;
     check_object(spec, type);
-    const bool is_flawless = later_fields_.empty() && strictness_ == Strictness::kKubectl;
+    const bool is_flawless = notices_.empty() && strictness_ == Strictness::kKubectl;
     if (!is_flawless || passed_->bytes > kMostBytes) return;
     passed_->bytes += identity.size();
     passed_->identities.insert(identity);
@@ -127,10 +127,13 @@ class FieldChecker {
         if (is_let_pass(value)) continue;
         throw StrictError(value, "unknown field" + hint(key));
       }
-      if (!found->second.release.empty()) {
-        later_fields_.push_back(
-            fmt::format("{} is a field of Kubernetes {}, which berth does not evaluate",
-                        value.path(), found->second.release));
+      if (const std::optional<Version>& release = found->second.release) {
+        const bool is_unevaluated = found->second.is_unevaluated;
+        notices_.push_back(
+            {fmt::format(
+                 "{} is a field of Kubernetes {}, which {}", value.path(), release->str(),
+                 is_unevaluated ? "berth does not evaluate" : "this cluster refuses or drops"),
+             is_unevaluated ? std::nullopt : release});
       }
       check(value, found->second);
     }
@@ -178,7 +181,7 @@ class FieldChecker {
   PassedSpecs* passed_;
   absl::InlinedVector<TypedObject, 12> around_;
   Value last_;
-  std::vector<std::string> later_fields_;
+  std::vector<Notice> notices_;
 };
 
 }  // namespace
@@ -186,8 +189,8 @@ class FieldChecker {
 StrictError::StrictError(Value field, std::string_view cause)
     : InputError(fmt::format("{}: {}", field.path(), cause)), path(field.path()) {}
 
-std::vector<std::string> check_fields(Value value, const ApiField& expected, Strictness strictness,
-                                      PassedSpecs* passed) {
+std::vector<Notice> check_fields(Value value, const ApiField& expected, Strictness strictness,
+                                 PassedSpecs* passed) {
   return FieldChecker(strictness, passed).run(value, expected);
 }
 

@@ -35,10 +35,17 @@ struct PassedSpecs {
   std::string current;
 };
 
+// Something in a manifest that is no fault, but that an answer should mention.
+struct Notice {
+  std::string sentence;
+  // If set, it holds only for a cluster that is older than this.
+  std::optional<Version> unless_from;
+};
+
 // Throws StrictError for a key that no supported release knows, and for a value of the wrong type.
-// Returns a sentence for each field of a later release.
-std::vector<std::string> check_fields(Value value, const ApiField& expected,
-                                      Strictness strictness = Strictness::kKubectl,
-                                      PassedSpecs* passed = nullptr);
+// Returns a notice for each field that berth does not evaluate, or that not every release has.
+std::vector<Notice> check_fields(Value value, const ApiField& expected,
+                                 Strictness strictness = Strictness::kKubectl,
+                                 PassedSpecs* passed = nullptr);
 
 }  // namespace berth::kube

@@ -56,6 +56,11 @@ std::string_view group_of(std::string_view api_version) {
 
 }  // namespace
 
+bool Kind::makes_pods() const {
+  return name == "Pod" || name == "ReplicationController" || api_version.starts_with("apps") ||
+         api_version.starts_with("batch/");
+}
+
 std::span<const Kind> known_kinds() { return kKinds; }
 
 const Kind* find_kind(std::string_view name, std::string_view api_version) {
@@ -70,13 +75,25 @@ const Kind* find_kind(std::string_view name, std::string_view api_version) {
   return nullptr;
 }
 
+UnknownError::UnknownError(Value field, std::string_view cause)
+    : FieldError(field.path() + ": " + std::string(cause)) {}
+
 Decoder::Decoder(Symbol default_namespace) : context_(std::make_unique<Decoding>()) {
   context_->default_namespace = std::move(default_namespace);
 }
 Decoder::Decoder(Decoder&&) noexcept = default;
 Decoder::~Decoder() = default;
 
-Decoded Decoder::decode(const Kind& kind, Value object) { return kind.decode(object, *context_); }
+Decoded Decoder::decode(const Kind& kind, Value object) {
+  Decoding& context = *context_;
+  context.current = object;
+  context.unknown.clear();
+  Decoded decoded;
+  context.attempt([&] { decoded = kind.decode(object, context); });
+  return decoded;
+}
+
+std::span<const std::string> Decoder::unknown() const { return context_->unknown; }
 
 std::optional<Timestamp> Decoder::newest() const { return context_->newest; }
 

@@ -8,6 +8,7 @@
 
 #include "document/value.h"
 #include "kube/model/catalog.h"
+#include "kube/model/features.h"
 
 namespace berth::kube {
 
@@ -24,11 +25,21 @@ struct Kind {
   std::string_view resource;
   bool namespaced;
   Decoded (*decode)(Value object, Decoding& context);
+
+  // Whether it is Pod or a kind of workload.
+  bool makes_pods() const;
 };
 
 std::span<const Kind> known_kinds();
 // Null if berth does not read it. Any version of the kind's group will do, and so will none.
 const Kind* find_kind(std::string_view name, std::string_view api_version);
+
+// A key or a value that no supported release has. In a manifest it is a slip. In what an API server
+// has stored, it comes from a later release.
+class UnknownError : public FieldError {
+ public:
+  UnknownError(Value field, std::string_view cause);
+};
 
 // Turns the API's objects into values, with the API server's defaults. It remembers the parts that
 // replicas repeat, so that each is decoded once.
@@ -38,8 +49,11 @@ class Decoder {
   Decoder(Decoder&&) noexcept;
   ~Decoder();
 
-  // Throws InputError, naming the field.
+  // Throws InputError, naming the field, but not an UnknownError for a stored object. A pod or a
+  // template with such a part is unsupported, a node is kept, and any other object is left out.
   Decoded decode(const Kind& kind, Value object);
+  // The messages of the errors that the last call has borne.
+  std::span<const std::string> unknown() const;
   // The latest moment that the objects so far show to have passed.
   std::optional<Timestamp> newest() const;
 

@@ -12,8 +12,8 @@ constexpr std::string_view kPreferredField = "preferredDuringSchedulingIgnoredDu
 void expect_only_rules(Value affinity) {
   for (const auto& [key, value] : affinity.members()) {
     if (key != kRequiredField && key != kPreferredField) {
-      value.fail(
-          fmt::format("unknown field: there are {} and {}", kRequiredField, kPreferredField));
+      throw UnknownError(value, fmt::format("unknown field: there are {} and {}", kRequiredField,
+                                            kPreferredField));
     }
   }
 }
@@ -70,11 +70,14 @@ Effect decode_effect(Value effect) {
 Tolerations decode_tolerations(Value list) {
   Tolerations tolerations;
   for (const Value each : list.items()) {
-    const bool any_value = decode_choice(each["operator"], {"Exists", "Equal", ""}) == 0;
+    using enum Toleration::Comparison;
+    const std::size_t op = decode_choice(each["operator"], {"Exists", "Equal", "Lt", "Gt", ""});
+    const bool any_value = op == 0;
     tolerations.push_back(
         {symbol(each["key"]), any_value ? std::nullopt : std::optional(symbol(each["value"])),
          decode_effect(each["effect"]), static_cast<bool>(each["tolerationSeconds"]),
-         each["tolerationSeconds"].integer()});
+         each["tolerationSeconds"].integer(),
+         std::array{kEqual, kEqual, kLess, kGreater, kEqual}[op]});
   }
   return tolerations;
 }

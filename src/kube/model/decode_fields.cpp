@@ -96,7 +96,8 @@ std::size_t decode_choice(Value text, std::initializer_list<std::string_view> ch
   if (found != choices.end()) return found - choices.begin();
   std::vector<std::string> named(choices.begin(), choices.end());
   std::erase(named, "");
-  text.fail(fmt::format("\"{}\" is not one of {}", text.string(), join(named, ", ")));
+  throw UnknownError(text,
+                     fmt::format("\"{}\" is not one of {}", text.string(), join(named, ", ")));
 }
 
 bool is_stored(Value object) {

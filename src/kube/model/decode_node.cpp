@@ -71,8 +71,9 @@ Decoded decode_node(Value object, Decoding& context) {
 
   Taints taints;
   for (const Value taint : spec["taints"].items()) {
-    taints.push_back({symbol(taint.require("key")), symbol(taint["value"]),
-                      decode_effect(taint.require("effect"))});
+    // One of an unknown effect keeps pods off.
+    Taint& added = taints.emplace_back(Taint{symbol(taint.require("key")), symbol(taint["value"])});
+    context.attempt([&] { added.effect = decode_effect(taint.require("effect")); });
   }
   node.taints = intern(std::move(taints));
 
@@ -80,6 +81,11 @@ Decoded decode_node(Value object, Decoding& context) {
     context.saw(condition["lastHeartbeatTime"]);
     context.saw(condition["lastTransitionTime"]);
     node.conditions.push_back({symbol(condition["type"]), symbol(condition["status"])});
+  }
+  for (const Value name : status["declaredFeatures"].items()) {
+    const auto* const known = std::ranges::find(kNodeFeatureNames, name.string());
+    if (known != kNodeFeatureNames.end())
+      node.declared |= 1U << (known - kNodeFeatureNames.begin());
   }
   if (const Value avoided = object["metadata"]["annotations"][kAvoidPodsAnnotation]) {
     node.avoided = decode_avoided(avoided.string());

@@ -10,14 +10,14 @@ namespace {
 
 using Role = Container::Role;
 
-Resources decode_requirements(Value resources) {
+Resources decode_requirements(Value resources, const Decoding& context) {
   Resources result;
   for (const auto& [key, value] : resources.members()) {
     if (key == "requests") {
       result.requests = decode_exact_resources(value);
     } else if (key == "limits") {
       result.limits = decode_exact_resources(value);
-    } else if (key != "claims") {
+    } else if (key != "claims" && !is_stored(context.current)) {
       value.fail("unknown field: amounts go under requests or limits");
     }
   }
@@ -28,11 +28,15 @@ Resources rounded(const Resources& resources) {
   return {kube::rounded(resources.requests), kube::rounded(resources.limits)};
 }
 
-Symbol decode_image(Value image) {
-  const std::string_view name = image.string();
-  const std::size_t last = name.find_last_of(":/");
-  const bool tagged = last != std::string_view::npos && name[last] == ':';
-  return tagged ? Symbol(name) : Symbol(fmt::format("{}:latest", name));
+NodeFeatures needs_of(Value container) {
+  NodeFeatures needs = 0;
+  for (const Value rule : container["restartPolicyRules"].items()) {
+    if (rule["action"].string() == "RestartAllContainers") needs |= kRestartAllContainers;
+  }
+  for (const Value mount : container["volumeMounts"].items()) {
+    if (mount["bindMountOptions"].size() != 0) needs |= kBindMountOptions;
+  }
+  return needs;
 }
 
 void add_host_ports(Value container, bool host_network, std::vector<HostPort>& ports) {
@@ -47,14 +51,15 @@ void add_host_ports(Value container, bool host_network, std::vector<HostPort>& p
   }
 }
 
-void decode_containers(Value spec, PodSpec& result) {
+void decode_containers(Value spec, const Decoding& context, PodSpec& result) {
   std::vector<HostPort> ports;
   const auto add = [&](Value container, Role role) {
-    Resources resources = decode_requirements(container["resources"]);
+    Resources resources = decode_requirements(container["resources"], context);
     resources.requests.fill_from(resources.limits);
     result.containers.push_back(
         {symbol(container["name"]), decode_image(container["image"]), role, std::move(resources)});
     if (role != Role::kInit) add_host_ports(container, result.host_network, ports);
+    result.needs |= needs_of(container);
   };
   for (const Value init : spec["initContainers"].items()) {
     add(init, init["restartPolicy"].string() == "Always" ? Role::kSidecar : Role::kInit);
@@ -65,24 +70,10 @@ void decode_containers(Value spec, PodSpec& result) {
   result.host_ports = intern(std::move(ports));
 }
 
-// Where a pod sets limits, a request that it lacks is its containers' or, failing that, the limit.
-Resources decode_pod_level(Value resources, const PodSpec& spec) {
-  Resources result = decode_requirements(resources);
-  if (result.empty()) return result;
-  const Resources containers = stated_resources(spec);
-  for (const auto& [resource, limit] : containers.limits) {
-    if (is_huge_pages(resource) && !result.requests.has(resource) && !result.limits.has(resource)) {
-      result.limits.at(resource) = limit;
-    }
-  }
-  if (result.limits.empty()) return result;
-  for (const auto& [resource, request] : containers.requests) {
-    if (resource.is_compute() && !result.requests.has(resource)) {
-      result.requests.at(resource) = request;
-    }
-  }
-  result.requests.fill_from(result.limits);
-  return result;
+void decode_pod_level(Value resources, bool is_new, const Decoding& context, PodSpec& spec) {
+  const Resources stated = decode_requirements(resources, context);
+  spec.pod_level = intern(rounded(with_pod_level_defaults(stated, spec, /*is_late=*/false)));
+  if (is_new) spec.stated_pod_level = intern(rounded(stated));
 }
 
 // A new pod rides out five minutes of a node's trouble unless it says otherwise.
@@ -104,54 +95,71 @@ Interned<std::vector<Symbol>> decode_names(Value list) {
   return intern(std::move(names));
 }
 
+// A part that has something unknown in it is left out, and the rest still counts for other pods.
+template <typename Decode>
+void decode_part(Decoding& context, PodSpec& result, Decode decode) {
+  if (!context.attempt(decode)) result.unsupported = Symbol(context.unknown.back());
+}
+
 void decode_placement(Value spec, const Symbol& ns, bool is_new, Decoding& context,
                       PodSpec& result) {
-  const Value tolerations = spec["tolerations"];
-  result.tolerations = context.known_tolerations.get(tolerations, is_new ? "new" : "", [&] {
-    Tolerations list = decode_tolerations(tolerations);
-    if (is_new) add_default_tolerations(list);
-    return intern(std::move(list));
+  decode_part(context, result, [&] {
+    const Value tolerations = spec["tolerations"];
+    result.tolerations = context.known_tolerations.get(tolerations, is_new ? "new" : "", [&] {
+      Tolerations list = decode_tolerations(tolerations);
+      if (is_new) add_default_tolerations(list);
+      return intern(std::move(list));
+    });
   });
 
   const Value affinity = spec["affinity"];
   for (const auto& [key, value] : affinity.members()) {
-    if (key != "nodeAffinity" && key != "podAffinity" && key != "podAntiAffinity") {
+    if (key != "nodeAffinity" && key != "podAffinity" && key != "podAntiAffinity" &&
+        !is_stored(context.current)) {
       value.fail("unknown field: there are nodeAffinity, podAffinity and podAntiAffinity");
     }
   }
   if (const Value selector = spec["nodeSelector"]; selector || affinity["nodeAffinity"]) {
     std::string selector_identity;
     selector.append_identity(selector_identity);
-    result.node_affinity =
-        context.known_node_affinities.get(affinity["nodeAffinity"], selector_identity, [&] {
-          NodeAffinity wanted = decode_node_affinity(affinity["nodeAffinity"]);
-          wanted.selector = Selector::from_labels(decode_labels(selector));
-          return intern(std::move(wanted));
-        });
+    decode_part(context, result, [&] {
+      result.node_affinity =
+          context.known_node_affinities.get(affinity["nodeAffinity"], selector_identity, [&] {
+            NodeAffinity wanted = decode_node_affinity(affinity["nodeAffinity"]);
+            wanted.selector = Selector::from_labels(decode_labels(selector));
+            return intern(std::move(wanted));
+          });
+    });
   }
   if (affinity["podAffinity"] || affinity["podAntiAffinity"]) {
-    result.pod_affinity = context.known_pod_affinities.get(
-        affinity, ns.str(), [&] { return intern(decode_pod_affinity(affinity, ns)); });
+    decode_part(context, result, [&] {
+      result.pod_affinity = context.known_pod_affinities.get(
+          affinity, ns.str(), [&] { return intern(decode_pod_affinity(affinity, ns)); });
+    });
   }
   if (const Value spread = spec["topologySpreadConstraints"]) {
-    result.spread = context.known_spreads.get(spread, ns.str(),
-                                              [&] { return intern(decode_spread(spread, ns)); });
+    decode_part(context, result, [&] {
+      result.spread = context.known_spreads.get(spread, ns.str(),
+                                                [&] { return intern(decode_spread(spread, ns)); });
+    });
   }
 }
 
 Interned<PodSpec> decode_spec(Value spec, const Symbol& ns, bool is_new, Decoding& context) {
   PodSpec result;
   result.host_network = spec["hostNetwork"].boolean();
-  decode_containers(spec, result);
+  decode_containers(spec, context, result);
   decode_placement(spec, ns, is_new, context, result);
-  for (const auto& [key, value] : spec.members()) {
+  for (const Value::Member& member : spec.members()) {
+    const std::string_view key = member.key;
+    const Value value = member.value;
     if (!value) continue;
     if (key == "resources") {
-      result.pod_level = intern(rounded(decode_pod_level(value, result)));
+      decode_pod_level(value, is_new, context, result);
     } else if (key == "overhead") {
       result.overhead = intern(decode_resources(value));
     } else if (key == "volumes") {
-      decode_volumes(value, result);
+      decode_part(context, result, [&] { decode_volumes(value, result); });
     } else if (key == "schedulingGates") {
       result.gates = decode_names(value);
     } else if (key == "resourceClaims") {
@@ -167,43 +175,16 @@ Interned<PodSpec> decode_spec(Value spec, const Symbol& ns, bool is_new, Decodin
     } else if (key == "priority") {
       result.priority = Priority{decode_int32(value, std::numeric_limits<std::int32_t>::min())};
     } else if (key == "preemptionPolicy") {
-      result.may_preempt = decode_may_preempt(value);
+      decode_part(context, result, [&] { result.may_preempt = decode_may_preempt(value); });
     } else if (key == "activeDeadlineSeconds") {
       result.has_deadline = true;
+    } else if (key == "hostUsers" && result.host_network && !value.boolean()) {
+      result.needs |= kHostNetworkUsers;
     }
   }
   // Only now, since a pod-level default is the rounded sum and not the sum of the rounded.
   for (Container& container : result.containers) container.resources = rounded(container.resources);
   return seal(std::move(result));
-}
-
-// While a container is resized it holds the largest of what it has, has been granted, and asks for.
-void apply_resizes(Value status, bool infeasible, Pod& pod) {
-  std::optional<PodSpec> resized;
-  for (const char* field : {"initContainerStatuses", "containerStatuses"}) {
-    for (const Value reported : status[field].items()) {
-      if (!reported["resources"]) continue;
-      const std::vector<Container>& containers = pod.spec->containers;
-      const auto container = std::ranges::find_if(containers, [&](const Container& each) {
-        return each.role != Role::kInit && each.name == reported["name"].string();
-      });
-      if (container == containers.end()) continue;
-      ResourceList held = infeasible ? ResourceList() : container->resources.requests;
-      for (const Value stated :
-           {reported["resources"]["requests"], reported["allocatedResources"]}) {
-        for (const auto& [resource, quantity] : decode_signed_resources(stated)) {
-          Quantity& most = held.at(resource);
-          most = std::max(most, quantity);
-        }
-      }
-      if (held == container->resources.requests) continue;
-      if (!resized) resized = *pod.spec;
-      Container& changed = resized->containers[container - containers.begin()];
-      changed.resizing = true;
-      changed.held = intern(std::move(held));
-    }
-  }
-  if (resized) pod.spec = seal(std::move(*resized));
 }
 
 void decode_status(Value status, Decoding& context, Pod& pod) {
@@ -223,7 +204,7 @@ void decode_status(Value status, Decoding& context, Pod& pod) {
       pod.preempted = holds && condition["reason"].string() == "PreemptionByScheduler";
     }
   }
-  apply_resizes(status, infeasible, pod);
+  decode_resize(status, infeasible, pod);
   pod.nominated_node = symbol(status["nominatedNodeName"]);
   pod.started = context.time(status["startTime"]);
   if (pod.started) context.saw(*pod.started);
@@ -286,6 +267,13 @@ void decode_metadata(Value metadata, Decoding& context, Pod& pod) {
 }
 
 }  // namespace
+
+Symbol decode_image(Value image) {
+  const std::string_view name = image.string();
+  const std::size_t last = name.find_last_of(":/");
+  const bool tagged = last != std::string_view::npos && name[last] == ':';
+  return tagged ? Symbol(name) : Symbol(fmt::format("{}:latest", name));
+}
 
 Interned<PodSpec> decode_pod_spec(Value spec, const Symbol& ns, bool is_new, Decoding& context) {
   const auto decode = [&] { return decode_spec(spec, ns, is_new, context); };

@@ -40,6 +40,7 @@ ClaimSpec decode_claim_spec(Value claim) {
 
 void decode_volumes(Value volumes, PodSpec& spec, std::span<const Symbol> replaced) {
   std::vector<Mount> mounts;
+  std::vector<Symbol> images;
   spec.has_empty_dir = false;
   const auto add_disk = [&](const std::string& name, bool read_only) {
     mounts.push_back({Mount::Kind::kDisk, Symbol(name), read_only});
@@ -52,6 +53,8 @@ void decode_volumes(Value volumes, PodSpec& spec, std::span<const Symbol> replac
       if (std::optional<Mount> attached = migrated_mount(type, source)) mounts.push_back(*attached);
       if (type == "persistentVolumeClaim") {
         mounts.push_back({Mount::Kind::kClaim, symbol(source.require("claimName"))});
+      } else if (type == "image") {
+        images.push_back(decode_image(source["reference"]));
       } else if (type == "ephemeral") {
         mounts.push_back({Mount::Kind::kEphemeral, symbol(volume["name"]), false,
                           intern(decode_claim_spec(source["volumeClaimTemplate"]))});
@@ -71,6 +74,7 @@ void decode_volumes(Value volumes, PodSpec& spec, std::span<const Symbol> replac
     }
   }
   spec.mounts = intern(std::move(mounts));
+  spec.image_volumes = intern(std::move(images));
 }
 
 Decoded decode_claim(Value object, Decoding& context) {
@@ -156,14 +160,16 @@ Decoded decode_csi_node(Value object, Decoding& context) {
 
 Decoded decode_csi_driver(Value object, Decoding& context) {
   return CsiDriver{context.name(object, false), object["spec"]["storageCapacity"].boolean(),
-                   object["spec"]["attachRequired"].boolean(true)};
+                   object["spec"]["attachRequired"].boolean(true),
+                   object["spec"]["preventPodSchedulingIfMissing"].boolean()};
 }
 
 Decoded decode_storage_capacity(Value object, Decoding& context) {
   const Value size = object[object["maximumVolumeSize"] ? "maximumVolumeSize" : "capacity"];
   return StorageCapacity{context.name(object, true), symbol(object["storageClassName"]),
                          decode_selector(object["nodeTopology"]),
-                         size ? std::optional(decode_signed_quantity(size)) : std::nullopt};
+                         size ? std::optional(decode_signed_quantity(size)) : std::nullopt,
+                         decode_signed_quantity(object["capacity"])};
 }
 
 Decoded decode_volume_attachment(Value object, Decoding& context) {

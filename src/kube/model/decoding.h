@@ -49,7 +49,20 @@ struct Decoding {
   // Notes a moment that has passed.
   void saw(Value time_text);
   void saw(Timestamp moment);
+  // Returns false if `decode` meets something unknown in a stored object.
+  template <typename Decode>
+  bool attempt(Decode decode) try {
+    decode();
+    return true;
+  } catch (const UnknownError& error) {
+    if (!is_stored(current)) throw;
+    unknown.emplace_back(error.what());
+    return false;
+  }
 
+  // The one being decoded, and what was unknown in it.
+  Value current;
+  std::vector<std::string> unknown;
   Symbol default_namespace;
   std::optional<Timestamp> newest;
   std::string newest_text;
@@ -87,12 +100,17 @@ ScaleDownMark decode_mark(Value annotations);
 std::optional<bool> decode_may_preempt(Value policy);
 // Of a claim, or of a template for one.
 ClaimSpec decode_claim_spec(Value claim);
+// With a tag, as nodes list it.
+Symbol decode_image(Value image);
 // Sets the spec's mounts. `replaced` names the volumes that claim templates take the place of.
 void decode_volumes(Value volumes, PodSpec& spec, std::span<const Symbol> replaced = {});
 // Of a pod template. It is the same for a manifest and for what the API server makes of that.
 std::size_t digest_of(Value pod_template);
 // `is_new` adds what the API server gives to the pods that it creates.
 Interned<PodSpec> decode_pod_spec(Value spec, const Symbol& ns, bool is_new, Decoding& context);
+
+// Adds what the kubelet reports to the pod's spec, where that differs from what the spec asks for.
+void decode_resize(Value status, bool is_infeasible, Pod& pod);
 
 Decoded decode_pod(Value object, Decoding& context);
 Decoded decode_node(Value object, Decoding& context);

@@ -15,10 +15,6 @@ using Role = Container::Role;
 const std::array<Quantity, 2> kPadding{Quantity::from_millis(100), Quantity::from_units(200 << 20)};
 constexpr std::array kCompute{kCpu, kMemory};
 
-const ResourceList& held_by(const Container& container) {
-  return container.resizing ? *container.held : container.resources.requests;
-}
-
 // Init containers run one at a time, beside the sidecars that started before them; then the other
 // containers run together, beside all sidecars.
 template <typename Pick>
@@ -39,22 +35,104 @@ ResourceList peak_of(const PodSpec& spec, Pick pick) {
   return running;
 }
 
+bool is_pod_level(const ResourceName& resource) {
+  return resource.is_compute() || is_huge_pages(resource);
+}
+
 void replace(ResourceList& list, const ResourceList& pod_level) {
   for (const auto& [resource, quantity] : pod_level) list.at(resource) = quantity;
 }
 
-ResourceList container_limits(const PodSpec& spec) {
-  return peak_of(spec, [](const Container& each) -> auto& { return each.resources.limits; });
+const ResourceList& limits_of(const Container& container) { return container.resources.limits; }
+const ResourceList& requests_of(const Container& container) { return container.resources.requests; }
+
+// The most of what is asked for, set aside and in force.
+ResourceList most_of(const ResourceList& asked, const Grant& grant, const Resize& resize) {
+  ResourceList most = resize.is_infeasible ? ResourceList() : asked;
+  if (grant.actuated && resize.counting.counts_actuated) most.raise_to(*grant.actuated);
+  if (grant.allocated && resize.counting.counts_allocated) most.raise_to(*grant.allocated);
+  return most;
+}
+
+// What a container holds, taken by itself.
+ResourceList held_by(const Container& container, const Resize& resize) {
+  const Grant& grant = *container.grant;
+  const bool can_resize = container.role == Role::kApp ||
+                          (container.role == Role::kSidecar && resize.counting.counts_sidecars);
+  const bool is_reported =
+      resize.counting.counts_actuated ? grant.is_reported : grant.allocated.has_value();
+  if (!resize.is_reported || !can_resize || !is_reported) return requests_of(container);
+  return most_of(requests_of(container), grant, resize);
+}
+
+// What the containers of a pod that is being resized hold. `amend` changes each container's list.
+template <typename Amend>
+ResourceList peak_while_resized(const PodSpec& spec, Amend amend) {
+  const Resize& resize = *spec.resize;
+  if (!resize.counting.compares_sums) {
+    return peak_of(spec, [&](const Container& each) { return amend(held_by(each, resize)); });
+  }
+  const auto sum_of = [&](bool actuated) {
+    return peak_of(spec, [&](const Container& each) {
+      const Grant& grant = *each.grant;
+      if (actuated && grant.actuated) return amend(*grant.actuated);
+      return amend(
+          grant.allocated.value_or(resize.is_infeasible ? ResourceList() : requests_of(each)));
+    });
+  };
+  const bool has_sums =
+      resize.counting.counts_pod_level && resize.whole.allocated && resize.whole.actuated;
+  return most_of(peak_of(spec, [&](const Container& each) { return amend(requests_of(each)); }),
+                 has_sums ? resize.whole : Grant{true, sum_of(false), sum_of(true)}, resize);
+}
+
+// The requests that take the place of the containers' sum.
+ResourceList pod_level_requests(const PodSpec& spec) {
+  const ResourceList& asked = spec.pod_level->requests;
+  const Resize& resize = *spec.resize;
+  if (asked.empty() || !resize.counting.counts_pod_level || !resize.whole.is_reported) return asked;
+  const ResourceList most = most_of(asked, resize.whole, resize);
+  ResourceList held;
+  for (const auto& [resource, quantity] : resize.counting.compares_sums ? most : asked) {
+    if (is_pod_level(resource)) held.at(resource) = most[resource];
+  }
+  return held;
+}
+
+ResourceList padded(ResourceList requests) {
+  for (const ResourceName& resource : kCompute) {
+    if (!requests.has(resource)) requests.at(resource) = kPadding[index(resource)];
+  }
+  return requests;
 }
 
 Amount padded_request(const PodSpec& spec, const ResourceName& resource) {
-  const ResourceList peak = peak_of(spec, [&](const Container& container) {
-    const Quantity* stated = held_by(container).find(resource);
-    ResourceList one;
-    one.at(resource) = stated != nullptr ? *stated : kPadding[index(resource)];
-    return one;
-  });
+  const ResourceList peak =
+      spec.resize.empty()
+          ? peak_of(spec, [](const Container& each) { return padded(requests_of(each)); })
+          : peak_while_resized(spec, padded);
   return std::max<Amount>(to_amount(resource, peak[resource] + (*spec.overhead)[resource]), 0);
+}
+
+// An init container is padded together with the sidecars before it, and no sidecar is added to the
+// other containers. Each container is rounded by itself.
+Amount padded_without_sidecars(const PodSpec& spec, const ResourceName& resource) {
+  const auto amount_of = [&](const ResourceList& requests) {
+    return std::max<Amount>(to_amount(resource, padded(requests)[resource]), 0);
+  };
+  Amount apps = 0;
+  Amount peak = 0;
+  ResourceList sidecars;
+  for (const Container& container : spec.containers) {
+    ResourceList own = held_by(container, *spec.resize);
+    if (container.role == Role::kApp) {
+      apps = saturated_sum(apps, amount_of(own));
+      continue;
+    }
+    peak = std::max(peak, amount_of(own += sidecars));
+    if (container.role == Role::kSidecar) sidecars = own;
+  }
+  return saturated_sum(std::max(apps, peak), to_amount(resource, (*spec.overhead)[resource]));
 }
 
 // Zeros and the overhead play no part. Pod-level resources, if there are any, decide alone.
@@ -80,13 +158,45 @@ QosClass qos_of(const PodSpec& spec) {
 
 }  // namespace
 
-ResourceList container_requests(const PodSpec& spec) { return peak_of(spec, held_by); }
+ResourceList container_requests(const PodSpec& spec) {
+  return spec.resize.empty() ? peak_of(spec, requests_of)
+                             : peak_while_resized(spec, [](ResourceList list) { return list; });
+}
 
 Resources stated_resources(const PodSpec& spec) {
-  Resources total{container_requests(spec), container_limits(spec)};
-  replace(total.requests, spec.pod_level->requests);
+  Resources total{container_requests(spec), peak_of(spec, limits_of)};
+  if (spec.pod_level.empty()) return total;
+  replace(total.requests, pod_level_requests(spec));
   replace(total.limits, spec.pod_level->limits);
   return total;
+}
+
+Resources with_pod_level_defaults(Resources stated, const PodSpec& spec, bool is_late) {
+  if (stated.empty()) return stated;
+  const ResourceList limits = peak_of(spec, limits_of);
+  for (const auto& [resource, limit] : limits) {
+    if (is_huge_pages(resource) && !stated.requests.has(resource) && !stated.limits.has(resource)) {
+      stated.limits.at(resource) = limit;
+    }
+  }
+  if (stated.limits.empty() && !is_late) return stated;
+  // A request that it lacks is its containers' or, failing that, the limit.
+  for (const auto& [resource, request] : peak_of(spec, requests_of)) {
+    if (resource.is_compute() && !stated.requests.has(resource)) {
+      stated.requests.at(resource) = request;
+    }
+  }
+  stated.requests.fill_from(stated.limits);
+  if (!is_late) return stated;
+  for (const ResourceList::Entry& request : stated.requests) {
+    const bool is_limited = std::ranges::all_of(spec.containers, [&](const Container& each) {
+      return limits_of(each).has(request.resource);
+    });
+    if (is_limited && !stated.limits.has(request.resource)) {
+      stated.limits.at(request.resource) = std::max(request.value, limits[request.resource]);
+    }
+  }
+  return stated;
 }
 
 Resources charged_resources(const PodSpec& spec) {
@@ -106,16 +216,22 @@ Interned<PodSpec> seal(PodSpec spec) {
   footprint.qos = qos_of(spec);
   for (const ResourceName& resource : kCompute) {
     const Amount request = footprint.requests[resource];
-    const bool plain = spec.pod_level.empty() &&
+    const bool plain = spec.pod_level.empty() && spec.resize.empty() &&
                        std::ranges::all_of(spec.containers, [&](const Container& container) {
-                         return held_by(container).has(resource);
+                         return requests_of(container).has(resource);
                        });
-    const Amount padded = plain ? request : padded_request(spec, resource);
+    const Amount scored = plain ? request : padded_request(spec, resource);
     const bool spared = !spec.pod_level->requests.empty() && total.requests.has(resource);
-    footprint.padded_incoming[index(resource)] = padded;
-    footprint.padded[index(resource)] = spared ? request : padded;
+    footprint.padded_incoming[index(resource)] = scored;
+    footprint.padded[index(resource)] = spared ? request : scored;
   }
   return intern(std::move(spec));
+}
+
+std::array<Amount, 2> scored_requests(const PodSpec& spec, const Features& features) {
+  const bool is_simple = spec.containers.size() == 1 && spec.overhead.empty();
+  if (features.scores_sidecars || is_simple) return spec.footprint.padded;
+  return {padded_without_sidecars(spec, kCpu), padded_without_sidecars(spec, kMemory)};
 }
 
 std::string request_source(const PodSpec& spec, const ResourceName& resource) {
@@ -125,7 +241,7 @@ std::string request_source(const PodSpec& spec, const ResourceName& resource) {
   std::vector<std::string> names;
   std::string peak_init;
   for (const Container& container : spec.containers) {
-    const Quantity own = held_by(container)[resource];
+    const Quantity own = held_by(container, *spec.resize)[resource];
     if (own.is_zero()) continue;
     if (container.role != Role::kInit) {
       running += own;
@@ -134,7 +250,7 @@ std::string request_source(const PodSpec& spec, const ResourceName& resource) {
       peak_init = container.name.str();
     }
   }
-  return running == peak ? join(names, "+") : "init " + peak_init;
+  return running == peak || peak_init.empty() ? join(names, "+") : "init " + peak_init;
 }
 
 }  // namespace berth::kube

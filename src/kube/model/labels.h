@@ -14,6 +14,7 @@ namespace berth::kube {
 inline const Symbol kHostnameLabel{"kubernetes.io/hostname"};
 inline const Symbol kZoneLabel{"topology.kubernetes.io/zone"};
 inline const Symbol kRegionLabel{"topology.kubernetes.io/region"};
+inline const Symbol kOsLabel{"kubernetes.io/os"};
 inline const Symbol kBetaZoneLabel{"failure-domain.beta.kubernetes.io/zone"};
 inline const Symbol kBetaRegionLabel{"failure-domain.beta.kubernetes.io/region"};
 inline const Symbol kNamespaceLabel{"kubernetes.io/metadata.name"};

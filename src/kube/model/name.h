@@ -17,4 +17,7 @@ struct Name {
   auto operator<=>(const Name&) const = default;
 };
 
+// How answers name an object: deployment/shop/web, or node/a.
+std::string reference_to(std::string_view kind, const Name& name);
+
 }  // namespace berth::kube

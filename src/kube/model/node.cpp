@@ -7,6 +7,18 @@
 #include "base/text.h"
 
 namespace berth::kube {
+namespace {
+
+bool bears_value(const Toleration& toleration, const Symbol& value) {
+  if (!toleration.is_numeric()) return !toleration.value || *toleration.value == value;
+  const std::optional<std::int64_t> bound = parse_taint_number(*toleration.value);
+  const std::optional<std::int64_t> number = parse_taint_number(value);
+  if (!bound || !number) return false;
+  return toleration.comparison == Toleration::Comparison::kLess ? *number < *bound
+                                                                : *number > *bound;
+}
+
+}  // namespace
 
 std::string_view to_string(Effect effect) {
   switch (effect) {
@@ -23,11 +35,16 @@ std::string Taint::str() const {
                      to_string(effect));
 }
 
+std::optional<std::int64_t> parse_taint_number(const Symbol& value) {
+  const std::optional<std::int64_t> number = parse_integer(value.str());
+  return number && std::to_string(*number) == value.str() ? number : std::nullopt;
+}
+
 bool tolerates(const Tolerations& tolerations, const Taint& taint) {
   return std::ranges::any_of(tolerations, [&](const Toleration& toleration) {
     return (toleration.key.empty() || toleration.key == taint.key) &&
            (toleration.effect == Effect::kAny || toleration.effect == taint.effect) &&
-           (!toleration.value || *toleration.value == taint.value);
+           bears_value(toleration, taint.value);
   });
 }
 
@@ -35,6 +52,14 @@ bool may_schedule(const Tolerations& tolerations, const Taints& taints) {
   return std::ranges::all_of(taints, [&](const Taint& taint) {
     return taint.effect == Effect::kPreferNoSchedule || tolerates(tolerations, taint);
   });
+}
+
+std::string name_features(NodeFeatures features) {
+  std::vector<std::string> names;
+  for (std::size_t bit = 0; bit < kNodeFeatureNames.size(); ++bit) {
+    if ((features >> bit & 1) != 0) names.emplace_back(kNodeFeatureNames[bit]);
+  }
+  return join(names, ", ");
 }
 
 bool NodeTerm::matches(const Node& node) const {

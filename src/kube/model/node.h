@@ -31,6 +31,9 @@ using Taints = std::vector<Taint>;
 inline const Taint kUnschedulableTaint{.key = Symbol("node.kubernetes.io/unschedulable")};
 
 struct Toleration {
+  // How a taint's value must compare with `value`.
+  enum class Comparison : std::uint8_t { kEqual, kLess, kGreater };
+
   // Empty for any key.
   Symbol key;
   // If unset, any value will do.
@@ -39,7 +42,12 @@ struct Toleration {
   // It has tolerationSeconds.
   bool expires = false;
   std::int64_t seconds = 0;
+  Comparison comparison = Comparison::kEqual;
 
+  bool is_numeric() const { return comparison != Comparison::kEqual; }
+  std::string_view numeric_operator() const {
+    return comparison == Comparison::kLess ? "Lt" : "Gt";
+  }
   BERTH_VALUE(Toleration, key, value, effect, seconds)
 };
 using Tolerations = std::vector<Toleration>;
@@ -47,6 +55,8 @@ using Tolerations = std::vector<Toleration>;
 // How long a new pod bears a node that is not ready or is unreachable, unless it says otherwise.
 inline constexpr std::int64_t kDefaultTolerationSeconds = 300;
 
+// What a numeric toleration compares: no sign but a minus, and no leading zero.
+std::optional<std::int64_t> parse_taint_number(const Symbol& value);
 bool tolerates(const Tolerations& tolerations, const Taint& taint);
 // Whether no NoSchedule or NoExecute taint keeps the pod off.
 bool may_schedule(const Tolerations& tolerations, const Taints& taints);
@@ -99,6 +109,20 @@ inline constexpr auto kScaleDownMarks =
 inline constexpr std::string_view kAvoidPodsAnnotation =
     "scheduler.alpha.kubernetes.io/preferAvoidPods";
 
+// What a kubelet may declare, and a pod may need of it. A bit each.
+enum NodeFeature : std::uint8_t {
+  kRestartAllContainers = 1,
+  kHostNetworkUsers = 2,
+  kBindMountOptions = 4,
+};
+using NodeFeatures = std::uint8_t;
+// In the order of the bits.
+inline constexpr auto kNodeFeatureNames =
+    std::to_array<std::string_view>({"RestartAllContainersOnContainerExits",
+                                     "UserNamespacesHostNetworkSupport", "VolumeBindMountOptions"});
+// Their names, between commas.
+std::string name_features(NodeFeatures features);
+
 // Heartbeats leave it equal, so a watch can tell them from changes.
 struct Node {
   Symbol name;
@@ -106,6 +130,7 @@ struct Node {
   Interned<Taints> taints;
   bool unschedulable = false;
   ScaleDownMark mark = ScaleDownMark::kNone;
+  NodeFeatures declared = 0;
   Amounts capacity;
   Amounts allocatable;
   // Resources that the node lists with an amount of 0. The kubelet ignores those it does not list.

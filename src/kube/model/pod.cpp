@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "base/intern.h"
+
 namespace berth::kube {
 
 std::string_view to_string(QosClass qos) {
@@ -21,6 +23,15 @@ std::string HostPort::str() const {
   return fmt::format("{}{}{}/{}", ip.str(), ip.empty() ? "" : ":", number, protocol.str());
 }
 
+bool PodSpec::has_claims() const { return std::ranges::any_of(*mounts, &Mount::has_claim); }
+
+NodeFeatures missing_features(const PodSpec& spec, const Node& node, const Features& features) {
+  if (!features.declared_features) return 0;
+  const NodeFeatures taken_for_granted =
+      features.declares_host_network_users ? 0 : kHostNetworkUsers;
+  return spec.needs & ~(node.declared | taken_for_granted);
+}
+
 bool ports_clash(const PodSpec& a, const PodSpec& b) {
   return std::ranges::any_of(*a.host_ports, [&](const HostPort& port) {
     return std::ranges::any_of(*b.host_ports,
@@ -31,6 +42,15 @@ bool ports_clash(const PodSpec& a, const PodSpec& b) {
 Name Pod::claim_of(const Mount& mount) const {
   return {ns,
           mount.kind == Mount::Kind::kClaim ? mount.name : Symbol(name + "-" + mount.name.str())};
+}
+
+Interned<Labels> with_topology_of(const Node& node, const Interned<Labels>& labels) {
+  return edited(labels, [&](Labels& own) {
+    for (const Symbol& key : {kZoneLabel, kRegionLabel}) {
+      own.erase(key);
+      if (const Symbol* value = node.labels.find(key)) own.set(key, *value);
+    }
+  });
 }
 
 Symbol daemon_node(const Pod& pod) {

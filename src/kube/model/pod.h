@@ -7,6 +7,7 @@
 
 #include "base/timestamp.h"
 #include "kube/model/affinity.h"
+#include "kube/model/features.h"
 #include "kube/model/storage.h"
 
 namespace berth::kube {
@@ -44,6 +45,29 @@ struct Resources {
   BERTH_VALUE(Resources, requests, limits)
 };
 
+// What a kubelet reports of the requests of a pod or a container.
+struct Grant {
+  // The status has `resources`, if only limits.
+  bool is_reported = false;
+  // What the kubelet has set aside, and what is in force.
+  std::optional<ResourceList> allocated;
+  std::optional<ResourceList> actuated;
+
+  BERTH_VALUE(Grant, allocated, actuated)
+};
+
+// Of a pod whose kubelet reports other requests than its spec has.
+struct Resize {
+  // If not, the containers' grants do not count.
+  bool is_reported = false;
+  // The kubelet will never grant what the spec asks for.
+  bool is_infeasible = false;
+  Grant whole;
+  ResizeCounting counting;
+
+  BERTH_VALUE(Resize, is_infeasible, whole, counting)
+};
+
 struct Container {
   enum class Role : std::uint8_t { kApp, kInit, kSidecar };
 
@@ -52,13 +76,11 @@ struct Container {
   Symbol image;
   Role role = Role::kApp;
   Resources resources;
-  // During a resize, it holds `held` in place of its requests.
-  bool resizing = false;
-  Interned<ResourceList> held;
+  Interned<Grant> grant;
   // The pod's template lacks it: a webhook adds it.
   bool injected = false;
 
-  BERTH_VALUE(Container, name, image, resources, held)
+  BERTH_VALUE(Container, name, image, resources, grant)
 };
 
 // What a pod takes from its node.
@@ -80,6 +102,9 @@ struct PodSpec {
   // The init containers in order, then the others.
   std::vector<Container> containers;
   Interned<Resources> pod_level;
+  // The same before its defaults, in a new pod that has not been through follow().
+  Interned<Resources> stated_pod_level;
+  Interned<Resize> resize;
   Interned<ResourceList> overhead;
   Interned<std::vector<HostPort>> host_ports;
   Interned<Tolerations> tolerations;
@@ -87,6 +112,7 @@ struct PodSpec {
   Interned<PodAffinity> pod_affinity;
   Interned<Spread> spread;
   Interned<std::vector<Mount>> mounts;
+  Interned<std::vector<Symbol>> image_volumes;
   Interned<std::vector<Symbol>> gates;
   Interned<std::vector<Symbol>> resource_claims;
   // Empty for default-scheduler.
@@ -99,12 +125,14 @@ struct PodSpec {
   // As stated. Pod::priority and Pod::may_preempt are what counts.
   std::optional<Priority> priority;
   std::optional<bool> may_preempt;
+  NodeFeatures needs = 0;
   bool host_network = false;
   bool has_deadline = false;
   bool has_empty_dir = false;
   // Follows from the rest: make a spec with seal(), and change one with respec().
   Footprint footprint;
 
+  bool has_claims() const;
   BERTH_VALUE(PodSpec, containers, pod_level, overhead, host_ports, tolerations, node_affinity,
               pod_affinity, spread, mounts, gates, priority_class, runtime_class, priority)
 };
@@ -125,8 +153,15 @@ ResourceList container_requests(const PodSpec& spec);
 Resources stated_resources(const PodSpec& spec);
 // What the pod is charged in all, exact to a thousandth.
 Resources charged_resources(const PodSpec& spec);
+// What scoring counts of cpu and memory once the pod is bound.
+std::array<Amount, 2> scored_requests(const PodSpec& spec, const Features& features);
+// The pod-level resources that the API server makes of those stated. For `is_late`, see
+// Features::late_pod_level_defaults.
+Resources with_pod_level_defaults(Resources stated, const PodSpec& spec, bool is_late);
 // What decides the pod's request of a resource: "pod-level", or the names of containers.
 std::string request_source(const PodSpec& spec, const ResourceName& resource);
+// What the pod needs, and the node does not declare.
+NodeFeatures missing_features(const PodSpec& spec, const Node& node, const Features& features);
 // Whether a host port of the one is in the way of the other.
 bool ports_clash(const PodSpec& a, const PodSpec& b);
 
@@ -195,6 +230,9 @@ struct Pod {
 
   bool operator==(const Pod&) const = default;
 };
+
+// The labels with the node's zone and region, or without any that the node lacks.
+Interned<Labels> with_topology_of(const Node& node, const Interned<Labels>& labels);
 
 // The node that a DaemonSet's pod is on, or is meant for. Empty for any other pod.
 Symbol daemon_node(const Pod& pod);

@@ -134,6 +134,8 @@ struct CsiDriver {
   Name name;
   bool reports_capacity = false;
   bool attaches = true;
+  // It asks that its pods keep off the nodes where it does not run.
+  bool is_required = false;
 
   bool operator==(const CsiDriver&) const = default;
 };
@@ -145,6 +147,7 @@ struct StorageCapacity {
   std::optional<Selector> nodes;
   // The largest volume that can be made there, if that is known.
   std::optional<Quantity> largest;
+  Quantity free;
 
   bool operator==(const StorageCapacity&) const = default;
 };

@@ -24,11 +24,14 @@ struct Unchecked {
     kUnsupported,      // berth cannot tell where the pods go.
     kMetrics,          // Usage could not be read.
     kFinalizer,        // A pod goes only when some controller lets it.
+    kVersion,          // The cluster's release is not one that berth supports.
+    kUnknownField,     // An object has a field or a value that no supported release has.
+    kExtender,         // An extender has a say, and is not called.
   };
   static constexpr auto kNames = std::to_array<std::string_view>(
       {"incomplete-input", "volumes", "custom-resource", "approximate", "field", "other-scheduler",
        "injection", "quota", "replicas", "admission", "queue", "unsupported", "metrics",
-       "finalizer"});
+       "finalizer", "version", "unknown-field", "extender"});
 
   Kind kind = Kind::kIncompleteInput;
   // As in deployment/shop/web. Empty if it is about the input as a whole.

@@ -49,9 +49,7 @@ std::string_view Workload::kind_name() const {
 
 Name Workload::key() const { return workload_key(kind_name(), name); }
 
-std::string Workload::reference() const {
-  return fmt::format("{}/{}", absl::AsciiStrToLower(std::string(kind_name())), name.str());
-}
+std::string Workload::reference() const { return reference_to(kind_name(), name); }
 
 std::string Workload::pod_name(std::int64_t ordinal) const {
   return fmt::format("{}-{}", (pod_stem.empty() ? name.name : pod_stem).str(), ordinal);

@@ -1,6 +1,5 @@
 // What surrounds the pod that is explained: its workload, and what others say of it.
 
-#include <absl/strings/ascii.h>
 #include <fmt/core.h>
 
 #include "base/text.h"
@@ -40,7 +39,7 @@ std::string in_schedule_of(const Explanation& explanation, const Cluster& cluste
 }
 
 std::string object_of(const WarningEvent& event) {
-  return fmt::format("{}/{}", absl::AsciiStrToLower(event.kind.str()), event.about.str());
+  return reference_to(event.kind.str(), event.about);
 }
 
 }  // namespace

@@ -50,14 +50,15 @@ std::string unchecked_in_markdown(std::span<const Unchecked> unchecked) {
 
 }  // namespace
 
-Report finished(Report report, std::span<const Unchecked> of_all) {
+Report finished(Report report, const Features& features, std::span<const Unchecked> of_all) {
   std::vector<Unchecked> unchecked = std::move(report.unchecked);
   unchecked.insert(unchecked.end(), of_all.begin(), of_all.end());
   return {
       .write =
-          [fields = std::move(report.write), unchecked](Writer& writer) {
+          [fields = std::move(report.write), features, unchecked](Writer& writer) {
             writer.object([&] {
               fields(writer);
+              writer.field("kubernetesVersion", features.followed.str());
               writer.array("unchecked", unchecked, [&](const Unchecked& gap) {
                 writer.object([&] {
                   writer.field("kind", gap.kind_name()).field("object", gap.object);
@@ -67,14 +68,19 @@ Report finished(Report report, std::span<const Unchecked> of_all) {
             });
           },
       .show =
-          [rest = std::move(report.show), unchecked](Page& page, bool wide) {
+          [rest = std::move(report.show), features, unchecked](Page& page, bool wide) {
             rest(page, wide);
             show_unchecked(page, unchecked, wide);
+            page.gap();
+            page.paragraph("Rules: " + features.describe(), Tone::kFaint);
           },
       .tabulate = [rows = std::move(report.tabulate),
                    unchecked] { return with_unchecked(rows(), unchecked); },
-      .markdown = [text = std::move(report.markdown),
-                   unchecked] { return text() + unchecked_in_markdown(unchecked); },
+      .markdown =
+          [text = std::move(report.markdown), features, unchecked] {
+            return fmt::format("{}{}\nRules: {}\n", text(), unchecked_in_markdown(unchecked),
+                               features.describe());
+          },
   };
 }
 

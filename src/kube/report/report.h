@@ -25,9 +25,9 @@ struct Report {
   std::vector<Unchecked> unchecked;
 };
 
-// The report with what it could not take into account, in each form. Every answer goes through this
-// on its way out, and `write` then gives the whole object.
-Report finished(Report report, std::span<const Unchecked> of_all);
+// The report with the release that it follows and what it could not take into account. Every answer
+// goes through this on its way out, and `write` then gives the whole object.
+Report finished(Report report, const Features& features, std::span<const Unchecked> of_all);
 
 // For a person it shows the part, and then `left_out`. Its other forms are those of the whole.
 Report narrowed(Report whole, Report part, std::string left_out);

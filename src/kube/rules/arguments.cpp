@@ -38,4 +38,15 @@ std::int64_t decode_between(Value number, std::int64_t least, std::int64_t most,
   return value;
 }
 
+std::vector<CurvePoint> decode_curve(Value shape) {
+  std::vector<CurvePoint> curve;
+  for (const Value point : shape.items()) {
+    expect_fields(point, {"utilization", "score"});
+    const std::int64_t least = curve.empty() ? 0 : curve.back().used + 1;
+    curve.push_back({static_cast<Score>(decode_between(point["utilization"], least, 100, 0)),
+                     static_cast<Score>(decode_between(point["score"], 0, 10, 0) * 10)});
+  }
+  return curve;
+}
+
 }  // namespace berth::kube

@@ -2,8 +2,10 @@
 
 #include <initializer_list>
 #include <limits>
+#include <vector>
 
 #include "document/value.h"
+#include "ledger/kernels.h"
 
 // For reading a KubeSchedulerConfiguration. All of these throw InputError, naming the field.
 
@@ -17,5 +19,7 @@ void expect_fields(Value object, std::initializer_list<std::string_view> known);
 void expect_arguments(Value args, std::initializer_list<std::string_view> known);
 std::int64_t decode_between(Value number, std::int64_t least, std::int64_t most,
                             std::int64_t absent);
+// A `shape`, with its scores out of 100.
+std::vector<CurvePoint> decode_curve(Value shape);
 
 }  // namespace berth::kube

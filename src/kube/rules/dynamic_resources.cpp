@@ -7,7 +7,13 @@ namespace {
 // berth allocates no devices, so it decides no pod that claims one.
 class DynamicResources final : public Rule {
  public:
-  explicit DynamicResources(Value args) { expect_arguments(args, {"filterTimeout"}); }
+  DynamicResources(Value args, const Features& features) {
+    expect_arguments(args, {"filterTimeout", "bindingTimeout"});
+    if (features.says_no_claims_to_deallocate) {
+      remark_ = features.dynamic_resources ? "no new claims to deallocate" : "plugin disabled";
+    }
+    is_on_ = features.dynamic_resources;
+  }
 
   Traits traits(const Pod&) const override { return {}; }
 
@@ -21,9 +27,12 @@ class DynamicResources final : public Rule {
 
   // A refusal stops kube-scheduler before this plugin has made the notes that it then looks for.
   Remark postfilter(bool was_refused, const std::string&) const override {
-    return was_refused ? Remark{"not found", /*is_error=*/true}
-                       : Remark{"no new claims to deallocate"};
+    return was_refused && is_on_ ? Remark{"not found", /*is_error=*/true} : Remark{remark_};
   }
+
+ private:
+  bool is_on_ = false;
+  std::string remark_;
 };
 
 }  // namespace
@@ -31,6 +40,7 @@ class DynamicResources final : public Rule {
 extern const RuleInfo kDynamicResources("DynamicResources", "",
                                         kPreEnqueue | kPreFilter | kFilter | kPostFilter |
                                             kReserve | kPreBind,
-                                        1, Depends::kOnObjects, make_rule<DynamicResources>);
+                                        1, Depends::kOnObjects, make_rule<DynamicResources>,
+                                        &Features::dynamic_resources);
 
 }  // namespace berth::kube

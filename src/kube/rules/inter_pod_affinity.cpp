@@ -11,14 +11,6 @@ namespace {
 
 using enum AffinityTerm::Kind;
 
-// In the terms of the pod being placed, kube-scheduler lets a namespace selector that would match a
-// namespace without labels match every namespace.
-Interned<PodQuery> own_query(const AffinityTerm& term) {
-  const std::optional<Selector>& selector = term.query->namespace_selector;
-  if (!selector || selector->empty() || !selector->matches(Labels())) return term.query;
-  return edited(term.query, [](PodQuery& query) { query.namespace_selector = Selector(); });
-}
-
 const AffinityTerm& term_of(const Obstacle& obstacle) {
   return (*obstacle.pod.spec->pod_affinity)[obstacle.reason.which];
 }
@@ -62,7 +54,8 @@ constexpr Cause kAvoidedByOthers({"node(s) didn't satisfy existing pods anti-aff
 // it.
 class InterPodAffinity final : public Rule {
  public:
-  explicit InterPodAffinity(Value args) {
+  InterPodAffinity(Value args, const Features& features)
+      : has_loose_selectors_(features.loose_namespace_selectors) {
     expect_arguments(args, {"hardPodAffinityWeight", "ignorePreferredTermsOfExistingPods"});
     hard_weight_ =
         static_cast<std::int32_t>(decode_between(args["hardPodAffinityWeight"], 0, 100, 1));
@@ -140,12 +133,21 @@ class InterPodAffinity final : public Rule {
   }
 
  private:
-  static const GroupCounts& count(const AffinityTerm& term, View& view) {
+  // Of a term of the pod being placed.
+  Interned<PodQuery> own_query(const AffinityTerm& term) const {
+    const std::optional<Selector>& selector = term.query->namespace_selector;
+    if (!has_loose_selectors_ || !selector || selector->empty() || !selector->matches(Labels())) {
+      return term.query;
+    }
+    return edited(term.query, [](PodQuery& query) { query.namespace_selector = Selector(); });
+  }
+
+  const GroupCounts& count(const AffinityTerm& term, View& view) const {
     return view.pods().count(own_query(term), view.nodes().topology(term.topology_key));
   }
 
   // Only a pod that matches all required terms at once is company.
-  static void require_company(const Pod& pod, View& view, Candidates& candidates) {
+  void require_company(const Pod& pod, View& view, Candidates& candidates) const {
     const PodAffinity& terms = *pod.spec->pod_affinity;
     std::vector<Interned<PodQuery>> queries;
     for (const AffinityTerm& term : terms) {
@@ -174,6 +176,7 @@ class InterPodAffinity final : public Rule {
     }
   }
 
+  bool has_loose_selectors_;
   std::int32_t hard_weight_ = 0;
   bool ignores_others_preferences_ = false;
 };

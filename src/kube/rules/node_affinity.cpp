@@ -84,6 +84,10 @@ bool widen_selectors(const Obstacle& obstacle, Cure& cure) {
 constexpr Cause kNotListedByName({"node(s) didn't satisfy plugin(s) [NodeAffinity]",
                                   name_selectors},
                                  Cause::Eviction::kIsUseless, kNodesChanged, widen_selectors);
+constexpr Cause kSilentlyUnlisted({.text = kNotListedByName.wording.text,
+                                   .detail = name_selectors,
+                                   .is_untold = true},
+                                  Cause::Eviction::kIsUseless, kNodesChanged, widen_selectors);
 constexpr Cause kEnforcedAffinity({"node(s) didn't match scheduler-enforced node affinity"},
                                   Cause::Eviction::kIsUseless, kNodesChanged, no_cure);
 constexpr Cause kNotSelected({"node(s) didn't match Pod's node affinity/selector", name_selectors},
@@ -92,7 +96,8 @@ constexpr Cause kNotSelected({"node(s) didn't match Pod's node affinity/selector
 // The pod's nodeSelector and node affinity, and the affinity that the profile adds to every pod.
 class NodeAffinityRule final : public Rule {
  public:
-  explicit NodeAffinityRule(Value args) {
+  NodeAffinityRule(Value args, const Features& features)
+      : unlisted_(features.counts_unlisted_nodes ? &kNotListedByName : &kSilentlyUnlisted) {
     expect_arguments(args, {"addedAffinity"});
     added_ = decode_node_affinity(args["addedAffinity"]);
   }
@@ -114,7 +119,7 @@ class NodeAffinityRule final : public Rule {
       }
     }
     if (!any_name) return candidates.refuse("pod affinity terms conflict", kNodesChanged);
-    candidates.keep(listed, {&kNotListedByName});
+    candidates.keep(listed, {unlisted_});
   }
 
   void filter(const Pod& pod, View& view, Candidates& candidates) const override {
@@ -145,6 +150,7 @@ class NodeAffinityRule final : public Rule {
   }
 
  private:
+  const Cause* unlisted_;
   NodeAffinity added_;
 };
 

@@ -6,10 +6,30 @@
 namespace berth::kube {
 namespace {
 
+// A pod that leaves a node's balance as it is gets 75.
+void add_change_of_balance(ScoredDemands demands, Rows rows, Score weight, Score* scores) {
+  constexpr Score kHalf = kMaxScore / 2;
+  const std::size_t width = blocks_for(rows.count) * kBlock;
+  absl::InlinedVector<Score, 2 * kBlock> balances(2 * width);
+  Score* const with = balances.data();
+  Score* const without = with + width;
+  demands.exact->add_balance(demands.list, rows, 1, with);
+  for (Demand& demand : demands.list) demand.amount = 0;
+  // An estimate would doubt every empty node.
+  rows.may_doubt = false;
+  demands.exact->add_balance(demands.list, rows, 1, without);
+  for (std::size_t i = 0; i < rows.count; ++i) {
+    const Score change = (with[i] & ~kDoubtful) - without[i];
+    scores[i] = (scores[i] + weight * (kHalf + (kHalf + change) / 2)) | (with[i] & kDoubtful);
+  }
+}
+
 // Prefers the node on which the pod leaves its resources most evenly used.
 class NodeResourcesBalancedAllocation final : public Rule {
  public:
-  explicit NodeResourcesBalancedAllocation(Value args) {
+  NodeResourcesBalancedAllocation(Value args, const Features& features)
+      : scores_empty_requests_(features.balances_empty_requests),
+        scores_change_(features.scores_change_of_balance) {
     expect_arguments(args, {"resources"});
     resources_ = decode_weighted(args["resources"], 1);
   }
@@ -22,13 +42,17 @@ class NodeResourcesBalancedAllocation final : public Rule {
                   Score* scores) const override {
     const ScoredDemands demands(resources_, footprint, ledger, /*padded=*/false);
     // Pods that ask for nothing would otherwise all go to the best balanced node.
-    if (std::ranges::all_of(demands.list, [](const Demand& each) { return each.amount == 0; })) {
+    if (!scores_empty_requests_ &&
+        std::ranges::all_of(demands.list, [](const Demand& each) { return each.amount == 0; })) {
       return;
     }
+    if (scores_change_) return add_change_of_balance(demands, rows, weight, scores);
     demands.exact->add_balance(demands.list, rows, weight, scores);
   }
 
  private:
+  bool scores_empty_requests_;
+  bool scores_change_;
   std::vector<WeightedResource> resources_;
 };
 

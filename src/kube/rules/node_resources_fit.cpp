@@ -22,18 +22,7 @@ bool shrink(const Obstacle& obstacle, Cure& cure) {
 }
 
 constexpr Cause kTooManyPods({"Too many pods"}, Cause::Eviction::kMayHelp, kRoomFreed, no_cure);
-constexpr Cause kInsufficient({"Insufficient "}, Cause::Eviction::kMayHelp, kRoomFreed, shrink);
-
-std::vector<CurvePoint> decode_curve(Value shape) {
-  std::vector<CurvePoint> curve;
-  for (const Value point : shape.items()) {
-    expect_fields(point, {"utilization", "score"});
-    const std::int64_t least = curve.empty() ? 0 : curve.back().used + 1;
-    curve.push_back({static_cast<Score>(decode_between(point["utilization"], least, 100, 0)),
-                     static_cast<Score>(decode_between(point["score"], 0, 10, 0) * 10)});
-  }
-  return curve;
-}
+constexpr Cause kInsufficient({"Insufficient {}"}, Cause::Eviction::kMayHelp, kRoomFreed, shrink);
 
 // A node must have room for each resource that the pod asks for, and is scored by how full it gets.
 class NodeResourcesFit final : public RoomRule {

@@ -35,12 +35,14 @@ struct Obstacle {
 // One way in which a rule turns nodes down: a constant in the rule's file.
 struct Cause {
   struct Wording {
-    // To the letter as kube-scheduler words it.
+    // To the letter as kube-scheduler words it. {} stands for the reason's subject or resource.
     std::string_view text;
     // Names the very taint, label or volume. Null if the text says all.
     std::string (*detail)(const Obstacle&) = nullptr;
     // What to call it where it is about no one node, if the detail will not do.
     std::string_view in_general;
+    // kube-scheduler's message leaves these nodes out.
+    bool is_untold = false;
   };
   enum class Eviction : std::uint8_t { kMayHelp, kIsUseless };
   // Adds the least change that removes the obstacle. Returns false if there is none.
@@ -66,6 +68,8 @@ struct Reason {
   // Only if the node has too little room: what the pod needs.
   ResourceName resource;
   Amount amount = 0;
+  // What else its text names, if anything.
+  Symbol subject;
   // Candidates fills these in. kube-scheduler does not look at a node that a prefilter leaves out.
   const Plugin* plugin = nullptr;
   bool is_from_prefilter = false;
@@ -76,10 +80,13 @@ struct Reason {
   bool eviction_may_help() const { return cause->eviction == Cause::Eviction::kMayHelp; }
   // Whether the two have the same text.
   bool is_like(const Reason& other) const {
-    return cause == other.cause && resource == other.resource;
+    return cause == other.cause && resource == other.resource && subject == other.subject;
   }
   std::string text() const {
-    return std::string(cause->wording.text) + (lacks_resource() ? resource.str() : "");
+    std::string words(cause->wording.text);
+    const std::size_t place = words.find("{}");
+    if (place == std::string::npos) return words;
+    return words.replace(place, 2, lacks_room() ? resource.str() : subject.str());
   }
 };
 

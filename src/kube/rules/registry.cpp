@@ -20,6 +20,7 @@
   RULE(kNodeResourcesBalancedAllocation) \
   RULE(kImageLocality)                   \
   RULE(kDefaultBinder)                   \
+  RULE(kNodeDeclaredFeatures)            \
   RULE(kNodePreferAvoidPods)
 
 namespace berth::kube {

@@ -133,6 +133,8 @@ inline constexpr Points kPermit = 1 << 8;
 inline constexpr Points kPreBind = 1 << 9;
 inline constexpr Points kBind = 1 << 10;
 inline constexpr Points kPostBind = 1 << 11;
+// Those for groups of pods, which no rule extends.
+inline constexpr Points kForGroups = 1 << 12;
 
 // What a rule's filter looks at. The less, the less often it is run.
 enum class Depends : std::uint8_t {
@@ -145,16 +147,18 @@ enum class Depends : std::uint8_t {
 // What the registry holds of a rule: a constant in the rule's file.
 struct RuleInfo {
   // Throws InputError for bad arguments. Without any, they are null.
-  using Make = std::unique_ptr<Rule> (*)(Value args);
+  using Make = std::unique_ptr<Rule> (*)(Value args, const Features&);
 
   constexpr RuleInfo(std::string_view own_name, std::string_view short_heading, Points extends,
-                     std::optional<Score> weight, Depends depending, Make maker)
+                     std::optional<Score> weight, Depends depending, Make maker,
+                     bool Features::* only_with = nullptr)
       : name(own_name),
         heading(short_heading),
         points(extends),
         default_weight(weight),
         depends(depending),
-        make(maker) {}
+        make(maker),
+        feature(only_with) {}
 
   std::string_view name;
   // Of its column in a table of scores.
@@ -164,16 +168,24 @@ struct RuleInfo {
   std::optional<Score> default_weight;
   Depends depends;
   Make make;
+  // If set, the default profile has the rule only where this holds.
+  bool Features::* feature;
 };
 
-// A rule takes its arguments in its constructor, if it has any.
+// A rule's constructor takes its arguments, the features, both or neither.
 template <typename T>
-std::unique_ptr<Rule> make_rule(Value args) {
-  if constexpr (std::is_constructible_v<T, Value>) {
+std::unique_ptr<Rule> make_rule(Value args, const Features& features) {
+  if constexpr (std::is_constructible_v<T, Value, Features>) {
+    return std::make_unique<T>(args, features);
+  } else if constexpr (std::is_constructible_v<T, Value>) {
     return std::make_unique<T>(args);
   } else {
     expect_arguments(args, {});
-    return std::make_unique<T>();
+    if constexpr (std::is_constructible_v<T, Features>) {
+      return std::make_unique<T>(features);
+    } else {
+      return std::make_unique<T>();
+    }
   }
 }
 

@@ -10,8 +10,7 @@
 namespace berth::kube {
 namespace {
 
-Taints untolerated(const Pod& pod, const Node& node) {
-  Taints taints = *node.taints;
+Taints untolerated(const Pod& pod, Taints taints) {
   std::erase_if(taints,
                 [&](const Taint& taint) { return may_schedule(*pod.spec->tolerations, {taint}); });
   return taints;
@@ -19,7 +18,7 @@ Taints untolerated(const Pod& pod, const Node& node) {
 
 std::string list_taints(const Obstacle& obstacle) {
   std::vector<std::string> texts;
-  for (const Taint& taint : untolerated(obstacle.pod, obstacle.node())) {
+  for (const Taint& taint : untolerated(obstacle.pod, *obstacle.node().taints)) {
     texts.push_back(taint.str());
   }
   return join(texts, ", ");
@@ -34,7 +33,7 @@ bool guards_the_system(const Taint& taint) {
 bool tolerate_or_await(const Obstacle& obstacle, Cure& cure) {
   const auto changed = cure.nodes.find(obstacle.host);
   const Node& node = changed != cure.nodes.end() ? changed->second : obstacle.node();
-  for (const Taint& taint : untolerated(cure.pod, node)) {
+  for (const Taint& taint : untolerated(cure.pod, *node.taints)) {
     const std::optional<NodeState> state = state_marked_by(taint);
     if (!state) {
       cure.add("add a toleration for " + taint.str(),
@@ -60,13 +59,40 @@ constexpr Cause kTaint({"node(s) had untolerated taint(s)", list_taints,
                         "taints that it does not tolerate"},
                        Cause::Eviction::kIsUseless, kNodesChanged, tolerate_or_await);
 
+constexpr Cause kNamedTaint({"node(s) had untolerated taint {}", list_taints,
+                             "taints that it does not tolerate"},
+                            Cause::Eviction::kIsUseless, kNodesChanged, tolerate_or_await);
+
+// By the first of each node's taints that keeps the pod off.
+void reject_by_name(const Pod& pod, View& view, Candidates& candidates) {
+  const Grouping<Interned<Taints>>& groups = view.nodes().taints();
+  std::map<std::string, std::vector<GroupId>> by_taint;
+  for (std::size_t i = 0; i < groups.size(); ++i) {
+    const auto group = static_cast<GroupId>(i);
+    if (groups.members(group).empty()) continue;
+    const Taints taints = untolerated(pod, *groups.key_of(group));
+    if (taints.empty()) continue;
+    by_taint[fmt::format("{{{}: {}}}", taints[0].key.str(), taints[0].value.str())].push_back(
+        group);
+  }
+  for (const auto& [name, closed] : by_taint) {
+    candidates.narrow({.cause = &kNamedTaint, .subject = Symbol(name)},
+                      [&, &all = closed](HostSet& hosts) {
+                        for (const GroupId group : all) groups.remove_members(group, hosts);
+                      });
+  }
+}
+
 // Keeps a pod off nodes with a taint that it does not tolerate, and steers it away from those that
 // merely prefer it gone. Nodes with equal taints form a group, so the cost follows the groups.
 class TaintToleration final : public Rule {
  public:
+  explicit TaintToleration(const Features& features) : names_taints_(features.names_taints) {}
+
   Traits traits(const Pod&) const override { return {}; }
 
   void filter(const Pod& pod, View& view, Candidates& candidates) const override {
+    if (names_taints_ && candidates.is_thorough()) return reject_by_name(pod, view, candidates);
     candidates.narrow({&kTaint}, [&](HostSet& hosts) {
       view.nodes().keep_tolerated(*pod.spec->tolerations, hosts);
     });
@@ -87,6 +113,9 @@ class TaintToleration final : public Rule {
   Score normalise(const Pod&, double points, PointRange range) const override {
     return kMaxScore - share_of_most(points, range);
   }
+
+ private:
+  bool names_taints_;
 };
 
 }  // namespace

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 
 #include "kube/rules/claims.h"
 #include "kube/rules/late_binding.h"
@@ -22,6 +23,8 @@ std::string name_reach(const Obstacle& obstacle) { return name_volume(obstacle, 
 constexpr Cause kVolumeElsewhere({"node(s) didn't match PersistentVolume's node affinity",
                                   name_reach},
                                  Cause::Eviction::kIsUseless, kVolumesMayDiffer, bind_claim_late);
+constexpr Cause kAffinityConflict({"node(s) had volume node affinity conflict", name_reach},
+                                  Cause::Eviction::kIsUseless, kVolumesMayDiffer, bind_claim_late);
 constexpr Cause kVolumeMissing(
     {"node(s) unavailable due to one or more pvc(s) bound to non-existent pv(s)"},
     Cause::Eviction::kIsUseless, kVolumesMayDiffer, no_cure);
@@ -38,10 +41,22 @@ bool awaits_node(const Claim& claim, const Catalog& catalog) {
          (storage_class->waits_for_consumer || (claim.is_new && storage_class->provisions()));
 }
 
+// What the claims of one storage class ask for, and what they would get it from.
+struct StorageUse {
+  Sum requested = 0;
+  Sum capacity = 0;
+
+  Score percent() const {
+    return requested >= capacity ? 100 : static_cast<Score>(requested * 100 / capacity);
+  }
+};
+using StorageUses = std::map<Symbol, StorageUse>;
+
 // Finds a volume for each of a pod's unbound claims, node by node.
 class Matcher {
  public:
-  Matcher(const Pod& pod, View& view) : view_(view) {
+  Matcher(const Pod& pod, View& view, bool is_for_scores = false)
+      : view_(view), is_for_scores_(is_for_scores) {
     for_each_claim(pod, view, [&](std::size_t, const Mount&, const Claim* claim) {
       if (claim != nullptr && awaits_node(*claim, view.catalog()) &&
           std::ranges::count(wants_, claim, &Want::claim) == 0) {
@@ -96,6 +111,29 @@ class Matcher {
     if (wants_.size() == 1) hosts.clear();
   }
 
+  // Whether uses_on() may have anything to say of any node.
+  bool has_sizes() const {
+    return std::ranges::any_of(wants_, [&](const Want& want) {
+      return want.reserved != nullptr || !want.anywhere.empty() || !want.sources.empty() ||
+             !view_.storage().stock().hosts_suiting(*want.claim).empty();
+    });
+  }
+
+  // After match(). If any claim has found a volume, those to be provisioned do not count.
+  StorageUses uses_on(HostId host) const {
+    const bool any_chosen =
+        std::ranges::any_of(wants_, [](const Want& want) { return want.chosen != nullptr; });
+    StorageUses uses;
+    for (const Want& want : wants_) {
+      const StorageCapacity* source = want.sources.empty() ? nullptr : want.sources[index(host)];
+      if (any_chosen ? want.chosen == nullptr : source == nullptr) continue;
+      StorageUse& use = uses[want.claim->storage_class()];
+      use.requested += want.claim->spec.size.units();
+      use.capacity = any_chosen ? use.capacity + want.chosen->size.units() : source->free.units();
+    }
+    return uses;
+  }
+
   // A volume that exists is marked with the claim. Else the claim is marked with the node.
   std::vector<Reservation> reservations(HostId host) const {
     std::vector<Reservation> all;
@@ -126,6 +164,8 @@ class Matcher {
     std::vector<const Volume*> anywhere;
     const HostSet* provisionable = nullptr;
     const HostSet* roomy = nullptr;
+    // By host, the first that has room for it. Only for scoring, and if its driver reports any.
+    std::vector<const StorageCapacity*> sources;
     const Volume* chosen = nullptr;
   };
 
@@ -143,20 +183,24 @@ class Matcher {
       view_.nodes().keep_matching(storage_class.allowed_topologies, provisionable);
     }
     want.provisionable = &provisionable;
-    want.roomy = &with_storage_for(claim, storage_class);
+    want.roomy = &with_storage_for(want, storage_class);
     return want;
   }
 
-  const HostSet& with_storage_for(const Claim& claim, const StorageClass& storage_class) {
+  const HostSet& with_storage_for(Want& want, const StorageClass& storage_class) {
     const HostSet& all = view_.cluster().nodes();
     const auto* driver = view_.catalog().find<CsiDriver>(storage_class.provisioner);
     if (driver == nullptr || !driver->reports_capacity) return all;
+    if (is_for_scores_) want.sources.resize(all.width());
     HostSet& roomy = view_.sets().empty();
     HostSet& reach = view_.sets().any();
     for (const auto& [name, capacity] : view_.catalog().all<StorageCapacity>()) {
       if (capacity.storage_class == storage_class.name.name && capacity.nodes &&
-          capacity.largest >= claim.spec.size) {
+          capacity.largest >= want.claim->spec.size) {
         view_.nodes().keep_matching(*capacity.nodes, reach = all);
+        if (is_for_scores_) {
+          for (const HostId host : reach -= roomy) want.sources[index(host)] = &capacity;
+        }
         roomy |= reach;
       }
     }
@@ -183,6 +227,7 @@ class Matcher {
   }
 
   View& view_;
+  bool is_for_scores_;
   std::vector<Want> wants_;
 };
 
@@ -219,10 +264,16 @@ void keep_reaching(const Volume& volume, View& view, HostSet& hosts) {
 // A node must reach the pod's bound volumes, and have or be able to get one for each other claim.
 class VolumeBinding final : public Rule {
  public:
-  explicit VolumeBinding(Value args) {
+  VolumeBinding(Value args, const Features& features)
+      : elsewhere_(features.says_volume_affinity_conflict ? &kAffinityConflict
+                                                          : &kVolumeElsewhere) {
     constexpr std::int64_t kDefaultSeconds = 600;
     expect_arguments(args, {"bindTimeoutSeconds", "shape"});
-    if (args["shape"].size() != 0) args["shape"].fail("berth does not score by storage capacity");
+    curve_ = decode_curve(args["shape"]);
+    if (!features.scores_storage_capacity && !curve_.empty()) {
+      args["shape"].fail("this needs the feature gate StorageCapacityScoring");
+    }
+    if (features.scores_storage_capacity && curve_.empty()) curve_ = {{0, kMaxScore}, {100, 0}};
     patience_ = std::chrono::seconds(
         decode_between(args["bindTimeoutSeconds"], 0, kMostInt, kDefaultSeconds));
   }
@@ -251,7 +302,7 @@ class VolumeBinding final : public Rule {
       if (volume == nullptr) {
         candidates.narrow({&kVolumeMissing, which}, [](HostSet& hosts) { hosts.clear(); });
       } else if (volume->node_affinity || volume->migrated_affinity) {
-        candidates.narrow({&kVolumeElsewhere, which},
+        candidates.narrow({elsewhere_, which},
                           [&](HostSet& hosts) { keep_reaching(*volume, view, hosts); });
       }
     });
@@ -272,6 +323,21 @@ class VolumeBinding final : public Rule {
   }
   bool gives_every_reason() const override { return true; }
 
+  bool score(const Pod& pod, View& view, const HostSet& feasible, Tally& tally) const override {
+    if (curve_.empty() || pod.spec->mounts.empty()) return false;
+    Matcher matcher(pod, view, /*is_for_scores=*/true);
+    if (!matcher.has_sizes()) return false;
+    std::map<Score, HostSet*> by_score;
+    for (const HostId host : feasible) {
+      matcher.match(host);
+      HostSet*& alike = by_score[score_of(matcher.uses_on(host))];
+      if (alike == nullptr) alike = &view.sets().empty();
+      alike->insert(host);
+    }
+    for (const auto& [points, hosts] : by_score) tally.add(*hosts, points);
+    return true;
+  }
+
   std::vector<Reservation> reserve(const Pod& pod, View& view, HostId host) const override {
     if (pod.spec->mounts.empty()) return {};
     Matcher matcher(pod, view);
@@ -282,6 +348,16 @@ class VolumeBinding final : public Rule {
   }
 
  private:
+  Score score_of(const StorageUses& uses) const {
+    double sum = 0;
+    for (const auto& [storage_class, use] : uses) sum += value_at(curve_, use.percent());
+    return uses.empty() ? 0
+                        : static_cast<Score>(std::lround(sum / static_cast<double>(uses.size())));
+  }
+
+  const Cause* elsewhere_;
+  // From the percentage of the storage that the claims would take. Empty for no scores.
+  std::vector<CurvePoint> curve_;
   std::chrono::seconds patience_{};
 };
 

@@ -11,10 +11,17 @@ constexpr Cause kClaimInUse({"node(s) unavailable due to PersistentVolumeClaim w
                              "ReadWriteOncePod access mode already in-use by another pod",
                              name_mount},
                             Cause::Eviction::kMayHelp, kVolumesMayDiffer, no_cure);
+constexpr Cause kPodUsesClaim({"node has pod using PersistentVolumeClaim with the same name and "
+                               "ReadWriteOncePod access mode",
+                               name_mount},
+                              Cause::Eviction::kMayHelp, kVolumesMayDiffer, no_cure);
 
 // Two pods on a node share a disk only to read it, and no two share a ReadWriteOncePod claim.
 class VolumeRestrictions final : public Rule {
  public:
+  explicit VolumeRestrictions(const Features& features)
+      : in_use_(features.says_node_has_pod_using_claim ? &kPodUsesClaim : &kClaimInUse) {}
+
   Traits traits(const Pod& pod) const override { return volume_traits(pod); }
 
   void prefilter(const Pod& pod, View& view, Candidates& candidates) const override {
@@ -40,10 +47,13 @@ class VolumeRestrictions final : public Rule {
       if (mount.kind == Mount::Kind::kClaim && claim != nullptr &&
           (claim->spec.access_modes & kReadWriteOncePod) != 0 &&
           view.pods().is_held({Token::Kind::kClaim, pod.ns, mount.name})) {
-        candidates.narrow({&kClaimInUse, which}, [](HostSet& hosts) { hosts.clear(); });
+        candidates.narrow({in_use_, which}, [](HostSet& hosts) { hosts.clear(); });
       }
     });
   }
+
+ private:
+  const Cause* in_use_;
 };
 
 }  // namespace

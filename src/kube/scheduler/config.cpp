@@ -44,13 +44,13 @@ const Profile* Config::profile_for(const Pod& pod) const {
   return std::ranges::count(other_schedulers, pod.spec->scheduler_name) != 0 ? &*stand_in : nullptr;
 }
 
-Config default_config() {
+Config default_config(const Features& features) {
   Config config;
-  config.profiles.emplace_back(Value());
+  config.profiles.emplace_back(Value(), features);
   return config;
 }
 
-Config decode_config(Value configuration) {
+Config decode_config(Value configuration, const Features& features) {
   if (configuration["kind"].string() != "KubeSchedulerConfiguration" ||
       configuration["apiVersion"].string() != kApiVersion) {
     configuration.fail(fmt::format(
@@ -75,25 +75,32 @@ Config decode_config(Value configuration) {
   config.max_backoff_seconds = decode_between(configuration["podMaxBackoffSeconds"],
                                               config.initial_backoff_seconds, kMostInt, 10);
   for (const Value each : configuration["profiles"].items()) {
-    Profile profile(each);
+    Profile profile(each, features);
     if (std::ranges::count(config.profiles, profile.name(), &Profile::name) != 0) {
       each.fail(fmt::format("a second profile is named {}", profile.name()));
     }
     config.profiles.push_back(std::move(profile));
   }
-  if (config.profiles.empty()) config.profiles.emplace_back(Value());
+  if (config.profiles.empty()) config.profiles.emplace_back(Value(), features);
   return config;
 }
 
-Config read_config(const std::string& path) {
-  std::optional<Config> config;
-  read_file(path, [&](Value document) {
+ConfigFile::ConfigFile(std::string path) : path_(std::move(path)) {
+  if (path_.empty()) return;
+  read_file(path_, [&](Value document) {
     if (!document) return;
-    if (config) throw InputError("there is more than one document");
-    config = decode_config(document);
+    if (!json_.empty()) throw InputError("there is more than one document");
+    json_ = document.json();
   });
-  if (!config) throw InputError(path + ": the file is empty");
-  return std::move(*config);
+  if (json_.empty()) throw InputError(path_ + ": the file is empty");
+}
+
+Config ConfigFile::under(const Features& features) const try {
+  if (path_.empty()) return default_config(features);
+  JsonParser parser;
+  return decode_config(parser.parse(json_), features);
+} catch (const InputError& error) {
+  throw InputError(fmt::format("{}: {}", path_, error.what()));
 }
 
 }  // namespace berth::kube

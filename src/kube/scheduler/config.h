@@ -41,9 +41,21 @@ struct Config {
 };
 
 // kube-scheduler's own defaults.
-Config default_config();
-// These throw InputError, naming the field.
-Config decode_config(Value configuration);
-Config read_config(const std::string& path);
+Config default_config(const Features& features = {});
+// Throws InputError, naming the field.
+Config decode_config(Value configuration, const Features& features);
+
+// A configuration is read once, but what it means depends on the release, which is known only later
+// and may change.
+class ConfigFile {
+ public:
+  // An empty path stands for the defaults. Both of these throw InputError, naming the file.
+  explicit ConfigFile(std::string path = "");
+  Config under(const Features& features) const;
+
+ private:
+  std::string path_;
+  std::string json_;
+};
 
 }  // namespace berth::kube

@@ -7,7 +7,7 @@ namespace {
 void drop_incurable(const Reason& reason, const HostSet& hosts, View& view, HostSet& curable) {
   if (!reason.eviction_may_help()) {
     curable -= hosts;
-  } else if (reason.lacks_resource()) {
+  } else if (reason.lacks_resource() && view.cluster().features().skips_small_nodes) {
     const SetPool::Loan loan(view.sets());
     HostSet& large_enough = view.sets().copy(hosts);
     view.cluster().ledger().keep_large_enough(reason.resource, reason.amount, large_enough);

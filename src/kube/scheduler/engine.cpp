@@ -187,6 +187,11 @@ Decision Engine::fail(PodId id, const Filtering& filtering, const Verdicts& verd
     preemption = parts_->preemptor.find(filtering, verdicts, diagnosis, thorough);
   }
   if (preemption.host) {
+    if (cluster_.features().announces_preemption) {
+      failure.note = fmt::format(
+          " preemption: found a potential placement for pod on node {}, preempting {} victims",
+          cluster_.node(*preemption.host).name.str(), preemption.victims.size());
+    }
     Decision decision = without_node(std::move(failure));
     decision.plan = plan_for(id, *preemption.host, std::move(preemption.victims));
     return decision;

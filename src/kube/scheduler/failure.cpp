@@ -10,7 +10,8 @@ namespace berth::kube {
 namespace {
 
 std::string unavailable(std::size_t nodes, std::string_view why) {
-  return fmt::format("0/{} nodes are available: {}.", nodes, why);
+  const std::string start = fmt::format("0/{} nodes are available:", nodes);
+  return why.empty() ? start : fmt::format("{} {}.", start, why);
 }
 
 std::string histogram(const ReasonCounts& reasons, const Futility& futility = {}) {
@@ -18,7 +19,9 @@ std::string histogram(const ReasonCounts& reasons, const Futility& futility = {}
   const auto add = [&](std::size_t count, std::string_view text) {
     if (count != 0) parts.push_back(fmt::format("{} {}", count, text));
   };
-  for (const auto& [reason, count] : reasons) add(count, reason.text());
+  for (const auto& [reason, count] : reasons) {
+    if (!reason.cause->wording.is_untold) add(count, reason.text());
+  }
   add(futility.incurable, "Preemption is not helpful for scheduling");
   add(futility.without_victims, "No preemption victims found for incoming pod");
   std::ranges::sort(parts);  // As text, so 14 comes before 4.

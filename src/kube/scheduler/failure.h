@@ -17,8 +17,8 @@ class ReasonCounts {
  private:
   struct ByText {
     bool operator()(const Reason& a, const Reason& b) const {
-      return std::tie(a.cause->wording.text, a.resource) <
-             std::tie(b.cause->wording.text, b.resource);
+      return std::tie(a.cause->wording.text, a.resource, a.subject) <
+             std::tie(b.cause->wording.text, b.resource, b.subject);
     }
   };
 
@@ -50,7 +50,7 @@ struct Failure {
   // The rules that were then asked to help, in vain.
   Profile::Plugins postfilters;
   Futility futility;
-  // What berth itself has to add.
+  // What ends the message: the victims that would help, or what berth itself has to add.
   std::string note;
 
   // Of every rule's every reason, reported or not.

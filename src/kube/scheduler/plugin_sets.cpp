@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/spelling.h"
 #include "kube/rules/registry.h"
 
 namespace berth::kube {
@@ -30,10 +31,21 @@ constexpr auto kExtensionPoints = std::to_array<ExtensionPoint>({
     {"preBind", kPreBind},
     {"bind", kBind},
     {"postBind", kPostBind},
+    {"placementGenerate", kForGroups},
+    {"placementScore", kForGroups},
+    {"podGroupPostFilter", kForGroups},
 });
 
 bool has(const std::vector<WeightedRule>& list, std::size_t position) {
   return std::ranges::count(list, position, &WeightedRule::position) != 0;
+}
+
+// kube-scheduler lets a configuration disable a plugin that it does not have, such as one that an
+// earlier release had. A slip in a name is still refused, as it would leave the plugin on.
+bool is_meant_for_a_rule(std::string_view name) {
+  std::vector<std::string_view> names;
+  std::ranges::transform(registry(), std::back_inserter(names), &RuleInfo::name);
+  return std::ranges::count(names, name) != 0 || nearest_word(name, names);
 }
 
 struct PluginSet {
@@ -53,7 +65,7 @@ struct PluginSet {
       expect_fields(entry, {"name", "weight"});
       if (entry.require("name").string() == "*") {
         disables_all = true;
-      } else {
+      } else if (is_meant_for_a_rule(entry["name"].string())) {
         disabled.push_back({decode_rule_name(entry["name"]), 0});
       }
     }
@@ -67,11 +79,13 @@ struct PluginSet {
 };
 
 // A default plugin that is enabled again keeps its place.
-std::vector<WeightedRule> merge_multi_point(const PluginSet& set) {
+std::vector<WeightedRule> merge_multi_point(const PluginSet& set, const Features& features) {
   std::vector<WeightedRule> merged;
   for (std::size_t position = 0; position < registry().size(); ++position) {
-    const std::optional<Score> weight = registry()[position]->default_weight;
-    if (weight && !set.disables(position)) merged.push_back({position, *weight});
+    const RuleInfo& info = *registry()[position];
+    const bool is_default =
+        info.default_weight && (info.feature == nullptr || features.*info.feature);
+    if (is_default && !set.disables(position)) merged.push_back({position, *info.default_weight});
   }
   for (const WeightedRule& entry : set.enabled) {
     if (has(merged, entry.position)) {
@@ -117,14 +131,16 @@ std::size_t decode_rule_name(Value name) {
   return found - registry().begin();
 }
 
-std::map<Points, std::vector<WeightedRule>> decode_plugin_sets(Value plugins) {
+std::map<Points, std::vector<WeightedRule>> decode_plugin_sets(Value plugins,
+                                                               const Features& features) {
   for (const auto& [key, value] : plugins.members()) {
     if (key != "multiPoint" &&
         std::ranges::count(kExtensionPoints, key, &ExtensionPoint::name) == 0) {
       value.fail("unknown extension point");
     }
   }
-  const std::vector<WeightedRule> multi_point = merge_multi_point(PluginSet(plugins["multiPoint"]));
+  const std::vector<WeightedRule> multi_point =
+      merge_multi_point(PluginSet(plugins["multiPoint"]), features);
   std::map<Points, std::vector<WeightedRule>> sets;
   for (const ExtensionPoint& point : kExtensionPoints) {
     sets[point.bit] = merge_point(point, plugins[point.name], multi_point);

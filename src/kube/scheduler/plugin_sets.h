@@ -16,6 +16,7 @@ struct WeightedRule {
 std::size_t decode_rule_name(Value name);
 
 // A profile's `plugins`, merged with the default sets: for each extension point, what runs there.
-std::map<Points, std::vector<WeightedRule>> decode_plugin_sets(Value plugins);
+std::map<Points, std::vector<WeightedRule>> decode_plugin_sets(Value plugins,
+                                                               const Features& features);
 
 }  // namespace berth::kube

@@ -12,31 +12,32 @@ namespace {
 
 constexpr std::string_view kDefaultName = "default-scheduler";
 
-std::vector<Plugin> make_plugins(Value plugin_config) {
+std::vector<Plugin> make_plugins(Value plugin_config, const Features& features) {
   std::vector<Plugin> plugins;
   for (const RuleInfo* info : registry()) plugins.push_back({info, plugins.size()});
   for (const Value entry : plugin_config.items()) {
     Plugin& plugin = plugins[decode_rule_name(entry.require("name"))];
     if (plugin.rule) entry.fail(fmt::format("{} is configured twice", plugin.name()));
     expect_fields(entry, {"name", "args"});
-    plugin.rule = plugin.info->make(entry["args"]);
+    plugin.rule = plugin.info->make(entry["args"], features);
   }
   for (Plugin& plugin : plugins) {
-    if (!plugin.rule) plugin.rule = plugin.info->make(Value());
+    if (!plugin.rule) plugin.rule = plugin.info->make(Value(), features);
   }
   return plugins;
 }
 
 }  // namespace
 
-Profile::Profile(Value profile) {
+Profile::Profile(Value profile, const Features& features) {
   expect_fields(profile, {"schedulerName", "percentageOfNodesToScore", "plugins", "pluginConfig"});
   decode_between(profile["percentageOfNodesToScore"], 0, 100, 0);
   if (const std::string_view name = profile["schedulerName"].string(); name != kDefaultName) {
     name_ = Symbol(name);
   }
-  const auto sets = decode_plugin_sets(profile["plugins"]);
-  all_ = std::make_shared<const std::vector<Plugin>>(make_plugins(profile["pluginConfig"]));
+  const auto sets = decode_plugin_sets(profile["plugins"], features);
+  all_ =
+      std::make_shared<const std::vector<Plugin>>(make_plugins(profile["pluginConfig"], features));
   const auto at = [&](Points point) {
     Plugins plugins;
     for (const WeightedRule& each : sets.at(point)) plugins.push_back(&all()[each.position]);

@@ -17,7 +17,7 @@ class Profile {
   };
 
   // From a KubeSchedulerProfile, or from null for the default one. Throws InputError.
-  explicit Profile(Value profile);
+  Profile(Value profile, const Features& features);
 
   std::string_view name() const;
   bool is_for(const Pod& pod) const { return pod.spec->scheduler_name == name_; }

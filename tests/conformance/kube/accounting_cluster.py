@@ -28,8 +28,9 @@ def wait_for(what: str, probe: Callable[[], T | None], seconds: float = 120) -> 
 
 
 class Cluster:
-    def __init__(self, plane: ControlPlane) -> None:
+    def __init__(self, plane: ControlPlane, gates: str = "") -> None:
         self.plane = plane
+        self.gates = gates
         self.log = plane.dir / "kube-scheduler.log"
         self.log_offset = 0
 
@@ -80,6 +81,7 @@ class Cluster:
             "--leader-elect=false",
             "--kube-api-qps=2000",
             "--kube-api-burst=2000",
+            f"--feature-gates={self.gates}",
             *flags,
         )
         try:

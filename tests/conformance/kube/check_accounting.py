@@ -16,6 +16,8 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
+from check_decisions import release_flags
+
 Json = dict[str, Any]
 
 CASES_SHOWN = 10
@@ -105,7 +107,7 @@ def check(binary: str, case: Json, file: Path) -> list[str]:
     )
     try:
         run = subprocess.run(
-            [binary, command, "-f", str(file), "-o", "json"],
+            [binary, command, "-f", str(file), "-o", "json", *release_flags(case)],
             capture_output=True,
             text=True,
             errors="replace",

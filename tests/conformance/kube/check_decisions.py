@@ -26,6 +26,13 @@ CASES_SHOWN = 5
 LINES_SHOWN = 8
 
 
+def release_flags(case: Obj) -> list[str]:
+    """A case that names no release is of the default one."""
+    if "release" not in case:
+        return []
+    return [f"--kubernetes-version={case['release']}", "--feature-gates", case["gates"]]
+
+
 def stops_at_nominated_node(case: Obj) -> bool:
     """kube-scheduler looks at no other node when the pod fits the one it is nominated to."""
     return any(
@@ -99,7 +106,13 @@ def run_case(binary: str, case: Obj, directory: Path, keep: bool) -> list[str]:
 
     indent = 1 if keep else None
     objects = {"apiVersion": "v1", "kind": "List", "items": case["objects"]}
-    flags = ["-f", write("json", json.dumps(objects, indent=indent)), "-o", "json"]
+    flags = [
+        "-f",
+        write("json", json.dumps(objects, indent=indent)),
+        "-o",
+        "json",
+        *release_flags(case),
+    ]
     if case["config"] is not None:
         flags += ["--config", write("config.json", json.dumps(case["config"], indent=indent))]
     explain = [binary, "explain", case["pod"], *flags]

@@ -37,6 +37,12 @@ def program(name: str) -> str:
     return found
 
 
+def release() -> str:
+    """Of the programs, as in 1.34."""
+    said = subprocess.check_output([program("kube-scheduler"), "--version"], text=True)
+    return ".".join(said.split()[1].removeprefix("v").split(".")[:2])
+
+
 def free_port() -> int:
     with socket.socket() as s:
         s.bind(("127.0.0.1", 0))

@@ -14,7 +14,7 @@ from accounting_books import record_books
 from accounting_cluster import Cluster
 from accounting_generator import Generator
 from accounting_kit import Json
-from control_plane import ControlPlane
+from control_plane import ControlPlane, release
 
 
 def main() -> None:
@@ -23,19 +23,21 @@ def main() -> None:
     parser.add_argument("--out", type=Path, required=True)
     parser.add_argument("--admission", type=int, default=240, help="number of admission cases")
     parser.add_argument("--books", type=int, default=160, help="number of books cases")
+    parser.add_argument("--feature-gates", default="", help="for all of the programs")
     args = parser.parse_args()
     gen = Generator(args.seed)
     cases: list[Json] = []
     for record, count in [(record_admission, args.admission), (record_books, args.books)]:
         if count:
-            with ControlPlane() as plane:
-                cluster = Cluster(plane)
+            with ControlPlane([f"--feature-gates={args.feature_gates}"]) as plane:
+                cluster = Cluster(plane, args.feature_gates)
                 for item in gen.priority_classes + gen.runtime_classes:
                     cluster.create(item)
                 time.sleep(1)
                 cases += record(cluster, gen, count)
+    rules = {"release": release(), "gates": args.feature_gates}
     with lzma.open(args.out, "wt") as out:
-        out.writelines(json.dumps(case, separators=(",", ":")) + "\n" for case in cases)
+        out.writelines(json.dumps(rules | case, separators=(",", ":")) + "\n" for case in cases)
     print(f"{len(cases)} cases written to {args.out}")
 
 

@@ -20,7 +20,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from control_plane import ControlPlane, program
+from control_plane import ControlPlane, program, release
 from scenario_kit import Obj, Scenario, fixtures, key_of, name_of
 from scenarios import FAMILIES, generate
 
@@ -69,8 +69,9 @@ def collection(obj: Obj) -> str:
 class Cluster:
     """Loads one scenario at a time into the API server."""
 
-    def __init__(self, plane: ControlPlane) -> None:
+    def __init__(self, plane: ControlPlane, gates: str = "") -> None:
         self.plane = plane
+        self.gates = gates
         self._pool = ThreadPoolExecutor(3)
         self._uids: dict[tuple[str, str], str] = {}
         self._fixtures = [self._fixture(obj) for obj in fixtures()]
@@ -151,7 +152,7 @@ def read_decision(lines: Iterable[str], pod: str) -> Obj:
     scores: dict[str, dict[str, int]] = {}
     totals: dict[str, int] = {}
     victims: dict[str, str] = {}
-    message, started, preempting, preempted = "", False, False, False
+    message, started, preempting, preempted, asynchronous = "", False, False, False, False
     for text, fields in log_entries(lines):
         chosen = text in ("Attempting to bind pod to node", "AssumePodVolumes")
         failed = text.startswith(("Unable to schedule pod", "Error scheduling pod"))
@@ -164,6 +165,10 @@ def read_decision(lines: Iterable[str], pod: str) -> Obj:
             started = True
         elif "victim" in fields:
             victims[fields["victim"]] = fields["node"]
+            # Before 1.33, the victims are deleted within the attempt.
+            preempted = preempted or not asynchronous
+        elif text == "Start the preemption asynchronously":
+            asynchronous = True
         elif text == "Async Preemption finished completely":
             preempted = True
         elif message:
@@ -241,6 +246,7 @@ def observe(cluster: Cluster, scenario: Scenario) -> tuple[list[Obj], Obj]:
         "--config=/dev/stdin",
         "--secure-port=0",
         "--leader-elect=false",
+        f"--feature-gates={cluster.gates}",
         VERBOSITY,
     ]
     scheduler = subprocess.Popen(argv, stdin=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
@@ -288,12 +294,15 @@ def main() -> None:
     parser.add_argument(
         "--twice", action="store_true", help="record every case twice, not only those that preempt"
     )
+    parser.add_argument("--feature-gates", default="", help="for the server and the scheduler")
     args = parser.parse_args()
 
     lines: list[str] = []
-    with ControlPlane(APISERVER_FLAGS) as plane:
-        cluster = Cluster(plane)
-        for family in args.family or FAMILIES:
+    rules = {"release": release(), "gates": args.feature_gates}
+    with ControlPlane([*APISERVER_FLAGS, f"--feature-gates={args.feature_gates}"]) as plane:
+        cluster = Cluster(plane, args.feature_gates)
+        has_claims = plane.request("GET", "/apis/resource.k8s.io/v1")[0] == 200
+        for family in args.family or [name for name in FAMILIES if has_claims or name != "dra"]:
             tally: Counter[str] = Counter()
             for index in range(round(args.per_family * FAMILIES[family].weight)):
                 name = f"{family}-{index:03}"
@@ -311,7 +320,7 @@ def main() -> None:
                     if "preemption" in expect
                     else "do not fit"
                 ] += 1
-                case = {"name": name, "family": family, **case}
+                case = {"name": name, "family": family, **rules, **case}
                 lines.append(json.dumps(case, separators=(",", ":")) + "\n")
             summary = ", ".join(f"{count} {what}" for what, count in sorted(tally.items()))
             print(f"{family}: {summary}", flush=True)

@@ -34,10 +34,6 @@ Members members_of(const Cluster& cluster, const Workload& next, std::span<const
   return members;
 }
 
-bool has_claims(const PodSpec& spec) {
-  return std::ranges::any_of(*spec.mounts, &Mount::has_claim);
-}
-
 // The cluster's controllers all start at once. Here they take turns, and one that is stuck goes on
 // when another has got further.
 class Applier {
@@ -188,7 +184,7 @@ void weigh_unchecked(const Scenario& scenario, const Release& release,
     const PodSpec& spec =
         workload != nullptr ? *workload->pod.spec : *release.pods[i - workloads].spec;
     subjects.emplace(item.object, &item);
-    if (has_claims(spec) || (workload != nullptr && !workload->claim_templates.empty())) {
+    if (spec.has_claims() || (workload != nullptr && !workload->claim_templates.empty())) {
       subjects.emplace("", &item);
     }
     if (workload != nullptr && workload->kind == kJob && workload->earlier &&
@@ -206,7 +202,8 @@ void weigh_unchecked(const Scenario& scenario, const Release& release,
   }
   for (Unchecked& gap : all) {
     const auto [first, last] = subjects.equal_range(gap.object);
-    const bool is_about_all = gap.object.empty() && gap.kind != Kind::kVolumes;
+    const bool is_about_all =
+        gap.kind == Kind::kUnknownField || (gap.object.empty() && gap.kind != Kind::kVolumes);
     if (gap.kind == Kind::kMetrics ||
         (first == last && !is_about_all && !release.others.contains(gap.object))) {
       continue;

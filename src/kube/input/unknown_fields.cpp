@@ -1,0 +1,82 @@
+#include "kube/input/unknown_fields.h"
+
+#include <fmt/core.h>
+
+#include <cctype>
+
+#include "kube/input/api_types.h"
+#include "kube/input/recognition.h"
+
+namespace berth::kube {
+
+class UnknownFields::Walk {
+ public:
+  Walk(UnknownFields& all, const Kind& kind, Value root) : all_(all), kind_(kind), root_(root) {}
+
+  // Other checks see to values of the wrong type.
+  void visit(Value object, const ApiType& type) {
+    if (type.is_inert || !object.is(Value::Type::kObject)) return;
+    for (const auto& [key, value] : object.members()) {
+      const auto found = type.fields.find(key);
+      if (found == type.fields.end() || found->second.is_unevaluated) {
+        if (value) note_field(type, key, value, /*is_known=*/found != type.fields.end());
+      } else if (const ApiType* inner = found->second.type) {
+        if (!value.is(Value::Type::kArray)) {
+          visit(value, *inner);
+          continue;
+        }
+        for (const Value item : value.items()) visit(item, *inner);
+      }
+    }
+  }
+
+  // The error starts with a path, whose positions differ from one object to the next.
+  void note_error(const std::string& error) {
+    std::string same = error;
+    std::erase_if(same, [](unsigned char c) { return std::isdigit(c) != 0; });
+    if (!is_first(std::move(same))) return;
+    const bool is_kept = kind_.name == "Node" || kind_.makes_pods();
+    add(error + (is_kept ? "" : ". berth leaves such an object out"));
+  }
+
+ private:
+  void note_field(const ApiType& type, std::string_view key, Value value, bool is_known) {
+    if (!is_first(fmt::format("{}.{}", type.name, key))) return;
+    add(value.path() + (is_known ? " bears on where pods go, and berth does not evaluate it"
+                                 : " is a field that berth does not know"));
+  }
+
+  bool is_first(std::string what) {
+    // Anybody who writes a file can make up any number of them.
+    constexpr std::size_t kMost = 100;
+    return all_.named_.size() < kMost && all_.named_.insert(std::move(what)).second;
+  }
+
+  void add(std::string_view sentence) {
+    const std::string reference = reference_to(
+        kind_.name,
+        {namespace_in(root_, Symbol(kind_.namespaced ? "default" : "")), Symbol(name_in(root_))});
+    all_.found_.push_back({Unchecked::Kind::kUnknownField, reference,
+                           fmt::format("{}, and maybe others: {}", reference, sentence)});
+  }
+
+  UnknownFields& all_;
+  const Kind& kind_;
+  Value root_;
+};
+
+void UnknownFields::scan(const Kind& kind, Value object, std::span<const std::string> errors) {
+  Walk walk(*this, kind, object);
+  for (const std::string& error : errors) walk.note_error(error);
+  // OpenShift's kind is in the table only as far as its manifests need.
+  const ApiType* type = kind.name == "DeploymentConfig" ? nullptr : find_api_type(kind.name);
+  if (type == nullptr) return;
+  walk.visit(object, *type);
+  // The kubelet's word on a resize and on its features is in these.
+  static const ApiType& pod_status = *find_api_type("PodStatus");
+  static const ApiType& node_status = *find_api_type("NodeStatus");
+  if (kind.name == "Pod") walk.visit(object["status"], pod_status);
+  if (kind.name == "Node") walk.visit(object["status"], node_status);
+}
+
+}  // namespace berth::kube
