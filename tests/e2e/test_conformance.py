@@ -7,6 +7,16 @@ import pytest
 from conftest import BERTH, ROOT
 
 CASES = ROOT / "tests/conformance/kube"
+RELEASES = sorted(CASES.glob("releases/*.jsonl.xz"))
+LEAST = {"decisions": 500, "accounting": 200}
+
+
+def passed(checker, *args):
+    done = subprocess.run(
+        [sys.executable, CASES / checker, BERTH, *args], capture_output=True, text=True
+    )
+    assert done.stdout.endswith(" passed, 0 failed\n"), done.stdout + done.stderr
+    return int(done.stdout.split()[-4])
 
 
 @pytest.mark.parametrize(
@@ -15,6 +25,7 @@ CASES = ROOT / "tests/conformance/kube"
         ("check_decisions.py", "decisions.jsonl.xz", ["--skip", "dra"], 1010),
         ("check_decisions.py", "decisions-2.jsonl.xz", ["--skip", "dra"], 1008),
         ("check_decisions.py", "migration.jsonl.xz", [], 175),
+        ("check_decisions.py", "gates.jsonl.xz", [], 265),
         ("check_accounting.py", "accounting.jsonl.xz", [], 400),
         ("check_accounting.py", "accounting-2.jsonl.xz", [], 400),
         ("check_outcomes.py", "outcomes.jsonl.xz", [], 510),
@@ -22,9 +33,17 @@ CASES = ROOT / "tests/conformance/kube"
     ],
 )
 def test_recorded_cases(checker, cases, flags, count):
-    done = subprocess.run(
-        [sys.executable, CASES / checker, BERTH, CASES / cases, *flags],
-        capture_output=True,
-        text=True,
-    )
-    assert done.stdout.endswith(f"{count} passed, 0 failed\n"), done.stdout + done.stderr
+    assert passed(checker, CASES / cases, *flags) == count
+
+
+def test_each_release_with_programs_is_recorded():
+    assert {f"{kind}-1.{minor}.jsonl.xz" for kind in LEAST for minor in (31, 32, 33)} <= {
+        path.name for path in RELEASES
+    }
+
+
+@pytest.mark.parametrize("cases", RELEASES, ids=lambda path: path.name)
+def test_other_releases(cases):
+    kind = cases.name.partition("-")[0]
+    flags = ["--skip", "dra"] if kind == "decisions" else []
+    assert passed(f"check_{kind}.py", cases, *flags) >= LEAST[kind]

@@ -78,9 +78,12 @@ TEST(Engine, DecidesWithItsCachesAsANewOneDoesWithout) {
   for (std::uint64_t seed = 0; seed < 40; ++seed) {
     RandomCluster maker(seed);
     Random& random = maker.random();
-    const Config config = maker.config();
+    const Features features = maker.features();
+    const Config config = maker.config(features);
     const std::size_t nodes = random.pick({3, 12, 60, 200});
-    Cluster cluster(maker.inventory(nodes, nodes * random.pick({1, 12})));
+    Inventory inventory = maker.inventory(nodes, nodes * random.pick({1, 12}));
+    inventory.features = features;
+    Cluster cluster(std::move(inventory));
     for (int i = 0; i < 200; ++i) cluster.put(maker.storage(nodes));
     Engine engine(cluster, config);
     for (int step = 0; step < 150; ++step) {

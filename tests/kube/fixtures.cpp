@@ -161,8 +161,12 @@ Inventory RandomCluster::inventory(std::size_t nodes, std::size_t pods) {
   return inventory;
 }
 
-Config RandomCluster::config() {
-  if (random_.chance(25)) return default_config();
+Features RandomCluster::features() {
+  return {{}, {.minor = static_cast<int>(random_.between(Version::kOldest, Version::kNewest))}};
+}
+
+Config RandomCluster::config(const Features& features) {
+  if (random_.chance(25)) return default_config(features);
   std::string weights;
   std::string disabled;
   for (const char* name :
@@ -190,7 +194,7 @@ profiles:
                                             weights, disabled, strategy, random_.between(0, 100));
   Config config;
   StringSource text(yaml);
-  read_documents(text, [&](const Piece& piece) { config = decode_config(piece.value, {}); });
+  read_documents(text, [&](const Piece& piece) { config = decode_config(piece.value, features); });
   return config;
 }
 
@@ -206,12 +210,13 @@ Object RandomCluster::storage(std::size_t nodes) {
                           .provisioner = storage_class == "made" ? kDriver : Symbol(),
                           .waits_for_consumer = true};
     case 1: return CsiNode{{{}, node}, {{kDriver, random_.between(0, 2)}}};
-    case 2: return CsiDriver{{{}, kDriver}, random_.chance(50)};
+    case 2: return CsiDriver{{{}, kDriver}, random_.chance(50), true, random_.chance(10)};
     case 3:
       return StorageCapacity{{Symbol("default"), zone},
                              Symbol("made"),
                              Selector{{{kZoneLabel, Operator::kIn, {zone}}}},
-                             size};
+                             size,
+                             size + size};
     case 4:
     case 5:
     case 6: {

@@ -39,7 +39,9 @@ class RandomCluster {
   // With as many of the pods bound as found a node at the first try.
   Inventory inventory(std::size_t nodes, std::size_t pods);
   // Mostly not the default: other weights and strategies, and some rules switched off.
-  Config config();
+  Config config(const Features& features);
+  // Of any supported release.
+  Features features();
   // Makes or replaces one of a few volumes, claims and other objects of storage.
   Object storage(std::size_t nodes);
   // As pod(), but it mounts some of those claims.

@@ -87,6 +87,11 @@ std::optional<std::string> ApiServer::screen(Pod& pod) const {
       spec.pod_level = intern(with_pod_level_defaults(*spec.pod_level, spec, /*is_late=*/true));
     });
   }
+  if (!pod.node.empty() && cluster_.features().topology_labels) {
+    if (const std::optional<HostId> host = cluster_.find_node(pod.node)) {
+      pod.labels = with_topology_of(cluster_.node(*host), pod.labels);
+    }
+  }
   return any_confined_ ? apply_namespace_selector(catalog, pod) : std::nullopt;
 }
 

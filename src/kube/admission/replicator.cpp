@@ -197,7 +197,12 @@ bool evict(Cluster& cluster, PodId id) {
     pod.created = pod.started = std::nullopt;
     pod.ready = std::nullopt;
     pod.unscheduled = {};
-    if (cluster.features().topology_labels) pod.labels = with_topology_of(Node(), pod.labels);
+    if (cluster.features().topology_labels) {
+      pod.labels = edited(pod.labels, [](Labels& labels) {
+        labels.erase(kZoneLabel);
+        labels.erase(kRegionLabel);
+      });
+    }
     const bool pins = !own_node.empty() && daemon_node(pod).empty();
     if (!pins && pod.spec->resize.empty()) return;
     pod.spec = respec(pod.spec, [&](PodSpec& spec) {

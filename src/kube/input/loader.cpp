@@ -129,6 +129,10 @@ void Loader::pass_over(Value object) {
   const Name name{ns.is(Value::Type::kString) ? Symbol(ns.string()) : default_namespace_,
                   Symbol(metadata["name"].string())};
   const std::string_view kind = object["kind"].string();
+  if (kind == "DeviceClass") {
+    const std::string_view resource = text_of(field_of(object["spec"], "extendedResourceName"));
+    if (!resource.empty()) device_resources_.emplace(resource);
+  }
   census_.count(kind, object["apiVersion"].string(), name, is_applied(object));
   if (reads_release_) input_.release.others.try_emplace(reference_to(kind, name));
 }
@@ -163,6 +167,12 @@ void Loader::settle_features() {
   }
   for (Unchecked& gap : follow_release(input_.inventory, input_.release.pods)) note(std::move(gap));
   for (const Unchecked& field : unknown_.found()) note(field);
+  if (!features.extended_resources_from_devices) return;
+  for (const std::string& resource : device_resources_) {
+    note({Unchecked::Kind::kField, "",
+          fmt::format("a DeviceClass offers {}, and berth counts only what nodes list of it",
+                      resource)});
+  }
 }
 
 // What the input shows of the cluster's storage. A manifest's own claim shows nothing.

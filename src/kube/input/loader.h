@@ -76,6 +76,7 @@ class Loader {
   // Unset if the features are settled already.
   std::optional<FeatureChoice> choice_{std::in_place};
   Version version_;
+  std::set<std::string> device_resources_;
   std::vector<std::pair<Version, Unchecked>> gaps_before_;
   CustomResources custom_;
   std::function<void(std::size_t)> progress_;

@@ -36,7 +36,7 @@ constexpr auto kLackingGates = std::to_array<LackingGate>({
     {"MatchLabelKeysInPodAffinity", false},
     {"MatchLabelKeysInPodTopologySpread", false},
     {"NodeInclusionPolicyInPodTopologySpread", false},
-    {"PodLevelResources", true, 32},
+    {"PodLevelResources", true, 33},
     {"SidecarContainers", false},
     {"TopologyAwareWorkloadScheduling", true},
     {"VolumeCapacityPriority", true},

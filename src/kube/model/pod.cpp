@@ -47,7 +47,6 @@ Name Pod::claim_of(const Mount& mount) const {
 Interned<Labels> with_topology_of(const Node& node, const Interned<Labels>& labels) {
   return edited(labels, [&](Labels& own) {
     for (const Symbol& key : {kZoneLabel, kRegionLabel}) {
-      own.erase(key);
       if (const Symbol* value = node.labels.find(key)) own.set(key, *value);
     }
   });

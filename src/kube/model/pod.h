@@ -231,7 +231,7 @@ struct Pod {
   bool operator==(const Pod&) const = default;
 };
 
-// The labels with the node's zone and region, or without any that the node lacks.
+// The labels with the node's zone and region, as far as it has them.
 Interned<Labels> with_topology_of(const Node& node, const Interned<Labels>& labels);
 
 // The node that a DaemonSet's pod is on, or is meant for. Empty for any other pod.

@@ -50,7 +50,7 @@ FIXTURE_RESOURCES = {
     "RuntimeClass": "runtimeclasses",
 }
 APISERVER_FLAGS = ("--watch-cache=false", "--enable-priority-and-fairness=false")
-VERBOSITY = "--vmodule=schedule_one=10,preemption=5,binder=4,default_binder=3"
+VERBOSITY = "--vmodule=schedule_one=10,preemption=5,executor=5,binder=4,default_binder=3"
 LOG_LINE = re.compile(r'[IWE]\d{4} [^\]]*\] ("(?:[^"\\]|\\.)*")(.*)')
 LOG_FIELD = re.compile(r'(\w+)=("(?:[^"\\]|\\.)*"|\S+)')
 
@@ -178,7 +178,7 @@ def read_decision(lines: Iterable[str], pod: str) -> Obj:
         elif text == "Calculated node's final score for pod":
             totals[fields["node"]] = int(fields["score"])
         elif text == "Status after running PostFilter plugins for pod":
-            preempting = not fields["status"]
+            preempting = not fields["status"] or "found a potential placement" in fields["status"]
         elif chosen:
             return placement(fields["node"], scores, totals)
         elif failed:
