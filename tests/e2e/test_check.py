@@ -198,5 +198,5 @@ def test_markdown_keeps_users_text_as_text(check):
     [failed] = [line for line in lines if "@all" in line]
     assert failed.startswith("- **`deployment/default/web`**: `` ")
     assert failed.endswith("# heading was found ``")
-    assert lines[-1].startswith("`berth explain`")
+    assert lines[-3].startswith("`berth explain`") and lines[-1].startswith("Rules: ")
     assert "<details><summary>1 workload ok</summary>" in lines

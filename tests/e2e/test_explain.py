@@ -123,12 +123,12 @@ def test_a_pod_that_no_scheduler_will_see_is_given_no_node(berth, phase, metadat
 
 
 def test_schedule_suggests_explain_only_for_a_pod_that_it_can_explain(berth):
-    def last_line(*objects):
-        return berth("schedule", "-f", "-", stdin=as_list(*objects)).out.splitlines()[-1]
+    def advice(*objects):
+        return berth("schedule", "-f", "-", stdin=as_list(*objects)).out.splitlines()[-3]
 
     cluster = [node("alder"), workload("Deployment", "web", replicas=5)]
-    assert "berth what-if add-nodes" in last_line(*cluster)
-    assert "`berth explain default/huge`" in last_line(*cluster, pod("huge", "9"))
+    assert "berth what-if add-nodes" in advice(*cluster)
+    assert "`berth explain default/huge`" in advice(*cluster, pod("huge", "9"))
 
 
 def test_the_suggested_command_is_safe_to_paste(berth):

@@ -7,9 +7,13 @@ upstream's source, and each test shows the sums.
 import json
 import re
 import subprocess
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
+from accounting_cluster import wait_for
 from conftest import ROOT, install_kubernetes, run_berth
+from control_plane import ControlPlane
 from manifests import (
     GI,
     MI,
@@ -428,6 +432,24 @@ def test_a_pod_gets_its_nodes_zone_as_a_label_from_1_35(first, release, second):
     assert result == {"first": "n", "second": second}
 
 
+def test_those_are_the_labels_that_the_real_server_gives(kubernetes_programs):
+    place = {ZONE: "a", "topology.kubernetes.io/region": "r"}
+    pods = "/api/v1/namespaces/default/pods"
+    with ControlPlane(["--feature-gates=PodTopologyLabelsAdmission=true"]) as plane:
+        plane.request("POST", "/api/v1/nodes", node("n", labels=place | {"rack": "7"}))
+        # Admission reads nodes from a cache.
+        wait_for(
+            "the node",
+            lambda: plane.request("POST", pods + "?dryRun=All", pod("p", nodeName="n"))[1][
+                "metadata"
+            ].get("labels"),
+        )
+        plane.request("POST", pods, pod("p", labels={ZONE: "own"}))
+        target = {"target": {"kind": "Node", "name": "n"}}
+        assert plane.request("POST", pods + "/p/binding", thing("Binding", "p", **target))[0] == 201
+        assert plane.request("GET", pods + "/p")[1]["metadata"]["labels"] == place
+
+
 def test_extended_resources_of_a_device_class_go_unchecked_from_1_36():
     spec = {"extendedResourceName": "example.com/gpu"}
     objects = [node("n"), thing("DeviceClass", "gpu", "resource.k8s.io/v1", spec=spec)]
@@ -490,3 +512,44 @@ def test_an_unknown_field_fails_a_check_until_it_is_allowed(berth, tmp_path):
     cluster = as_list(stored(node("n", placementPolicy="x")))
     assert berth("check", release, "-f", "-", stdin=cluster).code == 1
     assert berth("check", release, "-f", "-", "--allow", "unknown-field", stdin=cluster).code == 0
+
+
+@pytest.fixture
+def newer_server(tmp_path):
+    """Stands in for an API server of 1.40, which has two nodes and the pods that it is given."""
+    able = stored(node("b"))
+    able["status"]["declaredFeatures"] = list(NEEDS)
+    answers = {
+        "/version": {"major": "1", "minor": "40+", "gitVersion": "v1.40.1-eks-1"},
+        "/api/v1/nodes": {"metadata": {}, "items": [stored(node("a")), able]},
+        "/api/v1/pods": {"metadata": {}, "items": []},
+    }
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            answer = answers.get(self.path.partition("?")[0])
+            self.send_response(200 if answer else 404)
+            self.end_headers()
+            self.wfile.write(json.dumps(answer or {}).encode())
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        cluster = {"name": "c", "cluster": {"server": f"http://127.0.0.1:{server.server_port}"}}
+        contexts = [{"name": "c", "context": {"cluster": "c"}}]
+        config = {"current-context": "c", "clusters": [cluster], "contexts": contexts}
+        (tmp_path / "kubeconfig").write_text(json.dumps(config))
+        yield ["--kubeconfig", tmp_path / "kubeconfig"], answers["/api/v1/pods"]["items"]
+        server.shutdown()
+
+
+def test_a_snapshot_of_a_newer_server_gives_its_answers_and_no_secret(berth, newer_server):
+    access, pods = newer_server
+    specs = [*NEEDS.values(), {"containers": [container("c", vault={"token": "hunter2"})]}]
+    for number, spec in enumerate(specs):
+        pods.append(stored(thing("Pod", f"p{number}", spec=spec), phase="Pending"))
+    live = berth("schedule", *access, "-o", "json").json
+    assert [each["node"] for each in live["pods"]] == ["b", "b", "b", "a"]
+    assert [each["kind"] for each in live["unchecked"]] == ["unknown-field", "version"]
+    saved = berth("snapshot", *access).out
+    assert "hunter2" not in saved
+    assert berth("schedule", "-f", "-", "-o", "json", stdin=saved).json == live

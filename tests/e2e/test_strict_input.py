@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 import pytest
-from conftest import ROOT, run_berth
+from conftest import ROOT, install_kubernetes, run_berth
 from manifests import as_list, ask, node, placed, pod, running, thing, workload
 
 NODE = json.dumps(node("alder"))
@@ -195,8 +195,11 @@ def test_a_required_parameter_without_a_default_is_named(schedule):
     assert result.code == 2 and "parameter SIZE" in result.err and "oc process" in result.err
 
 
-def test_the_table_of_fields_is_the_real_servers(kubernetes_programs, monkeypatch):
+def test_the_table_of_fields_is_the_real_servers(monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(ROOT / "tests/conformance/kube"))
-    made = subprocess.check_output([sys.executable, ROOT / "scripts/api_fields.py"], text=True)
+    releases = install_kubernetes("--all").splitlines()
+    made = subprocess.check_output(
+        [sys.executable, ROOT / "scripts/api_fields.py", *releases], text=True
+    )
     kept = (ROOT / "src/kube/input/api_fields.txt").read_text()
     assert made.splitlines()[1:] == kept.splitlines()[1:]

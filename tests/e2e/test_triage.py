@@ -256,8 +256,11 @@ def test_a_selector_that_matches_nothing_is_an_error(berth, question, hint):
 
 def test_a_selector_of_running_pods_says_nothing_about_the_others(berth):
     old = running(pod("old", labels={"app": "old"}), "a")
-    answer = shown(berth, "schedule -l app=old", A, old, web())
-    assert answer == (0, "Nothing to schedule: no pod with the labels app=old is waiting.")
+    code, text = shown(berth, "schedule -l app=old", A, old, web())
+    assert (code, text.partition(" Rules: ")[0]) == (
+        0,
+        "Nothing to schedule: no pod with the labels app=old is waiting.",
+    )
 
 
 def test_a_label_with_an_empty_value_is_a_label(berth):

@@ -188,7 +188,7 @@ Interned<PodSpec> decode_spec(Value spec, const Symbol& ns, bool is_new, Decodin
 }
 
 void decode_status(Value status, Decoding& context, Pod& pod) {
-  bool infeasible = status["resize"].string() == "Infeasible";
+  bool infeasible = false;
   for (const Value condition : status["conditions"].items()) {
     context.saw(condition["lastTransitionTime"]);
     const std::string_view type = condition["type"].string();

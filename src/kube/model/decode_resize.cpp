@@ -52,20 +52,23 @@ void for_each_grant(Value status, const PodSpec& spec, Visit visit) {
 
 }  // namespace
 
-void decode_resize(Value status, bool is_infeasible, Pod& pod) {
+void decode_resize(Value status, bool has_infeasible_condition, Pod& pod) {
   const PodSpec& stated = *pod.spec;
-  Grant whole = decode_grant(status);
+  Resize resize{.is_reported = true,
+                .is_infeasible_by_condition = has_infeasible_condition,
+                .is_infeasible_by_field = status["resize"].string() == "Infeasible",
+                .whole = decode_grant(status)};
   // A pod's own report is compared with its requests before the overhead is added.
-  const bool has_grant = whole.allocated || whole.actuated;
-  bool differs = is_infeasible || !is_within(whole, stated.footprint.requests) ||
+  const bool has_grant = resize.whole.allocated || resize.whole.actuated;
+  bool differs = resize.is_infeasible_by_condition || resize.is_infeasible_by_field ||
+                 !is_within(resize.whole, stated.footprint.requests) ||
                  (has_grant && !stated.overhead.empty());
   for_each_grant(status, stated, [&](std::size_t position, const Grant& grant) {
     differs = differs || !is_as_asked(grant, stated.containers[position].resources.requests);
   });
   if (!differs) return;
   pod.spec = respec(pod.spec, [&](PodSpec& spec) {
-    spec.resize = intern(
-        Resize{.is_reported = true, .is_infeasible = is_infeasible, .whole = std::move(whole)});
+    spec.resize = intern(std::move(resize));
     for_each_grant(status, stated, [&](std::size_t position, Grant grant) {
       spec.containers[position].grant = intern(std::move(grant));
     });

@@ -110,7 +110,7 @@ std::size_t digest_of(Value pod_template);
 Interned<PodSpec> decode_pod_spec(Value spec, const Symbol& ns, bool is_new, Decoding& context);
 
 // Adds what the kubelet reports to the pod's spec, where that differs from what the spec asks for.
-void decode_resize(Value status, bool is_infeasible, Pod& pod);
+void decode_resize(Value status, bool has_infeasible_condition, Pod& pod);
 
 Decoded decode_pod(Value object, Decoding& context);
 Decoded decode_node(Value object, Decoding& context);

@@ -130,6 +130,7 @@ Features::Features(const FeatureChoice& choice, const Version& found)
                      .counts_actuated = from(32),
                      .counts_sidecars = from(33),
                      .counts_pod_level = gate("InPlacePodLevelResourcesVerticalScaling", from(36)),
+                     .reads_condition = from(33),
                      .compares_sums = from(37)};
   sidecar_ports = from(34);
   numeric_tolerations = gate("TaintTolerationComparisonOperators", false);

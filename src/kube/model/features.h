@@ -51,6 +51,8 @@ struct ResizeCounting {
   bool counts_actuated = true;
   bool counts_sidecars = true;
   bool counts_pod_level = false;
+  // A condition says whether a resize is infeasible, and not status.resize.
+  bool reads_condition = true;
   // The containers are added up for each report, and the largest sum counts. Otherwise the largest
   // report counts for each container.
   bool compares_sums = false;

@@ -48,7 +48,7 @@ const ResourceList& requests_of(const Container& container) { return container.r
 
 // The most of what is asked for, set aside and in force.
 ResourceList most_of(const ResourceList& asked, const Grant& grant, const Resize& resize) {
-  ResourceList most = resize.is_infeasible ? ResourceList() : asked;
+  ResourceList most = resize.is_infeasible() ? ResourceList() : asked;
   if (grant.actuated && resize.counting.counts_actuated) most.raise_to(*grant.actuated);
   if (grant.allocated && resize.counting.counts_allocated) most.raise_to(*grant.allocated);
   return most;
@@ -77,7 +77,7 @@ ResourceList peak_while_resized(const PodSpec& spec, Amend amend) {
       const Grant& grant = *each.grant;
       if (actuated && grant.actuated) return amend(*grant.actuated);
       return amend(
-          grant.allocated.value_or(resize.is_infeasible ? ResourceList() : requests_of(each)));
+          grant.allocated.value_or(resize.is_infeasible() ? ResourceList() : requests_of(each)));
     });
   };
   const bool has_sums =

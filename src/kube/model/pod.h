@@ -60,12 +60,16 @@ struct Grant {
 struct Resize {
   // If not, the containers' grants do not count.
   bool is_reported = false;
-  // The kubelet will never grant what the spec asks for.
-  bool is_infeasible = false;
+  // The kubelet says that it will never grant what the spec asks for.
+  bool is_infeasible_by_condition = false;
+  bool is_infeasible_by_field = false;
   Grant whole;
   ResizeCounting counting;
 
-  BERTH_VALUE(Resize, is_infeasible, whole, counting)
+  bool is_infeasible() const {
+    return counting.reads_condition ? is_infeasible_by_condition : is_infeasible_by_field;
+  }
+  BERTH_VALUE(Resize, whole, counting)
 };
 
 struct Container {

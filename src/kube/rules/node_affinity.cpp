@@ -84,7 +84,7 @@ bool widen_selectors(const Obstacle& obstacle, Cure& cure) {
 constexpr Cause kNotListedByName({"node(s) didn't satisfy plugin(s) [NodeAffinity]",
                                   name_selectors},
                                  Cause::Eviction::kIsUseless, kNodesChanged, widen_selectors);
-constexpr Cause kSilentlyUnlisted({.text = kNotListedByName.wording.text,
+constexpr Cause kSilentlyUnlisted({.text = "node(s) didn't satisfy plugin(s) [NodeAffinity]",
                                    .detail = name_selectors,
                                    .is_untold = true},
                                   Cause::Eviction::kIsUseless, kNodesChanged, widen_selectors);
