@@ -220,6 +220,19 @@ def test_cases(name, flags, wanted):
     assert case(name, flags)["node"] == wanted
 
 
+def test_naming_each_taint_changes_no_advice():
+    keys = {"a": "gpu", "b": "gpu", "c": "batch", "d": "spot"}
+    nodes = [
+        node(name, taints=[{"key": key, "effect": "NoSchedule"}]) for name, key in keys.items()
+    ]
+    old, new = (ask(f"explain p {of(release)}", *nodes, pod("p")) for release in ("1.33", "1.34"))
+    assert "2 node(s) had untolerated taint {gpu: }" in old["message"]
+    assert (old["collision"], old["fixes"]) == (new["collision"], new["fixes"])
+    assert old["collision"].startswith("No node can ever fit it")
+    starting = node("e", taints=[{"key": "node.kubernetes.io/not-ready", "effect": "NoSchedule"}])
+    assert "as it is now" in ask("explain p", *nodes, starting, pod("p"))["collision"]
+
+
 @pytest.mark.parametrize("release", ["1.31", "1.37"])
 def test_a_configuration_may_disable_a_plugin_that_is_gone(berth, release):
     config = CASES / "old-plugin.config.yaml"

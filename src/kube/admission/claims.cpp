@@ -59,7 +59,7 @@ std::vector<std::pair<const Claim*, const StorageClass*>> claims_to_provision(
     const Catalog& catalog, const Pod& pod) {
   std::vector<std::pair<const Claim*, const StorageClass*>> found;
   for (const Mount& mount : *pod.spec->mounts) {
-    const auto* claim = mount.has_claim() ? catalog.find<Claim>(pod.claim_of(mount)) : nullptr;
+    const Claim* claim = catalog.claim_behind(pod, mount);
     if (claim == nullptr || !claim->volume.empty()) continue;
     const auto* storage_class = catalog.find<StorageClass>(claim->storage_class());
     if (storage_class != nullptr && storage_class->provisions()) {
@@ -131,8 +131,7 @@ void provision_shared_claims(Cluster& cluster, const Pod& pod) {
     const auto is_its_own = [wanted = claim](const auto& each) {
       return each.second.is_reserved_for(*wanted);
     };
-    if ((claim->spec.access_modes & (kReadWriteMany | kReadOnlyMany)) != 0 &&
-        std::ranges::none_of(catalog.all<Volume>(), is_its_own)) {
+    if (claim->spec.is_shared() && std::ranges::none_of(catalog.all<Volume>(), is_its_own)) {
       provision(cluster, *claim, *storage_class, storage_class->allowed_topologies);
     }
   }
@@ -156,7 +155,7 @@ bool provision_selected_claims(Cluster& cluster, const Pod& pod) {
 
 Symbol claim_refusal(const Catalog& catalog, const Pod& pod) {
   for (const Mount& mount : *pod.spec->mounts) {
-    const auto* claim = mount.has_claim() ? catalog.find<Claim>(pod.claim_of(mount)) : nullptr;
+    const Claim* claim = catalog.claim_behind(pod, mount);
     if (claim != nullptr && !claim->refusal.empty()) return claim->refusal;
   }
   return {};

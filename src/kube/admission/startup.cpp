@@ -80,8 +80,7 @@ std::optional<PodId> holder_of(View& view, const Claim& claim, PodId except) {
 std::optional<HostId> host_with_its_volume(View& view, PodId id) {
   const Pod& pod = view.cluster().pod(id);
   for (const Mount& mount : *pod.spec->mounts) {
-    const auto* claim =
-        mount.has_claim() ? view.catalog().find<Claim>(pod.claim_of(mount)) : nullptr;
+    const Claim* claim = view.catalog().claim_behind(pod, mount);
     if (claim == nullptr || !attaches_once(view.catalog(), *claim)) continue;
     if (const auto holder = holder_of(view, *claim, id)) return view.cluster().host_of(*holder);
   }
@@ -93,8 +92,7 @@ std::optional<std::string> why_not_start(View& view, PodId id, HostId host) {
   const Pod& pod = cluster.pod(id);
   if (pod.phase == Phase::kRunning && cluster.host_of(id) == host) return std::nullopt;
   for (const Mount& mount : *pod.spec->mounts) {
-    const auto* claim =
-        mount.has_claim() ? cluster.catalog().find<Claim>(pod.claim_of(mount)) : nullptr;
+    const Claim* claim = cluster.catalog().claim_behind(pod, mount);
     if (claim == nullptr) continue;
     // A pod that is only thought of on the host would pass the scheduler first.
     if (auto why = pod.node.empty() ? std::nullopt : never_binds(view, *claim)) return why;

@@ -2,7 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "base/text.h"
+#include "kube/rules/node_state.h"
 
 namespace berth::kube {
 namespace {
@@ -43,6 +46,15 @@ std::vector<Barrier> barriers(const Verdicts& verdicts, const Pod& pod, View& vi
   return found;
 }
 
+bool any_in_passing_state(const Cluster& cluster) {
+  for (const HostId host : cluster.nodes()) {
+    const Node& node = cluster.node(host);
+    const auto passes = [](const Taint& taint) { return state_marked_by(taint).has_value(); };
+    if (node.unschedulable || std::ranges::any_of(*node.taints, passes)) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 std::optional<std::string> find_collision(const Verdicts& verdicts, const Pod& pod, View& view) {
@@ -67,8 +79,10 @@ std::optional<std::string> find_collision(const Verdicts& verdicts, const Pod& p
     texts.push_back(all[i].text);
     open -= all[i].hosts;
   }
-  return fmt::format("No node can ever fit it, however empty: every one is ruled out by {}.",
-                     join(texts, " or by "));
+  return fmt::format(
+      "No node {}, however empty: every one is ruled out by {}.",
+      any_in_passing_state(view.cluster()) ? "can fit it as it is now" : "can ever fit it",
+      join(texts, " or by "));
 }
 
 }  // namespace berth::kube

@@ -90,7 +90,7 @@ bool give_claims_a_class(const Cluster& cluster, std::span<const PodId> replicas
   for (const PodId id : replicas) {
     const Pod& pod = cluster.pod(id);
     for (const Mount& mount : *pod.spec->mounts) {
-      const auto* claim = mount.has_claim() ? catalog.find<Claim>(pod.claim_of(mount)) : nullptr;
+      const Claim* claim = catalog.claim_behind(pod, mount);
       if (claim == nullptr || claim->spec.storage_class || !claim->volume.empty()) continue;
       if (!names.insert(claim->name.str()).second) continue;
       Claim classed = *claim;

@@ -14,7 +14,7 @@ void add_attachments(const Catalog& catalog, const Pod& pod, bool has_migrated_p
   };
   for (const Mount& mount : *pod.spec->mounts) {
     if (mount.kind == Mount::Kind::kAttached) add(mount.driver, {{}, mount.name}, true);
-    const auto* claim = mount.has_claim() ? catalog.find<Claim>(pod.claim_of(mount)) : nullptr;
+    const Claim* claim = catalog.claim_behind(pod, mount);
     if (claim == nullptr) continue;
     if (const auto* volume = catalog.find<Volume>(claim->volume)) {
       add(volume->driver, {{}, volume->handle}, !volume->in_tree_plugin.empty());

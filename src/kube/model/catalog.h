@@ -55,6 +55,10 @@ class Catalog {
   }
   // The workload that a controller reference names, if it is here.
   const Workload* find(const Symbol& ns, const Controller& controller) const;
+  // Null if the mount has no claim, or the claim is missing.
+  const Claim* claim_behind(const Pod& pod, const Mount& mount) const {
+    return mount.has_claim() ? find<Claim>(pod.claim_of(mount)) : nullptr;
+  }
 
   // Whether it has this very object.
   bool holds(const Object& object) const;

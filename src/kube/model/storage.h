@@ -28,6 +28,8 @@ struct ClaimSpec {
   bool block = false;
   Selector selector;
 
+  // Whether pods on several nodes may use it.
+  bool is_shared() const { return (access_modes & (kReadWriteMany | kReadOnlyMany)) != 0; }
   BERTH_VALUE(ClaimSpec, storage_class, attributes_class, size, access_modes, block, selector)
 };
 

@@ -65,6 +65,11 @@ class Candidates {
       }
     });
   }
+  // For a rule with one cause, which kube-scheduler words differently from node to node: how it
+  // reads for some of the hosts that have just been turned down.
+  void reword(HostSet hosts, const Reason& reason) {
+    wordings_.emplace_back(Rejection{reason, std::move(hosts)}).reason.plugin = plugin_;
+  }
   // The first refusal stands.
   void refuse(std::string text, Changes retry_on) {
     hosts_.clear();
@@ -74,11 +79,13 @@ class Candidates {
   // The hosts that the next check will look at.
   const HostSet& judged() const { return judged_ != nullptr ? *judged_ : hosts_; }
   const std::optional<Refusal>& refusal() const { return refusal_; }
+  std::vector<Rejection> take_wordings() { return std::move(wordings_); }
 
  private:
   HostSet& hosts_;
   const HostSet* judged_ = nullptr;
   std::vector<Rejection>* record_ = nullptr;
+  std::vector<Rejection> wordings_;
   std::optional<Refusal> refusal_;
   const Plugin* plugin_ = nullptr;
   bool is_prefilter_ = false;

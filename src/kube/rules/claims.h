@@ -17,7 +17,7 @@ void for_each_claim(const Pod& pod, const View& view, Visit visit) {
   for (std::size_t which = 0; which < mounts.size(); ++which) {
     const Mount& mount = mounts[which];
     if (!mount.has_claim()) continue;
-    visit(which, mount, view.catalog().find<Claim>(pod.claim_of(mount)));
+    visit(which, mount, view.catalog().claim_behind(pod, mount));
   }
 }
 

@@ -63,23 +63,21 @@ constexpr Cause kNamedTaint({"node(s) had untolerated taint {}", list_taints,
                              "taints that it does not tolerate"},
                             Cause::Eviction::kIsUseless, kNodesChanged, tolerate_or_await);
 
-// By the first of each node's taints that keeps the pod off.
-void reject_by_name(const Pod& pod, View& view, Candidates& candidates) {
+// Each node's reason names the first of its taints that keeps the pod off.
+void name_taints(const Pod& pod, View& view, Candidates& candidates) {
   const Grouping<Interned<Taints>>& groups = view.nodes().taints();
-  std::map<std::string, std::vector<GroupId>> by_taint;
+  std::map<std::string, HostSet> spared;
   for (std::size_t i = 0; i < groups.size(); ++i) {
     const auto group = static_cast<GroupId>(i);
     if (groups.members(group).empty()) continue;
     const Taints taints = untolerated(pod, *groups.key_of(group));
     if (taints.empty()) continue;
-    by_taint[fmt::format("{{{}: {}}}", taints[0].key.str(), taints[0].value.str())].push_back(
-        group);
+    const std::string name = fmt::format("{{{}: {}}}", taints[0].key.str(), taints[0].value.str());
+    groups.remove_members(group, spared.try_emplace(name, candidates.judged()).first->second);
   }
-  for (const auto& [name, closed] : by_taint) {
-    candidates.narrow({.cause = &kNamedTaint, .subject = Symbol(name)},
-                      [&, &all = closed](HostSet& hosts) {
-                        for (const GroupId group : all) groups.remove_members(group, hosts);
-                      });
+  for (const auto& [name, others] : spared) {
+    candidates.reword(candidates.judged() - others,
+                      {.cause = &kNamedTaint, .subject = Symbol(name)});
   }
 }
 
@@ -92,10 +90,10 @@ class TaintToleration final : public Rule {
   Traits traits(const Pod&) const override { return {}; }
 
   void filter(const Pod& pod, View& view, Candidates& candidates) const override {
-    if (names_taints_ && candidates.is_thorough()) return reject_by_name(pod, view, candidates);
     candidates.narrow({&kTaint}, [&](HostSet& hosts) {
       view.nodes().keep_tolerated(*pod.spec->tolerations, hosts);
     });
+    if (names_taints_ && candidates.is_thorough()) name_taints(pod, view, candidates);
   }
 
   bool score(const Pod& pod, View& view, const HostSet&, Tally& tally) const override {

@@ -149,7 +149,7 @@ class Matcher {
       marked.selected_node = view_.cluster().node(host).name;
       // Until it is provisioned, its other pods can only wait or follow this one. Where nothing is
       // going to be provisioned, that would tie the pods of a shared volume to one node for good.
-      const bool is_shared = (marked.spec.access_modes & (kReadWriteMany | kReadOnlyMany)) != 0;
+      const bool is_shared = marked.spec.is_shared();
       all.push_back({*want.claim, std::move(marked), is_shared});
     }
     return all;

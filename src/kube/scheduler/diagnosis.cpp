@@ -28,7 +28,14 @@ Diagnosis::Diagnosis(const Verdicts& verdicts, View& view) : curable(view.cluste
   HostSet& unexplained = view.sets().copy(curable);
   HostSet& hit = view.sets().any();
   const auto report = [&](const Reason& reason) {
-    reasons.add(reason, hit.size());
+    std::size_t plain = hit.size();
+    for (const auto& [worded, hosts] : verdicts.wordings) {
+      if (worded.plugin != reason.plugin) continue;
+      const std::size_t nodes = (hit & hosts).size();
+      reasons.add(worded, nodes);
+      plain -= nodes;
+    }
+    reasons.add(reason, plain);
     drop_incurable(reason, hit, view, curable);
     unexplained -= hit;
   };

@@ -30,6 +30,9 @@ std::vector<Reason> Verdicts::reasons_for(HostId host) const {
   for (const Rejection& rejection : rejections) {
     if (rejection.hosts.contains(host)) reasons.push_back(rejection.reason);
   }
+  for (const auto& [worded, hosts] : wordings) {
+    if (hosts.contains(host)) *std::ranges::find(reasons, worded.plugin, &Reason::plugin) = worded;
+  }
   return reasons;
 }
 
@@ -87,6 +90,7 @@ Verdicts Filtering::judge() const {
   Candidates candidates(verdicts.feasible, nodes, verdicts.rejections);
   run(candidates, Rules::kAll);
   verdicts.refusal = candidates.refusal();
+  verdicts.wordings = candidates.take_wordings();
   for (const HostId host : view_.cluster().promised()) {
     const std::vector<PodId> rivals = rivals_on(host);
     if (rivals.empty() || !nodes.contains(host)) continue;
@@ -127,6 +131,7 @@ std::vector<Reason> Filtering::reasons_on(HostId host) const {
   Verdicts verdicts;
   Candidates candidates(view_.sets().copy(only), only, verdicts.rejections);
   run(candidates, Rules::kAll);
+  verdicts.wordings = candidates.take_wordings();
   return verdicts.reasons_for(host);
 }
 

@@ -13,6 +13,8 @@ struct Verdicts {
   std::optional<Refusal> refusal;
   // In the order in which the rules run.
   std::vector<Rejection> rejections;
+  // kube-scheduler's words for some of those, where they differ from node to node.
+  std::vector<Rejection> wordings;
   // Nodes that fail once the pods nominated to them are counted. These reasons replace the others.
   std::map<HostId, std::vector<Reason>> with_nominees;
   HostSet feasible;

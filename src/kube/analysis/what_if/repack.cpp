@@ -167,8 +167,7 @@ class Repacker {
       return others.empty();
     };
     for (const Mount& mount : *pod.spec->mounts) {
-      const auto* claim =
-          mount.has_claim() ? cluster_.catalog().find<Claim>(pod.claim_of(mount)) : nullptr;
+      const Claim* claim = cluster_.catalog().claim_behind(pod, mount);
       const auto* volume =
           claim != nullptr ? cluster_.catalog().find<Volume>(claim->volume) : nullptr;
       if (volume == nullptr || !volume->node_affinity || !is_only(*volume->node_affinity)) continue;
