@@ -16,6 +16,13 @@ metadata: {name: berth-as-volume-scheduler}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "system:volume-scheduler"}
 subjects: [{kind: ServiceAccount, name: berth, namespace: kube-system}]
 ---
+# For the authorities of the client certificates that the secure port accepts.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: {name: berth-authentication-reader, namespace: kube-system}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: extension-apiserver-authentication-reader}
+subjects: [{kind: ServiceAccount, name: berth, namespace: kube-system}]
+---
 # system:kube-scheduler may create any lease, but renew only its own.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role

@@ -4,6 +4,7 @@
 #include <spdlog/sinks/stdout_sinks.h>
 
 #include <array>
+#include <atomic>
 #include <memory>
 
 #include "base/text.h"
@@ -11,12 +12,26 @@
 namespace berth {
 namespace {
 
-spdlog::logger& logger() {
-  static spdlog::logger instance = [] {
-    spdlog::logger made("berth", std::make_shared<spdlog::sinks::stderr_sink_mt>());
-    made.set_pattern("%Y-%m-%dT%H:%M:%S.%eZ %l %v", spdlog::pattern_time_type::utc);
-    return made;
-  }();
+struct Log {
+  Log() { restyle({}); }
+
+  void restyle(LogStyle chosen) {
+    style = chosen;
+    for (spdlog::logger* each : {&errors, &output}) {
+      each->set_level(spdlog::level::debug);
+      each->set_pattern(style.format != nullptr ? "%v" : "%Y-%m-%dT%H:%M:%S.%eZ %l %v",
+                        spdlog::pattern_time_type::utc);
+    }
+  }
+
+  spdlog::logger errors{"berth", std::make_shared<spdlog::sinks::stderr_sink_mt>()};
+  spdlog::logger output{"berth", std::make_shared<spdlog::sinks::stdout_sink_mt>()};
+  std::atomic<LogLevel> least = LogLevel::kInfo;
+  LogStyle style;
+};
+
+Log& the_log() {
+  static Log instance;
   return instance;
 }
 
@@ -28,12 +43,17 @@ spdlog::level::level_enum translate(LogLevel level) {
 
 }  // namespace
 
-void set_log_level(LogLevel least) { logger().set_level(translate(least)); }
+void set_log_level(LogLevel least) { the_log().least = least; }
+void set_log_style(LogStyle style) { the_log().restyle(style); }
+const LogStyle& log_style() { return the_log().style; }
 
-void log(LogLevel level, std::string_view message) {
-  if (!logger().should_log(translate(level))) return;
-  const std::string line = printable(message);
-  logger().log(translate(level), spdlog::string_view_t(line));
+void log(LogLevel level, std::string_view message, std::source_location caller) {
+  auto& [errors, output, least, style] = the_log();
+  if (level < least) return;
+  const std::string line =
+      style.format != nullptr ? style.format(level, message, caller) : printable(message);
+  spdlog::logger& stream = style.is_split && level != LogLevel::kError ? output : errors;
+  stream.log(translate(level), spdlog::string_view_t(line));
 }
 
 }  // namespace berth

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <csignal>
+#include <functional>
 
 namespace berth {
 
@@ -10,7 +11,8 @@ class StopSignal {
  public:
   StopSignal();
 
-  void wait() const;
+  // Meanwhile, each SIGUSR1 calls `report`, if there is one.
+  void wait(const std::function<void()>& report = {}) const;
 
  private:
   sigset_t signals_{};

@@ -13,7 +13,8 @@ bool is_positional(const Option& option) { return !option.names.starts_with('-')
 
 bool takes_value(const Option& option) {
   return !std::holds_alternative<bool*>(option.target) &&
-         !std::holds_alternative<std::optional<bool>*>(option.target);
+         !std::holds_alternative<std::optional<bool>*>(option.target) &&
+         !std::holds_alternative<std::optional<std::string>*>(option.target);
 }
 
 std::string roff(std::string_view text) {
@@ -33,6 +34,7 @@ std::string roff(std::string_view text) {
 }
 
 void describe_option(std::string& page, const Option& option) {
+  if (option.hidden) return;
   std::vector<std::string> names;
   for (const std::string_view name : split(option.names, ",")) {
     names.push_back(fmt::format("\\f{}{}\\fR", is_positional(option) ? 'I' : 'B', roff(name)));
@@ -146,6 +148,7 @@ std::string completions(const Command& root, std::span<const std::string_view> w
     for (const std::string& choice : awaited->choices) offer(choice, awaited->help);
   } else if (typed.starts_with('-')) {
     for (const Option& option : command->options) {
+      if (option.hidden) continue;
       for (const std::string_view name : split(option.names, ",")) offer(name, option.help);
     }
     offer("--help", "Show the options and an example");

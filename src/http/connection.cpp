@@ -3,6 +3,8 @@
 #include <boost/asio/use_awaitable.hpp>
 #include <boost/asio/write.hpp>
 
+#include "http/tls.h"
+
 namespace berth::http {
 
 namespace asio = boost::asio;
@@ -11,6 +13,11 @@ using asio::awaitable;
 using asio::ip::tcp;
 using boost::system::error_code;
 
+std::string text_of(const asio::ip::address& address) {
+  if (!address.is_v6() || !address.to_v6().is_v4_mapped()) return address.to_string();
+  return make_address_v4(asio::ip::v4_mapped, address.to_v6()).to_string();
+}
+
 Connection::Connection(tcp::socket socket, asio::ssl::context* tls) : socket_(std::move(socket)) {
   if (tls != nullptr) tls_.emplace(socket_, *tls);
 }
@@ -18,11 +25,11 @@ Connection::Connection(tcp::socket socket, asio::ssl::context* tls) : socket_(st
 awaitable<std::string> Connection::greet() {
   socket_.set_option(tcp::no_delay(true));
   if (tls_) co_await tls_->async_handshake(asio::ssl::stream_base::server, asio::use_awaitable);
-  const asio::ip::address peer = socket_.remote_endpoint().address();
-  if (peer.is_v6() && peer.to_v6().is_v4_mapped()) {
-    co_return make_address_v4(asio::ip::v4_mapped, peer.to_v6()).to_string();
-  }
-  co_return peer.to_string();
+  co_return text_of(socket_.remote_endpoint().address());
+}
+
+std::string Connection::certificates() {
+  return tls_ ? client_certificates(tls_->native_handle()) : "";
 }
 
 awaitable<error_code> Connection::parse(Parser& parser,

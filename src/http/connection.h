@@ -14,6 +14,9 @@ namespace berth::http {
 
 inline constexpr std::size_t kMaxHeaderBytes = std::size_t{64} << 10;
 
+// An IPv4 address is written as such, also on a socket for both families.
+std::string text_of(const boost::asio::ip::address& address);
+
 // The bytes between the server and one client. Transport errors are thrown, and end it. Only for
 // the server's own files: the header is heavy.
 class Connection {
@@ -27,6 +30,8 @@ class Connection {
 
   // Gives the client's address.
   Task<std::string> greet();
+  // What the client has sent in that greeting, in PEM.
+  std::string certificates();
   // Feeds the parser until it has the header or, if it has that, the whole request. Tells `grew`
   // the size of each piece that it had to wait for.
   Task<boost::system::error_code> parse(Parser& parser,

@@ -37,6 +37,9 @@ struct Request {
   Headers headers;
   std::string body;
   std::string peer;  // The client's address. Only a server sets it.
+  // In PEM, the client's own first, if the server asks for them. The client has the key of that
+  // one, but nobody has looked at who signed it.
+  std::string client_certificates;
 
   // The two halves of the target, still percent-encoded.
   std::string_view path() const;

@@ -74,31 +74,36 @@ Response refusal(const error_code& error, std::size_t max_body_bytes) {
 }
 
 // Leaves the parser without the fields, so that they are not held twice.
-error_code take_head(Parser& parser, Request& request) {
+error_code take_head(Parser& parser, Request& request, bool keeps_lines) {
   wire::request<wire::string_body>& message = parser.get();
   if (std::distance(message.begin(), message.end()) > kMaxHeaderFields) {
     return wire::error::header_limit;
   }
   request.method = message.method_string();
   request.target = message.target();
-  for (const auto& field : message) request.headers.add(field.name_string(), field.value());
+  const auto take = keeps_lines ? &Headers::repeat : &Headers::add;
+  for (const auto& field : message) (request.headers.*take)(field.name_string(), field.value());
   message.clear();
   return {};
 }
 
-tcp::acceptor listen_on(asio::io_context& io, const Address& address) {
-  const tcp::endpoint endpoint =
+tcp::acceptor listen_on(asio::io_context& io, const Address& address, bool shares_port) {
+  tcp::endpoint endpoint =
       *tcp::resolver(io).resolve(address.host, std::to_string(address.port)).begin();
-  if (!endpoint.address().is_unspecified() || address.ipv4_only) return {io, endpoint};
-  tcp::acceptor both(io);
-  error_code no_ipv6;
-  both.open(tcp::v6(), no_ipv6);
-  if (no_ipv6) return {io, tcp::endpoint(tcp::v4(), address.port)};
-  both.set_option(asio::ip::v6_only(false));
-  both.set_option(tcp::acceptor::reuse_address(true));
-  both.bind({tcp::v6(), address.port});
-  both.listen();
-  return both;
+  tcp::acceptor acceptor(io);
+  if (endpoint.address().is_unspecified() && !address.ipv4_only) {
+    error_code no_ipv6;
+    acceptor.open(tcp::v6(), no_ipv6);
+    if (!no_ipv6) acceptor.set_option(asio::ip::v6_only(false));
+    endpoint = {no_ipv6 ? tcp::v4() : tcp::v6(), address.port};
+  }
+  if (!acceptor.is_open()) acceptor.open(endpoint.protocol());
+  acceptor.set_option(tcp::acceptor::reuse_address(true));
+  const int shares = shares_port ? 1 : 0;
+  setsockopt(acceptor.native_handle(), SOL_SOCKET, SO_REUSEPORT, &shares, sizeof shares);
+  acceptor.bind(endpoint);
+  acceptor.listen();
+  return acceptor;
 }
 
 // Raises the limit on open files as far as allowed, and returns how many of them clients may have.
@@ -127,8 +132,7 @@ class Server::Implementation {
       long_workers_.emplace(options_.workers);
     }
     if (!options_.certificate_file.empty() || !options_.key_file.empty() || options_.self_signed) {
-      stamp_in_use_ = stamp_tried_ = certificate_stamp(options_);
-      tls_.emplace(make_tls_context(options_).release());
+      tls_.emplace(options_);
     }
     listen();
     asio::co_spawn(io_, accept(), asio::detached);
@@ -159,26 +163,11 @@ class Server::Implementation {
   };
 
   void listen() try {
-    acceptor_ = listen_on(io_, options_.address);
+    acceptor_ = listen_on(io_, options_.address, options_.shares_port);
     options_.address.port = acceptor_.local_endpoint().port();
   } catch (const boost::system::system_error& error) {
     throw InputError(fmt::format("cannot listen on {}: {}", to_string(options_.address),
                                  error.code().message()));
-  }
-
-  void renew_certificate() {
-    const std::string stamp = certificate_stamp(options_);
-    if (stamp == stamp_in_use_) return;
-    try {
-      tls_.emplace(make_tls_context(options_).release());
-      stamp_in_use_ = stamp;
-      log(LogLevel::kInfo, "serving the renewed certificate " + options_.certificate_file);
-    } catch (const InputError& error) {
-      if (stamp != stamp_tried_) {
-        log(LogLevel::kWarning, fmt::format("{}; keeping the one from before", error.what()));
-      }
-    }
-    stamp_tried_ = stamp;
   }
 
   void stop() {
@@ -204,7 +193,14 @@ class Server::Implementation {
   }
 
   void start(tcp::socket socket) {
-    const auto seat = roster_.add(std::move(socket), tls_ ? &*tls_ : nullptr);
+    std::optional<asio::ssl::context> context;
+    if (tls_) {
+      error_code gone;
+      SSL_CTX* const shared = tls_->context_for(text_of(socket.local_endpoint(gone).address()));
+      SSL_CTX_up_ref(shared);
+      context.emplace(shared);
+    }
+    const auto seat = roster_.add(std::move(socket), context ? &*context : nullptr);
     seat->wait(Waits::kForRequest, options_.idle_timeout);
     charge(*seat, 0);
     asio::co_spawn(io_, converse(*seat), [this, seat](const std::exception_ptr&) {
@@ -223,15 +219,16 @@ class Server::Implementation {
       sweep_timer_.expires_after(kSweepInterval);
       co_await sweep_timer_.async_wait(kWithError);
       roster_.drop_overdue(stopping_ ? Clock::now() + kFarewell : Clock::time_point::max());
-      if (!options_.certificate_file.empty()) renew_certificate();
+      if (tls_) tls_->renew();
     }
   }
 
   awaitable<void> converse(Seat& seat) {
     const std::string peer = co_await seat.connection.greet();
+    const std::string certificates = seat.connection.certificates();
     std::size_t sent = 0;
     for (bool keep_alive = true; keep_alive && !stopping_;) {
-      Exchange exchange{.request = {.peer = peer}};
+      Exchange exchange{.request = {.peer = peer, .client_certificates = certificates}};
       co_await read(seat, exchange);
       const bool early = exchange.early.has_value();
       std::optional<Response> response = std::move(exchange.early);
@@ -269,7 +266,7 @@ class Server::Implementation {
     parser.header_limit(kMaxHeaderBytes);
     parser.body_limit(options_.max_body_bytes);
     error_code error = co_await connection.parse(parser, grew);
-    if (!error) error = take_head(parser, exchange.request);
+    if (!error) error = take_head(parser, exchange.request, options_.keeps_header_lines);
     if (!error && options_.guard) co_await screen(seat, parser, exchange);
     if (!error && !exchange.early) {
       const std::string_view expects = exchange.request.headers.find("Expect").value_or("");
@@ -330,9 +327,7 @@ class Server::Implementation {
 
   ServerOptions options_;
   Handler handler_;
-  std::optional<asio::ssl::context> tls_;
-  std::string stamp_in_use_;
-  std::string stamp_tried_;
+  std::optional<Tls> tls_;
   asio::io_context io_{1};
   tcp::acceptor acceptor_{io_};
   asio::steady_timer sweep_timer_{io_};

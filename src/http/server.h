@@ -32,17 +32,32 @@ struct Guard {
   std::function<std::optional<Response>(const Request& head)> screen;
 };
 
+// For the clients that ask for one of these hosts, or that ask for none at one of these addresses.
+struct NamedCertificate {
+  std::string certificate_file;
+  std::string key_file;
+  // *.example.com stands for one label. Without any, those in the certificate count.
+  std::vector<std::string> names;
+};
+
 struct ServerOptions {
   Address address;
+  // Whether other processes may listen on it too.
+  bool shares_port = false;
   // PEM files. With them, the server speaks only TLS 1.2 or newer. They are read again within a
   // second of a change; while they cannot be used, the pair from before stays.
   std::string certificate_file;
   std::string key_file;
   // Without the files, TLS all the same, under a certificate that is made on the spot.
   bool self_signed = false;
+  std::vector<NamedCertificate> named_certificates;
+  // A client may then send one or not.
+  bool asks_for_certificates = false;
   bool tls13_only = false;
   // For TLS 1.2, by their IANA names. Without any, OpenSSL chooses.
   std::vector<std::string> cipher_suites;
+  // Whether the lines of a header that is repeated stay apart. Otherwise commas join them.
+  bool keeps_header_lines = false;
   std::size_t max_body_bytes = std::size_t{1} << 20;
   // With this many open, a new connection displaces the one that has kept us waiting longest.
   std::size_t max_connections = 4096;

@@ -2,6 +2,7 @@
 
 #include <openssl/types.h>
 
+#include <map>
 #include <memory>
 #include <string>
 
@@ -9,13 +10,35 @@ namespace berth::http {
 
 struct ServerOptions;
 
-using TlsContext = std::unique_ptr<SSL_CTX, void (*)(SSL_CTX*)>;
+// A server's certificates, and how it speaks TLS. For one thread. It must outlive the connections,
+// and the options must outlive it.
+class Tls {
+ public:
+  // Without files, it makes up a certificate whose key never leaves memory. Throws InputError.
+  explicit Tls(const ServerOptions& options);
+  Tls(const Tls&) = delete;
+  Tls& operator=(const Tls&) = delete;
 
-// With the certificate that the files hold now or, without files, one for localhost whose key never
-// leaves memory. Throws InputError.
-TlsContext make_tls_context(const ServerOptions& options);
+  // For a host name or an address. A connection changes over by itself if the client names a host.
+  SSL_CTX* context_for(std::string name) const;
+  // Takes up files that have changed, if all can be used, and logs what came of it.
+  void renew();
 
-// Differs whenever the certificate's or the key's file has been written or replaced.
-std::string certificate_stamp(const ServerOptions& options);
+ private:
+  using Context = std::shared_ptr<SSL_CTX>;
+
+  Context make_context();
+  void load();
+  std::string stamp() const;
+
+  const ServerOptions& options_;
+  // By name or pattern. The empty name has the default one.
+  std::map<std::string, Context> contexts_;
+  std::string stamp_in_use_;
+  std::string stamp_tried_;
+};
+
+// What the client has sent in the handshake, in PEM, its own certificate first.
+std::string client_certificates(const SSL* connection);
 
 }  // namespace berth::http

@@ -1,5 +1,6 @@
 """`berth run` as a process beside a real API server, and the fixtures of its tests."""
 
+import contextlib
 import json
 import signal
 import ssl
@@ -20,11 +21,12 @@ class Scheduler:
     def __init__(self, folder, flags):
         self.port = free_port()
         self.log = folder / f"berth-{self.port}.log"
-        with self.log.open("w") as out:
+        self.output = self.log.with_suffix(".out")
+        with self.log.open("w") as log, self.output.open("w") as out:
             self.process = subprocess.Popen(
                 [BERTH, "run", "--bind-address=127.0.0.1", f"--secure-port={self.port}", *flags],
                 stdout=out,
-                stderr=out,
+                stderr=log,
             )
 
     def get(self, path, token=None):
@@ -60,12 +62,38 @@ class Scheduler:
     def decisions(self, pod):
         return json.loads(self.get(f"/debug/decisions?pod={pod}")[1])["decisions"]
 
+    def logged(self, text):
+        return text in self.log.read_text()
+
+    def summary(self, decisions):
+        """That of a shadow, once it has judged so many."""
+
+        def when_complete():
+            summary = json.loads(self.get("/debug/shadow")[1])
+            return summary["decisions"] >= decisions and not summary["unjudged"] and summary
+
+        return eventually(when_complete)
+
     def stop(self):
         self.process.terminate()
         return self.process.wait(60)
 
 
 class Cluster(Api):
+    def scheduler_user(self):
+        """With the rights that deploy/ gives."""
+        return {"token": self.token("berth", "kube-system")}
+
+    @contextlib.contextmanager
+    def kube_scheduler(self, *flags):
+        shared = [f"--kubeconfig={self.plane.kubeconfig}", "--leader-elect=false"]
+        real = self.plane.spawn("kube-scheduler", *shared, "--secure-port=0", *flags)
+        try:
+            yield
+        finally:
+            real.kill()
+            real.wait()
+
     def kubectl(self, *args):
         command = [program("kubectl"), f"--kubeconfig={self.plane.kubeconfig}", *map(str, args)]
         return subprocess.run(command, check=True, capture_output=True, text=True)
@@ -97,6 +125,13 @@ class Cluster(Api):
         return Counter(p["spec"].get("nodeName") for p in self.all("Pod"))
 
 
+class StockCluster(Cluster):
+    """Nothing has been applied to it."""
+
+    def scheduler_user(self):
+        return {"token": self.plane.token, "as": "system:kube-scheduler"}
+
+
 @pytest.fixture(scope="module")
 def installed(kubernetes_programs):
     """A control plane to which deploy/ has been applied."""
@@ -119,11 +154,11 @@ def cluster(installed):
 
 @pytest.fixture
 def start(cluster, tmp_path):
-    """Starts a scheduler with the rights that deploy/ gives, and checks how it ends."""
+    """Starts a scheduler, and checks how it ends."""
     started = []
 
     def start(*flags, elect=False, user=None, open_paths="/metrics,/debug/*", ready=True, **server):
-        user = user or {"token": cluster.token("berth", "kube-system")}
+        user = user or cluster.scheduler_user()
         config = cluster.kubeconfig(tmp_path / f"kubeconfig-{len(started)}", user, **server)
         shared = [
             f"--kubeconfig={config}",

@@ -95,7 +95,8 @@ def test_preemption_keeps_the_room_for_the_preemptor(cluster, start, urgent):
     eventually(lambda: cluster.get("Pod", "boss")["status"].get("nominatedNodeName") == "a")
     assert cluster.event("victim", "Preempted").endswith(" on node a")
     assert cluster.condition("victim", "DisruptionTarget")["reason"] == "PreemptionByScheduler"
-    assert cluster.condition("victim", "DisruptionTarget")["observedGeneration"] == 1
+    generation = cluster.get("Pod", "boss")["metadata"].get("generation")  # 1, or none before 1.33.
+    assert cluster.condition("victim", "DisruptionTarget").get("observedGeneration") == generation
     (preempted,) = (each for each in cluster.all("Event") if each["reason"] == "Preempted")
     assert preempted["related"]["uid"] == cluster.get("Pod", "boss")["metadata"]["uid"]
     assert berth.holders("a") == {"boss": "nominated", "victim": "terminating"}
@@ -296,35 +297,6 @@ def test_the_deployed_configuration_brings_a_deployment_to_size(
     assert lease["holderIdentity"].startswith(socket.gethostname())
 
 
-def test_a_shadow_journals_the_real_scheduler_and_writes_nothing(cluster, start):
-    reader = {"apiGroups": ["*"], "resources": ["*"], "verbs": ["list", "watch"]}
-    cluster.create(node("a", "8"), node("b"))
-    berth = start("--shadow", elect=True, user={"token": cluster.grant("reader", reader)})
-    cluster.create(pod("forced", "2", labels={"by": "hand"}), pod("huge", "100"))
-    binding = {"metadata": {"name": "forced"}, "target": {"name": "b"}}
-    cluster.call("POST", cluster.path("Pod", "forced/binding"), binding)
-    (forced,) = eventually(lambda: berth.decisions("forced"))
-    assert (forced["node"], forced["observed"]["opinion"]) == ("a", "refuses")
-    assert forced["observed"]["rejections"][0]["reason"] == "Insufficient cpu"
-
-    cluster.create(pod("small"))
-    real = cluster.plane.spawn(
-        "kube-scheduler",
-        f"--kubeconfig={cluster.plane.kubeconfig}",
-        "--leader-elect=false",
-        "--secure-port=0",
-    )
-    try:
-        (small,) = eventually(lambda: berth.decisions("small"))
-        huge = eventually(lambda: berth.decisions("huge"))[0]
-    finally:
-        real.kill()
-    assert (small["observed"]["node"], small["observed"]["opinion"]) == ("a", "agrees")
-    assert huge["message"] == huge["observed"]["message"]
-    assert "forbidden" not in berth.log.read_text().partition("the books hold")[2]
-    assert not berth.leads() and "lease" not in berth.log.read_text()
-
-
 def test_the_secure_port_asks_the_api_server_who_may_see_what(cluster, start):
     paths = ["/metrics", "/debug/ledger", "/debug/decisions"]
     monitor = cluster.grant("monitor", {"nonResourceURLs": ["/metrics"], "verbs": ["get"]})
@@ -335,20 +307,5 @@ def test_the_secure_port_asks_the_api_server_who_may_see_what(cluster, start):
     assert [berth.get(path, monitor)[0] for path in paths] == [200, 403, 403]
     assert [berth.get(path, cluster.plane.token)[0] for path in paths] == [200] * 3
     assert berth.get("/other", cluster.plane.token)[0] == 404
+    assert berth.get("/debug/shadow", cluster.plane.token)[0] == 404
     assert monitor not in berth.log.read_text()
-
-
-@pytest.mark.parametrize(
-    ("flag", "complaint"),
-    [
-        ("--leader-elect-renew-deadline=20s", "renew deadline < lease duration"),
-        ("--leader-elect-retry-period=soon", '"soon" is not a time'),
-        ("--secure-port=70000", "--secure-port"),
-        ("--tls-cert-file=a.crt", "go together"),
-        ("--config=absent.yaml", "absent.yaml"),
-        ("--feature-gates=A=true", "--feature-gates"),
-    ],
-)
-def test_a_bad_flag_is_named(berth, flag, complaint):
-    result = berth("run", flag)
-    assert result.code == 2 and complaint in result.err

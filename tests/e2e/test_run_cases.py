@@ -65,13 +65,8 @@ def test_berth(cluster, storage, start, berth, case):
 @pytest.mark.parametrize("case", CASES)
 def test_kube_scheduler(cluster, storage, case):
     load(cluster, case)
-    flags = [f"--kubeconfig={cluster.plane.kubeconfig}", "--leader-elect=false", "--secure-port=0"]
-    real = cluster.plane.spawn("kube-scheduler", *flags)
-    try:
+    with cluster.kube_scheduler():
         assert_fares(cluster, CASES[case])
-    finally:
-        real.kill()
-        real.wait()
 
 
 def test_a_migrated_volume_waits_for_its_driver_on_the_node(cluster, storage, start):

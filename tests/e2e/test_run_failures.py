@@ -5,12 +5,10 @@ import threading
 import time
 
 import pytest
-from conftest import install_kubernetes
-from control_plane import ControlPlane
 from flaky_proxy import FlakyProxy
 from kube_calls import eventually, node, pod
 from relay import Relay
-from running import Cluster, Scheduler, cluster, installed, start  # noqa: F401
+from running import cluster, installed, start  # noqa: F401
 
 # ruff: noqa: F811
 
@@ -258,32 +256,6 @@ def test_it_gives_up_the_lease_while_it_cannot_follow_the_cluster(cluster, proxy
     assert berth.get("/readyz")[0] == 503 and cluster.node_of("patient") is None
     proxy.intercept = lambda call: None
     assert cluster.bound("patient") == "a" and berth.get("/readyz")[0] == 200
-
-
-def test_it_does_without_what_the_scheduler_of_an_older_release_may_not_read(monkeypatch, tmp_path):
-    monkeypatch.setenv("KUBEBUILDER_ASSETS", install_kubernetes("1.31.4"))
-    with ControlPlane() as plane:
-        old = Cluster(plane)
-        old.create(node("a"), pod("only"))
-        user = {"token": plane.token, "as": "system:kube-scheduler"}
-        berth = Scheduler(tmp_path, [f"--kubeconfig={old.kubeconfig(tmp_path / 'config', user)}"])
-        try:
-            assert old.bound("only") == "a"
-        finally:
-            berth.stop()
-    assert "going on without volumeattachments" in berth.log.read_text()
-
-
-def test_kubeadm_flags_and_the_lease_of_kube_scheduler(cluster, start, tmp_path):
-    user = {"token": cluster.plane.token, "as": "system:kube-scheduler"}
-    config = cluster.kubeconfig(tmp_path / "scheduler.conf", user)
-    flags = [f"--authentication-kubeconfig={config}", f"--authorization-kubeconfig={config}"]
-    berth = start(*flags, "-v=2", "--profiling=false", elect=True, user=user, open_paths="")
-    cluster.create(node("a"), pod("only"))
-    assert cluster.bound("only") == "a"
-    assert berth.get("/metrics", cluster.plane.token)[0] == 200
-    assert holder(cluster) and berth.stop() == 0 and holder(cluster) == ""
-    assert "forbidden" not in berth.log.read_text()
 
 
 def test_berth_takes_over_from_kube_scheduler(cluster, start):

@@ -153,7 +153,8 @@ http::Response ApiClient::stream(const Call& call, const http::Client::Receiver&
   constexpr int kMostTries = 5;
   bool renewed = false;
   for (int tries = 1;; ++tries) {
-    const Signed ready = sign(call);
+    Signed ready = sign(call);
+    if (call.connects_anew) ready.client = std::make_shared<http::Client>(*ready.transport);
     http::Response response = ready.client->stream(ready.request, receive, stop);
     if (response.status == 401 && !std::exchange(renewed, true) && distrust_credentials()) continue;
     const std::optional<seconds> pause = retry_after(response);
@@ -169,9 +170,11 @@ http::Response ApiClient::send(const Call& call, const std::stop_token& stop) {
   return response;
 }
 
-Version ApiClient::version(const std::stop_token& stop) {
-  const http::Response response = send({.path = "/version"}, stop);
-  if (!succeeded(response)) throw ServerError("cannot read /version: " + complaint_of(response));
+Version ApiClient::version(const std::stop_token& stop) try {
+  const http::Response response = send({.path = "/version", .connects_anew = true}, stop);
+  if (!succeeded(response)) {
+    throw ApiError(response.status, "cannot read /version: " + complaint_of(response));
+  }
   JsonParser parser;
   const Value said = parser.parse(response.body);
   const auto parse = [](std::string_view text) {
@@ -181,8 +184,10 @@ Version ApiClient::version(const std::stop_token& stop) {
   // A server may act as an earlier release than it is.
   const std::optional<Version> emulated = parse(
       fmt::format("1.{}", said[said["emulationMinor"] ? "emulationMinor" : "minor"].string()));
-  if (!binary && !emulated) throw ServerError("/version names no release");
+  if (!binary && !emulated) throw InputError("it names no release");
   return binary && (!emulated || emulated->str() == binary->str()) ? *binary : *emulated;
+} catch (const InputError& error) {
+  throw ApiError(ApiError::kGarbled, std::string("cannot read /version: ") + error.what());
 }
 
 std::string ApiClient::list(const Kind& kind, std::string_view field_selector,

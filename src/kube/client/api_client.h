@@ -21,6 +21,8 @@ struct Call {
   std::string path;
   std::string body;
   std::string content_type = "application/json";
+  // On a new connection, so that a load balancer may pick another server. Only for send().
+  bool connects_anew = false;
 };
 
 // Of a kind's collection, in all namespaces or in one, or of one object.
@@ -55,7 +57,7 @@ class ApiClient {
   // wait, and when new credentials might help.
   http::Response send(const Call& call, const std::stop_token& stop = {});
 
-  // 34 for a server that behaves as Kubernetes 1.34. Throws ServerError if it does not say.
+  // The release that the server behaves as. Throws ApiError if it does not say.
   Version version(const std::stop_token& stop);
 
   // Visits every object of a kind, page by page, as of one moment no earlier than this call.

@@ -166,7 +166,7 @@ class ClusterWatch::Follower {
       version_ = shared_.client.list(*collection_.kind, collection_.field_selector, visit, stop_);
     } catch (const ApiError& error) {
       const bool is_withheld = error.status == 403 || collection_.is_metrics();
-      const bool is_forgiven = error.status == 404 || (is_withheld && can_do_without());
+      const bool is_forgiven = error.status == 404 || (is_withheld && shared_.options.forgiving);
       if (collection_.is_essential() || !is_forgiven || stop_.stop_requested()) throw;
       if (error.status != 404 && std::exchange(logged_, error.what()) != error.what()) {
         log(LogLevel::kWarning,
@@ -191,12 +191,6 @@ class ClusterWatch::Follower {
     if (rest == 0s) return;
     version_.clear();
     sleep_for(rest, stop_);
-  }
-
-  bool can_do_without() {
-    if (shared_.options.forgiving) return true;
-    return collection_.needed_from != 0 &&
-           shared_.client.version(stop_).minor < collection_.needed_from;
   }
 
   void watch() {

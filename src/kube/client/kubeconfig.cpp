@@ -101,15 +101,19 @@ void rename_host(std::string_view name, Access& access) {
   access.headers.add("Host", host);
 }
 
-// Returns what an exec plugin may be told.
+std::string server_url(std::string_view written) {
+  std::string url(trim(written));
+  while (url.ends_with('/')) url.pop_back();
+  return url.find("://") == std::string::npos ? "https://" + url : url;
+}
+
+// Keeps a server that `access` already has. Returns what an exec plugin may be told.
 std::string decode_cluster(const Stanza& stanza, Value cluster, Access& access) {
   http::ClientOptions& transport = access.transport;
   transport.authorities = stanza.pem(cluster, "certificate-authority");
   transport.verify_server = !cluster["insecure-skip-tls-verify"].boolean();
   transport.accept_compressed = !cluster["disable-compression"].boolean();
-  access.server = trim(cluster.require("server").string());
-  while (access.server.ends_with('/')) access.server.pop_back();
-  if (access.server.find("://") == std::string::npos) access.server.insert(0, "https://");
+  if (access.server.empty()) access.server = server_url(cluster.require("server").string());
   transport.proxy = proxy_for(access.server, cluster["proxy-url"].string());
 
   Writer info;
@@ -212,7 +216,13 @@ std::optional<Access> in_cluster_access(const std::string& folder) {
       .ns = read_short_file(folder + "/namespace")};
 }
 
-Access find_access(const std::string& kubeconfig, const std::string& context) {
+Access find_access(const std::string& kubeconfig, const std::string& context,
+                   const std::string& server) {
+  Access access{.server = server.empty() ? "" : server_url(server)};
+  if (!server.empty() && kubeconfig.empty() && context.empty()) {
+    access.transport.proxy = proxy_for(access.server);
+    return access;
+  }
   Kubeconfig merged = read_kubeconfig(kubeconfig);
   if (merged.empty() && context.empty()) {
     if (std::optional<Access> own = in_cluster_access()) return std::move(*own);
@@ -223,7 +233,6 @@ Access find_access(const std::string& kubeconfig, const std::string& context) {
   if (context.empty() && merged.current().empty()) {
     throw InputError("the kubeconfig has no current-context. Name one with --context");
   }
-  Access access;
   std::string cluster_name;
   std::string user_name;
   merged.find("context", context.empty() ? merged.current() : context).open([&](Value fields) {

@@ -39,8 +39,10 @@ struct Access {
 
 // As kubectl finds it: in the file if one is given, else in those of $KUBECONFIG merged, else in
 // ~/.kube/config, else in the service account of the pod that this runs in. An empty `context` is
-// the current one. Throws InputError, naming the file and the field.
-Access find_access(const std::string& kubeconfig, const std::string& context = "");
+// the current one. A `server` replaces the cluster's, and if it is all that is given, it gets no
+// credentials. Throws InputError, naming the file and the field.
+Access find_access(const std::string& kubeconfig, const std::string& context = "",
+                   const std::string& server = "");
 
 // That of a pod, whose service account's files are in the folder. Nothing outside a cluster.
 std::optional<Access> in_cluster_access(

@@ -12,8 +12,6 @@ namespace berth::kube {
 struct Collection {
   const Kind* kind;
   std::string_view field_selector;
-  // The first minor release whose scheduler may read it, if not all may.
-  int needed_from = 0;
 
   // No answer is true without nodes and pods.
   bool is_essential() const { return kind->name == "Node" || kind->name == "Pod"; }

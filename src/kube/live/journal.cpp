@@ -12,12 +12,13 @@
 namespace berth::kube {
 namespace {
 
-void write_accounts(Writer& writer, const Cluster& cluster, const Holds& holds, HostId host) {
+void write_accounts(Writer& writer, const Cluster& cluster, const Holds* holds, HostId host) {
   write_books(writer, {cluster.node(host).name.str(), books_of(cluster, host)});
   write_amounts(writer, "assumed", resources_in(cluster, Account::kAssumed, host));
   write_amounts(writer, "nominated", resources_in(cluster, Account::kNominated, host));
   write_amounts(writer, "held", cluster.hold_on(host));
-  if (const auto end = holds.end_of(host)) writer.field("heldUntil", to_string(*end));
+  if (holds == nullptr) return;
+  if (const auto end = holds->end_of(host)) writer.field("heldUntil", to_string(*end));
 }
 
 void write_heading(Writer& writer, const Pod& pod, std::string_view status) {
@@ -32,15 +33,16 @@ void write_scores(Writer& writer, const ScoredNode& node) {
   });
 }
 
-void write_observed(Writer& writer, const Cluster& cluster, const Holds& holds,
+void write_observed(Writer& writer, const Cluster& cluster, const Holds* holds,
                     const Journal::Observed& observed) {
   const Examination& examination = observed.examination;
+  writer.field_or_null("node", observed.node.str());
+  writer.field("opinion", to_string(observed.opinion.kind));
+  if (!observed.opinion.why.empty()) writer.field("why", observed.opinion.why);
   if (observed.node.empty()) {
-    writer.key("node").null().field("message", observed.message);
+    writer.field("message", observed.message);
     return;
   }
-  writer.field("node", observed.node.str());
-  writer.field("opinion", opinion_of(cluster, examination, observed.node));
   const std::optional<HostId> host = cluster.find_node(observed.node);
   if (!host || examination.profile == nullptr) return;
   if (examination.verdicts.feasible.contains(*host)) {
@@ -62,7 +64,11 @@ std::string_view state_in_books(const Pod& pod) {
 }  // namespace
 
 Journal::Journal(const Cluster& cluster, const Holds& holds, const std::string& path)
-    : cluster_(cluster), holds_(holds), path_(path) {
+    : Journal(cluster, path) {
+  holds_ = &holds;
+}
+
+Journal::Journal(const Cluster& cluster, const std::string& path) : cluster_(cluster), path_(path) {
   if (path.empty()) return;
   file_.open(path, std::ios::app);
   if (!file_) throw InputError(fmt::format("cannot write {}: {}", path, std::strerror(errno)));
@@ -135,17 +141,6 @@ std::string Journal::recent(std::string_view pod) const {
   return text.append("\n]}\n");
 }
 
-std::string_view opinion_of(const Cluster& cluster, const Examination& examination,
-                            const Symbol& node) {
-  const std::optional<HostId> host = cluster.find_node(node);
-  if (!host || examination.profile == nullptr) return "unknown";
-  if (!examination.decision.host() || !examination.verdicts.feasible.contains(*host)) {
-    return "refuses";
-  }
-  const std::vector<Score>& totals = examination.scores.totals;
-  return totals[index(*host)] >= totals[index(*examination.decision.host())] ? "agrees" : "differs";
-}
-
 std::string ledger_document(const Cluster& cluster, const Holds& holds, std::string_view node) {
   Writer writer(Writer::Syntax::kJson);
   writer.begin_object().array("nodes", cluster.nodes_by_name(), [&](HostId host) {
@@ -155,7 +150,7 @@ std::string ledger_document(const Cluster& cluster, const Holds& holds, std::str
     for (const PodId id : cluster.nominees_on(host)) pods.push_back(&cluster.pod(id));
     std::ranges::sort(pods, {}, [](const Pod* pod) { return std::tie(pod->ns, pod->name); });
     writer.begin_object();
-    write_accounts(writer, cluster, holds, host);
+    write_accounts(writer, cluster, &holds, host);
     writer.array("holders", pods, [&](const Pod* pod) {
       writer.object([&] {
         writer.field("pod", pod->full_name()).field("state", state_in_books(*pod));

@@ -4,7 +4,7 @@
 #include <fstream>
 
 #include "kube/live/holds.h"
-#include "kube/scheduler/engine.h"
+#include "kube/live/opinion.h"
 
 namespace berth::kube {
 
@@ -21,9 +21,11 @@ class Journal {
     Symbol node;
     std::string message;
     const Examination& examination;
+    const Opinion& opinion;
   };
 
-  // Throws InputError if the file cannot be appended to.
+  // These throw InputError if the file cannot be appended to.
+  Journal(const Cluster& cluster, const std::string& path);
   Journal(const Cluster& cluster, const Holds& holds, const std::string& path);
 
   // The books must be as they were for the decision.
@@ -44,17 +46,12 @@ class Journal {
   void append(std::string_view line);
 
   const Cluster& cluster_;
-  const Holds& holds_;
+  const Holds* holds_ = nullptr;
   std::string path_;
   std::ofstream file_;
   std::deque<Entry> entries_;
   std::size_t bytes_ = 0;
 };
-
-// Of another scheduler's choice: "agrees" if it scores as well as berth's own, "differs" if less,
-// "refuses" if the pod does not fit there, and "unknown" if berth cannot tell.
-std::string_view opinion_of(const Cluster& cluster, const Examination& examination,
-                            const Symbol& node);
 
 // Each node's accounts and pods, as a JSON document. Of one node only, if it is named.
 std::string ledger_document(const Cluster& cluster, const Holds& holds, std::string_view node);

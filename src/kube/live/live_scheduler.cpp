@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "kube/live/api_outbox.h"
 #include "kube/live/placer.h"
+#include "kube/model/follow.h"
 
 namespace berth::kube {
 namespace {
@@ -17,7 +18,7 @@ namespace {
 using namespace std::chrono_literals;
 
 // All that system:kube-scheduler and system:volume-scheduler may watch, of what berth reads.
-std::vector<Collection> scheduler_collections() {
+std::vector<Collection> scheduler_collections(const Features& features) {
   // Failed pods are wanted for what their kubelet says.
   std::vector<Collection> collections{{find_kind("Pod", ""), "status.phase!=Succeeded"}};
   for (const char* kind :
@@ -26,7 +27,9 @@ std::vector<Collection> scheduler_collections() {
         "CSINode", "CSIDriver", "CSIStorageCapacity"}) {
     collections.push_back({find_kind(kind, ""), ""});
   }
-  collections.push_back({.kind = find_kind("VolumeAttachment", ""), .needed_from = 32});
+  if (features.counts_volume_attachments) {
+    collections.push_back({find_kind("VolumeAttachment", ""), ""});
+  }
   return collections;
 }
 
@@ -41,15 +44,26 @@ bool is_due(Clock::time_point& next, Clock::duration period) {
 
 class LiveScheduler::Loop {
  public:
-  explicit Loop(LiveSettings settings)
-      : settings_(std::move(settings)),
+  using Question = std::packaged_task<std::string(const Loop&)>;
+
+  Loop(LiveScheduler& scheduler, std::shared_ptr<const Rules> rules)
+      : settings_(scheduler.settings_),
+        identity_(scheduler.identity_),
+        meters_(scheduler.meters_),
+        release_(scheduler.release_),
+        rules_(std::move(rules)),
         holds_(cluster_, settings_.kubelet_hold.count()),
-        journal_(cluster_, holds_, settings_.decision_log),
+        journal_(cluster_, holds_, settings_.shadow ? "" : settings_.decision_log),
         reader_(settings_.access),
         writer_(settings_.access, 30s),
         outbox_(writer_, RateLimit(settings_.qps, static_cast<double>(settings_.burst)),
                 [this] { return may_write(); }),
-        watch_(reader_, {scheduler_collections(), settings_.shadow, [this] { outbox_.wake(); }}) {
+        watch_(reader_, {scheduler_collections(rules_->features), settings_.shadow,
+                         [this] { outbox_.wake(); }}) {
+    if (settings_.shadow) {
+      shadow_.emplace(*rules_, settings_.percentages, settings_.decision_log, meters_,
+                      scheduler.summary_);
+    }
     if (!settings_.election || settings_.shadow) return;
     // A loop that is stuck cannot say so itself.
     const auto stance = [this] {
@@ -59,32 +73,50 @@ class LiveScheduler::Loop {
                      [this] { outbox_.wake(); });
   }
 
+  // Until it is asked to stop, or the rules have changed and the next loop can do without its
+  // books. For that one it keeps the lease.
   void run(const std::stop_token& stop) {
     const std::stop_callback wake(stop, [this] { outbox_.wake(); });
-    while (!stop.stop_requested()) turn(/*deciding=*/true);
+    while (!stop.stop_requested()) {
+      turn(/*deciding=*/true);
+      if (release_.rules() == rules_ || placer_.has_doubts()) continue;
+      drain();
+      if (!is_binding() && !stop.stop_requested()) return;
+    }
     drain();
+    // Or the lease must run out, which gives the stragglers time to land.
+    if (elector_ && !is_binding()) elector_->resign();
   }
 
+  // Any thread may call these three.
   bool is_ready() const { return keeps_books_; }
   bool is_stuck() const { return Clock::now() - last_turn_.load() > 2min; }
-  http::Response metrics() const { return meters_.registry.scrape(); }
-  std::string ledger(const std::string& node) {
-    return ask([=, this] { return ledger_document(cluster_, holds_, node); });
+  void post(Question question) {
+    const std::lock_guard lock(questions_mutex_);
+    questions_.push_back(std::move(question));
+    outbox_.wake();
   }
-  std::string decisions(const std::string& pod) {
-    return ask([=, this] { return journal_.recent(pod); });
+
+  void answer_questions() {
+    std::unique_lock lock(questions_mutex_);
+    std::vector<Question> questions = std::exchange(questions_, {});
+    lock.unlock();
+    for (Question& question : questions) question(*this);
   }
+  std::string ledger(const std::string& node) const {
+    return ledger_document(cluster_, holds_, node);
+  }
+  const Journal& journal() const { return shadow_ ? shadow_->journal() : journal_; }
 
  private:
-  using Question = std::packaged_task<std::string()>;
-
   void turn(bool deciding) {
     last_turn_ = Clock::now();
     follow_election();
     take_news();
     take_stance();
     do_chores();
-    const bool has_more = deciding && may_write() && !is_stale_ && place_some();
+    const bool has_more =
+        shadow_ ? judge_some() : deciding && may_write() && !is_stale_ && place_some();
     outbox_.send();
     answer_questions();
     outbox_.wait(has_more && has_room_to_bind() ? 0ms : 100ms);
@@ -117,6 +149,7 @@ class LiveScheduler::Loop {
     const bool has_updates = !news.updates.empty();
     for (Update& update : news.updates) absorb(std::move(update));
     if (has_updates) placer_.review_volumes();
+    if (shadow_ && (!is_complete_ || is_stale_)) shadow_->start_afresh(Clock::now());
     is_stale_ = news.stale;
     judge_books(news);
     if (std::exchange(is_complete_, news.complete) || !news.complete) return;
@@ -157,29 +190,33 @@ class LiveScheduler::Loop {
   }
 
   void absorb(Update update) {
-    const Pod* pod = std::get_if<Pod>(&update.object);
+    Pod* const pod = std::get_if<Pod>(&update.object);
+    if (pod != nullptr) follow_release(*pod);
+    if (shadow_) shadow_->see(update, Clock::now());
     // What the first list shows has happened at some time, under books that nobody knows.
     if (pod == nullptr || update.gone || !is_synced_) return placer_.absorb(std::move(update));
     std::optional<PodId> id = cluster_.pods().find(pod->ns, pod->name);
     if (id && cluster_.pod(*id).uid != pod->uid) id.reset();
-    if (id && settings_.shadow) shadow(*id, *pod, update.unscheduled);
     std::optional<Pod> failed;
     if (pod->phase == Phase::kFailed && !(id && cluster_.pod(*id).is_finished())) failed = *pod;
     placer_.absorb(std::move(update));
     if (failed) holds_.learn(*failed, wall_time());
   }
 
-  // Journals what another scheduler has just done with the pod, before the books show it.
-  void shadow(PodId id, const Pod& now, const Interned<Verdict>& unscheduled) {
-    const PendingPod* pending = placer_.find(id);
-    const bool has_failed =
-        pending != nullptr && !unscheduled.empty() && unscheduled != pending->shown.unscheduled;
-    if (pending == nullptr || (now.node.empty() && !has_failed)) return;
-    const Examination examination = engine_.examine(id, Journal::kListed);
-    const Journal::Observed observed{now.node, unscheduled->message, examination};
-    journal_.record(cluster_.pod(id), examination.decision, &observed);
-    if (now.node.empty()) return;
-    meters_.shadowed({{"opinion", std::string(opinion_of(cluster_, examination, now.node))}}, 1);
+  void follow_release(Pod& pod) {
+    for (const std::string& clause : follow(rules_->features, pod)) {
+      if (!passed_over_.insert(clause).second) continue;
+      log(LogLevel::kWarning, fmt::format("pod/{}, and maybe others, {}", pod.full_name(), clause));
+    }
+  }
+
+  // Returns whether more decisions may be ready.
+  bool judge_some() {
+    const Clock::time_point end = Clock::now() + 10ms;
+    while (Clock::now() < end) {
+      if (!shadow_->judge_next(Clock::now())) return false;
+    }
+    return true;
   }
 
   // Pods are decided only just ahead of their bindings, so that an urgent one that comes later does
@@ -202,7 +239,12 @@ class LiveScheduler::Loop {
     if (!is_due(next_chores_, 100ms)) return;
     if (holds_.expire(wall_time())) placer_.notice(kRoomFreed);
     placer_.review_volumes();
+    if (shadow_) shadow_->review(cluster_.catalog(), Clock::now());
     if (is_due(next_recount_, 1min)) recount();
+    if (settings_.longest_wait < Queue::kLongestWait &&
+        is_due(next_retry_, settings_.longest_wait)) {
+      placer_.notice(kAnyChange);
+    }
 
     constexpr std::array kQueues{"active", "backoff", "unschedulable", "gated"};
     for (std::size_t i = 0; i < kQueues.size(); ++i) {
@@ -231,33 +273,18 @@ class LiveScheduler::Loop {
     while (may_write() && Clock::now() - start < (is_binding() ? 10s : is_reporting() ? 2s : 0s)) {
       turn(/*deciding=*/false);
     }
-    // Or the lease must run out, which gives the stragglers time to land.
-    if (elector_ && !is_binding()) elector_->resign();
-  }
-
-  std::string ask(std::function<std::string()> answer) {
-    std::unique_lock lock(questions_mutex_);
-    std::future<std::string> future = questions_.emplace_back(std::move(answer)).get_future();
-    lock.unlock();
-    outbox_.wake();
-    if (future.wait_for(10s) != std::future_status::ready) {
-      throw ServerError("the scheduler is busy or stopping");
+    while (shadow_ && !shadow_->has_judged_all() && Clock::now() - start < Shadow::kWait + 1s) {
+      turn(/*deciding=*/false);
     }
-    return future.get();
   }
 
-  void answer_questions() {
-    std::unique_lock lock(questions_mutex_);
-    std::vector<Question> questions = std::exchange(questions_, {});
-    lock.unlock();
-    for (Question& question : questions) question();
-  }
-
-  const LiveSettings settings_;
-  const std::string identity_ = make_identity();
-  Meters meters_;
-  Cluster cluster_;
-  Engine engine_{cluster_, settings_.config};
+  const LiveSettings& settings_;
+  const std::string& identity_;
+  Meters& meters_;
+  const ReleaseWatch& release_;
+  const std::shared_ptr<const Rules> rules_;
+  Cluster cluster_{Inventory{.features = rules_->features}};
+  Engine engine_{cluster_, rules_->config};
   Holds holds_;
   Journal journal_;
   ApiClient reader_;
@@ -265,8 +292,11 @@ class LiveScheduler::Loop {
   ApiOutbox outbox_;
   Reporter reporter_{outbox_, meters_, Clock::now, identity_};
   Placer placer_{{cluster_, engine_, holds_, journal_, outbox_, reporter_, meters_, Clock::now}};
+  std::optional<Shadow> shadow_;
   ClusterWatch watch_;
 
+  // What the release makes nothing of, and has been logged.
+  std::set<std::string> passed_over_;
   std::optional<std::uint64_t> term_;
   // Whether the books take in a whole list that was begun in this term.
   bool is_complete_ = false;
@@ -276,6 +306,7 @@ class LiveScheduler::Loop {
   Clock::time_point last_untroubled_;
   Clock::time_point next_chores_;
   Clock::time_point next_recount_;
+  Clock::time_point next_retry_;
 
   // Whether the whole cluster has been read, and the watches have kept up since.
   std::atomic<bool> keeps_books_ = false;
@@ -288,14 +319,56 @@ class LiveScheduler::Loop {
 };
 
 LiveScheduler::LiveScheduler(LiveSettings settings)
-    : loop_(std::make_unique<Loop>(std::move(settings))) {}
+    : settings_(std::move(settings)),
+      release_(settings_.release, settings_.access,
+               settings_.election.value_or(ElectionSettings()).retry_period) {}
 LiveScheduler::~LiveScheduler() = default;
 
-void LiveScheduler::run(const std::stop_token& stop) { loop_->run(stop); }
-bool LiveScheduler::is_ready() const { return loop_->is_ready(); }
-bool LiveScheduler::is_stuck() const { return loop_->is_stuck(); }
-http::Response LiveScheduler::metrics() const { return loop_->metrics(); }
-std::string LiveScheduler::ledger(const std::string& node) { return loop_->ledger(node); }
-std::string LiveScheduler::decisions(const std::string& pod) { return loop_->decisions(pod); }
+void LiveScheduler::run(const std::stop_token& stop) {
+  release_.start(stop);
+  while (!stop.stop_requested()) {
+    replace_loop(std::make_unique<Loop>(*this, release_.rules()));
+    loop_->run(stop);
+    replace_loop(nullptr);
+  }
+}
+
+void LiveScheduler::replace_loop(std::unique_ptr<Loop> next) {
+  std::unique_lock lock(loop_mutex_);
+  const std::unique_ptr<Loop> last = std::exchange(loop_, std::move(next));
+  lock.unlock();
+  if (last) last->answer_questions();
+}
+
+bool LiveScheduler::is_ready() const {
+  const std::lock_guard lock(loop_mutex_);
+  return loop_ && loop_->is_ready();
+}
+
+bool LiveScheduler::is_stuck() const {
+  const std::lock_guard lock(loop_mutex_);
+  return loop_ && loop_->is_stuck();
+}
+
+std::string LiveScheduler::ledger(const std::string& node) {
+  return ask([node](const Loop& loop) { return loop.ledger(node); });
+}
+
+std::string LiveScheduler::decisions(const std::string& pod) {
+  return ask([pod](const Loop& loop) { return loop.journal().recent(pod); });
+}
+
+std::string LiveScheduler::ask(std::function<std::string(const Loop&)> answer) {
+  Loop::Question question(std::move(answer));
+  std::future<std::string> future = question.get_future();
+  std::unique_lock lock(loop_mutex_);
+  if (!loop_) throw ServerError("the scheduler has no books yet");
+  loop_->post(std::move(question));
+  lock.unlock();
+  if (future.wait_for(10s) != std::future_status::ready) {
+    throw ServerError("the scheduler is busy or stopping");
+  }
+  return future.get();
+}
 
 }  // namespace berth::kube

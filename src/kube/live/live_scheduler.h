@@ -1,12 +1,12 @@
 #pragma once
 
 #include "kube/live/elector.h"
-#include "kube/scheduler/config.h"
+#include "kube/live/shadow.h"
 
 namespace berth::kube {
 
 struct LiveSettings {
-  Config config;
+  ReleaseWatch::Settings release;
   Access access;
   // A rate that is not positive is no limit.
   double qps = 0;
@@ -15,31 +15,53 @@ struct LiveSettings {
   std::optional<ElectionSettings> election;
   // Writes nothing, and journals what another scheduler does.
   bool shadow = false;
+  Percentages percentages;
   std::string decision_log;
   std::chrono::seconds kubelet_hold{};
+  // After this a waiting pod is tried again, unless the queue has done so already.
+  Clock::duration longest_wait{};
+  std::vector<std::string> disabled_metrics;
 };
 
 // The running scheduler. The thread that calls run() owns the books and makes every write. Watches
 // and the election have threads of their own, and any thread may make the other calls.
+//
+// The books are kept under the rules of one release. For another, it finishes what it has begun and
+// starts on new books, as a new leader would.
 class LiveScheduler {
  public:
+  // Throws InputError.
   explicit LiveScheduler(LiveSettings settings);
   ~LiveScheduler();
 
-  // Once asked to stop, it finishes the bindings under way and gives up the lease.
+  // Once asked to stop, it finishes the bindings under way and gives up the lease. Throws
+  // InputError if the settings do not suit the release that it finds at the start.
   void run(const std::stop_token& stop);
 
   // Whether it has read the whole cluster, and can follow it. A standby is ready too.
   bool is_ready() const;
   bool is_stuck() const;
+  bool is_shadow() const { return settings_.shadow; }
+  const ShadowSummary& shadow_summary() const { return summary_; }
 
-  http::Response metrics() const;
+  http::Response metrics() const { return meters_.scrape(settings_.disabled_metrics); }
   // JSON documents. These throw ServerError if run() does not get round to them.
   std::string ledger(const std::string& node);
   std::string decisions(const std::string& pod);
 
  private:
   class Loop;
+
+  void replace_loop(std::unique_ptr<Loop> next);
+  std::string ask(std::function<std::string(const Loop&)> answer);
+
+  const LiveSettings settings_;
+  const std::string identity_ = make_identity();
+  Meters meters_;
+  ShadowSummary summary_;
+  ReleaseWatch release_;
+  mutable std::mutex loop_mutex_;
+  // Null while the release is not known, and between two.
   std::unique_ptr<Loop> loop_;
 };
 

@@ -41,4 +41,15 @@ Meters::Meters()
   for (const Recorder* each : {&preemptions, &drift, &events_lost}) (*each)({}, 0);
 }
 
+http::Response Meters::scrape(const std::vector<std::string>& disabled) const {
+  http::Response response = registry.scrape();
+  std::string& text = response.body;
+  for (const std::string& name : disabled) {
+    // Each metric begins with its help.
+    const std::size_t start = text.find("# HELP " + name + " ");
+    if (start != text.npos) text.erase(start, text.find("# HELP ", start + 1) - start);
+  }
+  return response;
+}
+
 }  // namespace berth::kube

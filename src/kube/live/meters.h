@@ -10,6 +10,9 @@ struct Meters {
 
   Meters();
 
+  // The answer to GET /metrics, without the metrics of these names.
+  http::Response scrape(const std::vector<std::string>& disabled) const;
+
   http::Metrics registry;
   Recorder attempts;
   Recorder attempt_seconds;

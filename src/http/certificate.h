@@ -1,0 +1,36 @@
+#pragma once
+
+#include <openssl/types.h>
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+// X.509 certificates. As text, all are in PEM.
+
+namespace berth::http {
+
+struct KeyPair {
+  std::string certificate;
+  std::string key;
+};
+
+// For localhost, and for a year.
+KeyPair make_self_signed();
+
+std::string to_pem(X509* certificate);
+// Its common name, and the DNS names among its alternative ones.
+std::vector<std::string> host_names_in(X509* certificate);
+bool has_certificate(std::string_view text);
+
+struct Subject {
+  std::string common_name;
+  std::vector<std::string> organisations;
+};
+
+// That of the chain's first certificate, if that is valid now, is meant for a client, and leads to
+// one of the authorities.
+std::optional<Subject> verify_client(std::string_view chain, std::string_view authorities);
+
+}  // namespace berth::http
