@@ -39,6 +39,8 @@ struct Transfer {
   HeaderList route{nullptr, curl_slist_free_all};
   std::array<char, CURL_ERROR_SIZE> problem{};
   Response response;
+  std::size_t most_bytes = std::string::npos;
+  bool is_too_long = false;
   std::exception_ptr thrown;  // An exception must not pass through curl.
 };
 
@@ -50,6 +52,8 @@ int status_of(CURL* curl) {
 
 std::size_t take_body(char* data, std::size_t /*one*/, std::size_t size, void* context) {
   Transfer& transfer = *static_cast<Transfer*>(context);
+  transfer.is_too_long = size > transfer.most_bytes - transfer.response.body.size();
+  if (transfer.is_too_long) return CURL_WRITEFUNC_ERROR;
   try {
     if (transfer.receive != nullptr && status_of(transfer.curl) / 100 == 2) {
       (*transfer.receive)({data, size});
@@ -111,9 +115,10 @@ void apply(const ClientOptions& options, bool streaming, CURL* curl) {
   if (options.accept_compressed) curl_easy_setopt(curl, CURLOPT_ACCEPT_ENCODING, "gzip");
   curl_easy_setopt(curl, CURLOPT_SSL_VERIFYPEER, options.verify_server ? 1L : 0L);
   curl_easy_setopt(curl, CURLOPT_SSL_VERIFYHOST, options.verify_server ? 2L : 0L);
-  const auto seconds = static_cast<long>(options.timeout.count());
-  curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, std::min(seconds, 30L));
-  curl_easy_setopt(curl, streaming ? CURLOPT_LOW_SPEED_TIME : CURLOPT_TIMEOUT, seconds);
+  const auto milliseconds = static_cast<long>(options.timeout.count());
+  curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT_MS, std::min(milliseconds, 30'000L));
+  curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, streaming ? 0L : milliseconds);
+  curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, streaming ? milliseconds / 1000 : 0L);
   curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, streaming ? 1L : 0L);
   curl_easy_setopt(curl, CURLOPT_TCP_KEEPALIVE, 1L);
   curl_easy_setopt(curl, CURLOPT_SOCKOPTFUNCTION, limit_unacknowledged_time);
@@ -162,10 +167,14 @@ class Gate {
     curl_easy_setopt(curl, CURLOPT_SEEKFUNCTION, rewind_body);
     curl_easy_setopt(curl, CURLOPT_SEEKDATA, this);
   }
+  bool has_opened() const { return has_opened_; }
 
  private:
   static int before_headers(void* context, char*, char*, int, int) {
-    return static_cast<Gate*>(context)->may_send_() ? CURL_PREREQFUNC_OK : CURL_PREREQFUNC_ABORT;
+    Gate& gate = *static_cast<Gate*>(context);
+    if (!gate.may_send_()) return CURL_PREREQFUNC_ABORT;
+    gate.has_opened_ = true;
+    return CURL_PREREQFUNC_OK;
   }
   static std::size_t read_body(char* buffer, std::size_t /*one*/, std::size_t size, void* context) {
     Gate& gate = *static_cast<Gate*>(context);
@@ -183,9 +192,14 @@ class Gate {
   const std::function<bool()>& may_send_;
   std::string_view body_;
   std::size_t sent_ = 0;
+  bool has_opened_ = false;
 };
 
 std::string failure_of(const Transfer& transfer, const Request& request, CURLcode code) {
+  if (transfer.is_too_long) {
+    return fmt::format("the answer from {} is longer than {} bytes", public_part(request.target),
+                       transfer.most_bytes);
+  }
   return fmt::format("cannot reach {}: {}", public_part(request.target),
                      transfer.problem[0] != 0 ? transfer.problem.data() : curl_easy_strerror(code));
 }
@@ -258,16 +272,22 @@ Multiplexer::Multiplexer(std::function<bool()> may_send) : state_(std::make_uniq
 
 Multiplexer::~Multiplexer() { cancel_all(); }
 
-void Multiplexer::start(std::shared_ptr<const ClientOptions> options, Request request, Done done) {
+void Multiplexer::start(std::shared_ptr<const ClientOptions> options, Request request, Done done,
+                        std::size_t most_bytes) {
   auto flight = std::make_unique<State::Flight>();
   flight->options = std::move(options);
   flight->request = std::move(request);
   flight->done = std::move(done);
+  flight->transfer.most_bytes = most_bytes;
   CURL* const curl = flight->transfer.curl = flight->handle.get();
   prepare(flight->transfer, *flight->options, flight->request);
   flight->gate.emplace(state_->may_send, flight->request.body).guard(curl);
-  // Or each request made before the first connection is up would open one of its own.
-  curl_easy_setopt(curl, CURLOPT_PIPEWAIT, 1L);
+  // Or each request made before the first connection is up would open one of its own. Without
+  // TLS there is no HTTP/2, and the wait would last until an earlier request had its answer.
+  const bool is_secure = flight->request.target.starts_with("https://");
+  curl_easy_setopt(curl, CURLOPT_PIPEWAIT, is_secure ? 1L : 0L);
+  // Or a request that times out while its name is being resolved would stall all the others.
+  curl_easy_setopt(curl, CURLOPT_QUICK_EXIT, 1L);
   curl_multi_add_handle(state_->multi.get(), curl);
   state_->flights.emplace(curl, std::move(flight));
 }
@@ -294,7 +314,7 @@ void Multiplexer::poll(std::chrono::milliseconds longest) {
                             ? response_of(transfer)
                             : Response{0, {}, failure_of(transfer, flight->request, code)};
     curl_multi_remove_handle(multi, transfer.curl);
-    flight->done(std::move(response));
+    flight->done({std::move(response), flight->gate->has_opened()});
   }
 }
 

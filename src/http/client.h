@@ -30,7 +30,7 @@ struct ClientOptions {
   std::string connect_to;
   bool accept_compressed = false;
   // For the whole of send(). For stream(), the longest silence.
-  std::chrono::seconds timeout{60};
+  std::chrono::milliseconds timeout = std::chrono::minutes(1);
 };
 
 // An HTTP(S) client that keeps its connections. Any number of threads may use one at once.
@@ -60,19 +60,27 @@ class Client {
   std::vector<Handle> idle_;
 };
 
+// How a request of a Multiplexer has ended. If no answer came, the status is 0 and the body says
+// why.
+struct Ending : Response {
+  // If false, the server has seen nothing of the request.
+  bool was_sent = true;
+};
+
 // Many requests at once from one thread, over one connection where the server speaks HTTP/2.
 // Destroying it abandons those in flight.
 class Multiplexer {
  public:
-  // If no answer came, the status is 0 and the body says why.
-  using Done = std::function<void(Response)>;
+  using Done = std::function<void(Ending)>;
 
   // `may_send` is asked just before a request's headers leave, and again before its body does. If
   // it says no, the request ends without an answer.
   explicit Multiplexer(std::function<bool()> may_send);
   ~Multiplexer();
 
-  void start(std::shared_ptr<const ClientOptions> options, Request request, Done done);
+  // An answer with a longer body than `most_bytes` counts as none.
+  void start(std::shared_ptr<const ClientOptions> options, Request request, Done done,
+             std::size_t most_bytes = std::string::npos);
   std::size_t in_flight() const;
   // Abandons those in flight, without a word to their callers.
   void cancel_all();

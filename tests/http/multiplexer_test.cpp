@@ -16,14 +16,15 @@ TEST(Multiplexer, AsksForLeaveBeforeTheHeadersAndAgainBeforeTheBody) {
   });
   const auto send_with_leave = [&](int times) {
     Multiplexer multiplexer([&] { return times-- > 0; });
-    std::optional<Response> answer;
+    std::optional<Ending> answer;
     multiplexer.start(std::make_shared<ClientOptions>(ClientOptions{.proxy = ""}),
                       {"POST", "http://" + to_string(server.address()), {}, "binding"},
-                      [&](Response response) { answer = std::move(response); });
+                      [&](Ending ending) { answer = std::move(ending); });
     while (!answer) multiplexer.poll(std::chrono::milliseconds(100));
     return *answer;
   };
   EXPECT_EQ(send_with_leave(0).status, 0);
+  EXPECT_FALSE(send_with_leave(0).was_sent);
   EXPECT_EQ(send_with_leave(1).status, 0);
   EXPECT_EQ(send_with_leave(100).body, "binding");
   EXPECT_EQ(arrived, 1);
