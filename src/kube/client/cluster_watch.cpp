@@ -246,6 +246,8 @@ class ClusterWatch::Follower {
       pod->origin = Origin::kCluster;
       if (pod->node.empty()) note_schedulers_part(object, update);
     }
+    const auto& keeps_json = shared_.options.keeps_json;
+    if (keeps_json && keeps_json(update.object)) update.json = object.json();
     return update;
   }
 

@@ -13,6 +13,8 @@ struct Update {
   Interned<Verdict> unscheduled;
   std::int64_t observed_generation = 0;
   std::string version;
+  // The whole object, if Options::keeps_json asks for it.
+  std::string json;
 };
 
 // A pod that cannot be decoded comes with this as the reason of its `failure`. It fits no node, and
@@ -34,6 +36,8 @@ class ClusterWatch {
     bool forgiving = true;
     // Called on a watch's thread when there is news, having been none.
     std::function<void()> notify;
+    // Called on a watch's thread. If unset, no update has its JSON.
+    std::function<bool(const Decoded&)> keeps_json;
   };
   struct News {
     // In order for each kind. A list is never in part, and includes what it shows to be gone.
