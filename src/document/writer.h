@@ -37,6 +37,8 @@ class Writer {
   Writer& key(std::string_view name);
 
   Writer& null() { return literal("null"); }
+  // A value that is JSON already. Not for YAML.
+  Writer& json(std::string_view text) { return literal(text); }
   Writer& value(std::string_view text);
   Writer& value(const char* text) { return value(std::string_view(text)); }
   Writer& value(double number);

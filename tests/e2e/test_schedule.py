@@ -194,7 +194,6 @@ def test_a_profile_packs_instead_of_spreading():
 @pytest.mark.parametrize(
     ("fields", "named"),
     [
-        ({"extenders": [{"urlPrefix": "http://127.0.0.1:1/x"}]}, "extender"),
         (
             {"profiles": [{"plugins": {"score": {"enabled": [{"name": "Coscheduling"}]}}}]},
             "Coscheduling",

@@ -6,6 +6,7 @@
 #include <gmock/gmock.h>
 
 #include <deque>
+#include <map>
 
 #include "kube/fixtures.h"
 
@@ -17,14 +18,32 @@ using enum PendingPod::Stage;
 using testing::EndsWith;
 using testing::HasSubstr;
 
-// Keeps the letters that lead to a binding until the test answers them.
+// Keeps letters and questions until the test answers them, and drops events.
 class Tray final : public Outbox {
  public:
+  struct Question {
+    std::string verb;
+    http::Multiplexer::Done done;
+  };
+
+  explicit Tray(Now now) : now_(std::move(now)) {}
+
   void post(Lane lane, Letter letter) override {
-    if (lane == Lane::kPlacement) letters_.push_back(std::move(letter));
+    if (lane == Lane::kPlacement) {
+      letters_.push_back(std::move(letter));
+    } else if (lane == Lane::kStatus) {
+      reports_.push_back(std::move(letter));
+    }
   }
-  void after(Clock::duration, std::function<void()>) override {}
+  void ask(const Extender&, const std::string& verb, std::string,
+           http::Multiplexer::Done done) override {
+    questions.push_back({verb, std::move(done)});
+  }
+  void after(Clock::duration delay, std::function<void()> action) override {
+    timers_.emplace(now_() + delay, std::move(action));
+  }
   void abandon(const std::string&) override {
+    for (const Question& question : std::exchange(questions, {})) question.done({{0}});
     while (!letters_.empty()) answer(0);
   }
   std::size_t waiting(Lane lane) const override {
@@ -33,20 +52,67 @@ class Tray final : public Outbox {
   void drop_oldest(Lane) override {}
 
   // Returns the path of the oldest call, which is empty if it was withdrawn.
-  std::string answer(int status) {
+  std::string answer(int status, std::string body = "{}") {
     const Letter letter = std::move(letters_.at(0));
     letters_.pop_front();
     const std::optional<Call> call = letter.compose();
-    if (call) letter.done(http::text_response(status, "{}"));
+    if (call) letter.done(http::text_response(status, std::move(body)));
     return call ? call->path : "";
   }
+  // Lets the oldest write of a status succeed. Returns its body, which is empty if there is none.
+  std::string take_report() {
+    if (reports_.empty()) return "";
+    const Letter letter = std::move(reports_.front());
+    reports_.pop_front();
+    const std::optional<Call> call = letter.compose();
+    if (call) letter.done(http::text_response(200, "{}"));
+    return call ? call->body : "";
+  }
+  // To the oldest question. Returns its verb.
+  std::string reply(http::Ending ending) {
+    const Question question = std::move(questions.at(0));
+    questions.pop_front();
+    question.done(std::move(ending));
+    return question.verb;
+  }
+  std::string reply(std::string body) { return reply({http::text_response(200, std::move(body))}); }
+  void run_timers() {
+    while (!timers_.empty() && timers_.begin()->first <= now_()) {
+      timers_.extract(timers_.begin()).mapped()();
+    }
+  }
+
+  std::deque<Question> questions;
 
  private:
+  Now now_;
   std::deque<Letter> letters_;
+  std::deque<Letter> reports_;
+  std::multimap<Clock::time_point, std::function<void()>> timers_;
 };
+
+Inventory node_and_volume(const Features& features) {
+  Inventory inventory = inventory_from(R"(
+{kind: Node, metadata: {name: a}, status: {allocatable: {cpu: 1, pods: 9}}}
+---
+{kind: StorageClass, metadata: {name: late}, provisioner: kubernetes.io/no-provisioner,
+ volumeBindingMode: WaitForFirstConsumer}
+---
+{kind: PersistentVolume, metadata: {name: disk}, status: {phase: Available},
+ spec: {storageClassName: late, capacity: {storage: 1}}}
+---
+{kind: PersistentVolumeClaim, metadata: {name: data, uid: data}, status: {phase: Pending},
+ spec: {storageClassName: late, resources: {requests: {storage: 1}}}}
+)");
+  inventory.features = features;
+  return inventory;
+}
 
 class PlacerTest : public testing::Test {
  protected:
+  explicit PlacerTest(const Features& features = {}, Config config = default_config())
+      : cluster_(node_and_volume(features)), config_(std::move(config)) {}
+
   // It takes the whole node.
   static Pod pod(std::string_view name, std::string_view more = "") {
     const Cluster read(inventory_from(
@@ -61,11 +127,19 @@ class PlacerTest : public testing::Test {
   }
 
   void see(Pod seen, std::string version = "1", bool gone = false) {
-    placer_.absorb({.object = std::move(seen), .gone = gone, .version = std::move(version)});
+    placer_.absorb(
+        {.object = std::move(seen), .gone = gone, .version = std::move(version), .json = "{}"});
   }
   void decide(Pod seen) {
     see(std::move(seen));
     ASSERT_TRUE(placer_.place_next());
+  }
+  void see_claim_bound() {
+    Claim bound = claim();
+    bound.bound = true;
+    bound.volume = volume().name.name;
+    placer_.absorb({.object = Object(bound)});
+    placer_.review_volumes();
   }
   const PendingPod* pending(std::string_view name = "p") const {
     return placer_.find(pod_named(cluster_, name));
@@ -74,26 +148,15 @@ class PlacerTest : public testing::Test {
   const Claim& claim() const { return cluster_.catalog().all<Claim>().begin()->second; }
   const Volume& volume() const { return cluster_.catalog().all<Volume>().begin()->second; }
 
-  Cluster cluster_{inventory_from(R"(
-{kind: Node, metadata: {name: a}, status: {allocatable: {cpu: 1, pods: 9}}}
----
-{kind: StorageClass, metadata: {name: late}, provisioner: kubernetes.io/no-provisioner,
- volumeBindingMode: WaitForFirstConsumer}
----
-{kind: PersistentVolume, metadata: {name: disk}, status: {phase: Available},
- spec: {storageClassName: late, capacity: {storage: 1}}}
----
-{kind: PersistentVolumeClaim, metadata: {name: data, uid: data}, status: {phase: Pending},
- spec: {storageClassName: late, resources: {requests: {storage: 1}}}}
-)")};
-  const Config config_ = default_config();
+  Cluster cluster_;
+  const Config config_;
   Engine engine_{cluster_, config_};
   Holds holds_{cluster_, 0};
   Journal journal_{cluster_, holds_, ""};
-  Tray tray_;
   Meters meters_;
   Clock::time_point time_ = Clock::time_point() + 1h;
   Now now_ = [this] { return time_; };
+  Tray tray_{now_};
   Reporter reporter_{tray_, meters_, now_, "test"};
   Placer placer_{{cluster_, engine_, holds_, journal_, tray_, reporter_, meters_, now_}};
 };
@@ -149,11 +212,8 @@ TEST_F(PlacerTest, BindsAPodOnlyOnceItsClaimIsBound) {
   EXPECT_EQ(volume().claim, claim().name);
   placer_.review_volumes();
   EXPECT_EQ(pending()->stage, kAwaitingVolumes);
-  Claim bound = claim();
-  bound.bound = true;
-  bound.volume = volume().name.name;
-  placer_.absorb({.object = Object(bound)});
-  placer_.review_volumes();
+  EXPECT_EQ(tray_.take_report(), "");
+  see_claim_bound();
   EXPECT_EQ(pending()->stage, kBinding);
 }
 
@@ -165,6 +225,282 @@ TEST_F(PlacerTest, GivesBackTheRoomAndTheVolumeWhenItsPatienceEnds) {
   EXPECT_THAT(pending()->status.unscheduled->message, HasSubstr("context deadline exceeded"));
   EXPECT_FALSE(is_node_taken());
   EXPECT_EQ(volume().claim, Name());
+}
+
+class NominationTest : public PlacerTest {
+ protected:
+  NominationTest() : PlacerTest(Features(FeatureChoice::parse("1.35", {}), {})) {}
+
+  void see_nominated() {
+    Pod nominated = pod_with_claim();
+    nominated.nominated_node = Symbol("a");
+    see(std::move(nominated), "2");
+  }
+};
+
+TEST_F(NominationTest, WritesNothingAheadOfABindingThatDoesNotWait) {
+  decide(pod("p"));
+  EXPECT_EQ(tray_.take_report(), "");
+}
+
+TEST_F(NominationTest, NamesTheNodeWhileThePodWaitsForVolumesAndNoLongerIfTheyFail) {
+  decide(pod_with_claim());
+  EXPECT_THAT(tray_.take_report(), HasSubstr(R"("status":{"nominatedNodeName":"a"})"));
+  see_nominated();
+  EXPECT_TRUE(is_node_taken() && cluster_.nominees_on(host_at(0)).empty());
+  time_ += 601s;
+  placer_.review_volumes();
+  EXPECT_THAT(tray_.take_report(), HasSubstr(R"("nominatedNodeName":"")"));
+  EXPECT_FALSE(is_node_taken() || cluster_.any_promised());
+}
+
+TEST_F(NominationTest, WithdrawsTheWriteIfTheVolumesComeFirst) {
+  decide(pod_with_claim());
+  see_claim_bound();
+  EXPECT_EQ(tray_.take_report(), "");
+}
+
+TEST_F(NominationTest, KeepsTheNodeIfItsOwnWriteOutdatesTheBinding) {
+  decide(pod_with_claim());
+  tray_.take_report();
+  see_claim_bound();
+  EXPECT_EQ(tray_.answer(200), "");  // The reading of the volume, which is no longer needed.
+  EXPECT_THAT(tray_.answer(409), EndsWith("/pods/p/binding"));
+  see_nominated();
+  EXPECT_EQ(pending()->stage, kBinding);
+  EXPECT_EQ(tray_.take_report(), "");
+}
+
+// With one extender, which is asked about every pod.
+class ExtenderTest : public PlacerTest {
+ protected:
+  static constexpr const char* kApproval = R"({"NodeNames": ["a"]})";
+  static constexpr const char* kRefusal = R"({"FailedNodes": {"a": "no"}})";
+  static constexpr const char* kWithoutNode = R"({"spec": {}})";
+
+  explicit ExtenderTest(
+      std::string_view fields = R"("filterVerb": "filter", "preemptVerb": "preempt")")
+      : PlacerTest({}, config_with(fields)) {}
+
+  static Config config_with(std::string_view fields) {
+    const std::string text = fmt::format(R"({{
+        "apiVersion": "kubescheduler.config.k8s.io/v1", "kind": "KubeSchedulerConfiguration",
+        "extenders": [{{"urlPrefix": "http://extender.test", "nodeCacheCapable": true, {}}}]}})",
+                                         fields);
+    return decode_config(JsonParser().parse(text), {});
+  }
+  void work() {
+    while (placer_.place_next()) {
+    }
+  }
+  void wait(Clock::duration time) {
+    time_ += time;
+    tray_.run_timers();
+    work();
+  }
+  void start(Pod seen) {
+    see(std::move(seen));
+    work();
+  }
+  static Pod urgent_pod() {
+    Pod urgent = pod("p");
+    urgent.priority = Priority{1};
+    return urgent;
+  }
+  static std::string allowing(std::string_view uid) {
+    return fmt::format(R"({{"NodeNameToMetaVictims": {{"a": {{"Pods": [{{"UID": "{}"}}]}}}}}})",
+                       uid);
+  }
+  void cordon() {
+    Node node = cluster_.node(host_at(0));
+    node.unschedulable = true;
+    placer_.absorb({.object = std::move(node)});
+  }
+};
+
+TEST_F(ExtenderTest, DoesNotFollowAdviceForANodeThatHasFilledUpMeanwhile) {
+  start(pod("p"));
+  EXPECT_FALSE(is_node_taken());
+  see(pod("rival", "nodeName: a"));
+  tray_.reply(kApproval);
+  work();
+  EXPECT_EQ(pending()->stage, kQueued);
+  EXPECT_THAT(pending()->status.unscheduled->message, HasSubstr("1 Insufficient cpu"));
+}
+
+TEST_F(ExtenderTest, DoesNotFollowAdviceForAPodThatNoLongerFits) {
+  start(pod("p"));
+  see(pod("p", "nodeSelector: {disk: ssd}"), "2");
+  tray_.reply(kApproval);
+  work();
+  EXPECT_EQ(pending()->stage, kQueued);
+  EXPECT_THAT(pending()->status.unscheduled->message, HasSubstr("didn't match"));
+}
+
+TEST_F(ExtenderTest, AsksAboutANodeThatHasComeFreeBeforeItCallsThePodUnschedulable) {
+  see(pod("rival", "nodeName: a"));
+  start(urgent_pod());
+  see(pod("rival", "nodeName: a"), "2", /*gone=*/true);
+  tray_.reply("{}");
+  work();
+  EXPECT_TRUE(pending()->status.unscheduled.empty());
+  EXPECT_EQ(tray_.reply(kApproval), "filter");
+}
+
+TEST_F(ExtenderTest, DoesNotSleepThroughAChangeThatCameBeforeTheRefusal) {
+  start(pod("p"));
+  placer_.notice(kRoomFreed);
+  tray_.reply(kRefusal);
+  work();
+  wait(1s);
+  ASSERT_EQ(tray_.questions.size(), 1);
+  tray_.reply(kRefusal);
+  work();
+  wait(1min);
+  EXPECT_TRUE(tray_.questions.empty());
+}
+
+TEST_F(ExtenderTest, PassesTheTurnOnOnceTheQuestionAboutADeletedPodHasEnded) {
+  start(pod("p"));
+  start(pod("next"));
+  see(pod("p"), "2", /*gone=*/true);
+  work();
+  EXPECT_EQ(tray_.questions.size(), 1);
+  tray_.reply(kApproval);
+  work();
+  EXPECT_FALSE(is_node_taken());
+  tray_.reply(kApproval);
+  work();
+  EXPECT_EQ(pending("next")->stage, kBinding);
+}
+
+TEST_F(ExtenderTest, DropsAdviceFromBeforeTheLeaseWasLost) {
+  start(pod("p"));
+  tray_.reply(kApproval);
+  placer_.stand_down("deposed");
+  work();
+  EXPECT_EQ(pending()->stage, kQueued);
+  EXPECT_EQ(tray_.questions.size(), 1);
+}
+
+TEST_F(ExtenderTest, EvictsNoPodButThoseThatWereAllowed) {
+  see(pod("first", "nodeName: a"));
+  start(urgent_pod());
+  see(pod("first", "nodeName: a"), "2", /*gone=*/true);
+  see(pod("second", "nodeName: a"));
+  EXPECT_EQ(tray_.reply(allowing("first")), "preempt");
+  work();
+  EXPECT_EQ(tray_.waiting(Outbox::Lane::kPlacement), 0);
+  tray_.reply(allowing("second"));
+  work();
+  EXPECT_THAT(tray_.answer(200), EndsWith("/pods/second/status"));
+}
+
+TEST_F(ExtenderTest, SparesAVictimThatTheExtenderLeavesOut) {
+  see(pod("spared", "nodeName: a"));
+  see(pod("evicted", "nodeName: a"));
+  start(urgent_pod());
+  tray_.reply(allowing("evicted"));
+  work();
+  ASSERT_EQ(tray_.waiting(Outbox::Lane::kPlacement), 1);
+  EXPECT_THAT(tray_.answer(200), EndsWith("/pods/evicted/status"));
+}
+
+TEST_F(ExtenderTest, BindsOverALaterVersionOnlyAFewTimesWithoutAskingAgain) {
+  start(pod("p"));
+  tray_.reply(kApproval);
+  work();
+  for (const char* version : {"2", "3", "4", "5"}) {
+    EXPECT_EQ(pending()->stage, kBinding);
+    tray_.answer(409);
+    see(pod("p"), version);
+  }
+  EXPECT_EQ(pending()->stage, kQueued);
+}
+
+class BinderTest : public ExtenderTest {
+ protected:
+  explicit BinderTest(std::string_view fields = R"("bindVerb": "bind")") : ExtenderTest(fields) {
+    start(pod("p"));
+  }
+  void lose_answer() { tray_.reply(http::Ending{{0}}); }
+};
+
+TEST_F(BinderTest, FreesTheRoomAfterARefusalOnceTheServerShowsNoNode) {
+  tray_.reply(R"({"Error": "locked"})");
+  for (const auto& [status, body] :
+       {std::pair(500, "{}"), {200, R"({"spec": {"nodeName": "a"}})"}}) {
+    EXPECT_THAT(tray_.answer(status, body), EndsWith("/pods/p"));
+    EXPECT_TRUE(is_node_taken());
+    wait(1s);
+  }
+  tray_.answer(200, kWithoutNode);
+  EXPECT_EQ(pending()->stage, kQueued);
+  EXPECT_FALSE(is_node_taken());
+}
+
+TEST_F(BinderTest, DoesNotWaitForACallThatNeverLeft) {
+  tray_.reply(http::Ending{{0}, /*was_sent=*/false});
+  tray_.answer(200, kWithoutNode);
+  EXPECT_FALSE(is_node_taken() || placer_.has_doubts());
+}
+
+TEST_F(BinderTest, KeepsTheRoomForAMinuteAfterTheLastOfThreeLostAnswers) {
+  EXPECT_TRUE(placer_.has_doubts());
+  for (const auto back_off : {1s, 2s}) {
+    lose_answer();
+    see(pod("p"), std::to_string(back_off.count() + 1));
+    EXPECT_EQ(pending()->stage, kUnconfirmed);
+    wait(back_off);
+  }
+  tray_.reply(http::Ending{{504}});
+  wait(59s);
+  EXPECT_TRUE(tray_.questions.empty() && is_node_taken() && placer_.has_doubts());
+  EXPECT_EQ(tray_.waiting(Outbox::Lane::kPlacement), 0);
+  wait(1s);
+  tray_.answer(200, kWithoutNode);
+  EXPECT_FALSE(is_node_taken() || placer_.has_doubts());
+}
+
+TEST_F(BinderTest, ARefusalDoesNotSettleAnEarlierCallWhoseAnswerWasLost) {
+  lose_answer();
+  wait(1s);
+  tray_.reply(R"({"Error": "locked"})");
+  EXPECT_EQ(tray_.waiting(Outbox::Lane::kPlacement), 0);
+  EXPECT_TRUE(is_node_taken());
+}
+
+TEST_F(BinderTest, DoesNotAskAgainForANodeThatNoLongerTakesThePod) {
+  lose_answer();
+  cordon();
+  wait(30s);
+  EXPECT_TRUE(tray_.questions.empty() && is_node_taken());
+}
+
+TEST_F(BinderTest, DoesNotKeepTheRoomForGoodOnAnEmptyClaimOfSuccess) {
+  tray_.reply("{}");
+  wait(1min);
+  tray_.answer(200, kWithoutNode);
+  EXPECT_FALSE(is_node_taken());
+}
+
+class IgnorableBinderTest : public BinderTest {
+ protected:
+  IgnorableBinderTest() : BinderTest(R"("bindVerb": "bind", "ignorable": true)") {}
+};
+
+TEST_F(IgnorableBinderTest, KeepsTheRoomForTheExtenderThoughItsOwnBindingIsRefused) {
+  lose_answer();
+  EXPECT_THAT(tray_.answer(403), EndsWith("/pods/p/binding"));
+  EXPECT_EQ(pending()->stage, kUnconfirmed);
+  EXPECT_TRUE(is_node_taken());
+}
+
+TEST_F(IgnorableBinderTest, LeavesNoBindingForALaterTerm) {
+  placer_.stand_down("deposed");
+  wait(30s);
+  EXPECT_TRUE(tray_.questions.empty() && is_node_taken());
+  EXPECT_EQ(tray_.waiting(Outbox::Lane::kPlacement), 0);
 }
 
 }  // namespace

@@ -53,6 +53,31 @@ class Doubter {
   std::set<Unchecked> found_;
 };
 
+// Pods that run count too, as a drain or a preemption has them placed again.
+void doubt_extenders(const Cluster& cluster, const Config& config, Doubter& doubter) {
+  const auto consider = [&](const Pod& pod, const auto& name_owner) {
+    for (const Extender* extender : config.extenders_for(pod)) {
+      const std::string owner = extender->managed.empty() ? "" : name_owner();
+      doubter.add({Unchecked::Kind::kExtender, owner,
+                   fmt::format("the extender {} has a say in where {}, and berth has not asked it",
+                               extender->name,
+                               owner.empty() ? "every pod goes" : "the pods of " + owner + " go")});
+    }
+  };
+  for (const auto& [key, workload] : cluster.catalog().all<Workload>()) {
+    const bool is_topmost = cluster.catalog().find(key.ns, *workload.controller) == nullptr;
+    if (workload.observed || !workload.flaw.empty() || !is_topmost) continue;
+    consider({.spec = workload.pod.spec}, [&] { return workload.reference(); });
+  }
+  absl::flat_hash_set<std::tuple<Symbol, Interned<Controller>, Interned<PodSpec>>> seen;
+  cluster.pods().for_each([&](PodId, const Pod& pod) {
+    if (pod.is_finished() || pod.is_static) return;
+    if (pod.controller.empty() || seen.emplace(pod.ns, pod.controller, pod.spec).second) {
+      consider(pod, [&] { return owner_reference(cluster.catalog(), pod); });
+    }
+  });
+}
+
 }  // namespace
 
 std::vector<Unchecked> find_doubts(const Cluster& cluster, const Config& config) {
@@ -68,6 +93,7 @@ std::vector<Unchecked> find_doubts(const Cluster& cluster, const Config& config)
                              "and cannot tell when the queue lets them start",
                              workload.queue.str(), workload.reference())});
   }
+  if (!config.extenders.empty()) doubt_extenders(cluster, config, doubter);
   if (!doubter.has_any_cause()) return doubter.all();
   absl::flat_hash_set<std::tuple<Symbol, Interned<Controller>, bool>> seen;
   cluster.pods().for_each([&](PodId, const Pod& pod) {

@@ -91,16 +91,6 @@ class Kubeconfig {
   std::string current_;
 };
 
-// Connects to the URL's host as before, but asks there for another name.
-void rename_host(std::string_view name, Access& access) {
-  const std::size_t start = access.server.find("://") + 3;
-  const std::string host = access.server.substr(start, access.server.find('/', start) - start);
-  const bool has_port = !host.ends_with(']') && host.find(':') != std::string::npos;
-  access.transport.connect_to = has_port ? host : host + ":443";
-  access.server.replace(start, host.size(), name);
-  access.headers.add("Host", host);
-}
-
 // Returns what an exec plugin may be told.
 std::string decode_cluster(const Stanza& stanza, Value cluster, Access& access) {
   http::ClientOptions& transport = access.transport;
@@ -188,6 +178,15 @@ Kubeconfig read_kubeconfig(const std::string& path) {
 }
 
 }  // namespace
+
+void rename_host(std::string_view name, Access& access) {
+  const std::size_t start = access.server.find("://") + 3;
+  const std::string host = access.server.substr(start, access.server.find('/', start) - start);
+  const bool has_port = !host.ends_with(']') && host.find(':') != std::string::npos;
+  access.transport.connect_to = has_port ? host : host + ":443";
+  access.server.replace(start, host.size(), name);
+  access.headers.add("Host", host);
+}
 
 std::string read_short_file(const std::string& path) {
   std::ifstream file(path, std::ios::binary);

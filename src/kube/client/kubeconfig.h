@@ -46,6 +46,9 @@ Access find_access(const std::string& kubeconfig, const std::string& context = "
 std::optional<Access> in_cluster_access(
     const std::string& folder = "/var/run/secrets/kubernetes.io/serviceaccount");
 
+// Connects to the URL's host as before, but asks there for another name.
+void rename_host(std::string_view name, Access& access);
+
 // Without the white space around it. Throws InputError.
 std::string read_short_file(const std::string& path);
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "kube/live/extender_calls.h"
+
 namespace berth::kube {
 
 Clock::duration RateLimit::time_for(double calls) const {
@@ -23,7 +25,29 @@ ApiOutbox::ApiOutbox(ApiClient& client, RateLimit limit, const std::function<boo
       event_limit_(limit),
       multiplexer_(may_send) {}
 
+void ApiOutbox::reach(const std::vector<Extender>& extenders) {
+  for (const Extender& extender : extenders) {
+    if (extender.has_verbs()) extenders_[extender.position] = access_to(extender);
+  }
+}
+
 void ApiOutbox::post(Lane lane, Letter letter) { of(lane).waiting.push_back({std::move(letter)}); }
+
+void ApiOutbox::ask(const Extender& extender, const std::string& verb, std::string body,
+                    http::Multiplexer::Done done) {
+  // An answer may repeat the nodes that it was sent, and give a reason for each.
+  const std::size_t most_bytes = (std::size_t{16} << 20) + 2 * body.size();
+  const Access& access = extenders_.at(extender.position);
+  const auto question = questions_.insert(questions_.end(), std::move(done));
+  const auto answered = [this, question](http::Ending answer) {
+    const http::Multiplexer::Done asker = std::move(*question);
+    questions_.erase(question);
+    asker(std::move(answer));
+  };
+  multiplexer_.start(std::make_shared<const http::ClientOptions>(access.transport),
+                     {"POST", access.server + "/" + verb, access.headers, std::move(body)},
+                     answered, most_bytes);
+}
 
 void ApiOutbox::after(Clock::duration delay, std::function<void()> action) {
   timers_.emplace(Clock::now() + delay, std::move(action));
@@ -47,7 +71,8 @@ void ApiOutbox::send() {
 // Returns whether the lane has moved.
 bool ApiOutbox::start_one(Lane lane, std::size_t most_in_flight) {
   Line& line = of(lane);
-  if (line.waiting.empty() || multiplexer_.in_flight() >= most_in_flight) return false;
+  const std::size_t in_flight = multiplexer_.in_flight() - questions_.size();
+  if (line.waiting.empty() || in_flight >= most_in_flight) return false;
   const Clock::time_point now = Clock::now();
   const Clock::time_point turn = std::max(now + limit_of(lane).wait(now), line.paused_until);
   if (turn > now) {
@@ -104,6 +129,7 @@ void ApiOutbox::wait(Clock::duration longest) {
 void ApiOutbox::abandon(const std::string& why) {
   multiplexer_.cancel_all();
   const http::Response silence{0, {}, why};
+  for (const http::Multiplexer::Done& asker : std::exchange(questions_, {})) asker({silence});
   for (const Line& line : std::exchange(lines_, {})) {
     for (const auto& [key, item] : line.flying) item.letter.done(silence);
     for (const Item& item : line.waiting) item.letter.done(silence);

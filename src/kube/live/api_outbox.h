@@ -2,6 +2,7 @@
 
 #include <array>
 #include <deque>
+#include <list>
 #include <map>
 
 #include "kube/live/outbox.h"
@@ -25,17 +26,22 @@ class RateLimit {
   Clock::time_point full_at_;
 };
 
-// Sends to an API server, many calls at a time.
+// Sends to an API server and to extenders, many calls at a time.
 class ApiOutbox final : public Outbox {
  public:
   // `may_send` is asked at the last moment before each call leaves. One that it stops ends with
   // status 0.
   ApiOutbox(ApiClient& client, RateLimit limit, const std::function<bool()>& may_send);
 
+  // Must come before any ask(). Throws InputError if the file of a certificate cannot be read.
+  void reach(const std::vector<Extender>& extenders);
+
   void post(Lane lane, Letter letter) override;
+  void ask(const Extender& extender, const std::string& verb, std::string body,
+           http::Multiplexer::Done done) override;
   void after(Clock::duration delay, std::function<void()> action) override;
 
-  // Starts what may be started. Without this, nothing is ever sent.
+  // Starts what may be started. Without this, no letter is ever sent.
   void send();
   // Waits for answers or wake(), at most so long, and calls back.
   void wait(Clock::duration longest);
@@ -69,6 +75,10 @@ class ApiOutbox final : public Outbox {
   RateLimit limit_;
   RateLimit event_limit_;
   std::array<Line, 3> lines_;
+  // By the extender's position.
+  std::map<std::size_t, Access> extenders_;
+  // Those that are under way.
+  std::list<http::Multiplexer::Done> questions_;
   std::multimap<Clock::time_point, std::function<void()>> timers_;
   std::uint64_t turns_ = 0;
   // When a letter that a limit holds back may go.

@@ -3,7 +3,8 @@
 // A binding names the pod's UID and its resourceVersion. So once the watch shows a later version
 // without a node, that binding has not taken effect and never will. This settles every doubt: a
 // lost answer, a timeout, a server that died in the middle. berth keeps the room, and writes the
-// pod's status to bring such a version about.
+// pod's status to bring such a version about. extender_binding.cpp has the case of an extender
+// that binds.
 
 #include <fmt/core.h>
 
@@ -22,7 +23,11 @@ void Placer::enter(PendingPod& pending, PendingPod::Stage stage) {
       {kAwaitingVolumes, kQueued},
       {kBinding, kQueued},
       {kBinding, kInDoubt},
+      {kBinding, kUnconfirmed},
       {kInDoubt, kQueued},
+      {kInDoubt, kBinding},
+      {kUnconfirmed, kQueued},
+      {kUnconfirmed, kBinding},
   });
   require(std::ranges::count(kArrows, std::pair(pending.stage, stage)) != 0,
           "a pod must follow the arrows in placer.h");
@@ -43,10 +48,29 @@ void Placer::assume(const SharedPendingPod& pending, Plan plan) {
   pending->has_changed = false;
   if (!volumes_.start(pending, placement.reservations)) return bind(pending);
   enter(*pending, PendingPod::Stage::kAwaitingVolumes);
+  if (cluster_.features().nominates_ahead_of_binding) announce_node(pending);
+}
+
+// So that an autoscaler does not remove the node, and a successor tries it first.
+void Placer::announce_node(const SharedPendingPod& pending) {
+  pending->status.nominated_node = pending->node;
+  pending->is_unreported = true;
+  // This very write may outdate the binding.
+  pending->tries_left = std::max(pending->tries_left, 1);
+  reporter_.report(pending);
 }
 
 void Placer::bind(const SharedPendingPod& pending) {
+  // What is still unreported would only get in the binding's way.
+  if (pending->stage == PendingPod::Stage::kAwaitingVolumes) pending->is_unreported = false;
   enter(*pending, PendingPod::Stage::kBinding);
+  for (const Extender* extender : engine_.config().extenders_for(cluster_.pod(pending->id))) {
+    if (!extender->bind_verb.empty()) return bind_through(*extender, pending);
+  }
+  post_binding(pending);
+}
+
+void Placer::post_binding(const SharedPendingPod& pending) {
   const auto compose = [pending]() -> std::optional<Call> {
     if (pending->has_left) return std::nullopt;
     if (!pending->has_changed) pending->bound_over = pending->version;
@@ -56,22 +80,29 @@ void Placer::bind(const SharedPendingPod& pending) {
                {compose, [this, pending](const auto& answer) { conclude(pending, answer); }});
 }
 
-void Placer::conclude(const SharedPendingPod& pending, const http::Response& response) {
+void Placer::announce_binding(const PendingPod& pending) {
   constexpr int kMostCounted = 15;
-  if (succeeded(response)) {
-    count_attempt(*pending, "scheduled");
-    const int attempts = pending->attempts;
-    meters_.pod_attempts({}, attempts);
-    meters_.pod_seconds({{"attempts", attempts < kMostCounted ? std::to_string(attempts) : "15+"}},
-                        seconds_since(pending->queued_at));
-    return reporter_.announce({Event::Reason::kScheduled, pending->ref, pending->scheduler,
-                               fmt::format("Successfully assigned {} to {}",
-                                           pending->ref.name.str(), pending->node.str())});
-  }
+  count_attempt(pending, "scheduled");
+  const int attempts = pending.attempts;
+  meters_.pod_attempts({}, attempts);
+  meters_.pod_seconds({{"attempts", attempts < kMostCounted ? std::to_string(attempts) : "15+"}},
+                      seconds_since(pending.queued_at));
+  reporter_.announce(
+      {Event::Reason::kScheduled, pending.ref, pending.scheduler,
+       fmt::format("Successfully assigned {} to {}", pending.ref.name.str(), pending.node.str())});
+}
+
+void Placer::conclude(const SharedPendingPod& pending, const http::Response& response) {
+  if (succeeded(response)) return announce_binding(*pending);
   if (pending->has_left) return;
   const Profile& profile = *engine_.config().profile_for(cluster_.pod(pending->id));
   const std::string message =
       fmt::format("running Bind plugin \"{}\": {}", profile.binder(), complaint_of(response));
+  // It has stood in for an ignorable extender, whose answer was lost.
+  if (now_() < pending->may_land_until) {
+    if (response.status / 100 != 4) allow_for_lost_binding(*pending);
+    return leave_unconfirmed(pending, message);
+  }
   // A conflict may be with this very binding, which a transport has sent twice.
   if (response.status / 100 == 4 && response.status != 409) {
     release(*pending);
@@ -81,21 +112,27 @@ void Placer::conclude(const SharedPendingPod& pending, const http::Response& res
   enter(*pending, PendingPod::Stage::kInDoubt);
   count_attempt(*pending, "error");
   journal_.record_error(cluster_.pod(pending->id), message);
-  settle_doubt(*pending);
+  settle_doubt(pending);
   if (pending->stage != PendingPod::Stage::kInDoubt && response.status == 409) return;
   // With the version in it, the message is sure to change the pod.
   reporter_.fail(pending, {"SchedulerError", fmt::format("{} (at resourceVersion {})", message,
                                                          pending->bound_over)});
 }
 
-void Placer::settle_doubt(PendingPod& pending) {
-  if (pending.stage != PendingPod::Stage::kInDoubt || pending.version == pending.bound_over) {
+void Placer::settle_doubt(const SharedPendingPod& pending) {
+  if (pending->stage != PendingPod::Stage::kInDoubt || pending->version == pending->bound_over) {
     return;
   }
-  release(pending);
-  // The first time, it has most likely just been changed by somebody else.
-  if (pending.attempts == 1) return queue_.add(pending.id, rank_of(pending));
-  queue_.back_off(pending.id, rank_of(pending), backoff_end(pending));
+  // An extender that writes to the pod as it filters would outdate the next decision as well.
+  if (pending->tries_left > 0 && still_fits(*pending)) {
+    --pending->tries_left;
+    pending->has_changed = false;
+    pending->is_unreported = false;
+    enter(*pending, PendingPod::Stage::kBinding);
+    return post_binding(pending);
+  }
+  release(*pending);
+  try_again(*pending);
 }
 
 void Placer::release(PendingPod& pending) {
@@ -106,8 +143,10 @@ void Placer::release(PendingPod& pending) {
 }
 
 bool Placer::has_doubts() const {
-  return std::ranges::any_of(
-      pods_, [](const auto& entry) { return entry.second->stage == PendingPod::Stage::kInDoubt; });
+  const Clock::time_point now = now_();
+  return std::ranges::any_of(pods_, [&](const auto& entry) {
+    return entry.second->stage == PendingPod::Stage::kInDoubt || now < entry.second->may_land_until;
+  });
 }
 
 }  // namespace berth::kube

@@ -36,6 +36,7 @@ Changes changes_by(const Object& object) {
 }  // namespace
 
 void Placer::absorb(Update update) {
+  originals_.keep(update);
   if (Pod* pod = std::get_if<Pod>(&update.object)) return absorb(*pod, update);
   if (Object* object = std::get_if<Object>(&update.object)) {
     volumes_.amend(*object, update.gone);
@@ -46,6 +47,8 @@ void Placer::absorb(Update update) {
   const std::uint64_t revision = cluster_.revision();
   apply(std::move(update), cluster_);
   if (is_node && cluster_.revision() != revision) notice(kNodesChanged);
+  // Extenders learn of a node's devices from its annotations.
+  if (is_node && !engine_.config().extenders.empty()) queue_.notice_unknown();
 }
 
 void Placer::absorb(Pod& pod, Update& update) {
@@ -64,7 +67,10 @@ void Placer::absorb(Pod& pod, Update& update) {
   if (pending && !is_same && pending->stage != PendingPod::Stage::kQueued) release(*pending);
   if (pending && !(is_same && is_ours)) dismiss(*std::exchange(pending, nullptr));
   if (pending) amend(*pending, pod, update);
-  if (!is_same) evictor_.forget(before.uid);
+  if (!is_same) {
+    evictor_.forget(before.uid);
+    originals_.forget_pod(before.uid);
+  }
   evictor_.amend(pod);
   notice(changes_between(before, pod));
   if (pending && (before.spec != pod.spec || before.labels != pod.labels ||
@@ -77,7 +83,7 @@ void Placer::absorb(Pod& pod, Update& update) {
   if (is_ours && !pending) return admit(cluster_.put(std::move(pod)), update);
   apply(std::move(update), cluster_);
   if (!pending) return;
-  settle_doubt(*pending);
+  settle_doubt(pending);
   reporter_.report(pending);
 }
 

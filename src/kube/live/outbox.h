@@ -4,11 +4,13 @@
 
 namespace berth::kube {
 
+struct Extender;
+
 // Tells the time. A test hands in one of its own.
 using Now = std::function<Clock::time_point()>;
 
-// Everything that the scheduler writes to the cluster goes through here. It calls back on the
-// thread that owns the books.
+// Everything that the scheduler writes to the cluster or asks of an extender goes through here. It
+// calls back on the thread that owns the books.
 class Outbox {
  public:
   enum class Lane : std::uint8_t {
@@ -27,8 +29,11 @@ class Outbox {
   virtual ~Outbox() = default;
 
   virtual void post(Lane lane, Letter letter) = 0;
+  // At once, and at no cost to the lanes.
+  virtual void ask(const Extender& extender, const std::string& verb, std::string body,
+                   http::Multiplexer::Done done) = 0;
   virtual void after(Clock::duration delay, std::function<void()> action) = 0;
-  // Ends every letter, sent or not, with status 0.
+  // Ends every letter and question, sent or not, with status 0.
   virtual void abandon(const std::string& why) = 0;
 
   virtual std::size_t waiting(Lane lane) const = 0;

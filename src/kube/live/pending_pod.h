@@ -1,5 +1,6 @@
 #pragma once
 
+#include "kube/live/queue.h"
 #include "kube/live/writes.h"
 #include "kube/scheduler/plan.h"
 
@@ -16,6 +17,8 @@ struct PendingPod {
     kBinding,
     // The binding has failed, but may have taken effect or may yet.
     kInDoubt,
+    // The same, of a binding through an extender.
+    kUnconfirmed,
   };
 
   PodId id;
@@ -45,9 +48,22 @@ struct PendingPod {
   std::string bound_over;
   // Its spec or labels have changed since it was decided, so `bound_over` must not follow.
   bool has_changed = false;
+  // How many more of its bindings may be lost or outdated before it needs a new decision. There are
+  // some only if an extender or berth itself may write to the pod meanwhile.
+  int tries_left = 0;
   int attempts = 0;
   Clock::time_point queued_at;
   Clock::time_point attempted_at;
+
+  // The rest is for a pod that has extenders.
+  Queue::Turns turns = 0;
+  // Queue::notices(), when they were first asked.
+  std::uint64_t notices_seen = 0;
+  // Until then, a binding that an extender was asked for is reckoned with. For good, while the call
+  // is under way.
+  Clock::time_point may_land_until;
+
+  bool is_with_binder() const { return may_land_until == Clock::time_point::max(); }
 };
 
 using SharedPendingPod = std::shared_ptr<PendingPod>;

@@ -30,7 +30,8 @@ const PendingPod* Placer::find(PodId id) const {
 }
 
 bool Placer::place_next() {
-  const std::optional<PodId> id = queue_.pop(now_());
+  if (follow_advice()) return true;
+  const std::optional<PodId> id = queue_.pop(now_(), taken_);
   if (!id) return false;
   const SharedPendingPod pending = pods_.at(*id);
   ++pending->attempts;
@@ -38,37 +39,42 @@ bool Placer::place_next() {
   const Pod& pod = cluster_.pod(*id);
   if (pod.failure->reason == kUnreadable) {
     fail(pending, "berth cannot read the pod: " + pod.failure->message);
+  } else if (engine_.config().has_extender_for(pod)) {
+    consult(pending);
   } else {
-    attempt(pending);
+    carry_out(pending, engine_.decide(*id, {.listed = Journal::kListed}), nullptr);
   }
   return true;
 }
 
-void Placer::attempt(const SharedPendingPod& pending) {
-  Decision decision = engine_.decide(pending->id, {.listed = Journal::kListed});
+// `advice` is what the decision has followed, if the pod has extenders.
+void Placer::carry_out(const SharedPendingPod& pending, Decision decision, const Advice* advice) {
+  constexpr int kTriesAfterAdvice = 3;
   if (decision.status() == Status::kGated) {
     // The API server has given it its condition, and its wait is not the scheduler's doing.
     pending->attempts = 0;
     return queue_.gate(pending->id, rank_of(*pending));
   }
   if (holds_.size() != 0 && !decision.fits_now() && decision.failure->lacks_room) {
-    discount_holds(pending->id, decision);
+    discount_holds(pending->id, decision, advice);
   }
   meters_.algorithm_seconds({}, seconds_since(pending->attempted_at));
   journal_.record(cluster_.pod(pending->id), decision);
   if (!decision.fits_now()) return leave_waiting(pending, decision);
+  pending->tries_left = advice != nullptr ? kTriesAfterAdvice : 0;
   assume(pending, std::move(decision.plan));
 }
 
 // A hold is a guess, and no pod is evicted for a guess.
-void Placer::discount_holds(PodId id, Decision& decision) {
+void Placer::discount_holds(PodId id, Decision& decision, const Advice* advice) {
   if (!decision.victims().empty()) {
     const bool is_held = !cluster_.hold_on(*decision.host()).empty();
     const Cluster::Trial trial(cluster_);
     holds_.lift();
-    const Decision plain = engine_.decide(id);
-    if (!plain.fits_now() &&
-        (!is_held || std::ranges::equal(plain.victims(), decision.victims()))) {
+    const std::optional<Decision> plain =
+        advice != nullptr ? engine_.decide_with(id, *advice) : engine_.decide(id);
+    if (plain && !plain->fits_now() &&
+        (!is_held || std::ranges::equal(plain->victims(), decision.victims()))) {
       return;
     }
     decision.plan = {};
@@ -126,17 +132,29 @@ void Placer::nominate(PendingPod& pending, const Symbol& node) {
 
 // For trouble that no change to the cluster need announce the end of.
 void Placer::fail(const SharedPendingPod& pending, const std::string& message) {
+  nominate(*pending, {});
+  report_error(pending, message);
+  queue_.back_off(pending->id, rank_of(*pending), backoff_end(*pending));
+}
+
+void Placer::report_error(const SharedPendingPod& pending, const std::string& message) {
   if (pending->status.unscheduled->message != message) {
     log(LogLevel::kWarning, pending->ref.name.str() + ": " + message);
   }
   count_attempt(*pending, "error");
   journal_.record_error(cluster_.pod(pending->id), message);
-  nominate(*pending, {});
   reporter_.fail(pending, {"SchedulerError", message});
-  queue_.back_off(pending->id, rank_of(*pending), backoff_end(*pending));
+}
+
+// For a decision that events have overtaken, which the first time is mere chance.
+void Placer::try_again(const PendingPod& pending) {
+  if (pending.attempts == 1) return queue_.add(pending.id, rank_of(pending));
+  queue_.back_off(pending.id, rank_of(pending), backoff_end(pending));
 }
 
 void Placer::stand_down(const std::string& why) {
+  end_consultations();
+  for (const auto& [id, pending] : pods_) pending->tries_left = 0;
   volumes_.fail_all(why);
   outbox_.abandon(why);
   for (const auto& [id, pending] : pods_) {
@@ -160,7 +178,9 @@ double Placer::seconds_since(Clock::time_point start) const {
 }
 
 Queue::Rank Placer::rank_of(const PendingPod& pending) const {
-  return queue_rank(cluster_.pod(pending.id));
+  const Pod& pod = cluster_.pod(pending.id);
+  const auto [order, created] = queue_rank(pod);
+  return {order, created, turns_for(pod)};
 }
 
 Clock::time_point Placer::backoff_end(const PendingPod& pending) const {

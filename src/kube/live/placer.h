@@ -1,6 +1,7 @@
 #pragma once
 
 #include "kube/client/cluster_watch.h"
+#include "kube/live/consultation.h"
 #include "kube/live/evictor.h"
 #include "kube/live/journal.h"
 #include "kube/live/queue.h"
@@ -11,7 +12,7 @@ namespace berth::kube {
 // Sees each waiting pod through to its node. The books are the API server's word, amended by what
 // is on its way there: outside kQueued, a pod is assumed to be on its node.
 //
-//                 fits no node: parked, or nominated while its victims go
+//                 asks its extenders, or fits no node: parked, or nominated while its victims go
 //                    ┌────┐
 //                    v    │   committed, with volumes to bind
 //   seen waiting ─> kQueued ──────────────────────────────> kAwaitingVolumes
@@ -24,6 +25,13 @@ namespace berth::kube {
 //   without a node  │     │ no answer, 5xx or 409
 //                   │     v
 //                   └─ kInDoubt
+//
+// Extenders add a stage and four arrows. The last also serves a pod whose node is announced early.
+//
+//   kBinding ────── an extender has failed to bind it ──────────────────> kUnconfirmed
+//   kUnconfirmed ── it may still be at work, and there are tries left ──> kBinding
+//   kUnconfirmed ── it has stopped, and the API server shows no node ───> kQueued
+//   kInDoubt ────── a later version without a node, and tries left ─────> kBinding
 //
 // From any stage, a pod leaves once the watch shows it bound or deleted.
 class Placer {
@@ -45,7 +53,7 @@ class Placer {
   void notice(Changes changes) { queue_.notice(changes); }
   // Goes on with the pods that wait for volumes.
   void review_volumes() { volumes_.review(); }
-  // Decides the pod whose turn it is. Returns false if there is none.
+  // Decides the pod whose turn it is, or asks its extenders. Returns false if there is none.
   bool place_next();
   // Gives up all that is unwritten, but for what would settle a doubt.
   void stand_down(const std::string& why);
@@ -64,24 +72,45 @@ class Placer {
   void dismiss(PendingPod& pending);
 
   // In placer.cpp.
-  void attempt(const SharedPendingPod& pending);
+  void carry_out(const SharedPendingPod& pending, Decision decision, const Advice* advice);
   void leave_waiting(const SharedPendingPod& pending, const Decision& decision);
-  void discount_holds(PodId id, Decision& decision);
+  void discount_holds(PodId id, Decision& decision, const Advice* advice);
   void preempt(const SharedPendingPod& pending, const Decision& decision);
   void nominate(PendingPod& pending, const Symbol& node);
   void fail(const SharedPendingPod& pending, const std::string& message);
+  void report_error(const SharedPendingPod& pending, const std::string& message);
+  void try_again(const PendingPod& pending);
   void count_attempt(const PendingPod& pending, const std::string& result);
   double seconds_since(Clock::time_point start) const;
   Queue::Rank rank_of(const PendingPod& pending) const;
   Clock::time_point backoff_end(const PendingPod& pending) const;
 
+  // In consulting.cpp.
+  Queue::Turns turns_for(const Pod& pod) const;
+  void end_turn(PendingPod& pending);
+  void consult(const SharedPendingPod& pending);
+  bool follow_advice();
+  bool finish(Consultation& consultation);
+  void end_consultations();
+
   // In binding.cpp.
   static void enter(PendingPod& pending, PendingPod::Stage stage);
   void assume(const SharedPendingPod& pending, Plan plan);
+  void announce_node(const SharedPendingPod& pending);
   void bind(const SharedPendingPod& pending);
+  void post_binding(const SharedPendingPod& pending);
+  void announce_binding(const PendingPod& pending);
   void conclude(const SharedPendingPod& pending, const http::Response& response);
-  void settle_doubt(PendingPod& pending);
+  void settle_doubt(const SharedPendingPod& pending);
   void release(PendingPod& pending);
+
+  // In extender_binding.cpp.
+  void bind_through(const Extender& binder, const SharedPendingPod& pending);
+  void allow_for_lost_binding(PendingPod& pending);
+  void await_promised_binding(const Extender& binder, const SharedPendingPod& pending);
+  void leave_unconfirmed(const SharedPendingPod& pending, const std::string& message);
+  void review_unconfirmed(const SharedPendingPod& pending);
+  bool still_fits(const PendingPod& pending);
 
   Cluster& cluster_;
   Engine& engine_;
@@ -96,6 +125,9 @@ class Placer {
   Evictor evictor_;
   VolumeBinder volumes_;
   absl::flat_hash_map<PodId, SharedPendingPod> pods_;
+  Originals originals_;
+  std::vector<std::shared_ptr<Consultation>> consultations_;
+  Queue::Turns taken_ = 0;
 };
 
 }  // namespace berth::kube

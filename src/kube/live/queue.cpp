@@ -12,11 +12,15 @@ void Queue::park(PodId id, Rank rank, Time earliest, Changes awaited) {
 
 void Queue::gate(PodId id, Rank rank) { put(id, {Stage::kGated, rank}); }
 
+Queue::Ticket Queue::ticket_of(PodId id, const Place& place) {
+  return {place.rank.order, place.rank.created, place.arrival, id};
+}
+
 void Queue::put(PodId id, Place place) {
   remove(id);
   place.arrival = arrivals_++;
   if (place.stage == Stage::kActive) {
-    active_.emplace(place.rank, place.arrival, id);
+    active_[place.rank.needs].insert(ticket_of(id, place));
   } else if (place.stage != Stage::kGated) {
     timed_.emplace(place.due(), id);
   }
@@ -29,7 +33,7 @@ void Queue::remove(PodId id) {
   const auto found = places_.find(id);
   if (found == places_.end()) return;
   const Place& place = found->second;
-  active_.erase({place.rank, place.arrival, id});
+  active_[place.rank.needs].erase(ticket_of(id, place));
   timed_.erase({place.due(), id});
   parked_[place.awaited].erase(id);
   --counts_[static_cast<std::size_t>(place.stage)];
@@ -37,9 +41,15 @@ void Queue::remove(PodId id) {
 }
 
 void Queue::notice(Changes changes) {
+  if (changes != 0) ++notices_;
   for (std::size_t awaited = 0; awaited < parked_.size(); ++awaited) {
     while ((awaited & changes) != 0 && !parked_[awaited].empty()) wake(*parked_[awaited].begin());
   }
+}
+
+void Queue::notice_unknown() {
+  ++notices_;
+  while (!parked_[kAnyChange].empty()) wake(*parked_[kAnyChange].begin());
 }
 
 void Queue::wake(PodId id) {
@@ -50,13 +60,18 @@ void Queue::wake(PodId id) {
   if (place.stage == Stage::kUnschedulable) back_off(id, place.rank, place.earliest);
 }
 
-std::optional<PodId> Queue::pop(Time now) {
+std::optional<PodId> Queue::pop(Time now, Turns taken) {
   while (!timed_.empty() && timed_.begin()->first <= now) {
     const PodId id = timed_.begin()->second;
     add(id, places_.at(id).rank);
   }
-  if (active_.empty()) return std::nullopt;
-  const PodId id = std::get<PodId>(*active_.begin());
+  const Ticket* first = nullptr;
+  for (const auto& [needs, tickets] : active_) {
+    if ((needs & taken) != 0 || tickets.empty()) continue;
+    if (first == nullptr || *tickets.begin() < *first) first = &*tickets.begin();
+  }
+  if (first == nullptr) return std::nullopt;
+  const PodId id = std::get<PodId>(*first);
   remove(id);
   return id;
 }

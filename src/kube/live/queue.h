@@ -4,6 +4,7 @@
 
 #include <array>
 #include <chrono>
+#include <map>
 #include <set>
 
 #include "kube/rules/reason.h"
@@ -14,8 +15,14 @@ namespace berth::kube {
 class Queue {
  public:
   using Time = std::chrono::steady_clock::time_point;
-  // Less goes first. Of equals, the one that came first.
-  using Rank = std::pair<std::int64_t, Timestamp>;
+  // Turns at extenders, a bit each. One pod at a time has each.
+  using Turns = std::uint64_t;
+  // The lower `order` goes first, then the older, then the one that came first.
+  struct Rank {
+    std::int64_t order = 0;
+    Timestamp created{};
+    Turns needs = 0;
+  };
   enum class Stage : std::uint8_t { kActive, kBackoff, kUnschedulable, kGated };
   // In case the change that helps is of a kind that nobody foresaw.
   static constexpr std::chrono::minutes kLongestWait{5};
@@ -29,11 +36,15 @@ class Queue {
   void remove(PodId id);
 
   void notice(Changes changes);
+  // Something has changed that no rule reads, but that an extender might.
+  void notice_unknown();
+  // How many changes have been noticed.
+  std::uint64_t notices() const { return notices_; }
   // Something has happened to the pod itself.
   void wake(PodId id);
 
-  // Takes out the first pod whose turn has come.
-  std::optional<PodId> pop(Time now);
+  // Takes out the first pod whose time has come, of those that need none of what is `taken`.
+  std::optional<PodId> pop(Time now, Turns taken = 0);
   std::size_t count(Stage stage) const { return counts_[static_cast<std::size_t>(stage)]; }
 
  private:
@@ -47,14 +58,19 @@ class Queue {
     Time due() const { return stage == Stage::kBackoff ? earliest : earliest + kLongestWait; }
   };
 
+  using Ticket = std::tuple<std::int64_t, Timestamp, std::uint64_t, PodId>;
+
+  static Ticket ticket_of(PodId id, const Place& place);
   void put(PodId id, Place place);
 
   absl::flat_hash_map<PodId, Place> places_;
-  std::set<std::tuple<Rank, std::uint64_t, PodId>> active_;
+  // By what they need.
+  std::map<Turns, std::set<Ticket>> active_;
   std::set<std::pair<Time, PodId>> timed_;
   std::array<std::set<PodId>, kAnyChange + 1> parked_;
   std::array<std::size_t, 4> counts_{};
   std::uint64_t arrivals_ = 0;
+  std::uint64_t notices_ = 0;
 };
 
 }  // namespace berth::kube

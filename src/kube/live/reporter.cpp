@@ -36,6 +36,9 @@ void Reporter::announce(Event event) {
 void Reporter::fail(const SharedPendingPod& pending, Verdict verdict) {
   // The API server forgets an event after an hour.
   constexpr std::chrono::minutes kRepeatAfter{30};
+  // An extender may give each of thousands of nodes a reason of its own.
+  constexpr std::size_t kLongestMessage = 32'768;
+  verdict.message = shortened(std::move(verdict.message), kLongestMessage);
   const Interned<Verdict> fresh = intern(std::move(verdict));
   const bool is_news = std::exchange(pending->status.unscheduled, fresh) != fresh;
   if (is_news || !pending->last_event || now_() > *pending->last_event + kRepeatAfter) {

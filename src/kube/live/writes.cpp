@@ -14,8 +14,6 @@ constexpr const char* kMergePatch = "application/merge-patch+json";
 // Merges conditions by their type.
 constexpr const char* kStrategicPatch = "application/strategic-merge-patch+json";
 
-std::string pod_path(const PodRef& pod) { return path_of(*find_kind("Pod", "v1"), pod.name); }
-
 template <typename Fields>
 std::string json_object(Fields fields) {
   Writer body;
@@ -49,16 +47,6 @@ void write_annotated(Writer& body, std::string_view version, std::string_view ke
   });
 }
 
-// The API refuses a longer one.
-std::string short_note(std::string note) {
-  constexpr std::size_t kLongest = 1024;
-  constexpr std::string_view kEllipsis = " ...";
-  if (note.size() <= kLongest) return note;
-  std::size_t end = kLongest - kEllipsis.size();
-  while ((static_cast<unsigned char>(note[end]) & 0xC0) == 0x80) --end;
-  return note.erase(end).append(kEllipsis);
-}
-
 std::string event_name(const PodRef& pod) {
   constexpr std::size_t kLongestStem = 200;
   thread_local std::mt19937_64 random(std::random_device{}());
@@ -68,6 +56,16 @@ std::string event_name(const PodRef& pod) {
 }
 
 }  // namespace
+
+std::string shortened(std::string text, std::size_t longest) {
+  constexpr std::string_view kEllipsis = " ...";
+  if (text.size() <= longest) return text;
+  std::size_t end = longest - kEllipsis.size();
+  while (end > 0 && (static_cast<unsigned char>(text[end]) & 0xC0) == 0x80) --end;
+  return text.erase(end).append(kEllipsis);
+}
+
+std::string pod_path(const PodRef& pod) { return path_of(*find_kind("Pod", "v1"), pod.name); }
 
 Call bind_call(const PodRef& pod, std::string_view version, const Symbol& node) {
   return {
@@ -147,13 +145,15 @@ Call event_call(const Event& event, std::string_view instance) {
   constexpr std::array kWords{Words{"Normal", "Scheduled", "Binding"},
                               Words{"Warning", "FailedScheduling", "Scheduling"},
                               Words{"Normal", "Preempted", "Preempting"}};
+  // The API refuses a longer one.
+  constexpr std::size_t kLongestNote = 1024;
   constexpr Kind kEvent{"Event", "events.k8s.io/v1", "events", true, nullptr};
   const Words words = kWords[static_cast<std::size_t>(event.reason)];
   return {"POST", path_of(kEvent, {event.pod.name.ns, {}}), json_object([&](Writer& body) {
             body.field("apiVersion", kEvent.api_version).field("kind", kEvent.name);
             body.key("metadata").object([&] { body.field("name", event_name(event.pod)); });
             body.field("type", words.type).field("reason", words.reason);
-            body.field("action", words.action).field("note", short_note(event.note));
+            body.field("action", words.action).field("note", shortened(event.note, kLongestNote));
             body.field("eventTime", event.time).field("reportingController", event.scheduler);
             body.field("reportingInstance", instance);
             write_reference(body, "regarding", "Pod", event.pod.name, event.pod.uid);

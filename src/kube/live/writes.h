@@ -16,6 +16,11 @@ struct PodRef {
   std::int64_t generation;
 };
 
+// Cut to so many bytes, between two characters, and with an ellipsis.
+std::string shortened(std::string text, std::size_t longest);
+
+std::string pod_path(const PodRef& pod);
+
 // Those that take a resourceVersion fail with 409 if the object has changed since.
 Call bind_call(const PodRef& pod, std::string_view version, const Symbol& node);
 

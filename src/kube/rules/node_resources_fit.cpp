@@ -61,6 +61,10 @@ class NodeResourcesFit final : public RoomRule {
             .resource = resource,
             .amount = amount};
   }
+  void leave_to_extenders(std::span<const ResourceName> resources) override {
+    ignored_.clear();
+    for (const ResourceName& resource : resources) ignored_.push_back(resource.str());
+  }
   bool gives_every_reason() const override { return true; }
 
   bool scores_from_ledger() const override { return true; }

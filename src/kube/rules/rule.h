@@ -113,6 +113,8 @@ class RoomRule : public Rule {
     }
   }
   virtual Reason lack_of(const ResourceName& resource, Amount amount) const = 0;
+  // As in kube-scheduler, these replace any that its arguments tell it by name to ignore.
+  virtual void leave_to_extenders(std::span<const ResourceName> resources) = 0;
 
  private:
   // Of a resource that is not built in.

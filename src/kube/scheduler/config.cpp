@@ -44,6 +44,17 @@ const Profile* Config::profile_for(const Pod& pod) const {
   return std::ranges::count(other_schedulers, pod.spec->scheduler_name) != 0 ? &*stand_in : nullptr;
 }
 
+std::vector<const Extender*> Config::extenders_for(const Pod& pod) const {
+  std::vector<const Extender*> found;
+  const auto takes_pod = [&](const Profile& profile) { return profile.is_for(pod); };
+  for (const Extender& extender : extenders) {
+    if (extender.is_asked_about(*pod.spec) && std::ranges::any_of(profiles, takes_pod)) {
+      found.push_back(&extender);
+    }
+  }
+  return found;
+}
+
 Config default_config(const Features& features) {
   Config config;
   config.profiles.emplace_back(Value(), features);
@@ -62,10 +73,6 @@ Config decode_config(Value configuration, const Features& features) {
       {"apiVersion", "kind", "parallelism", "leaderElection", "clientConnection", "enableProfiling",
        "enableContentionProfiling", "percentageOfNodesToScore", "podInitialBackoffSeconds",
        "podMaxBackoffSeconds", "profiles", "extenders", "delayCacheUntilActive"});
-  for (const Value extender : configuration["extenders"].items()) {
-    extender.fail(
-        fmt::format("berth cannot call the extender \"{}\"", extender["urlPrefix"].string()));
-  }
   decode_between(configuration["percentageOfNodesToScore"], 0, 100, 0);
 
   Config config{.client = decode_client(configuration["clientConnection"]),
@@ -74,14 +81,19 @@ Config decode_config(Value configuration, const Features& features) {
       decode_between(configuration["podInitialBackoffSeconds"], 1, kMostInt, 1);
   config.max_backoff_seconds = decode_between(configuration["podMaxBackoffSeconds"],
                                               config.initial_backoff_seconds, kMostInt, 10);
+  config.extenders = decode_extenders(configuration["extenders"]);
+  std::vector<ResourceName> ignored;
+  for (const Extender& extender : config.extenders) {
+    ignored.insert(ignored.end(), extender.ignored.begin(), extender.ignored.end());
+  }
   for (const Value each : configuration["profiles"].items()) {
-    Profile profile(each, features);
+    Profile profile(each, features, ignored);
     if (std::ranges::count(config.profiles, profile.name(), &Profile::name) != 0) {
       each.fail(fmt::format("a second profile is named {}", profile.name()));
     }
     config.profiles.push_back(std::move(profile));
   }
-  if (config.profiles.empty()) config.profiles.emplace_back(Value(), features);
+  if (config.profiles.empty()) config.profiles.emplace_back(Value(), features, ignored);
   return config;
 }
 

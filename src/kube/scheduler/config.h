@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "document/value.h"
+#include "kube/scheduler/extender.h"
 #include "kube/scheduler/profile.h"
 
 namespace berth::kube {
@@ -27,6 +28,8 @@ struct Config {
   };
 
   std::vector<Profile> profiles;
+  // In the order in which they are asked.
+  std::vector<Extender> extenders;
   Client client;
   LeaderElection leader_election;
   std::int64_t initial_backoff_seconds = 1;
@@ -38,6 +41,9 @@ struct Config {
 
   // Null if none has the pod's scheduler name.
   const Profile* profile_for(const Pod& pod) const;
+  // Those that are asked about the pod. A pod of another scheduler has none.
+  std::vector<const Extender*> extenders_for(const Pod& pod) const;
+  bool has_extender_for(const Pod& pod) const { return !extenders_for(pod).empty(); }
 };
 
 // kube-scheduler's own defaults.

@@ -23,6 +23,18 @@ Decision without_node(Failure failure) {
   return {.failure = std::make_shared<const Failure>(std::move(failure))};
 }
 
+// Counts the extenders' reasons against the nodes that pass every filter.
+void add_objections(const Advice& advice, const Cluster& cluster, const HostSet& feasible,
+                    Diagnosis& diagnosis, Failure& failure) {
+  for (const HostId host : feasible) {
+    const Advice::Objection& objection = advice.refused.at(cluster.node(host).name);
+    if (objection.text) ++failure.objections[*objection.text];
+    if (!objection.eviction_may_help) diagnosis.curable.erase(host);
+  }
+  // There is no telling what would change an extender's mind.
+  if (!feasible.empty() || advice.evictions) failure.retry_on = kAnyChange;
+}
+
 // While nothing changes, like pods fail alike.
 class KnownFailures {
  public:
@@ -144,6 +156,57 @@ Decision Engine::choose(PodId id, const Filtering& filtering, const Ask& ask) {
   return decision;
 }
 
+std::optional<Decision> Engine::decide_with(PodId id, const Advice& advice, std::size_t listed) {
+  const Pod& pod = cluster_.pod(id);
+  const Profile* profile = config_.profile_for(pod);
+  if (std::optional<Failure> early = screen(pod, profile)) return without_node(std::move(*early));
+
+  const Filtering filtering(*profile, pod, view());
+  const Verdicts verdicts = filtering.judge();
+  if (!advice.approved.empty()) {
+    HostSet hosts(verdicts.feasible.width());
+    for (const Symbol& name : advice.approved) {
+      if (const std::optional<HostId> host = cluster_.find_node(name)) hosts.insert(*host);
+    }
+    hosts &= verdicts.feasible;
+    if (hosts.empty()) return std::nullopt;
+    return choose_with(id, *profile, hosts, advice, listed);
+  }
+  for (const HostId host : verdicts.feasible) {
+    if (!advice.refused.contains(cluster_.node(host).name)) return std::nullopt;
+  }
+  Decision decision = fail(id, filtering, verdicts, /*preempts=*/true, /*thorough=*/false, &advice);
+  if (decision.plan.empty() && advice.evictions && !advice.evictions->empty()) return std::nullopt;
+  return decision;
+}
+
+Decision Engine::choose_with(PodId id, const Profile& profile, const HostSet& hosts,
+                             const Advice& advice, std::size_t listed) {
+  const ScoreTable table = parts_->scoring.table(profile, cluster_.pod(id), hosts);
+  std::vector<std::pair<double, HostId>> ranking;
+  for (const HostId host : hosts) {
+    const auto points = advice.points.find(cluster_.node(host).name);
+    ranking.emplace_back(
+        table.totals[index(host)] + (points != advice.points.end() ? points->second : 0), host);
+  }
+  std::ranges::stable_sort(ranking, std::greater(), [](const auto& each) { return each.first; });
+  Decision decision{.plan = plan_for(id, ranking.front().second), .feasible = ranking.size()};
+  ranking.resize(std::min(listed, ranking.size()));
+  for (const auto& [total, host] : ranking) {
+    decision.best.push_back(table.of(host));
+    decision.best.back().total = static_cast<Score>(std::clamp<double>(total, -kMostInt, kMostInt));
+  }
+  return decision;
+}
+
+std::vector<Eviction> Engine::evictions_for(PodId id) {
+  const Pod& pod = cluster_.pod(id);
+  const Filtering filtering(*config_.profile_for(pod), pod, view());
+  const Verdicts verdicts = filtering.judge();
+  return parts_->preemptor.list(filtering,
+                                Diagnosis(verdicts, parts_->view).curable - verdicts.feasible);
+}
+
 Plan Engine::plan_for(PodId id, HostId host, std::vector<PodId> victims) {
   Plan plan;
   Placement& placement = plan.placements_.emplace_back(Placement{id, host, std::move(victims)});
@@ -166,9 +229,9 @@ std::vector<Reservation> Engine::reservations_for(const Pod& pod, HostId host) {
 }
 
 Decision Engine::fail(PodId id, const Filtering& filtering, const Verdicts& verdicts, bool preempts,
-                      bool thorough) {
+                      bool thorough, const Advice* advice) {
   const Profile& profile = filtering.profile();
-  const Diagnosis diagnosis(verdicts, parts_->view);
+  Diagnosis diagnosis(verdicts, parts_->view);
   Failure failure{.nodes = cluster_.node_count(),
                   .refusal = verdicts.refusal,
                   .reasons = diagnosis.reasons,
@@ -180,11 +243,15 @@ Decision Engine::fail(PodId id, const Filtering& filtering, const Verdicts& verd
   if (verdicts.refusal) failure.retry_on |= verdicts.refusal->retry_on;
   for (const Rejection& rejection : verdicts.rejections) note(rejection.reason);
   for (const auto& [host, reasons] : verdicts.with_nominees) std::ranges::for_each(reasons, note);
+  if (advice != nullptr) add_objections(*advice, cluster_, verdicts.feasible, diagnosis, failure);
   if (!preempts) return without_node(std::move(failure));
 
   Preemption preemption;
   if (profile.preempts()) {
     preemption = parts_->preemptor.find(filtering, verdicts, diagnosis, thorough);
+  }
+  if (preemption.host && advice != nullptr && advice->evictions) {
+    preemption = parts_->preemptor.choose(filtering, *advice);
   }
   if (preemption.host) {
     if (cluster_.features().announces_preemption) {
@@ -197,7 +264,8 @@ Decision Engine::fail(PodId id, const Filtering& filtering, const Verdicts& verd
     return decision;
   }
   const std::optional<HostId> nominated = cluster_.find_node(filtering.pod().nominated_node);
-  const bool was_tried = profile.preempts() && preemption.futility.bar == Futility::Bar::kNone;
+  const bool was_tried = profile.preempts() && preemption.futility.bar == Futility::Bar::kNone &&
+                         preemption.futility.errors.empty();
   failure.keeps_nomination = nominated && diagnosis.curable.contains(*nominated) && !was_tried;
   failure.postfilters = profile.postfilters();
   failure.futility = std::move(preemption.futility);

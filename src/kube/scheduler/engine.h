@@ -10,6 +10,9 @@
 
 namespace berth::kube {
 
+struct Advice;
+struct Eviction;
+
 // How to decide. The defaults are the scheduler's.
 struct Ask {
   // What to do for a pod that fits no node now. Each is much quicker than the one before.
@@ -69,6 +72,12 @@ class Engine {
   // not, but gets no node.
   Examination examine(PodId id, std::size_t listed = 0);
 
+  // For a pod whose extenders were offered the nodes that it fitted some time ago. nullopt if the
+  // books have changed so much since then that they must be asked again.
+  std::optional<Decision> decide_with(PodId id, const Advice& advice, std::size_t listed = 0);
+  // Every way in which preemption would help a pod for which a decision has just found one.
+  std::vector<Eviction> evictions_for(PodId id);
+
   // Takes out the nodes that some filter keeps the pod off.
   void keep_feasible(const Pod& pod, HostSet& hosts);
   // Whether every filter lets the pod onto the node.
@@ -85,9 +94,11 @@ class Engine {
 
   std::optional<Failure> screen(const Pod& pod, const Profile* profile);
   Decision choose(PodId id, const Filtering& filtering, const Ask& ask);
+  Decision choose_with(PodId id, const Profile& profile, const HostSet& hosts, const Advice& advice,
+                       std::size_t listed);
   Plan plan_for(PodId id, HostId host, std::vector<PodId> victims = {});
   Decision fail(PodId id, const Filtering& filtering, const Verdicts& verdicts, bool preempts,
-                bool thorough);
+                bool thorough, const Advice* advice = nullptr);
 
   const Cluster& cluster_;
   const Config& config_;

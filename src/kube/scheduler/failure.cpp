@@ -14,28 +14,33 @@ std::string unavailable(std::size_t nodes, std::string_view why) {
   return why.empty() ? start : fmt::format("{} {}.", start, why);
 }
 
-std::string histogram(const ReasonCounts& reasons, const Futility& futility = {}) {
-  std::vector<std::string> parts;
-  const auto add = [&](std::size_t count, std::string_view text) {
-    if (count != 0) parts.push_back(fmt::format("{} {}", count, text));
-  };
+// `counts` has the nodes whose reason is no rule's.
+std::string histogram(const ReasonCounts& reasons, std::map<std::string, std::size_t> counts) {
   for (const auto& [reason, count] : reasons) {
-    if (!reason.cause->wording.is_untold) add(count, reason.text());
+    if (!reason.cause->wording.is_untold) counts[reason.text()] += count;
   }
-  add(futility.incurable, "Preemption is not helpful for scheduling");
-  add(futility.without_victims, "No preemption victims found for incoming pod");
+  std::vector<std::string> parts;
+  for (const auto& [text, count] : counts) {
+    if (count != 0) parts.push_back(fmt::format("{} {}", count, text));
+  }
   std::ranges::sort(parts);  // As text, so 14 comes before 4.
   return join(parts, ", ");
 }
 
 std::string describe(const Futility& futility, std::size_t nodes) {
+  if (futility.errors.size() == 1) return futility.errors.front();
+  if (!futility.errors.empty()) return fmt::format("[{}]", join(futility.errors, ", "));
   switch (futility.bar) {
     case Futility::Bar::kPolicy: return "not eligible due to preemptionPolicy=Never.";
     case Futility::Bar::kEarlierVictims:
       return "not eligible due to a terminating pod on the nominated node.";
+    case Futility::Bar::kExtenders: return "no candidate node for preemption";
     case Futility::Bar::kNone: break;
   }
-  return unavailable(nodes, histogram(futility.remaining, futility));
+  const std::map<std::string, std::size_t> own{
+      {"Preemption is not helpful for scheduling", futility.incurable},
+      {"No preemption victims found for incoming pod", futility.without_victims}};
+  return unavailable(nodes, histogram(futility.remaining, own));
 }
 
 }  // namespace
@@ -50,14 +55,16 @@ std::string message_of(const Failure& failure) {
   std::vector<std::string> remarks;
   for (const Plugin* plugin : failure.postfilters) {
     const Remark remark = plugin->rule->postfilter(failure.refusal.has_value(), futility);
-    if (remark.is_error) remarks.clear();
+    const bool is_error =
+        remark.is_error || (plugin->rule->preempts() && !failure.futility.errors.empty());
+    if (is_error) remarks.clear();
     if (!remark.text.empty()) remarks.push_back(remark.text);
-    if (remark.is_error) break;
+    if (is_error) break;
   }
-  return fmt::format("{}{}{}{}",
-                     unavailable(failure.nodes, failure.refusal ? failure.refusal->text
-                                                                : histogram(failure.reasons)),
-                     remarks.empty() ? "" : " ", join(remarks, ", "), failure.note);
+  const std::string why =
+      failure.refusal ? failure.refusal->text : histogram(failure.reasons, failure.objections);
+  return fmt::format("{}{}{}{}", unavailable(failure.nodes, why), remarks.empty() ? "" : " ",
+                     join(remarks, ", "), failure.note);
 }
 
 }  // namespace berth::kube

@@ -27,15 +27,17 @@ class ReasonCounts {
 
 // Why preemption does not help.
 struct Futility {
-  enum class Bar : std::uint8_t { kNone, kPolicy, kEarlierVictims };
+  enum class Bar : std::uint8_t { kNone, kPolicy, kEarlierVictims, kExtenders };
 
-  // Why it was not tried, if it was not.
+  // Why it was not tried or not allowed, if it was not.
   Bar bar = Bar::kNone;
   // Else how many nodes no eviction can cure, how many have no lesser pod, and what the others say
   // with all of their lesser pods gone.
   std::size_t incurable = 0;
   std::size_t without_victims = 0;
   ReasonCounts remaining;
+  // Only extenders lead to these. kube-scheduler reports them in place of all of the above.
+  std::vector<std::string> errors;
 };
 
 // Why a pod fits no node as things are. message_of() puts it into words.
@@ -47,6 +49,8 @@ struct Failure {
   std::size_t nodes = 0;
   std::optional<Refusal> refusal;
   ReasonCounts reasons;
+  // How many nodes the extenders have turned down, by their words.
+  std::map<std::string, std::size_t> objections;
   // The rules that were then asked to help, in vain.
   Profile::Plugins postfilters;
   Futility futility;

@@ -51,6 +51,7 @@ Preemption Preemptor::find(const Filtering& filtering, const Verdicts& verdicts,
 
   Preemption result;
   HostSet hopeful = diagnosis.curable - simple;
+  hopeful -= verdicts.feasible;
   if (!thorough) keep_curable(pod, verdicts, hopeful);
   for (const HostId host : hopeful) {
     const std::span<const Resident> lower = residents_.below(pod.priority, host);
@@ -67,13 +68,66 @@ Preemption Preemptor::find(const Filtering& filtering, const Verdicts& verdicts,
 
   // The other nodes are beyond help, but the message must say why.
   for (const HostId host : diagnosis.curable - simple - hopeful) {
-    consider(by_trial(filtering, host, survey, result.victims), host);
+    const Prospect prospect = by_trial(filtering, host, survey, result.victims);
+    consider(prospect, host);
+    // Only an extender has turned this one down, so the rules need no pod gone.
+    if (prospect.excuse == Prospect::kUsable) {
+      futility.errors.push_back(no_victim_on(cluster.node(host).name));
+    }
   }
   for (std::size_t i = 0; i < uses.size(); ++i) {
     if (survey.excuses[i].empty()) futility.without_victims += uses[i];
     for (const Reason& reason : survey.excuses[i]) futility.remaining.add(reason, uses[i]);
   }
   return {.futility = std::move(futility)};
+}
+
+std::vector<Eviction> Preemptor::list(const Filtering& filtering, const HostSet& hosts) {
+  residents_.catch_up();
+  Survey& survey = survey_for(filtering);
+  std::vector<Eviction> evictions;
+  std::vector<PodId> victims;
+  for (const HostId host : hosts) {
+    const Prospect prospect = by_trial(filtering, host, survey, victims);
+    if (prospect.excuse != Prospect::kUsable) continue;
+    const std::vector<std::string> uids = uids_of(victims);
+    evictions.push_back(
+        {view_.cluster().node(host).name, uids, uids, prospect.harm.broken_budgets});
+  }
+  return evictions;
+}
+
+Preemption Preemptor::choose(const Filtering& filtering, const Advice& advice) {
+  const Cluster& cluster = view_.cluster();
+  residents_.catch_up();
+  Survey& survey = survey_for(filtering);
+  Preemption best{.futility = {.bar = Futility::Bar::kExtenders}};
+  if (!advice.preemption_error.empty()) best.futility.errors = {advice.preemption_error};
+  std::pair<Harm, HostId> least;
+  for (const Eviction& eviction : *advice.evictions) {
+    const std::optional<HostId> host = cluster.find_node(eviction.node);
+    std::vector<PodId> victims;
+    if (host) by_trial(filtering, *host, survey, victims);
+    if (uids_of(victims) != eviction.needed) continue;
+    const auto is_spared = [&](PodId id) {
+      return std::ranges::count(eviction.victims, cluster.pod(id).uid) == 0;
+    };
+    std::erase_if(victims, is_spared);
+    Harm harm = choose_victims(residents_.below(filtering.pod().priority, *host),
+                               [&](const Resident& resident) { return is_spared(resident.id); });
+    harm.broken_budgets =
+        static_cast<std::int32_t>(std::clamp(eviction.broken_budgets, -kMostInt, kMostInt));
+    if (best.host && least < std::pair(harm, *host)) continue;
+    least = {harm, *host};
+    best = {host, std::move(victims)};
+  }
+  return best;
+}
+
+std::vector<std::string> Preemptor::uids_of(std::span<const PodId> pods) const {
+  std::vector<std::string> uids;
+  for (const PodId id : pods) uids.push_back(view_.cluster().pod(id).uid);
+  return uids;
 }
 
 Futility::Bar Preemptor::bar_to(const Pod& pod, const Diagnosis& diagnosis) const {
@@ -107,6 +161,7 @@ HostSet Preemptor::lacking_only_room(const Filtering& filtering, const Verdicts&
   for (const auto& [reason, rejected] : verdicts.rejections) {
     if (!reason.lacks_room()) hosts -= rejected;
   }
+  hosts -= verdicts.feasible;
   return hosts - view_.cluster().promised();
 }
 

@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "kube/scheduler/advice.h"
 #include "kube/scheduler/diagnosis.h"
 #include "kube/scheduler/residents.h"
 
@@ -31,6 +32,11 @@ class Preemptor {
   Preemption find(const Filtering& filtering, const Verdicts& verdicts, const Diagnosis& diagnosis,
                   bool thorough);
 
+  // For extenders to choose from: what it would take on each of the hosts where it helps.
+  std::vector<Eviction> list(const Filtering& filtering, const HostSet& hosts);
+  // The least harmful of those that the extenders allow, and that the books still call for.
+  Preemption choose(const Filtering& filtering, const Advice& advice);
+
  private:
   // What preemption can do on one node.
   struct Prospect {
@@ -50,6 +56,7 @@ class Preemptor {
   };
   using Size = std::tuple<const Profile*, Amounts, Priority>;
 
+  std::vector<std::string> uids_of(std::span<const PodId> pods) const;
   Futility::Bar bar_to(const Pod& pod, const Diagnosis& diagnosis) const;
   Survey& survey_for(const Filtering& filtering);
   HostSet lacking_only_room(const Filtering& filtering, const Verdicts& verdicts,

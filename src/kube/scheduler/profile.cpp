@@ -12,32 +12,40 @@ namespace {
 
 constexpr std::string_view kDefaultName = "default-scheduler";
 
-std::vector<Plugin> make_plugins(Value plugin_config, const Features& features) {
+std::vector<Plugin> make_plugins(Value plugin_config, const Features& features,
+                                 std::span<const ResourceName> ignored) {
+  const auto make = [&](const RuleInfo& info, Value args) {
+    std::unique_ptr<Rule> rule = info.make(args, features);
+    if (info.depends == Depends::kOnRoom && !ignored.empty()) {
+      dynamic_cast<RoomRule&>(*rule).leave_to_extenders(ignored);
+    }
+    return rule;
+  };
   std::vector<Plugin> plugins;
   for (const RuleInfo* info : registry()) plugins.push_back({info, plugins.size()});
   for (const Value entry : plugin_config.items()) {
     Plugin& plugin = plugins[decode_rule_name(entry.require("name"))];
     if (plugin.rule) entry.fail(fmt::format("{} is configured twice", plugin.name()));
     expect_fields(entry, {"name", "args"});
-    plugin.rule = plugin.info->make(entry["args"], features);
+    plugin.rule = make(*plugin.info, entry["args"]);
   }
   for (Plugin& plugin : plugins) {
-    if (!plugin.rule) plugin.rule = plugin.info->make(Value(), features);
+    if (!plugin.rule) plugin.rule = make(*plugin.info, Value());
   }
   return plugins;
 }
 
 }  // namespace
 
-Profile::Profile(Value profile, const Features& features) {
+Profile::Profile(Value profile, const Features& features, std::span<const ResourceName> ignored) {
   expect_fields(profile, {"schedulerName", "percentageOfNodesToScore", "plugins", "pluginConfig"});
   decode_between(profile["percentageOfNodesToScore"], 0, 100, 0);
   if (const std::string_view name = profile["schedulerName"].string(); name != kDefaultName) {
     name_ = Symbol(name);
   }
   const auto sets = decode_plugin_sets(profile["plugins"], features);
-  all_ =
-      std::make_shared<const std::vector<Plugin>>(make_plugins(profile["pluginConfig"], features));
+  all_ = std::make_shared<const std::vector<Plugin>>(
+      make_plugins(profile["pluginConfig"], features, ignored));
   const auto at = [&](Points point) {
     Plugins plugins;
     for (const WeightedRule& each : sets.at(point)) plugins.push_back(&all()[each.position]);

@@ -16,8 +16,9 @@ class Profile {
     Score weight;
   };
 
-  // From a KubeSchedulerProfile, or from null for the default one. Throws InputError.
-  Profile(Value profile, const Features& features);
+  // From a KubeSchedulerProfile, or from null for the default one. Throws InputError. A node need
+  // not have room for the `ignored` resources, which extenders manage.
+  Profile(Value profile, const Features& features, std::span<const ResourceName> ignored = {});
 
   std::string_view name() const;
   bool is_for(const Pod& pod) const { return pod.spec->scheduler_name == name_; }
