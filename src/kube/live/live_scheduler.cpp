@@ -49,7 +49,12 @@ class LiveScheduler::Loop {
         writer_(settings_.access, 30s),
         outbox_(writer_, RateLimit(settings_.qps, static_cast<double>(settings_.burst)),
                 [this] { return may_write(); }),
-        watch_(reader_, {scheduler_collections(), settings_.shadow, [this] { outbox_.wake(); }}) {
+        watch_(reader_, {scheduler_collections(), settings_.shadow, [this] { outbox_.wake(); },
+                         [this](const Decoded& object) {
+                           return !settings_.shadow &&
+                                  Originals::is_wanted(settings_.config.extenders, object);
+                         }}) {
+    if (!settings_.shadow) outbox_.reach(settings_.config.extenders);
     if (!settings_.election || settings_.shadow) return;
     // A loop that is stuck cannot say so itself.
     const auto stance = [this] {
