@@ -5,7 +5,6 @@
 #include <cstring>
 #include <fstream>
 
-#include "document/stream.h"
 #include "document/writer.h"
 
 namespace berth::cli {
@@ -31,30 +30,9 @@ kube::FeatureChoice choice_of(const RunFlags& flags) {
   return choice;
 }
 
-// As JSON. A pipe can be read only once.
-std::string read_document(const std::string& path) {
-  if (path.empty()) {
-    return R"({"apiVersion":"kubescheduler.config.k8s.io/v1","kind":"KubeSchedulerConfiguration"})";
-  }
-  std::string json;
-  read_file(path, [&](Value document) {
-    if (document && !json.empty()) throw InputError("there is more than one document");
-    if (document) json = document.json();
-  });
-  if (json.empty()) throw InputError(path + ": the file is empty");
-  return json;
-}
-
-kube::ReleaseWatch::Settings release_settings(const RunFlags& flags, const std::string& json) {
-  const auto configure = [json, path = flags.config](const kube::Features& features) {
-    try {
-      JsonParser parser;
-      return kube::decode_config(parser.parse(json), features);
-    } catch (const InputError& error) {
-      throw InputError(fmt::format("{}: {}", path, error.what()));
-    }
-  };
-  return {choice_of(flags), configure};
+kube::ReleaseWatch::Settings release_settings(const RunFlags& flags, const kube::ConfigFile& file) {
+  return {choice_of(flags),
+          [file](const kube::Features& features) { return file.under(features); }};
 }
 
 // For the parts that no release reads differently. What suits no release is refused here, without
@@ -145,8 +123,8 @@ kube::LiveSettings live_settings(const RunFlags& flags) {
   // kube-scheduler's, for a limit of which only the other half is given.
   constexpr double kDefaultQps = 50;
   constexpr std::int64_t kDefaultBurst = 100;
-  const std::string json = read_document(flags.config);
-  const kube::ReleaseWatch::Settings release = release_settings(flags, json);
+  const kube::ConfigFile source(flags.config);
+  const kube::ReleaseWatch::Settings release = release_settings(flags, source);
   const kube::Config config = with_flags(flags, under_any_release(release));
   const double qps = config.client.qps.value_or(0);
   const std::int64_t burst = config.client.burst.value_or(0);
@@ -156,7 +134,7 @@ kube::LiveSettings live_settings(const RunFlags& flags) {
                               .burst = burst == 0 ? kDefaultBurst : burst,
                               .election = election_of(config.leader_election),
                               .shadow = flags.shadow,
-                              .percentages = percentages_in(parser.parse(json)),
+                              .percentages = percentages_in(parser.parse(source.json())),
                               .decision_log = flags.decision_log,
                               .kubelet_hold = std::chrono::ceil<std::chrono::seconds>(
                                   parse_duration("--kubelet-hold", flags.kubelet_hold)),
@@ -168,11 +146,11 @@ kube::LiveSettings live_settings(const RunFlags& flags) {
 }
 
 void write_config(const RunFlags& flags) {
-  const std::string json = read_document(flags.config);
-  const kube::Config config = with_flags(flags, under_any_release(release_settings(flags, json)));
+  const kube::ConfigFile source(flags.config);
+  const kube::Config config = with_flags(flags, under_any_release(release_settings(flags, source)));
   election_of(config.leader_election);
   JsonParser parser;
-  const Value file = parser.parse(json);
+  const Value file = parser.parse(source.json());
   Writer writer(Writer::Syntax::kYaml);
   writer.object([&] {
     for (const auto& [key, value] : file.members()) {

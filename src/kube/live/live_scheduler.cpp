@@ -59,10 +59,16 @@ class LiveScheduler::Loop {
         outbox_(writer_, RateLimit(settings_.qps, static_cast<double>(settings_.burst)),
                 [this] { return may_write(); }),
         watch_(reader_, {scheduler_collections(rules_->features), settings_.shadow,
-                         [this] { outbox_.wake(); }}) {
+                         [this] { outbox_.wake(); },
+                         [this](const Decoded& object) {
+                           return !settings_.shadow &&
+                                  Originals::is_wanted(rules_->config.extenders, object);
+                         }}) {
     if (settings_.shadow) {
       shadow_.emplace(*rules_, settings_.percentages, settings_.decision_log, meters_,
                       scheduler.summary_);
+    } else {
+      outbox_.reach(rules_->config.extenders);
     }
     if (!settings_.election || settings_.shadow) return;
     // A loop that is stuck cannot say so itself.

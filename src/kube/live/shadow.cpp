@@ -13,7 +13,7 @@ constexpr Clock::duration kRemembered = 30s;
 
 Symbol provisioning_node(const Pod& pod, const Catalog& catalog) {
   for (const Mount& mount : *pod.spec->mounts) {
-    const Claim* claim = mount.has_claim() ? catalog.find<Claim>(pod.claim_of(mount)) : nullptr;
+    const Claim* claim = catalog.claim_behind(pod, mount);
     if (claim != nullptr && !claim->bound && !claim->selected_node.empty()) {
       return claim->selected_node;
     }
@@ -168,6 +168,11 @@ void Shadow::judge(const Outcome& outcome, std::size_t most_states) {
       if (kind <= kSampled) break;
     }
     opinion = opinion_in(mildest);
+  }
+  // An extender may take nodes away and reorder them, but adds none.
+  if (opinion.is_disagreement() && opinion.kind != kRefuses &&
+      engine_.config().has_extender_for(pod)) {
+    opinion = {kUnknown, "", "An extender has a say, and a shadow does not call it."};
   }
   if (opinion.is_disagreement()) {
     const std::string doubt = doubt_about(outcome, replay.has_at_most(most_states));

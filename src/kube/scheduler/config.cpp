@@ -44,6 +44,17 @@ const Profile* Config::profile_for(const Pod& pod) const {
   return std::ranges::count(other_schedulers, pod.spec->scheduler_name) != 0 ? &*stand_in : nullptr;
 }
 
+std::vector<const Extender*> Config::extenders_for(const Pod& pod) const {
+  std::vector<const Extender*> found;
+  const auto takes_pod = [&](const Profile& profile) { return profile.is_for(pod); };
+  for (const Extender& extender : extenders) {
+    if (extender.is_asked_about(*pod.spec) && std::ranges::any_of(profiles, takes_pod)) {
+      found.push_back(&extender);
+    }
+  }
+  return found;
+}
+
 Config default_config(const Features& features) {
   Config config;
   config.profiles.emplace_back(Value(), features);
@@ -62,10 +73,6 @@ Config decode_config(Value configuration, const Features& features) {
       {"apiVersion", "kind", "parallelism", "leaderElection", "clientConnection", "enableProfiling",
        "enableContentionProfiling", "percentageOfNodesToScore", "podInitialBackoffSeconds",
        "podMaxBackoffSeconds", "profiles", "extenders", "delayCacheUntilActive"});
-  for (const Value extender : configuration["extenders"].items()) {
-    extender.fail(
-        fmt::format("berth cannot call the extender \"{}\"", extender["urlPrefix"].string()));
-  }
   decode_between(configuration["percentageOfNodesToScore"], 0, 100, 0);
 
   Config config{.client = decode_client(configuration["clientConnection"]),
@@ -74,19 +81,28 @@ Config decode_config(Value configuration, const Features& features) {
       decode_between(configuration["podInitialBackoffSeconds"], 1, kMostInt, 1);
   config.max_backoff_seconds = decode_between(configuration["podMaxBackoffSeconds"],
                                               config.initial_backoff_seconds, kMostInt, 10);
+  config.extenders = decode_extenders(configuration["extenders"]);
+  std::vector<ResourceName> ignored;
+  for (const Extender& extender : config.extenders) {
+    ignored.insert(ignored.end(), extender.ignored.begin(), extender.ignored.end());
+  }
   for (const Value each : configuration["profiles"].items()) {
-    Profile profile(each, features);
+    Profile profile(each, features, ignored);
     if (std::ranges::count(config.profiles, profile.name(), &Profile::name) != 0) {
       each.fail(fmt::format("a second profile is named {}", profile.name()));
     }
     config.profiles.push_back(std::move(profile));
   }
-  if (config.profiles.empty()) config.profiles.emplace_back(Value(), features);
+  if (config.profiles.empty()) config.profiles.emplace_back(Value(), features, ignored);
   return config;
 }
 
 ConfigFile::ConfigFile(std::string path) : path_(std::move(path)) {
-  if (path_.empty()) return;
+  if (path_.empty()) {
+    json_ =
+        fmt::format(R"({{"apiVersion":"{}","kind":"KubeSchedulerConfiguration"}})", kApiVersion);
+    return;
+  }
   read_file(path_, [&](Value document) {
     if (!document) return;
     if (!json_.empty()) throw InputError("there is more than one document");
@@ -96,7 +112,6 @@ ConfigFile::ConfigFile(std::string path) : path_(std::move(path)) {
 }
 
 Config ConfigFile::under(const Features& features) const try {
-  if (path_.empty()) return default_config(features);
   JsonParser parser;
   return decode_config(parser.parse(json_), features);
 } catch (const InputError& error) {
