@@ -40,7 +40,7 @@ std::string describe_allocations(const placement::Allocations& allocations) {
 
 std::string safe_ways_to_ask(const Scenario& scenario) {
   const Target& forced = scenario.request.forced;
-  if (!forced.given()) return {};
+  if (!is_forced(scenario)) return {};
   // A forced host matches in any case, but these two ways need the name as it is.
   const Shortlist shortlist(scenario);
   const bool found = !shortlist.nodes().empty();
@@ -67,20 +67,21 @@ std::string describe_skipped(const std::vector<Objection>& skipped,
        wrong_zone ? fmt::format("The zone is wrong: it is {}.", wrong_zone->comparison) : ""});
 }
 
-void write_plan(Writer& out, const Scenario& scenario, const Plan& plan) {
+void write_plan_fields(Writer& out, const Scenario& scenario, const Plan& plan) {
   const std::string advice = safe_ways_to_ask(scenario);
-  out.begin_object().array("servers", plan.servers, [&](const Server& server) {
+  out.array("servers", plan.servers, [&](const Server& server) {
     write_names(out.begin_object().field("instance_uuid", server.instance_uuid), scenario,
                 server.node);
-    out.array("alternates", plan.alternates,
-              [&](HostId node) { out.object([&] { write_names(out, scenario, node); }); });
+    out.array("alternates", plan.alternates_of(scenario, server), [&](const Choice& other) {
+      out.object([&] { write_names(out, scenario, other.node); });
+    });
     out.array("skipped", server.skipped, [&](const Objection& one) { out.value(one.check); });
     out.field("wrongZone", server.wrong_zone.has_value()).array("heldBy", plan.held_by);
-    placement::write_allocations(out, server.allocations);
+    placement::write_allocations(out, server.offer.allocations);
     out.field("message", sentences({plan.refusal, warning_about(server, plan), advice}));
     out.end_object();
   });
-  out.field("claimed", plan.claimed).end_object();
+  out.field("claimed", plan.claimed);
 }
 
 void show_plan(Page& page, const Scenario& scenario, const Plan& plan) {
@@ -92,7 +93,7 @@ void show_plan(Page& page, const Scenario& scenario, const Plan& plan) {
     for (const Server& server : plan.servers) {
       const Host& host = scenario.host(*server.node);
       table.add({server.instance_uuid, host.host, host.hypervisor_hostname,
-                 describe_allocations(server.allocations)});
+                 describe_allocations(server.offer.allocations)});
     }
     page.gap();
     page.table(table);
@@ -101,9 +102,10 @@ void show_plan(Page& page, const Scenario& scenario, const Plan& plan) {
   }
 
   std::vector<std::string> alternates;
-  alternates.reserve(plan.alternates.size());
-  for (const HostId node : plan.alternates) {
-    alternates.push_back(scenario.host(node).hypervisor_hostname);
+  for (const auto& [cell, choices] : plan.alternates) {
+    for (const Choice& other : choices) {
+      alternates.push_back(scenario.host(other.node).hypervisor_hostname);
+    }
   }
   if (!alternates.empty()) {
     page.gap();

@@ -6,7 +6,8 @@
 
 namespace berth::nova {
 
-void write_plan(Writer& out, const Scenario& scenario, const Plan& plan);
+// Without the braces around them.
+void write_plan_fields(Writer& out, const Scenario& scenario, const Plan& plan);
 void show_plan(Page& page, const Scenario& scenario, const Plan& plan);
 
 // For a request that forces a host: the ways to name it that skip no filter.

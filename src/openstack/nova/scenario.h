@@ -1,5 +1,9 @@
 #pragma once
 
+#include <absl/container/flat_hash_map.h>
+
+#include <map>
+#include <memory>
 #include <set>
 #include <string>
 #include <vector>
@@ -19,6 +23,8 @@ struct Stock {
   std::vector<Stock> children;
 };
 
+using NodesByUuid = absl::flat_hash_map<placement::Uuid, HostId>;
+
 // One request, and the cloud that it is put to. A HostId is a position in `hosts`.
 struct Scenario {
   Config config;
@@ -26,7 +32,42 @@ struct Scenario {
   std::vector<Stock> stocks;  // One for each host.
   Request request;
 
+  // The rest is known only of a live cloud.
+  // The hosts by the UUIDs of their providers. Without it, providers are found by name.
+  std::shared_ptr<const NodesByUuid> nodes_by_uuid;
+  // The cells that are disabled, down, or out of the request's reach.
+  std::set<std::string> closed_cells;
+  // As in Nova, a server counts on every node of its host.
+  bool counts_by_host = false;
+  // The server keeps its node and its allocation, and only its new image is checked.
+  bool rebuild = false;
+
   const Host& host(HostId id) const { return hosts[index(id)]; }
+};
+
+// Changes to a scenario's request, and to the hosts that are asked for, which end when this does.
+// Trials nest.
+class Trial {
+ public:
+  explicit Trial(Scenario& scenario) : scenario_(scenario), request_(scenario.request) {}
+  Trial(const Trial&) = delete;
+  Trial& operator=(const Trial&) = delete;
+  ~Trial() {
+    scenario_.request = std::move(request_);
+    for (auto& [node, host] : hosts_) scenario_.hosts[index(node)] = std::move(host);
+  }
+
+  const Scenario& scenario() const { return scenario_; }
+  Request& request() { return scenario_.request; }
+  Host& host(HostId node) {
+    hosts_.try_emplace(node, scenario_.host(node));
+    return scenario_.hosts[index(node)];
+  }
+
+ private:
+  Scenario& scenario_;
+  Request request_;
+  std::map<HostId, Host> hosts_;
 };
 
 }  // namespace berth::nova

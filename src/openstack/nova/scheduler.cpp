@@ -2,39 +2,17 @@
 
 #include <algorithm>
 #include <random>
-#include <thread>
 
 #include "base/text.h"
+#include "openstack/nova/consumption.h"
 #include "openstack/nova/placement_request.h"
-#include "openstack/nova/ranking.h"
-#include "openstack/placement/client/client.h"
 
 namespace berth::nova {
 namespace {
 
-using placement::Uuid;
-
 constexpr std::size_t kMostNodesExplained = 5;
-constexpr int kMostClaims = 100;
-
-// The first has the request's UUID, and the others' follow from it.
-std::vector<Server> unplaced_servers(const Request& request, std::size_t count) {
-  std::vector<Server> servers{{request.instance_uuid}};
-  while (servers.size() < count) {
-    const std::string name = fmt::format("{}/{}", request.instance_uuid, servers.size() + 1);
-    servers.push_back({std::string(Uuid::derived_from(name).str())});
-  }
-  return servers;
-}
-
-void refuse(Plan& plan, std::string reason) {
-  for (Server& server : plan.servers) {
-    server.node.reset();
-    server.allocations.clear();
-  }
-  plan.alternates.clear();
-  plan.refusal = std::move(reason);
-}
+constexpr std::size_t kBestRecorded = 3;
+constexpr std::size_t kMissesRecorded = 20;
 
 void explain_shortage(Plan& plan, const Scenario& scenario, std::span<const HostId> named,
                       const placement::Query& query, Supply& supply) {
@@ -56,46 +34,76 @@ void explain_shortage(Plan& plan, const Scenario& scenario, std::span<const Host
   }
 }
 
-// Places one server after another on a copy of the scenario. As in Nova, a node that has dropped
-// out does not come back.
+void explain_refusal(Plan& plan, const Scenario& scenario, const Shortlist& shortlist,
+                     Supply& supply) {
+  plan.last_step = shortlist.last_step();
+  if (plan.last_step == Shortlist::kPlacementStep) {
+    explain_shortage(plan, scenario, shortlist.named(), plan.query, supply);
+  } else {
+    plan.refusal = "No valid host. " + shortlist.why_empty();
+  }
+  plan.refused = shortlist.nearest_misses(kMissesRecorded);
+  if (!is_forced(scenario) || plan.refused.empty()) return;
+  for (Server& server : plan.servers) {
+    server.skipped = objections_to(scenario, plan.refused.front().node);
+    server.wrong_zone = wrong_zone(scenario, plan.refused.front().node);
+  }
+}
+
+// Places one server after another, in a trial. As in Nova, a node that has dropped out does not
+// come back.
 class Batch {
  public:
-  Batch(Scenario scenario, std::vector<HostId> nodes, Offers& offers, bool filtering)
-      : scenario_(std::move(scenario)),
-        ranking_(scenario_, nodes),
+  Batch(Scenario& scenario, std::vector<HostId> nodes, Offers& offers, bool filtering)
+      : trial_(scenario),
+        scenario_(scenario),
+        ranking_(scenario, nodes),
         first_nodes_(std::move(nodes)),
         offers_(offers),
-        filtering_(filtering) {}
+        filtering_(filtering),
+        random_(std::hash<std::string>()(scenario.request.instance_uuid)) {}
+
+  const Ranking& ranking() const { return ranking_; }
 
   // Returns false if no node is left.
   bool place(Server& server) {
-    scenario_.request.instance_uuid = server.instance_uuid;
+    trial_.request().instance_uuid = server.instance_uuid;
     review();
     // A node may have lost its room in a pool that it shares with one that was chosen.
-    for (std::vector<Ranking::Place> best; !(best = ranking_.best(1)).empty();) {
-      const HostId node = best.front().node;
-      if (std::optional<placement::Allocations> taken = offers_.take(node)) {
+    while (const std::optional<HostId> node = ranking_.pick(random_)) {
+      if (const Offer* const taken = offers_.take(*node)) {
         server.node = node;
-        server.allocations = std::move(*taken);
-        server.wrong_zone = wrong_zone(scenario_, node);
-        if (!filtering_) server.skipped = objections_to(scenario_, node);
-        consume(node, server.instance_uuid);
+        server.offer = *taken;
+        server.wrong_zone = wrong_zone(scenario_, *node);
+        if (!filtering_) server.skipped = objections_to(scenario_, *node);
+        count_on(*node, server.instance_uuid);
         return true;
       }
-      drop(node, no_room());
+      drop(*node, no_room());
     }
     return false;
   }
 
-  std::string last_dropped() const { return last_dropped_; }
+  std::string_view last_step() const { return last_dropped_.second.check; }
+  std::string describe_last_dropped() const {
+    const auto& [node, objection] = last_dropped_;
+    return fmt::format("The last node, {}, fails {}.", scenario_.host(node).hypervisor_hostname,
+                       describe({objection}));
+  }
 
-  // The best of the nodes that got no server.
-  std::vector<HostId> alternates(std::size_t most) const {
-    std::vector<HostId> found;
-    for (const Ranking::Place& place : ranking_.best(SIZE_MAX)) {
-      if (found.size() == most) break;
-      if (std::ranges::count(chosen_, place.node) == 0 && offers_.has_room(place.node)) {
-        found.push_back(place.node);
+  // The best of the nodes that got no server, in each cell that got one.
+  std::map<std::string, std::vector<Choice>> alternates(std::size_t most) const {
+    std::map<std::string, std::vector<Choice>> found;
+    for (const HostId node : chosen_) found[scenario_.host(node).cell_uuid];
+    const std::set<HostId> chosen(chosen_.begin(), chosen_.end());
+    std::size_t missing = most * found.size();
+    for (const auto& [node, weight] : ranking_.best(SIZE_MAX)) {
+      if (missing == 0) break;
+      const auto cell = found.find(scenario_.host(node).cell_uuid);
+      if (cell == found.end() || cell->second.size() == most || chosen.contains(node)) continue;
+      if (const Offer* const offer = offers_.first_that_fits(node)) {
+        cell->second.push_back({node, *offer});
+        --missing;
       }
     }
     return found;
@@ -118,151 +126,136 @@ class Batch {
     if (!offers_.has_room(node)) return no_room();
     for (const Filter* filter : scenario_.config.filters) {
       if (!filtering_ || !filter->for_each_server) continue;
-      Verdict verdict = filter->judge(scenario_.host(node), scenario_.request, scenario_.config);
-      if (!verdict.passes) return Objection{filter->name, std::move(verdict.comparison)};
+      if (auto objection = objection_of(*filter, scenario_, node)) return objection;
     }
     return std::nullopt;
   }
 
   void drop(HostId node, const Objection& objection) {
     ranking_.remove(node);
-    last_dropped_ = fmt::format("The last node, {}, fails {}.",
-                                scenario_.host(node).hypervisor_hostname, describe({objection}));
+    last_dropped_ = {node, objection};
   }
 
-  void consume(HostId node, const std::string& instance) {
-    Host& host = scenario_.hosts[index(node)];
-    const Flavor& flavor = scenario_.request.flavor;
-    host.free_ram_mb -= flavor.memory_mb;
-    host.free_disk_mb -= (flavor.root_gb + flavor.ephemeral_gb) * kMbPerGb;
-    host.vcpus_used += flavor.vcpus;
-    ++host.num_instances;
-    ++host.num_io_ops;
+  void count_on(HostId node, const std::string& instance) {
+    Host& host = trial_.host(node);
+    consume(host, scenario_.request, scenario_.config, filtering_ && !scenario_.rebuild);
     if (!host.holds(instance)) host.instances.push_back(instance);
-    scenario_.request.group.members.insert(instance);
-    scenario_.request.group.hosts.insert(host.host);
+    trial_.request().group.members.insert(instance);
+    trial_.request().group.hosts.insert(host.host);
     chosen_.push_back(node);
   }
 
-  Scenario scenario_;
+  Trial trial_;
+  const Scenario& scenario_;
   Ranking ranking_;
   const std::vector<HostId> first_nodes_;
   Offers& offers_;
   const bool filtering_;
+  // The same request always draws the same.
+  std::mt19937_64 random_;
   std::vector<HostId> chosen_;
-  std::string last_dropped_;
+  std::pair<HostId, Objection> last_dropped_;
 };
-
-std::vector<placement::Consumer> consumers_of(const Plan& plan, const Request& request) {
-  std::vector<placement::Consumer> consumers;
-  consumers.reserve(plan.servers.size());
-  for (const Server& server : plan.servers) {
-    consumers.push_back({*Uuid::parse(server.instance_uuid),
-                         Symbol(request.project_id),
-                         Symbol(request.user_id),
-                         Symbol("INSTANCE"),
-                         {},
-                         server.allocations});
-  }
-  return consumers;
-}
-
-void check_claimable(const Scenario& scenario) {
-  const Request& request = scenario.request;
-  if (!Uuid::parse(request.instance_uuid)) {
-    throw InputError(fmt::format("instance_uuid: '{}' is not a UUID", request.instance_uuid));
-  }
-  if (request.project_id.empty()) throw InputError("a claim needs the request's project_id");
-  if (const std::vector<std::string> unknown = unevaluated(scenario); !unknown.empty()) {
-    throw InputError(
-        fmt::format("berth cannot evaluate {}, and so claims nothing", join(unknown, ", ")));
-  }
-}
 
 // Whether only certain nodes will do, which a limit might hide. Nova lifts its limit for groups and
 // for the hints that name servers, and has Placement apply it within the zone.
-bool is_particular(const Request& request) {
-  return request.forced.given() || request.destination.given() || !request.zone.empty() ||
-         request.group.policy != Policy::kNone || !request.same_host.empty() ||
-         !request.different_host.empty() || request.query;
+bool is_particular(const Request& request, const placement::Query& query) {
+  const bool within_aggregates = std::ranges::any_of(
+      query.groups, [](const placement::Group& one) { return !one.aggregates.required.empty(); });
+  return request.forced.given() || request.destination.given() ||
+         (!request.zone.empty() && !within_aggregates) || request.group.policy != Policy::kNone ||
+         !request.same_host.empty() || !request.different_host.empty() || request.query;
 }
 
-}  // namespace
-
-Candidates::Candidates(const Scenario& scenario, const Shortlist& shortlist, Supply& supply)
-    : query(placement_request(scenario.request)) {
-  const std::span<const HostId> named = shortlist.named();
-  if (scenario.config.max_placement_results > 0 && !is_particular(scenario.request)) {
-    query.limit = scenario.config.max_placement_results;
+Plan choose(Scenario& scenario, Shortlist shortlist, Candidates& candidates, Supply& supply,
+            const ScheduleOptions& options) {
+  Plan plan{.query = candidates.query};
+  for (std::string& uuid : instance_uuids(scenario.request, options)) {
+    plan.servers.push_back({std::move(uuid)});
   }
-  offers = supply.offers(query, named.size() == 1 ? std::optional(named.front()) : std::nullopt);
-}
-
-Plan decide(const Scenario& scenario, Supply& supply, const ScheduleOptions& options) {
-  Plan plan{unplaced_servers(scenario.request, options.count)};
-  Shortlist shortlist(scenario);
-  Candidates candidates(scenario, shortlist, supply);
-  shortlist.keep_with_room(candidates.offers);
+  if (!scenario.rebuild) shortlist.keep_with_room(candidates.offers);
   shortlist.apply_filters(options.strict);
-  const bool forced = scenario.request.forced.given();
-
+  plan.steps = shortlist.steps();
   if (shortlist.nodes().empty()) {
-    if (shortlist.emptied_by() == Shortlist::kPlacementStep) {
-      explain_shortage(plan, scenario, shortlist.named(), candidates.query, supply);
-    } else {
-      plan.refusal = "No valid host. " + shortlist.why_empty();
-    }
+    explain_refusal(plan, scenario, shortlist, supply);
     plan.refusal += candidates.offers.caveat();
-    if (const auto miss = forced ? shortlist.nearest_miss() : std::nullopt) {
-      for (Server& server : plan.servers) {
-        server.skipped = objections_to(scenario, miss->node);
-        server.wrong_zone = wrong_zone(scenario, miss->node);
-      }
-    }
     return plan;
   }
 
-  Batch batch(scenario, shortlist.nodes(), candidates.offers, !forced || options.strict);
-  for (std::size_t placed = 0; placed < options.count; ++placed) {
+  Batch batch(scenario, shortlist.nodes(), candidates.offers,
+              !is_forced(scenario) || options.strict);
+  plan.best = batch.ranking().best(kBestRecorded);
+  for (std::size_t placed = 0; placed < plan.servers.size(); ++placed) {
     if (batch.place(plan.servers[placed])) continue;
-    refuse(plan,
-           fmt::format("No valid host for server {} of {}, so none is placed. {}{}", placed + 1,
-                       options.count, batch.last_dropped(), candidates.offers.caveat()));
+    plan.refuse(batch.last_step(),
+                fmt::format("No valid host for server {} of {}, so none is placed. {}{}",
+                            placed + 1, plan.servers.size(), batch.describe_last_dropped(),
+                            candidates.offers.caveat()));
     return plan;
   }
   plan.alternates = batch.alternates(static_cast<std::size_t>(scenario.config.max_attempts - 1));
   return plan;
 }
 
-Plan decide_and_claim(const Scenario& scenario, Supply& supply, placement::Client& client,
-                      const ScheduleOptions& options) {
-  check_claimable(scenario);
-  std::minstd_rand jitter(std::random_device{}());
-  std::optional<placement::Complaint> conflict;
-  for (int attempt = 0;; ++attempt) {
-    Plan plan = decide(scenario, supply, options);
-    if (!plan.refusal.empty()) return plan;
-    // Nova tells this conflict from the others by the same words.
-    if (conflict && conflict->detail.find("consumer generation conflict") != std::string::npos) {
-      refuse(plan,
-             fmt::format("Server {} already has an allocation.", scenario.request.instance_uuid));
-      return plan;
-    }
-    if (attempt == kMostClaims) {
-      throw ServerError(
-          fmt::format("{} claims in a row were refused: {}", attempt, conflict->detail));
-    }
-    try {
-      conflict = client.claim(consumers_of(plan, scenario.request));
-    } catch (const ServerError& error) {
-      throw ServerError(fmt::format("{}. If the claim was written even so, it is that of server {}",
-                                    error.what(), scenario.request.instance_uuid));
-    }
-    plan.claimed = !conflict;
-    if (plan.claimed) return plan;
-    // Those who collided would otherwise all pick the same next host at the same time.
-    std::this_thread::sleep_for(std::chrono::milliseconds(jitter() % (10 + 2 * attempt)));
+}  // namespace
+
+std::span<const Choice> Plan::alternates_of(const Scenario& scenario, const Server& server) const {
+  if (!server.node) return {};
+  const auto cell = alternates.find(scenario.host(*server.node).cell_uuid);
+  return cell == alternates.end() ? std::span<const Choice>() : cell->second;
+}
+
+void Plan::refuse(std::string_view step, std::string reason) {
+  for (Server& server : servers) {
+    server.node.reset();
+    server.offer = {};
   }
+  alternates.clear();
+  last_step = step;
+  refusal = std::move(reason);
+}
+
+Candidates::Candidates(const Scenario& scenario, const Shortlist& shortlist, Supply& supply,
+                       bool limited)
+    : offers(scenario.hosts.size()) {
+  if (scenario.rebuild) {
+    for (const HostId node : shortlist.nodes()) offers.add(node, Offer());
+    return;
+  }
+  query = placement_request(scenario.request);
+  if (limited && scenario.config.max_placement_results > 0 &&
+      !is_particular(scenario.request, query)) {
+    query.limit = scenario.config.max_placement_results;
+  }
+  const std::span<const HostId> named = shortlist.named();
+  const std::optional<HostId> only =
+      named.size() == 1 ? std::optional(named.front()) : std::nullopt;
+  offers = supply.offers(query, only);
+  if (auto fallback = fallback_request(scenario.request, scenario.config)) {
+    fallback->limit = query.limit;
+    offers.append(supply.offers(*fallback, only));
+  }
+}
+
+std::vector<std::string> instance_uuids(const Request& request, const ScheduleOptions& options) {
+  if (!options.instance_uuids.empty()) return options.instance_uuids;
+  std::vector<std::string> uuids{request.instance_uuid};
+  while (uuids.size() < options.count) {
+    const std::string name = fmt::format("{}/{}", request.instance_uuid, uuids.size() + 1);
+    uuids.emplace_back(placement::Uuid::derived_from(name).str());
+  }
+  return uuids;
+}
+
+Plan decide(Scenario& scenario, Supply& supply, const ScheduleOptions& options,
+            const std::function<void(const Offers&)>& on_offers) {
+  const Shortlist shortlist(scenario);
+  Candidates candidates(scenario, shortlist, supply);
+  if (on_offers) on_offers(candidates.offers);
+  Plan plan = choose(scenario, shortlist, candidates, supply, options);
+  if (plan.refusal.empty() || !candidates.offers.cut_at || !options.lifts_limit) return plan;
+  Candidates all(scenario, shortlist, supply, false);
+  return choose(scenario, shortlist, all, supply, options);
 }
 
 }  // namespace berth::nova

@@ -10,9 +10,17 @@ namespace {
 
 using openstack::lower_case;
 
-std::string describe(std::string_view kind, const Target& target) {
-  return fmt::format("{}{}{}", kind, target.host.empty() ? "" : " host " + target.host,
+// "the forced host a node b", "the forced node b" or "the destination host a".
+std::string describe(std::string_view step, const Target& target) {
+  if (!target.given()) return std::string(step);
+  return fmt::format("{}{}{}", step.substr(0, step.rfind(" host")),
+                     target.host.empty() ? "" : " host " + target.host,
                      target.node.empty() ? "" : " node " + target.node);
+}
+
+// A rebuild meets only the filters that look at the image.
+bool applies(const Filter& filter, const Scenario& scenario) {
+  return !scenario.rebuild || filter.on_rebuild;
 }
 
 }  // namespace
@@ -26,11 +34,22 @@ std::string describe(const std::vector<Objection>& objections) {
   return join(parts, ", ");
 }
 
+bool is_forced(const Scenario& scenario) {
+  return scenario.request.forced.given() && !scenario.rebuild;
+}
+
+std::optional<Objection> objection_of(const Filter& filter, const Scenario& scenario, HostId node) {
+  const Host& host = scenario.host(node);
+  if (!applies(filter, scenario) || filter.passes(host, scenario.request, scenario.config)) {
+    return std::nullopt;
+  }
+  return Objection{filter.name, filter.judge(host, scenario.request, scenario.config).comparison};
+}
+
 std::vector<Objection> objections_to(const Scenario& scenario, HostId node) {
   std::vector<Objection> objections;
   for (const Filter* filter : scenario.config.filters) {
-    Verdict verdict = filter->judge(scenario.host(node), scenario.request, scenario.config);
-    if (!verdict.passes) objections.push_back({filter->name, std::move(verdict.comparison)});
+    if (auto objection = objection_of(*filter, scenario, node)) objections.push_back(*objection);
   }
   return objections;
 }
@@ -47,11 +66,17 @@ Shortlist::Shortlist(const Scenario& scenario) : scenario_(scenario) {
   const auto is_node = [&](const Target& target, HostId node) {
     return target.node.empty() || scenario.host(node).hypervisor_hostname == target.node;
   };
+  if (!scenario.closed_cells.empty()) {
+    narrow("the cells", [&](HostId node) {
+      return !scenario.closed_cells.contains(scenario.host(node).cell_uuid);
+    });
+  }
   if (const Target& target = request.destination; target.given()) {
-    narrow(describe("the destination", target), [&](HostId node) {
+    const auto is_named = [&](HostId node) {
       return (target.host.empty() || scenario.host(node).host == target.host) &&
              is_node(target, node);
-    });
+    };
+    narrow("the destination", is_named, target);
   }
   // These two take a host's name in any case.
   if (!request.ignore_hosts.empty()) {
@@ -61,30 +86,33 @@ Shortlist::Shortlist(const Scenario& scenario) : scenario_(scenario) {
            [&](HostId node) { return !ignored.contains(lower_case(scenario.host(node).host)); });
   }
   if (const Target& target = request.forced; target.given()) {
-    narrow(describe("the forced", target), [&](HostId node) {
+    const auto is_named = [&](HostId node) {
       return is_node(target, node) &&
              (target.host.empty() ||
               lower_case(scenario.host(node).host) == lower_case(target.host));
-    });
+    };
+    narrow("the forced host", is_named, target);
   }
   allowed_ = nodes_;
 }
 
-void Shortlist::narrow(std::string step, const std::function<bool(HostId)>& keeps) {
+void Shortlist::narrow(std::string_view step, const std::function<bool(HostId)>& keeps,
+                       const Target& target) {
   const std::size_t removed = std::erase_if(nodes_, std::not_fn(keeps));
-  steps_.push_back({std::move(step), removed, nodes_.size()});
+  steps_.push_back({describe(step, target), removed, nodes_.size()});
+  if (removed > 0 && nodes_.empty()) last_step_ = step;
 }
 
 void Shortlist::keep_with_room(const Offers& offers) {
   offers_ = &offers;
-  narrow(std::string(kPlacementStep), [&](HostId node) { return offers.has_room(node); });
+  narrow(kPlacementStep, [&](HostId node) { return offers.has_room(node); });
 }
 
 void Shortlist::apply_filters(bool strict) {
-  const bool forced = scenario_.request.forced.given();
-  if (forced && !strict) return;
+  if (is_forced(scenario_) && !strict) return;
   for (const Filter* filter : scenario_.config.filters) {
-    narrow(std::string(filter->name), [&](HostId node) {
+    if (!applies(*filter, scenario_)) continue;
+    narrow(filter->name, [&](HostId node) {
       return filter->judge(scenario_.host(node), scenario_.request, scenario_.config).passes;
     });
   }
@@ -106,8 +134,8 @@ std::string_view Shortlist::emptied_by() const {
   return step == steps_.end() || step->removed == 0 ? std::string_view() : step->constraint;
 }
 
-std::optional<Shortlist::NearMiss> Shortlist::nearest_miss() const {
-  std::optional<NearMiss> nearest;
+std::vector<Shortlist::NearMiss> Shortlist::nearest_misses(std::size_t most) const {
+  std::vector<NearMiss> nearest;
   for (const HostId node : allowed_) {
     std::vector<Objection> objections = objections_to(scenario_, node);
     if (const auto zone = checks_zone_ ? wrong_zone(scenario_, node) : std::nullopt) {
@@ -116,11 +144,17 @@ std::optional<Shortlist::NearMiss> Shortlist::nearest_miss() const {
     if (offers_ != nullptr && !offers_->has_room(node)) {
       objections.push_back({kPlacementStep, "no candidate"});
     }
-    if (!nearest || objections.size() < nearest->objections.size()) {
-      nearest = {node, std::move(objections)};
-    }
+    const auto place = std::ranges::upper_bound(
+        nearest, objections.size(), {}, [](const NearMiss& one) { return one.objections.size(); });
+    nearest.insert(place, {node, std::move(objections)});
+    if (nearest.size() > most) nearest.pop_back();
   }
   return nearest;
+}
+
+std::optional<Shortlist::NearMiss> Shortlist::nearest_miss() const {
+  const std::vector<NearMiss> nearest = nearest_misses(1);
+  return nearest.empty() ? std::nullopt : std::optional(nearest.front());
 }
 
 std::string Shortlist::why_empty() const {

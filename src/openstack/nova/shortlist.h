@@ -21,6 +21,11 @@ struct Objection {
 // "ComputeFilter (the service is down)", and so on.
 std::string describe(const std::vector<Objection>& objections);
 
+// Whether the request forces its host, and so skips the filters. A rebuild names its host in the
+// same way, but does not.
+bool is_forced(const Scenario& scenario);
+
+std::optional<Objection> objection_of(const Filter& filter, const Scenario& scenario, HostId node);
 // The enabled filters that refuse the node.
 std::vector<Objection> objections_to(const Scenario& scenario, HostId node);
 // Whether the filter is enabled or not.
@@ -31,7 +36,8 @@ class Shortlist {
  public:
   static constexpr std::string_view kPlacementStep = "Placement";
 
-  // Those that `destination`, `ignore_hosts` and a forced host leave. The scenario must outlive it.
+  // Those that the cells, `destination`, `ignore_hosts` and a forced host leave. The scenario must
+  // outlive it.
   explicit Shortlist(const Scenario& scenario);
 
   void keep_with_room(const Offers& offers);
@@ -44,17 +50,21 @@ class Shortlist {
   std::span<const HostId> named() const;
   // The step that took out the last node.
   std::string_view emptied_by() const;
+  // The same without the name of any host. Empty if there was no node to begin with.
+  std::string_view last_step() const { return last_step_; }
 
   struct NearMiss {
     HostId node;
     std::vector<Objection> objections;
   };
-  // Of the nodes that the request allows, the one that fails the fewest checks.
+  // Of the nodes that the request allows, those that fail the fewest checks, the nearest first.
+  std::vector<NearMiss> nearest_misses(std::size_t most) const;
   std::optional<NearMiss> nearest_miss() const;
   std::string why_empty() const;
 
  private:
-  void narrow(std::string step, const std::function<bool(HostId)>& keeps);
+  void narrow(std::string_view step, const std::function<bool(HostId)>& keeps,
+              const Target& target = {});
 
   const Scenario& scenario_;
   const Offers* offers_ = nullptr;
@@ -62,6 +72,7 @@ class Shortlist {
   std::vector<HostId> allowed_;
   std::vector<HostId> nodes_;
   std::vector<placement::Step> steps_;
+  std::string_view last_step_;
 };
 
 }  // namespace berth::nova

@@ -6,31 +6,16 @@
 #include <string>
 #include <vector>
 
+#include "openstack/nova/offers.h"
 #include "openstack/nova/scenario.h"
 #include "openstack/placement/cloud/query.h"
 
 namespace berth::placement {
 class Client;
-}
+class Cloud;
+}  // namespace berth::placement
 
 namespace berth::nova {
-
-// The candidates for one server, and the room behind them, so that several can be placed at once.
-struct Offers {
-  std::vector<std::vector<placement::Allocations>> by_node;
-  placement::Allocations free;
-  // The limit, if the answer reached it, so that a node without a candidate may yet have room.
-  std::optional<std::size_t> cut_at;
-
-  // Says so, with a space in front. Otherwise empty.
-  std::string caveat() const;
-  bool has_room(HostId node) const { return first_that_fits(node) != nullptr; }
-  // nullopt if there is no room.
-  std::optional<placement::Allocations> take(HostId node);
-
- private:
-  const placement::Allocations* first_that_fits(HostId node) const;
-};
 
 // Why Placement has no candidate.
 struct Shortage {
@@ -39,23 +24,37 @@ struct Shortage {
   std::vector<std::string> holders;
 };
 
+// The nodes on which each server is, or has a claim.
+using Whereabouts = std::map<std::string, std::set<HostId>>;
+
 // Where candidates come from. `only` confines a question to one node.
 class Supply {
  public:
   virtual ~Supply() = default;
   virtual Offers offers(const placement::Query& query, std::optional<HostId> only) = 0;
   virtual Shortage shortage(const placement::Query& query, std::optional<HostId> only) = 0;
+  // Where these servers have allocations now.
+  virtual Whereabouts claims_of(const std::vector<std::string>& /*servers*/) { return {}; }
 };
-
-// The servers that the group and the hints name, and that no host is known to hold.
-std::vector<std::string> unlocated_servers(const Scenario& scenario);
 
 // A cloud in memory, made of the hosts' own numbers. The scenario must outlive it.
 std::unique_ptr<Supply> supply_from_hosts(const Scenario& scenario);
 
-// A Placement service, whose providers are named as the nodes are. A host without numbers gets them
-// with the offers, and learns at once which of the unlocated servers it holds. Both must outlive
-// it.
+// A Placement service. Where its providers are found by name, a host without numbers gets them with
+// the offers. Both must outlive it.
 std::unique_ptr<Supply> supply_from_service(placement::Client& client, Scenario& scenario);
+
+// The node whose tree holds the provider.
+std::optional<HostId> node_above(placement::Client& client, const NodesByUuid& nodes,
+                                 const placement::Uuid& provider);
+
+// The two supplies share the rest.
+
+// The cloud holds just the one node's tree.
+Shortage shortage_in_tree(const placement::Cloud& cloud, const placement::Query& query,
+                          const placement::Uuid& root);
+// Many like devices give more candidates than anyone could list. berth's search lets the trees take
+// turns, so this limit leaves each node some.
+placement::Query bounded(placement::Query query, std::size_t nodes);
 
 }  // namespace berth::nova

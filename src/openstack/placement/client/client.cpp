@@ -87,6 +87,11 @@ void Client::fail(std::string_view method, const std::string& path,
       response.status, complaint.code);
 }
 
+void Client::fail_to_read(const std::string& path, const InputError& error) const {
+  throw ServerError(
+      fmt::format("{}{} does not answer as Placement does: {}", name_, path, error.what()));
+}
+
 bool Client::find(const std::string& path, const std::function<void(Value)>& read) {
   const http::Response response = send("GET", path, {}, minor_);
   if (response.status == 404) return false;
@@ -95,10 +100,17 @@ bool Client::find(const std::string& path, const std::function<void(Value)>& rea
     JsonParser parser;
     read(parser.parse(response.body));
   } catch (const InputError& error) {
-    throw ServerError(
-        fmt::format("{}{} does not answer as Placement does: {}", name_, path, error.what()));
+    fail_to_read(path, error);
   }
   return true;
+}
+
+Value Client::get(const std::string& path, JsonParser& parser) try {
+  const http::Response response = send("GET", path, {}, minor_);
+  if (response.status != 200) fail("GET", path, response);
+  return parser.parse(response.body);
+} catch (const SyntaxError& error) {
+  fail_to_read(path, error);
 }
 
 void Client::get(const std::string& path, const std::function<void(Value)>& read) {
@@ -110,14 +122,17 @@ void Client::write(std::string_view method, const std::string& path, std::string
   if (response.status / 100 != 2) fail(method, path, response);
 }
 
-std::string claim_body(std::span<const Consumer> consumers, bool typed) {
+std::string claim_body(std::span<const Consumer> consumers, bool typed,
+                       const std::set<Uuid>& existing) {
   Writer out;
   out.begin_object();
   for (const Consumer& consumer : consumers) {
     write_allocations(out.key(consumer.uuid.str()).begin_object(), consumer.allocations);
     out.field("project_id", consumer.project.str()).field("user_id", consumer.user.str());
     if (typed) out.field("consumer_type", consumer.type.str());
-    out.key("consumer_generation").null().end_object();
+    std::optional<std::int64_t> generation;
+    if (existing.contains(consumer.uuid)) generation = number(consumer.generation);
+    out.field("consumer_generation", generation).end_object();
   }
   return out.end_object().take();
 }
@@ -131,9 +146,23 @@ bool Client::takes_body_of(std::size_t bytes) {
   return response.status == 400;
 }
 
-std::optional<Complaint> Client::claim(const std::vector<Consumer>& consumers) {
+std::optional<Consumer> Client::find_consumer(const Uuid& uuid) {
+  std::optional<Consumer> found;
+  get(consumer_path(uuid), [&](Value answer) {
+    if (answer["allocations"].size() == 0) return;
+    found = {.uuid = uuid,
+             .project = Symbol(answer["project_id"].string()),
+             .user = Symbol(answer["user_id"].string()),
+             .generation = Generation{answer["consumer_generation"].integer()},
+             .allocations = read_allocations(answer["allocations"])};
+  });
+  return found;
+}
+
+std::optional<Complaint> Client::claim(const std::vector<Consumer>& consumers,
+                                       const std::set<Uuid>& existing) {
   const bool typed = has_types() && !consumers.front().type.empty();
-  const http::Response response = send("POST", "/allocations", claim_body(consumers, typed),
+  const http::Response response = send("POST", "/allocations", claim_body(consumers, typed, existing),
                                        typed ? minor_ : std::min(minor_, kLastWithoutTypes));
   if (response.status == 409) return read_complaint(response);
   if (response.status != 204) fail("POST", "/allocations", response);

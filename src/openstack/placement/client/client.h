@@ -18,6 +18,11 @@ struct Complaint {
   int status = 0;
   std::string code;
   std::string detail;
+
+  // Nova tells this conflict from the others by the same words.
+  bool is_about_consumer() const {
+    return detail.find("consumer generation conflict") != std::string::npos;
+  }
 };
 
 // The service has understood, and said no.
@@ -45,19 +50,26 @@ class Client {
   // Returns false, without reading, for a 404.
   bool find(const std::string& path, const std::function<void(Value)>& read);
   void get(const std::string& path, const std::function<void(Value)>& read);
+  // For an answer that is kept: it lasts while the parser is left alone.
+  Value get(const std::string& path, JsonParser& parser);
   void write(std::string_view method, const std::string& path, std::string body = {});
   // Whether a request of this length gets past the service and its proxies.
   bool takes_body_of(std::size_t bytes);
 
-  // Gives these consumers their allocations, all or none. They must be new, and all with a type or
-  // all without. Returns the complaint if the answer is 409.
-  std::optional<Complaint> claim(const std::vector<Consumer>& consumers);
+  // Without its type. nullopt if it holds nothing.
+  std::optional<Consumer> find_consumer(const Uuid& uuid);
+  // Gives these consumers their allocations, all or none. They must all have a type, or none may.
+  // They must be new, but for the `existing`, whose generations must be the present ones. Returns
+  // the complaint if the answer is 409.
+  std::optional<Complaint> claim(const std::vector<Consumer>& consumers,
+                                 const std::set<Uuid>& existing = {});
   // Takes all from a consumer. Throws Refused if its generation is no longer the one given.
   void release(const Consumer& consumer, Generation expected);
 
  private:
   http::Response send(std::string_view method, const std::string& path, std::string body,
                       int minor);
+  [[noreturn]] void fail_to_read(const std::string& path, const InputError& error) const;
   [[noreturn]] void fail(std::string_view method, const std::string& path,
                          const http::Response& response) const;
 
@@ -70,7 +82,8 @@ class Client {
 };
 
 // What Client::claim() sends.
-std::string claim_body(std::span<const Consumer> consumers, bool typed);
+std::string claim_body(std::span<const Consumer> consumers, bool typed,
+                       const std::set<Uuid>& existing = {});
 
 std::string consumer_path(const Uuid& consumer);
 std::string provider_path(const Uuid& provider, std::string_view part = {});

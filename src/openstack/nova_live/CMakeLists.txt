@@ -1,0 +1,1 @@
+berth_library(nova_live USES nova messaging placement_store)
