@@ -60,13 +60,14 @@ class Keystone {
 
   // Our own, renewed before it expires.
   std::string token();
+  // After a service has refused it, so that the next is new.
+  void forget(const std::string& refused);
   // nullopt if Keystone does not know the token. It may still know one that has lately expired. The
   // caller must enforce the identity's access rules.
   std::optional<Identity> validate(std::string_view subject, bool allow_expired);
 
  private:
   http::Response send(const http::Request& request);
-  void forget(const std::string& refused);
 
   Patience patience_;
   std::string tokens_url_;

@@ -39,7 +39,12 @@ std::optional<Datum> Host::attribute(std::string_view name) const {
   }
   if (name == "host") return Datum(host);
   if (name == "hypervisor_hostname" || name == "nodename") return Datum(hypervisor_hostname);
-  if (name == "hypervisor_type") return hypervisor_type.empty() ? Datum() : Datum(hypervisor_type);
+  for (const auto& [known, text] : {std::pair("hypervisor_type", &hypervisor_type),
+                                    {"host_ip", &host_ip},
+                                    {"uuid", &uuid},
+                                    {"cell_uuid", &cell_uuid}}) {
+    if (name == known) return text->empty() ? Datum() : Datum(*text);
+  }
   if (name == "stats") return stats;
   if (name == "instances") return list_of(instances);
   if (name == "service") {
@@ -54,17 +59,20 @@ std::optional<Datum> Host::attribute(std::string_view name) const {
   }
   const auto other = std::ranges::find(others, name, &Datum::Entry::key);
   if (other != others.end()) return other->value;
-  return name == "cpu_info" || name == "host_ip" ? std::optional(Datum()) : std::nullopt;
+  return name == "cpu_info" ? std::optional(Datum()) : std::nullopt;
 }
 
 std::set<std::string> Host::tags(std::string_view key) const {
   std::set<std::string> all;
-  if (const auto found = metadata.find(key); found != metadata.end()) {
-    for (const std::string& written : found->second) {
-      for (const std::string_view tag : openstack::comma_separated(written)) all.emplace(tag);
-    }
-  }
+  any_tag(key, [&](std::string_view tag) {
+    all.emplace(tag);
+    return false;
+  });
   return all;
+}
+
+bool Host::has_tag(std::string_view key, std::string_view tag) const {
+  return any_tag(key, [&](std::string_view one) { return one == tag; });
 }
 
 std::optional<std::int64_t> Host::least_integer(std::string_view key) const {

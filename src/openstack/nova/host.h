@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -8,7 +9,9 @@
 #include <string_view>
 #include <vector>
 
+#include "base/text.h"
 #include "openstack/nova/datum.h"
+#include "openstack/nova/hardware/topology.h"
 
 namespace berth::nova {
 
@@ -28,6 +31,9 @@ struct Host {
   std::string host;
   std::string hypervisor_hostname;
   Service service;
+  std::string uuid;
+  std::string cell_uuid;  // Of Nova's cell, which has a database and a queue of its own.
+  std::string host_ip;
 
   std::string hypervisor_type;
   std::int64_t hypervisor_version = 0;
@@ -49,8 +55,15 @@ struct Host {
   std::int64_t failed_builds = 0;
   std::vector<std::string> instances;
 
+  // For each property and value, how many of the servers have an image with it.
+  std::map<std::pair<std::string, std::string>, std::int64_t> image_properties;
+
+  std::vector<NumaCell> numa_cells;
+  std::vector<PciPool> pci_pools;  // In the order in which they are drawn on.
+  std::map<std::string, std::int64_t, std::less<>> metrics;
+
   Datum stats;
-  Datum::Mapping others;  // `cpu_info`, `host_ip` and `uuid`.
+  Datum::Mapping others;  // `cpu_info`.
   // From all of its aggregates, as written.
   std::map<std::string, std::vector<std::string>, std::less<>> metadata;
 
@@ -58,12 +71,29 @@ struct Host {
   std::optional<Datum> attribute(std::string_view name) const;
   // The values of a metadata key, split at commas.
   std::set<std::string> tags(std::string_view key) const;
+  template <typename Test>
+  bool any_tag(std::string_view key, Test test) const;
+  bool has_tag(std::string_view key, std::string_view tag) const;
   // The smallest value of a metadata key. One that is not a number voids them all.
   std::optional<std::int64_t> least_integer(std::string_view key) const;
   std::optional<double> least_real(std::string_view key) const;
 
   bool holds(std::string_view instance) const;
 };
+
+template <typename Test>
+bool Host::any_tag(std::string_view key, Test test) const {
+  const auto found = metadata.find(key);
+  if (found == metadata.end()) return false;
+  for (const std::string_view written : found->second) {
+    for (std::size_t start = 0; start <= written.size();) {
+      const std::size_t end = std::min(written.find(',', start), written.size());
+      if (test(trim(written.substr(start, end - start)))) return true;
+      start = end + 1;
+    }
+  }
+  return false;
+}
 
 template <typename Number>
 struct NumberField {

@@ -9,17 +9,28 @@ Ranking::Ranking(const Scenario& scenario, std::span<const HostId> nodes)
     : scenario_(scenario), nodes_(nodes.begin(), nodes.end()) {
   for (const Weigher* weigher : scenario.config.weighers) {
     Column& column = columns_.emplace_back(Column{weigher});
-    for (const HostId node : nodes) {
-      column.measures.push_back(measure(column, node));
-      column.multipliers.push_back(weigher->multiplier(scenario.host(node), scenario.config));
-    }
+    column.measures.reserve(nodes.size());
+    for (const HostId node : nodes) column.measures.push_back(measure(column, node));
     column.find_range();
+    find_multipliers(column);
   }
 }
 
 double Ranking::measure(const Column& column, HostId node) const {
-  const double raw = column.weigher->measure(scenario_.host(node), scenario_.request);
+  // Nova does not weigh a lone node, so it may lack a metric.
+  if (nodes_.size() < 2) return 0;
+  const double raw =
+      column.weigher->measure(scenario_.host(node), scenario_.request, scenario_.config);
   return column.weigher->scale == Weigher::Scale::kFromZero ? std::max(raw, 0.0) : raw;
+}
+
+void Ranking::find_multipliers(Column& column) const {
+  if (!has_weight(column) || !column.multipliers.empty()) return;
+  column.multipliers.reserve(nodes_.size());
+  for (const HostId node : nodes_) {
+    column.multipliers.push_back(
+        column.weigher->multiplier(scenario_.host(node), scenario_.config));
+  }
 }
 
 std::size_t Ranking::row_of(HostId node) const {
@@ -45,6 +56,7 @@ void Ranking::remeasure(HostId node) {
     const double before = std::exchange(column.measures[row], now);
     if (now == before) continue;
     if (column.is_bound(before) || now < column.least || now > column.most) column.find_range();
+    find_multipliers(column);
   }
 }
 
@@ -58,7 +70,7 @@ void Ranking::remove(HostId node) {
   for (Column& column : columns_) {
     const bool may_narrow = column.least < column.most && column.is_bound(column.measures[row]);
     drop(column.measures);
-    drop(column.multipliers);
+    if (!column.multipliers.empty()) drop(column.multipliers);
     if (may_narrow) column.find_range();
   }
 }
@@ -92,6 +104,17 @@ std::vector<Ranking::Place> Ranking::best(std::size_t most) const {
       places, last, {}, [](const Place& place) { return std::pair(-place.weight, place.node); });
   places.erase(last, places.end());
   return places;
+}
+
+std::optional<HostId> Ranking::pick(std::mt19937_64& random) const {
+  const bool shuffles = scenario_.config.shuffle_best_same_weighed_hosts;
+  auto choices = static_cast<std::size_t>(scenario_.config.host_subset_size);
+  const std::vector<Place> places = best(shuffles ? SIZE_MAX : choices);
+  if (places.empty()) return std::nullopt;
+  // To draw from the first few of a shuffled tie is to draw from all of it.
+  const std::size_t tied = std::ranges::count(places, places.front().weight, &Place::weight);
+  choices = std::clamp(choices, tied, places.size());
+  return places[std::uniform_int_distribution<std::size_t>(0, choices - 1)(random)].node;
 }
 
 }  // namespace berth::nova

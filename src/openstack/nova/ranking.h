@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+#include <random>
 #include <span>
 #include <vector>
 
@@ -26,6 +28,8 @@ class Ranking {
 
   // The best, at most so many. Of equals, the one that comes first in the input.
   std::vector<Place> best(std::size_t most) const;
+  // The best, unless `host_subset_size` or `shuffle_best_same_weighed_hosts` leave it to chance.
+  std::optional<HostId> pick(std::mt19937_64& random) const;
   // From 0 to 1, for each node in the order given, while none has been removed.
   std::vector<double> weights_by(std::size_t weigher) const;
 
@@ -33,9 +37,9 @@ class Ranking {
   struct Column {
     const Weigher* weigher;
     std::vector<double> measures;
-    std::vector<double> multipliers;
-    double least = 0;  // The measure that weighs 0,
-    double most = 0;   // and the one that weighs 1.
+    std::vector<double> multipliers;  // Empty until the measures differ.
+    double least = 0;                 // The measure that weighs 0,
+    double most = 0;                  // and the one that weighs 1.
 
     void find_range();
     bool is_bound(double measure) const { return measure == least || measure == most; }
@@ -43,6 +47,7 @@ class Ranking {
   };
 
   double measure(const Column& column, HostId node) const;
+  void find_multipliers(Column& column) const;
   std::size_t row_of(HostId node) const;
   bool has_weight(const Column& column) const;
 

@@ -10,6 +10,7 @@
 namespace berth::nova {
 
 std::int64_t ServerGroup::members_on(const Host& host) const {
+  if (members.empty()) return 0;
   return std::ranges::count_if(host.instances,
                                [this](const std::string& one) { return members.contains(one); });
 }
@@ -25,9 +26,33 @@ void Request::set_availability_zone(std::string_view written) {
   forced = {std::string(parts[1]), std::string(parts[2])};
 }
 
-std::string_view Request::image_property(std::string_view name) const {
-  const auto found = image.find(name);
-  return found == image.end() ? std::string_view() : found->second;
+void Request::set_near(std::string_view address, std::string_view cidr) {
+  if (address.empty()) return;
+  const std::string written = fmt::format("{}{}", address, cidr.empty() ? "/24" : cidr);
+  near = Subnet::parse(written);
+  if (!near) {
+    throw InputError(fmt::format(
+        "build_near_host_ip and cidr: expected the like of 192.0.2.1 and /24, found '{}'",
+        written));
+  }
+}
+
+Wish Request::wish(std::string_view key) const {
+  std::string property(key);
+  std::ranges::replace(property, ':', '_');
+  return {std::string(key), extra_spec(key), image_property(property)};
+}
+
+std::string_view Wish::agreed() const {
+  if (!flavor.empty() && !image.empty() && flavor != image) {
+    throw InputError(fmt::format("{}: the flavor says {}, and the image {}", key, flavor, image));
+  }
+  return either();
+}
+
+bool Wish::is_on() const {
+  if (means_true(flavor) != means_true(image)) agreed();
+  return means_true(either());
 }
 
 }  // namespace berth::nova

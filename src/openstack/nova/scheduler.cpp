@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "base/text.h"
+#include "openstack/nova/consumption.h"
 #include "openstack/nova/placement_request.h"
 #include "openstack/nova/ranking.h"
 #include "openstack/placement/client/client.h"
@@ -132,12 +133,7 @@ class Batch {
 
   void consume(HostId node, const std::string& instance) {
     Host& host = scenario_.hosts[index(node)];
-    const Flavor& flavor = scenario_.request.flavor;
-    host.free_ram_mb -= flavor.memory_mb;
-    host.free_disk_mb -= (flavor.root_gb + flavor.ephemeral_gb) * kMbPerGb;
-    host.vcpus_used += flavor.vcpus;
-    ++host.num_instances;
-    ++host.num_io_ops;
+    nova::consume(host, scenario_.request, scenario_.config, filtering_);
     if (!host.holds(instance)) host.instances.push_back(instance);
     scenario_.request.group.members.insert(instance);
     scenario_.request.group.hosts.insert(host.host);

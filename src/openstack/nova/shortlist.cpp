@@ -36,7 +36,7 @@ std::vector<Objection> objections_to(const Scenario& scenario, HostId node) {
 }
 
 std::optional<Objection> wrong_zone(const Scenario& scenario, HostId node) {
-  Verdict verdict = availability_zone(scenario.host(node), scenario.request, scenario.config);
+  Verdict verdict = zone_filter().judge(scenario.host(node), scenario.request, scenario.config);
   if (verdict.passes) return std::nullopt;
   return Objection{"the zone", std::move(verdict.comparison)};
 }
@@ -85,11 +85,10 @@ void Shortlist::apply_filters(bool strict) {
   if (forced && !strict) return;
   for (const Filter* filter : scenario_.config.filters) {
     narrow(std::string(filter->name), [&](HostId node) {
-      return filter->judge(scenario_.host(node), scenario_.request, scenario_.config).passes;
+      return filter->passes(scenario_.host(node), scenario_.request, scenario_.config);
     });
   }
-  checks_zone_ = strict && std::ranges::count(scenario_.config.filters, &availability_zone,
-                                              &Filter::judge) == 0;
+  checks_zone_ = strict && !is_enabled(availability_zone, scenario_.config);
   if (checks_zone_) {
     narrow("the zone", [this](HostId node) { return !wrong_zone(scenario_, node); });
   }

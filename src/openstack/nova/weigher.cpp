@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 
 #include "base/error.h"
@@ -23,6 +24,15 @@ constexpr auto kWeighers = std::to_array<Weigher>({
      "soft_anti_affinity_weight_multiplier"},
     {"BuildFailureWeigher", weigh_build_failure, kFromLeast, "build_failure_weight_multiplier", 1e6,
      true},
+    {"PCIWeigher", weigh_pci, kFromLeast, "pci_weight_multiplier"},
+    {"MetricsWeigher", weigh_metrics, kFromLeast, "metrics_weight_multiplier"},
+    {"CrossCellWeigher", weigh_cross_cell, kFromLeast, "cross_cell_move_weight_multiplier", 1e6},
+    {"HypervisorVersionWeigher", weigh_hypervisor_version, kFromLeast,
+     "hypervisor_version_weight_multiplier", 1, false, 28},
+    {"NumInstancesWeigher", weigh_num_instances, kFromLeast, "num_instances_weight_multiplier", 0,
+     false, 28},
+    {"ImagePropertiesWeigher", weigh_image_properties, kFromLeast, "image_props_weight_multiplier",
+     0, false, 31},
 });
 
 }  // namespace
@@ -43,6 +53,13 @@ const Weigher& weigher_named(std::string_view name) {
     known.emplace_back(weigher.name);
   }
   throw InputError(fmt::format("berth has no weigher '{}'. It has {}", name, join(known, ", ")));
+}
+
+// In Nova, an aggregate's multiplier cannot turn it on.
+bool weighs_images(const Config& config) {
+  return std::ranges::any_of(config.multipliers, [](const auto& given) {
+    return given.first->measure == weigh_image_properties && given.second != 0;
+  });
 }
 
 }  // namespace berth::nova

@@ -8,7 +8,7 @@
 
 namespace berth::nova {
 
-using Measure = double(const Host& host, const Request& request);
+using Measure = double(const Host& host, const Request& request, const Config& config);
 
 struct Weigher {
   // How measures become weights of 0 to 1.
@@ -20,6 +20,7 @@ struct Weigher {
   std::string_view option;  // That of its multiplier, in nova.conf and in aggregate metadata.
   double default_multiplier = 1;
   bool subtracts = false;
+  std::int64_t since = kOldestRelease;
 
   double multiplier(const Host& host, const Config& config) const;
 };
@@ -28,8 +29,12 @@ std::span<const Weigher> all_weighers();
 // Throws InputError.
 const Weigher& weigher_named(std::string_view name);
 
+// Whether ImagePropertiesWeigher has a say, and so needs each host's `image_properties`.
+bool weighs_images(const Config& config);
+
 // Each is in a file of its own, under weighers/.
-Measure weigh_build_failure, weigh_cpu, weigh_disk, weigh_io_ops, weigh_ram, weigh_soft_affinity,
-    weigh_soft_anti_affinity;
+Measure weigh_build_failure, weigh_cpu, weigh_cross_cell, weigh_disk, weigh_hypervisor_version,
+    weigh_image_properties, weigh_io_ops, weigh_metrics, weigh_num_instances, weigh_pci, weigh_ram,
+    weigh_soft_affinity, weigh_soft_anti_affinity;
 
 }  // namespace berth::nova

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -7,19 +8,6 @@
 
 namespace berth::nova {
 namespace {
-
-using Alias = std::pair<std::string_view, std::string_view>;
-
-constexpr Alias kArchitectures[] = {{"i386", "i686"},   {"i486", "i686"},    {"i586", "i686"},
-                                    {"x86_32", "i686"}, {"x86_32p", "i686"}, {"amd64", "x86_64"}};
-constexpr Alias kHypervisors[] = {{"xapi", "xen"}};
-constexpr Alias kModes[] = {{"pv", "xen"}, {"hv", "hvm"}, {"baremetal", "hvm"}};
-
-std::string canonical(std::string_view written, std::span<const Alias> aliases) {
-  const std::string name = openstack::lower_case(written);
-  const auto alias = std::ranges::find(aliases, name, &Alias::first);
-  return alias == aliases.end() ? name : std::string(alias->second);
-}
 
 // 6.2.1 is 6002001, as a host reports it.
 std::optional<std::int64_t> parse_version(std::string_view text) {
@@ -37,7 +25,7 @@ std::optional<std::int64_t> parse_version(std::string_view text) {
 
 // As in ">=4.2, <6.0".
 bool meets_versions(std::int64_t actual, std::string_view demands) {
-  const std::set<std::string_view> relations{"<", "<=", "==", "!=", ">=", ">"};
+  static const std::set<std::string_view> relations{"<", "<=", "==", "!=", ">=", ">"};
   bool meets = true;
   for (const std::string_view demand : openstack::comma_separated(demands)) {
     const std::string_view relation = demand.substr(0, demand.find_first_not_of("<=>!"));
@@ -53,34 +41,46 @@ bool meets_versions(std::int64_t actual, std::string_view demands) {
   return meets;
 }
 
+// A host that does not say passes.
+bool has_address_bits(const Host& host, const Request& request, Remarks why) {
+  const std::optional<std::int64_t> wanted =
+      parse_integer(request.image_property("hw_maxphysaddr_bits"));
+  if (!wanted) return true;
+  const Datum bits = host.attribute("cpu_info").value_or(Datum())["maxphysaddr"]["bits"];
+  if (!bits.truth()) return true;
+  if (why) why.add("{} address bits, wanted {}", bits.str(), *wanted);
+  return bits >= Datum(*wanted);
+}
+
 }  // namespace
 
 // The host can run the image. Architecture, hypervisor type and mode each need only appear
 // somewhere in one of its triples, and a version counts only beside one of them.
-Verdict image_properties(const Host& host, const Request& request, const Config& config) {
+bool image_properties(const Host& host, const Request& request, const Config& config, Remarks why) {
   std::string_view architecture = request.image_property("hw_architecture");
   if (architecture.empty()) architecture = config.image_properties_default_architecture;
-  std::set<std::string> wanted{
-      canonical(architecture, kArchitectures),
-      canonical(request.image_property("img_hv_type"), kHypervisors),
-      canonical(request.image_property("hw_vm_mode"), kModes),
-  };
-  wanted.erase("");
-  if (wanted.empty()) return {};
+  const std::array wanted{architecture, request.image_property("img_hv_type"),
+                          request.image_property("hw_vm_mode")};
+  if (std::ranges::all_of(wanted, &std::string_view::empty)) return true;
 
-  Verdict verdict{false};
-  std::set<std::string> offered;
-  for (const std::vector<std::string>& triple : host.supported_instances) {
-    verdict.passes |= std::ranges::includes(std::set(triple.begin(), triple.end()), wanted);
-    offered.insert(join(triple, "/"));
+  bool passes = std::ranges::any_of(host.supported_instances, [&](const auto& triple) {
+    return std::ranges::all_of(wanted, [&](std::string_view part) {
+      return part.empty() || std::ranges::count(triple, part) > 0;
+    });
+  });
+  if (why) {
+    std::set<std::string> offered;
+    for (const auto& triple : host.supported_instances) offered.insert(join(triple, "/"));
+    std::set<std::string> parts(wanted.begin(), wanted.end());
+    parts.erase("");
+    why.add("supports {}; wanted {}", listed(offered), listed(parts));
   }
-  verdict.comparison = fmt::format("supports {}; wanted {}", listed(offered), listed(wanted));
   const std::string_view versions = request.image_property("img_hv_requested_version");
   if (!versions.empty() && host.hypervisor_version != 0) {
-    verdict.passes &= meets_versions(host.hypervisor_version, versions);
-    verdict.comparison += fmt::format("; version {}, wanted {}", host.hypervisor_version, versions);
+    passes &= meets_versions(host.hypervisor_version, versions);
+    why.add("version {}, wanted {}", host.hypervisor_version, versions);
   }
-  return verdict;
+  return passes && (config.release < 29 || has_address_bits(host, request, why));
 }
 
 }  // namespace berth::nova

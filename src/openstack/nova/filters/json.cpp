@@ -3,9 +3,10 @@
 namespace berth::nova {
 
 // The host matches the `query` hint.
-Verdict json(const Host& host, const Request& request, const Config& /*config*/) {
-  if (!request.query) return {};
-  return {request.query->matches(host), request.query->describe(host)};
+bool json(const Host& host, const Request& request, const Config& /*config*/, Remarks why) {
+  if (!request.query) return true;
+  if (why) why.add("{}", request.query->describe(host));
+  return request.query->matches(host);
 }
 
 }  // namespace berth::nova

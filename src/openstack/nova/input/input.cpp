@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "openstack/nova/filter.h"
+#include "openstack/nova/hardware/guest.h"
 #include "openstack/nova/input/read_config.h"
 #include "openstack/nova/input/read_host.h"
 #include "openstack/nova/input/read_request.h"
@@ -143,6 +144,8 @@ void Input::join_request() {
     }
     flavor = *named;
   }
+  request.numa_cells = guest_cells(request);
+  request.pci_requests = alias_requests(request, scenario_.config);
   if (request.zone.empty()) request.zone = scenario_.config.default_schedule_zone;
   if (request.user_id.empty()) request.user_id = "00000000-0000-0000-0000-000000000000";
   for (const Host& host : scenario_.hosts) {
@@ -160,9 +163,7 @@ Scenario Input::finish(const std::function<void(const std::string&)>& warn) && {
   join_request();
   const Config& config = scenario_.config;
   for (Host& host : scenario_.hosts) {
-    if (host.cpu_allocation_ratio == 0) host.cpu_allocation_ratio = config.cpu_allocation_ratio;
-    if (host.ram_allocation_ratio == 0) host.ram_allocation_ratio = config.ram_allocation_ratio;
-    if (host.disk_allocation_ratio == 0) host.disk_allocation_ratio = config.disk_allocation_ratio;
+    fill_ratios(host, config);
     for (const auto& [name, ratio] : kHostRatios) {
       if (host.*ratio >= 0 && host.*ratio <= placement::Inventory::kLargestRatio) continue;
       throw InputError(fmt::format("host {}: {}: expected 0 to {}, found {}",

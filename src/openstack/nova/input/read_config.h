@@ -8,6 +8,8 @@
 namespace berth::nova {
 
 Config default_config();
+// Sets the release, and with it the weighers that `all_weighers` stands for.
+void follow_release(Config& config, std::int64_t release);
 
 void read_config(const openstack::ConfigFile& nova_conf, Config& config);
 // The input's `config`, which has no sections.

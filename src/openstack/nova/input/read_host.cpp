@@ -3,9 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cctype>
 
 #include "openstack/common/words.h"
+#include "openstack/nova/image.h"
+#include "openstack/nova/input/nova_objects.h"
+#include "openstack/nova/placement_request.h"
 #include "openstack/placement/cloud/names.h"
 #include "openstack/placement/cloud/record_json.h"
 
@@ -24,18 +26,6 @@ void read_api_numbers(const Record& record, Host& host) {
       std::min(free_gb, count_of(record["disk_available_least"], free_gb)) * kMbPerGb;
   host.num_instances = count_of(record["running_vms"], std::ssize(host.instances));
   host.num_io_ops = count_of(record["current_workload"]);
-}
-
-// Ironic's `baremetal.gold` is Placement's CUSTOM_BAREMETAL_GOLD.
-Symbol custom_class(std::string_view name) {
-  std::string converted = name.starts_with("CUSTOM_") ? "" : "CUSTOM_";
-  bool in_gap = false;
-  for (const unsigned char c : name) {
-    const bool gap = std::isalnum(c) == 0;
-    if (!gap || !in_gap) converted += gap ? '_' : static_cast<char>(std::toupper(c));
-    in_gap = gap;
-  }
-  return Symbol(converted);
 }
 
 // No flavor can ask for a name in lower case, so a usage of `vcpu` would leave the host empty.
@@ -68,6 +58,25 @@ Stock read_provider(const Record& record, std::set<std::string>& unread) {
   return stock;
 }
 
+// As nova-compute would report of its cells.
+void add_cells(Stock& stock, const std::vector<NumaCell>& cells) {
+  Amount total = 0;
+  Amount free = 0;
+  for (const NumaCell& cell : cells) {
+    // The old `vcpu_pin_set` is reported as VCPU.
+    if (cell.has_one_cpu_set) continue;
+    total += cell.dedicated_cpus;
+    free += cell.dedicated_cpus_free;
+  }
+  if (total > 0) {
+    stock.inventories.try_emplace(Symbol("PCPU"),
+                                  placement::Inventory{.total = total, .max_unit = total});
+    if (free < total) stock.used.try_emplace(Symbol("PCPU"), total - free);
+  }
+  if (has_hyperthreads(cells)) stock.traits.emplace("HW_CPU_HYPERTHREADING");
+  if (!cells.empty()) stock.traits.emplace("COMPUTE_SOCKET_PCI_NUMA_AFFINITY");
+}
+
 }  // namespace
 
 Service read_service(const Record& record, const Service& known) {
@@ -90,8 +99,14 @@ Host read_host(const Record& record, std::set<std::string>& unread) {
       .hypervisor_hostname = text_of(record.first({"hypervisor_hostname", "host"})),
       // The hypervisors API has `status` and `state` beside `service`, and not in it.
       .service = read_service(service, read_service(record)),
+      .uuid = text_of(record["uuid"]),
+      .cell_uuid = text_of(record["cell_uuid"]),
+      .host_ip = text_of(record["host_ip"]),
       .hypervisor_type = text_of(record["hypervisor_type"]),
       .instances = texts_of(record["instances"]),
+      .numa_cells = read_numa_cells(record["numa_topology"]),
+      .pci_pools = read_pci_pools(record["pci_stats"]),
+      .metrics = read_metrics(record["metrics"]),
       .stats = Datum::from(record["stats"]),
   };
   if (host.hypervisor_hostname.empty()) record.fail("hypervisor_hostname is missing");
@@ -107,14 +122,28 @@ Host read_host(const Record& record, std::set<std::string>& unread) {
     host.*member = count_of(record[name], host.*member);
   }
   for (const auto& [name, member] : kHostRatios) host.*member = real_of(record[name], 0);
-  for (const char* key : {"cpu_info", "host_ip", "uuid"}) {
-    if (record.has(key)) host.others.push_back({key, Datum::from(record[key])});
+  if (record.has("cpu_info")) host.others.push_back({"cpu_info", Datum::from(record["cpu_info"])});
+  for (const Value image : record["instance_images"].items()) {
+    for (const auto& property : known_image_properties(properties_of(image))) {
+      ++host.image_properties[property];
+    }
   }
   return host;
 }
 
+void fill_ratios(Host& host, const Config& config) {
+  const auto fill = [](double& ratio, double set, double initial) {
+    if (ratio == 0) ratio = set != 0 ? set : initial;
+  };
+  fill(host.cpu_allocation_ratio, config.cpu_allocation_ratio, config.initial_cpu_allocation_ratio);
+  fill(host.ram_allocation_ratio, config.ram_allocation_ratio, config.initial_ram_allocation_ratio);
+  fill(host.disk_allocation_ratio, config.disk_allocation_ratio,
+       config.initial_disk_allocation_ratio);
+}
+
 Stock read_stock(const Record& record, const Host& host, std::set<std::string>& unread) {
   Stock stock = read_provider(record, unread);
+  if (!record.has("traits") || !record.has("inventories")) add_cells(stock, host.numa_cells);
   // A bare-metal node is one unit of its class, and any server on it takes that.
   if (const Value name = record["resource_class"]) {
     const Symbol converted = custom_class(name.string());

@@ -2,15 +2,11 @@
 
 #include <fmt/core.h>
 
+#include "openstack/nova/image.h"
+#include "openstack/nova/input/nova_objects.h"
+
 namespace berth::nova {
 namespace {
-
-// The older names of image properties, which Nova still takes.
-constexpr std::pair<std::string_view, std::string_view> kLegacyProperties[] = {
-    {"architecture", "hw_architecture"},
-    {"hypervisor_type", "img_hv_type"},
-    {"vm_mode", "hw_vm_mode"},
-    {"hypervisor_version_requires", "img_hv_requested_version"}};
 
 std::int64_t read_size(Value number) {
   const std::int64_t size = count_of(number);
@@ -18,19 +14,17 @@ std::int64_t read_size(Value number) {
   return size;
 }
 
-Properties read_image(Value written) {
+void read_image(Value written, Request& request) {
   const Record image(written);
-  if (!image.has("id") && !image.has("name")) image.allow_only({"properties"});
+  if (!image.has("id") && !image.has("name")) image.allow_only({"properties", "disk_format"});
   Properties properties = properties_of(image["properties"]);
   // Glance itself has an image's properties beside its id.
   for (const auto& [key, value] : properties_of(written)) {
     if (!value.empty()) properties.emplace(key, value);
   }
-  for (const auto& [old_name, name] : kLegacyProperties) {
-    const auto found = properties.find(old_name);
-    if (found != properties.end()) properties.emplace(name, found->second);
-  }
-  return properties;
+  request.image = known_image_properties(properties);
+  request.image_id = text_of(image["id"]);
+  request.image_disk_format = text_of(image["disk_format"]);
 }
 
 ServerGroup read_group(const Record& record) {
@@ -53,23 +47,15 @@ ServerGroup read_group(const Record& record) {
           .max_server_per_host = count_of(most ? most : record["rules"]["max_server_per_host"], 1)};
 }
 
-// Runs a parser that knows nothing of places in a file.
-template <typename Parse>
-void at_place(Value value, Parse parse) try {
-  parse();
-} catch (const FieldError&) {
-  throw;
-} catch (const InputError& error) {
-  value.fail(error.what());
-}
-
 void read_hints(const Record& hints, Request& request) {
-  hints.allow_only({"same_host", "different_host", "query"});
+  hints.allow_only({"same_host", "different_host", "query", "build_near_host_ip", "cidr"});
   request.same_host = texts_of(hints["same_host"]);
   request.different_host = texts_of(hints["different_host"]);
   const Value query = hints["query"];
   const std::string json = query.is(Value::Type::kArray) ? query.json() : text_of(query);
   if (!json.empty()) at_place(query, [&] { request.query.emplace(json); });
+  const Value address = hints["build_near_host_ip"];
+  at_place(address, [&] { request.set_near(text_of(address), text_of(hints["cidr"])); });
 }
 
 }  // namespace
@@ -96,7 +82,8 @@ Flavor read_flavor(const Record& record) {
 
 Request read_request(const Record& record) {
   record.allow_only({"instance_uuid", "project_id", "user_id", "flavor", "image", "is_bfv",
-                     "availability_zone", "destination", "ignore_hosts", "hints", "server_group"});
+                     "availability_zone", "destination", "ignore_hosts", "hints", "server_group",
+                     "network_metadata", "cell_uuid"});
   const Value flavor = record["flavor"];
   const Record destination(record["destination"]);
   destination.allow_only({"host", "hypervisor_hostname"});
@@ -106,11 +93,13 @@ Request read_request(const Record& record) {
       .user_id = text_of(record["user_id"]),
       .flavor = flavor.is(Value::Type::kObject) ? read_flavor(Record(flavor))
                                                 : Flavor{.name = text_of(flavor)},
-      .image = read_image(record["image"]),
       .boots_from_volume = record["is_bfv"].boolean(),
+      .networks = read_networks(record["network_metadata"]),
       .destination = {text_of(destination["host"]), text_of(destination["hypervisor_hostname"])},
       .ignore_hosts = texts_of(record["ignore_hosts"]),
+      .home_cell = text_of(record["cell_uuid"]),
   };
+  read_image(record["image"], request);
   const Value zone = record["availability_zone"];
   at_place(zone, [&] { request.set_availability_zone(text_of(zone)); });
   read_hints(Record(record["hints"]), request);

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "document/value.h"
-#include "openstack/nova/request.h"
+#include "openstack/nova/properties.h"
 
 namespace berth::nova {
 
@@ -48,5 +48,15 @@ double real_of(Value number, double absent);
 std::vector<std::string> texts_of(Value list);
 // A mapping, or the `a='1', b='2'` of older clients.
 Properties properties_of(Value properties);
+
+// Runs a parser that knows nothing of places in a file.
+template <typename Parse>
+auto at_place(Value value, Parse parse) try {
+  return parse();
+} catch (const FieldError&) {
+  throw;
+} catch (const InputError& error) {
+  value.fail(error.what());
+}
 
 }  // namespace berth::nova

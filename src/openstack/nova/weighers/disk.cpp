@@ -3,7 +3,7 @@
 namespace berth::nova {
 
 // Free disk.
-double weigh_disk(const Host& host, const Request& /*request*/) {
+double weigh_disk(const Host& host, const Request& /*request*/, const Config& /*config*/) {
   return static_cast<double>(host.free_disk_mb);
 }
 
