@@ -7,11 +7,14 @@
 #include "cli/output.h"
 #include "cli/terminal.h"
 #include "document/stream.h"
+#include "openstack/nova/claim.h"
 #include "openstack/nova/explanation.h"
 #include "openstack/nova/input/input.h"
 #include "openstack/nova/input/read_config.h"
+#include "openstack/nova/locations.h"
 #include "openstack/nova/placement_request.h"
 #include "openstack/nova/report.h"
+#include "openstack/nova_live/inquiry.h"
 #include "openstack/placement/client/download.h"
 
 namespace berth::cli {
@@ -27,6 +30,7 @@ struct NovaOptions {
   std::string zone;
   std::string instance_uuid;
   std::string project;
+  std::string server;
   std::string format = "table";
   std::int64_t count = 1;
   bool claim = false;
@@ -60,52 +64,94 @@ void report_doubts(const nova::Scenario& scenario) {
 }
 
 // The scenario, and where its candidates come from.
-struct Session {
-  explicit Session(const NovaOptions& options) {
-    nova::Config config = nova::default_config();
-    if (!options.config_files.empty()) {
-      read_config(openstack::ConfigFile(options.config_files), config);
+class Session {
+ public:
+  explicit Session(const NovaOptions& options) : nova_conf_(options.config_files) {
+    if (options.files.empty() && options.config_files.empty()) {
+      throw InputError("give the hosts with -f, or the nova.conf of a live cloud with --config-file");
     }
+    nova::Config config = nova::default_config();
+    if (!options.config_files.empty()) read_config(nova_conf_, config);
     nova::Input input(std::move(config));
     for (const std::string& path : options.files) {
       read_file(path, [&](Value document) { input.read(document); });
     }
     override_request(options, input.request());
-    if (!options.placement.empty()) client.emplace(options.placement, openstack::from_environment);
+    if (!options.placement.empty()) {
+      client = &named_client_.emplace(options.placement, openstack::from_environment);
+    }
+    const bool names_database = nova_conf_["api_database"].text("connection").has_value();
+    if (!options.server.empty() || (!input.has_hosts() && client == nullptr && names_database)) {
+      read_live(options, std::move(input));
+    } else {
+      read_files(std::move(input));
+    }
+    supply = client != nullptr ? supply_from_service(*client, scenario())
+                               : supply_from_hosts(scenario());
+    claiming.find_servers(located_.emplace(scenario()));
+    count_servers(*located_, find_claims(scenario(), *supply));
+    report_doubts(scenario());
+    // A claim looks for the servers afresh.
+    if (options.claim) located_.reset();
+  }
+
+  nova::Scenario& scenario() { return live_ ? live_->cloud().scenario() : from_files_; }
+
+  placement::Client* client = nullptr;
+  std::unique_ptr<nova::Supply> supply;
+  nova::ClaimOptions claiming;
+  std::string subject;  // What has become of the server of --server.
+
+ private:
+  void read_files(nova::Input input) {
     if (!input.has_hosts()) {
-      if (!client) throw InputError("the input has no hosts, and there is no --placement to ask");
+      if (client == nullptr) {
+        throw InputError("the input has no hosts, and there is no --placement to ask");
+      }
       report_warning(
           "the input has no hosts, so each root provider is taken for a host that is up");
       for (const placement::Provider& provider : list_providers(*client)) {
         if (!provider.parent) input.add_node(provider.name);
       }
     }
-    scenario = std::move(input).finish(report_warning);
-    supply = client ? supply_from_service(*client, scenario) : supply_from_hosts(scenario);
-    report_doubts(scenario);
+    from_files_ = std::move(input).finish(report_warning);
   }
 
-  nova::Scenario scenario;
-  std::optional<placement::Client> client;
-  std::unique_ptr<nova::Supply> supply;
+  void read_live(const NovaOptions& options, nova::Input input) {
+    live_.emplace(nova_conf_, report_warning);
+    if (options.server.empty()) {
+      live_->ask(std::move(input));
+    } else {
+      subject = live_->ask_again(options.server);
+    }
+    if (client == nullptr) client = &live_->placement();
+    claiming.find_servers = [this](nova::Trial& trial) { live_->cloud().find_servers(trial); };
+  }
+
+  const openstack::ConfigFile nova_conf_;
+  std::optional<placement::Client> named_client_;
+  nova::Scenario from_files_;
+  std::optional<nova::Inquiry> live_;
+  std::optional<nova::Trial> located_;
 };
 
 ExitCode schedule(const NovaOptions& options) {
   using Clock = std::chrono::steady_clock;
-  if (options.claim && options.placement.empty()) throw InputError("--claim needs --placement");
   if (options.count < 1 || options.count > kMostServers) {
     throw InputError(fmt::format("--count must be from 1 to {}", kMostServers));
   }
   const nova::ScheduleOptions wishes{static_cast<std::size_t>(options.count), options.strict};
   const Clock::time_point start = Clock::now();
   Session session(options);
+  if (options.claim && session.client == nullptr) throw InputError("--claim needs --placement");
   const Clock::time_point read = Clock::now();
-  const nova::Plan plan =
-      options.claim ? decide_and_claim(session.scenario, *session.supply, *session.client, wishes)
-                    : decide(session.scenario, *session.supply, wishes);
+  nova::Scenario& scenario = session.scenario();
+  const nova::Plan plan = options.claim ? decide_and_claim(scenario, *session.supply,
+                                                           *session.client, wishes, session.claiming)
+                                        : decide(scenario, *session.supply, wishes);
   print_as(
-      options.format, [&](Writer& out) { write_plan(out, session.scenario, plan); },
-      [&](Page& page) { show_plan(page, session.scenario, plan); });
+      options.format, [&](Writer& out) { out.object([&] { write_plan_fields(out, scenario, plan); }); },
+      [&](Page& page) { show_plan(page, scenario, plan); });
   if (options.stats) {
     using Seconds = std::chrono::duration<double>;
     report_note(fmt::format("read in {:.3f}s, decided and written in {:.3f}s",
@@ -115,8 +161,15 @@ ExitCode schedule(const NovaOptions& options) {
 }
 
 ExitCode explain(const NovaOptions& options) {
-  const Session session(options);
-  const nova::Explanation explanation(session.scenario, *session.supply, options.strict);
+  const bool changes_request = !options.files.empty() || !options.flavor.empty() ||
+                               !options.zone.empty() || !options.project.empty() ||
+                               !options.instance_uuid.empty();
+  if (!options.server.empty() && changes_request) {
+    throw InputError("--server takes the whole request from Nova: give no file and no part of one");
+  }
+  Session session(options);
+  if (!session.subject.empty()) report_note(session.subject);
+  const nova::Explanation explanation(session.scenario(), *session.supply, options.strict);
   print_as(
       options.format, [&](Writer& out) { explanation.write(out); },
       [&](Page& page) { explanation.show(page, options.format == "wide"); });
@@ -125,16 +178,14 @@ ExitCode explain(const NovaOptions& options) {
 
 std::vector<Option> shared_options(NovaOptions& options) {
   return {
-      {"-f,--filename",
-       &options.files,
+      {"-f,--filename", &options.files,
        "The request, hosts and aggregates, or what `openstack ... -f json` prints. Repeatable",
-       "PATH",
-       {},
-       true},
-      {"--config-file,--nova-conf", &options.config_files, "A nova.conf. Repeatable", "FILE"},
+       "PATH"},
+      {"--config-file,--nova-conf", &options.config_files,
+       "A nova.conf. Without hosts or --placement, its cloud is read. Repeatable", "FILE"},
       {"--placement", &options.placement,
        "Take capacity and use from this service, and not from the hosts' numbers", "URL"},
-      {"--flavor", &options.flavor, "A flavor of the input, in place of the request's", "NAME"},
+      {"--flavor", &options.flavor, "A flavor of the input or the cloud, in place of the request's", "NAME"},
       {"--availability-zone", &options.zone, "In place of the request's", "ZONE[:HOST[:NODE]]"},
       {"--project", &options.project, "In place of the request's", "ID"},
       {"--instance-uuid", &options.instance_uuid, "In place of the request's", "UUID"},
@@ -168,9 +219,11 @@ Command nova_command() {
       .options = shared_options(*options),
       .run = [options] { return explain(*options); },
   };
+  explains.options.push_back({"--server", &options->server,
+                              "Take the request of this server of the live cloud", "UUID"});
   return {.name = "nova",
           .summary = "Nova's choice of a host: make it, claim it, explain it.",
-          .subcommands = {std::move(schedules), std::move(explains)}};
+          .subcommands = {std::move(schedules), std::move(explains), nova_serve_command()}};
 }
 
 }  // namespace berth::cli

@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "openstack/common/words.h"
 #include "openstack/nova/placement_request.h"
-#include "openstack/nova/whereabouts.h"
+#include "openstack/nova/locations.h"
 #include "openstack/placement/client/client.h"
 
 namespace berth::nova {
@@ -123,7 +123,7 @@ class Claimant {
     const bool may_wait = policy_filter_ != nullptr && group.policy == Policy::kAffinity &&
                           Clock::now() < start_ + kLongestRace;
     const std::size_t settled = group.hosts.size();
-    const Whereabouts claims = find_claims(scenario_, supply_, servers_);
+    const Locations claims = find_claims(scenario_, supply_, servers_);
     if (may_wait) {
       Trial look(scenario_);
       count_servers(look, claims);

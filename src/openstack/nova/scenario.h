@@ -39,8 +39,6 @@ struct Scenario {
   std::set<std::string> closed_cells;
   // As in Nova, a server counts on every node of its host.
   bool counts_by_host = false;
-  // The server keeps its node and its allocation, and only its new image is checked.
-  bool rebuild = false;
 
   const Host& host(HostId id) const { return hosts[index(id)]; }
 };

@@ -138,7 +138,7 @@ class Batch {
 
   void count_on(HostId node, const std::string& instance) {
     Host& host = trial_.host(node);
-    consume(host, scenario_.request, scenario_.config, filtering_ && !scenario_.rebuild);
+    consume(host, scenario_.request, scenario_.config, filtering_ && !scenario_.request.rebuild);
     if (!host.holds(instance)) host.instances.push_back(instance);
     trial_.request().group.members.insert(instance);
     trial_.request().group.hosts.insert(host.host);
@@ -173,7 +173,7 @@ Plan choose(Scenario& scenario, Shortlist shortlist, Candidates& candidates, Sup
   for (std::string& uuid : instance_uuids(scenario.request, options)) {
     plan.servers.push_back({std::move(uuid)});
   }
-  if (!scenario.rebuild) shortlist.keep_with_room(candidates.offers);
+  if (!scenario.request.rebuild) shortlist.keep_with_room(candidates.offers);
   shortlist.apply_filters(options.strict);
   plan.steps = shortlist.steps();
   if (shortlist.nodes().empty()) {
@@ -218,7 +218,7 @@ void Plan::refuse(std::string_view step, std::string reason) {
 Candidates::Candidates(const Scenario& scenario, const Shortlist& shortlist, Supply& supply,
                        bool limited)
     : offers(scenario.hosts.size()) {
-  if (scenario.rebuild) {
+  if (scenario.request.rebuild) {
     for (const HostId node : shortlist.nodes()) offers.add(node, Offer());
     return;
   }

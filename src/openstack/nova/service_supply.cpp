@@ -157,14 +157,14 @@ class ServiceSupply final : public Supply {
     return shortage_in_tree(cloud, query, root);
   }
 
-  Whereabouts claims_of(const std::vector<std::string>& servers) override {
+  Locations claims_of(const std::vector<std::string>& servers) override {
     if (servers.empty()) return {};
     std::vector<std::optional<placement::Consumer>> consumers(servers.size());
     placement::in_parallel(servers.size(), [&](std::size_t at) {
       if (const auto uuid = Uuid::parse(servers[at])) consumers[at] = client_.find_consumer(*uuid);
     });
     const std::shared_ptr<const NodesByUuid> nodes = find_providers({});
-    Whereabouts found;
+    Locations found;
     for (std::size_t at = 0; at < servers.size(); ++at) {
       if (!consumers[at]) continue;
       for (const auto& held : consumers[at]->allocations) {

@@ -20,7 +20,7 @@ std::string describe(std::string_view step, const Target& target) {
 
 // A rebuild meets only the filters that look at the image.
 bool applies(const Filter& filter, const Scenario& scenario) {
-  return !scenario.rebuild || filter.on_rebuild;
+  return !scenario.request.rebuild || filter.on_rebuild;
 }
 
 }  // namespace
@@ -35,7 +35,7 @@ std::string describe(const std::vector<Objection>& objections) {
 }
 
 bool is_forced(const Scenario& scenario) {
-  return scenario.request.forced.given() && !scenario.rebuild;
+  return scenario.request.forced.given() && !scenario.request.rebuild;
 }
 
 std::optional<Objection> objection_of(const Filter& filter, const Scenario& scenario, HostId node) {
@@ -55,7 +55,7 @@ std::vector<Objection> objections_to(const Scenario& scenario, HostId node) {
 }
 
 std::optional<Objection> wrong_zone(const Scenario& scenario, HostId node) {
-  Verdict verdict = availability_zone(scenario.host(node), scenario.request, scenario.config);
+  Verdict verdict = zone_filter().judge(scenario.host(node), scenario.request, scenario.config);
   if (verdict.passes) return std::nullopt;
   return Objection{"the zone", std::move(verdict.comparison)};
 }
@@ -113,11 +113,10 @@ void Shortlist::apply_filters(bool strict) {
   for (const Filter* filter : scenario_.config.filters) {
     if (!applies(*filter, scenario_)) continue;
     narrow(filter->name, [&](HostId node) {
-      return filter->judge(scenario_.host(node), scenario_.request, scenario_.config).passes;
+      return filter->passes(scenario_.host(node), scenario_.request, scenario_.config);
     });
   }
-  checks_zone_ = strict && std::ranges::count(scenario_.config.filters, &availability_zone,
-                                              &Filter::judge) == 0;
+  checks_zone_ = strict && !scenario_.request.rebuild && !is_enabled(availability_zone, scenario_.config);
   if (checks_zone_) {
     narrow("the zone", [this](HostId node) { return !wrong_zone(scenario_, node); });
   }

@@ -25,7 +25,7 @@ struct Shortage {
 };
 
 // The nodes on which each server is, or has a claim.
-using Whereabouts = std::map<std::string, std::set<HostId>>;
+using Locations = std::map<std::string, std::set<HostId>>;
 
 // Where candidates come from. `only` confines a question to one node.
 class Supply {
@@ -34,7 +34,7 @@ class Supply {
   virtual Offers offers(const placement::Query& query, std::optional<HostId> only) = 0;
   virtual Shortage shortage(const placement::Query& query, std::optional<HostId> only) = 0;
   // Where these servers have allocations now.
-  virtual Whereabouts claims_of(const std::vector<std::string>& /*servers*/) { return {}; }
+  virtual Locations claims_of(const std::vector<std::string>& /*servers*/) { return {}; }
 };
 
 // A cloud in memory, made of the hosts' own numbers. The scenario must outlive it.

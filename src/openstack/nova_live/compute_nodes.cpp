@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "openstack/common/words.h"
 #include "openstack/nova/input/nova_objects.h"
-#include "openstack/nova/input/record.h"
+#include "openstack/nova/input/read_host.h"
 
 namespace berth::nova {
 namespace {
@@ -44,11 +44,8 @@ class NodeRow {
   std::int64_t count(std::string_view column, std::int64_t absent = 0) const {
     return parse_integer(text(column)).value_or(absent);
   }
-  // The first of these that is not 0.
-  double ratio(std::string_view column, double configured, double initial) const {
-    const double own = openstack::parse_real(text(column)).value_or(0);
-    if (own != 0) return own;
-    return configured != 0 ? configured : initial;
+  double ratio(std::string_view column) const {
+    return openstack::parse_real(text(column)).value_or(0);
   }
   template <typename Read>
   auto json(std::string_view column, Read read) const try {
@@ -76,13 +73,14 @@ Host host_in(const NodeRow& row, const Config& config) {
   host.total_usable_disk_gb = row.count("local_gb");
   host.free_disk_mb =
       std::min(row.count("free_disk_gb"), row.count("disk_available_least", INT32_MAX)) * kMbPerGb;
-  host.cpu_allocation_ratio = row.ratio("cpu_allocation_ratio", config.cpu_allocation_ratio,
-                                        config.initial_cpu_allocation_ratio);
-  host.ram_allocation_ratio = row.ratio("ram_allocation_ratio", config.ram_allocation_ratio,
-                                        config.initial_ram_allocation_ratio);
-  host.disk_allocation_ratio = row.ratio("disk_allocation_ratio", config.disk_allocation_ratio,
-                                         config.initial_disk_allocation_ratio);
-  host.others.push_back({"cpu_info", Datum(row.text("cpu_info"))});
+  for (const auto& [column, member] : kHostRatios) host.*member = row.ratio(column);
+  fill_ratios(host, config);
+  try {
+    host.others.push_back({"cpu_info", row.json("cpu_info", Datum::from)});
+  } catch (const InputError&) {
+    // Not every driver writes JSON there.
+    host.others.push_back({"cpu_info", Datum(row.text("cpu_info"))});
+  }
 
   row.json("stats", [&](Value stats) {
     host.num_instances = count_of(stats["num_instances"]);
@@ -149,7 +147,7 @@ std::map<std::string, Service> read_services(Link& cell, std::int64_t silent_for
 std::optional<std::int64_t> read_oldest_release(Link& cell) {
   // The service version that each release ended with. 27 to 29 share theirs.
   constexpr std::pair<std::int64_t, std::int64_t> kReleases[] = {
-      {66, 29}, {67, 30}, {68, 31}, {70, 32}, {72, 33}};
+      {66, 29}, {67, 30}, {68, 31}, {70, 32}, {72, 33}, {73, 34}};
   const std::optional<std::int64_t> version = parse_integer(
       cell.first_row("SELECT MIN(version) FROM services s WHERE deleted = 0 AND NOT forced_down "
                      "AND s.binary = 'nova-compute'",

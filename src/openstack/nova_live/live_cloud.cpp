@@ -9,7 +9,7 @@
 #include "base/text.h"
 #include "openstack/nova/input/read_config.h"
 #include "openstack/nova/weigher.h"
-#include "openstack/nova/whereabouts.h"
+#include "openstack/nova/locations.h"
 #include "openstack/nova_live/api_records.h"
 
 namespace berth::nova {
@@ -24,7 +24,8 @@ constexpr std::chrono::seconds kClockSlack = 5s;
 
 }  // namespace
 
-Config read_live_config(const openstack::ConfigFile& nova_conf, const DatabaseUrls& urls) {
+void follow_oldest_release(Config& config, const DatabaseUrls& urls) {
+  if (config.states_release) return;
   Databases databases(urls);
   databases.find_cells();
   std::optional<std::int64_t> oldest;
@@ -36,10 +37,7 @@ Config read_live_config(const openstack::ConfigFile& nova_conf, const DatabaseUr
       continue;  // The first refresh reports it.
     }
   }
-  Config config = default_config();
-  config.release = oldest.value_or(config.release);
-  read_config(nova_conf, config);
-  return config;
+  if (oldest) follow_release(config, *oldest);
 }
 
 LiveCloud::LiveCloud(DatabaseUrls urls, Config config, bool every_heartbeat)
@@ -198,7 +196,6 @@ std::span<const HostId> LiveCloud::nodes_of(const std::string& host) const {
 std::optional<std::string> LiveCloud::pose(RequestSpec spec) {
   group_uuid_ = spec.group_uuid;
   scenario_.request = std::move(spec.request);
-  scenario_.rebuild = spec.rebuild;
   // A server may still move within a cell that is disabled.
   scenario_.closed_cells.clear();
   for (const auto& [uuid, cell] : databases_.cells()) {
@@ -214,7 +211,7 @@ std::optional<std::string> LiveCloud::pose(RequestSpec spec) {
       if (absl::EqualsIgnoreCase(host.host, wanted)) wanted = host.host;
     }
   }
-  if (spec.rebuild) return std::nullopt;
+  if (scenario_.request.rebuild) return std::nullopt;
   return apply_prefilters(scenario_.request, scenario_.config, aggregates_);
 }
 
@@ -236,7 +233,7 @@ void LiveCloud::find_servers(Trial& trial) {
   if (named.empty()) return;
   const std::string sql = fmt::format(
       "SELECT uuid, host FROM instances WHERE deleted = 0 AND uuid IN ({})", sql_uuids(named));
-  Whereabouts found;
+  Locations found;
   for (const auto& [cell, progress] : progress_) {
     if (cells_down_.contains(cell)) continue;
     databases_.cell(cell).query(sql, {}, 2, [&](Row row) {

@@ -16,8 +16,8 @@
 
 namespace berth::nova {
 
-// Nova's options. Unless the file names a release, it is that of the oldest compute service.
-Config read_live_config(const openstack::ConfigFile& nova_conf, const DatabaseUrls& urls);
+// Unless the options name a release of Nova, they take that of the oldest compute service.
+void follow_oldest_release(Config& config, const DatabaseUrls& urls);
 
 // A running Nova's hosts as a scenario, for one thread at a time. Each refresh asks the databases
 // only for what has changed.

@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "openstack/nova/filter.h"
 #include "openstack/nova/input/nova_objects.h"
 #include "openstack/nova/input/record.h"
 
@@ -75,26 +74,6 @@ ServerGroup read_group_object(Value data) {
   return group;
 }
 
-void read_hint_lists(Value hints, const Config& config, Request& request) {
-  const auto first = [&](std::string_view name) {
-    return hints[name].size() == 0 ? "" : strings_in(hints[name]).front();
-  };
-  if (is_enabled(same_host, config)) request.same_host = strings_in(hints["same_host"]);
-  if (is_enabled(different_host, config)) {
-    request.different_host = strings_in(hints["different_host"]);
-  }
-  if (is_enabled(json, config) && !first("query").empty()) {
-    try {
-      request.query.emplace(first("query"));
-    } catch (const InputError& error) {
-      throw InputError(fmt::format("the hint query: {}", error.what()));
-    }
-  }
-  if (is_enabled(simple_cidr_affinity, config) && !first("build_near_host_ip").empty()) {
-    request.near.emplace(first("build_near_host_ip"), first("cidr"));
-  }
-}
-
 std::vector<RequestedNetwork> read_network_list(Value list) {
   std::vector<RequestedNetwork> networks;
   for (const Value item : object_data(list)["objects"].items()) {
@@ -111,7 +90,7 @@ std::vector<RequestedNetwork> read_network_list(Value list) {
 
 }  // namespace
 
-RequestSpec read_request_spec(Value primitive, const Config& config) {
+RequestSpec read_request_spec(Value primitive) {
   const Value data = known_fields(
       primitive, {"id", "image", "numa_topology", "pci_requests", "project_id", "user_id",
                   "availability_zone", "flavor", "num_instances", "ignore_hosts", "force_hosts",
@@ -141,12 +120,6 @@ RequestSpec read_request_spec(Value primitive, const Config& config) {
   if (const Value group = object_data(data["instance_group"])) {
     request.group = read_group_object(group);
     spec.group_uuid = group["uuid"].string();
-  }
-  const Value hints = data["scheduler_hints"];
-  read_hint_lists(hints, config, request);
-  if (const std::string check = only_string_in(hints["_nova_check_type"]); !check.empty()) {
-    if (check != "rebuild") hints["_nova_check_type"].fail("expected rebuild");
-    spec.rebuild = true;
   }
   spec.networks = read_network_list(data["requested_networks"]);
   known_fields(data["request_level_params"], {"root_required", "root_forbidden", "same_subtree"});

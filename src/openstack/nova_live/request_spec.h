@@ -4,7 +4,6 @@
 #include <vector>
 
 #include "document/value.h"
-#include "openstack/nova/config.h"
 #include "openstack/nova/request.h"
 
 namespace berth::nova {
@@ -18,7 +17,6 @@ struct RequestedNetwork {
 // What Nova asks of its scheduler.
 struct RequestSpec {
   Request request;
-  bool rebuild = false;
   std::string group_uuid;
   // The only one that the server may go to, if any.
   std::string cell;
@@ -26,7 +24,7 @@ struct RequestSpec {
 };
 
 // From the object as Nova sends and stores it. Throws InputError, which names the field, for what
-// berth cannot evaluate. As in Nova, a hint counts only if its filter is enabled.
-RequestSpec read_request_spec(Value primitive, const Config& config);
+// berth cannot evaluate.
+RequestSpec read_request_spec(Value primitive);
 
 }  // namespace berth::nova

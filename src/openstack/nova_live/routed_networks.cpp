@@ -11,7 +11,7 @@ RoutedNetworks::RoutedNetworks(const openstack::ConfigFile& nova_conf)
       http_(openstack::client_options(neutron_.options())) {}
 
 std::optional<RoutedNetworks> RoutedNetworks::if_enabled(const openstack::ConfigFile& nova_conf) {
-  if (nova_conf["scheduler"].boolean("query_placement_for_routed_network_aggregates") != true) {
+  if (nova_conf["scheduler"].boolean(kOption) != true) {
     return std::nullopt;
   }
   return std::optional<RoutedNetworks>(std::in_place, nova_conf);

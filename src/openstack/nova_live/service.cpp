@@ -56,6 +56,14 @@ struct ServiceSettings {
   messaging::Transport transport;
 };
 
+Config service_config(const openstack::ConfigFile& nova_conf) {
+  Config config = default_config();
+  config.max_placement_results = kNovasCandidateLimit;
+  read_config(nova_conf, config);
+  std::erase(config.unevaluated, RoutedNetworks::kOption);
+  return config;
+}
+
 // The caller raises these as a RemoteError.
 std::optional<messaging::Failure> refusal_to_dispatch(const messaging::Message& call) {
   constexpr const char* kModule = "oslo_messaging.rpc.dispatcher";
@@ -73,8 +81,7 @@ std::optional<messaging::Failure> refusal_to_dispatch(const messaging::Message& 
 }  // namespace
 
 void check_service(const openstack::ConfigFile& nova_conf) {
-  Config config = default_config();
-  read_config(nova_conf, config);
+  service_config(nova_conf);
   const ServiceSettings settings(nova_conf);
   const Commons commons(nova_conf, "", false);
 }
@@ -85,8 +92,8 @@ class SchedulerService::Implementation {
       : settings_(nova_conf),
         commons_(nova_conf, options.decision_log, options.strict),
         health_link_(commons_.urls.api) {
-    Config config = read_live_config(nova_conf, commons_.urls);
-    if (config.max_placement_results == 0) config.max_placement_results = kNovasCandidateLimit;
+    Config config = service_config(nova_conf);
+    follow_oldest_release(config, commons_.urls);
     while (workers_.size() < options.workers) workers_.emplace_back(commons_, config);
     const auto nodes = static_cast<std::int64_t>(workers_.front().refresh());
     log(LogLevel::kInfo,
@@ -163,14 +170,17 @@ class SchedulerService::Implementation {
 
   // It names hosts and other projects' servers, and nothing here checks a token.
   http::Response decisions(const http::Request& request) const {
+    // A page in a browser on this machine would come under a name of its own.
     const std::string_view host = request.headers.find("Host").value_or("");
-    if (!http::is_loopback({request.peer}) || !names_loopback(host)) {
+    const bool is_bracketed = host.starts_with('[');
+    const std::string name(split(host.substr(is_bracketed ? 1 : 0), is_bracketed ? "]" : ":")[0]);
+    if (!http::is_loopback({request.peer}) || !http::is_loopback({name})) {
       return http::text_response(403, "the journal is served only on loopback\n");
     }
     std::map<std::string, std::string> wanted{{"request", ""}, {"instance", ""}};
-    for (const auto& [name, value] : http::parse_query(request.query())) {
-      if (!wanted.contains(name)) return http::text_response(400, "expected request or instance\n");
-      wanted[name] = value;
+    for (const auto& [key, value] : http::parse_query(request.query())) {
+      if (!wanted.contains(key)) return http::text_response(400, "expected request or instance\n");
+      wanted[key] = value;
     }
     return {200,
             {{"Content-Type", "application/json"}},

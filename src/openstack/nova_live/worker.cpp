@@ -114,7 +114,7 @@ messaging::Outcome Worker::select_destinations(const messaging::Message& call) {
   try {
     plan = schedule(call, record);
     if (record.outcome == kPlaced) {
-      const bool filtered = !scenario.rebuild && (!is_forced(scenario) || commons_.strict);
+      const bool filtered = !scenario.request.rebuild && (!is_forced(scenario) || commons_.strict);
       selections = write_selections(scenario, plan, filtered,
                                     call.arguments()["return_alternates"].boolean());
     }
@@ -144,7 +144,7 @@ Plan Worker::schedule(const messaging::Message& call, CallRecord& record) {
   record.global_request_id = call.context("global_request_id").string();
   record.instances = read_instance_uuids(arguments);
   if (!arguments["return_objects"].boolean()) throw InputError("return_objects must be true");
-  RequestSpec spec = read_request_spec(arguments.require("spec_obj"), scenario.config);
+  RequestSpec spec = read_request_spec(arguments.require("spec_obj"));
   spec.request.instance_uuid = record.instances.front();
   if (spec.request.user_id.empty()) spec.request.user_id = call.context("user_id").string();
   record.project_id = spec.request.project_id;
@@ -154,7 +154,7 @@ Plan Worker::schedule(const messaging::Message& call, CallRecord& record) {
   placement::Client& client = commons_.placement.client();
   if (!supply_) supply_ = supply_from_service(client, scenario);
   std::optional<std::string> refusal;
-  if (commons_.routed_networks && !spec.rebuild) {
+  if (commons_.routed_networks && !spec.request.rebuild) {
     refusal = commons_.routed_networks->apply(spec, client);
   }
   if (!refusal) refusal = cloud_.pose(std::move(spec));
@@ -170,7 +170,7 @@ Plan Worker::schedule(const messaging::Message& call, CallRecord& record) {
   Plan plan;
   if (refusal) {
     plan.refuse(kPrefilterStep, *refusal);
-  } else if (scenario.rebuild) {
+  } else if (scenario.request.rebuild) {
     plan = decide(scenario, *supply_, options);
   } else {
     if (call.redelivered) claiming.earlier = find_earlier_claims(scenario, client, record.instances);

@@ -15,11 +15,11 @@ std::set<std::string> named_servers(const Request& request);
 std::vector<std::string> unlocated_servers(const Scenario& scenario);
 
 // Counts each server on its nodes and, if it is a member, their hosts among the group's.
-void count_servers(Trial& trial, const Whereabouts& whereabouts);
+void count_servers(Trial& trial, const Locations& locations);
 
 // The claims of the unlocated servers, and of all members of a group with a hard policy, since one
 // may be on the move. It leaves out `own`, which are being placed.
-Whereabouts find_claims(const Scenario& scenario, Supply& supply,
+Locations find_claims(const Scenario& scenario, Supply& supply,
                         const std::vector<std::string>& own = {});
 
 }  // namespace berth::nova

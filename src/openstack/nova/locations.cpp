@@ -1,4 +1,4 @@
-#include "openstack/nova/whereabouts.h"
+#include "openstack/nova/locations.h"
 
 namespace berth::nova {
 
@@ -19,14 +19,14 @@ std::vector<std::string> unlocated_servers(const Scenario& scenario) {
   return {named.begin(), named.end()};
 }
 
-void count_servers(Trial& trial, const Whereabouts& whereabouts) {
+void count_servers(Trial& trial, const Locations& locations) {
   const Scenario& scenario = trial.scenario();
   const auto count = [&](HostId node, const std::string& server) {
     if (!scenario.host(node).holds(server)) trial.host(node).instances.push_back(server);
   };
   ServerGroup& group = trial.request().group;
   std::map<std::string, std::set<std::string>> by_host;
-  for (const auto& [server, nodes] : whereabouts) {
+  for (const auto& [server, nodes] : locations) {
     for (const HostId node : nodes) {
       count(node, server);
       const std::string& host = scenario.host(node).host;
@@ -42,7 +42,7 @@ void count_servers(Trial& trial, const Whereabouts& whereabouts) {
   }
 }
 
-Whereabouts find_claims(const Scenario& scenario, Supply& supply, const std::vector<std::string>& own) {
+Locations find_claims(const Scenario& scenario, Supply& supply, const std::vector<std::string>& own) {
   const Request& request = scenario.request;
   const std::vector<std::string> unlocated = unlocated_servers(scenario);
   std::set<std::string> sought(unlocated.begin(), unlocated.end());
