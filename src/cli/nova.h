@@ -5,5 +5,6 @@
 namespace berth::cli {
 
 Command nova_command();
+Command nova_serve_command();
 
 }  // namespace berth::cli

@@ -41,7 +41,7 @@ Scenario random_scenario(Random& random) {
   return scenario;
 }
 
-Plan decide_from_hosts(const Scenario& scenario, std::size_t count) {
+Plan decide_from_hosts(Scenario scenario, std::size_t count) {
   return decide(scenario, *supply_from_hosts(scenario), {count});
 }
 
