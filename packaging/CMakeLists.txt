@@ -18,7 +18,7 @@ install(FILES ../README.md ../CONTRIBUTING.md TYPE DOC)
 install(FILES ../LICENSE TYPE DOC RENAME copyright)
 install(DIRECTORY ../deploy ../docs ../examples TYPE DOC)
 
-# The manual page comes from the built program, and the unit depends on the prefix, which
+# The manual page comes from the built program, and the units depend on the prefix, which
 # `cmake --install --prefix` and CPack choose late.
 install(CODE "
   set(berth \"$<TARGET_FILE:berth>\")
@@ -27,7 +27,9 @@ install(CODE "
   set(BERTH_UNIT_DOCDIR \"${CMAKE_INSTALL_DOCDIR}\")")
 install(SCRIPT generate.cmake)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/berth.1.gz DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
-install(FILES ${CMAKE_CURRENT_BINARY_DIR}/berth-placement.service DESTINATION lib/systemd/system)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/berth-placement.service
+              ${CMAKE_CURRENT_BINARY_DIR}/berth-nova-scheduler.service
+        DESTINATION lib/systemd/system)
 
 set(CPACK_GENERATOR DEB)
 set(CPACK_STRIP_FILES ON)
@@ -36,7 +38,7 @@ set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "cluster scheduler for Kubernetes and Open
 set(CPACK_PACKAGE_DESCRIPTION
     "berth never overbooks a machine and can always show its books. It answers
 scheduling questions from files or a live cluster, and stands in for
-kube-scheduler and for OpenStack Placement.")
+kube-scheduler, OpenStack Placement and nova-scheduler.")
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION admin)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)

@@ -4,5 +4,6 @@ execute_process(COMMAND "${berth}" __manual COMMAND gzip -9n OUTPUT_FILE "${scra
 
 cmake_path(ABSOLUTE_PATH BERTH_UNIT_BINDIR BASE_DIRECTORY "${CMAKE_INSTALL_PREFIX}")
 cmake_path(ABSOLUTE_PATH BERTH_UNIT_DOCDIR BASE_DIRECTORY "${CMAKE_INSTALL_PREFIX}")
-configure_file("${CMAKE_CURRENT_LIST_DIR}/berth-placement.service.in"
-               "${scratch}/berth-placement.service" @ONLY)
+foreach(unit berth-placement.service berth-nova-scheduler.service)
+  configure_file("${CMAKE_CURRENT_LIST_DIR}/${unit}.in" "${scratch}/${unit}" @ONLY)
+endforeach()

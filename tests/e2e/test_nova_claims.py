@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from conftest import BERTH, run_berth
 from placement_calls import GOLD, Api, new_uuid
+from placement_gate import PlacementGate
 from reference_placement import ReferencePlacement
 from servers import BerthPlacement, Postgres
 
@@ -142,6 +143,45 @@ def test_placement_tells_where_the_members_of_a_group_are(cloud):
         assert server["node"] and (server["node"] == member["node"]) == together
 
 
+@pytest.mark.parametrize(("policy", "nodes"), [("anti-affinity", 2), ("affinity", 1)])
+def test_members_of_a_group_that_race_keep_its_policy(cloud, policy, nodes):
+    members = [new_uuid(), new_uuid()]
+    request = {"server_group": {"policy": policy, "members": members}}
+
+    def claim(member):
+        # Left to themselves, those of an affinity group would choose alike.
+        sign = -1 if policy == "affinity" and member == members[0] else 1
+        config = {"weighers": ["RAMWeigher"], "ram_weight_multiplier": sign}
+        document = json.dumps({"request": request, "config": config})
+        flags = [*SMALL, "-f", "-", f"--instance-uuid={member}", "--claim"]
+        return cloud.run(*flags, stdin=document).json["servers"][0]
+
+    with PlacementGate(cloud.url) as gate, ThreadPoolExecutor(2) as pool:
+        cloud.url = gate.url
+        gate.gather(2)
+        servers = placed(pool.map(claim, members))
+    assert set(servers) == set(members) and len(set(servers.values())) == nodes
+    assert servers.items() <= cloud.holders().items()
+
+
+def test_after_a_conflict_the_weights_follow_placement(cloud):
+    hosts = []
+    for name, memory in (("a", 4000), ("b", 3000), ("c", 2000)):
+        cloud.providers[name] = cloud.api.add_provider(name, MEMORY_MB=memory)
+        hosts.append({"host": name, "total_usable_ram_mb": memory, "free_ram_mb": memory})
+
+    def overtake():
+        gate.before = lambda: None
+        cloud.api.claim(new_uuid(), cloud.providers["a"], MEMORY_MB=4000)
+        cloud.api.claim(new_uuid(), cloud.providers["b"], MEMORY_MB=1500)
+
+    request = {"flavor": {"memory_mb": 100}, "project_id": "research"}
+    with PlacementGate(cloud.url) as gate:
+        cloud.url, gate.before = gate.url, overtake
+        result = cloud.run("-f", "-", "--claim", stdin=json.dumps({"hosts": hosts, "request": request}))
+    assert result.json["servers"][0]["node"] == "c"
+
+
 def test_an_answer_too_long_for_berth_is_asked_for_again_with_a_limit():
     with BerthPlacement(BERTH) as service:
         cloud = Cloud(service.url)
@@ -154,8 +194,8 @@ def test_an_answer_too_long_for_berth_is_asked_for_again_with_a_limit():
 
 
 def test_what_cannot_be_evaluated_is_not_claimed(cloud):
-    flavor = {"vcpus": 1, "memory_mb": 512, "extra_specs": {"hw:numa_nodes": "2"}}
+    flavor = {"vcpus": 1, "memory_mb": 512, "extra_specs": {"accel:device_profile": "fpga"}}
     request = json.dumps({"request": {"flavor": flavor, "project_id": "research"}})
-    assert "hw:numa_nodes=2 is not evaluated" in cloud.run(*CLOUD, "-f", "-", stdin=request).err
+    assert "accel:device_profile=fpga is not evaluated" in cloud.run(*CLOUD, "-f", "-", stdin=request).err
     assert cloud.run(*CLOUD, "-f", "-", "--claim", stdin=request).code == 2
     assert cloud.holders() == {}

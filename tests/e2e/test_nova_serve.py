@@ -12,7 +12,7 @@ import amqp
 import oslo_messaging
 import pytest
 from conftest import BERTH, run_berth
-from nova_cloud import ARM_IMAGE, CELL1, ROUTED_NETWORK, SEGMENT, NovaCloud
+from nova_cloud import ARM_IMAGE, BERTH_PLACEMENT, CELL1, ROUTED_NETWORK, SEGMENT, NovaCloud
 from nova_scheduler import TOKEN, BerthScheduler, Caller, flavor_object, nova_object, write_options
 from oslo_messaging import RemoteError
 from placement_calls import Api, new_uuid
@@ -20,7 +20,6 @@ from placement_gate import PlacementGate
 from reference_placement import LOOPBACK, free_port
 from servers import Keystone, Sqlite, make_certificate
 
-PLACEMENT = "placement serve --quiet --auth noauth2 --listen {address} --database {database}"
 HOST, NODE = "OS-EXT-SRV-ATTR:host", "OS-EXT-SRV-ATTR:hypervisor_hostname"
 SMALL = {"VCPU": 1, "MEMORY_MB": 1024, "DISK_GB": 10}
 LARGE = {"VCPU": 4, "MEMORY_MB": 4096, "DISK_GB": 10}
@@ -91,7 +90,7 @@ def shared_cloud():
         # A busy machine must not make a host seem down.
         "DEFAULT.service_down_time": "900",
     }
-    with Cloud(placement=[BERTH, *PLACEMENT.split()], scheduler=[], options=options) as started:
+    with Cloud(placement=[BERTH, *BERTH_PLACEMENT], scheduler=[], options=options) as started:
         yield started
 
 
@@ -196,7 +195,8 @@ def test_of_six_racing_bare_metal_servers_three_are_built(cloud, serve, gate):
 def test_a_group_keeps_its_policy_when_two_replicas_race(cloud, serve, gate, policy, races, hosts):
     # Left to themselves, two of an affinity group would choose alike.
     other = {"filter_scheduler.ram_weight_multiplier": -100} if policy == "affinity" else {}
-    cloud.build("large", host="compute1")
+    with BerthScheduler(BERTH, cloud):
+        cloud.build("large", host="compute1")
     replicas = [serve("--workers=1", options=gate.options | own) for own in ({}, other)]
     pairs = []
     for race in range(1, races + 1):
@@ -565,13 +565,24 @@ def test_claims_that_nova_has_given_up_on_are_withdrawn_or_never_made(cloud, ser
     assert berth.metric("berth_nova_withdrawn_claims_total") == 1
 
 
-@pytest.mark.parametrize("victim", ["mariadb", "rabbit"])
-def test_a_restart_in_the_midst_of_a_call_leaks_no_allocation(cloud, serve, gate, victim):
+def test_a_restart_of_the_broker_in_the_midst_of_a_call_leaks_no_allocation(cloud, serve, gate):
     berth = serve(options=gate.options)
     server = claim_unanswered(cloud, gate)
-    cloud.kill(victim)
+    cloud.kill("rabbit")
     cloud.wait(lambda: berth.get("/healthz")[0] == 503, "ill health")
     gate.opened.set()
-    cloud.revive(victim)
+    cloud.revive("rabbit")
     cloud.wait(lambda: berth.get("/healthz")[0] == 200, "good health")
     expect_no_leak(cloud, server)
+
+
+def test_nor_does_a_restart_of_the_database(cloud, serve, gate, caller):
+    berth = serve(options=gate.options)
+    server = claim_unanswered(cloud, gate)
+    cloud.kill("mariadb")
+    assert berth.get("/healthz")[0] == 503
+    assert "could not complete" in refusal(caller).value
+    cloud.revive("mariadb")
+    cloud.wait(lambda: berth.get("/healthz")[0] == 200, "good health")
+    gate.opened.set()
+    assert expect_no_leak(cloud, server) == "ACTIVE"

@@ -260,7 +260,7 @@ void Connection::stop_consuming() {
   for (const Queue& queue : transport_.queues) {
     amqp_basic_cancel(state(), kChannel, bytes_of(queue.name));
     check_answer();
-    if (queue.is_private) amqp_queue_delete(state(), kChannel, bytes_of(queue.name), 0, 0);
+    if (queue.needs_deleting) amqp_queue_delete(state(), kChannel, bytes_of(queue.name), 0, 0);
     check_answer();
   }
 }

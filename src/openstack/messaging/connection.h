@@ -49,7 +49,7 @@ class Connection {
   void acknowledge(std::uint64_t tag);
   // Returns the message's number.
   std::uint64_t publish(const std::string& queue, const std::string& id, const std::string& json);
-  // No further message is sent to us, and our private queues go.
+  // No further message is sent to us.
   void stop_consuming();
   void close();
 

@@ -115,7 +115,9 @@ Queue fanout_queue(const RabbitOptions& options, const std::string& topic) {
     return queue;
   }
   queue.name += "_" + unique_id();
-  queue.is_private = true;
+  // The exchange goes with its last queue, and a cast then fails in its sender. So a queue is left
+  // to expire, which keeps the exchange through a restart.
+  queue.needs_deleting = lifetime == 0;
   queue.arguments = queue_arguments(options, durable);
   if (lifetime > 0) queue.arguments["x-expires"] = lifetime * kMsPerSecond;
   return queue;

@@ -42,8 +42,8 @@ struct Queue {
   bool durable = false;
   bool auto_delete = false;
   Arguments arguments;
-  // No other process reads it.
-  bool is_private = false;
+  // No other process reads it, and it would never expire.
+  bool needs_deleting = false;
 };
 
 // How one server of oslo.messaging meets RabbitMQ.
