@@ -5,8 +5,9 @@
 
 #include "base/text.h"
 #include "cli/output.h"
+#include "cli/placement.h"
 #include "cli/terminal.h"
-#include "document/stream.h"
+#include "openstack/common/clouds.h"
 #include "openstack/nova/claim.h"
 #include "openstack/nova/explanation.h"
 #include "openstack/nova/input/input.h"
@@ -26,6 +27,7 @@ struct NovaOptions {
   std::vector<std::string> files;
   std::vector<std::string> config_files;
   std::string placement;
+  std::string os_cloud;
   std::string flavor;
   std::string zone;
   std::string instance_uuid;
@@ -73,12 +75,11 @@ class Session {
     nova::Config config = nova::default_config();
     if (!options.config_files.empty()) read_config(nova_conf_, config);
     nova::Input input(std::move(config));
-    for (const std::string& path : options.files) {
-      read_file(path, [&](Value document) { input.read(document); });
-    }
+    for (const std::string& path : options.files) input.read_path(path);
     override_request(options, input.request());
     if (!options.placement.empty()) {
-      client = &named_client_.emplace(options.placement, openstack::from_environment);
+      client = &named_client_.emplace(options.placement, openstack::client_login(options.os_cloud));
+      input.rely_on_placement();
     }
     const bool names_database = nova_conf_["api_database"].text("connection").has_value();
     if (!options.server.empty() || (!input.has_hosts() && client == nullptr && names_database)) {
@@ -185,6 +186,7 @@ std::vector<Option> shared_options(NovaOptions& options) {
        "A nova.conf. Without hosts or --placement, its cloud is read. Repeatable", "FILE"},
       {"--placement", &options.placement,
        "Take capacity and use from this service, and not from the hosts' numbers", "URL"},
+      cloud_option(options.os_cloud),
       {"--flavor", &options.flavor, "A flavor of the input or the cloud, in place of the request's", "NAME"},
       {"--availability-zone", &options.zone, "In place of the request's", "ZONE[:HOST[:NODE]]"},
       {"--project", &options.project, "In place of the request's", "ID"},

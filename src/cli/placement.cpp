@@ -11,6 +11,7 @@
 #include "base/timestamp.h"
 #include "cli/output.h"
 #include "cli/terminal.h"
+#include "openstack/common/clouds.h"
 #include "openstack/placement/client/audit.h"
 #include "openstack/placement/client/copy.h"
 
@@ -22,6 +23,7 @@ struct CopyOptions {
   std::string to;
   bool overwrite = false;
   std::string backup_file;
+  std::string os_cloud;
 };
 
 std::string new_backup_name() {
@@ -39,15 +41,16 @@ ExitCode copy(const CopyOptions& options) {
       .overwrite = options.overwrite,
       .backup_file = options.backup_file.empty() ? new_backup_name() : options.backup_file,
       .progress = [](std::string_view stage) { report_note(fmt::format("{}...", stage)); }};
+  const openstack::AuthOptions login = openstack::client_login(options.os_cloud);
   std::optional<placement::Client> from;
   std::error_code ignored;
   if (!std::filesystem::exists(options.from, ignored)) {
     if (options.from.find("://") == std::string::npos) {
       throw InputError("--from is neither a file nor a URL that starts with http:// or https://");
     }
-    from.emplace(options.from, openstack::from_environment);
+    from.emplace(options.from, login);
   }
-  placement::Client to(options.to, openstack::from_environment);
+  placement::Client to(options.to, login);
   const placement::CopyResult result =
       from ? copy_cloud(*from, to, wishes) : restore_cloud(options.from, to, wishes);
   Page page(wants_colour());
@@ -87,6 +90,7 @@ Command placement_copy_command() {
                "First save the providers and allocations of the target to a file, and delete them"},
               {"--backup", &options->backup_file,
                "That file (default: a new placement-backup-*.json in this folder)", "FILE"},
+              cloud_option(options->os_cloud),
           },
       .run = [options] { return copy(*options); },
   };
@@ -95,6 +99,7 @@ Command placement_copy_command() {
 struct AuditOptions {
   std::string url = "http://127.0.0.1:8778";
   std::vector<std::string> consumers;
+  std::string os_cloud;
   std::string format = "table";
 };
 
@@ -104,7 +109,7 @@ ExitCode audit(const AuditOptions& options) {
   if (live && live->empty()) {
     report_warning("--consumers lists nobody, so every allocation counts as leaked");
   }
-  placement::Client client(options.url, openstack::from_environment);
+  placement::Client client(options.url, openstack::client_login(options.os_cloud));
   const placement::Audit result = placement::audit(client, live);
   print_as(
       options.format, [&](Writer& out) { write_audit(out, result); },
@@ -125,6 +130,7 @@ Command placement_audit_command() {
               {"--placement,--url", &options->url, "The service, ours or the real one", "URL"},
               {"--consumers", &options->consumers,
                "The UUIDs of the live servers and migrations, in any form. Repeatable", "FILE"},
+              cloud_option(options->os_cloud),
               format_option(options->format),
           },
       .run = [options] { return audit(*options); },
@@ -132,6 +138,10 @@ Command placement_audit_command() {
 }
 
 }  // namespace
+
+Option cloud_option(std::string& cloud) {
+  return {"--os-cloud", &cloud, "Log in as this cloud of clouds.yaml (default: OS_CLOUD)", "NAME"};
+}
 
 Command placement_command() {
   return {.name = "placement",

@@ -21,11 +21,16 @@ enum class PieceKind : unsigned char {
   kListEnd,    // All fields of the list but its `items`.
 };
 
+// Says where an unquoted YAML scalar, such as `010` or `no`, is text as it was written: by its key,
+// or that of its list, and by the key of the mapping that holds that.
+using TextKeys = bool (*)(std::string_view outer_key, std::string_view key);
+
 class PieceSink {
  public:
   virtual ~PieceSink() = default;
   // `verbatim`: the text is as it stood in the file, so that lines within it can be counted.
   virtual void add(PieceKind kind, std::string_view json, std::size_t line, bool verbatim) = 0;
+  virtual TextKeys text_keys() const { return nullptr; }
 };
 
 class LineError : public InputError {

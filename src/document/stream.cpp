@@ -84,6 +84,10 @@ class Batch {
 // A ring of batches between the thread that cuts and parses and the one that visits.
 class Pipeline final : public PieceSink {
  public:
+  explicit Pipeline(TextKeys keys = nullptr) : text_keys_(keys) {}
+
+  TextKeys text_keys() const override { return text_keys_; }
+
   void run(Source& text, bool split_lists, const PieceVisitor& visit) {
     const std::jthread reader([&] { produce(text, split_lists); });
     try {
@@ -143,6 +147,7 @@ class Pipeline final : public PieceSink {
     return drained_ < filled_ ? &ring_[drained_ % ring_.size()] : nullptr;
   }
 
+  const TextKeys text_keys_;
   std::array<Batch, 4> ring_;
   std::mutex mutex_;
   std::condition_variable changed_;
@@ -159,13 +164,14 @@ void read_items(Source& text, const PieceVisitor& visit) { Pipeline().run(text, 
 
 void read_documents(Source& text, const PieceVisitor& visit) { Pipeline().run(text, false, visit); }
 
-void read_file(const std::string& path, const std::function<void(Value)>& visit) {
+void read_file(const std::string& path, const std::function<void(Value)>& visit,
+               TextKeys text_keys) {
   for_each_file(
       path, [](std::string_view) { return true; },
       [&](const InputFile& file) {
         HeadKeeper text(file.text);
         try {
-          read_documents(text, [&](const Piece& piece) { visit(piece.value); });
+          Pipeline(text_keys).run(text, false, [&](const Piece& piece) { visit(piece.value); });
         } catch (const InputError& error) {
           const std::optional<std::string> mishap = saving_mishap(text.head());
           throw InputError(

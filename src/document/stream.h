@@ -31,6 +31,7 @@ void read_documents(Source& text, const PieceVisitor& visit);
 
 // Visits each document of a file, or of standard input for `-`. An InputError, the visitor's too,
 // comes out with the file's name in front.
-void read_file(const std::string& path, const std::function<void(Value)>& visit);
+void read_file(const std::string& path, const std::function<void(Value)>& visit,
+               TextKeys text_keys = nullptr);
 
 }  // namespace berth

@@ -4,6 +4,7 @@
 
 #include <exception>
 #include <utility>
+#include <vector>
 
 #include "document/cutting.h"
 #include "document/value.h"
@@ -164,11 +165,16 @@ class YamlCutter {
     const bool is_typed = tag.empty() ? event_.data.scalar.style == YAML_PLAIN_SCALAR_STYLE
                                       : tag == YAML_INT_TAG || tag == YAML_FLOAT_TAG ||
                                             tag == YAML_BOOL_TAG || tag == YAML_NULL_TAG;
-    if (const auto json = is_typed ? plain_scalar_as_json(scalar()) : std::nullopt) {
+    const auto json = is_typed ? plain_scalar_as_json(scalar()) : std::nullopt;
+    if (json && (*json == "null" || !is_under_text_key())) {
       out += *json;
     } else {
       append_quoted(out, scalar());
     }
+  }
+
+  bool is_under_text_key() const {
+    return text_keys_ != nullptr && text_keys_(keys_[keys_.size() - 2], keys_.back());
   }
 
   static void separate(std::string& out) {
@@ -194,6 +200,7 @@ class YamlCutter {
   void convert_mapping(std::string& out, std::size_t depth) {
     const std::size_t first = line();
     out += '{';
+    if (text_keys_ != nullptr) keys_.emplace_back();
     for (advance(); event_.type != YAML_MAPPING_END_EVENT; advance()) {
       if (event_.type == YAML_SCALAR_EVENT && scalar() == "<<" &&
           event_.data.scalar.style == YAML_PLAIN_SCALAR_STYLE) {
@@ -214,11 +221,13 @@ class YamlCutter {
         convert(out, depth + 1);
       }
     }
+    if (text_keys_ != nullptr) keys_.pop_back();
     out += '}';
   }
 
   void convert_key(std::string& out, std::size_t depth) {
     const std::size_t start = out.size();
+    if (text_keys_ != nullptr) keys_.back() = event_.type == YAML_SCALAR_EVENT ? scalar() : "";
     convert(out, depth + 1);
     if (out[start] == '{' || out[start] == '[') {
       throw LineError(line(),
@@ -254,6 +263,9 @@ class YamlCutter {
   std::size_t first_line_;
   bool split_lists_;
   PieceSink& sink_;
+  const TextKeys text_keys_ = sink_.text_keys();
+  // Those of the mappings that are open, after two empty ones. Kept only for `text_keys_`.
+  std::vector<std::string> keys_{2};
   yaml_parser_t parser_{};
   yaml_event_t event_{};
   std::exception_ptr read_error_;

@@ -12,10 +12,14 @@ PORTAL = [*CLOUD, "-f", "examples/openstack/request.yaml"]
 HOLDER = "6f1c0f0e-6a5e-4b53-9a53-1d2f3c4b5a69"
 
 
-def test_it_decides_as_nova_did():
-    check = [sys.executable, ROOT / "tests/conformance/openstack/check_nova.py", BERTH]
+@pytest.mark.parametrize(
+    "name, count", [("decisions", 2000), ("hardware_1", 2303), ("hardware_2", 2325)]
+)
+def test_it_decides_as_nova_did(name, count):
+    folder = ROOT / "tests/conformance/openstack"
+    check = [sys.executable, folder / "check_nova.py", BERTH, folder / f"nova_{name}.jsonl.xz"]
     done = subprocess.run(check, capture_output=True, text=True)
-    assert done.stdout.strip() == "2000 passed, 0 failed"
+    assert done.stdout.strip() == f"{count} passed, 0 failed"
 
 
 @pytest.fixture
@@ -128,7 +132,15 @@ def test_a_limit_hides_nothing_from_a_particular_request_and_is_told_otherwise(s
         ({"resources1:VCPU": 1, "resources2:VCPU": 1}, {}, "no group_policy"),
         ({}, {"different_host": ["gone"]}, "no host is known to hold gone"),
         ({"resources:VGPU": 1}, {}, "gives no host any VGPU"),
-        ({"hw:pci_numa_affinity_policy": "required"}, {}, "is not evaluated"),
+        ({"trait:CUSTOM_FAST": "required"}, {}, "gives no host any CUSTOM_FAST"),
+        ({"accel:device_profile": "fpga"}, {}, "accel:device_profile=fpga is not evaluated"),
+        ({"hw:numa_nodes": 1}, {}, "needs NUMATopologyFilter, which is not enabled"),
+        ({}, {"build_near_host_ip": "192.0.2.1"}, "SimpleCIDRAffinityFilter is not enabled"),
+        (
+            {"aggregate_instance_extra_specs:ssd": "true"},
+            {},
+            "no enabled filter reads the flavor's aggregate_instance_extra_specs:ssd=true",
+        ),
     ],
 )
 def test_what_the_input_leaves_in_doubt_is_told(berth, specs, hints, told):
@@ -228,8 +240,16 @@ def test_what_the_openstack_client_prints_is_input(schedule, tmp_path):
 @pytest.mark.parametrize(
     "document, complaint",
     [
-        ({"config": {"enabled_filters": ["NUMATopologyFilter"]}}, "no filter 'NUMATopologyFilter'"),
-        ({"config": {"weighers": ["PCIWeigher"]}}, "no weigher 'PCIWeigher'"),
+        ({"config": {"enabled_filters": ["BlazarFilter"]}}, "no filter 'BlazarFilter'"),
+        ({"config": {"weighers": ["OurWeigher"]}}, "no weigher 'OurWeigher'"),
+        ({"config": {"nova_release": "2024.1"}}, "Nova's own versions, from 26"),
+        ({"config": {"pci_alias": [{"name": "a", "vendor": "1"}]}}, "vendor: unknown key"),
+        ({"config": {"metrics_weight_setting": "cpu.percent"}}, "expected NAME=FACTOR"),
+        ({"config": {"metrics_weight_setting": "cpu.percent=1"}}, "does not report cpu.percent"),
+        ({"request": {"hints": {"build_near_host_ip": "rack 7"}}}, "hints.build_near_host_ip"),
+        ({"hosts": [{"host": "a", "numa_topology": {"cell": []}}]}, "numa_topology.cell: unknown"),
+        ({"hosts": [{"host": "a", "pci_stats": "[{"}]}, "hosts[0].pci_stats"),
+        ({"flavors": [{"id": "1", "name": "a", "links": []}]}, "from version 2.61"),
         ({"config": {"ram_weight": 2}}, "config.ram_weight"),
         ({"request": {"hints": {"query": '["~", 1]'}}}, "hints.query: malformed JsonFilter query"),
         ({"request": {"hints": {"query": '["=", '}}}, "malformed JsonFilter query"),
@@ -247,6 +267,74 @@ def test_bad_input_is_named(berth, document, complaint):
         "nova", "schedule", *CLOUD, "-f", "-", "--flavor=small", stdin=json.dumps(document)
     )
     assert result.code == 2 and complaint in result.err
+
+
+def test_a_host_without_a_ratio_has_the_initial_one(schedule, tmp_path):
+    def fits(used, conf="", vcpus=2):
+        (tmp_path / "nova.conf").write_text(f"[DEFAULT]\n{conf}\n")
+        hosts = [{"host": "a", "vcpus_total": 8, "vcpus_used": used}]
+        flags = ["--config-file", tmp_path / "nova.conf"]
+        return bool(schedule(*flags, hosts=hosts, request={"flavor": {"vcpus": vcpus}})[0]["node"])
+
+    initial = "initial_cpu_allocation_ratio = 8.0"
+    assert fits(30) and not fits(31)
+    assert fits(62, initial) and not fits(63, initial) and not fits(0, initial, vcpus=16)
+    assert not fits(7, f"cpu_allocation_ratio = 1\n{initial}")
+
+
+@pytest.mark.parametrize("form", ["client", "api"])
+def test_a_list_of_hypervisors_gives_a_host_and_says_that_disk_went_unchecked(berth, form):
+    printed = [
+        [{"ID": "1", "Hypervisor Hostname": "c1", "State": "up", "vCPUs": 8, "Memory MB": 4096}],
+        [{"ID": "2", "Name": "small", "RAM": 2048, "Disk": 20, "VCPUs": 1, "Properties": {}}],
+    ]
+    hypervisor = {"id": "1", "hypervisor_hostname": "c1", "vcpus": 8, "memory_mb": 4096}
+    flavor = {"id": "2", "name": "small", "ram": 2048, "disk": 20, "vcpus": 1, "swap": ""}
+    answered = [
+        {"hypervisors": [hypervisor], "hypervisors_links": []},
+        {"flavor": flavor | {"links": [], "extra_specs": {}}},
+    ]
+    text = "\n".join(map(json.dumps, printed if form == "client" else answered))
+    flags = ["nova", "schedule", "-f", "-", "--flavor=small", "-o", "json"]
+    result = berth(*flags, stdin=text)
+    assert result.json["servers"][0]["node"] == "c1" and "disk went unchecked on c1" in result.err
+
+    shown = berth(*flags, stdin=text + json.dumps({"hypervisor": hypervisor | {"local_gb": 10}}))
+    assert shown.code == 1 and "unchecked" not in shown.err
+
+
+def test_explain_leads_with_no_valid_host_and_shows_the_class_that_the_nodes_have(berth):
+    flavor = {"extra_specs": {"resources:CUSTOM_BAREMETALGOLD": 1}}
+    document = json.dumps({"request": {"flavor": flavor}})
+    result = berth("nova", "explain", *CLOUD, "-f", "-", stdin=document)
+    assert result.code == 1 and result.out.startswith("No valid host")
+    assert "The nodes do have CUSTOM_BAREMETAL_GOLD." in " ".join(result.out.split())
+
+
+@pytest.mark.parametrize(
+    "unit, told",
+    [
+        ({"max_unit": 1000}, "1500 DISK_GB is above its max_unit of 1000."),
+        ({"min_unit": 2000}, "1500 DISK_GB is below its min_unit of 2000."),
+        ({"step_size": 7}, "1500 DISK_GB is no multiple of its step_size of 7."),
+    ],
+)
+def test_an_amount_that_an_inventory_does_not_allow_is_told(schedule, unit, told):
+    hosts = [{"host": "a", "inventories": {"DISK_GB": {"total": 20000, **unit}}}]
+    assert told in schedule(hosts=hosts, request={"flavor": {"root_gb": 1500}})[0]["message"]
+
+
+@pytest.mark.parametrize("word", ["010", "1.10", "no", "2.0", "1e3"])
+def test_an_unquoted_name_or_spec_is_read_as_written(berth, word):
+    document = f"""
+      config: {{enabled_filters: [ComputeFilter, AggregateInstanceExtraSpecsFilter]}}
+      hosts:
+      - {{host: {word}, vcpus_total: 8, cpu_allocation_ratio: 1.50, service: {{disabled: no}}}}
+      - {{host: other, vcpus_total: 64}}
+      aggregates: [{{name: {word}, hosts: [{word}], metadata: {{tier: '{word}'}}}}]
+      flavors: [{{name: {word}, vcpus: 1, extra_specs: {{tier: {word}}}}}]"""
+    result = berth("nova", "schedule", "-f", "-", f"--flavor={word}", "-ojson", stdin=document)
+    assert result.json["servers"][0]["host"] == word
 
 
 def test_the_example_shows_what_the_program_prints(berth):

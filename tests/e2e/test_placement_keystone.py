@@ -397,6 +397,31 @@ def test_clients_log_in_by_the_usual_variables(berth, keystone, identities, serv
     assert refused.code == 3 and "OS_TOKEN" in refused.err
 
 
+def test_clients_log_in_by_clouds_yaml(berth, keystone, service, tmp_path):
+    folder = tmp_path / ".config/openstack"
+    folder.mkdir(parents=True)
+    (folder / "clouds.yaml").write_text(f"""
+      clouds:
+        ours:
+          auth: {{auth_url: "{keystone.url}", username: admin, project_name: admin,
+                 domain_name: Default, password: outdated}}
+        federated: {{auth_type: v3oidcpassword}}""")
+    audit = ["placement", "audit", "--placement", service.url]
+    env = {"HOME": str(tmp_path), "XDG_CONFIG_HOME": "", "OS_USERNAME": "somebody-else"}
+    refused = berth(*audit, "--os-cloud=ours", env=env)
+    assert refused.code == 3 and "refused the login" in refused.err
+
+    secrets = {"clouds": {"ours": {"auth": {"password": keystone.password}}}}
+    (folder / "secure.yaml").write_text(json.dumps(secrets))
+    assert berth(*audit, "--os-cloud=ours", env=env).code == 0
+    assert berth(*audit, env=env | {"OS_CLOUD": "ours"}).code == 0
+    nova = ["nova", "schedule", "-f", "examples/openstack/cloud.yaml", "--flavor=small"]
+    assert berth(*nova, "--placement", service.url, "--os-cloud=ours", env=env).code == 1
+    for cloud, told in (("theirs", "It has ours, federated"), ("federated", "v3oidcpassword")):
+        result = berth(*audit, f"--os-cloud={cloud}", env=env)
+        assert result.code == 2 and told in result.err
+
+
 def test_without_keystone_only_cached_tokens_work(keystone, identities, service):
     unseen, _ = identities.token("unseen", "admin")
     assert status(service, identities.admin) == 200

@@ -31,14 +31,27 @@ Explanation::Explanation(const Scenario& scenario, Supply& supply, bool strict)
       candidates_(scenario, shortlist_, supply),
       ranking_(scenario, filtered(shortlist_, strict)),
       places_(ranking_.best(SIZE_MAX)) {
-  if (!has_host() || candidates_.offers.has_room(places_.front().node)) return;
-  const auto [message, holders] = supply.shortage(candidates_.query, places_.front().node);
+  if (places_.empty() || candidates_.offers.has_room(places_.front().node)) return;
+  bool is_any_offered = false;
+  for (std::size_t row = 0; row < scenario.hosts.size(); ++row) {
+    is_any_offered |= candidates_.offers.has_room(host_at(row));
+  }
+  const bool is_about_best = is_any_offered || !shortlist_.named().empty();
+  const auto [message, holders] = supply.shortage(
+      candidates_.query, is_about_best ? std::optional(places_.front().node) : std::nullopt);
   shortage_ = holders.empty() ? message
                               : fmt::format("{} It is held by {}.", message, list_some(holders, 3));
 }
 
+std::optional<HostId> Explanation::best_offered() const {
+  for (const Ranking::Place& place : places_) {
+    if (candidates_.offers.has_room(place.node)) return place.node;
+  }
+  return std::nullopt;
+}
+
 std::string Explanation::message() const {
-  if (!has_host()) return "No valid host. " + shortlist_.why_empty();
+  if (places_.empty()) return "No valid host. " + shortlist_.why_empty();
   const HostId best = places_.front().node;
   const bool forced = scenario_.request.forced.given();
   std::string text = fmt::format("{} ranks first of the {} that {}.", name(best),
@@ -49,12 +62,9 @@ std::string Explanation::message() const {
   if (!skipped.empty()) text += " " + skipped;
   if (shortage_.empty()) return text;
   text += " But Placement does not offer it. " + shortage_ + candidates_.offers.caveat();
-  const auto offered = std::ranges::find_if(places_, [this](const Ranking::Place& place) {
-    return candidates_.offers.has_room(place.node);
-  });
-  return text + (offered == places_.end()
-                     ? " Placement leaves no node, so there is no valid host."
-                     : fmt::format(" The best that it offers is {}.", name(offered->node)));
+  const std::optional<HostId> offered = best_offered();
+  return offered ? fmt::format("{} The best that it offers is {}.", text, name(*offered))
+                 : "No valid host: Placement offers no node that the filters leave. " + text;
 }
 
 void Explanation::write(Writer& out) const {
@@ -85,7 +95,7 @@ void Explanation::write(Writer& out) const {
     out.field("offered", candidates_.offers.has_room(place.node)).end_object();
   });
   out.key("nearest_miss");
-  if (const auto miss = has_host() ? std::nullopt : shortlist_.nearest_miss()) {
+  if (const auto miss = places_.empty() ? shortlist_.nearest_miss() : std::nullopt) {
     out.begin_object().field("hypervisor_hostname", name(miss->node));
     out.array("fails", miss->objections, [&](const Objection& one) { out.value(one.check); });
     out.end_object();
@@ -139,7 +149,7 @@ void Explanation::show(Page& page, bool wide) const {
     page.gap();
     page.paragraph(advice);
   }
-  if (has_host()) {
+  if (!places_.empty()) {
     page.heading("Ranking");
     page.table(ranking_table(), 2);
   }

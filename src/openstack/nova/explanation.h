@@ -14,13 +14,15 @@ class Explanation {
   // The scenario must outlive it.
   Explanation(const Scenario& scenario, Supply& supply, bool strict);
 
-  bool has_host() const { return !places_.empty(); }
+  // Whether the filters leave a node that Placement offers.
+  bool has_host() const { return best_offered().has_value(); }
 
   void write(Writer& out) const;
   // `wide` adds the filters that are not enabled.
   void show(Page& page, bool wide) const;
 
  private:
+  std::optional<HostId> best_offered() const;
   std::string message() const;
   const std::string& name(HostId node) const { return scenario_.host(node).hypervisor_hostname; }
   Table ranking_table() const;
@@ -31,7 +33,7 @@ class Explanation {
   const Candidates candidates_;
   const Ranking ranking_;
   const std::vector<Ranking::Place> places_;
-  std::string shortage_;  // Why the best node has no room.
+  std::string shortage_;  // Why the best node has no room, or why none has.
 };
 
 }  // namespace berth::nova

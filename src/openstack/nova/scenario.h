@@ -21,6 +21,7 @@ struct Stock {
   placement::Resources used;
   std::set<Symbol> traits;
   std::vector<Stock> children;
+  std::set<placement::Uuid> aggregates;
 };
 
 using NodesByUuid = absl::flat_hash_map<placement::Uuid, HostId>;

@@ -18,17 +18,45 @@ using placement::Cloud;
 using placement::Query;
 using placement::Uuid;
 
-// Nothing is known of a class that the input gives to no host at all.
+// Those of the cloud's classes that the query might have meant.
+std::set<std::string> custom_classes(const Cloud& cloud) {
+  std::set<std::string> names;
+  for (const HostId host : cloud.providers()) {
+    for (const auto& [name, inventory] : cloud.provider(host).inventories) {
+      if (placement::is_custom(name.str())) names.insert(name.str());
+    }
+  }
+  return names;
+}
+
+// Nothing is known of a class or a trait that the input gives to no host at all.
 std::string note_unreported(const Cloud& cloud, const Query& query) {
   std::set<std::string> names;
+  bool lacks_custom_class = false;
+  const auto note_traits = [&](const placement::Condition<Symbol>& traits) {
+    for (const std::set<Symbol>& choice : traits.required) {
+      if (cloud.with_trait(*choice.begin()).empty()) names.insert(choice.begin()->str());
+    }
+  };
+  note_traits(query.root_traits);
   for (const placement::Group& group : query.groups) {
+    note_traits(group.traits);
     for (const auto& [name, amount] : group.resources) {
-      if (cloud.with_inventory(name).empty()) names.insert(name.str());
+      if (!cloud.with_inventory(name).empty()) continue;
+      names.insert(name.str());
+      lacks_custom_class |= placement::is_custom(name.str());
     }
   }
   if (names.empty()) return {};
-  return fmt::format(" The input gives no host any {}; --placement would read it from Placement.",
-                     join(std::vector(names.begin(), names.end()), " or "));
+  std::string note =
+      fmt::format(" The input gives no host any {}; --placement would read it from Placement.",
+                  join(std::vector(names.begin(), names.end()), " or "));
+  if (const std::set<std::string> others = custom_classes(cloud);
+      lacks_custom_class && !others.empty()) {
+    note += fmt::format(" The nodes do have {}.",
+                        list_some(std::vector(others.begin(), others.end()), 5));
+  }
+  return note;
 }
 
 // The providers of the tree, each with a class that is wanted and that the tree is short of.
@@ -121,7 +149,8 @@ class HostSupply final : public Supply {
   static Uuid plant(placement::Change& change, const Stock& stock, const std::string& name,
                     std::optional<Uuid> parent) {
     const Uuid uuid = Uuid::derived_from(name);
-    change.providers[uuid] = {uuid, name, parent, {}, {}, stock.inventories, stock.traits};
+    change.providers[uuid] = {
+        uuid, name, parent, {}, {}, stock.inventories, stock.traits, stock.aggregates};
     if (!stock.used.empty()) {
       change.consumers[uuid] = {.uuid = uuid, .allocations = {{uuid, stock.used}}};
     }

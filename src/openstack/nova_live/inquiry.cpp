@@ -37,11 +37,11 @@ std::string Inquiry::ask_again(const std::string& server) {
   const std::string uuid(parsed->str());
   const std::optional<std::string> stored = find_request_spec(databases_.api(), uuid);
   if (!stored) throw InputError(fmt::format("Nova has no request of a server {}", uuid));
-  JsonParser parser;
-  RequestSpec spec = read_request_spec(parser.parse(*stored));
-  spec.request.instance_uuid = uuid;
   Config config = default_config();
   read_config(nova_conf_, config);
+  JsonParser parser;
+  RequestSpec spec = read_request_spec(parser.parse(*stored), config);
+  spec.request.instance_uuid = uuid;
   read_cloud(std::move(config), std::move(spec));
   try {
     return describe_server(uuid, find_server(databases_, uuid).value_or(ServerState()));

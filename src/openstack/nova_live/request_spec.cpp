@@ -90,7 +90,7 @@ std::vector<RequestedNetwork> read_network_list(Value list) {
 
 }  // namespace
 
-RequestSpec read_request_spec(Value primitive) {
+RequestSpec read_request_spec(Value primitive, const Config& config) {
   const Value data = known_fields(
       primitive, {"id", "image", "numa_topology", "pci_requests", "project_id", "user_id",
                   "availability_zone", "flavor", "num_instances", "ignore_hosts", "force_hosts",
@@ -128,7 +128,7 @@ RequestSpec read_request_spec(Value primitive) {
                          "aggregates", "forbidden_aggregates", "requester_id", "provider_uuids",
                          "in_tree"});
   }
-  read_spec_details(primitive, request);
+  read_spec_details(primitive, config, request);
   return spec;
 }
 

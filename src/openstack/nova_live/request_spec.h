@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "document/value.h"
+#include "openstack/nova/config.h"
 #include "openstack/nova/request.h"
 
 namespace berth::nova {
@@ -25,6 +26,6 @@ struct RequestSpec {
 
 // From the object as Nova sends and stores it. Throws InputError, which names the field, for what
 // berth cannot evaluate.
-RequestSpec read_request_spec(Value primitive);
+RequestSpec read_request_spec(Value primitive, const Config& config);
 
 }  // namespace berth::nova

@@ -144,7 +144,7 @@ Plan Worker::schedule(const messaging::Message& call, CallRecord& record) {
   record.global_request_id = call.context("global_request_id").string();
   record.instances = read_instance_uuids(arguments);
   if (!arguments["return_objects"].boolean()) throw InputError("return_objects must be true");
-  RequestSpec spec = read_request_spec(arguments.require("spec_obj"));
+  RequestSpec spec = read_request_spec(arguments.require("spec_obj"), scenario.config);
   spec.request.instance_uuid = record.instances.front();
   if (spec.request.user_id.empty()) spec.request.user_id = call.context("user_id").string();
   record.project_id = spec.request.project_id;

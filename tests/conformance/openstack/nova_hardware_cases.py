@@ -1,4 +1,4 @@
-"""Random hosts and requests for the filters and weighers that record_nova_decisions.py leaves out."""
+"""Random hosts and requests with NUMA cells, PCI devices, metrics and isolation."""
 
 from __future__ import annotations
 

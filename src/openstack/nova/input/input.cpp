@@ -3,13 +3,100 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "document/stream.h"
 #include "openstack/nova/filter.h"
 #include "openstack/nova/hardware/guest.h"
 #include "openstack/nova/input/read_config.h"
 #include "openstack/nova/input/read_host.h"
 #include "openstack/nova/input/read_request.h"
+#include "openstack/nova/prefilters.h"
+#include "openstack/placement/cloud/record_json.h"
 
 namespace berth::nova {
+namespace {
+
+// So that a host may be called `010`, and an extra spec be `1.10` or `no`.
+bool holds_text(std::string_view outer_key, std::string_view key) {
+  static const std::set<std::string_view> mappings{"extra_specs", "metadata", "properties", "tags",
+                                                   "instance_images"};
+  static const std::set<std::string_view> keys{"name",
+                                               "host",
+                                               "hosts",
+                                               "hypervisor_hostname",
+                                               "ignore_hosts",
+                                               "isolated_hosts",
+                                               "flavor",
+                                               "flavorid",
+                                               "id",
+                                               "zone",
+                                               "availability_zone",
+                                               "default_availability_zone",
+                                               "default_schedule_zone",
+                                               "project_id",
+                                               "user_id",
+                                               "resource_class",
+                                               "vendor_id",
+                                               "product_id",
+                                               "physnets"};
+  return mappings.contains(outer_key) || keys.contains(key);
+}
+
+// What the request asks for in vain, because the filter that would read it is not enabled.
+void warn_of_idle_wishes(const Scenario& scenario, const Input::Warn& warn) {
+  const Request& request = scenario.request;
+  const auto lacks = [&](std::string_view filter) {
+    return std::ranges::count(scenario.config.filters, filter, &Filter::name) == 0;
+  };
+  const auto needs = [&](bool used, std::string_view what, std::string_view filter) {
+    if (used && lacks(filter)) {
+      warn(fmt::format("{} has no effect, here or in Nova, because {} is not enabled", what,
+                       filter));
+    }
+  };
+  needs(request.query.has_value(), "the query hint", "JsonFilter");
+  needs(request.near.has_value(), "the build_near_host_ip hint", "SimpleCIDRAffinityFilter");
+  needs(!request.same_host.empty(), "the same_host hint", "SameHostFilter");
+  needs(!request.different_host.empty(), "the different_host hint", "DifferentHostFilter");
+  needs(request.group.policy == Policy::kAffinity, "the server group", "ServerGroupAffinityFilter");
+  needs(request.group.policy == Policy::kAntiAffinity, "the server group",
+        "ServerGroupAntiAffinityFilter");
+  for (const auto& [key, value] : request.flavor.extra_specs) {
+    const auto is_in_metadata = [&name = key](const Host& host) {
+      return host.metadata.contains(name);
+    };
+    const bool is_for_aggregates =
+        key.starts_with("aggregate_instance_extra_specs:") ||
+        (key.find(':') == key.npos && std::ranges::any_of(scenario.hosts, is_in_metadata));
+    const std::string what =
+        fmt::format("no enabled filter reads the flavor's {}={}. It", key, value);
+    needs(is_for_aggregates, what, "AggregateInstanceExtraSpecsFilter");
+    needs(key.starts_with("capabilities:"), what, "ComputeCapabilitiesFilter");
+  }
+}
+
+// nova-compute checks cells and devices whatever the filters do, so a yes would be a guess.
+void note_unchecked_hardware(Scenario& scenario, const Input::Warn& warn) {
+  const Request& request = scenario.request;
+  const auto note = [&](std::string_view filter, std::initializer_list<std::string_view> keys) {
+    if (is_enabled(filter_named(filter).check, scenario.config)) return;
+    for (const std::string_view key : keys) {
+      const std::string_view value = request.wish(key).either();
+      if (value.empty() || value == "shared") continue;
+      scenario.config.unevaluated.push_back(fmt::format("{}={}", key, value));
+    }
+    warn(fmt::format("the server needs {}, which is not enabled", filter));
+  };
+  if (!request.numa_cells.empty()) {
+    note("NUMATopologyFilter", {"hw:numa_nodes", "hw:mem_page_size", "hw:cpu_policy", "hw:pmem", "resources:PCPU"});
+  }
+  if (!request.pci_requests.empty()) note("PciPassthroughFilter", {"pci_passthrough:alias"});
+}
+
+}  // namespace
+
+void Input::read_path(const std::string& path) {
+  read_file(path, [this](Value document) { read(document); }, holds_text);
+}
 
 void Input::read(Value document) {
   if (document.is(Value::Type::kArray)) {
@@ -18,7 +105,15 @@ void Input::read(Value document) {
   }
   const Record record(document);
   if (record.has("id") || record.has("name")) return read_printed(document);
-  record.allow_only({"request", "hosts", "aggregates", "services", "flavors", "config"});
+  // The API wraps what it shows in a key of that name.
+  if (const Value shown = record.first({"hypervisor", "aggregate", "flavor"});
+      shown.is(Value::Type::kObject)) {
+    return read_printed(shown);
+  }
+  if (record.has("hypervisors")) return read(record["hypervisors"]);
+  if (!record.has("flavors_links")) {
+    record.allow_only({"request", "hosts", "aggregates", "services", "flavors", "config"});
+  }
   read_config(record["config"], scenario_.config);
   for (const Value host : record["hosts"].items()) add_host(Record(host));
   for (const Value aggregate : record["aggregates"].items()) add_aggregate(Record(aggregate));
@@ -52,11 +147,18 @@ void Input::add_host(const Record& record) {
   if (is_new) add_node({});
   scenario_.stocks[row->second] = read_stock(record, host, unread_);
   scenario_.hosts[row->second] = std::move(host);
+  // `hypervisor list --long` has columns for CPUs and memory only.
+  if (record.has("id") && record.has("memory_mb") && !record.has("local_gb")) {
+    rows_without_disk_.insert(row->second);
+  } else {
+    rows_without_disk_.erase(row->second);
+  }
   note_unread(record);
 }
 
 void Input::add_aggregate(const Record& record) {
-  Aggregate& aggregate = aggregates_[text_of(record.require("name"))];
+  ListedAggregate& aggregate = aggregates_[text_of(record.require("name"))];
+  if (const Value uuid = record["uuid"]) aggregate.uuid = placement::read_uuid(uuid);
   if (record.has("hosts")) aggregate.hosts = texts_of(record["hosts"]);
   if (const Value metadata = record.first({"metadata", "properties"})) {
     aggregate.metadata = properties_of(metadata);
@@ -82,7 +184,7 @@ void Input::note_unread(const Record& record) {
 
 // A list of hypervisors does not name their services. A service usually has the name of its node,
 // or the first part of it.
-void Input::join_services(const std::function<void(const std::string&)>& warn) {
+void Input::join_services(const Warn& warn) {
   std::set<std::string> known;
   for (const auto& [name, service] : services_) known.insert(name);
   for (const auto& [name, aggregate] : aggregates_) {
@@ -153,7 +255,59 @@ void Input::join_request() {
   }
 }
 
-Scenario Input::finish(const std::function<void(const std::string&)>& warn) && {
+// Zones are left to AvailabilityZoneFilter, which needs no aggregates.
+void Input::prefilter(const Warn& warn) {
+  Request& request = scenario_.request;
+  std::vector<Aggregate> aggregates;
+  std::map<std::string_view, std::set<openstack::Uuid>> by_host;
+  for (const auto& [name, listed] : aggregates_) {
+    const openstack::Uuid uuid = listed.uuid.value_or(openstack::Uuid::derived_from(name));
+    aggregates.push_back({uuid, name, {}, listed.metadata});
+    for (const std::string& host : listed.hosts.value()) by_host[host].insert(uuid);
+  }
+  for (std::size_t row = 0; row < scenario_.hosts.size(); ++row) {
+    scenario_.stocks[row].aggregates = by_host[scenario_.hosts[row].host];
+    scenario_.stocks[row].traits.emplace("OWNER_NOVA");
+  }
+
+  require_traits(request, scenario_.config);
+  if (const auto refusal = confine_to_aggregates(request, scenario_.config, aggregates)) {
+    warn(fmt::format("{}: no aggregate has filter_tenant_id={}", *refusal, request.project_id));
+    request.aggregates.required.push_back({openstack::Uuid::derived_from("no aggregate")});
+  }
+  if (!asks_placement_) return;
+  const bool uses_aggregates = scenario_.config.limit_tenants_to_placement_aggregate ||
+                               scenario_.config.enable_isolated_aggregate_filtering;
+  if (uses_aggregates && aggregates.empty()) {
+    scenario_.config.unevaluated.emplace_back("a prefilter of aggregates (the input has none)");
+  }
+  std::set<openstack::Uuid> named = request.aggregates.forbidden;
+  for (const auto& choice : request.aggregates.required) named.insert(choice.begin(), choice.end());
+  for (const Aggregate& aggregate : aggregates) {
+    if (aggregates_[aggregate.name].uuid || !named.contains(aggregate.uuid)) continue;
+    throw InputError(fmt::format(
+        "aggregate {} needs its uuid, by which Placement knows it. The client shows that from "
+        "--os-compute-api-version 2.41",
+        aggregate.name));
+  }
+}
+
+void Input::assume_disk(const Warn& warn) {
+  std::vector<std::string> nodes;
+  for (const std::size_t row : rows_without_disk_) {
+    const placement::Inventory plenty{.total = placement::Inventory::kLargest};
+    if (scenario_.stocks[row].inventories.try_emplace(Symbol("DISK_GB"), plenty).second) {
+      nodes.push_back(scenario_.hosts[row].hypervisor_hostname);
+    }
+  }
+  if (nodes.empty()) return;
+  warn(
+      fmt::format("disk went unchecked on {}, since a list of hypervisors has none. Give "
+                  "`openstack hypervisor show`, or --placement",
+                  list_some(nodes, 3)));
+}
+
+Scenario Input::finish(const Warn& warn) && {
   if (!unread_.empty()) {
     warn(fmt::format("these keys of hosts, aggregates or services are not read: {}",
                      list_some(std::vector(unread_.begin(), unread_.end()), 5)));
@@ -171,20 +325,11 @@ Scenario Input::finish(const std::function<void(const std::string&)>& warn) && {
                                    placement::Inventory::kLargestRatio, host.*ratio));
     }
   }
-
-  const Request& request = scenario_.request;
-  const auto needs = [&](bool used, std::string_view what, std::string_view filter) {
-    if (used && std::ranges::count(config.filters, filter, &Filter::name) == 0) {
-      warn(fmt::format("{} has no effect, here or in Nova, because {} is not enabled", what,
-                       filter));
-    }
-  };
-  needs(request.query.has_value(), "the query hint", "JsonFilter");
-  needs(!request.same_host.empty(), "the same_host hint", "SameHostFilter");
-  needs(!request.different_host.empty(), "the different_host hint", "DifferentHostFilter");
-  needs(request.group.policy == Policy::kAffinity, "the server group", "ServerGroupAffinityFilter");
-  needs(request.group.policy == Policy::kAntiAffinity, "the server group",
-        "ServerGroupAntiAffinityFilter");
+  // A live cloud brings its own hosts and aggregates, and is prefiltered with those.
+  if (has_hosts()) prefilter(warn);
+  if (!asks_placement_) assume_disk(warn);
+  warn_of_idle_wishes(scenario_, warn);
+  note_unchecked_hardware(scenario_, warn);
   return std::move(scenario_);
 }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "openstack/nova/filter.h"
 #include "openstack/nova/input/record.h"
 #include "openstack/placement/cloud/record_json.h"
 
@@ -147,8 +148,8 @@ void read_image_meta(Value image, Request& request) {
   }
 }
 
-// Each is a list of texts.
-void read_spec_hints(Value hints, Request& request) {
+// Each is a list of texts. Nova finds no fault with one that no filter reads.
+void read_spec_hints(Value hints, const Config& config, Request& request) {
   const auto first = [&](std::string_view name) {
     const std::vector<std::string> values = texts_of(hints[name]);
     return values.empty() ? std::string() : values.front();
@@ -156,8 +157,11 @@ void read_spec_hints(Value hints, Request& request) {
   request.same_host = texts_of(hints["same_host"]);
   request.different_host = texts_of(hints["different_host"]);
   request.rebuild = first("_nova_check_type") == "rebuild";
-  if (const std::string query = first("query"); !query.empty()) request.query.emplace(query);
-  request.set_near(first("build_near_host_ip"), first("cidr"));
+  if (const std::string query = first("query"); !query.empty() && is_enabled(json, config))
+    request.query.emplace(query);
+  if (is_enabled(simple_cidr_affinity, config)) {
+    request.set_near(first("build_near_host_ip"), first("cidr"));
+  }
 }
 
 placement::Condition<Symbol> read_trait_condition(Value required, Value forbidden) {
@@ -252,7 +256,7 @@ std::optional<Networks> read_networks(Value metadata) {
   return Networks{{names.begin(), names.end()}, fields["tunneled"].boolean()};
 }
 
-void read_spec_details(Value spec, Request& request) {
+void read_spec_details(Value spec, const Config& config, Request& request) {
   const Value fields = object_data(spec);
   read_image_meta(object_data(fields["image"]), request);
   const Value topology = fields["numa_topology"];
@@ -263,7 +267,7 @@ void read_spec_details(Value spec, Request& request) {
   }
   request.networks = read_networks(fields["network_metadata"]);
   const Value hints = fields["scheduler_hints"];
-  at_place(hints, [&] { read_spec_hints(hints, request); });
+  at_place(hints, [&] { read_spec_hints(hints, config, request); });
   request.besides = read_further_groups(fields);
 
   const Value destination = object_data(fields["requested_destination"]);

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "document/value.h"
+#include "openstack/nova/config.h"
 #include "openstack/nova/request.h"
 
 // Nova's own JSON, from its database and its messages. An object may also be given as its bare
@@ -25,6 +26,6 @@ std::optional<Networks> read_networks(Value metadata);
 
 // Of a RequestSpec: the image, the cells, the devices and networks, the hints, the groups and
 // traits for Placement, and the aggregates and home cell of the destination.
-void read_spec_details(Value spec, Request& request);
+void read_spec_details(Value spec, const Config& config, Request& request);
 
 }  // namespace berth::nova

@@ -117,6 +117,9 @@ Host read_host(const Record& record, std::set<std::string>& unread) {
   for (const Value triple : record["supported_instances"].items()) {
     host.supported_instances.push_back(texts_of(triple));
   }
+  for (const Value server : record["servers"].items()) {
+    host.instances.push_back(text_of(server.require("uuid")));
+  }
   read_api_numbers(record, host);
   for (const auto& [name, member] : kHostCounts) {
     host.*member = count_of(record[name], host.*member);

@@ -66,6 +66,8 @@ Flavor read_flavor(const Record& record) {
                        "ephemeral", "swap", "extra_specs", "properties", "flavorid"});
   } else if (record.has("is_public") && !record.has("properties") && !record.has("extra_specs")) {
     record.fail("a list of flavors needs --long, or it leaves out swap and properties");
+  } else if (record.has("links") && !record.has("extra_specs")) {
+    record.fail("the API shows a flavor's extra_specs only in detail, and from version 2.61");
   }
   return {
       .id = text_of(record.first({"flavorid", "id"})),

@@ -108,6 +108,25 @@ std::vector<Step> narrow_trees(const Cloud& cloud, const Query& query, Budget& b
   return steps;
 }
 
+// Such as " 1500 DISK_GB is above its max_unit of 1000."
+std::string note_units(const Provider& provider, const Resources& wanted) {
+  std::string note;
+  for (const auto& [name, amount] : wanted) {
+    const auto found = provider.inventories.find(name);
+    if (found == provider.inventories.end() || found->second.allows(amount)) continue;
+    const Inventory& inventory = found->second;
+    note += fmt::format(" {} {} is ", amount, name.str());
+    if (amount > inventory.max_unit) {
+      note += fmt::format("above its max_unit of {}.", inventory.max_unit);
+    } else if (amount < inventory.min_unit) {
+      note += fmt::format("below its min_unit of {}.", inventory.min_unit);
+    } else {
+      note += fmt::format("no multiple of its step_size of {}.", inventory.step_size);
+    }
+  }
+  return note;
+}
+
 std::string summarise(const Cloud& cloud, const Explanation& explained) {
   if (explained.viable_trees > 0) {
     return fmt::format("Candidates were found in {}.",
@@ -127,6 +146,7 @@ std::string summarise(const Cloud& cloud, const Explanation& explained) {
       message +=
           fmt::format(" The nearest is {}, which fails: {}", miss->name, join(miss->lacks, "; "));
       message += miss->free.empty() ? "." : fmt::format(" (free: {}).", describe(miss->free));
+      message += note_units(cloud.provider(*cloud.find(miss->uuid)), slot.resources);
     }
     return message;
   }
