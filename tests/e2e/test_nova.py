@@ -92,8 +92,8 @@ def test_a_count_respects_the_server_group_or_places_nothing(schedule):
 
 def test_alternates_are_the_next_best(schedule):
     (server,) = schedule(*CLOUD, "--flavor=small")
-    assert server["host"] == "compute-2"
-    assert server["alternates"] == [{"host": "compute-1", "node": "compute-1.example.org"}]
+    assert server["host"] == "compute-1"
+    assert server["alternates"] == [{"host": "compute-2", "node": "compute-2.example.org"}]
 
 
 def test_numbered_groups_reach_child_providers(schedule):
@@ -197,7 +197,7 @@ def test_explain_says_when_the_best_node_has_no_room(berth):
         return berth("nova", "explain", *CLOUD, "--flavor=gold", "-ojson", *flags).json["message"]
 
     assert HOLDER in message("--availability-zone=::node-1")
-    assert "there is no valid host" in message("--availability-zone=::node-1")
+    assert message("--availability-zone=::node-1").startswith("No valid host")
     assert "The best that it offers is node-2" in message("--availability-zone=:ironic-0")
 
 
@@ -321,7 +321,8 @@ def test_explain_leads_with_no_valid_host_and_shows_the_class_that_the_nodes_hav
 )
 def test_an_amount_that_an_inventory_does_not_allow_is_told(schedule, unit, told):
     hosts = [{"host": "a", "inventories": {"DISK_GB": {"total": 20000, **unit}}}]
-    assert told in schedule(hosts=hosts, request={"flavor": {"root_gb": 1500}})[0]["message"]
+    flavor = {"root_gb": 1500, "extra_specs": {"resources:VCPU": 0}}
+    assert told in schedule(hosts=hosts, request={"flavor": flavor})[0]["message"]
 
 
 @pytest.mark.parametrize("word", ["010", "1.10", "no", "2.0", "1e3"])

@@ -154,7 +154,7 @@ def test_an_answer_too_long_for_berth_is_asked_for_again_with_a_limit():
 
 
 def test_what_cannot_be_evaluated_is_not_claimed(cloud):
-    flavor = {"vcpus": 1, "memory_mb": 512, "extra_specs": {"hw:numa_nodes": "2"}}
+    flavor = {"vcpus": 2, "memory_mb": 512, "extra_specs": {"hw:numa_nodes": "2"}}
     request = json.dumps({"request": {"flavor": flavor, "project_id": "research"}})
     assert "hw:numa_nodes=2 is not evaluated" in cloud.run(*CLOUD, "-f", "-", stdin=request).err
     assert cloud.run(*CLOUD, "-f", "-", "--claim", stdin=request).code == 2

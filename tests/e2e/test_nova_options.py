@@ -56,14 +56,14 @@ def test_a_placed_server_consumes_its_cell_and_the_refusal_says_what_ran_out(nov
 
 
 def test_a_cell_that_nova_would_overbook_is_refused(nova):
-    """Nova takes the small guest cell's answer in cell 1 for the large one's."""
-    specs = {"hw:numa_nodes": 2, "hw:numa_cpus.0": "0", "hw:numa_cpus.1": "1-4"}
-    specs |= {"hw:numa_mem.0": 512, "hw:numa_mem.1": 512}
-    cells = [{"id": 1, "cpuset": "0-1", "memory": 4096}, {"id": 0, "cpuset": "2-3", "memory": 4096}]
+    """Nova takes its answer for one of the small guest cells as that for the large one."""
+    specs = {"hw:numa_nodes": 3, **{f"hw:numa_mem.{n}": 512 for n in range(3)}}
+    specs |= {"hw:numa_cpus.0": "0", "hw:numa_cpus.1": "1", "hw:numa_cpus.2": "2-3"}
+    cells = [{"id": n, "cpuset": [n], "memory": 4096} for n in range(3)]
     answer = nova(
         "explain",
         hosts=hosts("a", a={"numa_topology": {"cells": cells}}),
-        request={"flavor": {"vcpus": 5, "memory_mb": 1024, "extra_specs": specs}},
+        request={"flavor": {"vcpus": 4, "memory_mb": 1536, "extra_specs": specs}},
     ).json
     assert answer["filters"]["NUMATopologyFilter"] == [False]
     assert answer["comparisons"]["NUMATopologyFilter"][0].startswith("Nova would overbook cell")
@@ -100,7 +100,10 @@ def test_a_search_through_many_cells_ends_and_says_so(nova):
 def test_later_weighers_follow_the_release_or_their_options(nova, conf, best):
     new = {"hypervisor_version": 8000000, "instance_images": [{"os_type": "Linux"}]}
     busy = {"num_instances": 2, "instance_images": [{"os_distro": "debian"}] * 2}
-    request = {"flavor": SMALL, "image": {"properties": {"os_distro": "debian", "os_type": "linux"}}}
+    request = {
+        "flavor": SMALL,
+        "image": {"properties": {"os_distro": "debian", "os_type": "linux"}},
+    }
     cloud = hosts("old", "new", "busy", new=new, busy=busy)
     assert nodes(nova("schedule", conf=conf, hosts=cloud, request=request)) == [best]
 
@@ -187,7 +190,9 @@ def test_a_project_is_kept_to_its_aggregates(nova):
         conf = "[scheduler]\nlimit_tenants_to_placement_aggregate = true\n" + more
         aggregates = [{"name": "ours", "hosts": ["b"], "metadata": {"filter_tenant_id7": "us"}}]
         request = {"flavor": SMALL, "project_id": project}
-        return nova("explain", conf=conf, hosts=hosts(*"ab"), aggregates=aggregates, request=request)
+        return nova(
+            "explain", conf=conf, hosts=hosts(*"ab"), aggregates=aggregates, request=request
+        )
 
     assert offered(explain("us")) == ["b"] and offered(explain("them")) == ["a", "b"]
     refused = explain("them", "placement_aggregate_required_for_tenants = true")

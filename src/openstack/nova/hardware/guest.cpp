@@ -177,9 +177,10 @@ struct Slice {
 
 std::vector<Slice> even_slices(const Flavor& flavor, std::int64_t count, const Cpus& dedicated) {
   if (flavor.vcpus % count != 0 || flavor.memory_mb % count != 0) {
-    throw InputError(fmt::format(
-        "{} CPUs and {} MB do not divide among {} cells: set hw:numa_cpus.N and hw:numa_mem.N",
-        flavor.vcpus, flavor.memory_mb, count));
+    throw InputError(
+        fmt::format("hw:numa_nodes={0}: {1} and {2} MB do not divide among {0} cells. Set "
+                    "hw:numa_cpus.N and hw:numa_mem.N",
+                    count, counted(flavor.vcpus, "CPU"), flavor.memory_mb));
   }
   std::vector<Slice> slices(count, {flavor.vcpus / count, 0, flavor.memory_mb / count});
   for (const std::int64_t cpu : dedicated) ++slices[cpu / slices.front().cpus].dedicated;

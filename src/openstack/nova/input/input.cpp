@@ -17,8 +17,8 @@ namespace {
 
 // So that a host may be called `010`, and an extra spec be `1.10` or `no`.
 bool holds_text(std::string_view outer_key, std::string_view key) {
-  static const std::set<std::string_view> mappings{"extra_specs", "metadata", "properties", "tags",
-                                                   "instance_images"};
+  static const std::set<std::string_view> mappings{"extra_specs", "metadata", "properties",
+                                                   "image",       "tags",     "instance_images"};
   static const std::set<std::string_view> keys{"name",
                                                "host",
                                                "hosts",
@@ -87,7 +87,8 @@ void note_unchecked_hardware(Scenario& scenario, const Input::Warn& warn) {
     warn(fmt::format("the server needs {}, which is not enabled", filter));
   };
   if (!request.numa_cells.empty()) {
-    note("NUMATopologyFilter", {"hw:numa_nodes", "hw:mem_page_size", "hw:cpu_policy", "hw:pmem", "resources:PCPU"});
+    note("NUMATopologyFilter",
+         {"hw:numa_nodes", "hw:mem_page_size", "hw:cpu_policy", "hw:pmem", "resources:PCPU"});
   }
   if (!request.pci_requests.empty()) note("PciPassthroughFilter", {"pci_passthrough:alias"});
 }
