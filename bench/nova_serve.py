@@ -13,10 +13,10 @@ import sys
 import time
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests/conformance/openstack"))
+sys.path.append(str(Path(__file__).resolve().parents[1] / "tests/conformance/openstack"))
 
-from nova_cloud import BERTH_PLACEMENT, NovaCloud, cpu_seconds
-from nova_scheduler import BerthScheduler, Caller
+from nova_cloud import BERTH_PLACEMENT, NovaCloud, cpu_seconds  # noqa: E402
+from nova_scheduler import BerthScheduler, Caller  # noqa: E402
 
 # Long enough to hold berth's periodic work.
 LEAST_SECONDS = 20
@@ -68,12 +68,16 @@ def main() -> None:
                 return measure(name, berth.pid, cloud, caller)
 
         hosts = cloud.hosts + cloud.add_idle_hosts(args.hosts - 1)
-        print(f"{'ms of CPU a call':44}{'calls':>7}{'scheduler':>12}{'MariaDB':>12}{'Placement':>12}")
+        print(
+            f"{'ms of CPU a call':44}{'calls':>7}{'scheduler':>12}{'MariaDB':>12}{'Placement':>12}"
+        )
         nova = measure_nova(cloud, caller, hosts)
         few = measure_berth(f"berth, {args.hosts:,} hosts")
         cloud.add_idle_hosts(args.more_hosts - args.hosts)
         many = measure_berth(f"berth, {args.more_hosts:,} hosts")
-        every = measure_berth(f"berth, {args.more_hosts:,} hosts, all candidates", args.more_hosts + 1)
+        every = measure_berth(
+            f"berth, {args.more_hosts:,} hosts, all candidates", args.more_hosts + 1
+        )
     print(f"nova-scheduler / berth: {nova / few:.0f}")
     print(f"more hosts / fewer: {many / few:.1f}, and with all candidates {every / few:.1f}")
 

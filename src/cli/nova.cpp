@@ -70,7 +70,8 @@ class Session {
  public:
   explicit Session(const NovaOptions& options) : nova_conf_(options.config_files) {
     if (options.files.empty() && options.config_files.empty()) {
-      throw InputError("give the hosts with -f, or the nova.conf of a live cloud with --config-file");
+      throw InputError(
+          "give the hosts with -f, or the nova.conf of a live cloud with --config-file");
     }
     nova::Config config = nova::default_config();
     if (!options.config_files.empty()) read_config(nova_conf_, config);
@@ -147,11 +148,13 @@ ExitCode schedule(const NovaOptions& options) {
   if (options.claim && session.client == nullptr) throw InputError("--claim needs --placement");
   const Clock::time_point read = Clock::now();
   nova::Scenario& scenario = session.scenario();
-  const nova::Plan plan = options.claim ? decide_and_claim(scenario, *session.supply,
-                                                           *session.client, wishes, session.claiming)
-                                        : decide(scenario, *session.supply, wishes);
+  const nova::Plan plan =
+      options.claim
+          ? decide_and_claim(scenario, *session.supply, *session.client, wishes, session.claiming)
+          : decide(scenario, *session.supply, wishes);
   print_as(
-      options.format, [&](Writer& out) { out.object([&] { write_plan_fields(out, scenario, plan); }); },
+      options.format,
+      [&](Writer& out) { out.object([&] { write_plan_fields(out, scenario, plan); }); },
       [&](Page& page) { show_plan(page, scenario, plan); });
   if (options.stats) {
     using Seconds = std::chrono::duration<double>;
@@ -187,7 +190,8 @@ std::vector<Option> shared_options(NovaOptions& options) {
       {"--placement", &options.placement,
        "Take capacity and use from this service, and not from the hosts' numbers", "URL"},
       cloud_option(options.os_cloud),
-      {"--flavor", &options.flavor, "A flavor of the input or the cloud, in place of the request's", "NAME"},
+      {"--flavor", &options.flavor, "A flavor of the input or the cloud, in place of the request's",
+       "NAME"},
       {"--availability-zone", &options.zone, "In place of the request's", "ZONE[:HOST[:NODE]]"},
       {"--project", &options.project, "In place of the request's", "ID"},
       {"--instance-uuid", &options.instance_uuid, "In place of the request's", "UUID"},
@@ -221,8 +225,8 @@ Command nova_command() {
       .options = shared_options(*options),
       .run = [options] { return explain(*options); },
   };
-  explains.options.push_back({"--server", &options->server,
-                              "Take the request of this server of the live cloud", "UUID"});
+  explains.options.push_back(
+      {"--server", &options->server, "Take the request of this server of the live cloud", "UUID"});
   return {.name = "nova",
           .summary = "Nova's choice of a host: make it, claim it, explain it.",
           .subcommands = {std::move(schedules), std::move(explains), nova_serve_command()}};

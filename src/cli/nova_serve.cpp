@@ -53,7 +53,8 @@ ExitCode serve_nova(const NovaServeOptions& options) {
       nova_conf, {static_cast<std::size_t>(options.workers), options.strict, options.decision_log});
   std::optional<http::Server> server;
   if (listening) {
-    server.emplace(*listening, [&](const http::Request& request) { return service.handle(request); });
+    server.emplace(*listening,
+                   [&](const http::Request& request) { return service.handle(request); });
     log(LogLevel::kInfo, fmt::format("serving metrics at http://{}", to_string(server->address())));
   }
   if (options.quiet) set_log_level(LogLevel::kWarning);
@@ -75,7 +76,8 @@ Command nova_serve_command() {
               {"--config-file", &options->config_files,
                "A nova.conf. Repeatable (default: where Nova finds it)", "FILE"},
               {"--config-dir", &options->config_folders,
-               "A folder of *.conf, read after the files. Repeatable (default: nova.conf.d)", "DIR"},
+               "A folder of *.conf, read after the files. Repeatable (default: nova.conf.d)",
+               "DIR"},
               {"--check", &options->check, "Check the flags and nova.conf, and exit"},
               {"--strict", &options->strict,
                "Refuse a forced host that fails a filter or is in another zone"},

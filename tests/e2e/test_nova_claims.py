@@ -178,7 +178,9 @@ def test_after_a_conflict_the_weights_follow_placement(cloud):
     request = {"flavor": {"memory_mb": 100}, "project_id": "research"}
     with PlacementGate(cloud.url) as gate:
         cloud.url, gate.before = gate.url, overtake
-        result = cloud.run("-f", "-", "--claim", stdin=json.dumps({"hosts": hosts, "request": request}))
+        result = cloud.run(
+            "-f", "-", "--claim", stdin=json.dumps({"hosts": hosts, "request": request})
+        )
     assert result.json["servers"][0]["node"] == "c"
 
 
@@ -196,6 +198,9 @@ def test_an_answer_too_long_for_berth_is_asked_for_again_with_a_limit():
 def test_what_cannot_be_evaluated_is_not_claimed(cloud):
     flavor = {"vcpus": 1, "memory_mb": 512, "extra_specs": {"accel:device_profile": "fpga"}}
     request = json.dumps({"request": {"flavor": flavor, "project_id": "research"}})
-    assert "accel:device_profile=fpga is not evaluated" in cloud.run(*CLOUD, "-f", "-", stdin=request).err
+    assert (
+        "accel:device_profile=fpga is not evaluated"
+        in cloud.run(*CLOUD, "-f", "-", stdin=request).err
+    )
     assert cloud.run(*CLOUD, "-f", "-", "--claim", stdin=request).code == 2
     assert cloud.holders() == {}

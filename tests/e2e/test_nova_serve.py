@@ -5,14 +5,26 @@ Nova is slow to start, so all of these share one cloud, and leave it as they fou
 
 import contextlib
 import json
+import os
 import signal
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import amqp
 import oslo_messaging
 import pytest
 from conftest import BERTH, run_berth
-from nova_cloud import ARM_IMAGE, BERTH_PLACEMENT, CELL1, ROUTED_NETWORK, SEGMENT, NovaCloud
+from nova_cloud import (
+    ARM_IMAGE,
+    BERTH_PLACEMENT,
+    CELL1,
+    ROUTED_NETWORK,
+    ROUTED_PORT,
+    SEGMENT,
+    WINDOWS_IMAGE,
+    NovaCloud,
+)
 from nova_scheduler import TOKEN, BerthScheduler, Caller, flavor_object, nova_object, write_options
 from oslo_messaging import RemoteError
 from placement_calls import Api, new_uuid
@@ -104,7 +116,9 @@ def cloud(shared_cloud):
 def serve(cloud):
     """Starts a replica, with flags and options."""
     with contextlib.ExitStack() as stack:
-        yield lambda *flags, **more: stack.enter_context(BerthScheduler(BERTH, cloud, *flags, **more))
+        yield lambda *flags, **more: stack.enter_context(
+            BerthScheduler(BERTH, cloud, *flags, **more)
+        )
 
 
 @pytest.fixture
@@ -148,7 +162,9 @@ def test_each_operation_ends_as_with_the_real_scheduler(cloud, serve, scheduler,
     server = cloud.build()
     expect(server, "ACTIVE", {"compute2": SMALL})
 
-    expect(cloud.act(server, "resize", {"flavorRef": "large"}), "VERIFY_RESIZE", {"compute1": LARGE})
+    expect(
+        cloud.act(server, "resize", {"flavorRef": "large"}), "VERIFY_RESIZE", {"compute1": LARGE}
+    )
     confirm(cloud, server)
     expect(cloud.act(server, "migrate"), "VERIFY_RESIZE", {"compute2": LARGE})
     confirm(cloud, server)
@@ -191,7 +207,9 @@ def test_of_six_racing_bare_metal_servers_three_are_built(cloud, serve, gate):
     }
 
 
-@pytest.mark.parametrize(("policy", "races", "hosts"), [("anti-affinity", 20, 2), ("affinity", 3, 1)])
+@pytest.mark.parametrize(
+    ("policy", "races", "hosts"), [("anti-affinity", 20, 2), ("affinity", 3, 1)]
+)
 def test_a_group_keeps_its_policy_when_two_replicas_race(cloud, serve, gate, policy, races, hosts):
     # Left to themselves, two of an affinity group would choose alike.
     other = {"filter_scheduler.ram_weight_multiplier": -100} if policy == "affinity" else {}
@@ -203,7 +221,9 @@ def test_a_group_keeps_its_policy_when_two_replicas_race(cloud, serve, gate, pol
         group = cloud.new_group(policy)
         gate.gather(2)
         pairs.append([cloud.create_server("small", group) for _ in range(2)])
-        cloud.wait(lambda done=race: all(len(one.decisions()) == done for one in replicas), "a race")
+        cloud.wait(
+            lambda done=race: all(len(one.decisions()) == done for one in replicas), "a race"
+        )
     for pair in pairs:
         servers = [cloud.settled(server) for server in pair]
         assert [server["status"] for server in servers] == ["ACTIVE"] * 2
@@ -256,8 +276,12 @@ def test_no_valid_host_tells_the_owner_the_step_and_the_operator_the_rest(cloud,
     assert berth.metric('berth_nova_refusals_total{step="ImagePropertiesFilter"}') == 1
     assert berth.get("/debug/decisions", Host="rebound.example")[0] == 403
 
-    explained = run_berth("nova", "explain", "--config-file", cloud.config, "--server", server["id"])
-    assert explained.code == 1 and "fell to ImagePropertiesFilter" in " ".join(explained.out.split())
+    explained = run_berth(
+        "nova", "explain", "--config-file", cloud.config, "--server", server["id"]
+    )
+    assert explained.code == 1 and "fell to ImagePropertiesFilter" in " ".join(
+        explained.out.split()
+    )
     assert "has the state error, with the fault 'No valid host" in explained.err
 
 
@@ -269,7 +293,9 @@ def test_a_forced_host_is_built_and_counted_unless_strict(cloud, serve):
     assert lenient.metric('berth_nova_skipped_filters_total{filter="ComputeFilter"}') == 1
     assert lenient.stop() == 0
     serve("--strict")
-    assert "after ComputeFilter" in cloud.build(availability_zone="nova:compute2")["fault"]["message"]
+    assert (
+        "after ComputeFilter" in cloud.build(availability_zone="nova:compute2")["fault"]["message"]
+    )
     assert cloud.build(availability_zone="nova:compute1")["status"] == "ACTIVE"
 
 
@@ -278,7 +304,9 @@ def test_what_cannot_be_evaluated_is_named_and_no_secret_is_logged(cloud, serve,
     cell = nova_object("CellMapping", "1.1", uuid=CELL1, transport_url=f"rabbit://a:{TOKEN}@b/")
     moving = {"requested_destination": nova_object("Destination", "1.4", cell=cell)}
     assert "RequestSpec.warp_drive" in refusal(caller, warp_drive=True, **moving).value
-    assert "resources:VGPU" in refusal(caller, flavor=flavor_object(1, {"resources:VGPU": "x"})).value
+    assert (
+        "resources:VGPU" in refusal(caller, flavor=flavor_object(1, {"resources:VGPU": "x"})).value
+    )
     unknown = flavor_object(1, {"trait:CUSTOM_NOBODY_HAS": "required"})
     assert "after Placement" in refusal(caller, flavor=unknown).value
     assert "after the forced host." in refusal(caller, force_hosts=["absent"]).value
@@ -297,6 +325,23 @@ def test_what_cannot_be_evaluated_is_named_and_no_secret_is_logged(cloud, serve,
     assert TOKEN not in berth.log + berth.get("/debug/decisions")[1]
 
 
+def test_a_hint_that_cannot_be_evaluated_tells_its_author_nothing_of_a_host(cloud, serve, caller):
+    serve(options={"filter_scheduler.enabled_filters": "JsonFilter"})
+    error = refusal(caller, scheduler_hints={"query": ['["<", "$host", 1]']})
+    assert error.value.endswith("cannot evaluate the request in JsonFilter.")
+    assert "compute1" in error.traceback[0]
+
+
+def test_the_images_of_a_hosts_servers_are_weighed(cloud, serve, caller):
+    with BerthScheduler(BERTH, cloud):
+        cloud.build(imageRef=WINDOWS_IMAGE, host="compute2")
+    serve(options={"berth.nova_release": 31, "filter_scheduler.image_props_weight_multiplier": 9})
+    for system, best in (("windows", "compute2"), ("linux", "compute1")):
+        properties = nova_object("ImageMetaProps", "1.43", os_type=system)
+        image = nova_object("ImageMeta", "1.8", properties=properties)
+        assert nodes(caller.select(image=image)[0])[0] == best
+
+
 def test_it_follows_aggregates_services_and_hosts(cloud, serve, caller):
     berth = serve("--workers=1", options={"scheduler.limit_tenants_to_placement_aggregate": True})
 
@@ -305,7 +350,9 @@ def test_it_follows_aggregates_services_and_hosts(cloud, serve, caller):
 
     assert sorted(choice()) == cloud.hosts
     cloud.new_aggregate("compute2", availability_zone="east", filter_tenant_id="guests")
-    cloud.wait(lambda: berth.metric('berth_nova_casts_total{method="update_aggregates"}') == 3, "casts")
+    cloud.wait(
+        lambda: berth.metric('berth_nova_casts_total{method="update_aggregates"}') == 3, "casts"
+    )
     assert choice(availability_zone="east") == choice(project_id="guests") == ["compute2"]
     assert choice(availability_zone="nova") == ["compute1"]
 
@@ -328,16 +375,20 @@ def test_a_limit_on_candidates_hides_no_valid_host(cloud, serve, caller):
 def test_a_routed_network_keeps_a_server_to_its_segment(cloud, serve, caller):
     serve(options={"scheduler.query_placement_for_routed_network_aggregates": True})
 
-    def on(network):
-        wanted = nova_object("NetworkRequest", "1.3", network_id=network, port_id=None)
+    def on(network, port=None):
+        wanted = nova_object("NetworkRequest", "1.3", network_id=network, port_id=port)
         return {"requested_networks": nova_object("NetworkRequestList", "1.1", objects=[wanted])}
 
     assert len(caller.select(**on(new_uuid()))[0]) == 2
     assert "Aggregates not found for the network" in refusal(caller, **on(ROUTED_NETWORK)).value
     cloud.placement("POST", "/resource_providers", {"name": "segment", "uuid": SEGMENT})
-    reach = {"aggregates": [cloud.new_aggregate("compute2", a="b")], "resource_provider_generation": 0}
+    reach = {
+        "aggregates": [cloud.new_aggregate("compute2", a="b")],
+        "resource_provider_generation": 0,
+    }
     cloud.placement("PUT", f"/resource_providers/{SEGMENT}/aggregates", reach)
     assert nodes(caller.select(**on(ROUTED_NETWORK))[0]) == ["compute2"]
+    assert nodes(caller.select(**on(None, ROUTED_PORT))[0]) == ["compute2"]
     cloud.placement("DELETE", f"/resource_providers/{SEGMENT}")
 
 
@@ -349,7 +400,9 @@ def second_cell(cloud):
         provider = api.add_provider("far", VCPU=64, MEMORY_MB=999_999, DISK_GB=9999)
     cloud.sql(None, "CREATE DATABASE cell2")
     for table in ("services", "compute_nodes"):
-        cloud.sql("cell2", f"CREATE TABLE {table} SELECT * FROM cell1.{table} WHERE host = 'compute1'")
+        cloud.sql(
+            "cell2", f"CREATE TABLE {table} SELECT * FROM cell1.{table} WHERE host = 'compute1'"
+        )
         cloud.sql("cell2", f"UPDATE {table} SET host = 'far', uuid = %s", provider)
     cloud.sql("cell2", "UPDATE compute_nodes SET hypervisor_hostname = 'far', free_ram_mb = 999999")
     url = "{scheme}://{username}@{hostname}:{port}/cell2"
@@ -393,6 +446,36 @@ def test_cells(cloud, serve, caller, second_cell):
     assert choice() == cloud.hosts and "is left out: numa_topology" in berth.log
 
 
+READ_LIMITS = """\
+import json, sys
+from nova import objects
+objects.register_all()
+limits = objects.SchedulerLimits.obj_from_primitive(json.load(sys.stdin)).numa_topology
+print(limits.cpu_allocation_ratio, sorted(limits.network_metadata.physnets))
+"""
+
+
+def test_numa_cells_are_read_and_their_limits_reach_nova(cloud, serve, caller, second_cell):
+    serve(options={"filter_scheduler.enabled_filters": "NUMATopologyFilter"})
+    wired = nova_object("NetworkMetadata", "1.0", physnets=["blue"], tunneled=False)
+    cell = {"id": 0, "cpuset": [0, 1], "pcpuset": [], "memory": 2048, "network_metadata": wired}
+    topology = nova_object("NUMATopology", "1.2", cells=[nova_object("NUMACell", "1.5", **cell)])
+    update = "UPDATE compute_nodes SET numa_topology = %s, cpu_allocation_ratio = 2.5, "
+    cloud.sql("cell2", update + "updated_at = UTC_TIMESTAMP()", json.dumps(topology))
+
+    def guest(*cpus):
+        own = nova_object("InstanceNUMACell", "1.6", id=0, cpuset=cpus, pcpuset=[], memory=1024)
+        wanted = nova_object("InstanceNUMATopology", "1.3", cells=[own])
+        return {"numa_topology": wanted, "network_metadata": wired}
+
+    assert "after NUMATopologyFilter" in refusal(caller, **guest(0, 1, 2)).value
+    ((only,),) = caller.select(**guest(0, 1))
+    read = subprocess.check_output(
+        [sys.executable, "-c", READ_LIMITS], input=json.dumps(only["limits"]), text=True
+    )
+    assert (only["nodename"], read) == ("far", "2.5 ['blue']\n")
+
+
 def test_the_command_line_reads_the_live_cloud(cloud, serve):
     serve()
     group = cloud.new_group("anti-affinity")
@@ -425,7 +508,9 @@ def test_placement_is_found_in_keystones_catalog(cloud, serve):
     with Keystone() as keystone:
         rows = "INSERT INTO service (id, type, enabled, extra) VALUES ('s', 'placement', 1, '{}');"
         for interface, url in (("public", cloud.api_url), ("internal", cloud.placement_url)):
-            rows += "INSERT INTO endpoint (id, interface, service_id, url, enabled, region_id, extra) "
+            rows += (
+                "INSERT INTO endpoint (id, interface, service_id, url, enabled, region_id, extra) "
+            )
             rows += f"VALUES ('{interface}', '{interface}', 's', '{url}', 1, 'one', '{{}}');"
         Sqlite(keystone.home).sql(f"sqlite:///{keystone.home}/keystone.db", rows)
         options = dict.fromkeys(["token", "endpoint", "endpoint_override"], "")
@@ -451,7 +536,8 @@ def test_a_slow_call_sends_heartbeats_and_is_answered_before_a_stop(cloud, serve
 
 
 @pytest.mark.parametrize(
-    ("virtual_host", "option"), [("durable", "amqp_durable_queues"), ("quorum", "rabbit_quorum_queue")]
+    ("virtual_host", "option"),
+    [("durable", "amqp_durable_queues"), ("quorum", "rabbit_quorum_queue")],
 )
 def test_its_queues_are_those_that_nova_would_declare(cloud, serve, virtual_host, option):
     url = cloud.transport_url + virtual_host
@@ -516,12 +602,30 @@ def test_it_goes_round_the_brokers_and_checks_their_certificates(cloud, serve, t
     ],
 )
 def test_a_check_names_the_option_at_fault(shared_cloud, tmp_path, option, value, complaint):
-    check = ["nova", "serve", "--check", "--config-dir", tmp_path, "--config-file", shared_cloud.config]
+    check = [
+        "nova",
+        "serve",
+        "--check",
+        "--config-dir",
+        tmp_path,
+        "--config-file",
+        shared_cloud.config,
+    ]
     assert run_berth(*check).code == 0
     write_options(tmp_path / "own.conf", {option: value})
     result = run_berth(*check)
     assert result.code == 2 and complaint in result.err and "own.conf:2" in result.err
     assert TOKEN not in result.err
+
+
+def test_a_broker_that_falls_silent_is_given_up(cloud, serve):
+    berth = serve(options={"oslo_messaging_rabbit.heartbeat_timeout_threshold": 1})
+    os.killpg(cloud.pids["rabbit"], signal.SIGSTOP)
+    try:
+        cloud.wait(lambda: berth.get("/healthz")[0] == 503, "ill health")
+    finally:
+        os.killpg(cloud.pids["rabbit"], signal.SIGCONT)
+    cloud.wait(lambda: berth.get("/healthz")[0] == 200, "good health")
 
 
 def claim_unanswered(cloud, gate):
@@ -560,7 +664,9 @@ def test_claims_that_nova_has_given_up_on_are_withdrawn_or_never_made(cloud, ser
     assert [cloud.settled(one)["status"] for one in (claimed, queued)] == ["ERROR"] * 2
     assert set(cloud.books()) == {claimed}
     berth = serve()
-    cloud.wait(lambda: berth.metric('berth_nova_calls_total{outcome="abandoned"}') == 2, "the calls")
+    cloud.wait(
+        lambda: berth.metric('berth_nova_calls_total{outcome="abandoned"}') == 2, "the calls"
+    )
     expect_no_leak(cloud, claimed)
     assert berth.metric("berth_nova_withdrawn_claims_total") == 1
 

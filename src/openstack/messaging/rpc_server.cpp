@@ -217,9 +217,9 @@ class RpcServer::Implementation {
 
   void take(const Confirmation& confirmation) {
     for (auto call = calls_.begin(); call != calls_.end();) {
-      const bool is_meant =
-          call->unconfirmed == confirmation.number ||
-          (call->unconfirmed && confirmation.and_earlier && call->unconfirmed < confirmation.number);
+      const bool is_meant = call->unconfirmed == confirmation.number ||
+                            (call->unconfirmed && confirmation.and_earlier &&
+                             call->unconfirmed < confirmation.number);
       if (is_meant && confirmation.accepted && !call->returned) {
         if (call->unacknowledged) connection_->acknowledge(*call->unacknowledged);
         call = calls_.erase(call);

@@ -6,8 +6,8 @@
 
 #include "base/text.h"
 #include "openstack/common/words.h"
-#include "openstack/nova/placement_request.h"
 #include "openstack/nova/locations.h"
+#include "openstack/nova/placement_request.h"
 #include "openstack/placement/client/client.h"
 
 namespace berth::nova {
@@ -51,7 +51,8 @@ std::optional<Offer> offer_behind(const Claim& claim, const placement::Query& qu
     std::vector<Uuid>& providers = offer.mappings[group.suffix];
     for (const auto& [provider, held] : claim.after) {
       const auto is_held = [&](const auto& wanted) { return held.contains(wanted.first); };
-      if (claim.before.contains(provider) || std::ranges::none_of(group.resources, is_held)) continue;
+      if (claim.before.contains(provider) || std::ranges::none_of(group.resources, is_held))
+        continue;
       providers.push_back(provider);
     }
     if (!group.suffix.empty() && providers.size() != 1) return std::nullopt;
@@ -181,7 +182,8 @@ class Claimant {
     if (const std::optional<placement::Complaint> conflict = client_.claim(consumers, existing)) {
       setback_ = conflict->detail;
       if (!conflict->is_about_consumer()) return std::nullopt;
-      plan.refuse(kClaimStep, fmt::format("Server {} already has an allocation.", servers_.front()));
+      plan.refuse(kClaimStep,
+                  fmt::format("Server {} already has an allocation.", servers_.front()));
       return plan;
     }
     plan.claimed = keeps_policy(plan);

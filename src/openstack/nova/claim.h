@@ -17,8 +17,8 @@ struct Claim {
 };
 
 struct ClaimOptions {
-  // As Nova claims: with no consumer type, and beside whatever the server holds, as one does that is
-  // evacuated. Otherwise it must hold nothing.
+  // As Nova claims: with no consumer type, and beside whatever the server holds, as one does that
+  // is evacuated. Otherwise it must hold nothing.
   bool as_nova = false;
   // Of an attempt at the same request that was cut short. Somebody may have been told of them.
   std::vector<Claim> earlier;
@@ -35,8 +35,8 @@ inline constexpr std::string_view kClaimStep = "the claim";
 // decides again, by the hosts' numbers as they have changed since.
 //
 // Placement guards only capacity. So after a claim in a server group it looks at the other members'
-// claims again, and withdraws its own if they break the policy together. Of two that race, the later
-// to claim sees the other.
+// claims again, and withdraws its own if they break the policy together. Of two that race, the
+// later to claim sees the other.
 Plan decide_and_claim(Scenario& scenario, Supply& supply, placement::Client& client,
                       const ScheduleOptions& options, const ClaimOptions& claiming = {});
 

@@ -42,7 +42,8 @@ void count_servers(Trial& trial, const Locations& locations) {
   }
 }
 
-Locations find_claims(const Scenario& scenario, Supply& supply, const std::vector<std::string>& own) {
+Locations find_claims(const Scenario& scenario, Supply& supply,
+                      const std::vector<std::string>& own) {
   const Request& request = scenario.request;
   const std::vector<std::string> unlocated = unlocated_servers(scenario);
   std::set<std::string> sought(unlocated.begin(), unlocated.end());

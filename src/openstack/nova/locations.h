@@ -20,6 +20,6 @@ void count_servers(Trial& trial, const Locations& locations);
 // The claims of the unlocated servers, and of all members of a group with a hard policy, since one
 // may be on the move. It leaves out `own`, which are being placed.
 Locations find_claims(const Scenario& scenario, Supply& supply,
-                        const std::vector<std::string>& own = {});
+                      const std::vector<std::string>& own = {});
 
 }  // namespace berth::nova

@@ -168,7 +168,7 @@ bool is_particular(const Request& request, const placement::Query& query) {
 }
 
 Plan choose(Scenario& scenario, Shortlist shortlist, Candidates& candidates, Supply& supply,
-            const ScheduleOptions& options) {
+            const ScheduleOptions& options) try {
   Plan plan{.query = candidates.query};
   for (std::string& uuid : instance_uuids(scenario.request, options)) {
     plan.servers.push_back({std::move(uuid)});
@@ -195,6 +195,10 @@ Plan choose(Scenario& scenario, Shortlist shortlist, Candidates& candidates, Sup
   }
   plan.alternates = batch.alternates(static_cast<std::size_t>(scenario.config.max_attempts - 1));
   return plan;
+} catch (const CheckError&) {
+  throw;
+} catch (const InputError& error) {
+  throw CheckError("a filter or a weigher", error);
 }
 
 }  // namespace

@@ -48,7 +48,7 @@ struct Plan {
   // How it came about.
   placement::Query query;
   std::vector<placement::Step> steps;
-  std::vector<Ranking::Place> best;  // For the first server.
+  std::vector<Ranking::Place> best;          // For the first server.
   std::vector<Shortlist::NearMiss> refused;  // The nearest, if the first server found no node.
   // The step that left no node. Unlike the refusal, it names no host and no other server.
   std::string last_step;

@@ -97,10 +97,12 @@ Shortlist::Shortlist(const Scenario& scenario) : scenario_(scenario) {
 }
 
 void Shortlist::narrow(std::string_view step, const std::function<bool(HostId)>& keeps,
-                       const Target& target) {
+                       const Target& target) try {
   const std::size_t removed = std::erase_if(nodes_, std::not_fn(keeps));
   steps_.push_back({describe(step, target), removed, nodes_.size()});
   if (removed > 0 && nodes_.empty()) last_step_ = step;
+} catch (const InputError& error) {
+  throw CheckError(step, error);
 }
 
 void Shortlist::keep_with_room(const Offers& offers) {
@@ -116,7 +118,8 @@ void Shortlist::apply_filters(bool strict) {
       return filter->passes(scenario_.host(node), scenario_.request, scenario_.config);
     });
   }
-  checks_zone_ = strict && !scenario_.request.rebuild && !is_enabled(availability_zone, scenario_.config);
+  checks_zone_ =
+      strict && !scenario_.request.rebuild && !is_enabled(availability_zone, scenario_.config);
   if (checks_zone_) {
     narrow("the zone", [this](HostId node) { return !wrong_zone(scenario_, node); });
   }

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "base/error.h"
 #include "openstack/nova/filter.h"
 #include "openstack/nova/scenario.h"
 #include "openstack/nova/supply.h"
@@ -16,6 +17,15 @@ namespace berth::nova {
 struct Objection {
   std::string_view check;
   std::string comparison;
+};
+
+// A check cannot be made of some node. Unlike the step, the message may quote that node's values.
+class CheckError : public InputError {
+ public:
+  CheckError(std::string_view its_step, const InputError& cause)
+      : InputError(cause), step(its_step) {}
+
+  std::string_view step;
 };
 
 // "ComputeFilter (the service is down)", and so on.

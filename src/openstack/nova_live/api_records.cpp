@@ -40,6 +40,11 @@ std::optional<std::string> find_request_spec(Link& api, const std::string& serve
   return row ? std::optional(row->front()) : std::nullopt;
 }
 
+bool ServerState::may_await_host() const {
+  return unscheduled || task == "resize_prep" || task == "migrating" || task == "rebuilding" ||
+         task == "unshelving";
+}
+
 std::optional<ServerState> find_server(Databases& databases, const std::string& server) {
   const auto mapping = databases.api().first_row(
       "SELECT b.id, c.uuid FROM instance_mappings m "

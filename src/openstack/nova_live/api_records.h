@@ -18,7 +18,7 @@ std::optional<std::string> find_request_spec(Link& api, const std::string& serve
 
 struct ServerState {
   // Whether Nova may still be waiting to hear of a host for it.
-  bool may_await_host() const { return unscheduled || (!task.empty() && state != "building"); }
+  bool may_await_host() const;
   bool is_busy() const { return unscheduled || !task.empty(); }
   bool has_reached(const std::string& name) const { return node == name || last_target == name; }
 

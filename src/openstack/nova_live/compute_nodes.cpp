@@ -12,11 +12,27 @@
 namespace berth::nova {
 namespace {
 
-constexpr std::string_view kNodeColumns[] = {
-    "host", "hypervisor_hostname", "hypervisor_type", "hypervisor_version", "host_ip", "vcpus",
-    "vcpus_used", "memory_mb", "free_ram_mb", "local_gb", "free_disk_gb", "disk_available_least",
-    "cpu_allocation_ratio", "ram_allocation_ratio", "disk_allocation_ratio", "stats", "cpu_info",
-    "supported_instances", "numa_topology", "pci_stats", "metrics"};
+constexpr std::string_view kNodeColumns[] = {"host",
+                                             "hypervisor_hostname",
+                                             "hypervisor_type",
+                                             "hypervisor_version",
+                                             "host_ip",
+                                             "vcpus",
+                                             "vcpus_used",
+                                             "memory_mb",
+                                             "free_ram_mb",
+                                             "local_gb",
+                                             "free_disk_gb",
+                                             "disk_available_least",
+                                             "cpu_allocation_ratio",
+                                             "ram_allocation_ratio",
+                                             "disk_allocation_ratio",
+                                             "stats",
+                                             "cpu_info",
+                                             "supported_instances",
+                                             "numa_topology",
+                                             "pci_stats",
+                                             "metrics"};
 constexpr std::size_t kStampColumns = 3;
 
 // The stamp of each node that counts and, if `whole`, its columns. A condition may follow.
@@ -146,8 +162,8 @@ std::map<std::string, Service> read_services(Link& cell, std::int64_t silent_for
 
 std::optional<std::int64_t> read_oldest_release(Link& cell) {
   // The service version that each release ended with. 27 to 29 share theirs.
-  constexpr std::pair<std::int64_t, std::int64_t> kReleases[] = {
-      {66, 29}, {67, 30}, {68, 31}, {70, 32}, {72, 33}, {73, 34}};
+  constexpr std::pair<std::int64_t, std::int64_t> kReleases[] = {{66, 29}, {67, 30}, {68, 31},
+                                                                 {70, 32}, {72, 33}, {73, 34}};
   const std::optional<std::int64_t> version = parse_integer(
       cell.first_row("SELECT MIN(version) FROM services s WHERE deleted = 0 AND NOT forced_down "
                      "AND s.binary = 'nova-compute'",

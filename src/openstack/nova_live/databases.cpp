@@ -3,6 +3,7 @@
 #include <absl/strings/str_replace.h>
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "base/text.h"
@@ -49,6 +50,7 @@ Link::Link(const std::string& url) : url_(parse_nova_url(url)) {}
 void Link::query(const std::string& sql, placement::Database::Arguments arguments,
                  std::size_t columns, const placement::Database::RowVisitor& visit) {
   constexpr int kRestPerWait = 4;
+  constexpr std::chrono::steady_clock::duration kLongestRest = std::chrono::seconds(15);
   const auto start = std::chrono::steady_clock::now();
   if (start < retry_at_) throw ServerError(failure_);
   // A connection that has lain idle may have died long ago.
@@ -62,7 +64,7 @@ void Link::query(const std::string& sql, placement::Database::Arguments argument
       if (!is_fresh) continue;
       const auto now = std::chrono::steady_clock::now();
       failure_ = error.what();
-      retry_at_ = now + (now - start) * kRestPerWait;
+      retry_at_ = now + std::min((now - start) * kRestPerWait, kLongestRest);
       throw;
     }
   }

@@ -29,7 +29,8 @@ Endpoint::Endpoint(const openstack::ConfigFile& nova_conf, std::string section,
                    std::string service_type)
     : section_(std::move(section)),
       service_type_(nova_conf[section_].text("service_type").value_or(std::move(service_type))),
-      options_(options_in(nova_conf, section_)) {
+      options_(options_in(nova_conf, section_)),
+      http_(openstack::client_options(options_)) {
   try {
     if (!options_("token") && options_("auth_url")) keystone_.emplace(options_);
   } catch (const InputError& error) {
@@ -42,21 +43,24 @@ Endpoint::Endpoint(const openstack::ConfigFile& nova_conf, std::string section,
 
 std::string Endpoint::url() {
   for (const char* const option : {"endpoint_override", "endpoint"}) {
-    if (const std::optional<std::string> given = options_(option)) return without_last_slash(*given);
+    if (const std::optional<std::string> given = options_(option))
+      return without_last_slash(*given);
   }
   return without_last_slash(url_in_catalog());
 }
 
-std::string Endpoint::token() {
-  return keystone_ ? keystone_->token() : options_("token").value_or("admin");
+http::Response Endpoint::get(const std::string& url) {
+  const std::string token = keystone_ ? keystone_->token() : options_("token").value_or("admin");
+  http::Response answer = http_.send({.target = url, .headers = {{"X-Auth-Token", token}}});
+  if (answer.status != 401 || !keystone_) return answer;
+  keystone_->forget(token);
+  return http_.send({.target = url, .headers = {{"X-Auth-Token", keystone_->token()}}});
 }
 
 std::string Endpoint::url_in_catalog() try {
   const std::string identity = without_last_slash(options_("auth_url").value());
-  http::Client client(openstack::client_options(options_));
   const http::Response answer =
-      client.send({.target = identity + (identity.ends_with("/v3") ? "" : "/v3") + "/auth/catalog",
-                   .headers = {{"X-Auth-Token", token()}}});
+      get(identity + (identity.ends_with("/v3") ? "" : "/v3") + "/auth/catalog");
   if (answer.status != 200) {
     throw ServerError(fmt::format("Keystone gave {} for its catalog", answer.status));
   }

@@ -10,7 +10,8 @@
 
 namespace berth::nova {
 
-// Another service, as its section of nova.conf describes it. The file must outlive it.
+// Another service, as its section of nova.conf describes it. Any thread may use it. The file must
+// outlive it.
 class Endpoint {
  public:
   // Throws InputError if the section says too little. Sends nothing yet.
@@ -19,7 +20,7 @@ class Endpoint {
   const openstack::AuthOptions& options() const { return options_; }
   // These may ask Keystone, and throw ServerError.
   std::string url();
-  std::string token();
+  http::Response get(const std::string& url);
 
  private:
   std::string url_in_catalog();
@@ -28,6 +29,7 @@ class Endpoint {
   const std::string service_type_;
   const openstack::AuthOptions options_;
   std::optional<openstack::Keystone> keystone_;
+  http::Client http_;
 };
 
 // Placement, which need not be up until it is first used. Any thread may use it.

@@ -19,8 +19,10 @@ constexpr std::size_t kMostBytes = std::size_t{64} << 20;
 std::string entry_as_json(const CallRecord& call, const Scenario& scenario, const Plan& plan) {
   using std::chrono::system_clock;
   Writer out;
-  out.begin_object().field("time", to_string(Timestamp{system_clock::to_time_t(system_clock::now())}));
-  out.field("request_id", call.request_id).field_or_null("global_request_id", call.global_request_id);
+  out.begin_object().field("time",
+                           to_string(Timestamp{system_clock::to_time_t(system_clock::now())}));
+  out.field("request_id", call.request_id)
+      .field_or_null("global_request_id", call.global_request_id);
   out.field("project_id", call.project_id).field("flavor", call.flavor);
   out.array("instances", call.instances).field("outcome", call.outcome);
   out.field("message", call.message).field("seconds", call.seconds);
@@ -73,7 +75,8 @@ std::string Journal::recent(const std::string& request, const std::string& insta
   const char* separator = "\n";
   const std::lock_guard lock(mutex_);
   for (const auto& [call, json] : entries_) {
-    if (!request.empty() && request != call.request_id && request != call.global_request_id) continue;
+    if (!request.empty() && request != call.request_id && request != call.global_request_id)
+      continue;
     if (!instance.empty() && std::ranges::count(call.instances, instance) == 0) continue;
     text.append(std::exchange(separator, ",\n")).append(json);
   }

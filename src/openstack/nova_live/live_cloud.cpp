@@ -8,8 +8,8 @@
 
 #include "base/text.h"
 #include "openstack/nova/input/read_config.h"
-#include "openstack/nova/weigher.h"
 #include "openstack/nova/locations.h"
+#include "openstack/nova/weigher.h"
 #include "openstack/nova_live/api_records.h"
 
 namespace berth::nova {
@@ -31,7 +31,8 @@ void follow_oldest_release(Config& config, const DatabaseUrls& urls) {
   std::optional<std::int64_t> oldest;
   for (const auto& [uuid, cell] : databases.cells()) {
     try {
-      const auto release = uuid == kCell0 ? std::nullopt : read_oldest_release(databases.cell(uuid));
+      const auto release =
+          uuid == kCell0 ? std::nullopt : read_oldest_release(databases.cell(uuid));
       if (release) oldest = std::min(oldest.value_or(*release), *release);
     } catch (const ServerError&) {
       continue;  // The first refresh reports it.

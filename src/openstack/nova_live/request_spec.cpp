@@ -52,10 +52,11 @@ Flavor read_flavor_object(Value data) {
 }
 
 ServerGroup read_group_object(Value data) {
-  const std::map<std::string_view, Policy> policies{{"affinity", Policy::kAffinity},
-                                                    {"anti-affinity", Policy::kAntiAffinity},
-                                                    {"soft-affinity", Policy::kSoftAffinity},
-                                                    {"soft-anti-affinity", Policy::kSoftAntiAffinity}};
+  const std::map<std::string_view, Policy> policies{
+      {"affinity", Policy::kAffinity},
+      {"anti-affinity", Policy::kAntiAffinity},
+      {"soft-affinity", Policy::kSoftAffinity},
+      {"soft-anti-affinity", Policy::kSoftAntiAffinity}};
   // A group that was stored before Rocky has only the list.
   const std::string policy =
       data["policy"] ? std::string(data["policy"].string()) : only_string_in(data["policies"]);
@@ -91,12 +92,30 @@ std::vector<RequestedNetwork> read_network_list(Value list) {
 }  // namespace
 
 RequestSpec read_request_spec(Value primitive, const Config& config) {
-  const Value data = known_fields(
-      primitive, {"id", "image", "numa_topology", "pci_requests", "project_id", "user_id",
-                  "availability_zone", "flavor", "num_instances", "ignore_hosts", "force_hosts",
-                  "force_nodes", "requested_destination", "retry", "limits", "instance_group",
-                  "scheduler_hints", "instance_uuid", "security_groups", "network_metadata", "is_bfv",
-                  "requested_resources", "request_level_params", "requested_networks"})
+  const Value data = known_fields(primitive, {"id",
+                                              "image",
+                                              "numa_topology",
+                                              "pci_requests",
+                                              "project_id",
+                                              "user_id",
+                                              "availability_zone",
+                                              "flavor",
+                                              "num_instances",
+                                              "ignore_hosts",
+                                              "force_hosts",
+                                              "force_nodes",
+                                              "requested_destination",
+                                              "retry",
+                                              "limits",
+                                              "instance_group",
+                                              "scheduler_hints",
+                                              "instance_uuid",
+                                              "security_groups",
+                                              "network_metadata",
+                                              "is_bfv",
+                                              "requested_resources",
+                                              "request_level_params",
+                                              "requested_networks"})
                          .as_root();
   RequestSpec spec;
   Request& request = spec.request;
@@ -109,9 +128,9 @@ RequestSpec read_request_spec(Value primitive, const Config& config) {
   request.forced = {only_string_in(data["force_hosts"]), only_string_in(data["force_nodes"])};
   request.ignore_hosts = strings_in(data["ignore_hosts"]);
 
-  const Value destination =
-      known_fields(data["requested_destination"], {"host", "node", "cell", "aggregates",
-                                                   "forbidden_aggregates", "allow_cross_cell_move"});
+  const Value destination = known_fields(
+      data["requested_destination"],
+      {"host", "node", "cell", "aggregates", "forbidden_aggregates", "allow_cross_cell_move"});
   request.destination = {std::string(destination["host"].string()),
                          std::string(destination["node"].string())};
   if (!destination["allow_cross_cell_move"].boolean()) {
@@ -124,9 +143,9 @@ RequestSpec read_request_spec(Value primitive, const Config& config) {
   spec.networks = read_network_list(data["requested_networks"]);
   known_fields(data["request_level_params"], {"root_required", "root_forbidden", "same_subtree"});
   for (const Value group : data["requested_resources"].items()) {
-    known_fields(group, {"use_same_provider", "resources", "required_traits", "forbidden_traits",
-                         "aggregates", "forbidden_aggregates", "requester_id", "provider_uuids",
-                         "in_tree"});
+    known_fields(
+        group, {"use_same_provider", "resources", "required_traits", "forbidden_traits",
+                "aggregates", "forbidden_aggregates", "requester_id", "provider_uuids", "in_tree"});
   }
   read_spec_details(primitive, config, request);
   return spec;

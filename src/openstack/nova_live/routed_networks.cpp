@@ -7,8 +7,7 @@
 namespace berth::nova {
 
 RoutedNetworks::RoutedNetworks(const openstack::ConfigFile& nova_conf)
-    : neutron_(nova_conf, "neutron", "network"),
-      http_(openstack::client_options(neutron_.options())) {}
+    : neutron_(nova_conf, "neutron", "network") {}
 
 std::optional<RoutedNetworks> RoutedNetworks::if_enabled(const openstack::ConfigFile& nova_conf) {
   if (nova_conf["scheduler"].boolean(kOption) != true) {
@@ -23,8 +22,9 @@ std::optional<std::string> RoutedNetworks::apply(RequestSpec& spec, placement::C
     // Neutron keeps a provider for each segment, in the aggregate of the hosts that it reaches.
     for (const std::string& segment : segments_of(requested)) {
       std::set<placement::Uuid> aggregates;
-      placement.find(fmt::format("/resource_providers/{}/aggregates", http::percent_encode(segment)),
-                     [&](Value answer) { aggregates = placement::read_uuids(answer["aggregates"]); });
+      placement.find(
+          fmt::format("/resource_providers/{}/aggregates", http::percent_encode(segment)),
+          [&](Value answer) { aggregates = placement::read_uuids(answer["aggregates"]); });
       if (aggregates.empty()) {
         return requested.port.empty() ? "Aggregates not found for the network " + requested.network
                                       : "Aggregates not found for the port " + requested.port;
@@ -41,7 +41,8 @@ std::set<std::string> RoutedNetworks::segments_of(const RequestedNetwork& reques
   JsonParser parser;
   http::Parameter filter{"network_id", requested.network};
   if (!requested.port.empty()) {
-    const Value port = ask("/ports/" + http::percent_encode(requested.port), parser).require("port");
+    const Value port =
+        ask("/ports/" + http::percent_encode(requested.port), parser).require("port");
     filter.value = port.require("network_id").string();
     if (port["fixed_ips"].size() > 0) {
       filter = {"id", std::string((*port["fixed_ips"].items()).require("subnet_id").string())};
@@ -62,8 +63,7 @@ Value RoutedNetworks::ask(const std::string& path, JsonParser& parser) {
   if (url_.empty()) url_ = neutron_.url();
   const std::string target = url_ + (url_.ends_with("/v2.0") ? "" : "/v2.0") + path;
   lock.unlock();
-  const http::Response answer =
-      http_.send({.target = target, .headers = {{"X-Auth-Token", neutron_.token()}}});
+  const http::Response answer = neutron_.get(target);
   if (answer.status != 200) {
     throw ServerError(fmt::format("Neutron gave {} for {}", answer.status, path));
   }

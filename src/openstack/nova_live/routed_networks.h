@@ -26,7 +26,6 @@ class RoutedNetworks {
   Value ask(const std::string& path, JsonParser& parser);
 
   Endpoint neutron_;
-  http::Client http_;
   std::mutex mutex_;
   std::string url_;
 };

@@ -57,7 +57,8 @@ void write_selection(Writer& out, const Scenario& scenario, const Host& host, co
       }
     });
     out.field("allocation_request", scenario.request.rebuild ? "null" : allocation_request(offer));
-    out.field_or_null("allocation_request_version", scenario.request.rebuild ? "" : kAllocationVersion);
+    out.field_or_null("allocation_request_version",
+                      scenario.request.rebuild ? "" : kAllocationVersion);
   });
 }
 

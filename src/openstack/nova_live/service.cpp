@@ -70,7 +70,8 @@ std::optional<messaging::Failure> refusal_to_dispatch(const messaging::Message& 
   const auto minor =
       call.version.starts_with("4.") ? parse_integer(call.version.substr(2)) : std::nullopt;
   if (!minor || minor > kNewestMinor) {
-    return {{kModule, "UnsupportedVersion", "Endpoint does not support RPC version " + call.version}};
+    return {
+        {kModule, "UnsupportedVersion", "Endpoint does not support RPC version " + call.version}};
   }
   if (call.method != "select_destinations") {
     return {{kModule, "NoSuchMethod", "Endpoint does not support RPC method " + call.method}};
@@ -96,8 +97,8 @@ class SchedulerService::Implementation {
     follow_oldest_release(config, commons_.urls);
     while (workers_.size() < options.workers) workers_.emplace_back(commons_, config);
     const auto nodes = static_cast<std::int64_t>(workers_.front().refresh());
-    log(LogLevel::kInfo,
-        fmt::format("found {}, and follows Nova {}", counted(nodes, "compute node"), config.release));
+    log(LogLevel::kInfo, fmt::format("found {}, and follows Nova {}",
+                                     counted(nodes, "compute node"), config.release));
     try {
       log(LogLevel::kInfo, "Placement is at " + commons_.placement.client().name());
     } catch (const ServerError& error) {

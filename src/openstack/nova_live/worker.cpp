@@ -26,7 +26,9 @@ constexpr std::string_view kPrefilterStep = "the prefilters";
 // other server.
 std::string reason_for_owner(const CallRecord& record, const Plan& plan) {
   if (record.outcome == kUnevaluated) {
-    return fmt::format("The scheduler cannot evaluate the request: {}.", record.message);
+    return plan.last_step.empty()
+               ? fmt::format("The scheduler cannot evaluate the request: {}.", record.message)
+               : fmt::format("The scheduler cannot evaluate the request in {}.", plan.last_step);
   }
   if (record.outcome != kNoValidHost) return "The scheduler could not complete the request.";
   if (plan.last_step.empty()) return "There are no hosts.";
@@ -45,7 +47,8 @@ messaging::Failure failure_of(const CallRecord& record, const Plan& plan) {
           .traceback = record.message + "\n"};
 }
 
-// It may have lain in the queue while no scheduler ran. The context is a little older than the call.
+// It may have lain in the queue while no scheduler ran. The context is a little older than the
+// call.
 bool may_be_stale(const messaging::Message& call) {
   using std::chrono::system_clock;
   const auto began = parse_timestamp(fmt::format("{}Z", call.context("timestamp").string()));
@@ -119,6 +122,9 @@ messaging::Outcome Worker::select_destinations(const messaging::Message& call) {
                                     call.arguments()["return_alternates"].boolean());
     }
   } catch (const InputError& error) {
+    if (const auto* const check = dynamic_cast<const CheckError*>(&error)) {
+      plan.last_step = check->step;
+    }
     record.outcome = kUnevaluated;
     record.message = error.what();
   } catch (const placement::Refused& refused) {
@@ -161,19 +167,20 @@ Plan Worker::schedule(const messaging::Message& call, CallRecord& record) {
 
   const ScheduleOptions options{
       .strict = commons_.strict, .lifts_limit = true, .instance_uuids = record.instances};
-  ClaimOptions claiming{
-      .as_nova = true,
-      .find_servers = [this](Trial& trial) { cloud_.find_servers(trial); },
-      .on_claim = [&](const Claim& claim) {
-        commons_.claims.watch(claim, scenario.host(claim.node).hypervisor_hostname);
-      }};
+  ClaimOptions claiming{.as_nova = true,
+                        .find_servers = [this](Trial& trial) { cloud_.find_servers(trial); },
+                        .on_claim =
+                            [&](const Claim& claim) {
+                              commons_.claims.watch(claim,
+                                                    scenario.host(claim.node).hypervisor_hostname);
+                            }};
   Plan plan;
   if (refusal) {
     plan.refuse(kPrefilterStep, *refusal);
   } else if (scenario.request.rebuild) {
     plan = decide(scenario, *supply_, options);
   } else {
-    if (call.redelivered) claiming.earlier = find_earlier_claims(scenario, client, record.instances);
+    if (call.redelivered) claiming.earlier = unused_claims(client, record.instances);
     std::ranges::for_each(claiming.earlier, claiming.on_claim);
     if (may_be_stale(call) && is_abandoned(record.instances)) {
       record.outcome = kAbandoned;
@@ -189,6 +196,20 @@ Plan Worker::schedule(const messaging::Message& call, CallRecord& record) {
     if (!plan.refusal.empty()) record.message += " " + why;
   }
   return plan;
+}
+
+// A call may be so old that its server runs, and is in the midst of something else. Only while it
+// is resized is an allocation on its own node not the one that it runs on.
+std::vector<Claim> Worker::unused_claims(placement::Client& client,
+                                         const std::vector<std::string>& servers) {
+  const Scenario& scenario = cloud_.scenario();
+  std::vector<Claim> claims = find_earlier_claims(scenario, client, servers);
+  std::erase_if(claims, [&](const Claim& claim) {
+    const auto server = find_server(cloud_.databases(), std::string(claim.server.str()));
+    return server && server->task != "resize_prep" &&
+           server->has_reached(scenario.host(claim.node).hypervisor_hostname);
+  });
+  return claims;
 }
 
 bool Worker::is_abandoned(const std::vector<std::string>& servers) {

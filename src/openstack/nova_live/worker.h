@@ -39,6 +39,8 @@ class Worker {
 
  private:
   Plan schedule(const messaging::Message& call, CallRecord& record);
+  std::vector<Claim> unused_claims(placement::Client& client,
+                                   const std::vector<std::string>& servers);
   bool is_abandoned(const std::vector<std::string>& servers);
   void report(const CallRecord& record, const Plan& plan);
 

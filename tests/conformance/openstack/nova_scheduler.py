@@ -26,7 +26,9 @@ TOKEN = "token-that-no-log-may-hold"
 def write_options(path: Path, options: Mapping[str, object]) -> None:
     """Each is "GROUP.OPTION"."""
     path.write_text(
-        "".join("[{}]\n{} = {}\n".format(*name.split("."), value) for name, value in options.items())
+        "".join(
+            "[{}]\n{} = {}\n".format(*name.split("."), value) for name, value in options.items()
+        )
     )
 
 
@@ -97,8 +99,7 @@ SPEC: dict[str, Any] = {
     "requested_resources": [],
     "limits": nova_object("SchedulerLimits", "1.0"),
 } | dict.fromkeys(
-    "numa_topology pci_requests availability_zone ignore_hosts force_hosts force_nodes "
-    "requested_destination retry instance_group".split()
+    ["numa_topology", "pci_requests", "availability_zone", "ignore_hosts", "force_hosts", "force_nodes", "requested_destination", "retry", "instance_group"]
 )
 
 

@@ -66,9 +66,18 @@ Client::Client(std::string url, const openstack::AuthOptions& options)
 
 http::Response Client::send(std::string_view method, const std::string& path, std::string body,
                             int minor) {
+  const std::string token = keystone_ ? keystone_->token() : token_;
+  http::Response response = send_with(token, method, path, body, minor);
+  if (response.status != 401 || !keystone_) return response;
+  keystone_->forget(token);  // It was revoked, or Keystone's keys were rotated.
+  return send_with(keystone_->token(), method, path, std::move(body), minor);
+}
+
+http::Response Client::send_with(const std::string& token, std::string_view method,
+                                 const std::string& path, std::string body, int minor) {
   http::Request request{.method = std::string(method),
                         .target = url_ + path,
-                        .headers = {{"X-Auth-Token", keystone_ ? keystone_->token() : token_},
+                        .headers = {{"X-Auth-Token", token},
                                     {"OpenStack-API-Version", fmt::format("placement 1.{}", minor)},
                                     {"Accept", "application/json"}},
                         .body = std::move(body)};
@@ -162,8 +171,9 @@ std::optional<Consumer> Client::find_consumer(const Uuid& uuid) {
 std::optional<Complaint> Client::claim(const std::vector<Consumer>& consumers,
                                        const std::set<Uuid>& existing) {
   const bool typed = has_types() && !consumers.front().type.empty();
-  const http::Response response = send("POST", "/allocations", claim_body(consumers, typed, existing),
-                                       typed ? minor_ : std::min(minor_, kLastWithoutTypes));
+  const http::Response response =
+      send("POST", "/allocations", claim_body(consumers, typed, existing),
+           typed ? minor_ : std::min(minor_, kLastWithoutTypes));
   if (response.status == 409) return read_complaint(response);
   if (response.status != 204) fail("POST", "/allocations", response);
   return std::nullopt;

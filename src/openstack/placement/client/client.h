@@ -69,6 +69,8 @@ class Client {
  private:
   http::Response send(std::string_view method, const std::string& path, std::string body,
                       int minor);
+  http::Response send_with(const std::string& token, std::string_view method,
+                           const std::string& path, std::string body, int minor);
   [[noreturn]] void fail_to_read(const std::string& path, const InputError& error) const;
   [[noreturn]] void fail(std::string_view method, const std::string& path,
                          const http::Response& response) const;
