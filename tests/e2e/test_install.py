@@ -127,12 +127,15 @@ def test_the_package_names_what_it_needs_and_has_the_unit(tmp_path):
     [package] = tmp_path.glob("berth_*.deb")
     depends = run("dpkg-deb", "--field", package, "Depends")
     assert all(name in depends for name in ("libc6 (>=", "libsimdjson", "libsoci-sqlite3"))
+    assert "librabbitmq" in depends
 
     run("dpkg-deb", "--extract", package, tmp_path / "root")
     assert "alder" in run(
         tmp_path / "root/usr/bin/kubectl-berth",
         *("nodes", "-f", tmp_path / "root/usr/share/doc/berth/examples/demo"),
     )
+    scheduler = (tmp_path / "root/usr/lib/systemd/system/berth-nova-scheduler.service").read_text()
+    assert "\nExecStart=/usr/bin/berth nova serve " in scheduler
     unit = (tmp_path / "root/usr/lib/systemd/system/berth-placement.service").read_text()
     program, *words = re.findall(r"^ExecStart=(.*)", unit, re.M)[0].split()
     assert program == "/usr/bin/berth"

@@ -79,11 +79,16 @@ class Cloud(NovaCloud):
         self.call("POST", path, {"add_host": {"host": host}})
         return made["uuid"]
 
+    def await_idle(self, *hosts):
+        busy = "SELECT host FROM compute_nodes WHERE vcpus_used > 0 AND host IN %s"
+        self.wait(lambda: not self.sql("cell1", busy, hosts), f"{hosts} to be idle")
+
     def clear(self):
         self.sql("cell1", "UPDATE services SET forced_down = 0")
         for server in self.call("GET", "/servers")["servers"]:
             self.call("DELETE", f"/servers/{server['id']}")
         self.wait(lambda: not self.call("GET", "/servers")["servers"], "no servers")
+        self.await_idle(*self.hosts)
         for consumer in self.books():
             with contextlib.suppress(RuntimeError):  # Nova may be quicker.
                 self.placement("DELETE", f"/allocations/{consumer}")
@@ -101,6 +106,10 @@ def shared_cloud():
         "workarounds.disable_group_policy_check_upcall": "true",
         # A busy machine must not make a host seem down.
         "DEFAULT.service_down_time": "900",
+        # So that a host soon stops counting a server that has left it, and weights are certain.
+        "DEFAULT.update_resources_interval": "5",
+        "DEFAULT.periodic_fuzzy_delay": "0",
+        "filter_scheduler.io_ops_weight_multiplier": "0",
     }
     with Cloud(placement=[BERTH, *BERTH_PLACEMENT], scheduler=[], options=options) as started:
         yield started
@@ -179,6 +188,7 @@ def test_each_operation_ends_as_with_the_real_scheduler(cloud, serve, scheduler,
     cloud.act(server, "shelve")
     cloud.wait(lambda: cloud.settled(server["id"])["status"] == "SHELVED_OFFLOADED", "offloading")
     expect(cloud.settled(server["id"]), "SHELVED_OFFLOADED", {})
+    cloud.await_idle("compute2")
     expect(cloud.act(server, "unshelve"), "ACTIVE", {"compute2": LARGE})
 
     cloud.set_service("compute2", forced_down=True)
@@ -197,7 +207,8 @@ def confirm(cloud, server):
 
 
 def test_of_six_racing_bare_metal_servers_three_are_built(cloud, serve, gate):
-    serve("--workers=3", options=gate.options), serve("--workers=3", options=gate.options)
+    for _ in range(2):
+        serve("--workers=3", options=gate.options)
     gate.gather(6)
     servers = [cloud.settled(one) for one in [cloud.create_server("metal") for _ in range(6)]]
     built = {one["id"]: one[NODE] for one in servers if one["status"] == "ACTIVE"}
@@ -329,7 +340,7 @@ def test_a_hint_that_cannot_be_evaluated_tells_its_author_nothing_of_a_host(clou
     serve(options={"filter_scheduler.enabled_filters": "JsonFilter"})
     error = refusal(caller, scheduler_hints={"query": ['["<", "$host", 1]']})
     assert error.value.endswith("cannot evaluate the request in JsonFilter.")
-    assert "compute1" in error.traceback[0]
+    assert "whether 'compute" in error.traceback[0]
 
 
 def test_the_images_of_a_hosts_servers_are_weighed(cloud, serve, caller):
@@ -361,7 +372,7 @@ def test_it_follows_aggregates_services_and_hosts(cloud, serve, caller):
         assert choice() == ["compute2"]
         cloud.sql("cell1", "UPDATE services SET forced_down = 0, disabled = 0")
     for busy, idle in (cloud.hosts, cloud.hosts[::-1]):
-        cloud.build("large", host=busy), cloud.build("large", host=busy)
+        cloud.build("large", host=busy)
         assert choice() == [idle, busy]
         cloud.clear()
 

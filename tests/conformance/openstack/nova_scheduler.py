@@ -98,9 +98,10 @@ SPEC: dict[str, Any] = {
     "scheduler_hints": {},
     "requested_resources": [],
     "limits": nova_object("SchedulerLimits", "1.0"),
-} | dict.fromkeys(
-    ["numa_topology", "pci_requests", "availability_zone", "ignore_hosts", "force_hosts", "force_nodes", "requested_destination", "retry", "instance_group"]
-)
+}
+SPEC |= dict.fromkeys(["numa_topology", "pci_requests", "availability_zone", "instance_group"])
+SPEC |= dict.fromkeys(["ignore_hosts", "force_hosts", "force_nodes", "requested_destination"])
+SPEC["retry"] = None
 
 
 class Caller:
