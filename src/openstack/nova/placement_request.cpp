@@ -25,12 +25,14 @@ void add_spec(Groups& groups, std::string_view key, std::string_view value) {
   const std::size_t start = std::string_view(is_trait ? "trait" : "resources").size();
   Group& group = groups[std::string(key.substr(start, colon - start))];
   const Symbol name(key.substr(colon + 1));
-  if (!placement::is_well_formed(name.str()))
+  if (!placement::is_well_formed(name.str())) {
     refuse_property(key, value, "a name of A-Z, 0-9 and _");
+  }
   if (!is_trait) {
     const std::optional<Amount> amount = parse_integer(trim(value));
-    if (amount < 0 || amount > placement::Inventory::kLargest)
+    if (amount < 0 || amount > placement::Inventory::kLargest) {
       refuse_property(key, value, "a whole number");
+    }
     group.resources[name] = *amount;
   } else if (value == "required") {
     group.traits.required.push_back({name});

@@ -13,8 +13,9 @@ bool aggregate_image_properties_isolation(const Host& host, const Request& reque
     const std::string_view wanted = request.image_property(key);
     if (!key.starts_with(prefix) || !is_set_image_property(key, wanted)) continue;
     const std::string offered = why ? listed(host.tags(key)) : "";
-    if (!host.has_tag(key, wanted))
+    if (!host.has_tag(key, wanted)) {
       return why.fail("{} is {}, the image has '{}'", key, offered, wanted);
+    }
     why.add("{} is {}, the image has '{}'", key, offered, wanted);
   }
   return true;

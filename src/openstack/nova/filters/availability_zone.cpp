@@ -10,9 +10,10 @@ bool availability_zone(const Host& host, const Request& request, const Config& c
   if (request.zone.empty()) return true;
   const std::string& fallback = config.default_availability_zone;
   const bool has_zone = host.metadata.contains(kKey);
-  if (why)
+  if (why) {
     why.add("in zone {}, asked for {}", has_zone ? listed(host.tags(kKey)) : fallback,
             request.zone);
+  }
   return has_zone ? host.has_tag(kKey, request.zone) : request.zone == fallback;
 }
 

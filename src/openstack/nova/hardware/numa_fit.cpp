@@ -25,8 +25,9 @@ std::vector<const NumaCell*> by_preference(const Host& host, const Request& requ
   const std::int64_t sign = packs ? 1 : -1;
   std::ranges::sort(cells, {}, [&](const NumaCell* cell) {
     std::int64_t devices = 0;
-    for (const PciPool& pool : host.pci_pools)
+    for (const PciPool& pool : host.pci_pools) {
       devices += pool.numa_node == cell->id ? pool.count : 0;
+    }
     const std::int64_t cpu_room = pinned ? cell->dedicated_cpus_free : -cell->shared_cpus_used;
     return std::tuple(request.pci_requests.empty() ? devices : -devices, sign * cpu_room,
                       sign * cell->memory_mb_free(), cell);

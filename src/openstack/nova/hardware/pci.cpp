@@ -79,8 +79,9 @@ bool take_devices(std::span<const PciPool> pools, std::vector<std::int64_t>& lef
   }
   const auto free_in = [&](Reach reach) {
     std::int64_t free = 0;
-    for (const std::size_t row : rows)
+    for (const std::size_t row : rows) {
       free += is_in_reach(pools[row], reach, where) ? left[row] : 0;
+    }
     return free;
   };
 

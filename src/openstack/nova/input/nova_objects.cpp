@@ -157,8 +157,9 @@ void read_spec_hints(Value hints, const Config& config, Request& request) {
   request.same_host = texts_of(hints["same_host"]);
   request.different_host = texts_of(hints["different_host"]);
   request.rebuild = first("_nova_check_type") == "rebuild";
-  if (const std::string query = first("query"); !query.empty() && is_enabled(json, config))
+  if (const std::string query = first("query"); !query.empty() && is_enabled(json, config)) {
     request.query.emplace(query);
+  }
   if (is_enabled(simple_cidr_affinity, config)) {
     request.set_near(first("build_near_host_ip"), first("cidr"));
   }

@@ -66,8 +66,9 @@ auto sets(WeightSetting Config::* member) {
     for (const std::string_view term : openstack::comma_separated(text)) {
       if (term.empty()) continue;
       const std::vector<std::string_view> parts = split(term, "=");
-      if (parts.size() != 2)
+      if (parts.size() != 2) {
         throw InputError(fmt::format("expected NAME=FACTOR, found '{}'", term));
+      }
       (config.*member).emplace_back(trim(parts[0]), number_from(parts[1]));
     }
   };
