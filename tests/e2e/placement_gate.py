@@ -16,6 +16,7 @@ class PlacementGate(ThreadingHTTPServer):
         super().__init__((LOOPBACK, 0), Passage)
         self.upstream = upstream
         self.url = f"http://{LOOPBACK}:{self.server_port}"
+        self.claims = []
         self.before = self.after = lambda: None
         self.claimed, self.opened = threading.Event(), threading.Event()
         threading.Thread(target=self.serve_forever, args=[0.02], daemon=True).start()
@@ -41,6 +42,7 @@ class Passage(BaseHTTPRequestHandler):
         version = self.headers["OpenStack-API-Version"].split()[1]
         is_claim = self.command == "POST"
         if is_claim:
+            self.server.claims.append(body)
             self.server.before()
         with contextlib.closing(Client(self.server.upstream)) as upstream:
             reply = upstream.call(self.command, self.path, body, version)

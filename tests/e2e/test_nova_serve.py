@@ -6,6 +6,7 @@ Nova is slow to start, so all of these share one cloud, and leave it as they fou
 import contextlib
 import json
 import os
+import random
 import signal
 import subprocess
 import sys
@@ -240,6 +241,7 @@ def test_a_group_keeps_its_policy_when_two_replicas_race(cloud, serve, gate, pol
         assert [server["status"] for server in servers] == ["ACTIVE"] * 2
         assert len({server[HOST] for server in servers}) == hosts
     assert sum(map(len, cloud.books().values())) == 2 * races + 1
+    assert len(gate.claims) > 2 * races, "none had to withdraw"
 
 
 def test_several_servers_are_placed_together_or_not_at_all(cloud, serve, caller):
@@ -455,6 +457,24 @@ def test_cells(cloud, serve, caller, second_cell):
 
     cloud.sql("cell2", "UPDATE compute_nodes SET numa_topology = '{', updated_at = UTC_TIMESTAMP()")
     assert choice() == cloud.hosts and "is left out: numa_topology" in berth.log
+
+
+def test_hosts_that_are_followed_are_as_if_read_afresh(cloud, serve, caller, second_cell):
+    serve("--workers=1")
+    rng = random.Random(1)
+    changes = [
+        lambda: f"UPDATE compute_nodes SET free_ram_mb = {rng.choice([1, 999_999])}",
+        lambda: f"UPDATE compute_nodes SET vcpus_used = {rng.choice([0, 100])}",
+        lambda: f"""UPDATE compute_nodes SET stats = '{{"failed_builds": {rng.random() < 0.3:d}}}'""",
+        lambda: f"UPDATE services SET forced_down = {rng.random() < 0.3:d}",
+    ]
+    fresh = ["nova", "schedule", "--config-file", cloud.config, "--flavor=small", "-ojson"]
+    chosen = []
+    for _ in range(25):
+        cloud.sql("cell2", rng.choice(changes)() + ", updated_at = UTC_TIMESTAMP()")
+        chosen.append(nodes(caller.select()[0])[0])
+        assert chosen[-1] == run_berth(*fresh).json["servers"][0]["node"]
+    assert 3 < chosen.count("far") < 22
 
 
 READ_LIMITS = """\
