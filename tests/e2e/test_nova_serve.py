@@ -463,15 +463,17 @@ def test_hosts_that_are_followed_are_as_if_read_afresh(cloud, serve, caller, sec
     serve("--workers=1")
     rng = random.Random(1)
     changes = [
-        lambda: f"UPDATE compute_nodes SET free_ram_mb = {rng.choice([1, 999_999])}",
-        lambda: f"UPDATE compute_nodes SET vcpus_used = {rng.choice([0, 100])}",
-        lambda: f"""UPDATE compute_nodes SET stats = '{{"failed_builds": {rng.random() < 0.3:d}}}'""",
-        lambda: f"UPDATE services SET forced_down = {rng.random() < 0.3:d}",
+        ("compute_nodes", "free_ram_mb", [1, 999_999]),
+        ("compute_nodes", "vcpus_used", [0, 100]),
+        ("compute_nodes", "stats", ["{}", "{}", '{"failed_builds": "1"}']),
+        ("services", "forced_down", [0, 0, 1]),
     ]
     fresh = ["nova", "schedule", "--config-file", cloud.config, "--flavor=small", "-ojson"]
     chosen = []
     for _ in range(25):
-        cloud.sql("cell2", rng.choice(changes)() + ", updated_at = UTC_TIMESTAMP()")
+        table, column, values = rng.choice(changes)
+        update = f"UPDATE {table} SET {column} = %s, updated_at = UTC_TIMESTAMP()"
+        cloud.sql("cell2", update, rng.choice(values))
         chosen.append(nodes(caller.select()[0])[0])
         assert chosen[-1] == run_berth(*fresh).json["servers"][0]["node"]
     assert 3 < chosen.count("far") < 22
