@@ -51,11 +51,11 @@ def measure_nova(cloud: NovaCloud, caller: Caller, hosts: list[str]) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("berth", type=os.path.abspath)
+    parser.add_argument("berth")
     parser.add_argument("--hosts", type=int, default=1000)
     parser.add_argument("--more-hosts", type=int, default=10_000)
     args = parser.parse_args()
-    placement = [args.berth, *BERTH_PLACEMENT]
+    placement = [os.path.abspath(args.berth), *BERTH_PLACEMENT]
     options = {"DEFAULT.service_down_time": "86400"}
     with (
         NovaCloud(1, 0, placement, [], options) as cloud,

@@ -704,6 +704,20 @@ def test_claims_that_nova_has_given_up_on_are_withdrawn_or_never_made(cloud, ser
     assert berth.metric("berth_nova_withdrawn_claims_total") == 1
 
 
+def test_only_the_claim_of_a_server_that_has_failed_is_withdrawn(cloud, serve, caller):
+    serve()
+    states = ["building", "active", "error"]
+    servers = [cloud.build(imageRef=ARM_IMAGE)["id"] for _ in states]
+    for server, state in zip(servers, states):
+        # None has a task or a node. So it is with each build, just before nova-compute claims.
+        cloud.sql("cell0", "UPDATE instances SET vm_state = %s WHERE uuid = %s", state, server)
+        caller.select([server])
+    cloud.wait(lambda: servers[-1] not in cloud.books(), "the last claim to go")
+    assert set(cloud.books()) == set(servers[:-1])
+    cloud.sql("cell0", "UPDATE instances SET vm_state = 'error' WHERE deleted = 0")
+    cloud.wait(lambda: servers[0] not in cloud.books(), "the first claim to go")
+
+
 def test_a_restart_of_the_broker_in_the_midst_of_a_call_leaks_no_allocation(cloud, serve, gate):
     berth = serve(options=gate.options)
     server = claim_unanswered(cloud, gate)

@@ -45,6 +45,11 @@ bool ServerState::may_await_host() const {
          task == "unshelving";
 }
 
+bool ServerState::has_failed() const {
+  return state == "deleted" || state == "error" || state == "shelved_offloaded" ||
+         last_migration == "error" || last_migration == "failed";
+}
+
 std::optional<ServerState> find_server(Databases& databases, const std::string& server) {
   const auto mapping = databases.api().first_row(
       "SELECT b.id, c.uuid FROM instance_mappings m "
@@ -59,11 +64,12 @@ std::optional<ServerState> find_server(Databases& databases, const std::string& 
   const auto row = databases.cell(cell).first_row(
       "SELECT vm_state, task_state, node, "
       "(SELECT dest_node FROM migrations WHERE instance_uuid = i.uuid ORDER BY id DESC LIMIT 1), "
+      "(SELECT status FROM migrations WHERE instance_uuid = i.uuid ORDER BY id DESC LIMIT 1), "
       "(SELECT message FROM instance_faults WHERE instance_uuid = i.uuid ORDER BY id DESC LIMIT 1) "
       "FROM instances i WHERE uuid = :a AND deleted = 0",
-      {server}, 5);
+      {server}, 6);
   if (!row) return ServerState{};
-  return ServerState{false, (*row)[0], (*row)[1], (*row)[2], (*row)[3], (*row)[4]};
+  return ServerState{false, (*row)[0], (*row)[1], (*row)[2], (*row)[3], (*row)[4], (*row)[5]};
 }
 
 }  // namespace berth::nova

@@ -19,14 +19,18 @@ std::optional<std::string> find_request_spec(Link& api, const std::string& serve
 struct ServerState {
   // Whether Nova may still be waiting to hear of a host for it.
   bool may_await_host() const;
-  bool is_busy() const { return unscheduled || !task.empty(); }
+  // A build has no task for a while, before nova-compute has recorded its node.
+  bool is_busy() const { return state == "building" || !task.empty(); }
+  // Whether its last request, or the server itself, has come to nothing.
+  bool has_failed() const;
   bool has_reached(const std::string& name) const { return node == name || last_target == name; }
 
   bool unscheduled = false;  // It is only a request yet, in no cell.
   std::string state = "deleted";
   std::string task;
   std::string node;
-  std::string last_target;  // The node that its latest migration went to.
+  std::string last_target;     // The node that its latest migration went to.
+  std::string last_migration;  // And the status of that.
   std::string fault;
 };
 

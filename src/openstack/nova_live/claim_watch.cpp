@@ -30,7 +30,9 @@ ClaimWatch::Fate ClaimWatch::fate_of(const Watched& watched) {
   const auto server = find_server(databases_, std::string(watched.claim.server.str()));
   // Only Nova's own servers are known to be unwanted.
   if (!server || server->has_reached(watched.node)) return Fate::kSettled;
-  return server->is_busy() ? Fate::kOpen : Fate::kUnused;
+  if (server->is_busy()) return Fate::kOpen;
+  // To withdraw a claim that is in use would overbook its node, so doubt keeps it.
+  return server->has_failed() ? Fate::kUnused : Fate::kSettled;
 }
 
 void ClaimWatch::review(

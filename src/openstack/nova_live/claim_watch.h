@@ -13,7 +13,7 @@ namespace berth::nova {
 
 // Follows each claim until its server has reached the node. An answer can be lost in the broker, or
 // come after its caller has given up, and Nova then frees nothing. So a claim is withdrawn once
-// Nova has finished with the server and has not sent it there.
+// Nova's request has failed without the server having got there.
 class ClaimWatch {
  public:
   // `placement` must outlive it.
