@@ -421,6 +421,10 @@ def test_clients_log_in_by_clouds_yaml(berth, keystone, service, tmp_path):
         result = berth(*audit, f"--os-cloud={cloud}", env=env)
         assert result.code == 2 and told in result.err
 
+    (folder / "secure.yaml").write_text("hunter2\n")
+    result = berth(*audit, "--os-cloud=ours", env=env)
+    assert "secure.yaml: expected a mapping" in result.err and "hunter2" not in result.err
+
 
 def test_without_keystone_only_cached_tokens_work(keystone, identities, service):
     unseen, _ = identities.token("unseen", "admin")

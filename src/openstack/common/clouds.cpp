@@ -41,6 +41,12 @@ std::optional<std::string> find_client_file(std::string_view stem, std::string_v
   return std::nullopt;
 }
 
+// The usual complaint would quote what is there, which may be a password.
+Value mapping_in(Value value) {
+  if (value && !value.is(Value::Type::kObject)) value.fail("expected a mapping");
+  return value;
+}
+
 void add_settings(Value settings, Login& login) {
   const std::map<std::string_view, std::string_view> renamed{
       {"cacert", "cafile"},
@@ -50,8 +56,7 @@ void add_settings(Value settings, Login& login) {
       {"tenant_id", "project_id"},
       {"cloud", "profile"},
       {"default_domain", "default_domain_id"}};
-  if (settings && !settings.is(Value::Type::kObject)) settings.fail("expected a mapping");
-  for (const auto& [key, value] : settings.members()) {
+  for (const auto& [key, value] : mapping_in(settings).members()) {
     if (!value || value.is(Value::Type::kObject) || value.is(Value::Type::kArray)) continue;
     std::string name(key);
     std::ranges::replace(name, '-', '_');
@@ -66,7 +71,7 @@ std::vector<std::string> add_cloud(const std::optional<std::string>& path, std::
   std::vector<std::string> names;
   if (!path) return names;
   const auto visit = [&](Value document) {
-    for (const auto& [name, settings] : document[list].members()) {
+    for (const auto& [name, settings] : mapping_in(mapping_in(document)[list]).members()) {
       names.emplace_back(name);
       if (name != cloud) continue;
       add_settings(settings, login);
