@@ -6,6 +6,7 @@ Nova is slow to start, so all of these share one cloud, and leave it as they fou
 import contextlib
 import json
 import os
+import random
 import signal
 import subprocess
 import sys
@@ -79,11 +80,16 @@ class Cloud(NovaCloud):
         self.call("POST", path, {"add_host": {"host": host}})
         return made["uuid"]
 
+    def await_idle(self, *hosts):
+        busy = "SELECT host FROM compute_nodes WHERE vcpus_used > 0 AND host IN %s"
+        self.wait(lambda: not self.sql("cell1", busy, hosts), f"{hosts} to be idle")
+
     def clear(self):
         self.sql("cell1", "UPDATE services SET forced_down = 0")
         for server in self.call("GET", "/servers")["servers"]:
             self.call("DELETE", f"/servers/{server['id']}")
         self.wait(lambda: not self.call("GET", "/servers")["servers"], "no servers")
+        self.await_idle(*self.hosts)
         for consumer in self.books():
             with contextlib.suppress(RuntimeError):  # Nova may be quicker.
                 self.placement("DELETE", f"/allocations/{consumer}")
@@ -101,6 +107,10 @@ def shared_cloud():
         "workarounds.disable_group_policy_check_upcall": "true",
         # A busy machine must not make a host seem down.
         "DEFAULT.service_down_time": "900",
+        # So that a host soon stops counting a server that has left it, and weights are certain.
+        "DEFAULT.update_resources_interval": "5",
+        "DEFAULT.periodic_fuzzy_delay": "0",
+        "filter_scheduler.io_ops_weight_multiplier": "0",
     }
     with Cloud(placement=[BERTH, *BERTH_PLACEMENT], scheduler=[], options=options) as started:
         yield started
@@ -179,6 +189,7 @@ def test_each_operation_ends_as_with_the_real_scheduler(cloud, serve, scheduler,
     cloud.act(server, "shelve")
     cloud.wait(lambda: cloud.settled(server["id"])["status"] == "SHELVED_OFFLOADED", "offloading")
     expect(cloud.settled(server["id"]), "SHELVED_OFFLOADED", {})
+    cloud.await_idle("compute2")
     expect(cloud.act(server, "unshelve"), "ACTIVE", {"compute2": LARGE})
 
     cloud.set_service("compute2", forced_down=True)
@@ -197,7 +208,8 @@ def confirm(cloud, server):
 
 
 def test_of_six_racing_bare_metal_servers_three_are_built(cloud, serve, gate):
-    serve("--workers=3", options=gate.options), serve("--workers=3", options=gate.options)
+    for _ in range(2):
+        serve("--workers=3", options=gate.options)
     gate.gather(6)
     servers = [cloud.settled(one) for one in [cloud.create_server("metal") for _ in range(6)]]
     built = {one["id"]: one[NODE] for one in servers if one["status"] == "ACTIVE"}
@@ -229,6 +241,7 @@ def test_a_group_keeps_its_policy_when_two_replicas_race(cloud, serve, gate, pol
         assert [server["status"] for server in servers] == ["ACTIVE"] * 2
         assert len({server[HOST] for server in servers}) == hosts
     assert sum(map(len, cloud.books().values())) == 2 * races + 1
+    assert len(gate.claims) > 2 * races, "none had to withdraw"
 
 
 def test_several_servers_are_placed_together_or_not_at_all(cloud, serve, caller):
@@ -329,7 +342,7 @@ def test_a_hint_that_cannot_be_evaluated_tells_its_author_nothing_of_a_host(clou
     serve(options={"filter_scheduler.enabled_filters": "JsonFilter"})
     error = refusal(caller, scheduler_hints={"query": ['["<", "$host", 1]']})
     assert error.value.endswith("cannot evaluate the request in JsonFilter.")
-    assert "compute1" in error.traceback[0]
+    assert "whether 'compute" in error.traceback[0]
 
 
 def test_the_images_of_a_hosts_servers_are_weighed(cloud, serve, caller):
@@ -361,7 +374,7 @@ def test_it_follows_aggregates_services_and_hosts(cloud, serve, caller):
         assert choice() == ["compute2"]
         cloud.sql("cell1", "UPDATE services SET forced_down = 0, disabled = 0")
     for busy, idle in (cloud.hosts, cloud.hosts[::-1]):
-        cloud.build("large", host=busy), cloud.build("large", host=busy)
+        cloud.build("large", host=busy)
         assert choice() == [idle, busy]
         cloud.clear()
 
@@ -444,6 +457,26 @@ def test_cells(cloud, serve, caller, second_cell):
 
     cloud.sql("cell2", "UPDATE compute_nodes SET numa_topology = '{', updated_at = UTC_TIMESTAMP()")
     assert choice() == cloud.hosts and "is left out: numa_topology" in berth.log
+
+
+def test_hosts_that_are_followed_are_as_if_read_afresh(cloud, serve, caller, second_cell):
+    serve("--workers=1")
+    rng = random.Random(1)
+    changes = [
+        ("compute_nodes", "free_ram_mb", [1, 999_999]),
+        ("compute_nodes", "vcpus_used", [0, 100]),
+        ("compute_nodes", "stats", ["{}", "{}", '{"failed_builds": "1"}']),
+        ("services", "forced_down", [0, 0, 1]),
+    ]
+    fresh = ["nova", "schedule", "--config-file", cloud.config, "--flavor=small", "-ojson"]
+    chosen = []
+    for _ in range(25):
+        table, column, values = rng.choice(changes)
+        update = f"UPDATE {table} SET {column} = %s, updated_at = UTC_TIMESTAMP()"
+        cloud.sql("cell2", update, rng.choice(values))
+        chosen.append(nodes(caller.select()[0])[0])
+        assert chosen[-1] == run_berth(*fresh).json["servers"][0]["node"]
+    assert 3 < chosen.count("far") < 22
 
 
 READ_LIMITS = """\
