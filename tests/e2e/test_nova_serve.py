@@ -187,7 +187,7 @@ def test_each_operation_ends_as_with_the_real_scheduler(cloud, serve, scheduler,
     assert refused["fault"]["message"].startswith("No valid host was found.")
 
     cloud.act(server, "shelve")
-    cloud.wait(lambda: cloud.settled(server["id"])["status"] == "SHELVED_OFFLOADED", "offloading")
+    cloud.wait(lambda: not cloud.settled(server["id"])[HOST], "offloading")
     expect(cloud.settled(server["id"]), "SHELVED_OFFLOADED", {})
     cloud.await_idle("compute2")
     expect(cloud.act(server, "unshelve"), "ACTIVE", {"compute2": LARGE})

@@ -51,8 +51,9 @@ std::optional<Offer> offer_behind(const Claim& claim, const placement::Query& qu
     std::vector<Uuid>& providers = offer.mappings[group.suffix];
     for (const auto& [provider, held] : claim.after) {
       const auto is_held = [&](const auto& wanted) { return held.contains(wanted.first); };
-      if (claim.before.contains(provider) || std::ranges::none_of(group.resources, is_held))
+      if (claim.before.contains(provider) || std::ranges::none_of(group.resources, is_held)) {
         continue;
+      }
       providers.push_back(provider);
     }
     if (!group.suffix.empty() && providers.size() != 1) return std::nullopt;
@@ -109,7 +110,7 @@ class Claimant {
                        [&](const Offers& offers) { follow_usage(trial, offers); });
     if (!plan.refusal.empty()) return plan;
     try {
-      return claim(std::move(plan));
+      return claim(plan) ? std::optional(std::move(plan)) : std::nullopt;
     } catch (const ServerError& error) {
       throw ServerError(fmt::format("{}. If the claim was written even so, it is that of server {}",
                                     error.what(), servers_.front()));
@@ -154,7 +155,8 @@ class Claimant {
     }
   }
 
-  std::optional<Plan> claim(Plan plan) {
+  // Returns false if it has lost a race. Otherwise the plan is now claimed, or refused.
+  bool claim(Plan& plan) {
     const Request& request = scenario_.request;
     std::vector<std::optional<Consumer>> held(plan.servers.size());
     placement::in_parallel(claiming_.as_nova ? held.size() : 0, [&](std::size_t at) {
@@ -181,16 +183,16 @@ class Claimant {
 
     if (const std::optional<placement::Complaint> conflict = client_.claim(consumers, existing)) {
       setback_ = conflict->detail;
-      if (!conflict->is_about_consumer()) return std::nullopt;
+      if (!conflict->is_about_consumer()) return false;
       plan.refuse(kClaimStep,
                   fmt::format("Server {} already has an allocation.", servers_.front()));
-      return plan;
+      return true;
     }
     plan.claimed = keeps_policy(plan);
-    if (plan.claimed) return plan;
+    if (plan.claimed) return true;
     for (const Claim& claim : claims) withdraw(client_, claim);
     setback_ = "another member of the server group made its claim at the same time";
-    return std::nullopt;
+    return false;
   }
 
   bool keeps_policy(const Plan& plan) {

@@ -43,8 +43,9 @@ Endpoint::Endpoint(const openstack::ConfigFile& nova_conf, std::string section,
 
 std::string Endpoint::url() {
   for (const char* const option : {"endpoint_override", "endpoint"}) {
-    if (const std::optional<std::string> given = options_(option))
+    if (const std::optional<std::string> given = options_(option)) {
       return without_last_slash(*given);
+    }
   }
   return without_last_slash(url_in_catalog());
 }

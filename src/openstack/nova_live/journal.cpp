@@ -75,8 +75,9 @@ std::string Journal::recent(const std::string& request, const std::string& insta
   const char* separator = "\n";
   const std::lock_guard lock(mutex_);
   for (const auto& [call, json] : entries_) {
-    if (!request.empty() && request != call.request_id && request != call.global_request_id)
+    if (!request.empty() && request != call.request_id && request != call.global_request_id) {
       continue;
+    }
     if (!instance.empty() && std::ranges::count(call.instances, instance) == 0) continue;
     text.append(std::exchange(separator, ",\n")).append(json);
   }
