@@ -71,17 +71,18 @@ std::vector<std::string_view> passed_nodes(const Extender& extender, Value resul
   return passed;
 }
 
-// What the extender has left of one of the evictions that it was offered.
+// What the extender has made of one of the evictions that it was offered.
 Eviction kept_of(const Extender& extender, Eviction offered, Value kept) {
   absl::flat_hash_set<std::string_view> uids;
   for (const Value pod : field(kept, "Pods").items()) {
     const std::string_view uid = field(pod, "UID").string();
-    if (uids.insert(uid).second && std::ranges::count(offered.victims, uid) == 0) {
+    if (uids.insert(uid).second && std::ranges::count(offered.lesser, uid) == 0) {
       throw ServerError(fmt::format(
-          "extender \"{}\" names a victim (UID: {}) on node \"{}\" that it was not offered",
+          "extender \"{}\" names a victim (UID: {}) that is no lesser pod on node \"{}\"",
           extender.name, words_of(uid), offered.node.str()));
     }
   }
+  offered.victims = offered.lesser;
   std::erase_if(offered.victims, [&](std::string_view uid) { return !uids.contains(uid); });
   offered.broken_budgets = field(kept, "NumPDBViolations").integer();
   return offered;

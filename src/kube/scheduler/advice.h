@@ -17,7 +17,9 @@ struct Eviction {
   Symbol node;
   // The UIDs of the pods that the rules need gone, the most important first.
   std::vector<std::string> needed;
-  // Those of them that the extenders have kept.
+  // Those of all pods there that have a lower priority. An extender may name any of them.
+  std::vector<std::string> lesser;
+  // What the extenders have made of the needed ones.
   std::vector<std::string> victims;
   std::int64_t broken_budgets = 0;
 };

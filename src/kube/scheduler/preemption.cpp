@@ -91,8 +91,9 @@ std::vector<Eviction> Preemptor::list(const Filtering& filtering, const HostSet&
     const Prospect prospect = by_trial(filtering, host, survey, victims);
     if (prospect.excuse != Prospect::kUsable) continue;
     const std::vector<std::string> uids = uids_of(victims);
-    evictions.push_back(
-        {view_.cluster().node(host).name, uids, uids, prospect.harm.broken_budgets});
+    evictions.push_back({view_.cluster().node(host).name, uids,
+                         uids_of(lesser_pods(filtering.pod(), host)), uids,
+                         prospect.harm.broken_budgets});
   }
   return evictions;
 }
@@ -112,7 +113,9 @@ Preemption Preemptor::choose(const Filtering& filtering, const Advice& advice) {
     const auto is_spared = [&](PodId id) {
       return std::ranges::count(eviction.victims, cluster.pod(id).uid) == 0;
     };
+    victims = lesser_pods(filtering.pod(), *host);
     std::erase_if(victims, is_spared);
+    if (victims.size() != eviction.victims.size()) continue;
     Harm harm = choose_victims(residents_.below(filtering.pod().priority, *host),
                                [&](const Resident& resident) { return is_spared(resident.id); });
     harm.broken_budgets =
@@ -122,6 +125,12 @@ Preemption Preemptor::choose(const Filtering& filtering, const Advice& advice) {
     best = {host, std::move(victims)};
   }
   return best;
+}
+
+std::vector<PodId> Preemptor::lesser_pods(const Pod& pod, HostId host) {
+  std::vector<PodId> pods;
+  for (const Resident& resident : residents_.below(pod.priority, host)) pods.push_back(resident.id);
+  return pods;
 }
 
 std::vector<std::string> Preemptor::uids_of(std::span<const PodId> pods) const {

@@ -56,6 +56,7 @@ class Preemptor {
   };
   using Size = std::tuple<const Profile*, Amounts, Priority>;
 
+  std::vector<PodId> lesser_pods(const Pod& pod, HostId host);
   std::vector<std::string> uids_of(std::span<const PodId> pods) const;
   Futility::Bar bar_to(const Pod& pod, const Diagnosis& diagnosis) const;
   Survey& survey_for(const Filtering& filtering);
