@@ -21,7 +21,9 @@ struct SnapshotOptions {
 ExitCode take_snapshot(const SnapshotOptions& options) {
   const auto custom_kinds = kube::CustomKinds::read(options.custom_resources);
   const kube::FeatureChoice choice = options.release.parse();
-  if (!choice.gates.empty()) report_warning("a snapshot does not record --feature-gates");
+  if (choice.version || !choice.gates.empty()) {
+    report_warning("a snapshot records the server's own release if that can be read, and no gates");
+  }
   kube::ApiClient client(kube::find_access(options.kubeconfig, options.context));
   Writer writer(options.output == "yaml" ? Writer::Syntax::kYaml : Writer::Syntax::kJson, stdout);
   const std::vector<std::string> warnings =

@@ -100,3 +100,12 @@ def test_check_fails_such_a_workload_unless_that_is_allowed(berth, configure, tm
 def test_a_url_that_cannot_be_called_is_refused_and_not_shown(berth, configure, url):
     result = berth("schedule", "-f", "examples/demo", configure(urlPrefix=url))
     assert result.code == 2 and "urlPrefix" in result.err and "hunter2" not in result.err
+
+
+def test_the_audit_leaves_a_resource_that_no_node_lists_to_its_extender(berth, tmp_path):
+    user = running(pod("p"), "n")
+    user["spec"]["containers"][0]["resources"]["limits"] = {"example.com/gpu-memory": "6000"}
+    args = ["audit", "-f", "-"]
+    config = ["--config", "examples/config/gpu-extender.yaml"]
+    assert "Overcommitted" in berth(*args, stdin=as_list(node("n"), user)).out
+    assert berth(*args, *config, stdin=as_list(node("n"), user)).code == 0

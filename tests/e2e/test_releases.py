@@ -100,6 +100,7 @@ def test_the_order_of_the_input_has_no_say():
     [
         {"kind": "List", "berthSnapshot": {"version": 1, "kubernetesVersion": "1.33"}, "items": []},
         {"clientVersion": {"gitVersion": "v1.36.0"}, "serverVersion": {"gitVersion": "v1.33.1"}},
+        {"serverVersion": {"gitVersion": "v1.34.3", "minor": "34", "emulationMinor": "33"}},
         {"info": {"major": "1", "minor": "33+", "gitVersion": "v1.33.5-gke.1"}, "string": "v1.33"},
     ],
 )
@@ -117,7 +118,7 @@ def test_the_server_wins_over_kubelets_and_a_snapshot_keeps_it(berth, control_pl
     access = ["--kubeconfig", control_plane.kubeconfig]
     live = berth("nodes", *access, "-o", "json").json
     assert (live["kubernetesVersion"], gaps(live, "unknown-field")) == (real, [])
-    saved = berth("snapshot", *access).out
+    saved = berth("snapshot", *access, "--kubernetes-version=1.36").out
     assert f"Kubernetes {real}, the release that" in berth("nodes", "-f", "-", stdin=saved).out
 
 
@@ -201,6 +202,7 @@ def test_messages_are_those_of_the_release(release, parts):
         ("sidecar-port", of("1.34"), None),
         ("balance", of("1.35"), "n2"),
         ("balance", of("1.36"), "n1"),
+        ("pod-level-resize", "", None),
         ("pod-level-resize", of("1.35"), "n1"),
         ("pod-level-resize", of("1.35", "InPlacePodLevelResourcesVerticalScaling=true"), None),
         ("pod-level-resize", of("1.36"), None),
@@ -253,15 +255,66 @@ def test_pod_level_resources_are_dropped_and_named_unless_a_server_has_stored_th
     assert cpu_booked(of("1.33", "PodLevelResources=false"), kept) == 1000
 
 
-def test_a_field_of_a_later_release_fails_the_check(berth, tmp_path):
-    release = tmp_path / "release.json"
-    release.write_text(json.dumps(workload("Deployment", "w", pod_spec(hostnameOverride="h"))))
-    codes = {
-        version: berth("check", release, "-f", "-", stdin=as_list(kubelet("n", version)))
-        for version in ("v1.33.0", "v1.34.0")
-    }
-    assert (codes["v1.33.0"].code, codes["v1.34.0"].code) == (1, 0)
-    assert "hostnameOverride is a field of Kubernetes 1.34" in codes["v1.33.0"].err
+@pytest.fixture
+def check(berth, tmp_path):
+    def run(spec, flags, *cluster):
+        release = tmp_path / "release.json"
+        release.write_text(json.dumps(workload("Deployment", "web", spec)))
+        return berth(
+            "check", release, "-f", "-", *flags.split(), stdin=as_list(node("n"), *cluster)
+        )
+
+    return run
+
+
+IMAGE_VOLUME = pod_spec(volumes=[{"name": "m", "image": {"reference": "model"}}])
+
+
+@pytest.mark.parametrize(
+    ("spec", "lacking", "having"),
+    [
+        (pod_spec(securityContext={"seLinuxChangePolicy": "Recursive"}), of("1.31"), of("1.33")),
+        (pod_spec(hostUsers=False), of("1.32"), of("1.33")),
+        (IMAGE_VOLUME, of("1.34"), of("1.35")),
+        (IMAGE_VOLUME, of("1.35", "ImageVolume=false"), of("1.31", "ImageVolume=true")),
+        ({"containers": [container("c", restartPolicy="Never")]}, of("1.31"), of("1.35")),
+    ],
+)
+def test_a_field_that_the_cluster_would_not_keep_fails_the_check(check, spec, lacking, having):
+    failed = check(spec, lacking)
+    assert (failed.code, check(spec, having).code) == (1, 0)
+    assert "which this cluster refuses or drops" in failed.err
+
+
+def test_host_users_may_be_stated_as_they_are_in_any_release(check):
+    assert check(pod_spec(hostUsers=True), of("1.31")).code == 0
+
+
+def test_a_port_that_a_sidecar_holds_fails_only_the_check_that_wants_it(check):
+    def on_port(number, **fields):
+        return container("c", ports=[{"containerPort": 1, "hostPort": number}], **fields)
+
+    holder = running(pod("old", initContainers=[on_port(80, restartPolicy="Always")]), "n")
+    clash = check({"containers": [on_port(80)]}, of("1.31"), holder)
+    assert clash.code == 1 and "wants the host port 80/TCP" in clash.err
+    assert check({"containers": [on_port(81)]}, of("1.31"), holder).code == 0
+
+
+@pytest.mark.parametrize(
+    ("release", "spec", "status"),
+    [
+        ("1.32", {}, {"containerStatuses": [granted("main", "4")]}),
+        (
+            "1.35",
+            {"resources": {"requests": {"cpu": "1"}}},
+            {"allocatedResources": {"cpu": "4"}, "resources": {"requests": {"cpu": "4"}}},
+        ),
+    ],
+)
+def test_room_that_the_release_does_not_count_fails_the_check(check, release, spec, status):
+    failed = check(pod_spec("3"), of(release), with_status(pod("shrinking", **spec), **status))
+    assert failed.code == 1 and "room that a resize has yet to free" in failed.err
+    assert check(pod_spec("3"), of(release), running(pod("shrunk", **spec), "n")).code == 0
 
 
 # 1.35 to 1.37, by hand.
@@ -511,6 +564,13 @@ def test_unknown_values_end_nothing_and_let_nothing_through():
     assert statuses == {"waiting": "unsupported", "plain": "unschedulable"}
     named = [re.search(r'"(\w+)"', each)[1] for each in gaps(answer, "unknown-field")]
     assert sorted(named) == ["Between", "Repel", "WriteOnly"]
+
+
+def test_an_init_container_with_an_unknown_policy_may_never_end():
+    odd = newer("p", initContainers=[container("i", "3", restartPolicy="UntilDone")])
+    answer = ask("nodes", node("n"), odd)
+    assert answer["nodes"][0]["requested"]["cpu"] == 4000
+    assert "UntilDone" in gaps(answer, "unknown-field")[0]
 
 
 def test_an_unknown_value_in_a_manifest_is_a_slip(berth):

@@ -28,12 +28,30 @@ double share(const Node& node, const ResourceName& resource, Amount amount) {
   return allocatable == 0 ? 0 : static_cast<double>(amount) / static_cast<double>(allocatable);
 }
 
-void check_overcommitted(const Cluster& cluster, HostId host, Findings& findings) {
+// Whether something else than the scheduler hands the resource out.
+bool is_left_to_others(const Config& config, const ResourceName& resource) {
+  Footprint asking;
+  asking.requests.at(resource) = 1;
+  return std::ranges::any_of(config.profiles, [&](const Profile& profile) {
+    if (profile.room_rule() == nullptr) return false;
+    bool is_needed = false;
+    profile.room_rule()->for_each_need(
+        asking, [&](const ResourceName& need, Amount) { is_needed |= need == resource; });
+    return !is_needed;
+  });
+}
+
+void check_overcommitted(const Scenario& scenario, HostId host, Findings& findings) {
+  const Cluster& cluster = scenario.cluster();
   const Node& node = cluster.node(host);
   Amounts excess;
   std::vector<std::string> parts;
   for (const auto& [resource, used] : cluster.ledger().amounts(Account::kUsed, host)) {
     if (used <= node.allocatable[resource]) continue;
+    // A kubelet checks only the extended resources that its node lists.
+    const bool is_listed =
+        node.allocatable.has(resource) || std::ranges::count(node.exhausted, resource) != 0;
+    if (!is_listed && is_left_to_others(scenario.config(), resource)) continue;
     excess.at(resource) = used - node.allocatable[resource];
     parts.push_back(fmt::format("{} {} of {}", resource.str(), describe_amount(resource, used),
                                 describe_amount(resource, node.allocatable[resource])));
@@ -175,7 +193,7 @@ void check_nodes(const Scenario& scenario, Findings& findings) {
                                [&](const auto& each) { return reads(*each.plugin); });
   });
   for (const HostId host : cluster.nodes()) {
-    check_overcommitted(cluster, host, findings);
+    check_overcommitted(scenario, host, findings);
     check_padding(cluster, host, findings);
     if (has_metrics) check_usage(cluster, host, findings);
     if (cluster.node(host).avoided && !reads_annotation) {

@@ -11,6 +11,7 @@
 #include "document/bracket_scanner.h"
 #include "http/url.h"
 #include "kube/client/exec_plugin.h"
+#include "kube/input/recognition.h"
 
 namespace berth::kube {
 namespace {
@@ -176,16 +177,9 @@ Version ApiClient::version(const std::stop_token& stop) try {
     throw ApiError(response.status, "cannot read /version: " + complaint_of(response));
   }
   JsonParser parser;
-  const Value said = parser.parse(response.body);
-  const auto parse = [](std::string_view text) {
-    return Version::parse(text, Version::Source::kServer);
-  };
-  const std::optional<Version> binary = parse(said["gitVersion"].string());
-  // A server may act as an earlier release than it is.
-  const std::optional<Version> emulated = parse(
-      fmt::format("1.{}", said[said["emulationMinor"] ? "emulationMinor" : "minor"].string()));
-  if (!binary && !emulated) throw InputError("it names no release");
-  return binary && (!emulated || emulated->str() == binary->str()) ? *binary : *emulated;
+  const auto version = version_in(parser.parse(response.body), Version::Source::kServer);
+  if (!version) throw InputError("it names no release");
+  return *version;
 } catch (const InputError& error) {
   throw ApiError(ApiError::kGarbled, std::string("cannot read /version: ") + error.what());
 }

@@ -69,7 +69,7 @@ std::vector<std::string> write_snapshot(ApiClient& client, std::optional<Version
   writer.begin_object().field("apiVersion", "v1").field("kind", "List");
   writer.key("berthSnapshot").object([&] {
     writer.field("version", kSnapshotVersion).field("time", to_string(wall_time()));
-    if (!version) version = server_version(client);
+    if (const std::optional<Version> own = server_version(client)) version = own;
     writer.field_or_null("kubernetesVersion", version ? version->str() : "");
   });
   writer.key("items").begin_array();

@@ -42,7 +42,7 @@ std::vector<Collection> all_collections();
 // warning. They throw ServerError if it cannot be reached, or withholds an essential kind.
 void read_cluster(ApiClient& client, Loader& loader);
 // A v1 List, without what might be secret: see docs/live.md. It records the server's release,
-// unless it is given another. Returns the warnings.
+// or else another. Returns the warnings.
 std::vector<std::string> write_snapshot(ApiClient& client, std::optional<Version> version,
                                         const CustomKinds& custom_kinds, Writer& writer);
 

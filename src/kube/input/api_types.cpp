@@ -36,6 +36,7 @@ ApiTypes read_api_tables() {
   struct Entry {
     ApiType* type;
     std::string_view release;
+    std::string_view gate;
     bool is_unevaluated;
     std::string_view key;
     std::string_view holds;
@@ -44,20 +45,23 @@ ApiTypes read_api_tables() {
   std::vector<Entry> entries;
   ApiType* type = nullptr;
   std::string_view release;
+  std::string_view gate;
   bool is_unevaluated = false;
   bool is_inert = false;
   for (const std::string_view line : split(kApiTables, "\n")) {
     if (line.empty() || line.starts_with('#')) continue;
     if (!line.starts_with(' ')) {
-      release = {};
+      release = gate = {};
       is_unevaluated = is_inert = false;
     }
     for (const std::string_view word : split(trim(line), " ")) {
       if (const std::size_t colon = word.find(':'); colon != std::string_view::npos) {
         entries.push_back(
-            {type, release, is_unevaluated, word.substr(0, colon), word.substr(colon + 1)});
+            {type, release, gate, is_unevaluated, word.substr(0, colon), word.substr(colon + 1)});
       } else if (word.starts_with("1.")) {
         release = word;
+      } else if (word.starts_with("gate=")) {
+        gate = word.substr(word.find('=') + 1);
       } else if (word == "unevaluated") {
         is_unevaluated = true;
       } else if (word == "inert") {
@@ -73,8 +77,10 @@ ApiTypes read_api_tables() {
     ApiField field = field_among(types, entry.holds).value();
     field.release = Version::parse(entry.release, {});
     field.is_unevaluated = entry.is_unevaluated;
-    entry.type->fields[entry.key] = field;
-    entry.type->keys.push_back(entry.key);
+    field.gate = entry.gate;
+    if (entry.type->fields.insert_or_assign(entry.key, field).second) {
+      entry.type->keys.push_back(entry.key);
+    }
   }
   return types;
 }

@@ -26,6 +26,8 @@ struct ApiField {
   const ApiType* type = nullptr;
   // The release that brought it, unless the oldest that berth supports has it.
   std::optional<Version> release;
+  // If set, `release` is the first that has this gate on by default, and the field needs it.
+  std::string_view gate;
   // It bears on where pods go, but berth does not evaluate it.
   bool is_unevaluated = false;
 };

@@ -1,7 +1,9 @@
 #include "kube/input/follow_release.h"
 
+#include <absl/container/flat_hash_set.h>
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <map>
 
 #include "base/text.h"
@@ -12,31 +14,70 @@ namespace {
 
 class Omissions {
  public:
-  void add(const std::vector<std::string>& clauses, const std::string& object, bool is_new) {
-    for (const std::string& clause : clauses) {
+  void add(const std::vector<Omission>& omissions, const std::string& object, bool is_new) {
+    for (const auto& [clause, hides_room] : omissions) {
       if (is_new) {
-        gaps_.push_back({Unchecked::Kind::kField, object, fmt::format("{} {}", object, clause)});
-      } else {
-        ++stored_.try_emplace(clause, object, 0).first->second.second;
+        add(object, clause);
+        continue;
       }
+      Holders& holders = stored_.try_emplace(clause, Holders{object}).first->second;
+      ++holders.count;
+      holders.hide_room |= hides_room;
     }
+  }
+  void add(const std::string& object, std::string_view clause) {
+    gaps_.push_back({Unchecked::Kind::kField, object, fmt::format("{} {}", object, clause)});
   }
 
   std::vector<Unchecked> finish() && {
     for (const auto& [clause, holders] : stored_) {
-      const auto& [first, count] = holders;
       const std::string others =
-          count == 1 ? "" : fmt::format(", like {},", counted(count - 1, "other object"));
-      gaps_.push_back(
-          {Unchecked::Kind::kField, first, fmt::format("{}{} {}", first, others, clause)});
+          holders.count == 1
+              ? ""
+              : fmt::format(", like {},", counted(holders.count - 1, "other object"));
+      // Room that is not counted bears on every other pod.
+      gaps_.push_back({Unchecked::Kind::kField, holders.hide_room ? "" : holders.first,
+                       fmt::format("{}{} {}", holders.first, others, clause)});
     }
     return std::move(gaps_);
   }
 
  private:
+  struct Holders {
+    std::string first;
+    std::int64_t count = 0;
+    bool hide_room = false;
+  };
+
   std::vector<Unchecked> gaps_;
-  // For each clause, the first object and how many there are.
-  std::map<std::string, std::pair<std::string, std::int64_t>> stored_;
+  // By clause.
+  std::map<std::string, Holders> stored_;
+};
+
+// The host ports that sidecars hold, although the release does not count them.
+class HiddenPorts {
+ public:
+  void add(const PodSpec& whole, const PodSpec& counted) {
+    if (whole.host_ports == counted.host_ports) return;
+    for (const HostPort& port : *whole.host_ports) {
+      if (std::ranges::count(*counted.host_ports, port) == 0) ports_.insert(port);
+    }
+  }
+
+  // Calls name() only if there is something to say.
+  template <typename NameIt>
+  void check(const PodSpec& spec, NameIt name, Omissions& omissions) const {
+    for (const HostPort& wanted : *spec.host_ports) {
+      const auto clashes = [&](const HostPort& port) { return port.clashes_with(wanted); };
+      if (std::ranges::none_of(ports_, clashes)) continue;
+      omissions.add(name(), fmt::format("wants the host port {}, and may get a node where a "
+                                        "sidecar has it",
+                                        wanted.str()));
+    }
+  }
+
+ private:
+  absl::flat_hash_set<HostPort> ports_;
 };
 
 }  // namespace
@@ -44,20 +85,33 @@ class Omissions {
 std::vector<Unchecked> follow_release(Inventory& inventory, std::span<Pod> more_pods) {
   const Features& features = inventory.features;
   Omissions omissions;
+  HiddenPorts hidden;
   const auto follow_pod = [&](Pod& pod) {
-    const std::vector<std::string> clauses = follow(features, pod);
+    const Interned<PodSpec> whole = pod.spec;
+    const std::vector<Omission> clauses = follow(features, pod);
     if (clauses.empty()) return;
+    hidden.add(*whole, *pod.spec);
     omissions.add(clauses, "pod/" + pod.full_name(), pod.phase == Phase::kNew);
   };
   inventory.pods.for_each([&](PodId id, const Pod&) { follow_pod(inventory.pods.edit(id)); });
   for (Pod& pod : more_pods) follow_pod(pod);
+  const auto check_ports = [&](const Pod& pod) {
+    hidden.check(*pod.spec, [&] { return "pod/" + pod.full_name(); }, omissions);
+  };
+  if (!features.sidecar_ports) {
+    inventory.pods.for_each([&](PodId, const Pod& pod) {
+      if (pod.node.empty()) check_ports(pod);
+    });
+    std::ranges::for_each(more_pods, check_ports);
+  }
 
   std::vector<Workload> changed;
   for (const auto& [key, workload] : inventory.catalog.all<Workload>()) {
     Interned<PodSpec> spec = workload.pod.spec;
-    const std::vector<std::string> clauses =
+    const std::vector<Omission> clauses =
         follow(features, spec, workload.observed && !workload.uid.empty());
     if (!clauses.empty()) omissions.add(clauses, workload.reference(), !workload.observed);
+    if (!workload.observed) hidden.check(*spec, [&] { return workload.reference(); }, omissions);
     if (spec == workload.pod.spec && !workload.earlier) continue;
     Workload& copy = changed.emplace_back(workload);
     // An earlier version that is the same must stay so.

@@ -151,8 +151,7 @@ void Loader::begin_release() {
   reads_release_ = true;
 }
 
-void Loader::note(Unchecked gap, const std::optional<Version>& unless_from) {
-  if (unless_from) return void(gaps_before_.emplace_back(*unless_from, std::move(gap)));
+void Loader::note(Unchecked gap) {
   if (gap.message.starts_with("no NodeMetrics") || gap.message.starts_with("no PodMetrics")) {
     gap.kind = Unchecked::Kind::kMetrics;
   }
@@ -162,8 +161,13 @@ void Loader::note(Unchecked gap, const std::optional<Version>& unless_from) {
 void Loader::settle_features() {
   Features& features = input_.inventory.features;
   if (choice_) features = Features(*choice_, version_);
-  for (auto& [release, gap] : gaps_before_) {
-    if (!features.stated.includes(release)) note(std::move(gap));
+  for (const auto& [object, notice] : notices_) {
+    bool holds = !notice.unless_from || !features.stated.includes(*notice.unless_from);
+    if (choice_ && choice_->gates.contains(notice.gate)) {
+      holds = !choice_->gates.find(notice.gate)->second;
+    }
+    if (holds)
+      note({Unchecked::Kind::kField, object, fmt::format("{}: {}", object, notice.sentence)});
   }
   for (Unchecked& gap : follow_release(input_.inventory, input_.release.pods)) note(std::move(gap));
   for (const Unchecked& field : unknown_.found()) note(field);

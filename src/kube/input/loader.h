@@ -8,6 +8,7 @@
 #include "kube/input/census.h"
 #include "kube/input/custom_resources.h"
 #include "kube/input/pod_security.h"
+#include "kube/input/strict_fields.h"
 #include "kube/input/unknown_fields.h"
 #include "kube/model/decode.h"
 #include "kube/model/release.h"
@@ -46,8 +47,11 @@ class Loader {
   void end_source(bool is_last = false);
   // What follows is a release, and all that came before is the cluster.
   void begin_release();
-  // With a release, the gap is one only in a cluster that is older than that.
-  void note(Unchecked gap, const std::optional<Version>& unless_from = std::nullopt);
+  void note(Unchecked gap);
+  // Of an object's manifest. It becomes a gap if it holds for the cluster's release.
+  void note(const std::string& object, Notice notice) {
+    notices_.emplace_back(object, std::move(notice));
+  }
   void choose(FeatureChoice choice) { choice_ = std::move(choice); }
   // Something shows the cluster's release, if this is set.
   void note_version(const std::optional<Version>& version) {
@@ -77,7 +81,7 @@ class Loader {
   std::optional<FeatureChoice> choice_{std::in_place};
   Version version_;
   std::set<std::string> device_resources_;
-  std::vector<std::pair<Version, Unchecked>> gaps_before_;
+  std::vector<std::pair<std::string, Notice>> notices_;
   CustomResources custom_;
   std::function<void(std::size_t)> progress_;
   Input input_;

@@ -173,7 +173,7 @@ class FileReader {
 
   void take_unnamed(Value object, const Whereabouts& where, PieceKind piece) {
     if (!object["metadata"].is(Value::Type::kObject)) {
-      if (const std::optional<Version> version = version_in(object)) {
+      if (const std::optional<Version> version = version_in(object, Version::Source::kRecord)) {
         found_any_ = true;
         return loader_.note_version(version);
       }
@@ -231,12 +231,9 @@ class FileReader {
   template <typename Check>
   void validate(std::string_view kind, Value object, const Whereabouts& where, Check check) {
     try {
-      for (const Notice& notice : check()) {
+      for (Notice& notice : check()) {
         const Symbol ns = namespace_in(object, loader_.custom_resources().default_namespace());
-        const std::string reference = reference_to(kind, {ns, Symbol(name_in(object))});
-        loader_.note(
-            {Unchecked::Kind::kField, reference, fmt::format("{}: {}", reference, notice.sentence)},
-            notice.unless_from);
+        loader_.note(reference_to(kind, {ns, Symbol(name_in(object))}), std::move(notice));
       }
     } catch (const StrictError& error) {
       const std::string_view ns = text_of(field_of(object["metadata"], "namespace"));

@@ -128,11 +128,18 @@ std::string reference_to(Value object, const Symbol& default_namespace) {
                       {namespace_in(object, default_namespace), Symbol(name_in(object))});
 }
 
-std::optional<Version> version_in(Value document) {
-  for (const Value holder :
+std::optional<Version> version_in(Value document, Version::Source source) {
+  for (const Value said :
        {field_of(document, "serverVersion"), field_of(document, "info"), document}) {
-    const std::string_view text = text_of(field_of(holder, "gitVersion"));
-    if (const auto version = Version::parse(text, Version::Source::kRecord)) return version;
+    const auto minor_in = [&](std::string_view key) {
+      return Version::parse(fmt::format("1.{}", text_of(field_of(said, key))), source);
+    };
+    if (!field_of(said, "gitVersion")) continue;
+    const std::optional<Version> binary = Version::parse(text_of(said["gitVersion"]), source);
+    // A server may act as an earlier release than it is.
+    const std::optional<Version> acted =
+        minor_in(said["emulationMinor"] ? "emulationMinor" : "minor");
+    return binary && (!acted || acted->str() == binary->str()) ? binary : acted;
   }
   return std::nullopt;
 }

@@ -31,7 +31,7 @@ Symbol namespace_in(Value object, const Symbol& default_namespace);
 std::string reference_to(Value object, const Symbol& default_namespace);
 // The server's release, if the document is the output of `kubectl version`, the answer of /version
 // or a support bundle's cluster_version.json.
-std::optional<Version> version_in(Value document);
+std::optional<Version> version_in(Value document, Version::Source source);
 
 // `apps` of apps/v1, and empty for v1.
 std::string_view api_group(std::string_view api_version);

@@ -127,17 +127,36 @@ class FieldChecker {
         if (is_let_pass(value)) continue;
         throw StrictError(value, "unknown field" + hint(key));
       }
-      if (const std::optional<Version>& release = found->second.release) {
-        const bool is_unevaluated = found->second.is_unevaluated;
-        notices_.push_back(
-            {fmt::format(
-                 "{} is a field of Kubernetes {}, which {}", value.path(), release->str(),
-                 is_unevaluated ? "berth does not evaluate" : "this cluster refuses or drops"),
-             is_unevaluated ? std::nullopt : release});
-      }
+      if (found->second.release) note_later_field(value, found->second);
       check(value, found->second);
     }
+    if (type.name == "PodSpec") note_restart_policies(object);
     around_.pop_back();
+  }
+
+  void note_later_field(Value value, const ApiField& field) {
+    // hostUsers: true is what every release does.
+    if (!field.gate.empty() && value.is(Value::Type::kBoolean) && value.boolean()) return;
+    const std::string start =
+        fmt::format("{} is a field of Kubernetes {}", value.path(), field.release->str());
+    if (field.is_unevaluated) {
+      notices_.push_back({start + ", which berth does not evaluate"});
+      return;
+    }
+    notices_.push_back({fmt::format("{}, which this cluster refuses or drops{}{}", start,
+                                    field.gate.empty() ? "" : " without the gate ", field.gate),
+                        field.release, field.gate});
+  }
+
+  // Before there were restart rules, a container had a policy only to be a sidecar.
+  void note_restart_policies(Value spec) {
+    static const ApiField& rules = find_api_type("Container")->fields.at("restartPolicyRules");
+    for (const bool is_init : {true, false}) {
+      for (const Value container : spec[is_init ? "initContainers" : "containers"].items()) {
+        const Value policy = container["restartPolicy"];
+        if (policy && !(is_init && policy.string() == "Always")) note_later_field(policy, rules);
+      }
+    }
   }
 
   bool is_let_pass(Value value) const {

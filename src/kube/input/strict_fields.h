@@ -40,6 +40,8 @@ struct Notice {
   std::string sentence;
   // If set, it holds only for a cluster that is older than this.
   std::optional<Version> unless_from;
+  // If the user has set this gate, that decides instead.
+  std::string_view gate;
 };
 
 // Throws StrictError for a key that no supported release knows, and for a value of the wrong type.

@@ -210,7 +210,7 @@ class LiveScheduler::Loop {
   }
 
   void follow_release(Pod& pod) {
-    for (const std::string& clause : follow(rules_->features, pod)) {
+    for (const auto& [clause, hides_room] : follow(rules_->features, pod)) {
       if (!passed_over_.insert(clause).second) continue;
       log(LogLevel::kWarning, fmt::format("pod/{}, and maybe others, {}", pod.full_name(), clause));
     }

@@ -51,7 +51,7 @@ void add_host_ports(Value container, bool host_network, std::vector<HostPort>& p
   }
 }
 
-void decode_containers(Value spec, const Decoding& context, PodSpec& result) {
+void decode_containers(Value spec, Decoding& context, PodSpec& result) {
   std::vector<HostPort> ports;
   const auto add = [&](Value container, Role role) {
     Resources resources = decode_requirements(container["resources"], context);
@@ -62,7 +62,12 @@ void decode_containers(Value spec, const Decoding& context, PodSpec& result) {
     result.needs |= needs_of(container);
   };
   for (const Value init : spec["initContainers"].items()) {
-    add(init, init["restartPolicy"].string() == "Always" ? Role::kSidecar : Role::kInit);
+    // One with an unknown policy may never end.
+    bool ends = false;
+    context.attempt([&] {
+      ends = decode_choice(init["restartPolicy"], {"Always", "Never", "OnFailure", ""}) != 0;
+    });
+    add(init, ends ? Role::kInit : Role::kSidecar);
   }
   const Value apps = spec.require("containers");
   if (apps.size() == 0) apps.fail("a pod needs a container");

@@ -126,12 +126,16 @@ Features::Features(const FeatureChoice& choice, const Version& found)
   pod_level_resources = gate("PodLevelResources", from(34));
   stored_pod_level_resources = gate("PodLevelResources", true);
   resizes = gate("InPlacePodVerticalScaling", from(33));
-  resize_counting = {.counts_allocated = !only(32),
-                     .counts_actuated = from(32),
-                     .counts_sidecars = from(33),
-                     .counts_pod_level = gate("InPlacePodLevelResourcesVerticalScaling", from(36)),
-                     .reads_condition = from(33),
-                     .compares_sums = from(37)};
+  // Only a later release than the default reports on a pod as a whole, so such a report is
+  // believed.
+  const bool is_guess = followed == Version();
+  resize_counting = {
+      .counts_allocated = !only(32),
+      .counts_actuated = from(32),
+      .counts_sidecars = from(33),
+      .counts_pod_level = gate("InPlacePodLevelResourcesVerticalScaling", from(36) || is_guess),
+      .reads_condition = from(33),
+      .compares_sums = from(37)};
   sidecar_ports = from(34);
   numeric_tolerations = gate("TaintTolerationComparisonOperators", false);
 
