@@ -37,7 +37,9 @@ ExitCode serve_nova(const NovaServeOptions& options) {
     listening = {.address = http::parse_address(options.listen), .workers = 2};
   }
   const std::vector<std::string> files =
-      openstack::find_config("nova", options.config_files, options.config_folders).files;
+      openstack::find_config({"nova", "nova-scheduler"}, options.config_files,
+                             options.config_folders)
+          .files;
   if (files.empty()) throw InputError("there is no nova.conf: name one with --config-file");
   const openstack::ConfigFile nova_conf(files);
   log(LogLevel::kInfo, "read " + join(files, ", "));

@@ -118,7 +118,8 @@ void check_listening(http::ServerOptions listening) {
 
 ExitCode serve(const ServeOptions& options) {
   const openstack::ConfigPlaces places =
-      openstack::find_config("placement", options.config_files, options.config_folders);
+      openstack::find_config({"placement", "placement-api", /*takes_no_flags=*/true},
+                             options.config_files, options.config_folders);
   const openstack::ConfigFile config(places.files);
   if (config["default"].text("config_source")) {
     config["default"].fail("config_source", "berth reads only files and the environment");

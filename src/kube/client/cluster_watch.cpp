@@ -16,13 +16,13 @@ namespace {
 
 using namespace std::chrono_literals;
 
-Name name_in(Value object) {
+Name key_in(Value object) {
   const Value metadata = object["metadata"];
   return {Symbol(metadata["namespace"].string()), Symbol(metadata["name"].string())};
 }
 
 Pod unreadable_pod(Value object, const std::string& why) {
-  const Name name = name_in(object);
+  const Name name = key_in(object);
   const std::string_view phase = object["status"]["phase"].string();
   const std::string_view scheduler = object["spec"]["schedulerName"].string();
   PodSpec spec{.scheduler_name = Symbol(scheduler == "default-scheduler" ? "" : scheduler)};
@@ -156,7 +156,7 @@ class ClusterWatch::Follower {
     absl::flat_hash_set<Name> present;
     const auto visit = [&](Value object) {
       if (std::optional<Update> update = decode(object)) {
-        present.insert(name_in(object));
+        present.insert(key_in(object));
         updates.push_back(std::move(*update));
       }
     };
@@ -195,7 +195,7 @@ class ClusterWatch::Follower {
 
   void watch() {
     const auto visit = [&](Value object, bool deleted) {
-      const Name name = name_in(object);
+      const Name name = key_in(object);
       std::optional<Update> update = deleted ? std::nullopt : decode(object);
       if (update) {
         known_.insert(name);
@@ -227,7 +227,7 @@ class ClusterWatch::Follower {
       note_unknown(object);
     } catch (const InputError& error) {
       log(LogLevel::kWarning,
-          fmt::format("cannot read {} {}: {}", kind.name, name_in(object).str(), error.what()));
+          fmt::format("cannot read {} {}: {}", kind.name, key_in(object).str(), error.what()));
       update.object = kind.name == "Pod" ? unreadable_pod(object, error.what()) : Decoded();
     }
     if (update.object.index() == 0) return std::nullopt;

@@ -32,10 +32,10 @@ std::vector<fs::path> usual_folders(const std::string& project) {
 }
 
 // Of the project's name and that of its program, the first place that has each.
-std::vector<std::string> search(const std::vector<fs::path>& folders, const std::string& project,
+std::vector<std::string> search(const std::vector<fs::path>& folders, const Program& program,
                                 std::string_view extension) {
   std::vector<std::string> found;
-  for (const std::string& stem : {project, project + "-api"}) {
+  for (const std::string& stem : {program.project, program.name}) {
     const std::string name = stem + std::string(extension);
     const auto folder = std::ranges::find_if(folders, [&](const fs::path& one) {
       std::error_code ignored;
@@ -70,9 +70,9 @@ std::vector<std::string> files_in(const fs::path& folder) try {
   throw InputError(fmt::format("{}: {}", folder.native(), error.code().message()));
 }
 
-ConfigPlaces find_config(std::string_view project_name, const std::vector<std::string>& files,
+ConfigPlaces find_config(const Program& program, const std::vector<std::string>& files,
                          const std::vector<std::string>& folders) {
-  const std::string project(project_name);
+  const std::string& project = program.project;
   ConfigPlaces places{.usual = usual_folders(project)};
   const auto add_folder = [&](const fs::path& folder) {
     for (std::string& file : files_in(folder)) {
@@ -84,17 +84,18 @@ ConfigPlaces find_config(std::string_view project_name, const std::vector<std::s
     places.files.push_back(file);
     places.beside.push_back(folder_of(file));
     if (is_folder(file)) places.beside.emplace_back(file);
-    // A service is not told its file by a flag, so there FILE.d wins over FILE. It must here too.
-    if (folders.empty() && is_folder(file + ".d")) add_folder(file + ".d");
+    // For such a program FILE.d wins over FILE, so it must here too.
+    if (program.takes_no_flags && folders.empty() && is_folder(file + ".d"))
+      add_folder(file + ".d");
   };
 
   if (files.empty()) {
     const auto named = path_in_variable(upper_case("OS_" + project + "_CONFIG_DIR"));
     std::ranges::for_each(named ? std::vector<std::string>{*named / (project + ".conf")}
-                                : search(places.usual, project, ".conf"),
+                                : search(places.usual, program, ".conf"),
                           add_file);
   }
-  if (folders.empty()) std::ranges::for_each(search(places.usual, project, ".conf.d"), add_folder);
+  if (folders.empty()) std::ranges::for_each(search(places.usual, program, ".conf.d"), add_folder);
   std::ranges::for_each(files, add_file);
   std::ranges::for_each(folders, add_folder);
 

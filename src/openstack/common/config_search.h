@@ -2,7 +2,6 @@
 
 #include <filesystem>
 #include <string>
-#include <string_view>
 #include <vector>
 
 namespace berth::openstack {
@@ -16,9 +15,18 @@ struct ConfigPlaces {
   std::vector<std::filesystem::path> usual;
 };
 
-// Looks where oslo.config does for a project such as `placement`. `files` and `folders` are those
+// Whose configuration is looked for.
+struct Program {
+  std::string project;
+  // As in placement-api.
+  std::string name;
+  // The real one runs in a web server, and is not told its file by a flag.
+  bool takes_no_flags = false;
+};
+
+// Looks where oslo.config does. `files` and `folders` are those
 // of --config-file and --config-dir; each replaces the search for its kind. Throws InputError.
-ConfigPlaces find_config(std::string_view project, const std::vector<std::string>& files,
+ConfigPlaces find_config(const Program& program, const std::vector<std::string>& files,
                          const std::vector<std::string>& folders);
 
 // What a folder holds, by name, without subfolders and hidden files. Throws InputError.

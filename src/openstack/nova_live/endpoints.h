@@ -32,7 +32,7 @@ class Endpoint {
   http::Client http_;
 };
 
-// Placement, which need not be up until it is first used. Any thread may use it.
+// Placement, which is not asked until it is first used. Any thread may use it.
 class PlacementAccess {
  public:
   explicit PlacementAccess(const openstack::ConfigFile& nova_conf)

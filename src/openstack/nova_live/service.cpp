@@ -99,11 +99,9 @@ class SchedulerService::Implementation {
     const auto nodes = static_cast<std::int64_t>(workers_.front().refresh());
     log(LogLevel::kInfo, fmt::format("found {}, and follows Nova {}",
                                      counted(nodes, "compute node"), config.release));
-    try {
-      log(LogLevel::kInfo, "Placement is at " + commons_.placement.client().name());
-    } catch (const ServerError& error) {
-      log(LogLevel::kWarning, fmt::format("Placement cannot be used yet: {}", error.what()));
-    }
+    // On the queue, a replica without Placement would fail its share of all builds.
+    try_placement();
+    log(LogLevel::kInfo, "Placement is at " + commons_.placement.client().name());
     rpc_.emplace(settings_.transport, endpoint());
     start_chores();
   }
@@ -121,6 +119,12 @@ class SchedulerService::Implementation {
   }
 
  private:
+  // Throws ServerError unless it answers a request that needs the scheduler's rights.
+  void try_placement() {
+    commons_.placement.client().find_consumer(
+        placement::Uuid::parse("00000000-0000-0000-0000-000000000000").value());
+  }
+
   messaging::Endpoint endpoint() {
     messaging::Endpoint made{.on_cast = [this](const messaging::Message& cast) { hear(cast); },
                              .on_connect = [this] { ++commons_.aggregate_changes; }};
@@ -153,8 +157,9 @@ class SchedulerService::Implementation {
                                [this, on_withdrawn] { commons_.claims.review(on_withdrawn); });
     if (commons_.urls.own.empty() || settings_.report_interval.count() <= 0) return;
     own_link_.emplace(commons_.urls.of_cell(commons_.urls.own));
-    report_chore_ = start_chore("cannot report to `services`", settings_.report_interval,
-                                [this] { report_alive(*own_link_, settings_.host); });
+    report_chore_ = start_chore("cannot report to `services`", settings_.report_interval, [this] {
+      if (rpc_->is_connected()) report_alive(*own_link_, settings_.host);
+    });
   }
 
   // The causes are in the log, and not for strangers.
@@ -165,6 +170,11 @@ class SchedulerService::Implementation {
       health_link_.execute("DO 1");
     } catch (const ServerError&) {
       return http::text_response(503, "the API's database does not answer\n");
+    }
+    try {
+      try_placement();
+    } catch (const ServerError&) {
+      return http::text_response(503, "Placement does not answer\n");
     }
     return http::text_response(200, "ok\n");
   }
@@ -195,8 +205,8 @@ class SchedulerService::Implementation {
   Link health_link_;
   std::optional<Link> own_link_;
   std::jthread claim_chore_;
-  std::jthread report_chore_;
   std::optional<messaging::RpcServer> rpc_;
+  std::jthread report_chore_;
 };
 
 SchedulerService::SchedulerService(const openstack::ConfigFile& nova_conf,
