@@ -718,14 +718,29 @@ def test_only_the_claim_of_a_server_that_has_failed_is_withdrawn(cloud, serve, c
     cloud.wait(lambda: servers[0] not in cloud.books(), "the first claim to go")
 
 
-def test_a_restart_of_the_broker_in_the_midst_of_a_call_leaks_no_allocation(cloud, serve, gate):
-    berth = serve(options=gate.options)
+def test_a_restart_of_the_broker_in_the_midst_of_a_call_leaks_no_allocation(
+    cloud, serve, gate, caller
+):
+    # The conductor is answered only afterwards: its cast to a compute that is not back is lost.
+    first = serve("--workers=1", options=gate.options)
     server = claim_unanswered(cloud, gate)
-    cloud.kill("rabbit")
-    cloud.wait(lambda: berth.get("/healthz")[0] == 503, "ill health")
+    with PlacementGate(cloud.placement_url) as other, ThreadPoolExecutor() as pool:
+        second = serve(options={"placement.endpoint_override": other.url})
+        other.hold_answers()
+        direct = new_uuid()
+        call = pool.submit(caller.select, [direct], patience=240)
+        assert other.claimed.wait(60)
+        cloud.kill("rabbit")
+        cloud.wait(
+            lambda: first.get("/healthz")[0] == second.get("/healthz")[0] == 503, "ill health"
+        )
+        other.opened.set()
+        cloud.revive("rabbit")
+        assert nodes(call.result()[0])[:1] == [*cloud.books()[direct]]
+        assert second.stop() == 0
+    cloud.placement("DELETE", f"/allocations/{direct}")
+    cloud.wait(lambda: first.get("/healthz")[0] == 200, "good health")
     gate.opened.set()
-    cloud.revive("rabbit")
-    cloud.wait(lambda: berth.get("/healthz")[0] == 200, "good health")
     expect_no_leak(cloud, server)
 
 
