@@ -42,6 +42,8 @@ OTHER_MEANINGS = {
     # The kubelet's own reasons for rejecting a pod.
     "kube/admission/kubelet.cpp": {"NodeAffinity", "NodePorts", "TaintToleration"},
     "kube/model/observations.cpp": {"NodeAffinity", "NodePorts", "TaintToleration"},
+    # A feature gate.
+    "kube/model/features.cpp": {"NodeDeclaredFeatures"},
     # Why a pod blocks a drain.
     "kube/report/what_if/drain_report.cpp": {"NodeName"},
 }

@@ -234,3 +234,30 @@ def test_a_flavor_that_nova_would_refuse_is_named(nova, specs, told):
     flavor = {"name": "router", "vcpus": 4, "memory_mb": 4096, "extra_specs": specs}
     result = nova("explain", *NFV, flavors=[flavor])
     assert result.code == 2 and told in result.err
+
+
+def test_a_refusal_names_the_isolated_aggregate_and_the_disabled_service(nova):
+    keys = {"trait:CUSTOM_A": "required"}
+    isolated = nova(
+        "explain",
+        conf="[scheduler]\nenable_isolated_aggregate_filtering = true",
+        hosts=hosts("a"),
+        aggregates=[{"name": "licensed", "hosts": ["a"], "metadata": keys}],
+        request={"flavor": SMALL},
+    )
+    assert "must be outside the isolated aggregates licensed." in isolated.json["message"]
+    disabled = nova(
+        "schedule",
+        hosts=hosts("a", "b", a={"service": {"disabled": True}}),
+        request={"flavor": SMALL, "destination": {"host": "a"}},
+    )
+    assert "Its service is disabled." in json.dumps(disabled.json)
+
+
+def test_the_nearest_miss_is_the_node_that_got_furthest(nova):
+    group = {"policy": "anti-affinity", "members": ["x"]}
+    cloud = hosts("a", "b", a={"vcpus_used": 10_000}, b={"instances": ["x"]})
+    for command in ("explain", "schedule"):
+        answer = nova(command, hosts=cloud, request={"flavor": SMALL, "server_group": group})
+        assert answer.code == 1
+        assert "The nearest miss is b, which fails ServerGroupAnti" in json.dumps(answer.json)

@@ -537,6 +537,13 @@ def test_it_shows_as_a_service_that_is_up(cloud, serve):
     assert berth.get("/healthz") == (200, "ok\n") and cloud.consumers("scheduler.replica") == 1
 
 
+def test_without_placement_it_takes_no_call(cloud, tmp_path):
+    write_options(tmp_path / "own.conf", {"placement.endpoint_override": cloud.api_url})
+    files = ["--config-file", cloud.config, "--config-dir", tmp_path]
+    result = run_berth("nova", "serve", *files)
+    assert result.code == 3 and "serving the queue" not in result.err
+
+
 def test_placement_is_found_in_keystones_catalog(cloud, serve):
     with Keystone() as keystone:
         rows = "INSERT INTO service (id, type, enabled, extra) VALUES ('s', 'placement', 1, '{}');"

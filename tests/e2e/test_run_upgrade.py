@@ -102,12 +102,12 @@ def test_a_gate_is_judged_by_the_release_of_the_server(cluster, versions, start,
     result = berth("run", f"--kubeconfig={cluster.plane.kubeconfig}", "--secure-port=0", gate)
     assert result.code == 2 and "PodLevelResources=true" in result.err and "1.31" in result.err
 
-    versions.releases = ["1.33"]
+    versions.releases = ["1.34"]
     running = start(gate, QUICK, elect=True, server=versions.url)
-    versions.releases = ["1.32"]
+    versions.releases = ["1.33"]
     eventually(lambda: running.logged("keeps the rules that it has"))
     cluster.create(node("a"), pod("only"))
-    assert cluster.bound("only") == "a" and followed(running) == ["1.33"]
+    assert cluster.bound("only") == "a" and followed(running) == ["1.34"]
 
 
 def test_it_follows_the_oldest_of_several_servers(cluster, versions, start):

@@ -84,6 +84,13 @@ void Shadow::admit(const Update& update, Clock::time_point time) {
 }
 
 Attempt Shadow::conclude(Waiting& waiting, Clock::time_point time) {
+  // If the very first outcome is not prompt, the scheduler may only just have started. It then has
+  // the pods in the order of a list.
+  constexpr Clock::duration kPrompt = 100ms;
+  if (last_outcome_ == Clock::time_point() && !line_.empty() &&
+      time - line_.begin()->first > kPrompt) {
+    line_.clear();
+  }
   if (time - std::exchange(last_outcome_, time) > kSilence) busy_since_ = time;
   const bool was_in_line = line_.erase(waiting.arrived) != 0;
   // Only volumes hold a binding up through a silence.

@@ -36,9 +36,17 @@ Explanation::Explanation(const Scenario& scenario, Supply& supply, bool strict)
   for (std::size_t row = 0; row < scenario.hosts.size(); ++row) {
     is_any_offered |= candidates_.offers.has_room(host_at(row));
   }
+  if (is_any_offered && !has_host()) {
+    // Nova asks Placement first, so a filter takes the last node.
+    Shortlist as_nova(scenario);
+    as_nova.keep_with_room(candidates_.offers);
+    as_nova.apply_filters(strict);
+    if (as_nova.last_step() != Shortlist::kPlacementStep) last_filter_ = as_nova.why_empty();
+  }
   const bool is_about_best = is_any_offered || !shortlist_.named().empty();
-  const auto [message, holders] = supply.shortage(
-      candidates_.query, is_about_best ? std::optional(places_.front().node) : std::nullopt);
+  const auto [message, holders] =
+      shortage_of(scenario, supply, candidates_.query,
+                  is_about_best ? std::optional(places_.front().node) : std::nullopt);
   shortage_ = holders.empty() ? message
                               : fmt::format("{} It is held by {}.", message, list_some(holders, 3));
 }
@@ -52,6 +60,7 @@ std::optional<HostId> Explanation::best_offered() const {
 
 std::string Explanation::message() const {
   if (places_.empty()) return "No valid host. " + shortlist_.why_empty();
+  if (!last_filter_.empty()) return "No valid host. " + last_filter_;
   const HostId best = places_.front().node;
   const bool forced = scenario_.request.forced.given();
   std::string text = fmt::format("{} ranks first of the {} that {}.", name(best),

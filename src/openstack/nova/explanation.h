@@ -34,6 +34,8 @@ class Explanation {
   const Ranking ranking_;
   const std::vector<Ranking::Place> places_;
   std::string shortage_;  // Why the best node has no room, or why none has.
+  // Why none is left of the nodes that do have room, if the filters leave only others.
+  std::string last_filter_;
 };
 
 }  // namespace berth::nova

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "openstack/common/words.h"
 #include "openstack/nova/placement_request.h"
 #include "openstack/placement/cloud/names.h"
@@ -142,6 +143,16 @@ std::set<Uuid> isolated_from(const Request& request, std::span<const Aggregate> 
   });
 }
 
+void note_confinement(Request& request, std::string_view how, const std::set<Uuid>& chosen,
+                      std::span<const Aggregate> aggregates) {
+  std::vector<std::string> names;
+  for (const Aggregate& aggregate : aggregates) {
+    if (chosen.contains(aggregate.uuid)) names.push_back(aggregate.name);
+  }
+  if (!names.empty())
+    request.confinements.push_back(fmt::format("{} {}", how, list_some(names, 3)));
+}
+
 }  // namespace
 
 void require_traits(Request& request, const Config& config) {
@@ -156,13 +167,16 @@ void require_traits(Request& request, const Config& config) {
 std::optional<std::string> confine_to_aggregates(Request& request, const Config& config,
                                                  std::span<const Aggregate> aggregates) {
   if (config.enable_isolated_aggregate_filtering) {
-    request.aggregates.forbidden.merge(isolated_from(request, aggregates));
+    std::set<Uuid> isolated = isolated_from(request, aggregates);
+    note_confinement(request, "outside the isolated aggregates", isolated, aggregates);
+    request.aggregates.forbidden.merge(isolated);
   }
   if (!config.limit_tenants_to_placement_aggregate) return std::nullopt;
   std::set<Uuid> own = aggregates_with(aggregates, [&](const auto& key, const auto& value) {
     return key.starts_with("filter_tenant_id") && value == request.project_id;
   });
   if (!own.empty()) {
+    note_confinement(request, "in the project's aggregates", own, aggregates);
     request.aggregates.required.push_back(std::move(own));
   } else if (config.placement_aggregate_required_for_tenants) {
     return "No hosts available for tenant";
@@ -177,7 +191,10 @@ std::optional<std::string> apply_prefilters(Request& request, const Config& conf
     std::set<Uuid> zone = aggregates_with(aggregates, [&](const auto& key, const auto& value) {
       return key == "availability_zone" && value == request.zone;
     });
-    if (!zone.empty()) request.aggregates.required.push_back(std::move(zone));
+    if (!zone.empty()) {
+      request.confinements.push_back("in the zone " + request.zone);
+      request.aggregates.required.push_back(std::move(zone));
+    }
   }
   return confine_to_aggregates(request, config, aggregates);
 }

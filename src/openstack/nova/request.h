@@ -80,6 +80,8 @@ struct Request {
   // What ports, devices and prefilters ask of Placement. Its unsuffixed groups join the flavor's.
   placement::Query besides;
   placement::Condition<openstack::Uuid> aggregates;
+  // What the prefilters have made of that, in words: "in the zone east".
+  std::vector<std::string> confinements;
 
   std::string zone;
   Target forced;       // From ZONE:HOST:NODE. It skips the filters.

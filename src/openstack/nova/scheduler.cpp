@@ -17,13 +17,13 @@ constexpr std::size_t kMissesRecorded = 20;
 void explain_shortage(Plan& plan, const Scenario& scenario, std::span<const HostId> named,
                       const placement::Query& query, Supply& supply) {
   if (named.empty()) {
-    plan.refusal =
-        "No valid host: Placement has no candidate. " + supply.shortage(query, {}).message;
+    plan.refusal = "No valid host: Placement has no candidate. " +
+                   shortage_of(scenario, supply, query, {}).message;
     return;
   }
   plan.refusal = "No valid host.";
   for (const HostId node : named.first(std::min(named.size(), kMostNodesExplained))) {
-    const auto [message, holders] = supply.shortage(query, node);
+    const auto [message, holders] = shortage_of(scenario, supply, query, node);
     plan.refusal += fmt::format(" {} cannot take the server. {}",
                                 scenario.host(node).hypervisor_hostname, message);
     if (!holders.empty()) plan.refusal += fmt::format(" It is held by {}.", list_some(holders, 3));
@@ -239,6 +239,16 @@ Candidates::Candidates(const Scenario& scenario, const Shortlist& shortlist, Sup
     fallback->limit = query.limit;
     offers.append(supply.offers(*fallback, only));
   }
+}
+
+Shortage shortage_of(const Scenario& scenario, Supply& supply, const placement::Query& query,
+                     std::optional<HostId> only) {
+  if (only && scenario.host(*only).service.disabled) return {"Its service is disabled."};
+  Shortage shortage = supply.shortage(query, only);
+  if (const std::vector<std::string>& where = scenario.request.confinements; !where.empty()) {
+    shortage.message += fmt::format(" The server must be {}.", join(where, ", and "));
+  }
+  return shortage;
 }
 
 std::vector<std::string> instance_uuids(const Request& request, const ScheduleOptions& options) {

@@ -74,4 +74,8 @@ std::vector<std::string> instance_uuids(const Request& request, const ScheduleOp
 Plan decide(Scenario& scenario, Supply& supply, const ScheduleOptions& options,
             const std::function<void(const Offers&)>& on_offers = {});
 
+// Why Placement offers no node, or not this one, with what Nova has added to the request.
+Shortage shortage_of(const Scenario& scenario, Supply& supply, const placement::Query& query,
+                     std::optional<HostId> only);
+
 }  // namespace berth::nova

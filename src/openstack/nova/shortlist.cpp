@@ -137,6 +137,13 @@ std::string_view Shortlist::emptied_by() const {
 }
 
 std::vector<Shortlist::NearMiss> Shortlist::nearest_misses(std::size_t most) const {
+  // Of two that fail as many checks, the one that got through more steps is the nearer.
+  const auto distance_of = [this](const NearMiss& miss) {
+    const auto fails = [&](const placement::Step& step) {
+      return std::ranges::count(miss.objections, step.constraint, &Objection::check) != 0;
+    };
+    return std::pair(miss.objections.size(), steps_.end() - std::ranges::find_if(steps_, fails));
+  };
   std::vector<NearMiss> nearest;
   for (const HostId node : allowed_) {
     std::vector<Objection> objections = objections_to(scenario_, node);
@@ -146,9 +153,9 @@ std::vector<Shortlist::NearMiss> Shortlist::nearest_misses(std::size_t most) con
     if (offers_ != nullptr && !offers_->has_room(node)) {
       objections.push_back({kPlacementStep, "no candidate"});
     }
-    const auto place = std::ranges::upper_bound(
-        nearest, objections.size(), {}, [](const NearMiss& one) { return one.objections.size(); });
-    nearest.insert(place, {node, std::move(objections)});
+    NearMiss miss{node, std::move(objections)};
+    const auto place = std::ranges::upper_bound(nearest, distance_of(miss), {}, distance_of);
+    nearest.insert(place, std::move(miss));
     if (nearest.size() > most) nearest.pop_back();
   }
   return nearest;

@@ -34,7 +34,8 @@ std::string reason_for_owner(const CallRecord& record, const Plan& plan) {
   if (plan.last_step.empty()) return "There are no hosts.";
   if (plan.last_step == kPrefilterStep) return plan.refusal + ".";
   if (plan.last_step == Shortlist::kPlacementStep) {
-    return "No host is left after Placement: none has the resources and traits that are needed.";
+    return "No host is left after Placement: none that is enabled and open to the server has the "
+           "resources and traits that it needs.";
   }
   return fmt::format("No host is left after {}.", plan.last_step);
 }
