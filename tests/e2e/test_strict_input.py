@@ -203,3 +203,9 @@ def test_the_table_of_fields_is_the_real_servers(monkeypatch):
     )
     kept = (ROOT / "src/kube/input/api_fields.txt").read_text()
     assert made.splitlines()[1:] == kept.splitlines()[1:]
+
+
+def test_a_slip_in_the_kind_of_a_running_pod_does_not_free_its_room(berth):
+    slip = running(pod("old", "4"), "n") | {"kind": "pod"}
+    result = berth("schedule", "-f", "-", stdin=as_list(node("n"), slip, pod("new")))
+    assert result.code == 2 and "did you mean Pod?" in result.err

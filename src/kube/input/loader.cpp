@@ -45,9 +45,12 @@ void Loader::add(const Kind& kind, Value object) {
   if (progress_ && ++objects_ % kReportEvery == 0) progress_(objects_);
   try {
     Decoded decoded = decoder_.decode(kind, object);
+    Pod* const pod = std::get_if<Pod>(&decoded);
     // The fields of a manifest that makes pods have been checked strictly.
-    if (!kind.makes_pods() || !is_new(object)) unknown_.scan(kind, object, decoder_.unknown());
-    if (Pod* pod = std::get_if<Pod>(&decoded)) {
+    const bool is_checked = pod != nullptr ? pod->phase == Phase::kNew && pod->uid.empty()
+                                           : kind.makes_pods() && is_new(object);
+    if (!is_checked) unknown_.scan(kind, object, decoder_.unknown());
+    if (pod != nullptr) {
       if (pod->phase == Phase::kNew) security_.take(*pod, object, input_.inventory.catalog);
       add(std::move(*pod));
     } else if (Node* node = std::get_if<Node>(&decoded)) {

@@ -127,12 +127,13 @@ void check_other_kind(Value object) {
   if (namesake != nullptr && is_slip_for_group(group, api_group(namesake->api_version))) {
     refuse_group(*namesake, object["apiVersion"]);
   }
-  if (!is_new(object) || !object.has("metadata")) return;
+  // One that is written by hand may have a status, as a running pod does.
+  if (!object.has("metadata") || field_of(object["metadata"], "uid")) return;
   if (const auto meant = nearest_word(name, kinds_within_reach(name, group))) {
     throw StrictError(kind,
                       fmt::format("there is no kind \"{}\" (did you mean {}?)", name, *meant));
   }
-  if (!version.empty() && !can_be_custom(group) && holds_containers(object)) {
+  if (is_new(object) && !version.empty() && !can_be_custom(group) && holds_containers(object)) {
     throw StrictError(kind, fmt::format("there is no kind \"{}\" in \"{}\"", name, version));
   }
 }
