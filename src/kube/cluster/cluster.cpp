@@ -128,6 +128,8 @@ void Cluster::bind(PodId id, HostId host, bool assumed) {
   pod.node = node(host).name;
   pod.nominated_node = {};
   pod.assumed = assumed;
+  // The API server adds these, so an assumed pod gets them from the watch.
+  if (features_.topology_labels && !assumed) pod.labels = with_topology_of(node(host), pod.labels);
   enter(id, host);
 }
 

@@ -15,12 +15,11 @@ void add_change_of_balance(ScoredDemands demands, Rows rows, Score weight, Score
   Score* const without = with + width;
   demands.exact->add_balance(demands.list, rows, 1, with);
   for (Demand& demand : demands.list) demand.amount = 0;
-  // An estimate would doubt every empty node.
-  rows.may_doubt = false;
   demands.exact->add_balance(demands.list, rows, 1, without);
   for (std::size_t i = 0; i < rows.count; ++i) {
-    const Score change = (with[i] & ~kDoubtful) - without[i];
-    scores[i] = (scores[i] + weight * (kHalf + (kHalf + change) / 2)) | (with[i] & kDoubtful);
+    const Score change = (with[i] & ~kDoubtful) - (without[i] & ~kDoubtful);
+    const Score doubt = (with[i] | without[i]) & kDoubtful;
+    scores[i] = (scores[i] + weight * (kHalf + (kHalf + change) / 2)) | doubt;
   }
 }
 

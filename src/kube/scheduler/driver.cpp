@@ -14,17 +14,10 @@
 namespace berth::kube {
 namespace {
 
-void label_with_topology(Cluster& cluster, const Placement& placement) {
-  const Interned<Labels> own = cluster.pod(placement.pod).labels;
-  const Interned<Labels> labels = with_topology_of(cluster.node(placement.host), own);
-  if (labels != own) cluster.update(placement.pod, [&](Pod& pod) { pod.labels = labels; });
-}
-
 bool carry_out(Cluster& cluster, Engine& engine, Decision& decision) {
   if (!commit(cluster, engine, decision.plan)) return false;
   for (const Placement& placement : decision.plan.placements()) {
     const Pod& pod = cluster.pod(placement.pod);
-    if (cluster.features().topology_labels) label_with_topology(cluster, placement);
     if (!pod.spec->mounts.empty()) provision_shared_claims(cluster, pod);
   }
   return true;
