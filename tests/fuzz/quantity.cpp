@@ -1,8 +1,8 @@
-#include "kube/model/quantity.h"
+#include "ledger/quantity.h"
 
 #include "target.h"
 
-using berth::kube::Quantity;
+using berth::Quantity;
 
 void try_input(std::string_view text) {
   const std::optional<Quantity> quantity = Quantity::parse(text);

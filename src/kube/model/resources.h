@@ -8,7 +8,7 @@
 #include <string_view>
 
 #include "base/symbol.h"
-#include "kube/model/quantity.h"
+#include "ledger/quantity.h"
 #include "ledger/ids.h"
 
 namespace berth::kube {

@@ -9,7 +9,7 @@
 
 #include "ledger/ids.h"
 
-namespace berth::kube {
+namespace berth {
 
 // A Kubernetes quantity such as 250m, 1.5Gi or 129e6, exact to a billionth. It remembers how it was
 // written, because the API server's messages do.
@@ -71,4 +71,4 @@ class Quantity {
   Notation notation_ = Notation::kDecimal;
 };
 
-}  // namespace berth::kube
+}  // namespace berth

@@ -1,4 +1,4 @@
-#include "kube/model/quantity.h"
+#include "ledger/quantity.h"
 
 #include <fmt/format.h>
 
@@ -7,7 +7,7 @@
 
 #include "base/text.h"
 
-namespace berth::kube {
+namespace berth {
 namespace {
 
 constexpr std::int64_t kNanosPerMilli = 1'000'000;
@@ -139,4 +139,4 @@ Quantity& Quantity::operator-=(const Quantity& other) {
   return *this = Quantity(std::clamp(nanos() - other.nanos(), -kMostNanos, kMostNanos), notation_);
 }
 
-}  // namespace berth::kube
+}  // namespace berth
