@@ -124,7 +124,7 @@ bool Neighbours::would_make_room(const Pod& pod, HostId host,
                                  const std::vector<PodId>& gone) const {
   bool fits = std::ranges::none_of(gone, [&](PodId id) { return is_fixed_[index(id)]; });
   scenario_.config().profile_for(pod)->for_each_need(
-      pod, [&](const ResourceName& resource, Amount amount) {
+      cluster_, pod, host, [&](const ResourceName& resource, Amount amount) {
         Sum free = cluster_.ledger().free(resource, host);
         for (const PodId id : gone) {
           free += resource == kPods ? 1 : cluster_.pod(id).footprint().requests[resource];

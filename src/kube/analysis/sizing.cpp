@@ -51,7 +51,7 @@ Sizing::Sizing(Engine& engine, std::span<const PodId> replicas, const Pod& stuck
     Room room{.most_pods = open.contains(host) ? most_on_one : own[kPods]};
     if (room.most_pods == 0) continue;
     engine.config().profile_for(stuck)->for_each_need(
-        stuck, [&](const ResourceName& resource, Amount amount) {
+        cluster, stuck, host, [&](const ResourceName& resource, Amount amount) {
           const Amount free =
               std::max<Amount>(saturated(cluster.ledger().free(resource, host) + own[resource]), 0);
           if (requests_.has(resource)) {

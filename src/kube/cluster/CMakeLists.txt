@@ -1,1 +1,1 @@
-berth_library(kube_cluster USES kube_model)
+berth_library(kube_cluster USES kube_devices)

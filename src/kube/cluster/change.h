@@ -16,6 +16,7 @@ struct Change {
     kAmounts,  // Only the host's row of the ledger.
     kObject,   // One of the catalog.
     kMark,     // The same, as in differ_only_in_marks().
+    kPool,     // Which of a pool's devices are held.
   };
 
   Kind kind;
@@ -23,14 +24,14 @@ struct Change {
   std::uint8_t type = 0;
   HostId host{};
   PodId pod{};
-  // Of an object: for Cluster::name_in(). A name here would slow the logging of every pod.
+  // Of an object or a pool: for Cluster::name_in(). A name here would slow the logging of every pod.
   std::uint32_t serial = 0;
 
   bool is_of_a_host() const { return kind < Kind::kObject; }
   template <typename T>
   bool is_of() const {
     constexpr std::size_t kType = index_of<T>(std::type_identity<Object>());
-    return !is_of_a_host() && type == kType;
+    return (kind == Kind::kObject || kind == Kind::kMark) && type == kType;
   }
 
  private:

@@ -25,7 +25,9 @@ Cluster::~Cluster() = default;
 Cluster::Cluster(Inventory inventory) : Cluster() {
   catalog_ = std::move(inventory.catalog);
   knows_storage_ = inventory.knows_storage;
+  device_gap_ = inventory.device_gap;
   features_ = inventory.features;
+  for (const auto& [name, claim] : catalog_.all<ResourceClaim>()) device_ledger_.enter(claim);
   pods_ = std::move(inventory.pods);
   std::vector<Node*> nodes;
   nodes.reserve(inventory.nodes.size());
@@ -39,7 +41,7 @@ Cluster::Cluster(Inventory inventory) : Cluster() {
 }
 
 Inventory Cluster::inventory() const {
-  Inventory copy{.catalog = catalog_, .knows_storage = knows_storage_, .features = features_};
+  Inventory copy{.catalog = catalog_, .knows_storage = knows_storage_, .device_gap = device_gap_, .features = features_};
   for (const HostId host : nodes_) copy.nodes.push_back(node(host));
   pods_.for_each([&](PodId, const Pod& pod) { copy.pods.put(pod); });
   return copy;
@@ -58,6 +60,13 @@ std::vector<HostId> Cluster::nodes_by_name() const {
   const auto name = [this](HostId host) -> auto& { return node(host).name; };
   if (!std::ranges::is_sorted(hosts, {}, name)) std::ranges::sort(hosts, {}, name);
   return hosts;
+}
+
+bool Cluster::leaves_to_devices(const ResourceName& resource, HostId host) const {
+  if (!leaves_to_devices(resource)) return false;
+  const Node& own = node(host);
+  return own.allocatable[resource] == 0 &&
+         (features_.devices_replace_exhausted || std::ranges::count(own.exhausted, resource) == 0);
 }
 
 std::optional<HostId> Cluster::host_of(PodId id) const {
@@ -145,7 +154,8 @@ void Cluster::put(Object object) {
   if (catalog_.holds(object)) return;
   std::optional<Object> old = catalog_.put(object);
   const bool is_mark = old && differ_only_in_marks(*old, object);
-  log(object, is_mark ? Change::Kind::kMark : Change::Kind::kObject);
+  log(key_of(object), is_mark ? Change::Kind::kMark : Change::Kind::kObject, object.index());
+  post_claim(old ? &*old : nullptr, &object);
   if (old) {
     on_undo([this, before = std::move(*old)] { put(before); });
   } else {
@@ -156,8 +166,26 @@ void Cluster::put(Object object) {
 void Cluster::erase(const Object& object) {
   std::optional<Object> old = catalog_.erase(object);
   if (!old) return;
-  log(object, Change::Kind::kObject);
+  log(key_of(object), Change::Kind::kObject, object.index());
+  post_claim(&*old, nullptr);
   on_undo([this, before = std::move(*old)] { put(before); });
+}
+
+// Either may be null, or of another kind.
+void Cluster::post_claim(const Object* before, const Object* after) {
+  const auto* old = std::get_if<ResourceClaim>(before);
+  const auto* fresh = std::get_if<ResourceClaim>(after);
+  if (old != nullptr && fresh != nullptr && old->allocation == fresh->allocation) return;
+  if (old != nullptr) device_ledger_.leave(*old);
+  if (fresh != nullptr) device_ledger_.enter(*fresh);
+  for (const ResourceClaim* claim : {old, fresh}) {
+    if (claim == nullptr || !claim->allocation) continue;
+    for (const AllocatedDevice& each : claim->allocation->devices) {
+      const Name pool = each.id.pool_key();
+      const bool is_logged = log_.back().kind == Change::Kind::kPool && logged_names_.back() == pool;
+      if (!is_logged) log(pool, Change::Kind::kPool);
+    }
+  }
 }
 
 Cluster::Trial::Trial(Cluster& cluster)
@@ -209,6 +237,15 @@ std::size_t Cluster::recount() {
   }
   if (!off.empty()) ledger_ = std::move(fresh);
   for (const HostId host : off) log({.kind = Change::Kind::kAmounts, .host = host});
+  return off.size() + recount_devices();
+}
+
+std::size_t Cluster::recount_devices() {
+  DeviceLedger fresh;
+  for (const auto& [name, claim] : catalog_.all<ResourceClaim>()) fresh.enter(claim);
+  const std::vector<Name> off = fresh.differences(device_ledger_);
+  if (!off.empty()) device_ledger_ = std::move(fresh);
+  for (const Name& pool : off) log(pool, Change::Kind::kPool);
   return off.size();
 }
 
@@ -317,11 +354,11 @@ void Cluster::log(Change change) {
   log_.push_back(change);
 }
 
-void Cluster::log(const Object& object, Change::Kind kind) {
+void Cluster::log(const Name& name, Change::Kind kind, std::size_t type) {
   log({.kind = kind,
-       .type = static_cast<std::uint8_t>(object.index()),
+       .type = static_cast<std::uint8_t>(type),
        .serial = first_serial_ + static_cast<std::uint32_t>(logged_names_.size())});
-  logged_names_.push_back(key_of(object));
+  logged_names_.push_back(name);
 }
 
 }  // namespace berth::kube

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "kube/cluster/change.h"
+#include "kube/cluster/device_ledger.h"
 #include "kube/cluster/node_ledger.h"
 
 namespace berth::kube {
@@ -19,6 +20,8 @@ struct Inventory {
   Catalog catalog;
   // False if the input leaves storage out altogether, so that a missing claim proves nothing.
   bool knows_storage = true;
+  // Why it cannot be told which devices exist or are in use. Empty if it can.
+  Symbol device_gap;
   Features features;
 };
 
@@ -37,8 +40,10 @@ class Cluster {
   Inventory inventory() const;
 
   const NodeLedger& ledger() const { return ledger_; }
+  const DeviceLedger& device_ledger() const { return device_ledger_; }
   const Catalog& catalog() const { return catalog_; }
   bool knows_storage() const { return knows_storage_; }
+  const Symbol& device_gap() const { return device_gap_; }
   const Features& features() const { return features_; }
   const PodTable& pods() const { return pods_; }
   const Pod& pod(PodId id) const { return pods_[id]; }
@@ -51,6 +56,12 @@ class Cluster {
   std::optional<HostId> find_node(const Symbol& name) const;
   // The hosts of nodes(), in order of name.
   std::vector<HostId> nodes_by_name() const;
+
+  // Whether devices stand in for the resource on a node that does not list it; on this node.
+  bool leaves_to_devices(const ResourceName& resource) const {
+    return features_.extended_resources_from_devices && catalog_.class_behind(resource) != nullptr;
+  }
+  bool leaves_to_devices(const ResourceName& resource, HostId host) const;
 
   // The pods that hold room there, in no particular order.
   std::span<const PodId> pods_on(HostId host) const { return hosts_[index(host)].pods; }
@@ -121,7 +132,8 @@ class Cluster {
     return logged_names_[change.serial - first_serial_];
   }
 
-  // Counts everything again from the pods, and mends the ledger. Returns how many hosts were off.
+  // Counts everything again from the pods and the claims, and mends the ledgers. Returns how many
+  // hosts and pools were off.
   std::size_t recount();
 
  private:
@@ -147,12 +159,16 @@ class Cluster {
   void before_change(PodId id);
   void after_change(PodId id) { enter(id); }
   void log(Change change);
-  void log(const Object& object, Change::Kind kind);
+  void log(const Name& name, Change::Kind kind, std::size_t type = 0);
+  void post_claim(const Object* before, const Object* after);
+  std::size_t recount_devices();
   bool is_recording() const { return trials_ > 0 && !undoing_; }
 
   NodeLedger ledger_;
+  DeviceLedger device_ledger_;
   Catalog catalog_;
   bool knows_storage_ = true;
+  Symbol device_gap_;
   Features features_;
   PodTable pods_;
   std::vector<Seat> seats_;

@@ -37,7 +37,10 @@ bool View::follow(std::span<const Change> changes) {
     if (!nodes().refresh(change.host)) return false;
     for (const PodId id : cluster_.pods_on(change.host)) pods().refresh(id);
   }
-  for (const Change& change : changes) storage().follow(change);
+  for (const Change& change : changes) {
+    storage().follow(change);
+    devices().follow(change);
+  }
   return true;
 }
 
@@ -51,7 +54,7 @@ bool View::is_overgrown() const {
   const std::size_t needed = std::max(cluster_.pods().size(), costs.needed);
   return costs.held + indexes_->nodes.absent_keys() > kSlack + 4 * needed ||
          costs.upkeep > 4 * costs.outlay + kStepsToIndex * (kSlack + needed) ||
-         indexes_->nodes.is_overgrown();
+         indexes_->nodes.is_overgrown() || indexes_->devices.is_overgrown();
 }
 
 void View::keep_fitting(const ResourceName& resource, Amount amount, HostSet& hosts) const {

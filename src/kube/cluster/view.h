@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "base/require.h"
+#include "kube/cluster/device_allocator.h"
 #include "kube/cluster/families.h"
 #include "kube/cluster/pod_index.h"
 #include "kube/cluster/storage_index.h"
@@ -24,6 +25,8 @@ class View {
   NodeIndex& nodes() { return current().nodes; }
   PodIndex& pods() { return current().pods; }
   StorageIndex& storage() { return current().storage; }
+  DeviceIndex& devices() { return current().devices; }
+  DeviceAllocator& allocator() { return current().allocator; }
   Families& families() { return current().families; }
 
   // How often the indexes have been built.
@@ -65,12 +68,16 @@ class View {
           nodes(cluster, sets),
           pods(cluster, nodes),
           storage(cluster, nodes, sets),
+          devices(cluster),
+          allocator(cluster, devices),
           families(cluster.catalog()) {}
 
     SetPool sets;
     NodeIndex nodes;
     PodIndex pods;
     StorageIndex storage;
+    DeviceIndex devices;
+    DeviceAllocator allocator;
     Families families;
   };
 

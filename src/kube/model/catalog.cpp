@@ -51,6 +51,22 @@ const Workload* Catalog::find(const Symbol& ns, const Controller& controller) co
   return find<Workload>(workload_key(controller.kind.str(), {ns, controller.name}));
 }
 
+// Of several the newest, and of those the first by name. One without a time is about to be made.
+const DeviceClass* Catalog::class_behind(const ResourceName& resource) const {
+  if (resource.is_built_in() || all<DeviceClass>().empty()) return nullptr;
+  const std::string_view name = resource.str();
+  if (name.starts_with(kClassResourcePrefix)) {
+    return find<DeviceClass>(Symbol(name.substr(kClassResourcePrefix.size())));
+  }
+  const auto age = [](const DeviceClass& each) { return std::pair(!each.created, each.created); };
+  const DeviceClass* newest = nullptr;
+  for (const auto& [key, each] : all<DeviceClass>()) {
+    if (each.extended_resource != name) continue;
+    if (newest == nullptr || age(each) > age(*newest)) newest = &each;
+  }
+  return newest;
+}
+
 std::optional<Object> Catalog::put(Object object) {
   return std::visit(
       [this]<typename T>(T& fresh) -> std::optional<Object> {

@@ -14,7 +14,8 @@ namespace berth::kube {
 using Object = std::variant<Namespace, PriorityClass, RuntimeClass, LimitRange, ResourceQuota,
                             DisruptionBudget, Service, Workload, Claim, Volume, StorageClass,
                             CsiNode, CsiDriver, StorageCapacity, VolumeAttachment, NodeMetrics,
-                            PodMetrics, WarningEvent, Autoscaler, QuotaCharge>;
+                            PodMetrics, WarningEvent, Autoscaler, QuotaCharge, DeviceClass,
+ ResourceSlice, DeviceTaintRule, ResourceClaim, ResourceClaimTemplate>;
 
 // What it is filed under among those of its kind.
 Name key_of(const Object& object);
@@ -59,6 +60,9 @@ class Catalog {
   const Claim* claim_behind(const Pod& pod, const Mount& mount) const {
     return mount.has_claim() ? find<Claim>(pod.claim_of(mount)) : nullptr;
   }
+
+  // The class whose devices stand in for an extended resource, if any.
+  const DeviceClass* class_behind(const ResourceName& resource) const;
 
   // Whether it has this very object.
   bool holds(const Object& object) const;

@@ -45,6 +45,11 @@ constexpr auto kKinds = std::to_array<Kind>({
     {"CSIStorageCapacity", "storage.k8s.io/v1", "csistoragecapacities", true,
      decode_storage_capacity},
     {"VolumeAttachment", "storage.k8s.io/v1", "volumeattachments", false, decode_volume_attachment},
+    {"DeviceClass", kDevicesApi, "deviceclasses", false, decode_device_class},
+    {"ResourceSlice", kDevicesApi, "resourceslices", false, decode_resource_slice},
+    {"DeviceTaintRule", kDevicesApi, "devicetaintrules", false, decode_device_taint_rule},
+    {"ResourceClaim", kDevicesApi, "resourceclaims", true, decode_resource_claim},
+    {"ResourceClaimTemplate", kDevicesApi, "resourceclaimtemplates", true, decode_claim_template},
     {"NodeMetrics", "metrics.k8s.io/v1beta1", "nodes", false, decode_node_metrics},
     {"PodMetrics", "metrics.k8s.io/v1beta1", "pods", true, decode_pod_metrics},
 });

@@ -17,6 +17,9 @@ using Decoded = std::variant<std::monostate, Pod, Node, Object>;
 
 struct Decoding;
 
+// berth reads the earlier versions of this group too.
+inline constexpr std::string_view kDevicesApi = "resource.k8s.io/v1";
+
 // A kind of object that berth reads.
 struct Kind {
   std::string_view name;

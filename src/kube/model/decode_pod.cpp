@@ -168,7 +168,7 @@ Interned<PodSpec> decode_spec(Value spec, const Symbol& ns, bool is_new, Decodin
     } else if (key == "schedulingGates") {
       result.gates = decode_names(value);
     } else if (key == "resourceClaims") {
-      result.resource_claims = decode_names(value);
+      result.resource_claims = decode_pod_claims(value);
     } else if (key == "schedulerName" && value.string() != "default-scheduler") {
       result.scheduler_name = symbol(value);
     } else if (key == "priorityClassName") {
@@ -210,6 +210,7 @@ void decode_status(Value status, Decoding& context, Pod& pod) {
     }
   }
   decode_resize(status, infeasible, pod);
+  pod.made_claims = decode_made_claims(status);
   pod.nominated_node = symbol(status["nominatedNodeName"]);
   pod.started = context.time(status["startTime"]);
   if (pod.started) context.saw(*pod.started);

@@ -72,6 +72,7 @@ struct Decoding {
   Memo<NodeAffinity> known_node_affinities;
   Memo<PodAffinity> known_pod_affinities;
   Memo<Spread> known_spreads;
+  Memo<DeviceClaimSpec> known_device_claims;
 };
 
 inline Symbol symbol(Value text) { return Symbol(text.string()); }
@@ -123,6 +124,20 @@ Decoded decode_csi_node(Value object, Decoding& context);
 Decoded decode_csi_driver(Value object, Decoding& context);
 Decoded decode_storage_capacity(Value object, Decoding& context);
 Decoded decode_volume_attachment(Value object, Decoding& context);
+
+// For the kinds that check their own fields. Throws UnknownError at the first that is not known.
+void expect_known(Value object, std::initializer_list<std::string_view> known);
+DeviceSelectors decode_device_selectors(Value list);
+std::vector<DeviceConfig> decode_device_config(Value list);
+Interned<BindingConditions> decode_binding_conditions(Value device);
+Decoded decode_device_class(Value object, Decoding& context);
+Decoded decode_resource_slice(Value object, Decoding& context);
+Decoded decode_device_taint_rule(Value object, Decoding& context);
+Decoded decode_resource_claim(Value object, Decoding& context);
+Decoded decode_claim_template(Value object, Decoding& context);
+// Of a pod's spec.resourceClaims, and of its status.
+Interned<std::vector<PodClaim>> decode_pod_claims(Value list);
+Interned<std::vector<PodClaim>> decode_made_claims(Value status);
 
 Share decode_share(Value value, Share absent);
 Decoded decode_namespace(Value object, Decoding& context);

@@ -28,8 +28,9 @@ constexpr auto kLackingGates = std::to_array<LackingGate>({
     {"AllBeta", true},
     {"AllBeta", false},
     {"CSIMigrationPortworx", false},
-    {"DRAExtendedResource", true, 35},
+    {"DRAListTypeAttributes", true},
     {"DRANodeAllocatableResources", true},
+    {"DRAWorkloadResourceClaims", true},
     {"GangScheduling", true},
     {"GenericWorkload", true},
     {"InPlacePodVerticalScalingSchedulerPreemption", true},
@@ -143,8 +144,6 @@ Features::Features(const FeatureChoice& choice, const Version& found)
   late_pod_level_defaults = gate("PodLevelResourcesFixDefaulting", from(37));
   topology_labels = gate("PodTopologyLabelsAdmission", from(35));
 
-  dynamic_resources = gate("DynamicResourceAllocation", from(34));
-  extended_resources_from_devices = gate("DRAExtendedResource", from(36));
   declared_features = gate("NodeDeclaredFeatures", from(36));
   declares_host_network_users = !only(35);
   counts_volume_attachments = from(32);
@@ -153,6 +152,24 @@ Features::Features(const FeatureChoice& choice, const Version& found)
   requires_every_driver = requires_drivers && only(35);
   loose_namespace_selectors = from(34);
   skips_small_nodes = from(34);
+
+  dynamic_resources = gate("DynamicResourceAllocation", from(34));
+  device_alternatives = gate("DRAPrioritizedList", from(34));
+  // It has had a gate of its own since 1.32.
+  admin_access = gate("DRAAdminAccess", from(34) || only(31));
+  partitionable_devices = gate("DRAPartitionableDevices", from(36));
+  shareable_devices = gate("DRAConsumableCapacity", from(36));
+  device_taints = gate("DRADeviceTaints", from(36));
+  device_taint_rules = device_taints && gate("DRADeviceTaintRules", !from(35) || from(37));
+  binding_conditions = gate("DRADeviceBindingConditions", from(36)) &&
+                       gate("DRAResourceClaimDeviceStatus", from(33));
+  extended_resources_from_devices = dynamic_resources && gate("DRAExtendedResource", from(36));
+  devices_replace_exhausted = from(35);
+  init_containers_reuse_devices = from(35);
+  skips_unsound_pools = from(35);
+  scores_device_alternatives = from(35);
+  records_device_tolerations = from(35);
+  hints_at_optional_attributes = from(37);
 
   scores_sidecars = from(32);
   balances_empty_requests = !from(33);

@@ -98,8 +98,6 @@ struct Features {
   bool topology_labels;
 
   // Filters.
-  bool dynamic_resources;
-  bool extended_resources_from_devices;
   bool declared_features;
   bool declares_host_network_users;
   bool counts_volume_attachments;
@@ -112,6 +110,27 @@ struct Features {
   bool loose_namespace_selectors;
   // Preemption passes over a node that is smaller than the pod.
   bool skips_small_nodes;
+
+  // Devices.
+  bool dynamic_resources;
+  bool device_alternatives;
+  bool admin_access;
+  bool partitionable_devices;
+  bool shareable_devices;
+  bool device_taints;
+  bool device_taint_rules;
+  bool binding_conditions;
+  bool extended_resources_from_devices;
+  // A node that lists none of an extended resource leaves it to devices, as one that lacks it does.
+  bool devices_replace_exhausted;
+  // An init container uses the devices of the containers that start after it.
+  bool init_containers_reuse_devices;
+  // No device is taken from a pool that is incomplete or invalid.
+  bool skips_unsound_pools;
+  bool scores_device_alternatives;
+  // An allocation repeats the tolerations of its requests.
+  bool records_device_tolerations;
+  bool hints_at_optional_attributes;
 
   // Scores.
   // Otherwise a running pod's sidecars count as init containers do.

@@ -7,6 +7,7 @@
 
 #include "base/timestamp.h"
 #include "kube/model/affinity.h"
+#include "kube/model/device_claims.h"
 #include "kube/model/features.h"
 #include "kube/model/storage.h"
 
@@ -118,7 +119,7 @@ struct PodSpec {
   Interned<std::vector<Mount>> mounts;
   Interned<std::vector<Symbol>> image_volumes;
   Interned<std::vector<Symbol>> gates;
-  Interned<std::vector<Symbol>> resource_claims;
+  Interned<std::vector<PodClaim>> resource_claims;
   // Empty for default-scheduler.
   Symbol scheduler_name;
   Symbol priority_class;
@@ -138,7 +139,8 @@ struct PodSpec {
 
   bool has_claims() const;
   BERTH_VALUE(PodSpec, containers, pod_level, overhead, host_ports, tolerations, node_affinity,
-              pod_affinity, spread, mounts, gates, priority_class, runtime_class, priority)
+              pod_affinity, spread, mounts, gates, resource_claims, priority_class, runtime_class,
+              priority)
 };
 
 // Works out the footprint.
@@ -193,6 +195,8 @@ struct Pod {
   Interned<Controller> controller;
   Symbol node;
   Symbol nominated_node;
+  // The claims that were made for it. The one of its extended resources has no entry's name.
+  Interned<std::vector<PodClaim>> made_claims;
   // Of a failed pod.
   Interned<Verdict> failure;
   // Its PodScheduled condition, if that is false: what the real scheduler last said.

@@ -15,4 +15,21 @@ QuotaAmounts quota_cost(const Claim& claim) {
   return cost;
 }
 
+// Whichever option of a request is met, it stays within what is charged.
+QuotaAmounts quota_cost(const DeviceClaimSpec& claim) {
+  QuotaAmounts cost{{"count/resourceclaims.resource.k8s.io", Quantity::from_units(1)}};
+  for (const DeviceRequest& request : claim.requests) {
+    std::map<Symbol, std::int64_t> most;
+    for (const DeviceOption& option : request.options) {
+      std::int64_t& count = most[option.device_class];
+      count = std::max(count, option.count.value_or(kMostClaimDevices));
+    }
+    for (const auto& [device_class, count] : most) {
+      cost[device_class.str() + ".deviceclass.resource.k8s.io/devices"] +=
+          Quantity::from_units(count);
+    }
+  }
+  return cost;
+}
+
 }  // namespace berth::kube

@@ -80,6 +80,7 @@ struct ResourceQuota {
 };
 
 QuotaAmounts quota_cost(const Claim& claim);
+QuotaAmounts quota_cost(const DeviceClaimSpec& claim);
 
 // What an object of a manifest adds to the counts of its namespace's quotas, unless it is a pod or
 // a claim: those are counted from the books.

@@ -16,9 +16,16 @@ struct Rejection {
 
 // Why no node can take the pod, whatever the node.
 struct Refusal {
+  enum class Kind : std::uint8_t {
+    kUnschedulable,
+    kError,        // It ends the attempt: nobody is preempted, and the text is all of the message.
+    kUnsupported,  // Likewise, and the fault is berth's.
+  };
+
   const Plugin* plugin;
   std::string text;
   Changes retry_on;
+  Kind kind;
 };
 
 // The nodes that are still in the running. Rules take nodes out, each time with a reason.
@@ -71,13 +78,16 @@ class Candidates {
     wordings_.emplace_back(Rejection{reason, std::move(hosts)}).reason.plugin = plugin_;
   }
   // The first refusal stands.
-  void refuse(std::string text, Changes retry_on) {
+  void refuse(std::string text, Changes retry_on,
+              Refusal::Kind kind = Refusal::Kind::kUnschedulable) {
     hosts_.clear();
-    if (!refusal_) refusal_ = {plugin_, std::move(text), retry_on};
+    if (!refusal_) refusal_ = {plugin_, std::move(text), retry_on, kind};
   }
 
   // The hosts that the next check will look at.
   const HostSet& judged() const { return judged_ != nullptr ? *judged_ : hosts_; }
+  // Those that have passed every check so far.
+  const HostSet& remaining() const { return hosts_; }
   const std::optional<Refusal>& refusal() const { return refusal_; }
   std::vector<Rejection> take_wordings() { return std::move(wordings_); }
 

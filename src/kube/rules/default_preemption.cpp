@@ -14,10 +14,6 @@ class DefaultPreemption final : public Rule {
   Traits traits(const Pod&) const override { return {}; }
 
   bool preempts() const override { return true; }
-
-  Remark postfilter(bool, const std::string& futility) const override {
-    return {"preemption: " + futility};
-  }
 };
 
 }  // namespace

@@ -52,8 +52,15 @@ class NodeResourcesFit final : public RoomRule {
 
   void filter(const Pod& pod, View& view, Candidates& candidates) const override {
     for_each_need(pod.footprint(), [&](const ResourceName& resource, Amount amount) {
-      candidates.narrow(lack_of(resource, amount),
-                        [&](HostSet& hosts) { view.keep_fitting(resource, amount, hosts); });
+      candidates.narrow(lack_of(resource, amount), [&](HostSet& hosts) {
+        if (!view.cluster().leaves_to_devices(resource)) {
+          return view.keep_fitting(resource, amount, hosts);
+        }
+        HostSet& waived = view.sets().copy(hosts);
+        waived &= view.devices().leaving_to_devices(resource);
+        view.keep_fitting(resource, amount, hosts);
+        hosts |= waived;
+      });
     });
   }
   Reason lack_of(const ResourceName& resource, Amount amount) const override {

@@ -20,7 +20,9 @@ inline constexpr Changes kPodArrived = 4;
 // Selectors would count otherwise: a pod, a namespace or a Service has changed.
 inline constexpr Changes kSelectionChanged = 8;
 inline constexpr Changes kStorageChanged = 16;
-inline constexpr Changes kAnyChange = 31;
+// A slice, a device class, a taint rule or a device claim has changed.
+inline constexpr Changes kDevicesChanged = 32;
+inline constexpr Changes kAnyChange = 63;
 
 // One reason, as it stands between a pod and one node.
 struct Obstacle {

@@ -36,12 +36,16 @@ struct Traits {
 
 // Something that a pod takes besides room on its node, as a change to the object that holds it.
 struct Reservation {
+  // For an object that comes or goes, both `before` and `after` are that object.
+  enum class Action : std::uint8_t { kChange, kCreate, kDelete };
+
   Object before;
   Object after;
   // It lasts only until a controller has acted on it, so books without controllers leave it out.
   bool is_provisional = false;
   // How long a live pod waits for that controller.
   std::chrono::seconds patience{};
+  Action action = Action::kChange;
   // The engine fills this in.
   const Plugin* plugin = nullptr;
 };
@@ -51,6 +55,15 @@ struct Remark {
   std::string text;
   // kube-scheduler then shows it alone.
   bool is_error = false;
+  // What the rule would have given up, so that the next attempt may succeed.
+  std::vector<Reservation> releases;
+};
+
+// How the filters have turned a pod down.
+struct Defeat {
+  const std::optional<Refusal>& refusal;
+  // In the order in which the rules run.
+  std::span<const Rejection> rejections;
 };
 
 // One of kube-scheduler's plugins. A rule holds only its arguments. It may borrow sets from the
@@ -62,7 +75,7 @@ class Rule {
   virtual Traits traits(const Pod&) const = 0;
 
   // Why the pod may not enter the queue yet, if it may not.
-  virtual std::optional<std::string> gate(const Pod&) const { return std::nullopt; }
+  virtual std::optional<std::string> gate(const Pod&, const Cluster&) const { return std::nullopt; }
   // What berth cannot evaluate of the pod, if anything. It is asked even if the rule is disabled.
   virtual std::optional<std::string> unsupported(const Pod&, View&) const { return std::nullopt; }
 
@@ -75,11 +88,9 @@ class Rule {
   // pods play no part in it.
   virtual void keep_curable(const Reason&, const Pod&, View&, HostSet&) const {}
 
-  // For a pod that fits nowhere. `futility` is why preemption does not help.
+  // For a pod that fits nowhere. The engine itself words why preemption does not help.
   virtual bool preempts() const { return false; }
-  virtual Remark postfilter(bool /*was_refused*/, const std::string& /*futility*/) const {
-    return {};
-  }
+  virtual Remark postfilter(const Pod&, View&, const Defeat&) const { return {}; }
 
   // Gives raw points to the nodes that fit. Returns false if it has nothing to say about the pod.
   virtual bool score(const Pod&, View&, const HostSet& /*feasible*/, Tally&) const { return false; }

@@ -8,7 +8,7 @@ class SchedulingGates final : public Rule {
  public:
   Traits traits(const Pod&) const override { return {}; }
 
-  std::optional<std::string> gate(const Pod& pod) const override {
+  std::optional<std::string> gate(const Pod& pod, const Cluster&) const override {
     if (pod.spec->gates.empty()) return std::nullopt;
     return "Scheduling is blocked due to non-empty scheduling gates";
   }

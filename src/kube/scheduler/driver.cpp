@@ -6,6 +6,7 @@
 
 #include "base/intern.h"
 #include "kube/admission/claims.h"
+#include "kube/admission/device_claims.h"
 #include "kube/admission/kubelet.h"
 #include "kube/admission/replicator.h"
 #include "kube/admission/startup.h"
@@ -85,8 +86,10 @@ class Batch {
         hand_to_kubelet(cluster_, engine_, outcome);
         return {std::move(outcome)};
       }
-      if (!decision.victims().empty()) continue;
       if (!decision.failure) return {std::move(outcome)};
+      for (const Reservation& release : decision.failure->releases) apply(cluster_, release);
+      if (!decision.failure->releases.empty()) ++evicted_;
+      if (!decision.victims().empty() || !decision.failure->releases.empty()) continue;
       outcome.status = decision.failure->status;
       outcome.message = words_for(decision.failure);
       return {std::move(outcome), decision.failure->retry_on};
@@ -120,7 +123,7 @@ class Batch {
   bool retry() {
     const std::size_t placed_before = placed_;
     std::erase_if(parked_, [&](Parked& parked) {
-      const Changes since = (parked.evicted != evicted_ ? kRoomFreed : 0) |
+      const Changes since = (parked.evicted != evicted_ ? kRoomFreed | kDevicesChanged : 0) |
                             (parked.placed != placed_ ? kPodArrived : 0);
       const bool has_new_volume =
           provision_selected_claims(cluster_, cluster_.pod(outcomes_[parked.row].pod));
@@ -163,6 +166,7 @@ void hand_to_kubelet(Cluster& cluster, Engine& engine, Outcome& outcome) {
     outcome.status = Status::kRejected;
     outcome.host.reset();
     outcome.message = Symbol(rejection->message);
+    release_claims(cluster, pod, /*is_gone=*/true);
     cluster.update(outcome.pod, [&](Pod& failed) {
       failed.phase = Phase::kFailed;
       failed.failure = intern(std::move(*rejection));

@@ -23,6 +23,14 @@ Decision without_node(Failure failure) {
   return {.failure = std::make_shared<const Failure>(std::move(failure))};
 }
 
+Failure failure_by_error(const Refusal& refusal) {
+  if (refusal.kind == Refusal::Kind::kUnsupported) return {Status::kUnsupported, refusal.text};
+  return {.untried = fmt::format("running \"{}\" filter plugin: {}", refusal.plugin->name(),
+                                 refusal.text),
+          .is_error = true,
+          .refusal = refusal};
+}
+
 // Counts the extenders' reasons against the nodes that pass every filter.
 void add_objections(const Advice& advice, const Cluster& cluster, const HostSet& feasible,
                     Diagnosis& diagnosis, Failure& failure) {
@@ -96,7 +104,7 @@ std::optional<Failure> Engine::screen(const Pod& pod, const Profile* profile) {
     return Failure{Status::kUnsupported, pod.spec->unsupported.str()};
   }
   for (const Plugin* plugin : profile->gates()) {
-    if (auto why = plugin->rule->gate(pod)) return Failure{Status::kGated, std::move(*why)};
+    if (auto why = plugin->rule->gate(pod, cluster_)) return Failure{Status::kGated, std::move(*why)};
   }
   View& current = view();
   for (const Plugin& plugin : profile->all()) {
@@ -228,8 +236,28 @@ std::vector<Reservation> Engine::reservations_for(const Pod& pod, HostId host) {
   return all;
 }
 
+std::vector<std::optional<Remark>> Engine::ask_postfilters(const Filtering& filtering,
+                                                           const Verdicts& verdicts,
+                                                           Failure& failure) {
+  const SetPool::Loan loan(parts_->view.sets());
+  std::vector<std::optional<Remark>> remarks;
+  for (const Plugin* plugin : filtering.profile().postfilters()) {
+    std::optional<Remark>& remark = remarks.emplace_back();
+    if (plugin->rule->preempts()) continue;
+    remark = plugin->rule->postfilter(filtering.pod(), parts_->view,
+                                      {verdicts.refusal, verdicts.rejections});
+    for (Reservation& release : std::exchange(remark->releases, {})) {
+      failure.releases.emplace_back(std::move(release)).plugin = plugin;
+    }
+  }
+  return remarks;
+}
+
 Decision Engine::fail(PodId id, const Filtering& filtering, const Verdicts& verdicts, bool preempts,
                       bool thorough, const Advice* advice) {
+  if (verdicts.refusal && verdicts.refusal->kind != Refusal::Kind::kUnschedulable) {
+    return without_node(failure_by_error(*verdicts.refusal));
+  }
   const Profile& profile = filtering.profile();
   Diagnosis diagnosis(verdicts, parts_->view);
   Failure failure{.nodes = cluster_.node_count(),
@@ -246,6 +274,7 @@ Decision Engine::fail(PodId id, const Filtering& filtering, const Verdicts& verd
   if (advice != nullptr) add_objections(*advice, cluster_, verdicts.feasible, diagnosis, failure);
   if (!preempts) return without_node(std::move(failure));
 
+  std::vector<std::optional<Remark>> remarks = ask_postfilters(filtering, verdicts, failure);
   Preemption preemption;
   if (profile.preempts()) {
     preemption = parts_->preemptor.find(filtering, verdicts, diagnosis, thorough);
@@ -267,7 +296,7 @@ Decision Engine::fail(PodId id, const Filtering& filtering, const Verdicts& verd
   const bool was_tried = profile.preempts() && preemption.futility.bar == Futility::Bar::kNone &&
                          preemption.futility.errors.empty();
   failure.keeps_nomination = nominated && diagnosis.curable.contains(*nominated) && !was_tried;
-  failure.postfilters = profile.postfilters();
+  failure.remarks = std::move(remarks);
   failure.futility = std::move(preemption.futility);
   return without_node(std::move(failure));
 }

@@ -97,6 +97,8 @@ class Engine {
   Decision choose_with(PodId id, const Profile& profile, const HostSet& hosts, const Advice& advice,
                        std::size_t listed);
   Plan plan_for(PodId id, HostId host, std::vector<PodId> victims = {});
+  std::vector<std::optional<Remark>> ask_postfilters(const Filtering& filtering,
+                                                     const Verdicts& verdicts, Failure& failure);
   Decision fail(PodId id, const Filtering& filtering, const Verdicts& verdicts, bool preempts,
                 bool thorough, const Advice* advice = nullptr);
 

@@ -51,15 +51,14 @@ void ReasonCounts::add(const Reason& reason, std::size_t nodes) {
 
 std::string message_of(const Failure& failure) {
   if (!failure.untried.empty()) return failure.untried;
-  const std::string futility = describe(failure.futility, failure.nodes);
+  const Remark futility{"preemption: " + describe(failure.futility, failure.nodes),
+                        /*is_error=*/!failure.futility.errors.empty()};
   std::vector<std::string> remarks;
-  for (const Plugin* plugin : failure.postfilters) {
-    const Remark remark = plugin->rule->postfilter(failure.refusal.has_value(), futility);
-    const bool is_error =
-        remark.is_error || (plugin->rule->preempts() && !failure.futility.errors.empty());
-    if (is_error) remarks.clear();
+  for (const std::optional<Remark>& said : failure.remarks) {
+    const Remark& remark = said ? *said : futility;
+    if (remark.is_error) remarks.clear();
     if (!remark.text.empty()) remarks.push_back(remark.text);
-    if (is_error) break;
+    if (remark.is_error) break;
   }
   const std::string why =
       failure.refusal ? failure.refusal->text : histogram(failure.reasons, failure.objections);

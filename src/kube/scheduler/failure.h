@@ -46,13 +46,17 @@ struct Failure {
   Status status = Status::kUnschedulable;
   // If no node was tried: why not, in the words of whoever stopped it.
   std::string untried;
+  // The attempt ended in an error, which `untried` has. kube-scheduler then only backs off.
+  bool is_error = false;
   std::size_t nodes = 0;
   std::optional<Refusal> refusal;
   ReasonCounts reasons;
   // How many nodes the extenders have turned down, by their words.
   std::map<std::string, std::size_t> objections;
-  // The rules that were then asked to help, in vain.
-  Profile::Plugins postfilters;
+  // What the rules that were then asked to help have said, in order. nullopt stands for preemption.
+  std::vector<std::optional<Remark>> remarks;
+  // What they would have given up, so that the next attempt may succeed. Whoever asked does that.
+  std::vector<Reservation> releases;
   Futility futility;
   // What ends the message: the victims that would help, or what berth itself has to add.
   std::string note;

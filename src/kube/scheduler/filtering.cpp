@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "kube/cluster/pod_claims.h"
+
 namespace berth::kube {
 namespace {
 
@@ -56,8 +58,12 @@ void Filtering::run(Candidates& candidates, Rules rules) const {
       plugin->rule->prefilter(pod_, view_, candidates);
     }
   }
+  // A column leaves out the resources that some nodes leave to devices.
+  const bool rechecks_room =
+      rules == Rules::kUncached && !resources_from_devices(view_.cluster(), pod_).empty();
   for (const Plugin* plugin : profile_.filters()) {
-    if (!includes(rules, plugin->info->depends)) continue;
+    const Depends depends = plugin->info->depends;
+    if (!includes(rules, depends) && !(rechecks_room && depends == Depends::kOnRoom)) continue;
     candidates.hand_to(*plugin, /*is_prefilter=*/false);
     plugin->rule->filter(pod_, view_, candidates);
   }

@@ -10,11 +10,22 @@ namespace {
 // Straight from the ledger, so that no fault in a cache can overbook a node.
 bool has_room(const Cluster& cluster, const Profile& profile, const Placement& placement) {
   bool fits = true;
-  profile.for_each_need(cluster.pod(placement.pod),
+  profile.for_each_need(cluster, cluster.pod(placement.pod), placement.host,
                         [&](const ResourceName& resource, Amount amount) {
                           fits = fits && amount <= cluster.ledger().free(resource, placement.host);
                         });
   return fits;
+}
+
+// Likewise.
+bool takes_held_devices(const Cluster& cluster, const Reservation& reservation) {
+  const auto* claim = std::get_if<ResourceClaim>(&reservation.after);
+  if (claim == nullptr || !claim->allocation) return false;
+  const auto* known = cluster.catalog().find<ResourceClaim>(claim->name);
+  if (known != nullptr && known->allocation) return known->allocation != claim->allocation;
+  return std::ranges::any_of(claim->allocation->devices, [&](const AllocatedDevice& device) {
+    return cluster.device_ledger().is_held_against(device);
+  });
 }
 
 bool commit_one(Cluster& cluster, Engine& engine, Placement& placement, bool is_fresh,
@@ -28,13 +39,21 @@ bool commit_one(Cluster& cluster, Engine& engine, Placement& placement, bool is_
     placement.reservations = engine.reservations_for(pod, placement.host);
   }
   if (!is_assumed) std::erase_if(placement.reservations, std::mem_fn(&Reservation::is_provisional));
-  for (const Reservation& reservation : placement.reservations) cluster.put(reservation.after);
+  for (const Reservation& reservation : placement.reservations) {
+    if (takes_held_devices(cluster, reservation)) return false;
+  }
+  for (const Reservation& reservation : placement.reservations) apply(cluster, reservation);
   placement.nominated_node = pod.nominated_node;
   cluster.bind(placement.pod, placement.host, is_assumed);
   return true;
 }
 
 }  // namespace
+
+void apply(Cluster& cluster, const Reservation& reservation) {
+  if (reservation.action == Reservation::Action::kDelete) return cluster.erase(reservation.before);
+  cluster.put(reservation.after);
+}
 
 void Plan::add(const Plan& more) {
   placements_.insert(placements_.end(), more.placements_.begin(), more.placements_.end());
@@ -60,7 +79,12 @@ void release(Cluster& cluster, const Placement& placement) {
     cluster.update(placement.pod, [&](Pod& pod) { pod.nominated_node = placement.nominated_node; });
   }
   for (const Reservation& reservation : std::views::reverse(placement.reservations)) {
-    if (cluster.catalog().holds(reservation.after)) cluster.put(reservation.before);
+    if (!cluster.catalog().holds(reservation.after)) continue;
+    if (reservation.action == Reservation::Action::kCreate) {
+      cluster.erase(reservation.after);
+    } else {
+      cluster.put(reservation.before);
+    }
   }
 }
 

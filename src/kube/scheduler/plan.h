@@ -55,7 +55,10 @@ class Plan {
 // An assumed pod is one whose binding the API server has yet to confirm.
 bool commit(Cluster& cluster, Engine& engine, Plan& plan, bool is_assumed = false);
 
-// The exact inverse, for one placement of a committed plan. An object that has changed since it was
+// Makes the change, without any check.
+void apply(Cluster& cluster, const Reservation& reservation);
+
+// The exact inverse of commit(), for one placement of a committed plan. An object that has changed since it was
 // reserved is left as it is.
 void release(Cluster& cluster, const Placement& placement);
 

@@ -191,7 +191,7 @@ Preemptor::Prospect Preemptor::by_sums(const Filtering& filtering, HostId host, 
   absl::InlinedVector<Amounts::Entry, 4> spare;
   std::vector<Reason> lacks;
   const Profile& profile = filtering.profile();
-  profile.for_each_need(filtering.pod(), [&](const ResourceName& resource, Amount amount) {
+  profile.for_each_need(view_.cluster(), filtering.pod(), host, [&](const ResourceName& resource, Amount amount) {
     Sum free = view_.cluster().ledger().free(resource, host);
     if (amount <= free) return;
     for (const Resident& resident : lower) free += resident.share_of(resource);

@@ -42,9 +42,16 @@ class Profile {
   Traits traits(const Pod& pod) const;
   // Null if a node need not have room.
   const RoomRule* room_rule() const { return room_rule_; }
+  // What must be free on the host or, without one, on every node. Devices may stand in for the rest.
   template <typename Visit>
-  void for_each_need(const Pod& pod, Visit visit) const {
-    if (room_rule_ != nullptr) room_rule_->for_each_need(pod.footprint(), visit);
+  void for_each_need(const Cluster& cluster, const Pod& pod, std::optional<HostId> host,
+                     Visit visit) const {
+    if (room_rule_ == nullptr) return;
+    room_rule_->for_each_need(pod.footprint(), [&](const ResourceName& resource, Amount amount) {
+      const bool is_waived = !resource.is_built_in() && cluster.leaves_to_devices(resource) &&
+                             (!host || cluster.leaves_to_devices(resource, *host));
+      if (!is_waived) visit(resource, amount);
+    });
   }
 
  private:

@@ -10,10 +10,12 @@ namespace berth::kube {
 void Residents::catch_up() {
   const auto changes = cluster_.changes_since(std::exchange(revision_, cluster_.revision()));
   const std::size_t width = cluster_.ledger().width();
-  const auto reselects = [](const Change& change) {
-    return change.is_of<DisruptionBudget>() && change.kind != Change::Kind::kMark;
+  // A class may change which resources a node must have room for.
+  const auto is_sweeping = [](const Change& change) {
+    return (change.is_of<DisruptionBudget>() && change.kind != Change::Kind::kMark) ||
+           change.is_of<DeviceClass>();
   };
-  if (changes && entries_.size() == width && std::ranges::none_of(*changes, reselects)) {
+  if (changes && entries_.size() == width && std::ranges::none_of(*changes, is_sweeping)) {
     for (const Change& change : *changes) {
       if (change.is_of_a_host()) touch(change.host);
       if (change.is_of<DisruptionBudget>()) ++budgets_spent_;

@@ -41,7 +41,7 @@ void ShapeCache::compute(const Filtering& filtering, Rows rows, Score* scores) c
   const NodeLedger& ledger = view_.cluster().ledger();
   const Pod& pod = filtering.pod();
   absl::InlinedVector<Demand, 6> demands;
-  filtering.profile().for_each_need(pod, [&](const ResourceName& resource, Amount amount) {
+  filtering.profile().for_each_need(view_.cluster(), pod, std::nullopt, [&](const ResourceName& resource, Amount amount) {
     demands.push_back(ledger.demand(Account::kUsed, resource, amount));
   });
   kernels().start_scores(demands, rows, scores);
@@ -81,6 +81,7 @@ bool ShapeCache::mend(const Filtering& filtering, Entry& entry) {
   rows_.clear();
   bool nodes_changed = false;
   for (const Change& change : *changes) {
+    if (change.is_of<DeviceClass>()) return false;
     if (change.is_of_a_host()) rows_.push_back(change.host);
     nodes_changed |= change.kind == Change::Kind::kNode;
   }

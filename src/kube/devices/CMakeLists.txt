@@ -1,0 +1,1 @@
+berth_library(kube_devices USES kube_model cel)
