@@ -34,6 +34,8 @@ struct DeviceUnit {
 
 struct DeviceShelf {
   ResourceSlice slice;
+  // No other shelf of this index has had it.
+  std::uint64_t serial = 0;
   // One for each of its devices.
   std::vector<DeviceUnit> units;
   // Why its pool cannot be used, if it draws on counters that the pool lacks.
@@ -102,14 +104,15 @@ class DeviceIndex {
   bool is_overgrown() const;
 
  private:
-  void build();
   void file(const Name& slice);
   void settle();
   void stock(const Name& key);
+  DeviceShelf shelve(const Name& slice);
   void count_use(DevicePool& pool) const;
-  Interned<Taints> taints_of(const DeviceShelf& shelf, const Device& device);
+  Interned<Taints> taints_of(const ResourceSlice& slice, const Device& device);
   void touch(const DevicePool& pool, bool has_moved);
-  std::vector<PoolOffer> gather(const Node& node) const;
+  void note(HostId host);
+  std::vector<PoolOffer> gather(const Node& node);
 
   const Cluster& cluster_;
   bool is_built_ = false;
@@ -118,12 +121,14 @@ class DeviceIndex {
   absl::flat_hash_map<Name, Name> pool_of_;
   absl::flat_hash_map<Name, absl::flat_hash_set<Name>> slices_in_;
   // The pools with a slice for just this node, and those with one for several.
-  absl::flat_hash_map<Symbol, absl::InlinedVector<Name, 1>> local_pools_;
+  absl::flat_hash_map<Symbol, std::vector<Name>> local_pools_;
   absl::flat_hash_set<Name> wide_pools_;
   // The pools whose slices have changed, and those of which only the use has.
   absl::flat_hash_set<Name> unstocked_;
-  std::vector<Name> uncounted_;
+  absl::flat_hash_set<Name> uncounted_;
+  std::uint64_t shelved_ = 0;
   std::vector<std::optional<std::vector<PoolOffer>>> offers_;
+  bool has_offers_ = false;
   absl::node_hash_map<Symbol, DeviceSelector> selectors_;
   absl::node_hash_map<ResourceName, HostSet> leaving_;
   News news_;

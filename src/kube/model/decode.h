@@ -70,6 +70,11 @@ bool is_stored(Value object);
 // These serve the scheduler's configuration, which borrows some of the API's types.
 NodeAffinity decode_node_affinity(Value affinity);
 Spread decode_spread(Value constraints, const Symbol& ns);
+// Throws UnknownError at the first field that is not among those known.
+void expect_fields(Value object, std::span<const std::string_view> known);
+inline void expect_fields(Value object, std::initializer_list<std::string_view> known) {
+  expect_fields(object, std::span(known));
+}
 // The position of the text among the choices. Null stands for the empty text.
 std::size_t decode_choice(Value text, std::initializer_list<std::string_view> choices);
 

@@ -100,6 +100,14 @@ std::size_t decode_choice(Value text, std::initializer_list<std::string_view> ch
                      fmt::format("\"{}\" is not one of {}", text.string(), join(named, ", ")));
 }
 
+void expect_fields(Value object, std::span<const std::string_view> known) {
+  for (const auto& [key, value] : object.members()) {
+    if (std::ranges::find(known, key) != known.end()) continue;
+    const std::vector<std::string> names(known.begin(), known.end());
+    throw UnknownError(value, fmt::format("unknown field (known: {})", join(names, ", ")));
+  }
+}
+
 bool is_stored(Value object) {
   const Value metadata = object["metadata"];
   return metadata["uid"] || metadata["resourceVersion"] || metadata["creationTimestamp"];

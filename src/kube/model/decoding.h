@@ -72,6 +72,7 @@ struct Decoding {
   Memo<NodeAffinity> known_node_affinities;
   Memo<PodAffinity> known_pod_affinities;
   Memo<Spread> known_spreads;
+  Memo<std::vector<DeviceCapacity>> known_capacities;
   Memo<DeviceClaimSpec> known_device_claims;
 };
 
@@ -125,8 +126,6 @@ Decoded decode_csi_driver(Value object, Decoding& context);
 Decoded decode_storage_capacity(Value object, Decoding& context);
 Decoded decode_volume_attachment(Value object, Decoding& context);
 
-// For the kinds that check their own fields. Throws UnknownError at the first that is not known.
-void expect_known(Value object, std::initializer_list<std::string_view> known);
 DeviceSelectors decode_device_selectors(Value list);
 std::vector<DeviceConfig> decode_device_config(Value list);
 Interned<BindingConditions> decode_binding_conditions(Value device);

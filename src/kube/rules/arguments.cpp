@@ -2,31 +2,12 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
-#include "base/text.h"
-
 namespace berth::kube {
-namespace {
-
-void expect_among(Value object, const std::vector<std::string>& known) {
-  for (const auto& [key, value] : object.members()) {
-    if (std::ranges::count(known, key) == 0) {
-      value.fail(fmt::format("unknown field (known: {})", join(known, ", ")));
-    }
-  }
-}
-
-}  // namespace
-
-void expect_fields(Value object, std::initializer_list<std::string_view> known) {
-  expect_among(object, {known.begin(), known.end()});
-}
 
 void expect_arguments(Value args, std::initializer_list<std::string_view> known) {
-  std::vector<std::string> all{"apiVersion", "kind"};
+  std::vector<std::string_view> all{"apiVersion", "kind"};
   all.insert(all.end(), known.begin(), known.end());
-  expect_among(args, all);
+  expect_fields(args, all);
 }
 
 std::int64_t decode_between(Value number, std::int64_t least, std::int64_t most,

@@ -4,7 +4,7 @@
 #include <limits>
 #include <vector>
 
-#include "document/value.h"
+#include "kube/model/decode.h"
 #include "ledger/kernels.h"
 
 // For reading a KubeSchedulerConfiguration. All of these throw InputError, naming the field.
@@ -13,9 +13,7 @@ namespace berth::kube {
 
 inline constexpr std::int64_t kMostInt = std::numeric_limits<std::int32_t>::max();
 
-// Fails at the first field that is not among those known.
-void expect_fields(Value object, std::initializer_list<std::string_view> known);
-// The same for a plugin's `args`, which may also state their apiVersion and kind.
+// As expect_fields(), for a plugin's `args`, which may also state their apiVersion and kind.
 void expect_arguments(Value args, std::initializer_list<std::string_view> known);
 std::int64_t decode_between(Value number, std::int64_t least, std::int64_t most,
                             std::int64_t absent);
