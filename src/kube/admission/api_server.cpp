@@ -6,6 +6,7 @@
 
 #include "base/intern.h"
 #include "kube/admission/claims.h"
+#include "kube/admission/device_claims.h"
 #include "kube/admission/limit_range.h"
 #include "kube/admission/ownership.h"
 #include "kube/admission/validation.h"
@@ -96,6 +97,7 @@ std::optional<std::string> ApiServer::screen(Pod& pod) const {
 }
 
 std::optional<std::string> ApiServer::admit_copy(Pod& pod) {
+  disown_claims(cluster_.catalog(), pod);
   if (auto message = screen(pod)) return message;
   if (!cluster_.catalog().in<LimitRange>(pod.ns).empty()) {
     if (auto message = validate_resources(*pod.spec)) return message;
@@ -105,12 +107,15 @@ std::optional<std::string> ApiServer::admit_copy(Pod& pod) {
 }
 
 // The real server takes a pod whose claim it has refused, but that pod can never run.
-std::optional<std::string> ApiServer::charge(const Pod& pod) {
+std::optional<std::string> ApiServer::charge(Pod& pod) {
   if (auto message = quotas_.check(pod)) return message;
   if (!pod.spec->mounts.empty()) {
     add_ephemeral_claims(cluster_, pod);
     const Symbol refusal = claim_refusal(cluster_.catalog(), pod);
     if (!refusal.empty()) return refusal.str();
+  }
+  if (!pod.spec->resource_claims.empty()) {
+    if (auto message = add_template_claims(cluster_, pod)) return message;
   }
   quotas_.charge(pod, cluster_);
   return std::nullopt;

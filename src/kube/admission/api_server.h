@@ -26,7 +26,7 @@ class ApiServer {
 
  private:
   std::optional<std::string> screen(Pod& pod) const;
-  std::optional<std::string> charge(const Pod& pod);
+  std::optional<std::string> charge(Pod& pod);
   const PriorityClass* priority_class(const Symbol& name);
   const RuntimeClass* runtime_class(const Symbol& name);
   std::optional<std::string> resolve_priority(Pod& pod);

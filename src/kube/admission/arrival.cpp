@@ -5,6 +5,7 @@
 #include "base/intern.h"
 #include "kube/admission/claims.h"
 #include "kube/admission/create_failures.h"
+#include "kube/admission/device_claims.h"
 #include "kube/admission/injection.h"
 #include "kube/admission/kubelet.h"
 #include "kube/admission/object_quota.h"
@@ -24,6 +25,7 @@ void go_to_kubelet(Cluster& cluster, ApiServer& server, PodId id, Arrivals& arri
   KubeletAnswer answer = answer_for(cluster, cluster.pod(id));
   if (answer.rejection) {
     server.quotas().release(cluster.pod(id), cluster);
+    release_claims(cluster, cluster.pod(id), /*is_gone=*/true);
     cluster.update(id, [&](Pod& pod) {
       pod.phase = Phase::kFailed;
       pod.failure = intern(*answer.rejection);
@@ -37,6 +39,7 @@ void go_to_kubelet(Cluster& cluster, ApiServer& server, PodId id, Arrivals& arri
     if (evict(cluster, victim)) arrivals.waiting.push_back(victim);
   }
   cluster.update(id, [](Pod& pod) { pod.phase = Phase::kPending; });
+  join_claims(cluster, cluster.pod(id));
   arrivals.settled.push_back(
       {id, Status::kScheduled, cluster.host_of(id), {}, std::move(answer.victims)});
 }
@@ -67,6 +70,7 @@ Arrivals arrive(Cluster& cluster) {
   arrivals.create_failures = believe_create_failures(cluster, owned, arrivals.doubts);
   arrivals.refused_objects = charge_new_objects(cluster, arrivals.doubts);
   settle_new_claims(cluster);
+  settle_new_device_claims(cluster);
   Expansion expansion = expand_workloads(cluster, std::move(owned));
   arrivals.revisions = std::move(expansion.revisions);
   // Counted now, since a kubelet's victims will be waiting too, and are added as they fall.

@@ -38,6 +38,19 @@ std::optional<std::string> charge_object(Cluster& cluster, const Symbol& ns,
   return std::nullopt;
 }
 
+void refund_object(Cluster& cluster, const Symbol& ns, const QuotaAmounts& amounts) {
+  std::vector<ResourceQuota> refunded;
+  for (const auto& [name, quota] : cluster.catalog().in<ResourceQuota>(ns)) {
+    if (!quota.scopes.empty()) continue;
+    ResourceQuota& after = refunded.emplace_back(quota);
+    for (auto& [line, counted] : after.counted) {
+      const auto amount = amounts.find(line);
+      if (amount != amounts.end()) counted -= std::min(counted, amount->second);
+    }
+  }
+  for (ResourceQuota& quota : refunded) cluster.put(Object(std::move(quota)));
+}
+
 std::map<std::string, std::string> charge_new_objects(Cluster& cluster,
                                                       std::vector<Unchecked>& doubts) {
   const Catalog& catalog = cluster.catalog();

@@ -16,6 +16,9 @@ namespace berth::kube {
 std::optional<std::string> charge_object(Cluster& cluster, const Symbol& ns,
                                          const QuotaAmounts& amounts);
 
+// Takes them off again, for an object that is deleted.
+void refund_object(Cluster& cluster, const Symbol& ns, const QuotaAmounts& amounts);
+
 // Charges the objects of the manifests. Returns the message for each that is refused, by its
 // kind/namespace/name. A workload that is refused gets no pods.
 std::map<std::string, std::string> charge_new_objects(Cluster& cluster,

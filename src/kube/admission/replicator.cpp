@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/intern.h"
 #include "kube/admission/claims.h"
+#include "kube/admission/device_claims.h"
 #include "kube/admission/injection.h"
 #include "kube/admission/ownership.h"
 
@@ -189,6 +190,7 @@ Symbol why_not_replaced(const Catalog& catalog, const Pod& pod) {
 bool evict(Cluster& cluster, PodId id) {
   const bool replaced = why_not_replaced(cluster.catalog(), cluster.pod(id)).empty();
   if (replaced) spend_retry(cluster, cluster.pod(id));
+  release_claims(cluster, cluster.pod(id), /*is_gone=*/true);
   cluster.update(id, [&](Pod& pod) {
     pod.phase = replaced ? Phase::kPending : Phase::kFailed;
     if (!replaced) return;
@@ -197,6 +199,9 @@ bool evict(Cluster& cluster, PodId id) {
     pod.created = pod.started = std::nullopt;
     pod.ready = std::nullopt;
     pod.unscheduled = {};
+    // If a claim is refused, the pod waits for it.
+    pod.made_claims = {};
+    add_template_claims(cluster, pod);
     if (cluster.features().topology_labels) {
       pod.labels = edited(pod.labels, [](Labels& labels) {
         labels.erase(kZoneLabel);

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "kube/admission/claims.h"
+#include "kube/cluster/pod_claims.h"
 
 namespace berth::kube {
 namespace {
@@ -75,6 +76,32 @@ std::optional<PodId> holder_of(View& view, const Claim& claim, PodId except) {
   return first;
 }
 
+// Only a scheduler allocates devices, and it does not see a pod that names its node.
+std::optional<std::string> lacks_devices(const Cluster& cluster, const Pod& pod, HostId host) {
+  if (!cluster.features().dynamic_resources) return std::nullopt;
+  const PodClaims found = find_claims(cluster.catalog(), pod);
+  if (!found.fault.empty()) {
+    const bool is_sure = pod.origin != Origin::kCluster;
+    return is_sure ? std::optional(found.fault) : std::nullopt;
+  }
+  for (const ResourceClaim* claim : found.claims) {
+    if (!claim->allocation) {
+      return fmt::format("no scheduler has allocated devices for the ResourceClaim {}",
+                         claim->name.str());
+    }
+    const Interned<NodeSelector>& nodes = claim->allocation->nodes;
+    if (!nodes.empty() && !matches(*nodes, cluster.node(host))) {
+      return fmt::format("the devices of the ResourceClaim {} cannot be used from {}",
+                         claim->name.str(), cluster.node(host).name.str());
+    }
+    if (claim->consumers.size() >= kMostClaimConsumers && !claim->is_reserved_for(pod)) {
+      return fmt::format("the ResourceClaim {} has {} consumers already", claim->name.str(),
+                         kMostClaimConsumers);
+    }
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 std::optional<HostId> host_with_its_volume(View& view, PodId id) {
@@ -106,7 +133,7 @@ std::optional<std::string> why_not_start(View& view, PodId id, HostId host) {
         claim->name.str(), cluster.node(host).name.str(), cluster.pod(*holder).full_name(),
         cluster.pod(*holder).node.str());
   }
-  return std::nullopt;
+  return cluster.host_of(id) == host ? lacks_devices(cluster, pod, host) : std::nullopt;
 }
 
 }  // namespace berth::kube

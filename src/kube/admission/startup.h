@@ -10,9 +10,14 @@ namespace berth::kube {
 // Where another pod has attached a volume of this one's that only one node can have.
 std::optional<HostId> host_with_its_volume(View& view, PodId id);
 
+// Whether why_not_start() has anything to look at.
+inline bool may_not_start(const Pod& pod) {
+  return !pod.spec->mounts.empty() || !pod.spec->resource_claims.empty();
+}
+
 // Why a pod that is bound to the host and admitted by its kubelet would wait there for good: a
-// claim that never binds, a driver that the node lacks, or a volume that another node has attached.
-// nullopt if it starts.
+// claim that never binds, a driver that the node lacks, a volume that another node has attached, or
+// devices that no scheduler has allocated. nullopt if it starts.
 std::optional<std::string> why_not_start(View& view, PodId id, HostId host);
 
 }  // namespace berth::kube

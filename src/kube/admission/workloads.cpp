@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "kube/admission/device_claims.h"
 #include "kube/admission/replicator.h"
 
 namespace berth::kube {
@@ -75,7 +76,7 @@ class Expander {
     std::erase_if(pods_, [&](PodId id) {
       if (!cluster.pod(id).is_finished()) return false;
       // A StatefulSet deletes such a pod, to use its name again.
-      if (workload.kind == kStatefulSet) cluster.remove(id);
+      if (workload.kind == kStatefulSet) remove_pod(cluster, id);
       return true;
     });
   }
@@ -127,7 +128,7 @@ class Expander {
     std::size_t removed = 0;
     for (std::size_t i = pods_.size(); i-- > first;) {
       if (cluster_.pod(pods_[i]).is_terminating()) continue;
-      cluster_.remove(pods_[i]);
+      remove_pod(cluster_, pods_[i]);
       pods_.erase(pods_.begin() + static_cast<std::ptrdiff_t>(i));
       ++removed;
     }
@@ -211,7 +212,7 @@ bool could_come_from(const Pod& pod, const Workload& workload) {
          std::ranges::all_of(*stated.tolerations, has_toleration) &&
          made.pod_affinity == with_label_keys(stated.pod_affinity, *pod.labels) &&
          made.spread == with_label_keys(stated.spread, *pod.labels) &&
-         made.host_ports == stated.host_ports && made.runtime_class == stated.runtime_class &&
+         made.resource_claims == stated.resource_claims && made.host_ports == stated.host_ports && made.runtime_class == stated.runtime_class &&
          includes(made.pod_level->requests, stated.pod_level->requests) &&
          (stated.priority_class.empty() || made.priority_class == stated.priority_class);
 }

@@ -191,7 +191,7 @@ std::vector<Outcome> Replay::schedule_in_turn(const std::vector<PodId>& own, boo
   if (last != queue.rend()) {
     const Pod& pod = cluster_.pod(*last);
     const Profile* profile = engine.config().profile_for(pod);
-    if (profile == nullptr || !profile->traits(pod).needs_company) {
+    if (profile == nullptr || !profile->traits(cluster_, pod).needs_company) {
       queue.erase(last.base(), queue.end());
     }
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "kube/admission/startup.h"
 #include "kube/analysis/doubts.h"
 #include "kube/scheduler/driver.h"
 
@@ -32,7 +33,7 @@ Scenario::Scenario(Cluster& cluster, const Config& config, std::optional<Timesta
       arrivals_(arrive(cluster_)),
       unchecked_(std::move(gaps)) {
   for (Outcome& outcome : arrivals_.settled) {
-    if (outcome.host && !cluster_.pod(outcome.pod).spec->mounts.empty()) {
+    if (outcome.host && may_not_start(cluster_.pod(outcome.pod))) {
       hand_to_kubelet(cluster_, engine(), outcome);
     }
   }

@@ -258,6 +258,7 @@ void DeviceIndex::stock(const Name& key) {
 }
 
 DeviceShelf DeviceIndex::shelve(const Name& slice) {
+  news_.has_new_shelves = true;
   DeviceShelf shelf{*cluster_.catalog().find<ResourceSlice>(slice), ++shelved_};
   shelf.units.reserve(shelf.slice.devices->size());
   for (const Device& device : *shelf.slice.devices) {
@@ -286,6 +287,8 @@ void DeviceIndex::count_use(DevicePool& pool) const {
       for (const auto& [counter, amount] : unit.draws) pool.counters[counter].left -= amount;
     }
   }
+  pool.is_overdrawn =
+      std::ranges::any_of(pool.counters, &Quantity::is_negative, &DevicePool::Counter::left);
 }
 
 Interned<Taints> DeviceIndex::taints_of(const ResourceSlice& slice, const Device& device) {

@@ -63,6 +63,8 @@ struct DevicePool {
   // Of all generations, in order of name.
   std::vector<DeviceShelf> shelves;
   std::vector<Counter> counters;
+  // Whether less than nothing is left of any.
+  bool is_overdrawn = false;
 };
 
 // A pool, as far as it reaches one node.
@@ -83,6 +85,7 @@ class DeviceIndex {
   struct News {
     // A class or a taint rule has, so any answer may.
     bool is_sweeping = false;
+    bool has_new_shelves = false;
     std::vector<HostId> hosts;
     // Those that reach more than one node.
     std::vector<Name> wide_pools;

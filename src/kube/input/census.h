@@ -27,8 +27,11 @@ class Census {
     Symbol line;
     std::size_t position = 0;
 
-    // Admission charges such a one, once it has its class.
-    bool is_new_claim() const { return line == "count/persistentvolumeclaims" && !stored; }
+    // Admission charges such a one, as it does those that are made for pods.
+    bool is_new_claim() const {
+      return !stored && (line == "count/persistentvolumeclaims" ||
+                         line == "count/resourceclaims.resource.k8s.io");
+    }
   };
 
   // As QuotaCharge names them.

@@ -35,6 +35,7 @@ Loader::Loader(Symbol default_namespace, Input earlier)
       default_namespace_(std::move(default_namespace)),
       follows_pods_(input_.inventory.pods.size() != 0) {
   if (input_.inventory.knows_storage) knows_storage_ = true;
+  if (input_.inventory.device_gap.empty()) device_gap_.emplace();
   for (const auto& [key, workload] : input_.inventory.catalog.all<Workload>()) {
     workloads_ = std::max(workloads_, workload.position.second + 1);
   }
@@ -98,9 +99,11 @@ void Loader::add(const Kind& kind, Value json, Object object) {
     const auto* claim = std::get_if<Claim>(&object);
     QuotaAmounts cost;
     if (claim != nullptr) cost = quota_cost(*claim);
+    if (const auto* devices = std::get_if<ResourceClaim>(&object)) cost = quota_cost(*devices->spec);
     if (kind.name == "Service") cost = service_cost(json);
     census_.count(kind.name, kind.api_version, name, applies, std::move(cost));
   }
+  devices_.take(object, /*is_stored=*/!applies);
   if (workload != nullptr && applies) security_.take(*workload, json);
   if (workload != nullptr) return add(std::move(*workload));
   input_.inventory.catalog.put(std::move(object));
@@ -132,10 +135,6 @@ void Loader::pass_over(Value object) {
   const Name name{ns.is(Value::Type::kString) ? Symbol(ns.string()) : default_namespace_,
                   Symbol(metadata["name"].string())};
   const std::string_view kind = object["kind"].string();
-  if (kind == "DeviceClass") {
-    const std::string_view resource = text_of(field_of(object["spec"], "extendedResourceName"));
-    if (!resource.empty()) device_resources_.emplace(resource);
-  }
   census_.count(kind, object["apiVersion"].string(), name, is_applied(object));
   if (reads_release_) input_.release.others.try_emplace(reference_to(kind, name));
 }
@@ -163,7 +162,10 @@ void Loader::note(Unchecked gap) {
 
 void Loader::settle_features() {
   Features& features = input_.inventory.features;
-  if (choice_) features = Features(*choice_, version_);
+  if (choice_) {
+    devices_.add_gates(*choice_);
+    features = Features(*choice_, version_);
+  }
   for (const auto& [object, notice] : notices_) {
     bool holds = !notice.unless_from || !features.stated.includes(*notice.unless_from);
     if (choice_ && choice_->gates.contains(notice.gate)) {
@@ -174,12 +176,6 @@ void Loader::settle_features() {
   }
   for (Unchecked& gap : follow_release(input_.inventory, input_.release.pods)) note(std::move(gap));
   for (const Unchecked& field : unknown_.found()) note(field);
-  if (!features.extended_resources_from_devices) return;
-  for (const std::string& resource : device_resources_) {
-    note({Unchecked::Kind::kField, "",
-          fmt::format("a DeviceClass offers {}, and berth counts only what nodes list of it",
-                      resource)});
-  }
 }
 
 // What the input shows of the cluster's storage. A manifest's own claim shows nothing.
@@ -204,6 +200,8 @@ Input Loader::finish() && {
   settle_features();
   settle_storage();
   input_.inventory.knows_storage = *knows_storage_;
+  input_.inventory.device_gap = device_gap_ ? *device_gap_ : devices_.find_gap(input_.inventory);
+  for (Unchecked& doubt : devices_.doubts(input_.inventory)) note(std::move(doubt));
   if (*knows_storage_ && lacks_classes_) suppose_storage_classes(input_.inventory);
   find_edited_deployments(input_.inventory.catalog);
   census_.settle(input_.inventory.catalog);

@@ -7,6 +7,7 @@
 #include "kube/cluster/cluster.h"
 #include "kube/input/census.h"
 #include "kube/input/custom_resources.h"
+#include "kube/input/device_evidence.h"
 #include "kube/input/pod_security.h"
 #include "kube/input/strict_fields.h"
 #include "kube/input/unknown_fields.h"
@@ -61,6 +62,8 @@ class Loader {
   void note_dump() { saw_dump_ = true; }
   // Whether all storage objects could be read from a server, so that a missing one is missing.
   void note_storage(bool complete) { knows_storage_ = complete; }
+  // Likewise for devices: why not all of their objects could be read. Empty if they could.
+  void note_devices(Symbol gap) { device_gap_ = std::move(gap); }
 
   // Throws InputError if there is no Node.
   Input finish() &&;
@@ -80,7 +83,7 @@ class Loader {
   // Unset if the features are settled already.
   std::optional<FeatureChoice> choice_{std::in_place};
   Version version_;
-  std::set<std::string> device_resources_;
+  DeviceEvidence devices_;
   std::vector<std::pair<std::string, Notice>> notices_;
   CustomResources custom_;
   std::function<void(std::size_t)> progress_;
@@ -97,6 +100,7 @@ class Loader {
   bool lacks_classes_ = false;
   bool saw_dump_ = false;
   std::optional<bool> knows_storage_;
+  std::optional<Symbol> device_gap_;
 };
 
 // Of the lists that `berth snapshot` writes. Every later release reads every earlier version.

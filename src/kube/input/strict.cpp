@@ -49,7 +49,8 @@ std::vector<std::string_view> kinds_within_reach(std::string_view name, std::str
 // Why no supported release takes the object in its version. Empty if one does.
 std::string removed_version(const Kind& kind, Value stated) {
   const std::string_view version = text_of(stated);
-  if (version == kind.api_version) return "";
+  // Supported releases still serve the earlier versions for devices.
+  if (version == kind.api_version || kind.api_version == kDevicesApi) return "";
   const bool is_early = version.find("beta") != std::string_view::npos ||
                         version.find("alpha") != std::string_view::npos;
   if (!is_early) return "";

@@ -35,7 +35,8 @@ class UnknownFields::Walk {
     std::string same = error;
     std::erase_if(same, [](unsigned char c) { return std::isdigit(c) != 0; });
     if (!is_first(std::move(same))) return;
-    const bool is_kept = kind_.name == "Node" || kind_.makes_pods();
+    const bool is_kept =
+        kind_.name == "Node" || kind_.makes_pods() || kind_.api_version == kDevicesApi;
     add(error + (is_kept ? "" : ". berth leaves such an object out"));
   }
 
@@ -68,8 +69,10 @@ class UnknownFields::Walk {
 void UnknownFields::scan(const Kind& kind, Value object, std::span<const std::string> errors) {
   Walk walk(*this, kind, object);
   for (const std::string& error : errors) walk.note_error(error);
-  // OpenShift's kind is in the table only as far as its manifests need.
-  const ApiType* type = kind.name == "DeploymentConfig" ? nullptr : find_api_type(kind.name);
+  // OpenShift's kind is in the table only as far as its manifests need. The decoders of devices know
+  // their own fields, and the table's ResourceClaim is a part of a container.
+  if (kind.name == "DeploymentConfig" || kind.api_version == kDevicesApi) return;
+  const ApiType* type = find_api_type(kind.name);
   if (type == nullptr) return;
   walk.visit(object, *type);
   // The kubelet's word on a resize and on its features is in these.

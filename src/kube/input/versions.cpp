@@ -81,6 +81,26 @@ std::string keep_from(const PriorityClass& known, PriorityClass& later) {
   return known.value == later.value ? "" : "value: may not be changed in an update";
 }
 
+// A claim keeps its devices.
+std::string keep_from(const ResourceClaim& known, ResourceClaim& later) {
+  if (known.is_new || !later.is_new) return "";
+  const bool differs = later.spec != known.spec;
+  later = known;
+  return differs ? "spec: field is immutable. Delete the claim first, or rename it" : "";
+}
+
+std::string keep_from(const ResourceClaimTemplate& known, ResourceClaimTemplate& later) {
+  if (known.is_new) return "";
+  const bool differs = later.spec != known.spec;
+  later = known;
+  return differs ? "spec: field is immutable. Delete the template first, or rename it" : "";
+}
+
+std::string keep_from(const DeviceClass& known, DeviceClass& later) {
+  later.created = known.created;
+  return "";
+}
+
 std::string keep_from(const auto& /*known*/, auto& /*later*/) { return ""; }
 
 }  // namespace

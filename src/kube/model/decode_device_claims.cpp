@@ -221,7 +221,7 @@ Decoded decode_claim_template(Value object, Decoding& context) {
   const Value spec = object.require("spec");
   context.attempt([&] { expect_fields(spec, {"metadata", "spec"}); });
   return ResourceClaimTemplate{context.name(object, true),
-                               decode_device_claim_spec(spec["spec"], context)};
+                               decode_device_claim_spec(spec["spec"], context), !is_stored(object)};
 }
 
 Interned<std::vector<PodClaim>> decode_pod_claims(Value list) {

@@ -127,6 +127,8 @@ struct ResourceClaim {
 struct ResourceClaimTemplate {
   Name name;
   Interned<DeviceClaimSpec> spec;
+  // It is written in a manifest.
+  bool is_new = false;
 
   bool operator==(const ResourceClaimTemplate&) const = default;
 };

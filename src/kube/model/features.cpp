@@ -157,6 +157,7 @@ Features::Features(const FeatureChoice& choice, const Version& found)
   device_alternatives = gate("DRAPrioritizedList", from(34));
   // It has had a gate of its own since 1.32.
   admin_access = gate("DRAAdminAccess", from(34) || only(31));
+  guards_admin_access = admin_access && from(33);
   partitionable_devices = gate("DRAPartitionableDevices", from(36));
   shareable_devices = gate("DRAConsumableCapacity", from(36));
   device_taints = gate("DRADeviceTaints", from(36));

@@ -115,6 +115,8 @@ struct Features {
   bool dynamic_resources;
   bool device_alternatives;
   bool admin_access;
+  // Only a namespace with a label for it may have claims for admin access.
+  bool guards_admin_access;
   bool partitionable_devices;
   bool shareable_devices;
   bool device_taints;

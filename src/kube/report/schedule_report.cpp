@@ -3,9 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "base/text.h"
 #include "kube/analysis/owners.h"
+#include "kube/cluster/pod_claims.h"
 #include "kube/report/reports.h"
 #include "kube/report/shell_word.h"
 
@@ -21,6 +23,55 @@ Counts count_by_status(std::span<const Outcome> outcomes) {
 }
 
 bool will_not_start(const Outcome& outcome) { return outcome.host && !outcome.runs(); }
+
+void write_devices(Writer& writer, const Cluster& cluster, const Pod& pod) {
+  const std::vector<const ResourceClaim*> claims = all_claims_of(cluster, pod);
+  if (claims.empty()) return;
+  writer.key("devices").begin_array();
+    for (const ResourceClaim* claim : claims) {
+      if (!claim->allocation) continue;
+      for (const AllocatedDevice& each : claim->allocation->devices) {
+        writer.object([&] {
+          writer.field("claim", claim->name.str())
+              .field("request", each.request.str())
+              .field("driver", each.id.driver.str())
+              .field("pool", each.id.pool.str())
+              .field("device", each.id.device.str());
+        });
+      }
+    }
+  writer.end_array();
+}
+
+// As in "gpu-0, gpu-1", or for several pods, how many each has.
+std::string devices_of(const Cluster& cluster, std::span<const PodId> pods) {
+  constexpr std::size_t kMostNamed = 4;
+  std::vector<std::string> names;
+  std::set<std::size_t> counts;
+  for (const PodId id : pods) {
+    names.clear();
+    for (const ResourceClaim* claim : all_claims_of(cluster, cluster.pod(id))) {
+      if (!claim->allocation) continue;
+      for (const AllocatedDevice& each : claim->allocation->devices) {
+        names.push_back(each.id.device.str());
+      }
+    }
+    counts.insert(names.size());
+  }
+  if (pods.size() == 1 || *counts.rbegin() == 0) return list_some(names, kMostNamed);
+  if (counts.size() == 1) return fmt::format("{} each", names.size());
+  return fmt::format("{} to {} each", *counts.begin(), *counts.rbegin());
+}
+
+// Before the column of that heading, unless no row has any.
+void add_devices_column(Table& table, std::string_view next, std::vector<std::string> devices) {
+  if (std::ranges::all_of(devices, &std::string::empty)) return;
+  const auto column = std::ranges::find(table.headings, next) - table.headings.begin();
+  table.headings.insert(table.headings.begin() + column, "DEVICES");
+  for (std::size_t i = 0; i < devices.size(); ++i) {
+    table.rows[i].insert(table.rows[i].begin() + column, std::move(devices[i]));
+  }
+}
 
 void write_outcome(Writer& writer, const Cluster& cluster, const Outcome& outcome, Owners& owners) {
   const Pod& pod = cluster.pod(outcome.pod);
@@ -39,6 +90,7 @@ void write_outcome(Writer& writer, const Cluster& cluster, const Outcome& outcom
       .field("priority", static_cast<std::int32_t>(pod.priority));
   write_amounts(writer, "requests", pod.footprint().requests);
   write_amounts(writer, "limits", pod.footprint().limits);
+  if (outcome.host) write_devices(writer, cluster, pod);
 }
 
 // Replicas with the same fate.
@@ -220,6 +272,7 @@ void show(Page& page, const Cluster& cluster, std::span<const Outcome> outcomes)
   Table placed{{"POD", ">CPU", ">MEMORY"}};
   for (const ResourceName& resource : extended) placed.headings.push_back(">" + resource.str());
   placed.headings.emplace_back("NODE");
+  std::vector<std::string> devices;
   for (const Group& group : groups) {
     if (!group.first->runs()) continue;
     const Amounts& requests = cluster.pod(group.pods.front()).footprint().requests;
@@ -230,7 +283,9 @@ void show(Page& page, const Cluster& cluster, std::span<const Outcome> outcomes)
     }
     row.emplace_back(nodes_of(cluster, group));
     placed.add(std::move(row));
+    devices.push_back(devices_of(cluster, group.pods));
   }
+  add_devices_column(placed, "NODE", std::move(devices));
   Table evicted{{"PREEMPTOR", "NODE", "VICTIMS"}};
   for (const Outcome& outcome : outcomes) {
     if (outcome.victims.empty() || !outcome.host) continue;
@@ -287,6 +342,11 @@ Table every_pod_with_extended(const Cluster& cluster, std::span<const Outcome> o
     }
     ++column;
   }
+  std::vector<std::string> devices;
+  for (const Outcome& outcome : outcomes) {
+    devices.push_back(outcome.host ? devices_of(cluster, {&outcome.pod, 1}) : "");
+  }
+  add_devices_column(table, "VICTIMS", std::move(devices));
   return table;
 }
 

@@ -1,6 +1,9 @@
 #include "kube/rules/arguments.h"
 
+#include <absl/time/time.h>
 #include <fmt/core.h>
+
+#include <algorithm>
 
 namespace berth::kube {
 
@@ -17,6 +20,17 @@ std::int64_t decode_between(Value number, std::int64_t least, std::int64_t most,
     number.fail(fmt::format("{} is not between {} and {}", value, least, most));
   }
   return value;
+}
+
+std::chrono::milliseconds decode_duration(Value text, std::chrono::milliseconds absent) {
+  absl::Duration time;
+  if (text &&
+      (!text.is(Value::Type::kString) || !absl::ParseDuration(std::string(text.string()), &time) ||
+       time < absl::ZeroDuration())) {
+    text.fail(fmt::format("{} is not a time like 30s", text.json()));
+  }
+  if (time == absl::ZeroDuration()) return absent;
+  return absl::ToChronoMilliseconds(std::clamp(time, absl::Milliseconds(1), absl::Hours(24)));
 }
 
 std::vector<CurvePoint> decode_curve(Value shape) {

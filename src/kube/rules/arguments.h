@@ -1,6 +1,7 @@
 #pragma once
 
 #include <initializer_list>
+#include <chrono>
 #include <limits>
 #include <vector>
 
@@ -17,6 +18,8 @@ inline constexpr std::int64_t kMostInt = std::numeric_limits<std::int32_t>::max(
 void expect_arguments(Value args, std::initializer_list<std::string_view> known);
 std::int64_t decode_between(Value number, std::int64_t least, std::int64_t most,
                             std::int64_t absent);
+// As in 30s, and at most a day. Zero is as good as absent.
+std::chrono::milliseconds decode_duration(Value text, std::chrono::milliseconds absent);
 // A `shape`, with its scores out of 100.
 std::vector<CurvePoint> decode_curve(Value shape);
 

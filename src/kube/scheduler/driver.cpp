@@ -171,7 +171,7 @@ void hand_to_kubelet(Cluster& cluster, Engine& engine, Outcome& outcome) {
       failed.phase = Phase::kFailed;
       failed.failure = intern(std::move(*rejection));
     });
-  } else if (!pod.spec->mounts.empty()) {
+  } else if (may_not_start(pod)) {
     outcome.message = Symbol(why_not_start(engine.view(), outcome.pod, *outcome.host).value_or(""));
   }
 }

@@ -48,9 +48,9 @@ class KnownFailures {
  public:
   using Key = std::pair<Likeness, Ask::Otherwise>;
 
-  static bool can_hold(const Pod& pod, const Profile& profile) {
+  static bool can_hold(const Cluster& cluster, const Pod& pod, const Profile& profile) {
     return pod.node.empty() && pod.nominated_node.empty() &&
-           !profile.traits(pod).differs_from_replicas;
+           !profile.traits(cluster, pod).differs_from_replicas;
   }
   // Returns whether any are left.
   bool forget_before(std::uint64_t revision) {
@@ -124,7 +124,7 @@ Decision Engine::decide(PodId id, const Ask& ask) {
   const bool explains = ask.otherwise != Ask::Otherwise::kGiveUp && ask.within == nullptr;
   KnownFailures& failures = parts_->failures;
   if (failures.forget_before(cluster_.revision()) && explains &&
-      KnownFailures::can_hold(pod, *profile)) {
+      KnownFailures::can_hold(cluster_, pod, *profile)) {
     if (const auto& known = failures.at({Likeness(pod), ask.otherwise})) return {.failure = known};
   }
   const Filtering filtering(*profile, pod, parts_->view);
@@ -133,7 +133,7 @@ Decision Engine::decide(PodId id, const Ask& ask) {
 
   decision = fail(id, filtering, filtering.judge(), ask.otherwise == Ask::Otherwise::kPreempt,
                   /*thorough=*/false);
-  if (decision.plan.empty() && KnownFailures::can_hold(pod, *profile)) {
+  if (decision.plan.empty() && KnownFailures::can_hold(cluster_, pod, *profile)) {
     failures.at({Likeness(pod), ask.otherwise}) = decision.failure;
   }
   return decision;

@@ -2,7 +2,6 @@
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/escaping.h>
-#include <absl/time/time.h>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -59,17 +58,7 @@ Extender::Tls decode_tls(Value config, bool enables_https) {
   return tls;
 }
 
-std::chrono::milliseconds decode_timeout(Value timeout) {
-  constexpr std::chrono::seconds kDefault{5};
-  absl::Duration time;
-  if (timeout &&
-      (!timeout.is(Value::Type::kString) ||
-       !absl::ParseDuration(std::string(timeout.string()), &time) || time < absl::ZeroDuration())) {
-    timeout.fail(fmt::format("{} is not a time like 30s", timeout.json()));
-  }
-  if (time == absl::ZeroDuration()) return kDefault;
-  return absl::ToChronoMilliseconds(std::clamp(time, absl::Milliseconds(1), absl::Hours(24)));
-}
+constexpr std::chrono::seconds kDefaultTimeout{5};
 
 // Letters and digits, with `inner` allowed between them.
 bool is_word(std::string_view text, std::string_view inner) {
@@ -102,7 +91,7 @@ Extender decode_extender(Value fields, std::set<ResourceName>& all_managed) {
                          "bindVerb", "enableHTTPS", "tlsConfig", "httpTimeout", "nodeCacheCapable",
                          "managedResources", "ignorable"});
   Extender extender{.tls = decode_tls(fields["tlsConfig"], fields["enableHTTPS"].boolean()),
-                    .timeout = decode_timeout(fields["httpTimeout"]),
+                    .timeout = decode_duration(fields["httpTimeout"], kDefaultTimeout),
                     .filter_verb = std::string(fields["filterVerb"].string()),
                     .prioritize_verb = std::string(fields["prioritizeVerb"].string()),
                     .preempt_verb = std::string(fields["preemptVerb"].string()),

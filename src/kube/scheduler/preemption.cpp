@@ -166,7 +166,7 @@ Preemptor::Survey& Preemptor::survey_for(const Filtering& filtering) {
 // Taking pods away breaks no rule that holds with them all, unless the pod needs their company.
 HostSet Preemptor::lacking_only_room(const Filtering& filtering, const Verdicts& verdicts,
                                      HostSet hosts) const {
-  if (filtering.profile().traits(filtering.pod()).needs_company) hosts.clear();
+  if (filtering.profile().traits(view_.cluster(), filtering.pod()).needs_company) hosts.clear();
   for (const auto& [reason, rejected] : verdicts.rejections) {
     if (!reason.lacks_room()) hosts -= rejected;
   }

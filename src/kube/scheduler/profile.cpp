@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "kube/cluster/pod_claims.h"
 #include "kube/rules/registry.h"
 #include "kube/scheduler/plugin_sets.h"
 
@@ -86,8 +87,10 @@ bool Profile::preempts() const {
                              [](const Plugin* each) { return each->rule->preempts(); });
 }
 
-Traits Profile::traits(const Pod& pod) const {
-  Traits all;
+Traits Profile::traits(const Cluster& cluster, const Pod& pod) const {
+  // An extended resource that devices serve becomes a claim, of which the pod shows nothing.
+  const bool has_claim = !resources_from_devices(cluster, pod).empty();
+  Traits all{.reaches_other_nodes = has_claim, .differs_from_replicas = has_claim};
   for (const Plugin* plugin : checks_) {
     const Traits own = plugin->rule->traits(pod);
     all.reaches_other_nodes |= own.reaches_other_nodes;

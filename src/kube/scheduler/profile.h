@@ -39,7 +39,7 @@ class Profile {
 
   bool preempts() const;
   // Of all its filters together.
-  Traits traits(const Pod& pod) const;
+  Traits traits(const Cluster& cluster, const Pod& pod) const;
   // Null if a node need not have room.
   const RoomRule* room_rule() const { return room_rule_; }
   // What must be free on the host or, without one, on every node. Devices may stand in for the rest.

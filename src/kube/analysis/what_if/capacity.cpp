@@ -54,9 +54,9 @@ class Copier {
   std::int64_t serial_ = 0;
 };
 
-bool reaches_other_nodes(const Pod& pod, const Config& config) {
+bool reaches_other_nodes(const Cluster& cluster, const Pod& pod, const Config& config) {
   const Profile* profile = config.profile_for(pod);
-  return profile != nullptr && profile->traits(pod).reaches_other_nodes;
+  return profile != nullptr && profile->traits(cluster, pod).reaches_other_nodes;
 }
 
 class Filler {
@@ -84,7 +84,7 @@ class Filler {
       if (!id && skipped) return std::nullopt;
       if (id && cluster_.pod(*id).is_waiting()) {
         skipped = may_skip_scores &&
-                  !reaches_other_nodes(cluster_.pod(*id), simulation_.engine().config());
+                  !reaches_other_nodes(cluster_, cluster_.pod(*id), simulation_.engine().config());
         // The last pod's node is tried first, as that is quicker than filtering them all.
         const bool has_followed = skipped && !hosts.empty() &&
                                   place_on(cluster_, simulation_.engine(), *id, hosts.back());

@@ -98,7 +98,7 @@ class Repacker {
       const Pod& pod = cluster_.pod(id);
       if (belongs_to_node(pod) || pod.is_terminating()) continue;
       const Profile* profile = simulation_.engine().config().profile_for(pod);
-      const bool follows = profile != nullptr && profile->traits(pod).needs_company;
+      const bool follows = profile != nullptr && profile->traits(cluster_, pod).needs_company;
       ranked.emplace_back(follows, -size_of(pod), id);
     }
     std::ranges::sort(ranked);

@@ -1,0 +1,103 @@
+#include "kube/cluster/device_sieve.h"
+
+#include <algorithm>
+
+namespace berth::kube {
+namespace {
+
+using Step = Sifting::Step;
+
+// Kubernetes gives out no partition while any counter of its pool is overdrawn.
+bool has_counters(const DevicePool& pool, const DeviceUnit& unit) {
+  if (unit.draws.empty() || unit.has_shares) return true;
+  const std::int64_t generation = pool.counters[unit.draws.front().counter].generation;
+  const auto is_overdrawn = [&](const DevicePool::Counter& counter) {
+    return counter.generation == generation && counter.left.is_negative();
+  };
+  return std::ranges::all_of(
+             unit.draws,
+             [&](const CounterDraw& draw) {
+               return draw.amount <= pool.counters[draw.counter].left;
+             }) &&
+         (!pool.is_overdrawn || std::ranges::none_of(pool.counters, is_overdrawn));
+}
+
+}  // namespace
+
+DeviceMatches::DeviceMatches(DeviceIndex& index, const DeviceSelectors& of_class,
+                             const DeviceSelectors& own)
+    : of_class_(of_class->size()) {
+  for (const Symbol& expression : *of_class) selectors_.push_back(&index.selector(expression));
+  for (const Symbol& expression : *own) selectors_.push_back(&index.selector(expression));
+}
+
+std::span<const Sifting> DeviceMatches::on(const DeviceShelf& shelf) {
+  const auto [entry, is_new] = starts_.try_emplace(shelf.serial, siftings_.size());
+  std::uint32_t& start = entry->second;
+  if (is_new) {
+    bool any = false;
+    for (const DeviceUnit& unit : shelf.units) {
+      any |= siftings_.emplace_back(on(shelf, unit)).step >= Step::kError;
+    }
+    if (!any) siftings_.resize(std::exchange(start, kNone));
+  }
+  if (start == kNone) return {};
+  return std::span(siftings_).subspan(start, shelf.units.size());
+}
+
+Sifting DeviceMatches::on(const DeviceShelf& shelf, const DeviceUnit& unit) const {
+  using enum DeviceSelector::Answer::Kind;
+  for (std::size_t i = 0; i < selectors_.size(); ++i) {
+    const auto kind = selectors_[i]->ask(shelf.slice.driver, *unit.device).kind;
+    if (kind == kYes) continue;
+    const bool is_of_class = i < of_class_;
+    const Step refusal = is_of_class ? Step::kClass : Step::kSelector;
+    return {kind == kNo ? refusal : Step::kError, is_of_class,
+            static_cast<std::uint8_t>(is_of_class ? i : i - of_class_)};
+  }
+  return {};
+}
+
+const DeviceSelector::Answer& DeviceMatches::answer(const Sifting& sifting,
+                                                    const DeviceShelf& shelf,
+                                                    const DeviceUnit& unit) const {
+  const std::size_t position = sifting.selector + (sifting.is_of_class ? 0 : of_class_);
+  return selectors_[position]->ask(shelf.slice.driver, *unit.device);
+}
+
+bool is_passed_over(const PoolOffer& offer, const Features& features) {
+  return features.skips_unsound_pools && (offer.is_incomplete || !offer.flaw.empty());
+}
+
+bool is_hidden(const Device& device, const Features& features) {
+  return !device.binding.empty() && !device.binding->needed.empty() && !features.binding_conditions;
+}
+
+bool is_shareable(const Device& device, const Features& features) {
+  return device.is_shareable && features.shareable_devices;
+}
+
+bool has_capacity(const DeviceOption& option, const DeviceUnit& unit, const Features& features) {
+  const std::vector<DeviceCapacity>& capacities = *unit.device->capacities;
+  for (const auto& [name, amount] : option.capacity) {
+    const auto capacity = std::ranges::find(capacities, name, &DeviceCapacity::name);
+    if (capacity == capacities.end() || capacity->amount < amount) return false;
+  }
+  return !is_shareable(*unit.device, features) ||
+         for_each_share(option, unit, [](const auto&...) {});
+}
+
+Step sift_use(const DeviceOption& option, const DevicePool& pool, const DeviceUnit& unit,
+              const Features& features) {
+  const Device& device = *unit.device;
+  if (device.is_unknown || (!device.draws.empty() && !features.partitionable_devices)) {
+    return Step::kFeature;
+  }
+  if (unit.is_taken && !option.is_admin) return Step::kTaken;
+  if (!has_capacity(option, unit, features)) return Step::kCapacity;
+  if (!has_counters(pool, unit)) return Step::kCounters;
+  const bool is_tainted = !unit.taints.empty() && !may_schedule(*option.tolerations, *unit.taints);
+  return is_tainted ? Step::kTaint : Step::kPassed;
+}
+
+}  // namespace berth::kube
