@@ -11,6 +11,7 @@ find_package(fmt REQUIRED)
 # From the bottom of the layout to its top: see docs/architecture.md.
 add_subdirectory(src/base)
 add_subdirectory(src/ledger)
+add_subdirectory(src/cel)
 add_subdirectory(src/document)
 add_subdirectory(src/http)
 add_subdirectory(src/kube/model)

@@ -1,0 +1,1 @@
+berth_library(cel USES ledger)
