@@ -33,7 +33,8 @@ void require_alike(const Node& node, KnownType a, KnownType b, std::string_view 
 }
 
 // The type of every `stride`th operand, which must not be mixed.
-KnownType uniform_type(const Node& node, std::size_t first, std::size_t stride, std::string_view what) {
+KnownType uniform_type(const Node& node, std::size_t first, std::size_t stride,
+                       std::string_view what) {
   KnownType seen;
   bool is_certain = true;
   for (std::size_t i = first; i < node.operands.size(); i += stride) {
@@ -57,8 +58,9 @@ bool may_take(const Overload& overload, const std::vector<Node>& operands) {
   for (const Node& operand : call.operands) {
     types.emplace_back(operand.type.own ? name_of(*operand.type.own) : "dyn");
   }
-  throw CompileError{call.offset, fmt::format("found no matching overload for '{}' applied to '({})'",
-                                              call.overloads.front()->name, join(types, ", "))};
+  throw CompileError{call.offset,
+                     fmt::format("found no matching overload for '{}' applied to '({})'",
+                                 call.overloads.front()->name, join(types, ", "))};
 }
 
 void fold_list(Node& list) {
@@ -76,7 +78,8 @@ class Checker {
   explicit Checker(std::size_t variables) : scope_(variables) {}
 
   void visit(Node& node) {
-    const bool is_format = node.kind == Node::Kind::kCall && node.overloads.front()->name == "format";
+    const bool is_format =
+        node.kind == Node::Kind::kCall && node.overloads.front()->name == "format";
     formats_ += is_format ? 1 : 0;
     const std::size_t outer = scope_.size();
     for (Node& operand : node.operands) {
@@ -163,7 +166,8 @@ class Checker {
     const std::vector<Node>& operands = call.operands;
     if (name == "_==_" || name == "_!=_") uniform_type(call, 0, 1, "the sides of a comparison");
     if (name == "@in") {
-      require_alike(call, operands[0].type.own, operands[1].type.element, "a value and the elements it is sought among");
+      require_alike(call, operands[0].type.own, operands[1].type.element,
+                    "a value and the elements it is sought among");
     }
     if (call.overloads.front()->takes_pattern && is_literal(operands[1])) compile_pattern(call);
     if (name == "sum" || name == "min" || name == "max") return {operands[0].type.element};

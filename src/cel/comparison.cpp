@@ -79,7 +79,8 @@ Value equal(const Value& a, const Value& b) {
     case Type::kVersion:
       if (!b.is(Type::kVersion)) return Value::failure("no such overload");
       return Value::of(std::is_eq(precedence(a.semantic_version(), b.semantic_version())));
-    case Type::kList: return b.is(Type::kList) ? equal_lists(a.items(), b.items()) : Value::of(false);
+    case Type::kList:
+      return b.is(Type::kList) ? equal_lists(a.items(), b.items()) : Value::of(false);
     case Type::kMap: return b.is(Type::kMap) ? equal_maps(a, b) : Value::of(false);
     case Type::kOptional:
       if (!b.is(Type::kOptional)) return Value::of(false);

@@ -7,7 +7,8 @@
 
 namespace berth::cel {
 
-// Orders two numbers of any types, two strings or two bools. Any other pair is unordered, as is NaN.
+// Orders two numbers of any types, two strings or two bools. Any other pair is unordered, as is
+// NaN.
 std::partial_ordering order(const Value& a, const Value& b);
 
 // A bool, or an error: a quantity or a version on the left refuses any other type on the right.

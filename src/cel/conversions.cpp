@@ -5,7 +5,6 @@
 #include <charconv>
 #include <cmath>
 
-#include "base/text.h"
 #include "cel/comparison.h"
 #include "cel/functions.h"
 #include "cel/unicode.h"
@@ -23,7 +22,8 @@ std::string double_text(double number) {
   if (std::isinf(number)) return number > 0 ? "+Inf" : "-Inf";
   const double size = std::abs(number);
   const bool is_plain = size == 0 || (size >= 1e-4 && size < 1e6);
-  const std::chars_format layout = is_plain ? std::chars_format::fixed : std::chars_format::scientific;
+  const std::chars_format layout =
+      is_plain ? std::chars_format::fixed : std::chars_format::scientific;
   std::array<char, 32> text{};
   return {text.data(), std::to_chars(text.data(), text.data() + text.size(), number, layout).ptr};
 }
@@ -67,7 +67,9 @@ Value string_to_int(const Call& call) {
   return read_whole<std::int64_t>(without_plus(call[0].str()), Type::kInt);
 }
 
-Value string_to_uint(const Call& call) { return read_whole<std::uint64_t>(call[0].str(), Type::kUint); }
+Value string_to_uint(const Call& call) {
+  return read_whole<std::uint64_t>(call[0].str(), Type::kUint);
+}
 
 Value string_to_double(const Call& call) {
   const std::string_view text = without_plus(call[0].str());
@@ -75,9 +77,10 @@ Value string_to_double(const Call& call) {
   const auto [end, fault] = std::from_chars(text.data(), text.data() + text.size(), number);
   const std::string_view rest = text.substr(end - text.data());
   // Go has its own rules for hexadecimal digits, underscores, NaN and the ends of the range.
-  if (rest.find_first_of("xX_") != std::string_view::npos || std::isnan(number) ||
-      fault == std::errc::result_out_of_range) {
-    return Value::unsupported(fmt::format("double({}) is not supported", quoted_text(call[0].str())));
+  if ((fault == std::errc() && rest.find_first_of("xX_") != std::string_view::npos) ||
+      std::isnan(number) || fault == std::errc::result_out_of_range) {
+    return Value::unsupported(
+        fmt::format("double({}) is not supported", quoted_text(call[0].str())));
   }
   return fault == std::errc() && rest.empty() ? Value::of(number) : not_convertible(Type::kDouble);
 }

@@ -56,14 +56,17 @@ std::optional<Value> look_up(const Value& container, const Value& key) {
   if (!index && (key.is(Type::kString) || key.is(Type::kBool))) {
     return Value::failure(fmt::format("unsupported index type '{}' in list", key.type_name()));
   }
-  if (!index) return Value::failure(fmt::format("unsupported index value {} in list", plain_text(key)));
-  if (index->integer() < 0 || index->integer() >= std::ssize(container.items())) return std::nullopt;
+  if (!index)
+    return Value::failure(fmt::format("unsupported index value {} in list", plain_text(key)));
+  if (index->integer() < 0 || index->integer() >= std::ssize(container.items()))
+    return std::nullopt;
   return container.items()[index->integer()];
 }
 
 class Evaluator {
  public:
-  explicit Evaluator(std::span<const Value> variables) : scope_(variables.begin(), variables.end()) {}
+  explicit Evaluator(std::span<const Value> variables)
+      : scope_(variables.begin(), variables.end()) {}
 
   Value evaluate(const Node& node) {
     using enum Node::Kind;
@@ -148,15 +151,19 @@ class Evaluator {
   }
 
   Value call(const Node& node) {
+    const bool is_search = node.overloads.front()->name == "@in";
+    const bool is_among_constants = is_search && node.operands[1].value.is(Type::kList);
     // cel-go does not evaluate what is sought in [], so it cannot fail.
-    if (node.overloads.front()->name == "@in") {
-      const Value& among = node.operands[1].value;
-      if (among.is(Type::kList) && among.items().empty()) return Value::of(false);
-    }
+    if (is_among_constants && node.operands[1].value.items().empty()) return Value::of(false);
     std::array<Value, kMostArguments> values;
     for (std::size_t i = 0; i < node.operands.size(); ++i) {
       values[i] = evaluate(node.operands[i]);
       if (values[i].error()) return values[i];
+    }
+    // cel-go hashes what it seeks there, and panics on a version.
+    if (is_search && values[0].is(Type::kVersion) &&
+        (is_among_constants || values[1].is(Type::kMap))) {
+      throw Abandoned{"`in` cannot seek a version among constants or keys"};
     }
     return dispatch(node.overloads, {.arguments = std::span(values).first(node.operands.size()),
                                      .meter = meter_,
@@ -200,7 +207,8 @@ class Evaluator {
     Value range = evaluate(node.operands[0]);
     if (range.error()) return range;
     if (!range.is(Type::kList) && !range.is(Type::kMap)) {
-      return Value::unsupported(fmt::format("a macro cannot range over a value of type {}", range.type_name()));
+      return Value::unsupported(
+          fmt::format("a macro cannot range over a value of type {}", range.type_name()));
     }
     const std::size_t outer = scope_.size();
     scope_.resize(outer + node.declared);
@@ -259,8 +267,8 @@ class Evaluator {
 Value evaluate_tree(const Node& root, std::span<const Value> variables) {
   try {
     return Evaluator(variables).evaluate(root);
-  } catch (const Meter::Exhausted&) {
-    return Value::unsupported(fmt::format("the evaluation takes more than {} steps", kMostSteps));
+  } catch (const Abandoned& abandoned) {
+    return Value::unsupported(abandoned.reason);
   }
 }
 

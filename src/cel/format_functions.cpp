@@ -18,11 +18,12 @@ std::optional<std::string> whole_in_base(char verb, T number) {
   }
 }
 
-// nullopt for %e, %f, lists and maps, whose text depends on a locale or on cel-go's release, and for
-// a value that does not suit its verb.
+// nullopt for %e, %f, lists and maps, whose text depends on a locale or on cel-go's release, and
+// for a value that does not suit its verb.
 std::optional<std::string> formatted(char verb, const Value& value) {
   if (verb == 's' && value.is(Type::kNull)) return "null";
-  if (verb == 's' && (kNumbers | Type::kBool | Type::kString).has(value.type())) return plain_text(value);
+  if (verb == 's' && (kNumbers | Type::kBool | Type::kString).has(value.type()))
+    return plain_text(value);
   if (value.is(Type::kInt)) return whole_in_base(verb, value.integer());
   if (value.is(Type::kUint)) return whole_in_base(verb, value.natural());
   return std::nullopt;
@@ -41,11 +42,12 @@ Value format_text(const Call& call) {
       text += '%';
       continue;
     }
-    if (verb.empty() || values.empty()) return Value::unsupported("format has a clause without a verb or a value");
+    if (verb.empty() || values.empty())
+      return Value::unsupported("format has a clause without a verb or a value");
     const std::optional<std::string> piece = formatted(verb[0], values.front());
     if (!piece) {
-      return Value::unsupported(fmt::format("format does not support %{} with a value of type {}", verb,
-                                            values.front().type_name()));
+      return Value::unsupported(fmt::format("format does not support %{} with a value of type {}",
+                                            verb, values.front().type_name()));
     }
     call.meter.charge(steps_for_bytes(piece->size()));
     text += *piece;

@@ -11,7 +11,8 @@ namespace {
 
 std::vector<Overload> all_overloads() {
   std::vector<Overload> all;
-  for (const auto group : {operators, conversions, string_functions, format_functions, pattern_functions,
+  for (const auto group :
+       {operators, conversions, string_functions, format_functions, pattern_functions,
         list_functions, optional_functions, quantity_functions, version_functions}) {
     for (Overload& overload : group()) all.push_back(std::move(overload));
   }
@@ -19,26 +20,29 @@ std::vector<Overload> all_overloads() {
 }
 
 bool takes(const Overload& overload, std::span<const Value> arguments) {
-  return std::ranges::equal(overload.parameters, arguments,
-                            [](TypeSet types, const Value& value) { return types.has(value.type()); });
+  return std::ranges::equal(overload.parameters, arguments, [](TypeSet types, const Value& value) {
+    return types.has(value.type());
+  });
 }
 
 // cel-go has three wordings, by how the function is bound.
 Value mismatch(std::span<const Overload* const> overloads, const Call& call) {
   const std::string_view name = overloads.front()->name;
-  if (call.pattern || name == "@in" || name == "contains" || name == "startsWith" || name == "endsWith") {
+  if (call.pattern || name == "!_" || name == "@in" || name == "contains" || name == "startsWith" ||
+      name == "endsWith") {
     return no_such_overload();
   }
   const bool is_operator = name.ends_with('_');
-  if (!is_operator && name != "size" && name != "matches") return no_overload_for(name, call.arguments);
+  if (!is_operator && name != "size" && name != "matches")
+    return no_overload_for(name, call.arguments);
   // These are left to the first argument, if it has such an operation at all.
-  const bool is_handed_over =
-      call[0].is(Type::kString) ||
-      ((name == "!_" || name == "-_") && (kNumbers | Type::kBool).has(call[0].type())) ||
-      std::ranges::any_of(overloads, [&](const Overload* overload) {
-        return overload->parameters[0].has(call[0].type());
-      });
-  return is_handed_over ? no_such_overload() : Value::failure(fmt::format("no such overload: {}", name));
+  const bool is_handed_over = call[0].is(Type::kString) ||
+                              (name == "-_" && call[0].is(Type::kBool)) ||
+                              std::ranges::any_of(overloads, [&](const Overload* overload) {
+                                return overload->parameters[0].has(call[0].type());
+                              });
+  return is_handed_over ? no_such_overload()
+                        : Value::failure(fmt::format("no such overload: {}", name));
 }
 
 }  // namespace

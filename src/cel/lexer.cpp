@@ -16,7 +16,9 @@ constexpr auto kSymbols = std::to_array<std::string_view>(
      "{",  "}",  ".",  ",",  "?",  ":",  "!", "+", "-", "*", "/", "%"});
 
 bool is_word_character(char c) { return is_letter(c) || is_digit(c) || c == '_'; }
-bool is_hex_digit(char c) { return is_digit(c) || (c >= 'a' && c <= 'f') || (c >= 'A' && c <= 'F'); }
+bool is_hex_digit(char c) {
+  return is_digit(c) || (c >= 'a' && c <= 'f') || (c >= 'A' && c <= 'F');
+}
 bool is_quote(char c) { return c == '"' || c == '\''; }
 
 class Lexer {
@@ -58,7 +60,9 @@ class Lexer {
     return {kind, start_, std::string(source_.substr(start_, at_ - start_))};
   }
 
-  [[noreturn]] void fail(std::string message) const { throw CompileError{start_, std::move(message)}; }
+  [[noreturn]] void fail(std::string message) const {
+    throw CompileError{start_, std::move(message)};
+  }
 
   void skip_space() {
     for (;;) {

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <string>
 
 namespace berth::cel {
 
@@ -19,15 +20,19 @@ inline constexpr std::uint64_t kMostSteps = 1'000'000;
 
 constexpr std::uint64_t steps_for_bytes(std::uint64_t bytes) { return 1 + bytes / 10; }
 
+// Ends an evaluation as unsupported. It is thrown, so that no operator can absorb it.
+struct Abandoned {
+  std::string reason;
+};
+
 // Counts the steps of one evaluation. Work is charged before it is done, and memory before it is
 // taken, so the limit bounds both.
 class Meter {
  public:
-  // Thrown, so that no operator can absorb it as it would an error.
-  struct Exhausted {};
-
   void charge(std::uint64_t steps) {
-    if (steps > left_) throw Exhausted();
+    if (steps > left_) {
+      throw Abandoned{"the evaluation takes more than " + std::to_string(kMostSteps) + " steps"};
+    }
     left_ -= steps;
   }
 

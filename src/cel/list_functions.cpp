@@ -63,7 +63,8 @@ bool are_ordered(std::span<const Value> items) {
 }
 
 Value unordered(std::string_view function) {
-  return Value::unsupported(fmt::format("{} takes only elements of one type that has an order", function));
+  return Value::unsupported(
+      fmt::format("{} takes only elements of one type that has an order", function));
 }
 
 bool precedes(const Value& a, const Value& b) { return std::is_lt(order(a, b)); }
@@ -79,7 +80,8 @@ Value extreme(const Call& call) {
   const std::span<const Value> items = call[0].items();
   if (items.empty()) return Value::failure(fmt::format("{} called on empty list", name));
   if (!are_ordered(items)) return unordered(name);
-  return kGreatest ? *std::ranges::max_element(items, precedes) : *std::ranges::min_element(items, precedes);
+  return kGreatest ? *std::ranges::max_element(items, precedes)
+                   : *std::ranges::min_element(items, precedes);
 }
 
 Value sum_of(const Call& call) {
@@ -119,18 +121,19 @@ std::vector<Overload> list_functions() {
       {"last", kMethod, {kList}, kOptional, end_of<true>},
   };
   for (Overload& overload : all) overload.is_shallow = true;
-  all.insert(all.end(), {
-      {"@in", kGlobal, {kAnyType, kList}, kBool, is_element_of},
-      {"indexOf", kMethod, {kList, kAnyType}, kInt, index_of_element<false>},
-      {"lastIndexOf", kMethod, {kList, kAnyType}, kInt, index_of_element<true>},
-      {"isSorted", kMethod, {kList}, kBool, is_sorted_list},
-      {"min", kMethod, {kList}, std::nullopt, extreme<false>},
-      {"max", kMethod, {kList}, std::nullopt, extreme<true>},
-      {"sum", kMethod, {kList}, std::nullopt, sum_of},
-      {"sets.contains", kGlobal, {kList, kList}, kBool, includes_set},
-      {"sets.intersects", kGlobal, {kList, kList}, kBool, intersects_set},
-      {"sets.equivalent", kGlobal, {kList, kList}, kBool, equals_set},
-  });
+  all.insert(all.end(),
+             {
+                 {"@in", kGlobal, {kAnyType, kList}, kBool, is_element_of},
+                 {"indexOf", kMethod, {kList, kAnyType}, kInt, index_of_element<false>},
+                 {"lastIndexOf", kMethod, {kList, kAnyType}, kInt, index_of_element<true>},
+                 {"isSorted", kMethod, {kList}, kBool, is_sorted_list},
+                 {"min", kMethod, {kList}, std::nullopt, extreme<false>},
+                 {"max", kMethod, {kList}, std::nullopt, extreme<true>},
+                 {"sum", kMethod, {kList}, std::nullopt, sum_of},
+                 {"sets.contains", kGlobal, {kList, kList}, kBool, includes_set},
+                 {"sets.intersects", kGlobal, {kList, kList}, kBool, intersects_set},
+                 {"sets.equivalent", kGlobal, {kList, kList}, kBool, equals_set},
+             });
   return all;
 }
 

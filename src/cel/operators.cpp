@@ -43,7 +43,9 @@ Value on_doubles(const Call& call) {
   return Value::of(Operation()(call[0].real(), call[1].real()));
 }
 
-Value negate_int(const Call& call) { return whole_arithmetic<std::int64_t>('-', 0, call[0].integer()); }
+Value negate_int(const Call& call) {
+  return whole_arithmetic<std::int64_t>('-', 0, call[0].integer());
+}
 Value negate_double(const Call& call) { return Value::of(-call[0].real()); }
 Value negate_bool(const Call& call) { return Value::of(!call[0].truth()); }
 
@@ -58,7 +60,8 @@ Value concatenate_lists(const Call& call) {
 template <typename Relation>
 Value relate(const Call& call) {
   const std::partial_ordering ordering = order(call[0], call[1]);
-  if (ordering == std::partial_ordering::unordered) return Value::failure("NaN values cannot be ordered");
+  if (ordering == std::partial_ordering::unordered)
+    return Value::failure("NaN values cannot be ordered");
   return Value::of(Relation()(int{std::is_gt(ordering)}, int{std::is_lt(ordering)}));
 }
 

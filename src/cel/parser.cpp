@@ -94,7 +94,8 @@ Node number_literal(const Token& token, bool is_negative) {
   const bool is_hex = token.text.starts_with("0x");
   const std::string text = (is_negative ? "-" : "") + token.text.substr(is_hex ? 2 : 0);
   const auto read = [&](auto number, auto... base) {
-    if (std::from_chars(text.data(), text.data() + text.size(), number, base...).ec != std::errc()) {
+    if (std::from_chars(text.data(), text.data() + text.size(), number, base...).ec !=
+        std::errc()) {
       throw CompileError{token.offset, fmt::format("the number {} is out of range", token.text)};
     }
     return make_literal(token, Value::of(number));
@@ -246,7 +247,8 @@ class Parser {
       case Token::Kind::kString: return make_literal(take(), Value::text(token.text));
       default: break;
     }
-    if (accept("true") || accept("false")) return make_literal(token, Value::of(token.text == "true"));
+    if (accept("true") || accept("false"))
+      return make_literal(token, Value::of(token.text == "true"));
     if (accept("null")) return make_literal(token, Value());
     if (accept("[")) return aggregate(make_node(Node::Kind::kList, token), "]");
     if (accept("{")) return aggregate(make_node(Node::Kind::kMap, token), "}");
@@ -273,7 +275,8 @@ class Parser {
 
   // A variable, a type, or a call without a receiver.
   Node named(const Token& name) {
-    if (accept("(")) return name.text == "has" ? has() : arguments(make_call(name, name.text), false);
+    if (accept("("))
+      return name.text == "has" ? has() : arguments(make_call(name, name.text), false);
     const auto variable = std::find(scope_.rbegin(), scope_.rend(), name.text);
     const bool is_variable = variable != scope_.rend();
     if (sees(".") && sees_word(1) && sees("(", 2)) {
@@ -297,7 +300,8 @@ class Parser {
   // From here on, each function starts after an opening parenthesis and takes the closing one.
 
   Node method(Node receiver, const Token& name) {
-    if (const auto found = std::ranges::find(kMacros, name.text, &Macro::name); found != kMacros.end()) {
+    if (const auto found = std::ranges::find(kMacros, name.text, &Macro::name);
+        found != kMacros.end()) {
       return macro(*found, make_node(found->kind, name, std::move(receiver)));
     }
     if (name.text == "or" || name.text == "orValue") {

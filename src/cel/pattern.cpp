@@ -42,7 +42,8 @@ bool Pattern::agrees_with_go_on(std::string_view text) const {
 
 std::optional<std::string_view> Pattern::search(std::string_view text, std::size_t offset) const {
   re2::StringPiece match;
-  if (!compiled_->Match({text.data(), text.size()}, offset, text.size(), re2::RE2::UNANCHORED, &match, 1)) {
+  if (!compiled_->Match({text.data(), text.size()}, offset, text.size(), re2::RE2::UNANCHORED,
+                        &match, 1)) {
     return std::nullopt;
   }
   return std::string_view(match.data(), match.size());

@@ -13,7 +13,8 @@ constexpr std::uint64_t kStepsPerInstruction = 4;
 // It may have failed only when its memory ran out.
 constexpr std::uint64_t kStepsPerFailedPattern = 100'000;
 
-std::optional<std::string_view> metered_search(const Call& call, const Pattern& pattern, std::size_t offset) {
+std::optional<std::string_view> metered_search(const Call& call, const Pattern& pattern,
+                                               std::size_t offset) {
   const std::string& text = call[0].str();
   call.meter.charge(steps_for_bytes(text.size() - offset) * pattern.size());
   return pattern.search(text, offset);

@@ -19,7 +19,8 @@ Refusal located(const CompileError& error, std::string_view text) {
   const std::string_view before = text.substr(0, error.offset);
   const std::size_t line_break = before.rfind('\n');
   const std::size_t line_start = line_break == std::string_view::npos ? 0 : line_break + 1;
-  return {fmt::format("{} (line {}, column {})", error.message, std::ranges::count(before, '\n') + 1,
+  return {fmt::format("{} (line {}, column {})", error.message,
+                      std::ranges::count(before, '\n') + 1,
                       count_code_points(before.substr(line_start)) + 1)};
 }
 

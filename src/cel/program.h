@@ -11,7 +11,8 @@
 
 namespace berth::cel {
 
-// Why an expression cannot be used: a syntax error, a limit, or something that this evaluator lacks.
+// Why an expression cannot be used: a syntax error, a limit, or something that this evaluator
+// lacks.
 struct Refusal {
   std::string message;
 };
@@ -30,8 +31,8 @@ class Program {
   Value evaluate(std::span<const Value> variables) const;
 
   // The result depends on nothing but what lies at or below these paths, and whether it is there.
-  // Where a path cannot be followed to its end, it matters at which key it stops, and any value that
-  // stands there in place of a map.
+  // Where a path cannot be followed to its end, it matters at which key it stops, and any value
+  // that stands there in place of a map.
   const std::vector<Path>& reads() const;
 
  private:

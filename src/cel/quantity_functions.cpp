@@ -19,7 +19,9 @@ Value compare_quantities(const Call& call) { return Value::of(sign_of(excess(cal
 Value is_less_quantity(const Call& call) { return Value::of(excess(call) < 0); }
 Value is_greater_quantity(const Call& call) { return Value::of(excess(call) > 0); }
 Value as_float(const Call& call) { return Value::of(call[0].quantity().approximate()); }
-Value is_integer(const Call& call) { return Value::of(call[0].quantity().as_integer().has_value()); }
+Value is_integer(const Call& call) {
+  return Value::of(call[0].quantity().as_integer().has_value());
+}
 
 Value as_integer(const Call& call) {
   const std::optional<std::int64_t> units = call[0].quantity().as_integer();
@@ -28,8 +30,9 @@ Value as_integer(const Call& call) {
 
 template <int kSign>
 Value add_signed(const Call& call) {
-  return add_quantities(call[0].quantity(), kSign,
-                        call[1].is(Type::kInt) ? whole_quantity(call[1].integer()) : call[1].quantity());
+  return add_quantities(
+      call[0].quantity(), kSign,
+      call[1].is(Type::kInt) ? whole_quantity(call[1].integer()) : call[1].quantity());
 }
 
 }  // namespace

@@ -90,7 +90,9 @@ std::vector<Path> paths_read(const Node& root, std::span<const std::string_view>
   std::ranges::sort(all);
   std::vector<Path> outermost;
   for (Path& path : all) {
-    const bool is_covered = !outermost.empty() && std::ranges::mismatch(outermost.back(), path).in1 == outermost.back().end();
+    const bool is_covered =
+        !outermost.empty() &&
+        std::ranges::mismatch(outermost.back(), path).in1 == outermost.back().end();
     if (!is_covered) outermost.push_back(std::move(path));
   }
   return outermost;

@@ -20,7 +20,9 @@ constexpr Sum power_of_ten(int exponent) {
 constexpr Sum kNanosInOne = power_of_ten(-kNanoScale);
 constexpr Sum kTooManyNanos = power_of_ten(kMostScale - kNanoScale);
 
-Value quantity_out_of_range() { return Value::unsupported("a quantity or its exponent is too large"); }
+Value quantity_out_of_range() {
+  return Value::unsupported("a quantity or its exponent is too large");
+}
 
 bool fits_64_bits(Sum number) { return number == static_cast<std::int64_t>(number); }
 
@@ -121,12 +123,14 @@ Value parse_quantity(std::string_view text) {
   }
   const std::optional<Multiplier> multiplier = multiplier_of(spelling.suffix);
   if (!multiplier) return Value::failure("unable to parse quantity's suffix");
-  if (multiplier->tens > kMostScale || multiplier->tens < -kMostScale) return quantity_out_of_range();
+  if (multiplier->tens > kMostScale || multiplier->tens < -kMostScale)
+    return quantity_out_of_range();
   const std::optional<Quantity> quantity = Quantity::parse(text);
   // Kubernetes takes some of these for zero.
   if (!quantity) return Value::unsupported("a quantity has no digits");
 
-  ScaledQuantity scaled{nanos_in(*quantity), kNanoScale, is_parsed_compactly(spelling, *multiplier)};
+  ScaledQuantity scaled{nanos_in(*quantity), kNanoScale,
+                        is_parsed_compactly(spelling, *multiplier)};
   const Sum magnitude = scaled.nanos < 0 ? -scaled.nanos : scaled.nanos;
   if (magnitude >= kTooManyNanos) return quantity_out_of_range();
   if (scaled.is_compact) {

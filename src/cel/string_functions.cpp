@@ -24,7 +24,9 @@ Value code_point_index(std::string_view text, std::size_t offset) {
 Value string_size(const Call& call) { return Value::of(count_code_points(call[0].str())); }
 Value starts_with(const Call& call) { return Value::of(call[0].str().starts_with(call[1].str())); }
 Value ends_with(const Call& call) { return Value::of(call[0].str().ends_with(call[1].str())); }
-Value trimmed(const Call& call) { return Value::text(std::string(without_outer_space(call[0].str()))); }
+Value trimmed(const Call& call) {
+  return Value::text(std::string(without_outer_space(call[0].str())));
+}
 Value quote(const Call& call) { return Value::text(quoted_text(call[0].str())); }
 
 Value contains_text(const Call& call) {
@@ -77,7 +79,8 @@ Value index_of_text(const Call& call) {
   if (start < 0) return out_of_range(start);
   if (call.arguments.size() == 3 && start >= length) return Value::of(std::int64_t{-1});
   const std::size_t offset = offset_of_code_point(text, start);
-  return code_point_index(text, kBackwards ? text.rfind(sought, offset) : text.find(sought, offset));
+  return code_point_index(text,
+                          kBackwards ? text.rfind(sought, offset) : text.find(sought, offset));
 }
 
 // What lies around the first `most` separators, or around all if that is negative. An empty

@@ -11,7 +11,9 @@ constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
 constexpr bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
 
 // Whether UTF-8 can encode it: no surrogate, and no number beyond the last plane.
-constexpr bool is_scalar(char32_t code) { return code < 0xD800 || (code > 0xDFFF && code < 0x110000); }
+constexpr bool is_scalar(char32_t code) {
+  return code < 0xD800 || (code > 0xDFFF && code < 0x110000);
+}
 
 bool is_utf8(std::string_view text);
 void append_utf8(std::string& text, char32_t code);

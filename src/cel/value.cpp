@@ -101,7 +101,8 @@ Value Value::map_of_pairs(std::vector<Pair> pairs, std::optional<Value> missing)
   map.pairs.reserve(pairs.size());
   std::uint64_t weight = 1;
   for (std::size_t i = 0; i < pairs.size(); ++i) {
-    const bool is_replaced = i + 1 < pairs.size() && !key_precedes(pairs[i].first, pairs[i + 1].first);
+    const bool is_replaced =
+        i + 1 < pairs.size() && !key_precedes(pairs[i].first, pairs[i + 1].first);
     if (is_replaced) continue;
     weight += pairs[i].first.weight() + pairs[i].second.weight();
     map.pairs.push_back(std::move(pairs[i]));

@@ -14,7 +14,8 @@ Value to_version(const Call& call) {
 Value is_version(const Call& call) { return Value::of(to_version(call).is(Type::kVersion)); }
 
 std::int64_t version_order(const Call& call) {
-  const std::strong_ordering ordering = precedence(call[0].semantic_version(), call[1].semantic_version());
+  const std::strong_ordering ordering =
+      precedence(call[0].semantic_version(), call[1].semantic_version());
   return int{std::is_gt(ordering)} - int{std::is_lt(ordering)};
 }
 
