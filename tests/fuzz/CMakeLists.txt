@@ -7,6 +7,7 @@ endfunction()
 
 berth_fuzz_target(quantity kube_model)
 berth_fuzz_target(selector kube_model)
+berth_fuzz_target(cel cel)
 berth_fuzz_target(documents document)
 berth_fuzz_target(manifest kube_input)
 berth_fuzz_target(placement placement_api)
