@@ -56,10 +56,12 @@ std::optional<Value> look_up(const Value& container, const Value& key) {
   if (!index && (key.is(Type::kString) || key.is(Type::kBool))) {
     return Value::failure(fmt::format("unsupported index type '{}' in list", key.type_name()));
   }
-  if (!index)
+  if (!index) {
     return Value::failure(fmt::format("unsupported index value {} in list", plain_text(key)));
-  if (index->integer() < 0 || index->integer() >= std::ssize(container.items()))
+  }
+  if (index->integer() < 0 || index->integer() >= std::ssize(container.items())) {
     return std::nullopt;
+  }
   return container.items()[index->integer()];
 }
 

@@ -22,8 +22,9 @@ std::optional<std::string> whole_in_base(char verb, T number) {
 // for a value that does not suit its verb.
 std::optional<std::string> formatted(char verb, const Value& value) {
   if (verb == 's' && value.is(Type::kNull)) return "null";
-  if (verb == 's' && (kNumbers | Type::kBool | Type::kString).has(value.type()))
+  if (verb == 's' && (kNumbers | Type::kBool | Type::kString).has(value.type())) {
     return plain_text(value);
+  }
   if (value.is(Type::kInt)) return whole_in_base(verb, value.integer());
   if (value.is(Type::kUint)) return whole_in_base(verb, value.natural());
   return std::nullopt;
@@ -42,8 +43,9 @@ Value format_text(const Call& call) {
       text += '%';
       continue;
     }
-    if (verb.empty() || values.empty())
+    if (verb.empty() || values.empty()) {
       return Value::unsupported("format has a clause without a verb or a value");
+    }
     const std::optional<std::string> piece = formatted(verb[0], values.front());
     if (!piece) {
       return Value::unsupported(fmt::format("format does not support %{} with a value of type {}",

@@ -33,8 +33,9 @@ Value mismatch(std::span<const Overload* const> overloads, const Call& call) {
     return no_such_overload();
   }
   const bool is_operator = name.ends_with('_');
-  if (!is_operator && name != "size" && name != "matches")
+  if (!is_operator && name != "size" && name != "matches") {
     return no_overload_for(name, call.arguments);
+  }
   // These are left to the first argument, if it has such an operation at all.
   const bool is_handed_over = call[0].is(Type::kString) ||
                               (name == "-_" && call[0].is(Type::kBool)) ||

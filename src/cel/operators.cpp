@@ -60,8 +60,9 @@ Value concatenate_lists(const Call& call) {
 template <typename Relation>
 Value relate(const Call& call) {
   const std::partial_ordering ordering = order(call[0], call[1]);
-  if (ordering == std::partial_ordering::unordered)
+  if (ordering == std::partial_ordering::unordered) {
     return Value::failure("NaN values cannot be ordered");
+  }
   return Value::of(Relation()(int{std::is_gt(ordering)}, int{std::is_lt(ordering)}));
 }
 

@@ -247,8 +247,9 @@ class Parser {
       case Token::Kind::kString: return make_literal(take(), Value::text(token.text));
       default: break;
     }
-    if (accept("true") || accept("false"))
+    if (accept("true") || accept("false")) {
       return make_literal(token, Value::of(token.text == "true"));
+    }
     if (accept("null")) return make_literal(token, Value());
     if (accept("[")) return aggregate(make_node(Node::Kind::kList, token), "]");
     if (accept("{")) return aggregate(make_node(Node::Kind::kMap, token), "}");
@@ -275,8 +276,9 @@ class Parser {
 
   // A variable, a type, or a call without a receiver.
   Node named(const Token& name) {
-    if (accept("("))
+    if (accept("(")) {
       return name.text == "has" ? has() : arguments(make_call(name, name.text), false);
+    }
     const auto variable = std::find(scope_.rbegin(), scope_.rend(), name.text);
     const bool is_variable = variable != scope_.rend();
     if (sees(".") && sees_word(1) && sees("(", 2)) {

@@ -123,8 +123,9 @@ Value parse_quantity(std::string_view text) {
   }
   const std::optional<Multiplier> multiplier = multiplier_of(spelling.suffix);
   if (!multiplier) return Value::failure("unable to parse quantity's suffix");
-  if (multiplier->tens > kMostScale || multiplier->tens < -kMostScale)
+  if (multiplier->tens > kMostScale || multiplier->tens < -kMostScale) {
     return quantity_out_of_range();
+  }
   const std::optional<Quantity> quantity = Quantity::parse(text);
   // Kubernetes takes some of these for zero.
   if (!quantity) return Value::unsupported("a quantity has no digits");

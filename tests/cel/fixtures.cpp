@@ -54,8 +54,9 @@ std::string shown(const Value& value) {
       for (const Value& item : value.items()) parts.push_back(shown(item));
       return "[" + join(parts, ", ") + "]";
     case Type::kMap:
-      for (const auto& [key, item] : value.pairs())
+      for (const auto& [key, item] : value.pairs()) {
         parts.push_back(shown(key) + ": " + shown(item));
+      }
       return "{" + join(parts, ", ") + "}";
     default: return std::string(value.type_name());
   }

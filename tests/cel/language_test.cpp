@@ -17,8 +17,8 @@ TEST(CelLanguage, Literals) {
       R"('\a\b\f\n\r\t\v\?\`' == '\x07\x08\x0c\x0a\x0d\x09\x0b?`')",
       R"('\U0001F600'.size() == 1 && '' == "" && null == null)",
       "[1, 2,] == [1, 2] && {'a': 1,} == {'a': 1} && {'a': 1, 'a': 2}.a == 2",
-      "{1: 'a'}[1] == 'a' && {true: 'a'}[true] == 'a' && {1: 'a'}[dyn(1u)] == 'a' && {1: "
-      "'a'}[dyn(1.0)] == 'a'",
+      "{1: 'a'}[1] == 'a' && {true: 'a'}[true] == 'a' && {1: 'a'}[dyn(1u)] == 'a'",
+      "{1: 'a'}[dyn(1.0)] == 'a'",
       "{'if': true}.if",
   });
 }
@@ -91,8 +91,8 @@ TEST(CelLanguage, Selection) {
   expect_true({
       "device.driver == 'gpu.example.com' && $A['mo' + 'del'] == $A.model",
       "has($A.ecc) && !has($A.nope) && 'ecc' in $A && !('nope' in $A)",
-      "device.attributes['other'].size() == 0 && has(device.attributes.other) && !('other' in "
-      "device.attributes)",
+      "device.attributes['other'].size() == 0 && has(device.attributes.other)",
+      "!('other' in device.attributes)",
       "device.attributes[?'other'].hasValue() && device.attributes.size() == 1",
       "[true][dyn(0.0)] && [true][dyn(0u)]",
   });
@@ -136,12 +136,13 @@ TEST(CelLanguage, Conversions) {
       "int('-12') == -12 && int('+1') == 1 && int(-2.9) == -2 && int(5u) == 5",
       "uint('12') == 12u && uint(2.9) == 2u && double(3) == 3.0 && double('1e3') == 1000.0",
       "double('+.5') == 0.5 && double('5.') == 5.0 && double('-inf') < 0.0",
-      "bool('True') && !bool('0') && string(true) == 'true' && string(-3) == '-3' && string(3u) == "
-      "'3'",
-      "[1.0, 0.5, 123456.0, 1234567.0, 0.0001, 0.00001, 1e21].map(x, string(x)) == ['1', '0.5', "
-      "'123456', '1.234567e+06', '0.0001', '1e-05', '1e+21']",
+      "bool('True') && !bool('0') && string(true) == 'true' && string(-3) == '-3'",
+      "string(3u) == '3'",
   });
   expect_outcomes({
+      {"[1.0, 0.5, 123456.0, 1234567.0, 0.0001, 0.00001, 1e21].map(x, string(x)) == ['1', '0.5', "
+       "'123456', '1.234567e+06', '0.0001', '1e-05', '1e+21']",
+       "true"},
       {"int($A.model) == 1", "error: type conversion error from 'string' to 'int'"},
       {"uint($A.model) == 1u", "error: type conversion error from 'string' to 'uint'"},
       {"double($A.model) == 1.0", "error: type conversion error from 'string' to 'double'"},
@@ -156,26 +157,27 @@ TEST(CelLanguage, Conversions) {
 
 TEST(CelLanguage, Strings) {
   expect_true({
-      "size('héé') == 3 && 'héé'.charAt(1) == 'é' && 'hé'.charAt(2) == '' && 'héllo'.substring(1, "
-      "3) == 'él'",
+      "size('héé') == 3 && 'héé'.charAt(1) == 'é' && 'hé'.charAt(2) == ''",
+      "'héllo'.substring(1, 3) == 'él'",
       "'héllo'.indexOf('l') == 2 && 'héllo'.lastIndexOf('l') == 3 && 'héllo'.indexOf('x') == -1",
-      "'héllo'.indexOf('l', 3) == 3 && 'héllo'.lastIndexOf('l', 2) == 2 && 'hé'.lastIndexOf('') == "
-      "2",
+      "'héllo'.indexOf('l', 3) == 3 && 'héllo'.lastIndexOf('l', 2) == 2",
+      "'hé'.lastIndexOf('') == 2",
       "'ab'.indexOf('', 9) == 9 && 'ab'.indexOf('a', 9) == -1 && 'ab'.lastIndexOf('a', 2) == -1",
       "''.lastIndexOf('a') == -1 && ''.indexOf('a') == -1 && 'ab'.substring(2) == ''",
-      R"('ÉaZ'.lowerAscii() == 'Éaz' && 'éaZ'.upperAscii() == 'éAZ' && '\u00a0 a b\n\u2003'.trim() == 'a b')",
-      "$A.model.startsWith('A1') && $A.model.endsWith('GB') && $A.model.contains('SXM') && "
+      "'ÉaZ'.lowerAscii() == 'Éaz' && 'éaZ'.upperAscii() == 'éAZ'",
+      R"('\u00a0 a b\n\u2003'.trim() == 'a b')",
+      "$A.model.startsWith('A1') && $A.model.endsWith('GB') && $A.model.contains('SXM')",
       "''.contains('')",
-      "'a,b,'.split(',') == ['a', 'b', ''] && ''.split(',') == [''] && 'a,b,c'.split(',', 2) == "
-      "['a', 'b,c']",
+      "'a,b,'.split(',') == ['a', 'b', ''] && ''.split(',') == ['']",
+      "'a,b,c'.split(',', 2) == ['a', 'b,c']",
       "'aé'.split('') == ['a', 'é'] && ''.split('') == [] && 'abc'.split('', 2) == ['a', 'bc']",
-      "'a,b'.split(',', 0) == [] && 'a,b'.split(',', 1) == ['a,b'] && 'a,b'.split(',', -5) == "
-      "['a', 'b']",
+      "'a,b'.split(',', 0) == [] && 'a,b'.split(',', 1) == ['a,b']",
+      "'a,b'.split(',', -5) == ['a', 'b']",
       "'ab'.split('', 1) == ['ab'] && 'ab'.split('', 9) == ['a', 'b']",
-      "'aaa'.replace('aa', 'b') == 'ba' && 'aaa'.replace('a', 'b', 2) == 'bba' && 'a'.replace('a', "
-      "'b', 0) == 'a'",
-      "'aé'.replace('', '-') == '-a-é-' && ''.replace('', '-') == '-' && 'ab'.replace('', '-', 2) "
-      "== '-a-b'",
+      "'aaa'.replace('aa', 'b') == 'ba' && 'aaa'.replace('a', 'b', 2) == 'bba'",
+      "'a'.replace('a', 'b', 0) == 'a'",
+      "'aé'.replace('', '-') == '-a-é-' && ''.replace('', '-') == '-'",
+      "'ab'.replace('', '-', 2) == '-a-b'",
       R"(strings.quote('a"\n') == r'"a\"\n"')",
       "'%s/%d/%s/%s/%s 100%%'.format(['a', -1, true, 1.5, null]) == 'a/-1/true/1.5/null 100%'",
       "'%b %o %x %X %x'.format([5, 8, 255, 255u, -255]) == '101 10 ff FF -ff'",
@@ -199,16 +201,16 @@ TEST(CelLanguage, Strings) {
 
 TEST(CelLanguage, Patterns) {
   expect_true({
-      "$A.model.matches('SXM') && !$A.model.matches('^SXM') && matches('é', '^.$') && "
+      "$A.model.matches('SXM') && !$A.model.matches('^SXM') && matches('é', '^.$')",
       "'É'.matches('(?i)é')",
       R"($A.model.matches('^' + $A.model + '$') && !'a\n'.matches('a$') && 'a'.matches(r'\pL'))",
       "$A.model.find('[0-9]+GB') == '80GB' && $A.model.find('x') == '' && 'ab'.find('a|ab') == 'a'",
-      "$A.model.findAll('[0-9]+') == ['100', '4', '80'] && $A.model.findAll('[0-9]+', 2) == "
-      "['100', '4']",
-      "'baaé'.findAll('a*') == ['', 'aa', ''] && ''.findAll('') == [''] && 'aa'.findAll('^a') == "
-      "['a']",
-      "'ab'.findAll('a*') == ['a', ''] && 'ba'.findAll('a*') == ['', 'a'] && 'a'.findAll('a', 0) "
-      "== []",
+      "$A.model.findAll('[0-9]+') == ['100', '4', '80']",
+      "$A.model.findAll('[0-9]+', 2) == ['100', '4']",
+      "'baaé'.findAll('a*') == ['', 'aa', ''] && ''.findAll('') == ['']",
+      "'aa'.findAll('^a') == ['a']",
+      "'ab'.findAll('a*') == ['a', ''] && 'ba'.findAll('a*') == ['', 'a']",
+      "'a'.findAll('a', 0) == []",
   });
   expect_outcomes({
       {"$A.index.matches('3')", "error: no such overload"},
@@ -246,12 +248,12 @@ TEST(CelLanguage, Lists) {
   expect_true({
       "[1, 1, 2].isSorted() && [3, 1, 2].min() == 1",
       "[1, 2].sum() == 3 && [0.5, 1.0].sum() == 1.5 && [1u].sum() == 1u",
-      "[1.0].filter(x, false).size() == 0 && [1].filter(x, false).sum() + 1 == 1 && "
+      "[1.0].filter(x, false).size() == 0 && [1].filter(x, false).sum() + 1 == 1",
       "[1.0].filter(x, false).sum() + 1.0 == 1.0",
       "[1, 2, 1].indexOf(1) == 0 && [1, 2, 1].lastIndexOf(1) == 2 && [1].indexOf(2) == -1",
       "sets.contains([1, 2], [2, 2]) && !sets.contains([1], [1, 2]) && sets.contains([], [])",
-      "sets.intersects([1, 2], [2, 3]) && !sets.intersects([1], []) && sets.equivalent([1, 2], [2, "
-      "1, 1])",
+      "sets.intersects([1, 2], [2, 3]) && !sets.intersects([1], [])",
+      "sets.equivalent([1, 2], [2, 1, 1])",
   });
   expect_outcomes({
       {"sets.equivalent([1, 2], [1])", "false"},
@@ -263,22 +265,23 @@ TEST(CelLanguage, Lists) {
 TEST(CelLanguage, Quantities) {
   expect_true({
       "$C.memory == quantity('81920Mi') && $C.memory == quantity('0.078125Ti')",
-      "$C.memory.isGreaterThan(quantity('80G')) && $C.share.isLessThan(quantity('1')) && "
+      "$C.memory.isGreaterThan(quantity('80G')) && $C.share.isLessThan(quantity('1'))",
       "$C.share.compareTo(quantity('250m')) == 0",
       "sign(quantity('-1n')) == -1 && sign(quantity('0')) == 0 && sign($C.memory.sub(1)) == 1",
       "$C.memory.add(quantity('1Gi')).sub(1).asInteger() == 81 * 1024 * 1024 * 1024 - 1",
       "$C.cache.isInteger() && $C.cache.asInteger() == 1610612736 && !$C.share.isInteger()",
-      "['1', '1.5k', '1e3', '99999Gi', '99Ti', '9E', '999999999999999999'].all(q, "
-      "quantity(q).isInteger())",
       "quantity('1').add(quantity('0m')).isInteger() && quantity('0m').add(1).isInteger()",
       "$C.memory.asApproximateFloat() == 85899345920.0 && $C.share.asApproximateFloat() == 0.25",
-      "quantity('0.3').asApproximateFloat() == 3.0 * 0.1 && quantity('1.5Gi').asApproximateFloat() "
-      "== 1610612736e9 * 1e-9",
-      "isQuantity('+1.G') && isQuantity('.5e-3') && !isQuantity('') && !isQuantity('1K') && "
+      "quantity('0.3').asApproximateFloat() == 3.0 * 0.1",
+      "quantity('1.5Gi').asApproximateFloat() == 1610612736e9 * 1e-9",
+      "isQuantity('+1.G') && isQuantity('.5e-3') && !isQuantity('') && !isQuantity('1K')",
       "!isQuantity($A.model)",
       "quantity('1').add(1) == quantity('2')",
   });
   expect_outcomes({
+      {"['1', '1.5k', '1e3', '99999Gi', '99Ti', '9E', '999999999999999999'].all(q, "
+       "quantity(q).isInteger())",
+       "true"},
       {"['1.0', '1000m', '1.5Gi', '100000Gi', '100Ti', '1Pi', '10E', "
        "'1000000000000000000'].exists(q, quantity(q).isInteger())",
        "false"},
@@ -306,16 +309,17 @@ TEST(CelLanguage, Versions) {
   expect_true({
       "$A.version.major() == 550 && $A.version.minor() == 54 && $A.version.patch() == 15",
       "$A.version.isGreaterThan(semver('550.9.0')) && $A.version.isLessThan(semver('550.100.0'))",
-      "$A.version == semver('550.54.15+build.1') && $A.version.compareTo(semver('550.54.15-rc.1')) "
-      "== 1",
-      "cel.bind(v, ['1', '2', '10', 'a', 'a.1', 'a.b', 'b-c'], [0, 1, 2, 3, 4, 5].all(i, "
-      "semver('1.0.0-' + v[i]).isLessThan(semver('1.0.0-' + v[i + 1]))))",
+      "$A.version == semver('550.54.15+build.1')",
+      "$A.version.compareTo(semver('550.54.15-rc.1')) == 1",
       "semver('v8', true) == semver('8.0.0') && semver('01.00.03-a', true) == semver('1.0.3-a')",
-      "isSemver('1.2', true) && !isSemver('1.2') && !isSemver('v1.2.3', false) && "
+      "isSemver('1.2', true) && !isSemver('1.2') && !isSemver('v1.2.3', false)",
       "isSemver('1.2.-a', true)",
       "$A.version != '550.54.15'",
   });
   expect_outcomes({
+      {"cel.bind(v, ['1', '2', '10', 'a', 'a.1', 'a.b', 'b-c'], [0, 1, 2, 3, 4, 5].all(i, "
+       "semver('1.0.0-' + v[i]).isLessThan(semver('1.0.0-' + v[i + 1]))))",
+       "true"},
       {"$A.version == '550.54.15'", "error: no such overload"},
       {"'550.54.15' == $A.version", "false"},
       {"semver('') == $A.version", "error: Version string empty"},

@@ -136,8 +136,9 @@ TEST(CelLimits, BoundLengthDepthAndPatterns) {
 
 TEST(CelLimits, LeaveRoomForLongExpressions) {
   std::string serials = "none";
-  for (int i = 0; i < 250; ++i)
+  for (int i = 0; i < 250; ++i) {
     serials += fmt::format("|GPU-{:032x}", std::hash<std::string>()(serials));
+  }
   expect_outcomes({
       {"true" + repeated(" ", kMostExpressionBytes - 4), "true"},
       {repeated("(", 249) + "1" + repeated(")", 249), "1"},
