@@ -71,8 +71,19 @@ class Evaluator {
       : scope_(variables.begin(), variables.end()) {}
 
   Value evaluate(const Node& node) {
-    using enum Node::Kind;
     meter_.charge(1);
+    Value result = compute(node);
+    // Through variables, a value can get deeper than the expression. To compare or free it
+    // recurses.
+    if (result.depth() > kMostDepth) {
+      throw Abandoned{fmt::format("a value is nested more than {} deep", kMostDepth)};
+    }
+    return result;
+  }
+
+ private:
+  Value compute(const Node& node) {
+    using enum Node::Kind;
     switch (node.kind) {
       case kLiteral: return node.value;
       case kVariable: return scope_[node.slot];
@@ -98,7 +109,6 @@ class Evaluator {
     return comprehension(node);
   }
 
- private:
   Value evaluate_with(Value variable, const Node& body) {
     scope_.push_back(std::move(variable));
     Value result = evaluate(body);

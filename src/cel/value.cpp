@@ -54,10 +54,11 @@ std::string_view name_of(Type type) {
 }
 
 template <typename T>
-Value Value::boxed(Type type, T payload, std::uint64_t weight) {
+Value Value::boxed(Type type, T payload, std::uint64_t weight, int depth) {
   Value value(type, std::shared_ptr<const void>(std::make_shared<T>(std::move(payload))));
   value.weight_ = static_cast<std::uint32_t>(
       std::min<std::uint64_t>(weight, std::numeric_limits<std::uint32_t>::max()));
+  value.depth_ = static_cast<std::uint16_t>(depth);
   return value;
 }
 
@@ -85,8 +86,12 @@ Value Value::version(std::string_view text) { return parse_version(text); }
 
 Value Value::list(std::vector<Value> items) {
   std::uint64_t weight = 1;
-  for (const Value& item : items) weight += item.weight();
-  return boxed(Type::kList, std::move(items), weight);
+  int depth = 0;
+  for (const Value& item : items) {
+    weight += item.weight();
+    depth = std::max(depth, item.depth());
+  }
+  return boxed(Type::kList, std::move(items), weight, depth + 1);
 }
 
 Value Value::map(Entries entries) { return map_of_pairs(with_text_keys(std::move(entries))); }
@@ -100,19 +105,22 @@ Value Value::map_of_pairs(std::vector<Pair> pairs, std::optional<Value> missing)
   MapBox map{.missing = std::move(missing)};
   map.pairs.reserve(pairs.size());
   std::uint64_t weight = 1;
+  int depth = 0;
   for (std::size_t i = 0; i < pairs.size(); ++i) {
     const bool is_replaced =
         i + 1 < pairs.size() && !key_precedes(pairs[i].first, pairs[i + 1].first);
     if (is_replaced) continue;
     weight += pairs[i].first.weight() + pairs[i].second.weight();
+    depth = std::max(depth, pairs[i].second.depth());
     map.pairs.push_back(std::move(pairs[i]));
   }
-  return boxed(Type::kMap, std::move(map), weight);
+  return boxed(Type::kMap, std::move(map), weight, depth + 1);
 }
 
 Value Value::some(Value content) {
   const std::uint64_t weight = 1 + content.weight();
-  return boxed(Type::kOptional, std::move(content), weight);
+  const int depth = 1 + content.depth();
+  return boxed(Type::kOptional, std::move(content), weight, depth);
 }
 
 Value Value::failure(std::string message) {

@@ -79,6 +79,8 @@ class Value {
   bool is_unsupported() const;
   // The steps that it takes to visit all of the value. A part that is shared counts each time.
   std::uint64_t weight() const { return weight_; }
+  // How many lists, maps and optionals lie within one another in it.
+  int depth() const { return depth_; }
 
   // Each of these requires a value of its type.
   bool truth() const { return std::get<bool>(data_); }
@@ -106,12 +108,13 @@ class Value {
   Value(Type type, Data data) : data_(std::move(data)), type_(type) {}
 
   template <typename T>
-  static Value boxed(Type type, T payload, std::uint64_t weight);
+  static Value boxed(Type type, T payload, std::uint64_t weight, int depth = 0);
   template <typename T>
   const T* box() const;
 
   Data data_;
   std::uint32_t weight_ = 1;
+  std::uint16_t depth_ = 0;
   Type type_ = Type::kNull;
 };
 

@@ -134,6 +134,15 @@ TEST(CelLimits, BoundLengthDepthAndPatterns) {
   });
 }
 
+TEST(CelLimits, BoundTheDepthOfValues) {
+  for (const std::string& wrapped : {repeated("[", 100) + "x" + repeated("]", 100),
+                                     repeated("{1: ", 100) + "x" + repeated("}", 100),
+                                     repeated("optional.of(", 100) + "x" + repeated(")", 100)}) {
+    EXPECT_EQ(outcome(rebound("1", wrapped, 3, "x == x")),
+              "unsupported: a value is nested more than 250 deep");
+  }
+}
+
 TEST(CelLimits, LeaveRoomForLongExpressions) {
   std::string serials = "none";
   for (int i = 0; i < 250; ++i) {
@@ -146,7 +155,7 @@ TEST(CelLimits, LeaveRoomForLongExpressions) {
       {repeated("false || ", 1000) + "true", "true"},
       {repeated("!", 10'000) + "true", "true"},
       {"$A.model.matches('" + serials + "')", "false"},
-      {rebound("1", repeated("[", 200) + "x" + repeated("]", 200), 24, "x == x"), "true"},
+      {rebound("1", repeated("[", 200) + "x" + repeated("]", 200), 1, "x == x"), "true"},
   });
 }
 
