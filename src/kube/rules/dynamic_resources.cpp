@@ -4,6 +4,8 @@
 #include <map>
 
 #include "kube/cluster/pod_claims.h"
+#include "kube/rules/device_cures.h"
+#include "kube/rules/device_shortage.h"
 #include "kube/rules/rule.h"
 
 namespace berth::kube {
@@ -11,14 +13,14 @@ namespace {
 
 using Verdict = DeviceVerdict::Kind;
 
-constexpr Cause kNoDevices({"cannot allocate all claims"}, Cause::Eviction::kIsUseless,
-                           kDevicesChanged, no_cure);
-constexpr Cause kInvalidPools({"invalid resource pools were encountered"},
-                              Cause::Eviction::kIsUseless, kDevicesChanged, no_cure);
+constexpr Cause kNoDevices({"cannot allocate all claims", shortage_detail},
+                           Cause::Eviction::kIsUseless, kDevicesChanged, ask_for_other_devices);
+constexpr Cause kInvalidPools({"invalid resource pools were encountered", shortage_detail},
+                              Cause::Eviction::kIsUseless, kDevicesChanged, ask_for_other_devices);
 constexpr Cause kTooHard({"timed out trying to allocate devices"}, Cause::Eviction::kIsUseless,
                          kDevicesChanged, no_cure);
 // The reason's `which` is the claim's position among those of find_claims().
-constexpr Cause kAllocatedElsewhere({"resourceclaim not available on the node"},
+constexpr Cause kAllocatedElsewhere({"resourceclaim not available on the node", allocation_detail},
                                     Cause::Eviction::kIsUseless, kDevicesChanged, no_cure);
 constexpr Cause kLeftOver({"cannot schedule extended resource claim"}, Cause::Eviction::kIsUseless,
                           kDevicesChanged, no_cure);
@@ -49,8 +51,8 @@ class Claimant {
     return resources_.empty() ? nullptr : find_extended_claim(view_.cluster(), pod_);
   }
 
-  // Calls visit(hosts, survey) for those of the hosts that have anything to allocate, in groups that
-  // leave the same extended resources to devices.
+  // Calls visit(hosts, survey) for those of the hosts that have anything to allocate, in groups
+  // that leave the same extended resources to devices.
   template <typename Visit>
   void survey(const HostSet& hosts, Visit visit) const {
     std::vector<ResourceName> left_to_devices;
@@ -285,7 +287,8 @@ class DynamicResources final : public Rule {
     }
     if (const ResourceClaim* claim = claimant.left_over()) {
       return {.text = "deletion of ResourceClaim completed",
-              .releases = {{.before = *claim, .after = *claim, .action = Reservation::Action::kDelete}}};
+              .releases = {
+                  {.before = *claim, .after = *claim, .action = Reservation::Action::kDelete}}};
     }
     return {"still not schedulable"};
   }
@@ -368,12 +371,12 @@ class DynamicResources final : public Rule {
       }
       culprit = *((scratch = candidates.remaining()) &= *with(kind)).begin();
     }
-    constexpr auto kCauses = std::to_array<std::pair<Verdict, const Cause*>>(
-        {{Verdict::kNoDevices, &kNoDevices},
-         {Verdict::kError, &kNoDevices},
-         {Verdict::kUnsupported, &kNoDevices},
-         {Verdict::kInvalidPools, &kInvalidPools},
-         {Verdict::kTooHard, &kTooHard}});
+    constexpr auto kCauses =
+        std::to_array<std::pair<Verdict, const Cause*>>({{Verdict::kNoDevices, &kNoDevices},
+                                                         {Verdict::kError, &kNoDevices},
+                                                         {Verdict::kUnsupported, &kNoDevices},
+                                                         {Verdict::kInvalidPools, &kInvalidPools},
+                                                         {Verdict::kTooHard, &kTooHard}});
     for (const auto& [kind, cause] : kCauses) {
       if (with(kind) != nullptr) candidates.reject(*with(kind), {cause});
     }
@@ -395,8 +398,8 @@ class DynamicResources final : public Rule {
         continue;
       }
       const ResourceClaim* claim = claimant.found().claims[reason.which];
-      const bool is_own = std::ranges::all_of(claim->consumers,
-                                              [&](const Consumer& each) { return each.is(pod); });
+      const bool is_own =
+          std::ranges::all_of(claim->consumers, [&](const Consumer& each) { return each.is(pod); });
       if (is_own && hosts.intersects(reached)) return claim;
     }
     return nullptr;
