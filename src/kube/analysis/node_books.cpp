@@ -11,6 +11,15 @@ void add_usage(std::optional<Amounts>& sum, const Amounts* more) {
   if (more != nullptr) (sum ? *sum : sum.emplace()) += *more;
 }
 
+Amounts without_devices(const Cluster& cluster, const Amounts& amounts, HostId host) {
+  if (cluster.catalog().all<DeviceClass>().empty()) return amounts;
+  Amounts kept;
+  for (const auto& [resource, amount] : amounts) {
+    if (!cluster.leaves_to_devices(resource, host)) kept.at(resource) = amount;
+  }
+  return kept;
+}
+
 }  // namespace
 
 NodeBooks& NodeBooks::operator+=(const NodeBooks& other) {
@@ -22,6 +31,8 @@ NodeBooks& NodeBooks::operator+=(const NodeBooks& other) {
         &NodeBooks::terminating, &NodeBooks::scoring, &NodeBooks::free, &NodeBooks::metered}) {
     this->*account += other.*account;
   }
+  if (other.cluster != nullptr) cluster = other.cluster;
+  hosts.insert(hosts.end(), other.hosts.begin(), other.hosts.end());
   add_usage(usage, other.usage ? &*other.usage : nullptr);
   return *this;
 }
@@ -48,7 +59,8 @@ void sort_fullest_first(std::vector<NamedBooks>& rows, std::string_view key) {
 Amounts resources_in(const Cluster& cluster, Account account, HostId host) {
   Amounts resources;
   for (const auto& [resource, amount] : cluster.ledger().amounts(account, host)) {
-    if (resource != kPods) resources.at(resource) = amount;
+    if (resource != kPods && !cluster.leaves_to_devices(resource, host))
+      resources.at(resource) = amount;
   }
   return resources;
 }
@@ -66,7 +78,7 @@ NodeBooks books_of(const Cluster& cluster, HostId host) {
     books.free.at(resource) = std::max<Amount>(saturated(cluster.ledger().free(resource, host)), 0);
   }
   for (const PodId id : cluster.pods_on(host)) {
-    books.limits += cluster.pod(id).footprint().limits;
+    books.limits += without_devices(cluster, cluster.pod(id).footprint().limits, host);
     add_usage(books.usage, usage_of(cluster, cluster.pod(id)));
   }
   // The node's own figure takes in the system's share too.
@@ -76,6 +88,10 @@ NodeBooks books_of(const Cluster& cluster, HostId host) {
   if (books.usage) {
     books.metered_nodes = 1;
     books.metered = node.allocatable;
+  }
+  if (!cluster.catalog().all<ResourceSlice>().empty()) {
+    books.cluster = &cluster;
+    books.hosts = {host};
   }
   return books;
 }
@@ -116,9 +132,10 @@ std::map<std::string, NodeBooks> books_by_namespace(const Cluster& cluster,
       const auto [last, is_first] = last_host.try_emplace(pod.ns.str(), host);
       if (is_first || std::exchange(last->second, host) != host) ++books.nodes;
       ++books.pods;
-      books.requested += pod.footprint().requests;
-      books.limits += pod.footprint().limits;
-      if (pod.is_terminating()) books.terminating += pod.footprint().requests;
+      const Amounts requests = without_devices(cluster, pod.footprint().requests, host);
+      books.requested += requests;
+      books.limits += without_devices(cluster, pod.footprint().limits, host);
+      if (pod.is_terminating()) books.terminating += requests;
       for (const ResourceName& resource : {kCpu, kMemory}) {
         books.scoring.at(resource) =
             saturated_sum(books.scoring[resource],

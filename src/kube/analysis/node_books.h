@@ -29,6 +29,11 @@ struct NodeBooks {
   std::int64_t metered_nodes = 0;
   Amounts metered;
 
+  // The nodes themselves, in a cluster that has devices. One device may serve several nodes, so
+  // devices cannot be added up.
+  const Cluster* cluster = nullptr;
+  std::vector<HostId> hosts;
+
   NodeBooks& operator+=(const NodeBooks& other);
 };
 
@@ -43,7 +48,7 @@ struct NamedBooks {
 void sort_fullest_first(std::vector<NamedBooks>& rows, std::string_view key);
 
 NodeBooks books_of(const Cluster& cluster, HostId host);
-// One of the ledger's accounts, without the number of pods.
+// One of the ledger's accounts, without the number of pods and what devices stand in for.
 Amounts resources_in(const Cluster& cluster, Account account, HostId host);
 // What the largest pod that still fits may request. Empty if the node has its fill of pods.
 Amounts largest_pod(const NodeBooks& books);

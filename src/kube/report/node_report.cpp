@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "kube/admission/kubelet.h"
+#include "kube/report/device_tables.h"
 #include "kube/report/reports.h"
 
 namespace berth::kube {
@@ -64,6 +65,11 @@ void write_resident(Writer& writer, const Cluster& cluster, const Resident& resi
   });
 }
 
+std::vector<DeviceEntry> devices_of(const Cluster& cluster, HostId host) {
+  DeviceIndex index(cluster);
+  return list_devices(cluster, index, {&host, 1});
+}
+
 void write_details(Writer& writer, const Cluster& cluster, HostId host,
                    std::optional<Timestamp> now) {
   const Node& node = cluster.node(host);
@@ -77,6 +83,9 @@ void write_details(Writer& writer, const Cluster& cluster, HostId host,
     for (const auto& [key, value] : node.labels) writer.field(key.str(), value.str());
   });
   writer.array("taints", *node.taints, [&](const Taint& taint) { writer.value(taint.str()); });
+  const std::vector<DeviceEntry> devices = devices_of(cluster, host);
+  write_device_counts(writer, "deviceModels", count_by_model(devices));
+  write_device_list(writer, cluster, devices);
   writer.array("residents", residents_of(cluster, host), [&](const Resident& resident) {
     writer.object([&] { write_resident(writer, cluster, resident, now); });
   });
@@ -145,6 +154,7 @@ void show(Page& page, const Cluster& cluster, HostId host, std::optional<Timesta
   page.gap();
   page.table(resources_table(books, page.on_terminal()));
   show_other_counts(page, books);
+  show_device_list(page, cluster, devices_of(cluster, host), wide);
   if (books.pods == 0) return;
   page.heading(
       "Requests of its pods, in the order in which the kubelet would evict them for memory");

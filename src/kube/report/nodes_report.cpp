@@ -4,10 +4,36 @@
 #include <cmath>
 
 #include "base/text.h"
+#include "kube/report/device_tables.h"
 #include "kube/report/reports.h"
 
 namespace berth::kube {
 namespace {
+
+// The devices of all nodes, and of each row those that its nodes have to themselves.
+struct RowDevices {
+  RowDevices(std::span<const NamedBooks> rows, const NodeBooks& total) : by_row(rows.size()) {
+    if (total.cluster == nullptr) return;
+    DeviceIndex index(*total.cluster);
+    all = list_devices(*total.cluster, index, total.hosts);
+    for (std::size_t i = 0; i < rows.size(); ++i) {
+      by_row[i] = count_own_devices(*total.cluster, index, rows[i].books.hosts);
+    }
+  }
+
+  std::vector<DeviceEntry> all;
+  std::vector<DeviceCounts> by_row;
+};
+
+// "3/8", or "-" where there is none.
+std::string used_of_all(const DeviceCounts& counts) {
+  DeviceCount sum;
+  for (const auto& [model, count] : counts) {
+    sum.used += count.used;
+    sum.total += count.total;
+  }
+  return counts.empty() ? "-" : fmt::format("{}/{}", sum.used, sum.total);
+}
 
 // Every resource that the books have, in the usual order.
 std::vector<ResourceName> resources_of(const NodeBooks& books) {
@@ -69,7 +95,7 @@ std::string out_of_allocatable(const NodeBooks& books, const ResourceName& resou
                      describe_amount(resource, books.allocatable[resource]));
 }
 
-Table overview(std::span<const NamedBooks> rows, const NodeBooks& total,
+Table overview(std::span<const NamedBooks> rows, const NodeBooks& total, const RowDevices& devices,
                const std::string& grouping, bool bars) {
   const bool by_namespace = grouping == "namespace";
   Table table{{grouping.empty() ? "NODE" : by_namespace ? "NAMESPACE" : grouping}};
@@ -83,6 +109,8 @@ Table overview(std::span<const NamedBooks> rows, const NodeBooks& total,
   }
   const std::vector<ResourceName> extended = extended_columns(total);
   for (const ResourceName& resource : extended) table.headings.push_back(">" + resource.str());
+  const bool has_devices = !std::ranges::all_of(devices.by_row, &DeviceCounts::empty);
+  if (has_devices) table.headings.insert(table.headings.end(), {">DEVICES", "FREE"});
   for (const auto& [name, books] : rows) {
     std::vector<Cell> row{name.empty() ? "(none)" : name};
     if (!grouping.empty()) row.emplace_back(std::to_string(books.nodes));
@@ -102,16 +130,23 @@ Table overview(std::span<const NamedBooks> rows, const NodeBooks& total,
     for (const ResourceName& resource : extended) {
       row.emplace_back(out_of_allocatable(books, resource), tone_of(books, resource));
     }
+    if (has_devices) {
+      const DeviceCounts& counts = devices.by_row[table.rows.size()];
+      row.insert(row.end(), {used_of_all(counts), describe(counts, &DeviceCount::free)});
+    }
     table.add(std::move(row));
   }
   return table;
 }
 
-// A row for each resource of each node. `exact` writes the integers that JSON has.
-Table every_count(std::span<const NamedBooks> rows, const std::string& grouping, bool exact) {
+// A row for each resource and each model of device on each node. `exact` writes the integers that
+// JSON has.
+Table every_count(std::span<const NamedBooks> rows, const RowDevices& devices,
+                  const std::string& grouping, bool exact) {
   Table table{{grouping.empty() ? "NODE" : grouping, "RESOURCE", ">CAPACITY", ">ALLOCATABLE",
                ">REQUESTED", ">LIMITS", ">TERMINATING", ">SCORING", ">USAGE", ">FREE"}};
-  for (const auto& [name, books] : rows) {
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    const auto& [name, books] = rows[i];
     for (const ResourceName& resource : resources_of(books)) {
       const auto cell = [&](Amount amount) {
         return exact ? std::to_string(amount) : describe_amount(resource, amount);
@@ -123,6 +158,11 @@ Table every_count(std::span<const NamedBooks> rows, const std::string& grouping,
                  is_compute ? cell(books.scoring[resource]) : "",
                  is_compute && books.usage ? cell((*books.usage)[resource]) : "",
                  cell(books.free[resource])});
+    }
+    for (const auto& [model, count] : devices.by_row[i]) {
+      table.add({name, model.str(), std::to_string(count.total),
+                 std::to_string(count.used + count.free), std::to_string(count.used), "", "", "",
+                 "", std::to_string(count.free)});
     }
   }
   return table;
@@ -204,13 +244,15 @@ void show_other_counts(Page& page, const NodeBooks& books) {
 
 Report nodes_report(std::span<const NamedBooks> rows, const NodeBooks& total,
                     std::string grouping) {
+  const auto devices = std::make_shared<const RowDevices>(rows, total);
   return {
       .write =
-          [rows, grouping](Writer& writer) {
+          [rows, &total, devices, grouping](Writer& writer) {
             if (!grouping.empty()) writer.field("by", grouping);
             writer.array(grouping.empty() ? "nodes" : "groups", rows, [&](const NamedBooks& row) {
               writer.object([&] {
                 write_books(writer, row);
+                write_device_counts(writer, "deviceModels", devices->by_row[&row - rows.data()]);
                 if (grouping.empty()) {
                   write_amounts(writer, "largestPod", largest_pod(row.books));
                 } else {
@@ -218,9 +260,10 @@ Report nodes_report(std::span<const NamedBooks> rows, const NodeBooks& total,
                 }
               });
             });
+            if (total.cluster != nullptr) write_device_totals(writer, *total.cluster, devices->all);
           },
       .show =
-          [rows, &total, grouping](Page& page, bool wide) {
+          [rows, &total, devices, grouping](Page& page, bool wide) {
             page.paragraph(
                 fmt::format("{} with {}: {} of cpu and {} of memory are requested.",
                             counted(total.nodes, "node"), counted(total.pods, "pod"),
@@ -231,14 +274,16 @@ Report nodes_report(std::span<const NamedBooks> rows, const NodeBooks& total,
             if (grouping.empty()) page.paragraph(largest_that_fits(rows));
             page.gap();
             show_table(page,
-                       wide ? every_count(rows, grouping, false)
-                            : overview(rows, total, grouping, page.on_terminal()),
+                       wide ? every_count(rows, *devices, grouping, false)
+                            : overview(rows, total, *devices, grouping, page.on_terminal()),
                        wide, grouping.empty() ? "nodes" : "groups");
             page.heading("In all");
             page.table(resources_table(total, page.on_terminal()));
             show_other_counts(page, total);
+            if (total.cluster != nullptr)
+              show_device_totals(page, *total.cluster, devices->all, wide);
           },
-      .tabulate = [rows, grouping] { return every_count(rows, grouping, true); },
+      .tabulate = [rows, devices, grouping] { return every_count(rows, *devices, grouping, true); },
   };
 }
 
