@@ -73,6 +73,8 @@ class Grower {
       result_.room.at(resource) =
           std::max<Amount>(saturated(cluster_.ledger().free(resource, host)), 0);
     }
+    result_.devices =
+        count_own_devices(cluster_, simulation_.engine().view().devices(), copies.hosts);
     result_.daemons = std::ssize(cluster_.pods_on(host));
     result_.unfit_daemons = std::move(copies.unfit_daemons);
   }
@@ -113,7 +115,9 @@ class Grower {
       if (!simulation_.engine().decide(id, kIfItFitsNow).fits_now()) continue;
       add(kPods, 1);
       for (const auto& [resource, amount] : cluster_.pod(id).footprint().requests) {
-        add(resource, amount);
+        if (result_.room.has(resource) || !cluster_.leaves_to_devices(resource)) {
+          add(resource, amount);
+        }
       }
     }
     double most = 0;

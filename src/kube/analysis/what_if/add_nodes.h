@@ -1,5 +1,6 @@
 #pragma once
 
+#include "kube/analysis/device_books.h"
 #include "kube/analysis/what_if/simulation.h"
 
 namespace berth::kube::what_if {
@@ -14,6 +15,7 @@ struct Growth {
   std::int64_t nodes = 0;
   // What a copy has left for the pending pods, and how many pods it runs from the start.
   Amounts room;
+  DeviceCounts devices;
   std::int64_t daemons = 0;
   std::vector<Stranded> unfit_daemons;
   // In the order decided.

@@ -150,12 +150,15 @@ void find_refused(const Scenario& scenario, const Release& release, Check& resul
     if (!refusal.empty()) result.refused[object] = refusal;
     if (by_quota.contains(object)) result.refused[object] = by_quota.at(object);
   }
-  for (const auto& [name, claim] : scenario.cluster().catalog().all<Claim>()) {
-    const std::string object = "persistentvolumeclaim/" + name.str();
-    if (!claim.refusal.empty() && release.others.contains(object)) {
-      result.refused[object] = claim.refusal.str();
+  const auto note_claims = [&](std::string_view kind, const auto& claims) {
+    for (const auto& [name, claim] : claims) {
+      if (claim.refusal.empty()) continue;
+      const std::string object = fmt::format("{}/{}", kind, name.str());
+      if (release.others.contains(object)) result.refused[object] = claim.refusal.str();
     }
-  }
+  };
+  note_claims("persistentvolumeclaim", scenario.cluster().catalog().all<Claim>());
+  note_claims("resourceclaim", scenario.cluster().catalog().all<ResourceClaim>());
   // Also one that wants no pods now.
   for (Check::Item& item : result.items) {
     if (by_quota.contains(item.object)) item.update.obstacle = Symbol(by_quota.at(item.object));

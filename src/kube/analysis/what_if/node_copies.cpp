@@ -25,7 +25,10 @@ bool names_a_host(const Symbol& key) {
 }  // namespace
 
 NodeCopier::NodeCopier(Simulation& simulation, HostId original)
-    : simulation_(simulation), cluster_(simulation.cluster()), model_(cluster_.node(original)) {
+    : simulation_(simulation),
+      cluster_(simulation.cluster()),
+      model_(cluster_.node(original)),
+      slices_(cluster_, model_.name) {
   model_.unschedulable = false;
   model_.taints = edited(model_.taints, [](Taints& taints) { std::erase_if(taints, is_passing); });
   model_.conditions.clear();
@@ -78,9 +81,12 @@ HostId NodeCopier::add_node(const Symbol& name) {
     copy.name.name = name;
     cluster_.put(Object(std::move(copy)));
   }
-  for (Pod pod : fixtures_) {
+  slices_.add_slices(name);
+  for (const Pod& fixture : fixtures_) {
+    Pod pod = fixture;
     pod.name += "-" + name.str();
     pod.node = name;
+    slices_.add_claims(fixture, pod);
     cluster_.put(std::move(pod));
   }
   return host;

@@ -2,11 +2,12 @@
 
 #include "kube/admission/replicator.h"
 #include "kube/analysis/what_if/simulation.h"
+#include "kube/analysis/what_if/slice_copies.h"
 
 namespace berth::kube::what_if {
 
 // Adds nodes that are as one of the cluster's was when it joined. Each has its own name, also in
-// its labels, and runs the DaemonSets' pods and the static pods that it would.
+// its labels, has its own devices, and runs the DaemonSets' pods and the static pods that it would.
 class NodeCopier {
  public:
   NodeCopier(Simulation& simulation, HostId original);
@@ -24,6 +25,7 @@ class NodeCopier {
   Simulation& simulation_;
   Cluster& cluster_;
   Node model_;
+  SliceCopier slices_;
   std::vector<std::pair<std::string, Replicator>> daemon_sets_;
   // The original's static pods, and those of DaemonSets that the input lacks.
   std::vector<Pod> fixtures_;

@@ -5,7 +5,10 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "kube/admission/device_claims.h"
 #include "kube/admission/ownership.h"
+#include "kube/analysis/claim_renewal.h"
+#include "kube/cluster/pod_claims.h"
 
 namespace berth::kube::what_if {
 namespace {
@@ -60,7 +63,13 @@ class Displacer {
   void run(std::span<const HostId> hosts) {
     for (const HostId host : hosts) {
       for (const PodId id : sorted_pods_on(cluster_, host)) {
-        if (!belongs_to_node(cluster_.pod(id)) && !cluster_.pod(id).is_terminating()) displace(id);
+        const Pod& pod = cluster_.pod(id);
+        if (!belongs_to_node(pod) && !pod.is_terminating()) {
+          displace(id);
+        } else if (lost_ == LostNodes::kDeleted ||
+                   (lost_ == LostNodes::kOutOfService && pod.is_terminating())) {
+          forget_claims(cluster_, id);
+        }
       }
       if (lost_ == LostNodes::kDeleted) {
         cluster_.remove_node(host);
@@ -75,7 +84,7 @@ class Displacer {
     // If it would find no node anyway, that is the graver cause.
     for (const auto& [id, why] : awaited_) {
       const Cluster::Trial trial(cluster_);
-      cluster_.unbind(id);
+      unbind_pod(cluster_, id);
       const Decision decision = simulation_.engine().decide(id);
       strand(id, decision.status() == Status::kUnschedulable ? Symbol(decision.message()) : why);
     }
@@ -94,14 +103,17 @@ class Displacer {
       return awaited_.push_back({id, why});
     }
     Symbol why = why_not_replaced(catalog, old);
+    // The old pod keeps its volumes and its devices, and still counts for affinity.
+    const bool is_in_the_way =
+        lingers && (!old.spec->mounts.empty() || !old.spec->pod_affinity.empty() ||
+                    !all_claims_of(cluster_, old).empty());
+    old.name += " (terminating)";
+    old.deadline = Timestamp{};
+    if (is_in_the_way) leave_claims_to(cluster_, id, old);
     if (evict(cluster_, id)) why = simulation_.readmit(server_, id);
     if (!why.empty()) return strand(id, why);
     waiting_.push_back(id);
-    // The old pod keeps its volumes, and still counts for affinity.
-    if (!lingers || (old.spec->mounts.empty() && old.spec->pod_affinity.empty())) return;
-    old.name += " (terminating)";
-    old.deadline = Timestamp{};
-    cluster_.put(std::move(old));
+    if (is_in_the_way) cluster_.put(std::move(old));
   }
 
   void note_victim(PodId id) {

@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <array>
 
+#include "base/text.h"
 #include "kube/admission/replicator.h"
+#include "kube/cluster/pod_claims.h"
 
 namespace berth::kube::what_if {
 namespace {
@@ -40,6 +42,9 @@ class Repacker {
       for (const auto& [resource, amount] : cluster_.node(host).allocatable) {
         totals_.at(resource) += static_cast<double>(amount);
       }
+    }
+    for (const auto& [name, slice] : cluster_.catalog().all<ResourceSlice>()) {
+      total_devices_ += static_cast<double>(slice.devices->size());
     }
     EvictionPolicy policy(cluster_, flags);
     std::vector<std::pair<double, HostId>> loads;
@@ -82,7 +87,8 @@ class Repacker {
 
   // A pod's requests as shares of the whole cluster, added up.
   double size_of(const Pod& pod) const {
-    double size = 0;
+    double size =
+        static_cast<double>(devices_held_by(cluster_, pod)) / std::max(total_devices_, 1.0);
     const auto add = [&](const ResourceName& resource, Amount amount) {
       size += static_cast<double>(amount) / std::max(totals_[resource], 1.0);
     };
@@ -175,6 +181,12 @@ class Repacker {
                                 volume->name.str(), claim->name.name.str(),
                                 kube::describe(*volume->node_affinity)));
     }
+    for (const ResourceClaim* claim : all_claims_of(cluster_, pod)) {
+      if (!claim->allocation || claim->allocation->nodes.empty()) continue;
+      if (claim->consumers.empty() || !is_only(*claim->allocation->nodes)) continue;
+      return Symbol(fmt::format("its claim {} keeps its devices on this node for {}",
+                                claim->name.name.str(), list_some(users_of(*claim), 3)));
+    }
     const NodeAffinity& affinity = *pod.spec->node_affinity;
     const bool is_pinned = (affinity.required && is_only(*affinity.required)) ||
                            (!affinity.selector.empty() && is_only({{affinity.selector}}));
@@ -236,6 +248,8 @@ class Repacker {
       result.freed += cluster_.node(host).allocatable;
       excuses_[index(host)].reset();
     }
+    result.freed_devices =
+        count_own_devices(cluster_, simulation_.engine().view().devices(), plan.hosts);
     result.remaining = static_cast<std::int64_t>(cluster_.node_count() - plan.hosts.size());
     for (const auto& [id, from, to] : plan.steps) {
       const std::int64_t wave = std::ssize(result.moves) + 1;
@@ -256,6 +270,7 @@ class Repacker {
   Cluster& cluster_;
   ApiServer server_;
   PerResource<double> totals_;
+  double total_devices_ = 0;
   // The least used first.
   std::vector<HostId> candidates_;
   // For each host, what last kept it from being emptied.

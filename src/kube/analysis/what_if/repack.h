@@ -2,6 +2,7 @@
 
 #include <span>
 
+#include "kube/analysis/device_books.h"
 #include "kube/analysis/what_if/eviction.h"
 #include "kube/analysis/what_if/simulation.h"
 
@@ -23,6 +24,7 @@ struct Repack {
   std::vector<Relocation> moves;
   // What the emptied nodes can allocate in all.
   Amounts freed;
+  DeviceCounts freed_devices;
   // How many nodes the cluster has without them.
   std::int64_t remaining = 0;
   // Of the hosts that were asked about, in order of name.

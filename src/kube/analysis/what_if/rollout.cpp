@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/intern.h"
+#include "kube/admission/device_claims.h"
 #include "kube/admission/ownership.h"
 #include "kube/analysis/lookup.h"
 
@@ -196,7 +197,7 @@ Rollout rollout(Scenario& scenario, Workload next) {
   // version first, and that can be followed only if the input has the old template.
   if (!result.is_restart && !given.empty() && (next.kind != kDeployment || !next.earlier)) {
     for (const PodId id : std::exchange(pods, given)) {
-      if (is_made_up(id)) cluster.remove(id);
+      if (is_made_up(id)) remove_pod(cluster, id);
     }
   }
   result.backlog = simulation.settle();

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/intern.h"
+#include "kube/admission/device_claims.h"
 #include "kube/admission/ownership.h"
 
 namespace berth::kube::what_if {
@@ -44,7 +45,7 @@ Submission Simulation::submit(ApiServer& server, Pod pod) {
   if (arrivals.settled.front().host) {
     return {.pod = id, .victims = arrivals.settled.front().victims};
   }
-  cluster().remove(id);
+  remove_pod(cluster(), id);
   return {.refusal = arrivals.settled.front().message};
 }
 

@@ -10,6 +10,7 @@
 #include "kube/admission/ownership.h"
 #include "kube/admission/replicator.h"
 #include "kube/admission/startup.h"
+#include "kube/analysis/claim_renewal.h"
 #include "kube/analysis/what_if/scale_down.h"
 #include "kube/cluster/budgets.h"
 
@@ -249,6 +250,7 @@ class Updater {
       server_.quotas().release(pod, cluster_);
       pod.phase = Phase::kSucceeded;
     });
+    forget_claims(cluster_, id);
   }
 
   void take_stock() {

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "base/text.h"
+#include "kube/report/device_tables.h"
 #include "kube/report/what_if/parts.h"
 #include "kube/report/what_if/reports.h"
 
@@ -10,6 +11,7 @@ namespace {
 void write_growth(Writer& writer, const Growth& growth) {
   writer.field("like", growth.like.str()).field("nodes", growth.nodes);
   write_amounts(writer, "room", growth.room);
+  write_device_counts(writer, "deviceModels", growth.devices);
   writer.field("daemons", growth.daemons);
   writer.key("unfitDaemonSets").object([&] {
     for (const Stranded& each : growth.unfit_daemons) writer.field(each.owner, each.message.str());
@@ -31,6 +33,9 @@ void show_growth(Page& page, const Growth& growth, bool wide) {
   page.paragraph(fmt::format("After {}, a copy has room for {}.",
                              counted(growth.daemons, "DaemonSet or static pod"),
                              describe(growth.room)));
+  if (const std::string free = describe(growth.devices, &DeviceCount::free); !free.empty()) {
+    page.paragraph(fmt::format("Its free devices: {}.", free));
+  }
   show_stranded(page, "no pod on a copy", growth.unfit_daemons, wide);
   show_stranded(page, "still pending", growth.still_pending, wide);
   if (growth.placements.empty()) return;

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "base/text.h"
+#include "kube/report/device_tables.h"
 #include "kube/report/what_if/parts.h"
 #include "kube/report/what_if/reports.h"
 
@@ -10,6 +11,7 @@ namespace {
 void write_repack(Writer& writer, const Repack& repack) {
   writer.array("emptied", repack.emptied, [&](const Symbol& node) { writer.value(node.str()); });
   write_amounts(writer, "freed", repack.freed);
+  write_device_counts(writer, "freedDevices", repack.freed_devices);
   write_moves(writer, repack.moves);
   writer.array("kept", repack.kept, [&](const Repack::Kept& kept) {
     writer.object([&] {
@@ -24,7 +26,10 @@ void show_repack(Page& page, const Repack& repack, bool wide) {
     page.gap();
     page.paragraph("Cordon: " + list_names(repack.emptied, wide ? repack.emptied.size() : 12),
                    Tone::kPlain, 0, 2);
-    page.paragraph("Frees: " + describe(repack.freed), Tone::kPlain, 0, 2);
+    std::string freed = describe(repack.freed);
+    if (!repack.freed_devices.empty())
+      freed += ", " + describe(repack.freed_devices, &DeviceCount::total);
+    page.paragraph("Frees: " + freed, Tone::kPlain, 0, 2);
   }
   if (!repack.moves.empty()) {
     page.heading("Then evict one at a time, in this order");
