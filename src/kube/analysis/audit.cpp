@@ -10,11 +10,12 @@ namespace berth::kube {
 
 std::string_view to_string(FindingKind kind) {
   constexpr auto kNames = std::to_array<std::string_view>(
-      {"Overcommitted", "KubeletDisagrees", "RepeatedRejection", "PodsNotCreated",
-       "PodWillNotStart", "ForcedPodWillFail", "SchedulerDisagrees", "PodRejected",
-       "TerminatingHoldsRoom", "EvictionRisk", "VolumeLimitExceeded", "SuspiciousQuantity",
-       "QosMismatch", "QuotaDrift", "SpreadViolated", "IgnoredAnnotation", "IncompleteInput",
-       "InflatedScoring", "IdleRequests"});
+      {"Overcommitted",   "DeviceGivenTwice",     "KubeletDisagrees",  "RepeatedRejection",
+       "PodsNotCreated",  "PodWillNotStart",      "ForcedPodWillFail", "SchedulerDisagrees",
+       "PodRejected",     "TerminatingHoldsRoom", "EvictionRisk",      "VolumeLimitExceeded",
+       "UnusedClaim",     "MissingDevice",        "IncompletePool",    "SuspiciousQuantity",
+       "QosMismatch",     "QuotaDrift",           "SpreadViolated",    "IgnoredAnnotation",
+       "IncompleteInput", "InflatedScoring",      "IdleRequests"});
   return kNames[static_cast<std::size_t>(kind)];
 }
 
@@ -57,6 +58,7 @@ std::vector<Finding> audit(Scenario& scenario) {
   check_spread(scenario, findings);
   check_quotas(scenario, findings);
   check_volume_limits(scenario, findings);
+  check_devices(scenario, findings);
   check_references(scenario.cluster(), findings);
   std::ranges::stable_sort(findings, {},
                            [](const Finding& each) { return std::tie(each.kind, each.object); });

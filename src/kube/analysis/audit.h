@@ -11,6 +11,7 @@ namespace berth::kube {
 // The gravest first.
 enum class FindingKind : std::uint8_t {
   kOvercommitted,
+  kDeviceGivenTwice,
   kKubeletDisagrees,
   kRepeatedRejection,
   kPodsNotCreated,
@@ -21,6 +22,9 @@ enum class FindingKind : std::uint8_t {
   kTerminatingHoldsRoom,
   kEvictionRisk,
   kVolumeLimitExceeded,
+  kUnusedClaim,
+  kMissingDevice,
+  kIncompletePool,
   kSuspiciousQuantity,
   kQosMismatch,
   kQuotaDrift,

@@ -9,6 +9,7 @@
 #include "kube/analysis/checks.h"
 #include "kube/analysis/owners.h"
 #include "kube/analysis/pod_evidence.h"
+#include "kube/rules/device_shortage.h"
 #include "kube/scheduler/likeness.h"
 
 namespace berth::kube {
@@ -85,7 +86,7 @@ void check_scheduler(Scenario& scenario, Findings& findings) {
     if (word == nullptr) continue;
     const auto [entry, added] = known.try_emplace(Likeness(pod));
     Room& room = entry->second;
-    if (added || !pod.spec->mounts.empty()) {
+    if (added || !pod.spec->mounts.empty() || asks_for_devices(cluster, pod)) {
       HostSet hosts = cluster.nodes();
       scenario.engine().keep_feasible(pod, hosts);
       room = hosts.empty() ? Room() : Room{static_cast<std::int64_t>(hosts.size()), *hosts.begin()};

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "kube/admission/device_claims.h"
 #include "kube/admission/kubelet.h"
 #include "kube/analysis/checks.h"
 #include "kube/analysis/listing.h"
@@ -47,7 +48,7 @@ void check_overcommitted(const Scenario& scenario, HostId host, Findings& findin
   Amounts excess;
   std::vector<std::string> parts;
   for (const auto& [resource, used] : cluster.ledger().amounts(Account::kUsed, host)) {
-    if (used <= node.allocatable[resource]) continue;
+    if (used <= node.allocatable[resource] || cluster.leaves_to_devices(resource, host)) continue;
     // A kubelet checks only the extended resources that its node lists.
     const bool is_listed =
         node.allocatable.has(resource) || std::ranges::count(node.exhausted, resource) != 0;
@@ -166,7 +167,7 @@ std::map<HostId, PodId> kept_waiting(Scenario& scenario, const std::vector<PodId
   const Cluster::Trial trial(cluster);
   for (const PodId id : terminating) {
     unclaimed.insert(*cluster.host_of(id));
-    cluster.remove(id);
+    remove_pod(cluster, id);
   }
   for (const PodId id : stuck) {
     HostSet wanted = unclaimed;

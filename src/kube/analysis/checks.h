@@ -29,6 +29,7 @@ void check_spread(Scenario& scenario, Findings& findings);
 // Of other objects against the pods.
 void check_quotas(const Scenario& scenario, Findings& findings);
 void check_volume_limits(Scenario& scenario, Findings& findings);
+void check_devices(Scenario& scenario, Findings& findings);
 void check_references(const Cluster& cluster, Findings& findings);
 
 }  // namespace berth::kube
