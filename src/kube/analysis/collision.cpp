@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "kube/rules/device_shortage.h"
 #include "kube/rules/node_state.h"
 
 namespace berth::kube {
@@ -30,6 +31,8 @@ std::vector<Barrier> barriers(const Verdicts& verdicts, const Pod& pod, View& vi
     if (reason.lacks_resource()) {
       HostSet large_enough = cluster.nodes();
       cluster.ledger().keep_large_enough(reason.resource, reason.amount, large_enough);
+      // Devices stand in for the resource on those that are not turned down.
+      large_enough |= cluster.nodes() - hosts;
       std::string text = fmt::format("its request of {} {}", reason.resource.str(),
                                      describe_amount(reason.resource, reason.amount));
       if (large_enough.empty()) {
@@ -39,7 +42,14 @@ std::vector<Barrier> barriers(const Verdicts& verdicts, const Pod& pod, View& vi
                                            describe_amount(reason.resource, largest));
       }
       found.push_back({text, cluster.nodes() - large_enough});
-    } else if (!reason.eviction_may_help() && !reason.is_from_prefilter) {
+    } else if (lacks_devices(reason)) {
+      HostSet lasting = hosts;
+      for (const HostId host : hosts) {
+        if (find_shortage({reason, pod, host, view}).is_passing) lasting.erase(host);
+      }
+      found.push_back({"the devices that it asks for", std::move(lasting)});
+    } else if (!reason.eviction_may_help() && !reason.is_from_prefilter &&
+               !is_about_devices(reason)) {
       found.push_back({name_in_general({reason, pod, *hosts.begin(), view}), hosts});
     }
   }

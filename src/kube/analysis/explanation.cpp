@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "kube/admission/device_claims.h"
 #include "kube/analysis/collision.h"
 #include "kube/analysis/fate.h"
 #include "kube/analysis/fix_search.h"
@@ -15,6 +16,8 @@
 #include "kube/analysis/replay.h"
 #include "kube/analysis/root_cause.h"
 #include "kube/analysis/victim_choice.h"
+#include "kube/cluster/pod_claims.h"
+#include "kube/rules/device_shortage.h"
 #include "kube/scheduler/driver.h"
 
 namespace berth::kube {
@@ -108,6 +111,26 @@ std::optional<std::string> hidden_cause(Scenario& scenario, PodId id) {
                      cause->details.empty() ? "" : ": ", join(cause->details, "; "));
 }
 
+void note_devices(const ResourceClaim& claim, Explanation& result) {
+  if (!claim.allocation ||
+      std::ranges::count(result.devices, claim.name, &Explanation::Device::claim) != 0) {
+    return;
+  }
+  for (const AllocatedDevice& device : claim.allocation->devices) {
+    result.devices.push_back({claim.name, device});
+  }
+}
+
+void note_planned_devices(Explanation& result) {
+  for (const Placement& placement : result.examination.decision.plan.placements()) {
+    for (const Reservation& reservation : placement.reservations) {
+      if (const auto* claim = std::get_if<ResourceClaim>(&reservation.after)) {
+        note_devices(*claim, result);
+      }
+    }
+  }
+}
+
 // Against the pods that have a node, or the promise of one.
 Explanation examine_pod(Scenario& scenario, PodId id) {
   Cluster& cluster = scenario.cluster();
@@ -141,7 +164,12 @@ Explanation examine_pod(Scenario& scenario, PodId id) {
   };
   if (result.current && !original.is_finished()) note_hindrance({});
 
+  result.asks_for_devices = asks_for_devices(cluster, original);
+  for (const ResourceClaim* claim : all_claims_of(cluster, original)) note_devices(*claim, result);
+
   const Cluster::Trial trial(cluster);
+  // A waiting pod keeps whatever an earlier attempt has left it.
+  if (!original.node.empty()) release_claims(cluster, original, /*is_gone=*/false);
   cluster.unbind(id);
   const Pod pod = cluster.pod(id);
   Engine& engine = scenario.engine();
@@ -154,6 +182,10 @@ Explanation examine_pod(Scenario& scenario, PodId id) {
   }
   if (!original.node.empty()) return result;
 
+  if (result.asks_for_devices) {
+    note_planned_devices(result);
+    result.device_accounts = account_for_devices(pod, examination.verdicts, engine.view());
+  }
   if (result.node()) note_hindrance({id});
   result.causes = node_troubles(examination.verdicts, pod, cluster);
   if (!examination.ranking.empty()) return result;

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "kube/analysis/device_account.h"
 #include "kube/analysis/fix.h"
 #include "kube/analysis/pod_evidence.h"
 #include "kube/analysis/replicas.h"
@@ -35,6 +36,11 @@ struct Explanation {
     std::string refusal;
   };
 
+  struct Device {
+    Name claim;
+    AllocatedDevice device;
+  };
+
   PodId pod{};
   // Only if a workload was asked about. The pod is then explained as its turn comes.
   std::optional<Whole> whole;
@@ -58,6 +64,12 @@ struct Explanation {
   // What lies behind the rules' reasons, a sentence each.
   std::vector<std::string> causes;
   PodEvidence evidence;
+
+  bool asks_for_devices = false;
+  // Those that it has, and those that it gets on its node.
+  std::vector<Device> devices;
+  // Only if it has no node yet.
+  std::vector<DeviceAccount> device_accounts;
   // The fixes are for all of these, and their patches for the manifest of these.
   Replicas replicas;
   std::vector<Fix> fixes;

@@ -8,6 +8,12 @@ bool Fix::changes_cluster() const {
   return !nodes.empty() || !objects.empty() || !awaited.empty() || !moves.empty();
 }
 
+bool Fix::changes_claim_template() const {
+  return std::ranges::any_of(objects, [](const Object& each) {
+    return std::holds_alternative<ResourceClaimTemplate>(each);
+  });
+}
+
 double Fix::distance() const {
   double sum = 0;
   for (const Step& step : steps) sum += step.distance;

@@ -31,6 +31,8 @@ struct Fix : Cure {
 
   // Whether it takes more than an edit of the manifest.
   bool changes_cluster() const;
+  // Only a new pod gets a claim of the template as it then is.
+  bool changes_claim_template() const;
   double distance() const;
   std::vector<std::string> texts() const;
   std::string description() const;

@@ -14,6 +14,7 @@
 #include "kube/analysis/patch.h"
 #include "kube/analysis/replay.h"
 #include "kube/analysis/sizing.h"
+#include "kube/rules/device_shortage.h"
 #include "kube/rules/request_cut.h"
 
 namespace berth::kube {
@@ -28,6 +29,12 @@ constexpr std::size_t kLeastReplays = 4;
 
 // How a fix deals with what an eviction would remove. In the order in which they are tried.
 enum class Means : std::uint8_t { kCure, kOtherCure, kWait, kMove, kPriority };
+
+// Preemption frees no device, but a pod that ends or moves does.
+bool is_left_to(Means means, const Reason& reason) {
+  if (means <= Means::kOtherCure) return false;
+  return reason.eviction_may_help() || (means != Means::kPriority && lacks_devices(reason));
+}
 
 // A fix that may not do for all replicas yet.
 struct Attempt {
@@ -195,7 +202,8 @@ class FixSearch {
     constexpr std::size_t kMostFailures = 12;
     const HostId nearest = kind.hosts.front().second;
     if (attempt.means <= Means::kOtherCure) return cure_reasons(kind, pod, nearest, attempt);
-    if (std::ranges::none_of(kind.reasons, &Reason::eviction_may_help)) return false;
+    const auto is_helped = [&](const Reason& reason) { return is_left_to(attempt.means, reason); };
+    if (std::ranges::none_of(kind.reasons, is_helped)) return false;
     if (attempt.means == Means::kPriority) return cure_reasons(kind, pod, nearest, attempt);
     if (attempt.means == Means::kMove && state.stuck.size() > kMostRounds) return false;
 
@@ -221,7 +229,7 @@ class FixSearch {
   bool cure_reasons(const NodeKind& kind, const Pod& pod, HostId host, Attempt& attempt) {
     const bool has_siblings = replicas_.pods.size() > 1;
     for (const Reason& reason : kind.reasons) {
-      if (reason.eviction_may_help() && attempt.means > Means::kOtherCure) continue;
+      if (is_left_to(attempt.means, reason)) continue;
       // What is left on one node says little about what each of several replicas can have.
       if (reason.lacks_resource() && has_siblings) {
         attempt.scarce.push_back(reason.resource);

@@ -2,11 +2,17 @@
 
 #include <algorithm>
 
+#include "kube/admission/device_claims.h"
+#include "kube/analysis/claim_renewal.h"
+#include "kube/analysis/device_books.h"
 #include "kube/analysis/replay.h"
+#include "kube/rules/device_shortage.h"
 #include "kube/scheduler/driver.h"
 
 namespace berth::kube {
 namespace {
+
+constexpr std::size_t kMostTries = 600;
 
 bool names_same_application(const Labels& a, const Labels& b) {
   const auto value_in = [](const Labels& labels, const Symbol& key) {
@@ -64,7 +70,7 @@ bool Neighbours::may_evict(const Pod& other) {
 bool Neighbours::fits_without(const Fix& fix, HostId host, const std::vector<PodId>& gone) {
   const Cluster::Trial trial(cluster_);
   apply(cluster_, fix);
-  for (const PodId id : gone) cluster_.remove(id);
+  for (const PodId id : gone) remove_pod(cluster_, id);
   return scenario_.engine().fits(cluster_.pod(cluster_.put(fix.pod)), host);
 }
 
@@ -88,7 +94,6 @@ bool Neighbours::await_terminating(Fix& fix, HostId host) {
 }
 
 bool Neighbours::move_away(Fix& fix, HostId host) {
-  constexpr std::size_t kMostTries = 600;
   std::vector<PodId> movable;
   for (const PodId id : cluster_.pods_on(host)) {
     const Pod& pod = cluster_.pod(id);
@@ -105,11 +110,10 @@ bool Neighbours::move_away(Fix& fix, HostId host) {
     return std::tuple(pod.controller.empty(), pod.footprint().requests[kCpu],
                       pod.footprint().requests[kMemory], id);
   });
-  const auto attempt = [&](const std::vector<PodId>& pods) {
-    if (moves_tried_ == kMostTries || !would_make_room(fix.pod, host, pods)) return false;
-    ++moves_tried_;
-    return move(fix, host, pods);
-  };
+  if (lacks_devices_on(fix.pod, host, scenario_.engine().view())) {
+    return move_for_devices(fix, host, movable);
+  }
+  const auto attempt = [&](const std::vector<PodId>& pods) { return try_move(fix, host, pods); };
   if (std::ranges::any_of(movable, [&](PodId id) { return attempt({id}); })) return true;
   for (std::size_t second = 1; second < movable.size(); ++second) {
     for (std::size_t first = 0; first < second; ++first) {
@@ -117,6 +121,39 @@ bool Neighbours::move_away(Fix& fix, HostId host) {
     }
   }
   return false;
+}
+
+// One pod that holds devices or, as a claim may be for all of a node's, as many as it takes.
+bool Neighbours::move_for_devices(Fix& fix, HostId host, const std::vector<PodId>& movable) {
+  constexpr std::size_t kMostMoved = 8;
+  const auto held = [&](PodId id) { return devices_held_by(cluster_, cluster_.pod(id)); };
+  std::vector<PodId> holders = movable;
+  std::erase_if(holders, [&](PodId id) { return held(id) == 0; });
+  std::ranges::stable_sort(holders, {}, held);
+  for (const PodId id : holders) {
+    if (try_move(fix, host, {id})) return true;
+  }
+  if (holders.empty() || moves_tried_ >= kMostTries || !fits_without(fix, host, movable))
+    return false;
+
+  // Of all that may move, those stay that are not in the way, the least suited to move first.
+  std::vector<PodId> needed = movable;
+  std::erase_if(needed, [&](PodId id) { return is_fixed_[index(id)]; });
+  std::ranges::stable_sort(needed, std::greater(), held);
+  for (std::size_t i = needed.size(); i-- > 0;) {
+    std::vector<PodId> fewer = needed;
+    fewer.erase(fewer.begin() + static_cast<std::ptrdiff_t>(i));
+    if (fits_without(fix, host, fewer)) needed = std::move(fewer);
+  }
+  if (needed.size() > 1 && needed.size() <= kMostMoved && try_move(fix, host, needed)) return true;
+  moves_tried_ += movable.size();
+  return false;
+}
+
+bool Neighbours::try_move(Fix& fix, HostId host, const std::vector<PodId>& pods) {
+  if (moves_tried_ >= kMostTries || !would_make_room(fix.pod, host, pods)) return false;
+  ++moves_tried_;
+  return move(fix, host, pods);
 }
 
 // Only a sieve: what passes is still tried in full.
@@ -139,7 +176,9 @@ bool Neighbours::move(Fix& fix, HostId host, const std::vector<PodId>& pods) {
   Engine& engine = scenario_.engine();
   const Cluster::Trial trial(cluster_);
   apply(cluster_, fix);
-  for (const PodId id : pods) cluster_.unbind(id);
+  for (const PodId id : pods) {
+    if (!unbind_with_fresh_claims(cluster_, id)) return false;
+  }
   if (!place_on(cluster_, engine, cluster_.put(fix.pod), host)) return false;
   std::vector<Move> moves;
   for (const PodId id : pods) {

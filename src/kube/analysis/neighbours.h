@@ -25,6 +25,8 @@ class Neighbours {
   bool is_kin(const Pod& other) const;
   bool fits_without(const Fix& fix, HostId host, const std::vector<PodId>& gone);
   bool would_make_room(const Pod& pod, HostId host, const std::vector<PodId>& gone) const;
+  bool move_for_devices(Fix& fix, HostId host, const std::vector<PodId>& movable);
+  bool try_move(Fix& fix, HostId host, const std::vector<PodId>& pods);
   bool move(Fix& fix, HostId host, const std::vector<PodId>& pods);
 
   Scenario& scenario_;

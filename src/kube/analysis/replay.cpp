@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "kube/admission/device_claims.h"
 #include "kube/admission/replicator.h"
+#include "kube/analysis/claim_renewal.h"
 #include "kube/analysis/fate.h"
 #include "kube/analysis/manifest.h"
 #include "kube/scheduler/driver.h"
@@ -62,7 +64,7 @@ void Replay::shorten_queue() {
 
 std::optional<Replay::Result> Replay::run(const Fix& fix) {
   apply(cluster_, fix);
-  for (const PodId id : fix.awaited) cluster_.remove(id);
+  for (const PodId id : fix.awaited) remove_pod(cluster_, id);
   // The server's accounts hold the limits that the quotas had when it was made.
   const bool changes_quota = std::ranges::any_of(
       fix.objects, [](const Object& each) { return std::holds_alternative<ResourceQuota>(each); });
@@ -71,7 +73,7 @@ std::optional<Replay::Result> Replay::run(const Fix& fix) {
   ApiServer& server = fresh ? *fresh : server_;
 
   Result result{.pods = replicas_.pods};
-  const bool is_replaced = fix.edited != stated_;
+  const bool is_replaced = fix.edited != stated_ || fix.changes_claim_template();
   if (is_replaced) {
     for (const PodId id : result.pods) {
       if (cluster_.pod(id).phase != Phase::kNew) {
@@ -82,8 +84,10 @@ std::optional<Replay::Result> Replay::run(const Fix& fix) {
     if (replicas_.has_template()) result.pods = stamp(fix.edited);
   }
   for (const auto [id, to] : fix.moves) {
-    cluster_.unbind(id);
-    if (!place_on(cluster_, scenario_.engine(), id, to)) return std::nullopt;
+    if (!unbind_with_fresh_claims(cluster_, id) ||
+        !place_on(cluster_, scenario_.engine(), id, to)) {
+      return std::nullopt;
+    }
   }
   Arrivals arrivals;
   for (const PodId id : refused_) arrive(cluster_, server, id, arrivals);
@@ -120,7 +124,7 @@ std::optional<Replay::Result> Replay::run(const Fix& fix) {
 std::vector<PodId> Replay::stamp(const PodTemplate& edited) {
   Workload next = *replicas_.workload;
   next.pod = edited;
-  for (const PodId id : replicas_.pods) cluster_.remove(id);
+  for (const PodId id : replicas_.pods) remove_pod(cluster_, id);
   Replicator replicator(cluster_, next, nullptr);
   std::vector<PodId> made;
   if (next.kind == WorkloadKind::kDaemonSet) {
@@ -143,6 +147,7 @@ std::vector<PodId> Replay::stamp(const PodTemplate& edited) {
 // Without a template, each pod is the model for its own replacement.
 void Replay::remake(PodId id, const PodTemplate& edited) {
   const bool is_alone = replicas_.kind == "Pod";
+  forget_claims(cluster_, id);
   if (!is_alone && cluster_.pod(id).holds_room()) evict(cluster_, id);
   cluster_.update(id, [&](Pod& pod) {
     const PodTemplate changed = carry_edits(stated_, edited, as_template(pod));

@@ -8,6 +8,7 @@
 #include "base/spelling.h"
 #include "base/text.h"
 #include "kube/admission/claims.h"
+#include "kube/analysis/device_causes.h"
 #include "kube/analysis/listing.h"
 
 namespace berth::kube {
@@ -85,17 +86,20 @@ RootCause not_offered(const ResourceName& resource, const Cluster& cluster) {
 class Funnel {
  public:
   Funnel(const Pod& pod, const Verdicts& verdicts, View& view, const NodesOut& nodes_out,
-         bool in_depth)
+         DeviceCauses& device_causes, bool in_depth)
       : pod_(pod),
         verdicts_(verdicts),
         view_(view),
         cluster_(view.cluster()),
         nodes_out_(nodes_out),
+        device_causes_(device_causes),
         in_depth_(in_depth),
-        left_(cluster_.nodes()) {}
+        left_(cluster_.nodes()),
+        busy_(cluster_.ledger().width()) {}
 
   RootCause root_cause() {
     if (auto cause = narrow_by(Depends::kOnObjects)) return *cause;
+    if (auto cause = narrow_by_devices()) return *cause;
     if (auto cause = narrow_by_size()) return *cause;
     const HostSet suitable = left_;
     const HostSet out = suitable & nodes_out_.closed_to(*pod_.spec->tolerations);
@@ -105,7 +109,7 @@ class Funnel {
 
     // Nodes that are out are the cause only if they would make the difference.
     const HostSet usable = left_;
-    const HostSet crowded = turned_down_by(Depends::kOnRoom);
+    const HostSet crowded = turned_down_by(Depends::kOnRoom) | busy_;
     const HostSet missed = (out & nodes_out_.down()) | (out - crowded);
     left_ -= crowded;
     if (left_.empty()) {
@@ -131,18 +135,21 @@ class Funnel {
   HostSet turned_down_by(Depends rules) const {
     HostSet hosts(cluster_.ledger().width());
     for (const Rejection& rejection : verdicts_.rejections) {
-      if (depends(rejection) == rules) hosts |= rejection.hosts;
+      if (depends(rejection) == rules && !lacks_devices(rejection.reason)) hosts |= rejection.hosts;
     }
     return hosts;
   }
 
   std::optional<RootCause> narrow_by(Depends rules) {
     for (const Rejection& rejection : verdicts_.rejections) {
-      if (depends(rejection) != rules) continue;
+      if (depends(rejection) != rules || lacks_devices(rejection.reason)) continue;
       const HostId first = *left_.begin();
       left_ -= rejection.hosts;
       if (!left_.empty()) continue;
-      RootCause cause{CauseKind::kConstraint, "the remaining " + rejection.reason.text()};
+      // kube-scheduler's other reasons begin with "node(s)".
+      const std::string lead =
+          is_about_devices(rejection.reason) ? "on the remaining nodes: " : "the remaining ";
+      RootCause cause{CauseKind::kConstraint, lead + rejection.reason.text()};
       std::string detail = detail_of({rejection.reason, pod_, first, view_});
       if (!detail.empty()) cause.details.push_back(std::move(detail));
       return cause;
@@ -150,10 +157,23 @@ class Funnel {
     return std::nullopt;
   }
 
+  // A node whose devices are only in use stays, and counts as full.
+  std::optional<RootCause> narrow_by_devices() {
+    for (const auto& [reason, hosts] : verdicts_.rejections) {
+      if (!lacks_devices(reason)) continue;
+      const HostSet before = left_;
+      busy_ |= device_causes_.busy_among(hosts & left_, pod_);
+      left_ -= hosts - busy_;
+      if (left_.empty()) return device_causes_.of_unsuitable(before, pod_);
+    }
+    return std::nullopt;
+  }
+
   std::optional<RootCause> narrow_by_size() {
     const NodeLedger& ledger = cluster_.ledger();
     for (const auto& [reason, hosts] : verdicts_.rejections) {
-      if (reason.lacks_resource() && ledger.largest_capacity(reason.resource) == 0) {
+      if (reason.lacks_resource() && ledger.largest_capacity(reason.resource) == 0 &&
+          !cluster_.leaves_to_devices(reason.resource)) {
         return not_offered(reason.resource, cluster_);
       }
     }
@@ -161,6 +181,8 @@ class Funnel {
       if (!reason.lacks_resource()) continue;
       const HostSet before = left_;
       ledger.keep_large_enough(reason.resource, reason.amount, left_);
+      // Devices stand in for the resource on those that are not turned down.
+      left_ |= before - hosts;
       if (left_.empty()) return too_large(reason, before);
     }
     return std::nullopt;
@@ -203,6 +225,11 @@ class Funnel {
 
   // It names a resource that all of the nodes lack, or else each one that some do.
   RootCause full(const HostSet& usable, const HostSet& crowded, const HostSet& missed) const {
+    if ((usable - busy_).empty()) {
+      RootCause cause = device_causes_.of_busy(usable, pod_);
+      if (!missed.empty()) cause.details.push_back(nodes_out_.describe(missed));
+      return cause;
+    }
     std::vector<std::string> everywhere;
     std::vector<std::string> somewhere;
     std::vector<std::string> details;
@@ -216,6 +243,7 @@ class Funnel {
         details.push_back(std::move(text));
       }
     }
+    if (busy_.intersects(usable)) somewhere.emplace_back("devices");
     if (!missed.empty()) details.push_back(nodes_out_.describe(missed));
     return {CauseKind::kFull,
             fmt::format("{} full: out of {}",
@@ -246,12 +274,19 @@ class Funnel {
   View& view_;
   const Cluster& cluster_;
   const NodesOut& nodes_out_;
+  DeviceCauses& device_causes_;
   bool in_depth_;
   // Never empty before a step.
   HostSet left_;
+  // Those that lack only free devices, as far as devices go.
+  HostSet busy_;
 };
 
 }  // namespace
+
+RootCauses::RootCauses(Scenario& scenario) : scenario_(scenario), cluster_(scenario.cluster()) {}
+
+RootCauses::~RootCauses() = default;
 
 std::optional<RootCause> RootCauses::of(const Outcome& outcome) {
   const Pod& pod = cluster_.pod(outcome.pod);
@@ -266,6 +301,10 @@ std::optional<RootCause> RootCauses::of(const Outcome& outcome) {
                        "a kubelet rejects a pod with " + pod.failure->reason,
                        {"on " + pod.node.str()}};
     case Status::kGated:
+      if (pod.spec->gates.empty()) {
+        return cause_of_hold(pod, cluster_.catalog())
+            .value_or(RootCause{CauseKind::kClaim, "a pod's claims hold it back", {message}});
+      }
       return RootCause{CauseKind::kGated, "a scheduling gate holds a pod back", {message}};
     case Status::kUnsupported: break;
   }
@@ -280,6 +319,7 @@ std::optional<RootCause> RootCauses::of_unschedulable(const Pod& pod) {
   const Verdicts verdicts = Filtering(*profile, pod, view).judge();
   if (!verdicts.feasible.empty()) return std::nullopt;
   if (verdicts.refusal) {
+    if (auto cause = cause_of_device_refusal(pod, *verdicts.refusal, cluster_)) return cause;
     return cause_among_claims(pod, cluster_)
         .value_or(RootCause{CauseKind::kConstraint, verdicts.refusal->text});
   }
@@ -289,7 +329,9 @@ std::optional<RootCause> RootCauses::of_unschedulable(const Pod& pod) {
     if (std::optional<RootCause> cause = of_missing_label(pod)) return cause;
   }
   if (!nodes_out_) nodes_out_.emplace(view);
-  return Funnel(pod, verdicts, view, *nodes_out_, ++funnelled_ <= kMostInDepth).root_cause();
+  if (!device_causes_) device_causes_ = std::make_unique<DeviceCauses>(view);
+  return Funnel(pod, verdicts, view, *nodes_out_, *device_causes_, ++funnelled_ <= kMostInDepth)
+      .root_cause();
 }
 
 std::optional<RootCause> RootCauses::of_missing_label(const Pod& pod) {

@@ -46,11 +46,14 @@ struct RootCause {
   std::string_view kind_name() const { return kNames[static_cast<std::size_t>(kind)]; }
 };
 
+class DeviceCauses;
+
 // Finds the root causes of pods that do not run. The books must stay as they are while it is in
 // use.
 class RootCauses {
  public:
-  explicit RootCauses(Scenario& scenario) : scenario_(scenario), cluster_(scenario.cluster()) {}
+  explicit RootCauses(Scenario& scenario);
+  ~RootCauses();
 
   // nullopt if the pod is unschedulable by its outcome, but fits as things are now.
   std::optional<RootCause> of(const Outcome& outcome);
@@ -67,6 +70,7 @@ class RootCauses {
   // Each is made when first needed.
   std::optional<KnownLabels> node_labels_;
   std::optional<NodesOut> nodes_out_;
+  std::unique_ptr<DeviceCauses> device_causes_;
   std::optional<Quotas> quotas_;
   absl::flat_hash_map<Requirement, std::string> hints_;
   std::size_t funnelled_ = 0;

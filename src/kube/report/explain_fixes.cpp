@@ -113,6 +113,10 @@ void show_fixes(Page& page, const Cluster& cluster, const Explanation& explanati
       page.paragraph(patch_command(replicas, *fix.patch), Tone::kFaint, 3, Page::kWidth);
     }
   }
+  if (std::ranges::any_of(explanation.fixes, &Fix::changes_claim_template)) {
+    page.paragraph("A pod keeps the claim that it has, so replace the pods after their template.",
+                   Tone::kFaint);
+  }
   if (std::ranges::none_of(explanation.fixes,
                            [](const Fix& fix) { return fix.patch.has_value(); })) {
     return;

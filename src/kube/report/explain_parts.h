@@ -15,6 +15,10 @@ void show_whole(Page& page, const Cluster& cluster, const Explanation& explanati
 void write_other_views(Writer& writer, const Cluster& cluster, const Explanation& explanation);
 void show_other_views(Page& page, const Cluster& cluster, const Explanation& explanation);
 
+// Nothing for a pod that asks for no device.
+void write_devices(Writer& writer, const Explanation& explanation);
+void show_devices(Page& page, const Explanation& explanation, bool wide);
+
 void write_fixes(Writer& writer, const Cluster& cluster, const Explanation& explanation);
 void show_fixes(Page& page, const Cluster& cluster, const Explanation& explanation);
 

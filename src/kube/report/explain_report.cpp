@@ -46,6 +46,7 @@ class ExplainReport {
         writer.field("because", it_.victim_choice);
       });
     }
+    write_devices(writer, it_);
     write_fixes(writer, cluster_, it_);
     write_other_views(writer, cluster_, it_);
     writer.array("causes", it_.causes);
@@ -169,6 +170,7 @@ class ExplainReport {
             "{} is rejected by the kubelet of {} ({}). A scheduler would see it as follows.", pod,
             pod_.node.str(), pod_.failure->reason);
       case Status::kGated:
+        if (pod_.spec->gates.empty()) return pod + " is held until its claims can be used.";
         return fmt::format("{} waits at its scheduling gate {}.", pod,
                            pod_.spec->gates->front().str());
       case Status::kUnsupported: return pod + " cannot be decided by berth.";
@@ -248,6 +250,7 @@ class ExplainReport {
                    Tone::kFaint);
     show_scores(page, wide);
     show_rejections(page, wide);
+    show_devices(page, it_, wide);
     if (it_.collision) {
       page.gap();
       page.paragraph(*it_.collision, Tone::kWarning);
