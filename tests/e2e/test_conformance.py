@@ -20,20 +20,21 @@ def passed(checker, *args):
 
 
 @pytest.mark.parametrize(
-    ("checker", "cases", "flags", "count"),
+    ("checker", "cases", "count"),
     [
-        ("check_decisions.py", "decisions.jsonl.xz", ["--skip", "dra"], 1010),
-        ("check_decisions.py", "decisions-2.jsonl.xz", ["--skip", "dra"], 1008),
-        ("check_decisions.py", "migration.jsonl.xz", [], 175),
-        ("check_decisions.py", "gates.jsonl.xz", [], 265),
-        ("check_accounting.py", "accounting.jsonl.xz", [], 400),
-        ("check_accounting.py", "accounting-2.jsonl.xz", [], 400),
-        ("check_outcomes.py", "outcomes.jsonl.xz", [], 510),
-        ("check_outcomes.py", "outcomes-2.jsonl.xz", [], 510),
+        ("check_decisions.py", "decisions.jsonl.xz", 1060),
+        ("check_decisions.py", "decisions-2.jsonl.xz", 1058),
+        ("check_decisions.py", "migration.jsonl.xz", 175),
+        ("check_decisions.py", "gates.jsonl.xz", 265),
+        ("check_devices.py", "devices.jsonl.xz", 524),
+        ("check_accounting.py", "accounting.jsonl.xz", 400),
+        ("check_accounting.py", "accounting-2.jsonl.xz", 400),
+        ("check_outcomes.py", "outcomes.jsonl.xz", 510),
+        ("check_outcomes.py", "outcomes-2.jsonl.xz", 510),
     ],
 )
-def test_recorded_cases(checker, cases, flags, count):
-    assert passed(checker, CASES / cases, *flags) == count
+def test_recorded_cases(checker, cases, count):
+    assert passed(checker, CASES / cases) == count
 
 
 def test_each_release_with_programs_is_recorded():
@@ -45,5 +46,4 @@ def test_each_release_with_programs_is_recorded():
 @pytest.mark.parametrize("cases", RELEASES, ids=lambda path: path.name)
 def test_other_releases(cases):
     kind = cases.name.partition("-")[0]
-    flags = ["--skip", "dra"] if kind == "decisions" else []
-    assert passed(f"check_{kind}.py", cases, *flags) >= LEAST[kind]
+    assert passed(f"check_{kind}.py", cases) >= LEAST[kind]

@@ -18,6 +18,8 @@ from pathlib import Path
 from typing import Any
 
 Obj = dict[str, Any]
+Judge = Callable[[Obj, Obj, int], list[str]]  # The case, berth's output and its exit code.
+Step = tuple[list[str], Judge]  # A command of berth's, without its input.
 
 DEFAULT_CASES = Path(__file__).with_name("decisions.jsonl.xz")
 JOBS = 2
@@ -28,6 +30,8 @@ LINES_SHOWN = 8
 
 def release_flags(case: Obj) -> list[str]:
     """A case that names no release is of the default one."""
+    if gates := case.get("featureGates"):
+        return ["--feature-gates", ",".join(f"{k}={json.dumps(v)}" for k, v in gates.items())]
     if "release" not in case:
         return []
     return [f"--kubernetes-version={case['release']}", "--feature-gates", case["gates"]]
@@ -43,7 +47,7 @@ def stops_at_nominated_node(case: Obj) -> bool:
     )
 
 
-def compare_explained(case: Obj, got: Obj, exit_code: int) -> list[str]:
+def compare(case: Obj, got: Obj, exit_code: int) -> list[str]:
     expect, problems = case["expect"], []
 
     def same(what: str, wanted: object, actual: object) -> None:
@@ -96,7 +100,11 @@ def compare_scheduled(case: Obj, got: Obj, _exit_code: int) -> list[str]:
     return [] if actual in allowed else [f"schedule: want one of {allowed}, got {actual}"]
 
 
-def run_case(binary: str, case: Obj, directory: Path, keep: bool) -> list[str]:
+def decision_steps(case: Obj) -> list[Step]:
+    return [(["explain", case["pod"]], compare), (["schedule"], compare_scheduled)]
+
+
+def run_case(binary: str, case: Obj, steps: list[Step], directory: Path, keep: bool) -> list[str]:
     """Return the mismatches. With `keep`, also leave the expectation and the output on disk."""
 
     def write(suffix: str, text: str) -> str:
@@ -115,12 +123,12 @@ def run_case(binary: str, case: Obj, directory: Path, keep: bool) -> list[str]:
     ]
     if case["config"] is not None:
         flags += ["--config", write("config.json", json.dumps(case["config"], indent=indent))]
-    explain = [binary, "explain", case["pod"], *flags]
+    commands = [([binary, *command, *flags], judge) for command, judge in steps]
     if keep:
         write("expect.json", json.dumps(case["expect"], indent=indent))
-        write("sh", shlex.join(explain) + "\n")
+        write("sh", "".join(f"{shlex.join(argv)}\n" for argv, _ in commands))
 
-    def run(argv: list[str], compare: Callable[[Obj, Obj, int], list[str]]) -> list[str]:
+    def run(argv: list[str], judge: Judge) -> list[str]:
         try:
             done = subprocess.run(
                 argv,
@@ -139,21 +147,22 @@ def run_case(binary: str, case: Obj, directory: Path, keep: bool) -> list[str]:
         if done.returncode not in (0, 1):
             return [f"exit code {done.returncode}: {done.stderr.strip()[-300:]}"]
         try:
-            return compare(case, json.loads(done.stdout), done.returncode)
+            return judge(case, json.loads(done.stdout), done.returncode)
         except (ValueError, KeyError, TypeError, AttributeError) as error:
             return [
                 f"output breaks the contract ({type(error).__name__}: {error}): "
                 f"stdout {done.stdout[:200]!r}, stderr {done.stderr[-200:]!r}"
             ]
 
-    return run(explain, compare_explained) + run([binary, "schedule", *flags], compare_scheduled)
+    return [problem for argv, judge in commands for problem in run(argv, judge)]
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
+def check(description: str | None, default_cases: Path, steps: Callable[[Obj], list[Step]]) -> int:
+    """Run the cases that the command line selects, print a report and return the exit code."""
+    parser = argparse.ArgumentParser(description=description)
     parser.add_argument("binary", metavar="BERTH_BINARY")
     parser.add_argument(
-        "cases", metavar="CASES.jsonl.xz", nargs="?", type=Path, default=DEFAULT_CASES
+        "cases", metavar="CASES.jsonl.xz", nargs="?", type=Path, default=default_cases
     )
     parser.add_argument("--family", metavar="F", action="append", help="only this family")
     parser.add_argument("--skip", metavar="F", action="append", default=[], help="not this family")
@@ -191,7 +200,9 @@ def main() -> int:
         directory = args.dump or Path(scratch)
         directory.mkdir(parents=True, exist_ok=True)
         keep = args.dump is not None
-        results = list(pool.map(lambda case: run_case(str(binary), case, directory, keep), cases))
+        results = list(
+            pool.map(lambda case: run_case(str(binary), case, steps(case), directory, keep), cases)
+        )
 
     failures = [(case, problems) for case, problems in zip(cases, results) if problems]
     for case, problems in failures[:CASES_SHOWN]:
@@ -207,4 +218,4 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(check(__doc__, DEFAULT_CASES, decision_steps))

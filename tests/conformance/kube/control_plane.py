@@ -110,7 +110,7 @@ class ControlPlane:
         """Start kube-apiserver, or start it again after a test has killed it."""
         self.apiserver = self.spawn(
             "kube-apiserver",
-            f"--etcd-servers={self._etcd_url}",
+            f"--etcd-servers={self.etcd_url}",
             "--bind-address=127.0.0.1",
             "--advertise-address=127.0.0.1",
             "--endpoint-reconciler-type=none",
@@ -144,13 +144,13 @@ class ControlPlane:
             capture_output=True,
         )
         (self.dir / "tokens.csv").write_text(f"{self.token},admin,1,system:masters\n")
-        self._etcd_url = f"http://127.0.0.1:{free_port()}"
+        self.etcd_url = f"http://127.0.0.1:{free_port()}"
         self.etcd = self.spawn(
             "etcd",
             "--data-dir=etcd",
             "--unsafe-no-fsync",
-            f"--listen-client-urls={self._etcd_url}",
-            f"--advertise-client-urls={self._etcd_url}",
+            f"--listen-client-urls={self.etcd_url}",
+            f"--advertise-client-urls={self.etcd_url}",
             f"--listen-peer-urls=http://127.0.0.1:{free_port()}",
         )
         self.start_apiserver()

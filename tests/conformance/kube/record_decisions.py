@@ -43,6 +43,8 @@ KINDS = {
     "DeviceClass": ("deviceclasses", "deviceclasses"),
     "ResourceSlice": ("resourceslices", "resourceslices"),
     "ResourceClaim": ("resourceclaims", "resourceclaims"),
+    "ResourceClaimTemplate": ("resourceclaimtemplates", "resourceclaimtemplates"),
+    "DeviceTaintRule": ("devicetaintrules", "devicetaintrules"),
 }
 FIXTURE_RESOURCES = {
     "Namespace": "namespaces",
@@ -64,6 +66,12 @@ def collection(obj: Obj) -> str:
     resource = FIXTURE_RESOURCES.get(obj["kind"]) or KINDS[obj["kind"]][0]
     root = "/api/v1" if version == "v1" else f"/apis/{version}"
     return f"{root}/namespaces/{namespace}/{resource}" if namespace else f"{root}/{resource}"
+
+
+def etcd_span(directory: str) -> Obj:
+    """The range of keys under /registry/DIRECTORY/."""
+    start, end = (b64encode(f"/registry/{directory}{c}".encode()).decode() for c in "/0")
+    return {"key": start, "range_end": end}
 
 
 class Cluster:
@@ -99,16 +107,15 @@ class Cluster:
 
     def clear(self, scenario: Scenario) -> None:
         """Delete in etcd itself: no controller runs here to remove finalizers."""
-        argv = self.plane.etcd.args
-        assert isinstance(argv, list)
-        url = next(arg for arg in argv if arg.startswith("--listen-client-urls=")).split("=")[1]
-        ranges = []
-        for kind in {obj["kind"] for obj in scenario.objects}:
-            start, end = (b64encode(f"/registry/{KINDS[kind][1]}{c}".encode()) for c in "/0")
-            keys = {"key": start.decode(), "range_end": end.decode()}
-            ranges.append({"requestDeleteRange": keys})
+        kinds = {obj["kind"] for obj in scenario.objects}
+        self.transact([{"requestDeleteRange": etcd_span(KINDS[kind][1])} for kind in kinds])
+
+    def transact(self, operations: list[Obj]) -> Obj:
+        """Run one transaction in etcd."""
         direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-        direct.open(f"{url}/v3/kv/txn", json.dumps({"success": ranges}).encode()).close()
+        body = json.dumps({"success": operations}).encode()
+        with direct.open(f"{self.plane.etcd_url}/v3/kv/txn", body) as reply:
+            return dict(json.load(reply))
 
     def _fixture(self, obj: Obj) -> Obj:
         if name_of(obj) == "default":
