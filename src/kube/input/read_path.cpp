@@ -122,6 +122,7 @@ class FileReader {
   void note_gaps(Value gaps) {
     if (!gaps) return;
     loader_.note_storage(gaps["knowsStorage"].boolean());
+    if (const Value devices = gaps["devices"]) loader_.note_devices(Symbol(devices.string()));
     for (const Value gap : gaps["warnings"].items()) {
       loader_.note({.message = std::string(gap.string())});
     }
