@@ -16,6 +16,28 @@ metadata: {name: berth-as-volume-scheduler}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "system:volume-scheduler"}
 subjects: [{kind: ServiceAccount, name: berth, namespace: kube-system}]
 ---
+# What system:kube-scheduler has for devices depends on the release and its feature gates.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: berth-devices}
+rules:
+  - apiGroups: [resource.k8s.io]
+    resources: [deviceclasses, devicetaintrules, resourceslices]
+    verbs: [list, watch]
+  # It creates and deletes only the claims of pods' extended resources.
+  - apiGroups: [resource.k8s.io]
+    resources: [resourceclaims]
+    verbs: [create, delete, get, list, patch, update, watch]
+  - apiGroups: [resource.k8s.io]
+    resources: [resourceclaims/binding, resourceclaims/status]
+    verbs: [patch, update]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {name: berth-devices}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: berth-devices}
+subjects: [{kind: ServiceAccount, name: berth, namespace: kube-system}]
+---
 # For the authorities of the client certificates that the secure port accepts.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

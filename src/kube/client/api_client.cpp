@@ -143,7 +143,7 @@ ApiClient::Signed ApiClient::sign(const Call& call) {
   const std::lock_guard lock(mutex_);
   if (wall_time() >= renew_at_) renew_credentials();
   http::Request request{call.method, access_.server + call.path, access_.headers, call.body};
-  request.headers.add("Accept", "application/json");
+  request.headers.add("Accept", std::string(call.accept));
   if (!call.body.empty()) request.headers.add("Content-Type", call.content_type);
   if (!access_.token.empty()) request.headers.add("Authorization", "Bearer " + access_.token);
   return {std::move(request), transport_, client_};

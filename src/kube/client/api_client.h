@@ -23,6 +23,7 @@ struct Call {
   std::string content_type = "application/json";
   // On a new connection, so that a load balancer may pick another server. Only for send().
   bool connects_anew = false;
+  std::string_view accept = "application/json";
 };
 
 // Of a kind's collection, in all namespaces or in one, or of one object.

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <map>
 #include <random>
 #include <thread>
 
@@ -48,6 +49,12 @@ void note_schedulers_part(Value pod, Update& update) {
       return;
     }
   }
+}
+
+// Whether some device would wrongly look free without the object.
+bool keeps_devices_off(const Kind& kind, Value object) {
+  return kind.name == "DeviceTaintRule" ||
+         (kind.name == "ResourceClaim" && object["status"].has("allocation"));
 }
 
 // `specimen` is any object of the same kind.
@@ -101,9 +108,12 @@ class ClusterWatch::Follower {
   bool is_listed() const { return listed_; }
   const std::string& trouble() const { return trouble_; }
   bool is_stale() const { return collection_.is_essential() && !trouble_.empty(); }
-  void note_gap(Gaps& gaps) const {
+  void describe(News& news) const {
+    Gaps& gaps = news.gaps;
     if (!withheld_.empty()) gaps.add(collection_, withheld_);
     gaps.unknown.insert(gaps.unknown.end(), unknown_.begin(), unknown_.end());
+    if (gaps.devices.empty()) gaps.devices = obscurity_;
+    if (collection_.kind->name == "ResourceClaim") news.claims_api = api_version_;
   }
   void interrupt(bool for_good) {
     ending_ = for_good;
@@ -131,13 +141,35 @@ class ClusterWatch::Follower {
     }
     failures_ = 0;
   } catch (const ApiError& error) {
-    // The server has forgotten the version, or has been restored to a time before it.
-    const bool is_lost = !version_.empty() && (error.status == 410 || error.status == 504);
+    if (error.status == 403 && collection_.is_optional) return do_without(error.what());
+    // The server has forgotten the version, has been restored to a time before it, or has moved on
+    // to another version of the API.
+    const bool has_moved = error.status == 404 && collection_.is_of_devices();
+    const bool is_lost =
+        !version_.empty() && (error.status == 410 || error.status == 504 || has_moved);
     // Or the same event would come again for good.
     if (is_lost || error.status == ApiError::kGarbled) version_.clear();
     back_off(error.what(), is_lost ? LogLevel::kDebug : LogLevel::kWarning);
   } catch (const std::exception& error) {
     back_off(error.what(), LogLevel::kWarning);
+  }
+
+  // Until the right to list and watch is granted.
+  void do_without(const std::string& why) {
+    warn_of_gap(why);
+    publish([&] {
+      listed_ = !stop_.stop_requested();
+      withheld_ = why;
+      trouble_.clear();
+    });
+    version_.clear();
+    is_watch_doubted_ = true;
+    sleep_for(3s, stop_);
+  }
+
+  void warn_of_gap(const std::string& why) {
+    if (std::exchange(logged_, why) == why) return;
+    log(LogLevel::kWarning, fmt::format("going on without {}: {}", served_.resource, why));
   }
 
   void back_off(const std::string& why, LogLevel level) {
@@ -154,6 +186,7 @@ class ClusterWatch::Follower {
   void list() {
     std::vector<Update> updates;
     absl::flat_hash_set<Name> present;
+    obscure_.clear();
     const auto visit = [&](Value object) {
       if (std::optional<Update> update = decode(object)) {
         present.insert(key_in(object));
@@ -163,16 +196,14 @@ class ClusterWatch::Follower {
     Clock::duration rest = collection_.is_metrics() ? 30s : 0s;
     std::string withheld;
     try {
-      version_ = shared_.client.list(*collection_.kind, collection_.field_selector, visit, stop_);
+      version_ = list_served(shared_.client, collection_, served_, visit, stop_);
+      // Or a server that allows only lists would have the gap close and open again and again.
+      if (is_watch_doubted_) probe_watch();
     } catch (const ApiError& error) {
       const bool is_withheld = error.status == 403 || collection_.is_metrics();
       const bool is_forgiven = error.status == 404 || (is_withheld && shared_.options.forgiving);
       if (collection_.is_essential() || !is_forgiven || stop_.stop_requested()) throw;
-      if (error.status != 404 && std::exchange(logged_, error.what()) != error.what()) {
-        log(LogLevel::kWarning,
-            fmt::format("going on without {}: {}", collection_.kind->resource, error.what()));
-      }
-      if (error.status != 404) withheld = error.what();
+      if (error.status != 404) warn_of_gap(withheld = error.what());
       rest = 60s;
     }
     std::vector<Update> vanished;
@@ -185,6 +216,8 @@ class ClusterWatch::Follower {
       std::ranges::move(updates, std::back_inserter(shared_.updates));
       listed_ = !stop_.stop_requested();
       withheld_ = std::move(withheld);
+      obscurity_ = first_obscurity();
+      api_version_ = version_.empty() ? "" : served_.api_version;
       trouble_.clear();
     });
     // What cannot be watched is listed again.
@@ -193,22 +226,38 @@ class ClusterWatch::Follower {
     sleep_for(rest, stop_);
   }
 
+  void probe_watch() {
+    std::string version = std::exchange(version_, {});
+    const std::string listed = version;
+    shared_.client.watch(
+        served_, collection_.field_selector, version, 1s, [](Value, bool) {}, stop_);
+    version_ = listed;
+    is_watch_doubted_ = false;
+  }
+
+  std::string first_obscurity() const { return obscure_.empty() ? "" : obscure_.begin()->second; }
+
   void watch() {
     const auto visit = [&](Value object, bool deleted) {
       const Name name = key_in(object);
+      const bool was_obscure = obscure_.erase(name) != 0;
       std::optional<Update> update = deleted ? std::nullopt : decode(object);
       if (update) {
         known_.insert(name);
       } else if (known_.erase(name) != 0) {
         update = removal(specimen_, name);
       }
-      if (update) publish([&] { shared_.updates.push_back(std::move(*update)); });
+      if (!update && !was_obscure && obscure_.empty()) return;
+      publish([&] {
+        if (update) shared_.updates.push_back(std::move(*update));
+        obscurity_ = first_obscurity();
+      });
     };
     // A quiet watch shows no sign of being well until it ends, so the first after a failure is
     // short.
     const bool is_probe = failures_ != 0;
     const Clock::time_point start = Clock::now();
-    shared_.client.watch(*collection_.kind, collection_.field_selector, version_,
+    shared_.client.watch(served_, collection_.field_selector, version_,
                          is_probe ? 1s : ApiClient::kLongestWatch, visit, stop_);
     if (is_probe) publish([&] { trouble_.clear(); });
     logged_.clear();
@@ -220,7 +269,7 @@ class ClusterWatch::Follower {
     // A decoder remembers what it has seen, most of which soon goes for good.
     constexpr std::size_t kDecoderLife = 4096;
     if (decoded_++ % kDecoderLife == 0) decoder_.emplace(Symbol());
-    const Kind& kind = *collection_.kind;
+    const Kind& kind = served_;
     Update update;
     try {
       update.object = decoder_->decode(kind, object);
@@ -230,7 +279,15 @@ class ClusterWatch::Follower {
           fmt::format("cannot read {} {}: {}", kind.name, key_in(object).str(), error.what()));
       update.object = kind.name == "Pod" ? unreadable_pod(object, error.what()) : Decoded();
     }
-    if (update.object.index() == 0) return std::nullopt;
+    if (update.object.index() == 0) {
+      if (keeps_devices_off(kind, object)) {
+        obscure_[key_in(object)] =
+            fmt::format("{} {} cannot be read", kind.name, key_in(object).str());
+      }
+      return std::nullopt;
+    }
+    if (kind.name == "ResourceClaim")
+      update.version = object["metadata"]["resourceVersion"].string();
     if (specimen_.index() == 0) specimen_ = update.object;
     if (Pod* pod = std::get_if<Pod>(&update.object)) {
       // Whatever its status has been made to say, it is stored, and waits if it has no node.
@@ -247,7 +304,7 @@ class ClusterWatch::Follower {
 
   void note_unknown(Value object) {
     const std::size_t known = unknown_fields_.found().size();
-    unknown_fields_.scan(*collection_.kind, object, decoder_->unknown());
+    unknown_fields_.scan(served_, object, decoder_->unknown());
     for (const Unchecked& field : unknown_fields_.found().subspan(known)) {
       log(LogLevel::kWarning, field.message);
       publish([&] { unknown_.push_back(field); });
@@ -272,12 +329,18 @@ class ClusterWatch::Follower {
   bool listed_ = false;
   std::string trouble_;
   std::string withheld_;
+  std::string obscurity_;
+  std::string_view api_version_;
   std::vector<Unchecked> unknown_;
 
   // The thread's own.
   std::stop_token stop_;
+  Kind served_ = *collection_.kind;
   std::string version_;
+  bool is_watch_doubted_ = false;
   absl::flat_hash_set<Name> known_;
+  // The objects that keep devices off but cannot be read, each with words for that.
+  std::map<Name, std::string> obscure_;
   Decoded specimen_;
   std::optional<Decoder> decoder_;
   UnknownFields unknown_fields_;
@@ -314,7 +377,7 @@ ClusterWatch::News ClusterWatch::take() {
     news.complete = news.complete && follower->is_listed();
     news.stale = news.stale || follower->is_stale();
     if (news.trouble.empty()) news.trouble = follower->trouble();
-    follower->note_gap(news.gaps);
+    follower->describe(news);
   }
   return news;
 }

@@ -9,9 +9,10 @@ struct Update {
   // Of one that is gone, only the kind and the name count.
   Decoded object;
   bool gone = false;
-  // Of a pod without a node: its PodScheduled condition, and its resourceVersion.
+  // Of a pod without a node: its PodScheduled condition.
   Interned<Verdict> unscheduled;
   std::int64_t observed_generation = 0;
+  // Of such a pod, and of a device claim: its resourceVersion.
   std::string version;
   // The whole object, if Options::keeps_json asks for it.
   std::string json;
@@ -50,6 +51,8 @@ class ClusterWatch {
     bool stale = false;
     // The kinds that count as empty because they are withheld.
     Gaps gaps;
+    // The version of the API in which device claims have been listed. Empty if they have not.
+    std::string_view claims_api;
   };
 
   // The client must outlive it.

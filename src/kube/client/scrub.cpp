@@ -59,6 +59,9 @@ bool belongs_in_snapshot(std::string_view parent, const Value::Member& field) {
     return is_among(field.key, {"name", "image", "resources", "allocatedResources", "ports",
                                 "restartPolicy", "restartPolicyRules", "usage"});
   }
+  if (parent == "opaque") return field.key == "driver";
+  // What a driver reports of an allocated device.
+  if (parent == "devices" && is_among(field.key, {"data", "networkData"})) return false;
   // A label may have one of these names, but its value is text.
   return field.value.is(Value::Type::kString) ||
          !is_among(field.key, {"managedFields", "parameters", "volumeAttributes", "options",
@@ -86,13 +89,30 @@ void write_trace_of(Writer& writer, const Value::Member& field) {
   });
 }
 
+// Its keys are names that a driver has chosen, and say nothing of what they hold.
+bool describes_device(std::string_view parent, std::string_view key) {
+  if (key == "counters") return is_among(parent, {"sharedCounters", "consumesCounters"});
+  return is_among(key, {"attributes", "capacity"}) && is_among(parent, {"devices", "basic"});
+}
+
+// A driver may put anything into their messages.
+void write_device_conditions(Writer& writer, Value conditions) {
+  writer.array("conditions", conditions.items(), [&](Value each) {
+    writer.object([&] { writer.field("type", each["type"]).field("status", each["status"]); });
+  });
+}
+
 void write_scrubbed_fields(Writer& writer, std::string_view parent, Value object) {
   for (const Value::Member& field : object.members()) {
     if (parent == "annotations" && field.key == kLastApplied) {
       write_applied_replicas(writer, field.value);
     }
     const bool is_written = parent.empty() && is_among(field.key, {"apiVersion", "kind"});
-    if (!is_written && belongs_in_snapshot(parent, field)) {
+    if (describes_device(parent, field.key)) {
+      writer.field(field.key, field.value);
+    } else if (parent == "devices" && field.key == "conditions") {
+      write_device_conditions(writer, field.value);
+    } else if (!is_written && belongs_in_snapshot(parent, field)) {
       write_scrubbed(writer.key(field.key), field.key, field.value);
     } else if (is_among(parent, {"containers", "initContainers"}) && object.has("image")) {
       write_trace_of(writer, field);

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 
 #include "kube/client/custom_lists.h"
 #include "kube/client/scrub.h"
@@ -10,12 +11,31 @@
 namespace berth::kube {
 namespace {
 
+constexpr auto kDeviceApis =
+    std::to_array<std::string_view>({kDevicesApi, "resource.k8s.io/v1beta2",
+                                     "resource.k8s.io/v1beta1", "resource.k8s.io/v1alpha3"});
+
+// A server forbids even the lists that it lacks, so only its discovery can tell.
+bool is_surely_absent(ApiClient& client, const Kind& kind, const std::stop_token& stop) try {
+  const http::Response page =
+      client.send({.path = fmt::format("/apis/{}", kind.api_version)}, stop);
+  if (!succeeded(page)) return page.status == 404;
+  JsonParser parser;
+  for (const Value each : parser.parse(page.body).require("resources").items()) {
+    if (each["name"].string() == kind.resource) return false;
+  }
+  return true;
+} catch (const InputError&) {
+  return false;
+}
+
 Gaps survey(ApiClient& client, const std::function<void(const Kind&, Value)>& visit,
             const CustomKinds& custom_kinds, const CustomVisitor& visit_custom) {
   Gaps gaps;
   for (const Collection& each : all_collections()) {
     try {
-      client.list(*each.kind, each.field_selector, [&](Value item) { visit(*each.kind, item); });
+      Kind served = *each.kind;
+      list_served(client, each, served, [&](Value item) { visit(served, item); });
     } catch (const ApiError& error) {
       const bool is_absent = error.status == 404;
       // Metrics come from an add-on, which may be down while all else is well.
@@ -34,18 +54,38 @@ Gaps survey(ApiClient& client, const std::function<void(const Kind&, Value)>& vi
 void Gaps::add(const Collection& collection, std::string_view why) {
   warnings.push_back(fmt::format("no {} was read: {}", collection.kind->name, why));
   knows_storage = knows_storage && !collection.is_storage();
+  if (collection.is_of_devices() && devices.empty()) devices = warnings.back();
 }
 
 void Gaps::tell(Loader& loader) const {
   for (const std::string& warning : warnings) loader.note({.message = warning});
   for (const Unchecked& field : unknown) loader.note(field);
   loader.note_storage(knows_storage);
+  loader.note_devices(Symbol(devices));
 }
 
 std::optional<Version> server_version(ApiClient& client, const std::stop_token& stop) try {
   return client.version(stop);
 } catch (const ServerError&) {
   return std::nullopt;
+}
+
+std::string list_served(ApiClient& client, const Collection& collection, Kind& served,
+                        const std::function<void(Value)>& visit, const std::stop_token& stop) {
+  served = *collection.kind;
+  if (!collection.is_of_devices()) {
+    return client.list(served, collection.field_selector, visit, stop);
+  }
+  for (const std::string_view version : kDeviceApis) {
+    served.api_version = version;
+    try {
+      return client.list(served, collection.field_selector, visit, stop);
+    } catch (const ApiError& error) {
+      if (error.status == 404) continue;
+      if (error.status != 403 || !is_surely_absent(client, served, stop)) throw;
+    }
+  }
+  throw ApiError(404, fmt::format("the server has no {}", served.resource));
 }
 
 std::vector<Collection> all_collections() {
@@ -91,7 +131,8 @@ std::vector<std::string> write_snapshot(ApiClient& client, std::optional<Version
   };
   Gaps gaps = survey(client, write, custom_kinds, write_custom);
   writer.end_array().key("berthGaps").object([&] {
-    writer.field("knowsStorage", gaps.knows_storage).array("warnings", gaps.warnings);
+    writer.field("knowsStorage", gaps.knows_storage).field("devices", gaps.devices);
+    writer.array("warnings", gaps.warnings);
   });
   writer.end_object();
   return std::move(gaps.warnings);

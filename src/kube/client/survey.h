@@ -12,6 +12,8 @@ namespace berth::kube {
 struct Collection {
   const Kind* kind;
   std::string_view field_selector;
+  // It counts as empty while the server withholds it, even where nothing else is forgiven.
+  bool is_optional = false;
 
   // No answer is true without nodes and pods.
   bool is_essential() const { return kind->name == "Node" || kind->name == "Pod"; }
@@ -19,12 +21,15 @@ struct Collection {
   bool is_storage() const {
     return kind->name.starts_with("PersistentVolume") || kind->name == "StorageClass";
   }
+  bool is_of_devices() const { return kind->api_version == kDevicesApi; }
 };
 
 // What a server has withheld.
 struct Gaps {
   std::vector<std::string> warnings;
   bool knows_storage = true;
+  // As Inventory::device_gap.
+  std::string devices;
   // What it has sent that berth does not know.
   std::vector<Unchecked> unknown;
 
@@ -34,6 +39,11 @@ struct Gaps {
 
 // nullopt if the server does not say.
 std::optional<Version> server_version(ApiClient& client, const std::stop_token& stop = {});
+
+// As ApiClient::list(), in the newest version of the kind's API that the server has. `served` is
+// the kind in that version, from before the first visit. Throws ApiError with 404 if it has none.
+std::string list_served(ApiClient& client, const Collection& collection, Kind& served,
+                        const std::function<void(Value)>& visit, const std::stop_token& stop = {});
 
 // One for each kind that berth reads.
 std::vector<Collection> all_collections();
