@@ -139,7 +139,7 @@ class PlacerTest : public testing::Test {
     bound.bound = true;
     bound.volume = volume().name.name;
     placer_.absorb({.object = Object(bound)});
-    placer_.review_volumes();
+    placer_.review_claims();
   }
   const PendingPod* pending(std::string_view name = "p") const {
     return placer_.find(pod_named(cluster_, name));
@@ -210,8 +210,8 @@ TEST_F(PlacerTest, WithdrawsTheBindingOfADeletedPodAndWakesTheOneThatWaitedForIt
 TEST_F(PlacerTest, BindsAPodOnlyOnceItsClaimIsBound) {
   decide(pod_with_claim());
   EXPECT_EQ(volume().claim, claim().name);
-  placer_.review_volumes();
-  EXPECT_EQ(pending()->stage, kAwaitingVolumes);
+  placer_.review_claims();
+  EXPECT_EQ(pending()->stage, kAwaitingClaims);
   EXPECT_EQ(tray_.take_report(), "");
   see_claim_bound();
   EXPECT_EQ(pending()->stage, kBinding);
@@ -220,7 +220,7 @@ TEST_F(PlacerTest, BindsAPodOnlyOnceItsClaimIsBound) {
 TEST_F(PlacerTest, GivesBackTheRoomAndTheVolumeWhenItsPatienceEnds) {
   decide(pod_with_claim());
   time_ += 601s;
-  placer_.review_volumes();
+  placer_.review_claims();
   EXPECT_EQ(pending()->stage, kQueued);
   EXPECT_THAT(pending()->status.unscheduled->message, HasSubstr("context deadline exceeded"));
   EXPECT_FALSE(is_node_taken());
@@ -249,7 +249,7 @@ TEST_F(NominationTest, NamesTheNodeWhileThePodWaitsForVolumesAndNoLongerIfTheyFa
   see_nominated();
   EXPECT_TRUE(is_node_taken() && cluster_.nominees_on(host_at(0)).empty());
   time_ += 601s;
-  placer_.review_volumes();
+  placer_.review_claims();
   EXPECT_THAT(tray_.take_report(), HasSubstr(R"("nominatedNodeName":"")"));
   EXPECT_FALSE(is_node_taken() || cluster_.any_promised());
 }

@@ -17,10 +17,10 @@ namespace berth::kube {
 void Placer::enter(PendingPod& pending, PendingPod::Stage stage) {
   using enum PendingPod::Stage;
   constexpr auto kArrows = std::to_array<std::pair<PendingPod::Stage, PendingPod::Stage>>({
-      {kQueued, kAwaitingVolumes},
+      {kQueued, kAwaitingClaims},
       {kQueued, kBinding},
-      {kAwaitingVolumes, kBinding},
-      {kAwaitingVolumes, kQueued},
+      {kAwaitingClaims, kBinding},
+      {kAwaitingClaims, kQueued},
       {kBinding, kQueued},
       {kBinding, kInDoubt},
       {kBinding, kUnconfirmed},
@@ -46,9 +46,11 @@ void Placer::assume(const SharedPendingPod& pending, Plan plan) {
   pending->is_unreported = false;
   pending->bound_over = pending->version;
   pending->has_changed = false;
-  if (!volumes_.start(pending, placement.reservations)) return bind(pending);
-  enter(*pending, PendingPod::Stage::kAwaitingVolumes);
-  if (cluster_.features().nominates_ahead_of_binding) announce_node(pending);
+  const bool waits_for_others = std::ranges::any_of(
+      placement.reservations, [](const Reservation& each) { return each.patience.count() != 0; });
+  if (!prebinder_.start(pending, placement.reservations)) return bind(pending);
+  enter(*pending, PendingPod::Stage::kAwaitingClaims);
+  if (cluster_.features().nominates_ahead_of_binding && waits_for_others) announce_node(pending);
 }
 
 // So that an autoscaler does not remove the node, and a successor tries it first.
@@ -62,7 +64,7 @@ void Placer::announce_node(const SharedPendingPod& pending) {
 
 void Placer::bind(const SharedPendingPod& pending) {
   // What is still unreported would only get in the binding's way.
-  if (pending->stage == PendingPod::Stage::kAwaitingVolumes) pending->is_unreported = false;
+  if (pending->stage == PendingPod::Stage::kAwaitingClaims) pending->is_unreported = false;
   enter(*pending, PendingPod::Stage::kBinding);
   for (const Extender* extender : engine_.config().extenders_for(cluster_.pod(pending->id))) {
     if (!extender->bind_verb.empty()) return bind_through(*extender, pending);
@@ -138,15 +140,17 @@ void Placer::settle_doubt(const SharedPendingPod& pending) {
 void Placer::release(PendingPod& pending) {
   enter(pending, PendingPod::Stage::kQueued);
   kube::release(cluster_, std::exchange(pending.placement, {}));
+  prebinder_.withdraw(pending);
   nominate(pending, pending.status.nominated_node);
   notice(kRoomFreed | kStorageChanged);
 }
 
 bool Placer::has_doubts() const {
   const Clock::time_point now = now_();
-  return std::ranges::any_of(pods_, [&](const auto& entry) {
-    return entry.second->stage == PendingPod::Stage::kInDoubt || now < entry.second->may_land_until;
-  });
+  return prebinder_.devices().has_doubts() || std::ranges::any_of(pods_, [&](const auto& entry) {
+           return entry.second->stage == PendingPod::Stage::kInDoubt ||
+                  now < entry.second->may_land_until;
+         });
 }
 
 }  // namespace berth::kube

@@ -62,7 +62,7 @@ bool Placer::finish(Consultation& consultation) {
   }
   std::optional<Decision> decision =
       engine_.decide_with(pending->id, consultation.advice(), Journal::kListed);
-  if (!decision) {
+  if (!decision || lacks_device_access(cluster_.pod(pending->id))) {
     try_again(*pending);
     return true;
   }

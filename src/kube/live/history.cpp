@@ -1,6 +1,10 @@
 #include "kube/live/history.h"
 
+#include <absl/container/flat_hash_map.h>
+
 #include <algorithm>
+
+#include "kube/live/device_need.h"
 
 namespace berth::kube {
 namespace {
@@ -23,6 +27,18 @@ auto presence_of(const Update& update) {
                     pod.spec, pod.is_terminating());
 }
 
+const ResourceClaim* device_claim_in(const Update& update) {
+  return update.gone ? nullptr : std::get_if<ResourceClaim>(std::get_if<Object>(&update.object));
+}
+
+std::string newcomer_in(const Update& before, const Update& after) {
+  const ResourceClaim* old = device_claim_in(before);
+  const ResourceClaim* fresh = device_claim_in(after);
+  if (fresh == nullptr || fresh->consumers.empty()) return "";
+  const Consumer& last = fresh->consumers.back();
+  return old != nullptr && std::ranges::count(old->consumers, last) != 0 ? "" : last.uid;
+}
+
 // Whether a pod might get another node after the change.
 bool bears_on_decisions(const Update& before, const Update& after) {
   if (std::holds_alternative<Pod>(after.object)) return presence_of(before) != presence_of(after);
@@ -32,14 +48,25 @@ bool bears_on_decisions(const Update& before, const Update& after) {
   if (const auto* workload = std::get_if<Workload>(object)) {
     return workload->selector != std::get<Workload>(std::get<Object>(before.object)).selector;
   }
+  if (const ResourceClaim* claim = device_claim_in(after)) {
+    ResourceClaim old = *device_claim_in(before);
+    old.is_protected = claim->is_protected;
+    return old != *claim;
+  }
   return before.object != after.object;
 }
 
-bool concerns(const Update& update, const Pod& pod) {
+bool concerns(const Update& update, const Pod& pod, const Cluster& books) {
   const Object* object = std::get_if<Object>(&update.object);
   if (object == nullptr || std::holds_alternative<Namespace>(*object)) return true;
   if (std::holds_alternative<Service>(*object) || std::holds_alternative<Workload>(*object)) {
     return key_of(*object).ns == pod.ns;
+  }
+  if (std::holds_alternative<DeviceClass>(*object)) return true;
+  if (std::holds_alternative<ResourceSlice>(*object) ||
+      std::holds_alternative<DeviceTaintRule>(*object) ||
+      std::holds_alternative<ResourceClaim>(*object)) {
+    return needs_devices(books, pod);
   }
   return !pod.spec->mounts.empty();
 }
@@ -58,8 +85,11 @@ void History::add(Update update, Clock::time_point time, const std::optional<Att
     last.update = std::move(update);
     return show(track->second);
   }
-  versions_.push_back({std::move(update), time, attempt, track});
-  track->second.versions.push_back(&versions_.back());
+  std::vector<Version*>& own = track->second.versions;
+  std::string newcomer =
+      newcomer_in(own.empty() ? track->second.before : own.back()->update, update);
+  versions_.push_back({std::move(update), time, attempt, track, false, std::move(newcomer)});
+  own.push_back(&versions_.back());
 }
 
 void History::forget(Clock::time_point before) {
@@ -110,10 +140,11 @@ History::Replay::Replay(History& history, const Pod& pod, const Attempt& attempt
       own_track_(history.tracks_.at(kind_and_name(pod))),
       landed_(attempt.landed),
       pod_(history.books_.put(pod)) {
+  const absl::flat_hash_set<const Version*> aside = set_claims_aside(pod, attempt);
   std::map<std::size_t, std::vector<Version*>> by_watch;
   for (Version& version : history.versions_) {
     const auto& [key, track] = *version.track;
-    if (&track == &own_track_) continue;
+    if (&track == &own_track_ || aside.contains(&version)) continue;
     if (const std::optional<Attempt>& other = version.attempt) {
       if (other->precedes(attempt) || attempt.precedes(*other)) {
         history.see(version, other->precedes(attempt));
@@ -127,13 +158,48 @@ History::Replay::Replay(History& history, const Pod& pod, const Attempt& attempt
     const bool is_pod = std::holds_alternative<Pod>(version.update.object);
     const Clock::time_point latest = is_pod ? attempt.landed : attempt.landed + kLag;
     if (version.time + kLag >= attempt.earliest && version.time < latest &&
-        concerns(version.update, pod)) {
+        concerns(version.update, pod, history.books_)) {
       by_watch[key.first].push_back(&version);
     } else {
       history.see(version, version.time < attempt.landed);
     }
   }
   for (auto& [kind, run] : by_watch) runs_.push_back(std::move(run));
+}
+
+// A scheduler counts a pod's devices from the moment of its decision, however long the writes take.
+// So a claim's reservation is seen together with its pod's node, and never in that pod's own
+// attempt. Returns the versions that this accounts for.
+absl::flat_hash_set<const History::Version*> History::Replay::set_claims_aside(
+    const Pod& pod, const Attempt& attempt) {
+  absl::flat_hash_set<const Version*> aside;
+  if (!needs_devices(history_.books_, pod)) return aside;
+  absl::flat_hash_map<std::string_view, const Version*> placings;
+  for (const Version& version : history_.versions_) {
+    const Pod* placed = std::get_if<Pod>(&version.update.object);
+    if (version.attempt && !placed->node.empty()) placings.emplace(placed->uid, &version);
+  }
+  const auto own = placings.find(pod.uid);
+  const bool is_placed = own != placings.end() && own->second->time <= attempt.landed;
+  absl::flat_hash_set<const Track*> hidden;
+  for (Version& version : history_.versions_) {
+    const Track* track = &version.track->second;
+    const ResourceClaim* claim = device_claim_in(version.update);
+    const bool is_made_for_it = claim != nullptr && claim->is_of_extended_resources &&
+                                claim->owner && claim->owner->is(pod);
+    if (is_placed && (is_made_for_it || version.newcomer == pod.uid)) hidden.insert(track);
+    const auto placing = placings.find(version.newcomer);
+    if (hidden.contains(track) && (is_made_for_it || version.time + kLag >= attempt.earliest)) {
+      history_.see(version, false);
+    } else if (placing != placings.end() && placing != own) {
+      allocations_.emplace_back(&version, placing->second);
+    } else {
+      hidden.erase(track);
+      continue;
+    }
+    aside.insert(&version);
+  }
+  return aside;
 }
 
 bool History::Replay::has_at_most(std::size_t states) const {
@@ -181,6 +247,7 @@ void History::Replay::enter(const State& state) {
       history_.see(*runs_[run][i], i < state[run]);
     }
   }
+  for (const auto& [claim, placing] : allocations_) history_.see(*claim, placing->is_seen);
 }
 
 History::Replay::State History::Replay::until(Clock::time_point time) const {

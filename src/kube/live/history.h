@@ -1,5 +1,7 @@
 #pragma once
 
+#include <absl/container/flat_hash_set.h>
+
 #include <deque>
 
 #include "kube/client/cluster_watch.h"
@@ -62,6 +64,8 @@ class History {
     std::optional<Attempt> attempt;
     Tracks::iterator track;
     bool is_seen = false;
+    // Of a device claim: the uid of the pod that this version is the first to be reserved for.
+    std::string newcomer;
   };
 
   Update in_books(const Update& like) const;
@@ -98,12 +102,15 @@ class History::Replay {
 
  private:
   State until(Clock::time_point time) const;
+  absl::flat_hash_set<const Version*> set_claims_aside(const Pod& pod, const Attempt& attempt);
 
   History& history_;
   const Track& own_track_;
   const Clock::time_point landed_;
   PodId pod_;
   std::vector<std::vector<Version*>> runs_;
+  // Versions of device claims, each with that of the pod whose decision has led to it.
+  std::vector<std::pair<Version*, const Version*>> allocations_;
 };
 
 }  // namespace berth::kube

@@ -1,5 +1,6 @@
 // How the API server's news enters the books and the queue.
 
+#include "kube/cluster/pod_claims.h"
 #include "kube/live/placer.h"
 
 namespace berth::kube {
@@ -27,6 +28,12 @@ Changes changes_between(const Pod& before, const Pod& after) {
 
 Changes changes_by(const Object& object) {
   if (std::holds_alternative<DisruptionBudget>(object)) return 0;
+  if (std::holds_alternative<ResourceSlice>(object) ||
+      std::holds_alternative<DeviceTaintRule>(object)) {
+    return kDevicesChanged;
+  }
+  // A class may stand in for an extended resource, as if the nodes had gained that.
+  if (std::holds_alternative<DeviceClass>(object)) return kDevicesChanged | kNodesChanged;
   const bool groups_pods = std::holds_alternative<Namespace>(object) ||
                            std::holds_alternative<Service>(object) ||
                            std::holds_alternative<Workload>(object);
@@ -39,7 +46,8 @@ void Placer::absorb(Update update) {
   originals_.keep(update);
   if (Pod* pod = std::get_if<Pod>(&update.object)) return absorb(*pod, update);
   if (Object* object = std::get_if<Object>(&update.object)) {
-    volumes_.amend(*object, update.gone);
+    if (const auto* claim = std::get_if<ResourceClaim>(object)) return absorb(*claim, update);
+    prebinder_.volumes().amend(*object, update.gone);
     notice(changes_by(*object));
   }
   // A node's heartbeat leaves the revision alone.
@@ -49,6 +57,43 @@ void Placer::absorb(Update update) {
   if (is_node && cluster_.revision() != revision) notice(kNodesChanged);
   // Extenders learn of a node's devices from its annotations.
   if (is_node && !engine_.config().extenders.empty()) queue_.notice_unknown();
+}
+
+void Placer::note_device_access(std::string_view claims_api, std::string_view gap) {
+  if (!claims_api.empty()) prebinder_.devices().use_api(claims_api);
+  if (device_gap_ == gap) return;
+  device_gap_ = gap;
+  notice(kDevicesChanged);
+  for (const auto& [claim, id] : awaited_claims_) queue_.wake(id);
+}
+
+// Unless it frees devices, the news of a claim concerns only the pods that name it.
+void Placer::absorb(const ResourceClaim& claim, Update& update) {
+  const std::uint64_t revision = cluster_.revision();
+  prebinder_.devices().absorb(claim, update.gone, update.version);
+  if (cluster_.revision() == revision) return;
+  for (auto next = awaited_claims_.lower_bound({claim.name, PodId{}});
+       next != awaited_claims_.end() && next->first == claim.name; ++next) {
+    queue_.wake(next->second);
+  }
+}
+
+void Placer::await_claims(PendingPod& pending) {
+  forget_awaited_claims(pending);
+  const Pod& pod = cluster_.pod(pending.id);
+  for (const PodClaim& entry : *pod.spec->resource_claims) {
+    if (const auto name = claim_name(pod, entry)) pending.awaited_claims.push_back({pod.ns, *name});
+  }
+  if (const ResourceClaim* extended = find_extended_claim(cluster_, pod)) {
+    pending.awaited_claims.push_back(extended->name);
+  }
+  for (const Name& name : pending.awaited_claims) awaited_claims_.emplace(name, pending.id);
+}
+
+void Placer::forget_awaited_claims(PendingPod& pending) {
+  for (const Name& name : std::exchange(pending.awaited_claims, {})) {
+    awaited_claims_.erase({name, pending.id});
+  }
 }
 
 void Placer::absorb(Pod& pod, Update& update) {
@@ -65,7 +110,10 @@ void Placer::absorb(Pod& pod, Update& update) {
   }
   // One that has gone gives back what was reserved for it.
   if (pending && !is_same && pending->stage != PendingPod::Stage::kQueued) release(*pending);
-  if (pending && !(is_same && is_ours)) dismiss(*std::exchange(pending, nullptr));
+  if (pending && !(is_same && is_ours)) {
+    if (pod.node.empty()) prebinder_.withdraw(*pending);
+    dismiss(*std::exchange(pending, nullptr));
+  }
   if (pending) amend(*pending, pod, update);
   if (!is_same) {
     evictor_.forget(before.uid);
@@ -79,6 +127,7 @@ void Placer::absorb(Pod& pod, Update& update) {
     pending->has_changed = true;
     queue_.wake(*id);
   }
+  if (pending && before.made_claims != pod.made_claims) queue_.wake(*id);
 
   if (is_ours && !pending) return admit(cluster_.put(std::move(pod)), update);
   apply(std::move(update), cluster_);
@@ -114,7 +163,8 @@ void Placer::admit(PodId id, const Update& update) {
 
 void Placer::dismiss(PendingPod& pending) {
   pending.has_left = true;
-  if (volumes_.cancel(pending)) notice(kStorageChanged);
+  if (prebinder_.forget(pending)) notice(kStorageChanged);
+  forget_awaited_claims(pending);
   queue_.remove(pending.id);
   pods_.erase(pending.id);
 }

@@ -30,6 +30,13 @@ std::vector<Collection> scheduler_collections(const Features& features) {
   if (features.counts_volume_attachments) {
     collections.push_back({find_kind("VolumeAttachment", ""), ""});
   }
+  if (!features.dynamic_resources) return collections;
+  // Without the rights to these, it can still place the pods that need no device.
+  for (const std::string_view kind :
+       {"DeviceClass", "ResourceSlice", "ResourceClaim", "DeviceTaintRule"}) {
+    if (kind == "DeviceTaintRule" && !features.device_taint_rules) continue;
+    collections.push_back({.kind = find_kind(kind, ""), .is_optional = true});
+  }
   return collections;
 }
 
@@ -153,8 +160,9 @@ class LiveScheduler::Loop {
   void take_news() {
     ClusterWatch::News news = watch_.take();
     const bool has_updates = !news.updates.empty();
+    note_device_gap(news);
     for (Update& update : news.updates) absorb(std::move(update));
-    if (has_updates) placer_.review_volumes();
+    if (has_updates) placer_.review_claims();
     if (shadow_ && (!is_complete_ || is_stale_)) shadow_->start_afresh(Clock::now());
     is_stale_ = news.stale;
     judge_books(news);
@@ -164,6 +172,13 @@ class LiveScheduler::Loop {
         fmt::format("the books hold {} and {}",
                     counted(static_cast<std::int64_t>(cluster_.node_count()), "node"),
                     counted(std::ssize(cluster_.pods()), "pod")));
+  }
+
+  void note_device_gap(const ClusterWatch::News& news) {
+    std::string_view gap = news.gaps.devices;
+    if (gap.empty() && news.claims_api.empty()) gap = "the API server has no resourceclaims";
+    placer_.note_device_access(news.claims_api, gap);
+    if (shadow_) shadow_->note_device_gap(gap);
   }
 
   // A watch that is in trouble for as long as a lease lasts is no mere hiccup.
@@ -244,7 +259,7 @@ class LiveScheduler::Loop {
   void do_chores() {
     if (!is_due(next_chores_, 100ms)) return;
     if (holds_.expire(wall_time())) placer_.notice(kRoomFreed);
-    placer_.review_volumes();
+    placer_.review_claims();
     if (shadow_) shadow_->review(cluster_.catalog(), Clock::now());
     if (is_due(next_recount_, 1min)) recount();
     if (settings_.longest_wait < Queue::kLongestWait &&

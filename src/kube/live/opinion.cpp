@@ -59,7 +59,9 @@ Opinion opinion_of(const Cluster& cluster, const Examination& examination, const
                    std::int64_t percentage) {
   using enum Opinion::Kind;
   const Decision& decision = examination.decision;
-  if (examination.profile == nullptr) return {kUnknown, "", decision.message()};
+  if (examination.profile == nullptr || decision.status() == Status::kUnsupported) {
+    return {kUnknown, "", decision.message()};
+  }
   if (node.empty()) {
     if (!decision.fits_now()) return {};
     return {kPlaces, "",

@@ -13,7 +13,7 @@ struct PendingPod {
   enum class Stage : std::uint8_t {
     kQueued,
     // In the others it is assumed: the books count it on `node`.
-    kAwaitingVolumes,
+    kAwaitingClaims,
     kBinding,
     // The binding has failed, but may have taken effect or may yet.
     kInDoubt,
@@ -39,6 +39,8 @@ struct PendingPod {
   // The version that the last report has replaced.
   std::string reported_over;
   std::optional<Clock::time_point> last_event;
+  // The device claims that it named when it was last gated or parked.
+  std::vector<Name> awaited_claims;
 
   Stage stage = Stage::kQueued;
   // While it is assumed.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/log.h"
+#include "kube/live/device_need.h"
 #include "kube/scheduler/driver.h"
 
 namespace berth::kube {
@@ -17,12 +18,13 @@ Placer::Placer(const Parts& parts)
       meters_(parts.meters),
       now_(parts.now),
       evictor_(cluster_, outbox_, reporter_, [this] { notice(kRoomFreed); }),
-      volumes_(cluster_, outbox_, now_,
-               [this](const SharedPendingPod& pending, const std::optional<std::string>& failure) {
-                 if (!failure) return bind(pending);
-                 release(*pending);
-                 fail(pending, *failure);
-               }) {}
+      prebinder_(
+          cluster_, outbox_, now_, [this] { notice(kDevicesChanged); },
+          [this](const SharedPendingPod& pending, const std::optional<std::string>& failure) {
+            if (!failure) return bind(pending);
+            release(*pending);
+            fail(pending, *failure);
+          }) {}
 
 const PendingPod* Placer::find(PodId id) const {
   const auto found = pods_.find(id);
@@ -30,6 +32,7 @@ const PendingPod* Placer::find(PodId id) const {
 }
 
 bool Placer::place_next() {
+  prebinder_.devices().resume();
   if (follow_advice()) return true;
   const std::optional<PodId> id = queue_.pop(now_(), taken_);
   if (!id) return false;
@@ -39,6 +42,9 @@ bool Placer::place_next() {
   const Pod& pod = cluster_.pod(*id);
   if (pod.failure->reason == kUnreadable) {
     fail(pending, "berth cannot read the pod: " + pod.failure->message);
+  } else if (lacks_device_access(pod)) {
+    const Failure failure{Status::kUnsupported, "berth cannot allocate devices: " + device_gap_};
+    carry_out(pending, {.failure = std::make_shared<const Failure>(failure)}, nullptr);
   } else if (engine_.config().has_extender_for(pod)) {
     consult(pending);
   } else {
@@ -47,12 +53,18 @@ bool Placer::place_next() {
   return true;
 }
 
+bool Placer::lacks_device_access(const Pod& pod) const {
+  return !device_gap_.empty() && cluster_.features().dynamic_resources && pod.spec->gates.empty() &&
+         needs_devices(cluster_, pod);
+}
+
 // `advice` is what the decision has followed, if the pod has extenders.
 void Placer::carry_out(const SharedPendingPod& pending, Decision decision, const Advice* advice) {
   constexpr int kTriesAfterAdvice = 3;
   if (decision.status() == Status::kGated) {
-    // The API server has given it its condition, and its wait is not the scheduler's doing.
+    // Its wait is not the scheduler's doing, so it gets no condition from here.
     pending->attempts = 0;
+    await_claims(*pending);
     return queue_.gate(pending->id, rank_of(*pending));
   }
   if (holds_.size() != 0 && !decision.fits_now() && decision.failure->lacks_room) {
@@ -86,21 +98,30 @@ void Placer::discount_holds(PodId id, Decision& decision, const Advice* advice) 
 
 void Placer::leave_waiting(const SharedPendingPod& pending, const Decision& decision) {
   const Pod& pod = cluster_.pod(pending->id);
+  const Failure& failure = *decision.failure;
   // Autoscalers add nodes for a pod that is Unschedulable, which would not help one of these.
   const bool is_unsupported = decision.status() == Status::kUnsupported;
+  const bool is_error = is_unsupported || failure.is_error;
   const bool may_preempt =
-      !is_unsupported && pod.may_preempt && engine_.config().profile_for(pod)->preempts();
+      !is_error && pod.may_preempt && engine_.config().profile_for(pod)->preempts();
   if (may_preempt) meters_.preemptions({}, 1);
   if (decision.host()) {
     preempt(pending, decision);
-  } else if (!decision.failure->keeps_nomination) {
+  } else if (!failure.keeps_nomination) {
     nominate(*pending, {});
   }
-  count_attempt(*pending, is_unsupported ? "error" : "unschedulable");
-  reporter_.fail(pending,
-                 {is_unsupported ? "SchedulerError" : "Unschedulable", decision.message()});
-  queue_.park(pending->id, rank_of(*pending), backoff_end(*pending),
-              is_unsupported ? 0 : decision.failure->retry_on);
+  for (const Reservation& each : failure.releases) prebinder_.devices().give_up(*pending, each);
+  count_attempt(*pending, is_error ? "error" : "unschedulable");
+  reporter_.fail(pending, {is_error ? "SchedulerError" : "Unschedulable", decision.message()});
+  if (failure.is_error) {
+    return queue_.back_off(pending->id, rank_of(*pending), backoff_end(*pending));
+  }
+  // What berth cannot evaluate may be in a class or a slice.
+  Changes awaited = failure.retry_on;
+  if (is_unsupported) awaited = needs_devices(cluster_, pod) ? kDevicesChanged : 0;
+  if (!failure.releases.empty()) awaited |= kDevicesChanged;
+  await_claims(*pending);
+  queue_.park(pending->id, rank_of(*pending), backoff_end(*pending), awaited);
 }
 
 void Placer::preempt(const SharedPendingPod& pending, const Decision& decision) {
@@ -155,7 +176,7 @@ void Placer::try_again(const PendingPod& pending) {
 void Placer::stand_down(const std::string& why) {
   end_consultations();
   for (const auto& [id, pending] : pods_) pending->tries_left = 0;
-  volumes_.fail_all(why);
+  prebinder_.stand_down(why);
   outbox_.abandon(why);
   for (const auto& [id, pending] : pods_) {
     if (pending->stage != PendingPod::Stage::kQueued) continue;

@@ -4,8 +4,8 @@
 #include "kube/live/consultation.h"
 #include "kube/live/evictor.h"
 #include "kube/live/journal.h"
+#include "kube/live/prebinder.h"
 #include "kube/live/queue.h"
-#include "kube/live/volume_binder.h"
 
 namespace berth::kube {
 
@@ -14,10 +14,10 @@ namespace berth::kube {
 //
 //                 asks its extenders, or fits no node: parked, or nominated while its victims go
 //                    ┌────┐
-//                    v    │   committed, with volumes to bind
-//   seen waiting ─> kQueued ──────────────────────────────> kAwaitingVolumes
+//                    v    │   committed, with claims to write
+//   seen waiting ─> kQueued ──────────────────────────────> kAwaitingClaims
 //                   ^ ^ ^ │                                    │     │
-//                   │ │ └─│──────── volumes failed ────────────┘     │ volumes bound
+//                   │ │ └─│───────── claims failed ────────────┘     │ claims ready
 //                   │ │   │ committed                                │
 //                   │ │   v                                          │
 //                   │ └─ kBinding <──────────────────────────────────┘
@@ -51,8 +51,11 @@ class Placer {
 
   void absorb(Update update);
   void notice(Changes changes) { queue_.notice(changes); }
-  // Goes on with the pods that wait for volumes.
-  void review_volumes() { volumes_.review(); }
+  // Goes on with the pods that wait for volumes or devices.
+  void review_claims() { prebinder_.review(); }
+  // The version of the API that has device claims. `gap` is as Inventory::device_gap, but comes and
+  // goes with berth's rights.
+  void note_device_access(std::string_view claims_api, std::string_view gap);
   // Decides the pod whose turn it is, or asks its extenders. Returns false if there is none.
   bool place_next();
   // Gives up all that is unwritten, but for what would settle a doubt.
@@ -61,17 +64,22 @@ class Placer {
   const Queue& queue() const { return queue_; }
   // Null unless the pod is ours to place.
   const PendingPod* find(PodId id) const;
-  // Whether a binding may yet take effect that the books of a successor would lack.
+  // Whether a binding or an allocation may yet take effect that the books of a successor would
+  // lack.
   bool has_doubts() const;
 
  private:
   // In intake.cpp.
   void absorb(Pod& pod, Update& update);
+  void absorb(const ResourceClaim& claim, Update& update);
+  void await_claims(PendingPod& pending);
+  void forget_awaited_claims(PendingPod& pending);
   static void amend(PendingPod& pending, Pod& pod, const Update& update);
   void admit(PodId id, const Update& update);
   void dismiss(PendingPod& pending);
 
   // In placer.cpp.
+  bool lacks_device_access(const Pod& pod) const;
   void carry_out(const SharedPendingPod& pending, Decision decision, const Advice* advice);
   void leave_waiting(const SharedPendingPod& pending, const Decision& decision);
   void discount_holds(PodId id, Decision& decision, const Advice* advice);
@@ -123,8 +131,11 @@ class Placer {
 
   Queue queue_;
   Evictor evictor_;
-  VolumeBinder volumes_;
+  PreBinder prebinder_;
   absl::flat_hash_map<PodId, SharedPendingPod> pods_;
+  // The device claims that gated and parked pods name.
+  std::set<std::pair<Name, PodId>> awaited_claims_;
+  std::string device_gap_;
   Originals originals_;
   std::vector<std::shared_ptr<Consultation>> consultations_;
   Queue::Turns taken_ = 0;

@@ -6,17 +6,6 @@
 #include "base/log.h"
 
 namespace berth::kube {
-namespace {
-
-// Empty if the answer is not an object of the API.
-std::string version_in(const http::Response& response) try {
-  JsonParser parser;
-  return std::string(parser.parse(response.body)["metadata"]["resourceVersion"].string());
-} catch (const InputError&) {
-  return "";
-}
-
-}  // namespace
 
 void Reporter::announce(Event event) {
   constexpr std::size_t kMostWaiting = 16'384;

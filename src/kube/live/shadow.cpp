@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "kube/live/device_need.h"
+
 namespace berth::kube {
 namespace {
 
@@ -16,6 +18,17 @@ Symbol provisioning_node(const Pod& pod, const Catalog& catalog) {
     const Claim* claim = catalog.claim_behind(pod, mount);
     if (claim != nullptr && !claim->bound && !claim->selected_node.empty()) {
       return claim->selected_node;
+    }
+  }
+  if (pod.spec->resource_claims.empty()) return {};
+  for (const ResourceClaim* claim : find_claims(catalog, pod).claims) {
+    if (claim->readiness != ResourceClaim::Readiness::kWaiting || !claim->is_reserved_for(pod)) {
+      continue;
+    }
+    for (const NodeTerm& term : *claim->allocation->nodes) {
+      for (const Requirement& name : term.names.requirements) {
+        if (name.op == Operator::kIn && name.values.size() == 1) return name.values.front();
+      }
     }
   }
   return {};
@@ -62,6 +75,10 @@ void Shadow::see_pod(Update update, Clock::time_point time) {
     } else if (waiting.pod.spec != pod.spec || waiting.pod.labels != pod.labels) {
       waiting.changed = time;
     }
+    // It may have been held for so long that it was dropped from the line.
+    if (waiting.pod.made_claims != pod.made_claims && update.unscheduled.empty()) {
+      line_.emplace(waiting.arrived, &waiting.pod);
+    }
     waiting.pod = pod;
     waiting.unscheduled = update.unscheduled;
     pod.node = waiting.assumed_on;
@@ -92,9 +109,10 @@ Attempt Shadow::conclude(Waiting& waiting, Clock::time_point time) {
     line_.clear();
   }
   if (time - std::exchange(last_outcome_, time) > kSilence) busy_since_ = time;
-  const bool was_in_line = line_.erase(waiting.arrived) != 0;
-  // Only volumes hold a binding up through a silence.
-  const bool may_be_old = was_in_line || !waiting.pod.spec->mounts.empty();
+  const bool has_claims = !waiting.pod.spec->resource_claims.empty();
+  const bool was_in_line = line_.erase(waiting.arrived) != 0 && !has_claims;
+  // Only volumes and devices hold a binding up through a silence.
+  const bool may_be_old = was_in_line || has_claims || !waiting.pod.spec->mounts.empty();
   return {.scheduler = waiting.pod.spec->scheduler_name,
           .priority = waiting.pod.priority,
           .arrived = waiting.arrived,
@@ -181,6 +199,9 @@ void Shadow::judge(const Outcome& outcome, std::size_t most_states) {
       engine_.config().has_extender_for(pod)) {
     opinion = {kUnknown, "", "An extender has a say, and a shadow does not call it."};
   }
+  if (!device_gap_.empty() && needs_devices(history_.books(), pod)) {
+    opinion = {kUnknown, "", "It needs devices, but " + device_gap_};
+  }
   if (opinion.is_disagreement()) {
     const std::string doubt = doubt_about(outcome, replay.has_at_most(most_states));
     if (!doubt.empty()) opinion = {kUnknown, "", doubt};
@@ -200,6 +221,9 @@ std::string Shadow::doubt_about(const Outcome& outcome, bool has_tried_all) cons
   const Attempt& attempt = outcome.attempt;
   if (attempt.earliest < listed_at_ || !history_.reaches_back_to(attempt.earliest)) {
     return "It may have been decided before the changes that berth remembers.";
+  }
+  if (outcome.unscheduled->message.find("in the process of being allocated") != std::string::npos) {
+    return "The scheduler was still writing a claim that the pod shares.";
   }
   if (outcome.before.changed >= attempt.earliest) return "The pod changed while it was decided.";
   if (has_straggler(attempt)) return "A pod that was decided before it has not been bound yet.";

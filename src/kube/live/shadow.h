@@ -19,7 +19,8 @@ using Percentages = std::map<std::string, std::int64_t, std::less<>>;
 // none of them explains it. If there are too many to try, it is not judged.
 //
 // In a burst there is mostly one such state, since a scheduler takes new pods of one priority in
-// the order in which they came. Those pods are "in line".
+// the order in which they came. Those pods are "in line". One with device claims may have been held
+// for them, so its place in the line is not relied on.
 class Shadow {
  public:
   // How long the news of a decision is left to lie.
@@ -32,7 +33,9 @@ class Shadow {
   void see(const Update& update, Clock::time_point now);
   // What has been seen so far came from lists, which do not say when it happened.
   void start_afresh(Clock::time_point now);
-  // Notes whom the scheduler has assumed while their volumes are made, and lets time pass.
+  void note_device_gap(std::string_view gap) { device_gap_ = gap; }
+  // Notes whom the scheduler has assumed while volumes or devices are made ready, and lets time
+  // pass.
   void review(const Catalog& current, Clock::time_point now);
   // Judges the oldest decision. Returns false if there is none whose time has come.
   bool judge_next(Clock::time_point now);
@@ -49,7 +52,7 @@ class Shadow {
     Clock::time_point since;
     // When its spec or labels last changed.
     Clock::time_point changed;
-    // Where a volume is being made for it.
+    // Where a volume or a device is being made ready for it.
     Symbol assumed_on;
   };
   struct Outcome {
@@ -75,6 +78,8 @@ class Shadow {
   Engine engine_;
   Journal journal_;
 
+  // As Inventory::device_gap.
+  std::string device_gap_;
   std::map<Name, Waiting> waiting_;
   // By arrival.
   std::map<Clock::time_point, const Pod*> line_;

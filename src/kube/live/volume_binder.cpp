@@ -23,11 +23,11 @@ std::optional<VolumeBinder::Mark> VolumeBinder::mark_of(const Reservation& reser
   return Mark{volume->claim, volume->claim_uid, volume->name.name, node};
 }
 
-bool VolumeBinder::start(const SharedPendingPod& pending, std::vector<Reservation>& reservations) {
+bool VolumeBinder::start(const PendingPod& pending, std::vector<Reservation>& reservations) {
   if (reservations.empty()) return false;
-  const auto wait = std::make_shared<Wait>(Wait{pending});
+  const auto wait = std::make_shared<Wait>();
   std::erase_if(reservations, [&](const Reservation& reservation) {
-    const std::optional<Mark> mark = mark_of(reservation, pending->node);
+    const std::optional<Mark> mark = mark_of(reservation, pending.node);
     if (!mark) return false;
     wait->marks.push_back(*mark);
     wait->deadline = now_() + reservation.patience;
@@ -40,7 +40,7 @@ bool VolumeBinder::start(const SharedPendingPod& pending, std::vector<Reservatio
     return true;
   });
   if (wait->marks.empty()) return false;
-  waits_[pending->id] = wait;
+  waits_[pending.id] = wait;
   return true;
 }
 
@@ -144,27 +144,16 @@ bool VolumeBinder::is_bound(const Mark& mark, std::optional<std::string>& failur
   return (volume == nullptr || !volume->is_reserved_for(*claim)) && fail("its volume was taken");
 }
 
-void VolumeBinder::review() {
-  std::vector<std::shared_ptr<Wait>> over;
-  for (const auto& [id, wait] : waits_) {
-    bool all_bound = true;
-    for (const Mark& mark : wait->marks) all_bound = is_bound(mark, wait->failure) && all_bound;
-    if (!all_bound && now_() > wait->deadline) wait->failure = "context deadline exceeded";
-    if (all_bound || wait->failure) over.push_back(wait);
-  }
-  for (const std::shared_ptr<Wait>& wait : over) {
-    cancel(*wait->pending);
-    if (wait->failure) {
-      wait->failure = fmt::format("running PreBind plugin \"{}\": binding volumes: {}",
-                                  wait->plugin, *wait->failure);
-    }
-    done_(wait->pending, wait->failure);
-  }
-}
-
-void VolumeBinder::fail_all(const std::string& why) {
-  for (const auto& [id, wait] : waits_) wait->failure = why;
-  review();
+Progress VolumeBinder::progress(const PendingPod& pending) const {
+  const auto found = waits_.find(pending.id);
+  if (found == waits_.end()) return Progress::done();
+  const Wait& wait = *found->second;
+  std::optional<std::string> failure = wait.failure;
+  bool all_bound = true;
+  for (const Mark& mark : wait.marks) all_bound = is_bound(mark, failure) && all_bound;
+  if (!all_bound && now_() > wait.deadline) failure = "context deadline exceeded";
+  if (failure) return Progress::failed(wait.plugin, "binding volumes: " + *failure);
+  return {.is_done = all_bound};
 }
 
 }  // namespace berth::kube

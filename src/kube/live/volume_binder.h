@@ -4,6 +4,7 @@
 
 #include "kube/live/outbox.h"
 #include "kube/live/pending_pod.h"
+#include "kube/live/progress.h"
 #include "kube/rules/rule.h"
 
 namespace berth::kube {
@@ -12,22 +13,17 @@ namespace berth::kube {
 // claim with the node, and waits for the cluster's controllers to do the rest.
 class VolumeBinder {
  public:
-  // Called with nothing once the claims are bound, or with why they will not be.
-  using Done = std::function<void(const SharedPendingPod&, std::optional<std::string>)>;
-
-  VolumeBinder(Cluster& cluster, Outbox& outbox, Now now, Done done)
-      : cluster_(cluster), outbox_(outbox), now_(std::move(now)), done_(std::move(done)) {}
+  VolumeBinder(Cluster& cluster, Outbox& outbox, Now now)
+      : cluster_(cluster), outbox_(outbox), now_(std::move(now)) {}
 
   // Takes over the committed reservations that are of claims and volumes: from here on it is the
   // API server that says whether they stand. Returns whether there were any.
-  bool start(const SharedPendingPod& pending, std::vector<Reservation>& reservations);
+  bool start(const PendingPod& pending, std::vector<Reservation>& reservations);
   // Takes out of the books what the API server has not confirmed. Returns whether it had a wait.
   bool cancel(const PendingPod& pending);
   // Takes the API server's word of an object, before it enters the books.
   void amend(Object& object, bool gone);
-  // Ends the waits that the books show to be over.
-  void review();
-  void fail_all(const std::string& why);
+  Progress progress(const PendingPod& pending) const;
 
  private:
   // What is written for one claim: on the volume if there is one, else on the claim.
@@ -47,7 +43,6 @@ class VolumeBinder {
     int users = 0;
   };
   struct Wait {
-    SharedPendingPod pending;
     std::vector<Mark> marks;
     Clock::time_point deadline;
     std::string_view plugin;
@@ -62,7 +57,6 @@ class VolumeBinder {
   Cluster& cluster_;
   Outbox& outbox_;
   Now now_;
-  Done done_;
   std::map<PodId, std::shared_ptr<Wait>> waits_;
   std::map<Name, Unconfirmed> unconfirmed_;
 };

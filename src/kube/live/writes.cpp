@@ -5,20 +5,8 @@
 #include <array>
 #include <random>
 
-#include "document/writer.h"
-
 namespace berth::kube {
 namespace {
-
-constexpr const char* kMergePatch = "application/merge-patch+json";
-// Merges conditions by their type.
-constexpr const char* kStrategicPatch = "application/strategic-merge-patch+json";
-
-template <typename Fields>
-std::string json_object(Fields fields) {
-  Writer body;
-  return body.object([&] { fields(body); }).take();
-}
 
 void write_reference(Writer& body, std::string_view key, std::string_view kind, const Name& name,
                      std::string_view uid) {
@@ -63,6 +51,13 @@ std::string shortened(std::string text, std::size_t longest) {
   std::size_t end = longest - kEllipsis.size();
   while (end > 0 && (static_cast<unsigned char>(text[end]) & 0xC0) == 0x80) --end;
   return text.erase(end).append(kEllipsis);
+}
+
+std::string version_in(const http::Response& response) try {
+  JsonParser parser;
+  return std::string(parser.parse(response.body)["metadata"]["resourceVersion"].string());
+} catch (const InputError&) {
+  return "";
 }
 
 std::string pod_path(const PodRef& pod) { return path_of(*find_kind("Pod", "v1"), pod.name); }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "document/writer.h"
 #include "kube/client/api_client.h"
 
 // The calls by which a scheduler changes a cluster, worded as kube-scheduler words them.
@@ -18,6 +19,19 @@ struct PodRef {
 
 // Cut to so many bytes, between two characters, and with an ellipsis.
 std::string shortened(std::string text, std::size_t longest);
+
+inline constexpr const char* kMergePatch = "application/merge-patch+json";
+// Merges lists by a key, such as conditions by their type.
+inline constexpr const char* kStrategicPatch = "application/strategic-merge-patch+json";
+
+template <typename Fields>
+std::string json_object(Fields fields) {
+  Writer body;
+  return body.object([&] { fields(body); }).take();
+}
+
+// The resourceVersion of the answer. Empty if that is not an object of the API.
+std::string version_in(const http::Response& response);
 
 std::string pod_path(const PodRef& pod);
 
