@@ -17,9 +17,13 @@ class FlakyProxy(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_address[1]}"
         self.intercept = lambda call: None
         self.watches = []
+        # While it is cleared, the watches of device claims hold their events back.
+        self.claim_news = threading.Event()
+        self.claim_news.set()
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
     def __exit__(self, *_):
+        self.claim_news.set()
         self.shutdown()
         self.server_close()
 
@@ -42,6 +46,7 @@ class Call(BaseHTTPRequestHandler):
         upstream = http.client.HTTPSConnection("127.0.0.1", plane.port, context=self.server.tls)
         headers = {
             "Authorization": f"Bearer {plane.token}",
+            "Accept": self.headers.get("Accept", ""),
             "Content-Type": self.headers.get("Content-Type", ""),
         }
         upstream.request(self.command, self.path, self.body, headers)
@@ -62,6 +67,8 @@ class Call(BaseHTTPRequestHandler):
                 self.send_response(reply.status)
                 self.end_headers()
                 while (piece := reply.read1()) and not self.is_cut:
+                    if "/resourceclaims?watch=" in self.path:
+                        self.server.claim_news.wait()
                     if not self.frozen:
                         self.wfile.write(piece)
 

@@ -132,15 +132,21 @@ class StockCluster(Cluster):
         return {"token": self.plane.token, "as": "system:kube-scheduler"}
 
 
-@pytest.fixture(scope="module")
-def installed(kubernetes_programs):
+@contextlib.contextmanager
+def installation(*apiserver_flags, kind=Cluster):
     """A control plane to which deploy/ has been applied."""
-    with ControlPlane() as plane:
-        cluster = Cluster(plane)
+    with ControlPlane(apiserver_flags) as plane:
+        cluster = kind(plane)
         cluster.kubectl("label", "ns", "kube-system", "pod-security.kubernetes.io/warn=restricted")
         assert cluster.kubectl("apply", "-f", ROOT / "deploy/berth.yaml").stderr == ""
         # No test has a use for its pods.
         cluster.delete("Deployment", "berth", namespace="kube-system")
+        yield cluster
+
+
+@pytest.fixture(scope="module")
+def installed(kubernetes_programs):
+    with installation() as cluster:
         yield cluster
 
 

@@ -63,9 +63,8 @@ def test_only_pods_that_berth_may_and_can_place_are_bound(cluster, start):
     )
     berth = start()
     cluster.bound("plain")
-    assert "spec.resourceClaims" in cluster.left_waiting("device", "SchedulerError")
     cluster.left_waiting("gated", "SchedulingGated")
-    eventually(lambda: berth.metric('scheduler_pending_pods{queue="gated"}') == 1)
+    eventually(lambda: berth.metric('scheduler_pending_pods{queue="gated"}') == 2)
     cluster.patch("Pod", "gated", {"spec": {"schedulingGates": []}})
     assert cluster.bound("gated") == "a"
     assert cluster.node_of("foreign") is None and cluster.condition("foreign") == {}
@@ -131,7 +130,7 @@ def test_a_pod_that_berth_cannot_evaluate_is_promised_no_room(cluster, start):
     device = [{"name": "gpu", "resourceClaimName": "gpu"}]
     cluster.create(node("a"), pod("device", "1", resourceClaims=device))
     cluster.patch("Pod", "device/status", {"status": {"nominatedNodeName": "a"}})
-    start()
+    start("--feature-gates=DynamicResourceAllocation=false")
     cluster.left_waiting("device", "SchedulerError")
     assert not nomination(cluster, "device")
     cluster.create(pod("plain", "1"))

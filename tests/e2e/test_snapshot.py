@@ -6,6 +6,7 @@ import subprocess
 import pytest
 from conftest import ROOT, run_berth
 from control_plane import ControlPlane, program
+from device_objects import DRIVER, claim, claimant, device_class, gpus, request
 from kube_calls import Api, eventually
 from manifests import node, pod_spec, thing, workload
 from test_custom_resources import inference, knative, monitor, pool, postgres, rollout
@@ -42,6 +43,37 @@ def definition(item):
     }
     name = f"{plural}.{group}"
     return thing("CustomResourceDefinition", name, "apiextensions.k8s.io/v1", spec=spec)
+
+
+def devices_with_secrets():
+    config = [{"opaque": {"driver": DRIVER, "parameters": {"password": SECRET}}}]
+    # Elsewhere a field of this name is left out.
+    spec = {"requests": [request(selector=f"device.attributes['{DRIVER}'].env == 'prod'")]}
+    spec["config"] = config
+    template = thing("ResourceClaimTemplate", "one", spec={"spec": {"devices": spec}})
+    objects = [
+        device_class(config=config),
+        gpus("alder", 2, attributes={"env": {"string": "prod"}}),
+        claim("held", **spec),
+        claim("wanted", **spec),
+        annotated(template, {}),
+    ]
+    return [each | {"apiVersion": "resource.k8s.io/v1"} for each in objects]
+
+
+def allocate_held_claim(api):
+    given = {"driver": DRIVER, "pool": "alder", "device": "gpu-0"}
+    opaque = {"driver": DRIVER, "parameters": {"password": SECRET}}
+    devices = {
+        "results": [given | {"request": "gpu"}],
+        "config": [{"source": "FromClaim", "opaque": opaque}],
+    }
+    ready = {"type": "Ready", "status": "True", "reason": "Up", "message": SECRET}
+    ready["lastTransitionTime"] = "2026-01-01T00:00:00Z"
+    report = given | {"data": {"token": SECRET}, "conditions": [ready]}
+    status = {"allocation": {"devices": devices}, "devices": [report]}
+    api.patch("ResourceClaim", "held/status", {"status": status})
+    api.create(claimant("trainer", "wanted"))
 
 
 def built_in_objects():
@@ -83,6 +115,8 @@ def api(kubernetes_programs):
             return subprocess.run(command, input=text, text=True).returncode == 0
 
         assert apply([*map(definition, custom_resources()), *built_in_objects()])
+        assert apply(devices_with_secrets())
+        allocate_held_claim(Api(plane))
         assert apply([], ROOT / "deploy/reader.yaml")
         eventually(lambda: apply(custom_resources()))
         yield Api(plane)
@@ -116,8 +150,23 @@ def test_it_keeps_the_evidence_and_no_secret(snapshot):
 def test_it_gives_the_answers_of_its_cluster(api, snapshot):
     saved = run_berth("schedule", "-o", "json", "-f", "-", stdin=snapshot.out).json
     assert saved == run_berth("schedule", "-o", "json", "--kubeconfig", api.plane.kubeconfig).json
-    owners = {each["owner"].partition("/")[0] for each in saved["pods"]}
+    owners = {each["owner"].partition("/")[0] for each in saved["pods"] if each["owner"]}
     assert {each["kind"].lower() for each in custom_resources()} <= owners
+    (trainer,) = (each for each in saved["pods"] if each["name"] == "trainer")
+    assert [each["device"] for each in trainer["devices"]] == ["gpu-1"]
+
+
+def test_it_remembers_that_the_claims_were_withheld(api, tmp_path):
+    rules = [
+        {"apiGroups": [""], "resources": ["nodes", "pods"], "verbs": ["list"]},
+        {"apiGroups": ["*"], "resources": ["deviceclasses", "resourceslices"], "verbs": ["list"]},
+    ]
+    config = api.kubeconfig(tmp_path / "config", {"token": api.grant("no-claims", *rules)})
+    eventually(lambda: run_berth("snapshot", "--kubeconfig", config).code == 0)
+    snapshot = run_berth("snapshot", "--kubeconfig", config)
+    assert "no ResourceClaim was read" in snapshot.err and "DeviceTaintRule" not in snapshot.err
+    (row,) = run_berth("schedule", "-o", "json", "-f", "-", stdin=snapshot.out).json["pods"]
+    assert row["status"] == "unsupported" and "no ResourceClaim was read" in row["message"]
 
 
 def test_only_a_custom_kind_that_the_server_has_can_be_withheld(api, tmp_path):
