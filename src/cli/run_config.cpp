@@ -27,6 +27,7 @@ kube::FeatureChoice choice_of(const RunFlags& flags) {
     }
     if (!choice.version) choice.version = version;
   }
+  choice.is_in_charge = !flags.shadow;
   return choice;
 }
 

@@ -212,7 +212,8 @@ bool could_come_from(const Pod& pod, const Workload& workload) {
          std::ranges::all_of(*stated.tolerations, has_toleration) &&
          made.pod_affinity == with_label_keys(stated.pod_affinity, *pod.labels) &&
          made.spread == with_label_keys(stated.spread, *pod.labels) &&
-         made.resource_claims == stated.resource_claims && made.host_ports == stated.host_ports && made.runtime_class == stated.runtime_class &&
+         made.resource_claims == stated.resource_claims && made.host_ports == stated.host_ports &&
+         made.runtime_class == stated.runtime_class &&
          includes(made.pod_level->requests, stated.pod_level->requests) &&
          (stated.priority_class.empty() || made.priority_class == stated.priority_class);
 }

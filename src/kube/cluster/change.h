@@ -24,7 +24,8 @@ struct Change {
   std::uint8_t type = 0;
   HostId host{};
   PodId pod{};
-  // Of an object or a pool: for Cluster::name_in(). A name here would slow the logging of every pod.
+  // Of an object or a pool: for Cluster::name_in(). A name here would slow the logging of every
+  // pod.
   std::uint32_t serial = 0;
 
   bool is_of_a_host() const { return kind < Kind::kObject; }

@@ -41,7 +41,10 @@ Cluster::Cluster(Inventory inventory) : Cluster() {
 }
 
 Inventory Cluster::inventory() const {
-  Inventory copy{.catalog = catalog_, .knows_storage = knows_storage_, .device_gap = device_gap_, .features = features_};
+  Inventory copy{.catalog = catalog_,
+                 .knows_storage = knows_storage_,
+                 .device_gap = device_gap_,
+                 .features = features_};
   for (const HostId host : nodes_) copy.nodes.push_back(node(host));
   pods_.for_each([&](PodId, const Pod& pod) { copy.pods.put(pod); });
   return copy;
@@ -182,7 +185,8 @@ void Cluster::post_claim(const Object* before, const Object* after) {
     if (claim == nullptr || !claim->allocation) continue;
     for (const AllocatedDevice& each : claim->allocation->devices) {
       const Name pool = each.id.pool_key();
-      const bool is_logged = log_.back().kind == Change::Kind::kPool && logged_names_.back() == pool;
+      const bool is_logged =
+          log_.back().kind == Change::Kind::kPool && logged_names_.back() == pool;
       if (!is_logged) log(pool, Change::Kind::kPool);
     }
   }

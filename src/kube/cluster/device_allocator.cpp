@@ -62,7 +62,9 @@ class DeviceAllocator::State {
     // Matches stay for slices that have gone.
     constexpr std::size_t kSlack = 4096;
     const std::size_t slices = cluster.catalog().all<ResourceSlice>().size();
-    const auto is_overgrown = [&](const auto& each) { return each.second.size() > kSlack + 2 * slices; };
+    const auto is_overgrown = [&](const auto& each) {
+      return each.second.size() > kSlack + 2 * slices;
+    };
     if (news.is_sweeping || (news.has_new_shelves && std::ranges::any_of(matches_, is_overgrown))) {
       return forget();
     }

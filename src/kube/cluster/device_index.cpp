@@ -242,7 +242,8 @@ void DeviceIndex::stock(const Name& key) {
 
   DevicePool& pool = pools_[key] = {key};
   for (const Name& name : members) pool.shelves.push_back(shelve(name));
-  std::ranges::sort(pool.shelves, {}, [](const DeviceShelf& shelf) -> auto& { return shelf.slice.name; });
+  std::ranges::sort(pool.shelves, {},
+                    [](const DeviceShelf& shelf) -> auto& { return shelf.slice.name; });
   const CounterDirectory counters(pool);
   for (DeviceShelf& shelf : pool.shelves) {
     for (DeviceUnit& unit : shelf.units) counters.add_draws(shelf, unit);
@@ -272,7 +273,8 @@ void DeviceIndex::count_use(DevicePool& pool) const {
   using Holding = DeviceLedger::Holding;
   const auto device_of = [](const Holding* holding) { return &holding->device.str(); };
   absl::InlinedVector<const Holding*, 16> holdings;
-  for (const Holding& each : cluster_.device_ledger().holdings_in(pool.key)) holdings.push_back(&each);
+  for (const Holding& each : cluster_.device_ledger().holdings_in(pool.key))
+    holdings.push_back(&each);
   std::ranges::sort(holdings, {}, device_of);
   for (DevicePool::Counter& counter : pool.counters) counter.left = counter.total;
   for (DeviceShelf& shelf : pool.shelves) {

@@ -20,7 +20,8 @@ void DeviceLedger::enter(const ResourceClaim& claim) {
   if (!claim.allocation) return;
   for (const AllocatedDevice& each : claim.allocation->devices) {
     if (each.is_admin) continue;
-    pools_[each.id.pool_key()].push_back({each.id.device, claim.name, each.is_share, each.consumed});
+    pools_[each.id.pool_key()].push_back(
+        {each.id.device, claim.name, each.is_share, each.consumed});
   }
 }
 

@@ -15,11 +15,12 @@ struct DeviceVerdict {
     kAllocated,
     kNoDevices,
     kInvalidPools,  // No devices, and the node has a pool that was passed over as invalid.
+    kOverlooked,    // There are devices, but the release's kube-scheduler misses them.
     kTooHard,       // The search has reached its limit.
     kError,         // It ends the attempt on all nodes, as in kube-scheduler.
     kUnsupported,   // Likewise, but for berth's own lack.
   };
-  static constexpr std::size_t kKinds = 6;
+  static constexpr std::size_t kKinds = 7;
 
   Kind kind = Kind::kNoDevices;
   // One for each claim.

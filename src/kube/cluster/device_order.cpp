@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/intern.h"
+#include "kube/devices/leaking_search.h"
 
 namespace berth::kube {
 namespace {
@@ -62,7 +63,11 @@ DeviceVerdict::Kind DeviceOrder::try_on(const Node& node, std::span<const PoolOf
   if (const std::optional<Fault> early = find_early_fault()) return blame(*early);
 
   solution_ = search.solve(problem_);
-  if (solution_.kind == DeviceSolution::Kind::kFound) return kAllocated;
+  if (solution_.kind == DeviceSolution::Kind::kFound) {
+    if (!features_.leaks_device_counters) return kAllocated;
+    if (auto upstream = solve_with_leaks(problem_)) solution_ = std::move(*upstream);
+    return solution_.kind == DeviceSolution::Kind::kFound ? kAllocated : kOverlooked;
+  }
   if (solution_.kind == DeviceSolution::Kind::kTooHard) return DeviceVerdict::Kind::kTooHard;
   if (solution_.kind == DeviceSolution::Kind::kNone) {
     const bool any_invalid =
@@ -71,7 +76,8 @@ DeviceVerdict::Kind DeviceOrder::try_on(const Node& node, std::span<const PoolOf
   }
   const DeviceSolution::Pick& pick = solution_.picks.front();
   const Source& source = source_of(pick);
-  Fault fault{Fault::Kind::kMisfit, static_cast<std::size_t>(&line_of(pick) - lines_.data()), source};
+  Fault fault{Fault::Kind::kMisfit, static_cast<std::size_t>(&line_of(pick) - lines_.data()),
+              source};
   if (solution_.kind == DeviceSolution::Kind::kFault) {
     fault.kind = source.shelf != nullptr ? Fault::Kind::kSelector : Fault::Kind::kPool;
   }
@@ -149,7 +155,8 @@ std::optional<Candidate::Kind> DeviceOrder::standing(Line& line, const Sifting& 
                                                      const Node& node, const Source& source) {
   const DeviceOption& option = *line.option;
   const DeviceUnit& unit = *source.unit;
-  const bool is_out = option.count && ((unit.is_taken && !option.is_admin) || unit.device->is_unknown);
+  const bool is_out =
+      option.count && ((unit.is_taken && !option.is_admin) || unit.device->is_unknown);
   if (is_out || is_hidden(*unit.device, features_)) return std::nullopt;
   if (match.step == Step::kError) {
     if (option.count) return Candidate::Kind::kFault;
@@ -176,7 +183,8 @@ void DeviceOrder::add_device(const Source& source) {
     std::int32_t number = DeviceProblem::Constraint::kNoValue;
     if (value != nullptr) {
       std::vector<const AttributeValue*>& known = values_[i];
-      const auto same = std::ranges::find_if(known, [&](const auto* each) { return *each == *value; });
+      const auto same =
+          std::ranges::find_if(known, [&](const auto* each) { return *each == *value; });
       number = static_cast<std::int32_t>(same - known.begin());
       if (same == known.end()) known.push_back(value);
     }
@@ -221,7 +229,8 @@ std::optional<DeviceOrder::Fault> DeviceOrder::find_early_fault() {
     if (line.fault) return line.fault;
     const std::int64_t size = posed(line).size();
     of_request = line.position == 0 ? size : std::min(of_request, size);
-    if (line.position + 1 == line.of->options.size()) of_claim = saturated(Sum{of_claim} + of_request);
+    if (line.position + 1 == line.of->options.size())
+      of_claim = saturated(Sum{of_claim} + of_request);
     if (i + 1 < lines_.size() && lines_[i + 1].claim == line.claim) continue;
     if (of_claim > kMostClaimDevices) return Fault{Fault::Kind::kTooMany, i, {}, of_claim};
     of_claim = 0;
@@ -277,9 +286,10 @@ std::vector<DeviceAllocation> DeviceOrder::allocations(const Node& node) const {
     if (features_.binding_conditions) given.binding = device.binding;
     if (given.is_share) {
       Portions consumed;
-      for_each_share(*line.option, *unit, [&](const auto& capacity, const auto& share, const auto&) {
-        consumed.push_back({capacity.name, share});
-      });
+      for_each_share(*line.option, *unit,
+                     [&](const auto& capacity, const auto& share, const auto&) {
+                       consumed.push_back({capacity.name, share});
+                     });
       std::ranges::sort(consumed, {}, &Portion::name);
       given.consumed = intern(std::move(consumed));
     }
@@ -344,13 +354,15 @@ std::string DeviceOrder::error(std::span<const Name> names) const {
         return fmt::format("pool {} is invalid: {}", offer->pool->key.name.str(), offer->flaw);
       }
       return fmt::format("{}: asks for all devices, but resource pool {} is currently {}", request,
-                         offer->pool->key.str(), offer->is_incomplete ? "being updated" : "invalid");
+                         offer->pool->key.str(),
+                         offer->is_incomplete ? "being updated" : "invalid");
     case Fault::Kind::kTooMany:
       return fmt::format("claim {}: number of requested devices {} exceeds the claim limit of {}",
                          claim.str(), fault.devices, kMostClaimDevices);
     case Fault::Kind::kMisfit:
-      return fmt::format("{}: cannot add device {} because a claim constraint would not be satisfied",
-                         request, shelf->id_of(*unit).str());
+      return fmt::format(
+          "{}: cannot add device {} because a claim constraint would not be satisfied", request,
+          shelf->id_of(*unit).str());
     case Fault::Kind::kSelector: break;
   }
   return selector_error(fault, claim);

@@ -14,11 +14,10 @@ bool has_counters(const DevicePool& pool, const DeviceUnit& unit) {
   const auto is_overdrawn = [&](const DevicePool::Counter& counter) {
     return counter.generation == generation && counter.left.is_negative();
   };
-  return std::ranges::all_of(
-             unit.draws,
-             [&](const CounterDraw& draw) {
-               return draw.amount <= pool.counters[draw.counter].left;
-             }) &&
+  return std::ranges::all_of(unit.draws,
+                             [&](const CounterDraw& draw) {
+                               return draw.amount <= pool.counters[draw.counter].left;
+                             }) &&
          (!pool.is_overdrawn || std::ranges::none_of(pool.counters, is_overdrawn));
 }
 

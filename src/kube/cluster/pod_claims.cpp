@@ -98,8 +98,9 @@ PodClaims find_claims(const Catalog& catalog, const Pod& pod) {
         found.claims.push_back(claim);
       }
     } else if (!own && entry.claim_template.empty()) {
-      fault = fmt::format("pod \"{}\", spec.resourceClaim \"{}\": none of the supported fields are set",
-                          pod.full_name(), entry.name.str());
+      fault =
+          fmt::format("pod \"{}\", spec.resourceClaim \"{}\": none of the supported fields are set",
+                      pod.full_name(), entry.name.str());
     } else if (!own) {
       fault = fmt::format("pod \"{}\": ResourceClaim not created yet", pod.full_name());
     }
@@ -143,7 +144,8 @@ absl::InlinedVector<ResourceName, 2> resources_from_devices(const Cluster& clust
   absl::InlinedVector<ResourceName, 2> resources;
   if (!cluster.features().extended_resources_from_devices) return resources;
   for (const auto& [resource, amount] : pod.footprint().requests) {
-    if (!resource.is_built_in() && cluster.leaves_to_devices(resource)) resources.push_back(resource);
+    if (!resource.is_built_in() && cluster.leaves_to_devices(resource))
+      resources.push_back(resource);
   }
   return resources;
 }

@@ -16,7 +16,8 @@ std::int64_t Hand::size_of(std::uint32_t claim) const {
 bool Hand::is_free(const Pick& pick) const {
   const std::uint32_t device = candidate_of(pick).device;
   return !holds(device) || problem_.devices[device].is_shareable ||
-         (option_of(pick).is_admin && uses_[device].back() != problem_.requests[pick.request].claim);
+         (option_of(pick).is_admin &&
+          uses_[device].back() != problem_.requests[pick.request].claim);
 }
 
 bool Hand::can_afford(const Pick& pick) const {
@@ -36,9 +37,13 @@ bool Hand::keeps_constraints(const Pick& pick) const {
   });
 }
 
+void Hand::waste(const Pick& pick) {
+  for_each_draw(pick, [&](const auto& draw) { left_[draw.budget] -= draw.amount; });
+}
+
 void Hand::add(const Pick& pick) {
   const std::uint32_t device = candidate_of(pick).device;
-  for_each_draw(pick, [&](const auto& draw) { left_[draw.budget] -= draw.amount; });
+  waste(pick);
   for (const std::uint32_t which : option_of(pick).constraints) {
     values_[which].push_back(problem_.constraints[which].values[device]);
   }

@@ -20,8 +20,9 @@ bool has_enough(const Hand& hand, std::span<const Pick> open, std::int64_t neede
     const DeviceProblem::Constraint& constraint = problem.constraints[which];
     DeviceProblem::Few<std::int64_t> by_value(problem.devices.size());
     for (const Pick& pick : open) ++by_value[constraint.values[hand.candidate_of(pick).device]];
-    return needed <= (constraint.is_distinct ? std::ssize(by_value) - std::ranges::count(by_value, 0)
-                                             : std::ranges::max(by_value));
+    return needed <= (constraint.is_distinct
+                          ? std::ssize(by_value) - std::ranges::count(by_value, 0)
+                          : std::ranges::max(by_value));
   });
 }
 

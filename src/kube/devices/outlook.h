@@ -13,8 +13,8 @@ bool can_go_wrong(const DeviceProblem::Option& option);
 // at hand needs so many more of the `open` picks, which it could each take now.
 //
 // It counts each request's candidates, by the values of its constraints too; matches requests to
-// devices; and adds up the least that they draw on each family of budgets. `work` grows by about the
-// number of candidates that it has looked at.
+// devices; and adds up the least that they draw on each family of budgets. `work` grows by about
+// the number of candidates that it has looked at.
 bool has_prospects(const Hand& hand, std::span<const Hand::Pick> open, std::int64_t needed,
                    std::int64_t& work);
 

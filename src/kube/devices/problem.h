@@ -10,8 +10,8 @@
 
 namespace berth::kube {
 
-// The choice of devices for one pod's claims on one node, in numbers alone. Nodes with like hardware
-// in like use pose the same problem.
+// The choice of devices for one pod's claims on one node, in numbers alone. Nodes with like
+// hardware in like use pose the same problem.
 struct DeviceProblem {
   template <typename T>
   using Few = absl::InlinedVector<T, 8>;
@@ -88,7 +88,8 @@ struct DeviceProblem {
   BERTH_VALUE(DeviceProblem, devices, budgets, constraints, requests)
 };
 
-// What a depth-first search comes upon first, if it takes requests, options and candidates in order.
+// What a depth-first search comes upon first, if it takes requests, options and candidates in
+// order.
 struct DeviceSolution {
   enum class Kind : std::uint8_t {
     kNone,

@@ -30,7 +30,8 @@ std::vector<std::uint32_t> find_likenesses(const DeviceProblem& problem) {
       roles[i].numbers.push_back(budget);
       roles[i].amounts.push_back(amount);
     }
-    for (const auto& constraint : problem.constraints) roles[i].numbers.push_back(constraint.values[i]);
+    for (const auto& constraint : problem.constraints)
+      roles[i].numbers.push_back(constraint.values[i]);
   }
   std::int64_t serial = 0;
   for (const DeviceProblem::Request& request : problem.requests) {
@@ -70,7 +71,8 @@ class Descent {
   DeviceSolution run(std::uint32_t first) && {
     const Ending ending = meet(first);
     if (ending == Ending::kFault || ending == Ending::kMisfit) return {ending, {blamed_}};
-    return ending == Ending::kFound ? DeviceSolution{ending, hand_.picks()} : DeviceSolution{ending};
+    return ending == Ending::kFound ? DeviceSolution{ending, hand_.picks()}
+                                    : DeviceSolution{ending};
   }
 
  private:

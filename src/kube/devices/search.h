@@ -7,8 +7,8 @@
 namespace berth::kube {
 
 // Solves problems as kube-scheduler's exhaustive search would, but tries only one of several like
-// devices in a place, and leaves a branch as soon as counting shows it to be barren. What remains can
-// still be hard, so it gives up after a fixed amount of work, and remembers the hard ones.
+// devices in a place, and leaves a branch as soon as counting shows it to be barren. What remains
+// can still be hard, so it gives up after a fixed amount of work, and remembers the hard ones.
 class DeviceSearch {
  public:
   DeviceSolution solve(const DeviceProblem& problem);

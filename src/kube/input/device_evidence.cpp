@@ -17,7 +17,8 @@ void for_each_missing_claim(const Inventory& inventory, Visit visit) {
     if (!pod.holds_room() || pod.origin != Origin::kCluster) return;
     const auto check = [&](const Symbol& claim) {
       const Name name{pod.ns, claim};
-      if (!claim.empty() && inventory.catalog.find<ResourceClaim>(name) == nullptr) visit(pod, name);
+      if (!claim.empty() && inventory.catalog.find<ResourceClaim>(name) == nullptr)
+        visit(pod, name);
     };
     for (const PodClaim& entry : *pod.spec->resource_claims) check(entry.claim);
     for (const PodClaim& made : *pod.made_claims) check(made.claim);
@@ -137,7 +138,8 @@ std::vector<Unchecked> DeviceEvidence::doubts(const Inventory& inventory) const 
                                   "work as written",
                                   sighting.object, name, sighting.gate->field)});
   }
-  if (!inventory.device_gap.empty() || inventory.catalog.all<ResourceSlice>().empty()) return doubts;
+  if (!inventory.device_gap.empty() || inventory.catalog.all<ResourceSlice>().empty())
+    return doubts;
   // Two lists that were taken one after the other differ like this.
   bool is_noted = false;
   for_each_missing_claim(inventory, [&](const Pod& pod, const Name& claim) {

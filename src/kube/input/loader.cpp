@@ -99,7 +99,8 @@ void Loader::add(const Kind& kind, Value json, Object object) {
     const auto* claim = std::get_if<Claim>(&object);
     QuotaAmounts cost;
     if (claim != nullptr) cost = quota_cost(*claim);
-    if (const auto* devices = std::get_if<ResourceClaim>(&object)) cost = quota_cost(*devices->spec);
+    if (const auto* devices = std::get_if<ResourceClaim>(&object))
+      cost = quota_cost(*devices->spec);
     if (kind.name == "Service") cost = service_cost(json);
     census_.count(kind.name, kind.api_version, name, applies, std::move(cost));
   }

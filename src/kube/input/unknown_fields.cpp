@@ -69,8 +69,8 @@ class UnknownFields::Walk {
 void UnknownFields::scan(const Kind& kind, Value object, std::span<const std::string> errors) {
   Walk walk(*this, kind, object);
   for (const std::string& error : errors) walk.note_error(error);
-  // OpenShift's kind is in the table only as far as its manifests need. The decoders of devices know
-  // their own fields, and the table's ResourceClaim is a part of a container.
+  // OpenShift's kind is in the table only as far as its manifests need. The decoders of devices
+  // know their own fields, and the table's ResourceClaim is a part of a container.
   if (kind.name == "DeploymentConfig" || kind.api_version == kDevicesApi) return;
   const ApiType* type = find_api_type(kind.name);
   if (type == nullptr) return;

@@ -15,7 +15,7 @@ using Object = std::variant<Namespace, PriorityClass, RuntimeClass, LimitRange, 
                             DisruptionBudget, Service, Workload, Claim, Volume, StorageClass,
                             CsiNode, CsiDriver, StorageCapacity, VolumeAttachment, NodeMetrics,
                             PodMetrics, WarningEvent, Autoscaler, QuotaCharge, DeviceClass,
- ResourceSlice, DeviceTaintRule, ResourceClaim, ResourceClaimTemplate>;
+                            ResourceSlice, DeviceTaintRule, ResourceClaim, ResourceClaimTemplate>;
 
 // What it is filed under among those of its kind.
 Name key_of(const Object& object);

@@ -11,10 +11,12 @@ namespace {
 std::optional<Reach> decode_reach(Value holder) {
   const Symbol node = symbol(holder["nodeName"]);
   std::optional<NodeSelector> selector = decode_node_selector(holder["nodeSelector"]);
-  const int stated = (node.empty() ? 0 : 1) + (selector ? 1 : 0) + (holder["allNodes"].boolean() ? 1 : 0);
+  const int stated =
+      (node.empty() ? 0 : 1) + (selector ? 1 : 0) + (holder["allNodes"].boolean() ? 1 : 0);
   if (stated == 0) return std::nullopt;
   if (stated > 1) holder.fail("only one of nodeName, nodeSelector and allNodes may be set");
-  if (selector && selector->size() != 1) holder["nodeSelector"].fail("it must have exactly one term");
+  if (selector && selector->size() != 1)
+    holder["nodeSelector"].fail("it must have exactly one term");
   return Reach{node, selector ? intern(std::move(*selector)) : Interned<NodeSelector>()};
 }
 
@@ -86,7 +88,8 @@ Interned<CounterSets> decode_counter_sets(Value list, std::string_view name_fiel
   return intern(std::move(sets));
 }
 
-// nullopt for one that only informs. Kubernetes takes an effect from a later release for such a one.
+// nullopt for one that only informs. Kubernetes takes an effect from a later release for such a
+// one.
 std::optional<Taint> decode_device_taint(Value taint, const Decoding& context) {
   expect_fields(taint, {"key", "value", "effect", "timeAdded"});
   const Value effect = taint.require("effect");
@@ -202,14 +205,15 @@ Decoded decode_resource_slice(Value object, Decoding& context) {
                       .pool_size = pool["resourceSliceCount"].integer(1),
                       .reach = decode_reach(spec)};
   if (slice.reach.has_value() == spec["perDeviceNodeSelection"].boolean()) {
-    spec.fail("it needs exactly one of nodeName, nodeSelector, allNodes and perDeviceNodeSelection");
+    spec.fail(
+        "it needs exactly one of nodeName, nodeSelector, allNodes and perDeviceNodeSelection");
   }
   const bool is_known = context.attempt([&] {
     expect_fields(pool, {"name", "generation", "resourceSliceCount"});
     // The last two are for reports and for the kubelet.
-    expect_fields(spec, {"driver", "pool", "nodeName", "nodeSelector", "allNodes",
-                         "perDeviceNodeSelection", "devices", "sharedCounters",
-                         "partitionTypeAttribute", "skipNodeOperations"});
+    expect_fields(
+        spec, {"driver", "pool", "nodeName", "nodeSelector", "allNodes", "perDeviceNodeSelection",
+               "devices", "sharedCounters", "partitionTypeAttribute", "skipNodeOperations"});
     slice.counter_sets = decode_counter_sets(spec["sharedCounters"], "name");
   });
   std::vector<Device> devices;

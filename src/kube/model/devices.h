@@ -44,7 +44,8 @@ struct DeviceAttribute {
   BERTH_VALUE(DeviceAttribute, name, value)
 };
 
-// The name of an attribute or a capacity with its domain, and both ways in which a driver writes it.
+// The name of an attribute or a capacity with its domain, and both ways in which a driver writes
+// it.
 struct QualifiedName {
   QualifiedName() = default;
   QualifiedName(std::string_view its_domain, std::string_view its_id);

@@ -168,6 +168,7 @@ Features::Features(const FeatureChoice& choice, const Version& found)
   devices_replace_exhausted = from(35);
   init_containers_reuse_devices = from(35);
   skips_unsound_pools = from(35);
+  leaks_device_counters = !from(35) && !choice.is_in_charge;
   scores_device_alternatives = from(35);
   records_device_tolerations = from(35);
   hints_at_optional_attributes = from(37);

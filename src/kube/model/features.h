@@ -40,6 +40,8 @@ struct Version {
 struct FeatureChoice {
   std::optional<Version> version;
   std::map<std::string, bool, std::less<>> gates;
+  // berth schedules the pods itself, and does not foretell what kube-scheduler does with them.
+  bool is_in_charge = false;
 
   // Either may be empty. A list is written as for kube-scheduler. Throws InputError.
   static FeatureChoice parse(std::string_view version, std::span<const std::string> gate_lists);
@@ -129,6 +131,9 @@ struct Features {
   bool init_containers_reuse_devices;
   // No device is taken from a pool that is incomplete or invalid.
   bool skips_unsound_pools;
+  // A partition that a constraint turns down keeps what it has drawn on its counters, for the rest
+  // of the search. So a claim that fits may stay pending.
+  bool leaks_device_counters;
   bool scores_device_alternatives;
   // An allocation repeats the tolerations of its requests.
   bool records_device_tolerations;

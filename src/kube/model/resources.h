@@ -8,8 +8,8 @@
 #include <string_view>
 
 #include "base/symbol.h"
-#include "ledger/quantity.h"
 #include "ledger/ids.h"
+#include "ledger/quantity.h"
 
 namespace berth::kube {
 

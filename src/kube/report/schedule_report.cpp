@@ -28,18 +28,18 @@ void write_devices(Writer& writer, const Cluster& cluster, const Pod& pod) {
   const std::vector<const ResourceClaim*> claims = all_claims_of(cluster, pod);
   if (claims.empty()) return;
   writer.key("devices").begin_array();
-    for (const ResourceClaim* claim : claims) {
-      if (!claim->allocation) continue;
-      for (const AllocatedDevice& each : claim->allocation->devices) {
-        writer.object([&] {
-          writer.field("claim", claim->name.str())
-              .field("request", each.request.str())
-              .field("driver", each.id.driver.str())
-              .field("pool", each.id.pool.str())
-              .field("device", each.id.device.str());
-        });
-      }
+  for (const ResourceClaim* claim : claims) {
+    if (!claim->allocation) continue;
+    for (const AllocatedDevice& each : claim->allocation->devices) {
+      writer.object([&] {
+        writer.field("claim", claim->name.str())
+            .field("request", each.request.str())
+            .field("driver", each.id.driver.str())
+            .field("pool", each.id.pool.str())
+            .field("device", each.id.device.str());
+      });
     }
+  }
   writer.end_array();
 }
 

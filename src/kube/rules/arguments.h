@@ -1,7 +1,7 @@
 #pragma once
 
-#include <initializer_list>
 #include <chrono>
+#include <initializer_list>
 #include <limits>
 #include <vector>
 

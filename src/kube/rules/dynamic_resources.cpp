@@ -17,6 +17,12 @@ constexpr Cause kNoDevices({"cannot allocate all claims", shortage_detail},
                            Cause::Eviction::kIsUseless, kDevicesChanged, ask_for_other_devices);
 constexpr Cause kInvalidPools({"invalid resource pools were encountered", shortage_detail},
                               Cause::Eviction::kIsUseless, kDevicesChanged, ask_for_other_devices);
+std::string name_leak(const Obstacle&) {
+  return "the partitions fit, but kube-scheduler 1.34 loses count of their counters when a "
+         "constraint turns one down. `berth run` allocates them";
+}
+constexpr Cause kOverlooked({"cannot allocate all claims", name_leak}, Cause::Eviction::kIsUseless,
+                            kDevicesChanged, no_cure);
 constexpr Cause kTooHard({"timed out trying to allocate devices"}, Cause::Eviction::kIsUseless,
                          kDevicesChanged, no_cure);
 // The reason's `which` is the claim's position among those of find_claims().
@@ -376,6 +382,7 @@ class DynamicResources final : public Rule {
                                                          {Verdict::kError, &kNoDevices},
                                                          {Verdict::kUnsupported, &kNoDevices},
                                                          {Verdict::kInvalidPools, &kInvalidPools},
+                                                         {Verdict::kOverlooked, &kOverlooked},
                                                          {Verdict::kTooHard, &kTooHard}});
     for (const auto& [kind, cause] : kCauses) {
       if (with(kind) != nullptr) candidates.reject(*with(kind), {cause});

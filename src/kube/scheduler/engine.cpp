@@ -25,8 +25,8 @@ Decision without_node(Failure failure) {
 
 Failure failure_by_error(const Refusal& refusal) {
   if (refusal.kind == Refusal::Kind::kUnsupported) return {Status::kUnsupported, refusal.text};
-  return {.untried = fmt::format("running \"{}\" filter plugin: {}", refusal.plugin->name(),
-                                 refusal.text),
+  return {.untried =
+              fmt::format("running \"{}\" filter plugin: {}", refusal.plugin->name(), refusal.text),
           .is_error = true,
           .refusal = refusal};
 }
@@ -104,7 +104,8 @@ std::optional<Failure> Engine::screen(const Pod& pod, const Profile* profile) {
     return Failure{Status::kUnsupported, pod.spec->unsupported.str()};
   }
   for (const Plugin* plugin : profile->gates()) {
-    if (auto why = plugin->rule->gate(pod, cluster_)) return Failure{Status::kGated, std::move(*why)};
+    if (auto why = plugin->rule->gate(pod, cluster_))
+      return Failure{Status::kGated, std::move(*why)};
   }
   View& current = view();
   for (const Plugin& plugin : profile->all()) {

@@ -58,8 +58,8 @@ bool commit(Cluster& cluster, Engine& engine, Plan& plan, bool is_assumed = fals
 // Makes the change, without any check.
 void apply(Cluster& cluster, const Reservation& reservation);
 
-// The exact inverse of commit(), for one placement of a committed plan. An object that has changed since it was
-// reserved is left as it is.
+// The exact inverse of commit(), for one placement of a committed plan. An object that has changed
+// since it was reserved is left as it is.
 void release(Cluster& cluster, const Placement& placement);
 
 }  // namespace berth::kube

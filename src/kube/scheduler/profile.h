@@ -42,7 +42,8 @@ class Profile {
   Traits traits(const Cluster& cluster, const Pod& pod) const;
   // Null if a node need not have room.
   const RoomRule* room_rule() const { return room_rule_; }
-  // What must be free on the host or, without one, on every node. Devices may stand in for the rest.
+  // What must be free on the host or, without one, on every node. Devices may stand in for the
+  // rest.
   template <typename Visit>
   void for_each_need(const Cluster& cluster, const Pod& pod, std::optional<HostId> host,
                      Visit visit) const {

@@ -41,9 +41,10 @@ void ShapeCache::compute(const Filtering& filtering, Rows rows, Score* scores) c
   const NodeLedger& ledger = view_.cluster().ledger();
   const Pod& pod = filtering.pod();
   absl::InlinedVector<Demand, 6> demands;
-  filtering.profile().for_each_need(view_.cluster(), pod, std::nullopt, [&](const ResourceName& resource, Amount amount) {
-    demands.push_back(ledger.demand(Account::kUsed, resource, amount));
-  });
+  filtering.profile().for_each_need(
+      view_.cluster(), pod, std::nullopt, [&](const ResourceName& resource, Amount amount) {
+        demands.push_back(ledger.demand(Account::kUsed, resource, amount));
+      });
   kernels().start_scores(demands, rows, scores);
   for (const auto& [plugin, weight] : filtering.profile().ledger_scorers()) {
     plugin->rule->add_scores(pod.footprint(), ledger, rows, weight, scores);
