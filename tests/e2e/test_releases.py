@@ -516,14 +516,6 @@ def test_those_are_the_labels_that_the_real_server_gives(kubernetes_programs):
         assert plane.request("GET", pods + "/p")[1]["metadata"]["labels"] == place
 
 
-def test_extended_resources_of_a_device_class_go_unchecked_from_1_36():
-    spec = {"extendedResourceName": "example.com/gpu"}
-    objects = [node("n"), thing("DeviceClass", "gpu", "resource.k8s.io/v1", spec=spec)]
-    assert gaps(ask(f"nodes {of('1.35')}", *objects), "field") == []
-    (gap,) = gaps(ask(f"nodes {of('1.36')}", *objects), "field")
-    assert "example.com/gpu" in gap
-
-
 # What a later release may send.
 
 

@@ -205,6 +205,9 @@ bool could_come_from(const Pod& pod, const Workload& workload) {
     return wanted.key.str().starts_with("node.kubernetes.io/") ||
            std::ranges::count(*made.tolerations, wanted) != 0;
   };
+  const auto has_claim = [&](const PodClaim& wanted) {
+    return std::ranges::count(*made.resource_claims, wanted) != 0;
+  };
   const bool same_nodes =
       workload.kind == kDaemonSet || has_nodes_of(*made.node_affinity, *stated.node_affinity);
   return pod.labels->includes(*workload.pod.labels) && same_nodes &&
@@ -212,8 +215,8 @@ bool could_come_from(const Pod& pod, const Workload& workload) {
          std::ranges::all_of(*stated.tolerations, has_toleration) &&
          made.pod_affinity == with_label_keys(stated.pod_affinity, *pod.labels) &&
          made.spread == with_label_keys(stated.spread, *pod.labels) &&
-         made.resource_claims == stated.resource_claims && made.host_ports == stated.host_ports &&
-         made.runtime_class == stated.runtime_class &&
+         std::ranges::all_of(*stated.resource_claims, has_claim) &&
+         made.host_ports == stated.host_ports && made.runtime_class == stated.runtime_class &&
          includes(made.pod_level->requests, stated.pod_level->requests) &&
          (stated.priority_class.empty() || made.priority_class == stated.priority_class);
 }
