@@ -294,7 +294,7 @@ def test_the_counters_that_1_34_leaks_are_foretold_and_named():
     piece = device_slice("a", parts, sharedCounters=counters)
     objects = [CLASS, pair, node("a"), piece, claimant()]
     assert devices(rows(*objects, flags=LATER)["p"]) == ["a/gpu-1", "a/gpu-2"]
-    flags = "explain p -f - --feature-gates DRAPartitionableDevices=true".split()
+    flags = ["explain", "p", "-f", "-", "--feature-gates", "DRAPartitionableDevices=true"]
     result = run_berth(*flags, stdin=as_list(*objects))
     assert result.code == 1 and "loses count" in " ".join(result.out.split())
 

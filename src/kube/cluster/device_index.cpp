@@ -259,7 +259,6 @@ void DeviceIndex::stock(const Name& key) {
 }
 
 DeviceShelf DeviceIndex::shelve(const Name& slice) {
-  news_.has_new_shelves = true;
   DeviceShelf shelf{*cluster_.catalog().find<ResourceSlice>(slice), ++shelved_};
   shelf.units.reserve(shelf.slice.devices->size());
   for (const Device& device : *shelf.slice.devices) {
@@ -335,9 +334,8 @@ void DeviceIndex::touch(const DevicePool& pool, bool has_moved) {
   if (has_moved) {
     if (std::exchange(has_offers_, false)) std::ranges::fill(offers_, std::nullopt);
     news_.is_sweeping = true;
-  } else if (std::ranges::count(news_.wide_pools, pool.key) == 0) {
-    news_.wide_pools.push_back(pool.key);
   }
+  news_.touches_wide_pools = true;
 }
 
 void DeviceIndex::note(HostId host) {

@@ -85,10 +85,9 @@ class DeviceIndex {
   struct News {
     // A class or a taint rule has, so any answer may.
     bool is_sweeping = false;
-    bool has_new_shelves = false;
     std::vector<HostId> hosts;
-    // Those that reach more than one node.
-    std::vector<Name> wide_pools;
+    // The use of a pool that reaches more than one node has.
+    bool touches_wide_pools = false;
   };
 
   explicit DeviceIndex(const Cluster& cluster) : cluster_(cluster) {}

@@ -28,9 +28,8 @@ Interned<NodeSelector> only_on(const Node& node) {
 
 }  // namespace
 
-DeviceOrder::DeviceOrder(DeviceNeeds needs, const Features& features,
-                         const FindMatches& find_matches)
-    : needs_(std::move(needs)), features_(features) {
+DeviceOrder::DeviceOrder(DeviceNeeds needs, const Cluster& cluster, DeviceIndex& index)
+    : needs_(std::move(needs)), features_(cluster.features()) {
   for (std::uint32_t claim = 0; claim < needs_.size(); ++claim) {
     const DeviceClaimSpec& spec = *needs_[claim];
     const auto first_constraint = static_cast<std::uint32_t>(attributes_.size());
@@ -42,8 +41,10 @@ DeviceOrder::DeviceOrder(DeviceNeeds needs, const Features& features,
       const auto serial = static_cast<std::uint32_t>(problem_.requests.size());
       auto& options = problem_.requests.emplace_back(DeviceProblem::Request{claim}).options;
       for (const DeviceOption& option : request.options) {
-        lines_.push_back({claim, serial, static_cast<std::uint32_t>(options.size()), &request,
-                          &option, &find_matches(option)});
+        lines_.push_back(
+            {claim, serial, static_cast<std::uint32_t>(options.size()), &request, &option,
+             DeviceMatcher(index, *cluster.catalog().find<DeviceClass>(option.device_class),
+                           option)});
         options.push_back({option.count, option.is_admin});
         for (std::uint32_t i = 0; i < spec.constraints.size(); ++i) {
           if (!spec.constraints[i].covers(request, option)) continue;
@@ -53,6 +54,13 @@ DeviceOrder::DeviceOrder(DeviceNeeds needs, const Features& features,
     }
   }
   values_.resize(attributes_.size());
+}
+
+std::vector<const DeviceSelector*> DeviceOrder::selectors() const {
+  std::vector<const DeviceSelector*> all;
+  for (const Line& line : lines_)
+    std::ranges::copy(line.matcher.selectors(), std::back_inserter(all));
+  return all;
 }
 
 DeviceVerdict::Kind DeviceOrder::try_on(const Node& node, std::span<const PoolOffer> offers,
@@ -82,13 +90,6 @@ DeviceVerdict::Kind DeviceOrder::try_on(const Node& node, std::span<const PoolOf
     fault.kind = source.shelf != nullptr ? Fault::Kind::kSelector : Fault::Kind::kPool;
   }
   return blame(fault);
-}
-
-bool DeviceOrder::draws_on(const DevicePool& pool) {
-  return std::ranges::any_of(lines_, [&](const Line& line) {
-    return std::ranges::any_of(
-        pool.shelves, [&](const DeviceShelf& shelf) { return !line.matches->on(shelf).empty(); });
-  });
 }
 
 void DeviceOrder::start() {
@@ -130,18 +131,11 @@ void DeviceOrder::add_pool(const Node& node, const PoolOffer& offer) {
 }
 
 void DeviceOrder::add_shelf(const Node& node, const PoolOffer& offer, const DeviceShelf& shelf) {
-  // Lines may share their matches. Only the first call for a shelf moves those.
-  bool any = false;
-  for (Line& line : lines_) {
-    line.siftings = line.matches->on(shelf);
-    any |= !line.siftings.empty();
-  }
-  for (std::size_t i = 0; any && i < shelf.units.size(); ++i) {
-    const Source source{&offer, &shelf, &shelf.units[i]};
+  for (const DeviceUnit& unit : shelf.units) {
+    const Source source{&offer, &shelf, &unit};
     const auto device = static_cast<std::uint32_t>(sources_.size());
     for (Line& line : lines_) {
-      if (line.siftings.empty() || line.siftings[i].step < Step::kError) continue;
-      const std::optional<Candidate::Kind> kind = standing(line, line.siftings[i], node, source);
+      const std::optional<Candidate::Kind> kind = standing(line, node, source);
       if (!kind) continue;
       if (sources_.size() == device) add_device(source);
       Candidate& candidate = posed(line).candidates.emplace_back(Candidate{device, *kind});
@@ -150,15 +144,17 @@ void DeviceOrder::add_shelf(const Node& node, const PoolOffer& offer, const Devi
   }
 }
 
-// Of a device that no selector has turned down. nullopt if it is no candidate.
-std::optional<Candidate::Kind> DeviceOrder::standing(Line& line, const Sifting& match,
-                                                     const Node& node, const Source& source) {
+// nullopt if the device is no candidate.
+std::optional<Candidate::Kind> DeviceOrder::standing(Line& line, const Node& node,
+                                                     const Source& source) {
   const DeviceOption& option = *line.option;
   const DeviceUnit& unit = *source.unit;
   const bool is_out =
       option.count && ((unit.is_taken && !option.is_admin) || unit.device->is_unknown);
   if (is_out || is_hidden(*unit.device, features_)) return std::nullopt;
-  if (match.step == Step::kError) {
+  const Step match = line.matcher.sift(*source.shelf, unit).step;
+  if (match == Step::kClass || match == Step::kSelector) return std::nullopt;
+  if (match == Step::kError) {
     if (option.count) return Candidate::Kind::kFault;
     const auto position = static_cast<std::size_t>(&line - lines_.data());
     if (!line.fault) line.fault = {Fault::Kind::kSelector, position, source};
@@ -241,9 +237,9 @@ std::optional<DeviceOrder::Fault> DeviceOrder::find_early_fault() {
 DeviceVerdict::Kind DeviceOrder::blame(const Fault& fault) {
   fault_ = fault;
   if (fault.kind != Fault::Kind::kSelector) return DeviceVerdict::Kind::kError;
-  const DeviceMatches& matches = *lines_[fault.line].matches;
+  const DeviceMatcher& matcher = lines_[fault.line].matcher;
   const auto& [offer, shelf, unit] = fault.source;
-  const auto kind = matches.answer(matches.on(*shelf, *unit), *shelf, *unit).kind;
+  const auto kind = matcher.answer(matcher.sift(*shelf, *unit), *shelf, *unit).kind;
   return kind == DeviceSelector::Answer::Kind::kError ? DeviceVerdict::Kind::kError
                                                       : DeviceVerdict::Kind::kUnsupported;
 }
@@ -314,8 +310,8 @@ std::vector<DeviceAllocation> DeviceOrder::allocations(const Node& node) const {
 std::string DeviceOrder::selector_error(const Fault& fault, const Name& claim) const {
   const Line& line = lines_[fault.line];
   const auto& [offer, shelf, unit] = fault.source;
-  const Sifting sifting = line.matches->on(*shelf, *unit);
-  const DeviceSelector::Answer& answer = line.matches->answer(sifting, *shelf, *unit);
+  const Sifting sifting = line.matcher.sift(*shelf, *unit);
+  const DeviceSelector::Answer& answer = line.matcher.answer(sifting, *shelf, *unit);
   const std::string selector =
       sifting.is_of_class
           ? fmt::format("class {}: selector #{}", line.option->device_class.str(), sifting.selector)

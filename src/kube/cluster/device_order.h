@@ -1,7 +1,5 @@
 #pragma once
 
-#include <functional>
-
 #include "kube/cluster/device_needs.h"
 #include "kube/cluster/device_sieve.h"
 #include "kube/devices/search.h"
@@ -12,10 +10,11 @@ namespace berth::kube {
 // for the search, and the solution back into allocations.
 class DeviceOrder {
  public:
-  // The matches that it gives must outlive the order.
-  using FindMatches = std::function<DeviceMatches&(const DeviceOption&)>;
+  DeviceOrder(DeviceNeeds needs, const Cluster& cluster, DeviceIndex& index);
 
-  DeviceOrder(DeviceNeeds needs, const Features& features, const FindMatches& find_matches);
+  // All that it reads of a device's attributes is among these two.
+  std::vector<const DeviceSelector*> selectors() const;
+  std::span<const QualifiedName* const> constrained() const { return attributes_; }
 
   DeviceVerdict::Kind try_on(const Node& node, std::span<const PoolOffer> offers,
                              DeviceSearch& search);
@@ -26,9 +25,6 @@ class DeviceOrder {
   std::vector<DeviceAllocation> allocations(const Node& node) const;
   // `names` has one for each claim.
   std::string error(std::span<const Name> names) const;
-
-  // Whether the use of the pool's devices can bear on any verdict.
-  bool draws_on(const DevicePool& pool);
 
  private:
   // A device of the problem. Without a shelf, it stands for an invalid pool.
@@ -53,9 +49,7 @@ class DeviceOrder {
     std::uint32_t position;
     const DeviceRequest* of;
     const DeviceOption* option;
-    DeviceMatches* matches;
-    // For the shelf at hand.
-    std::span<const Sifting> siftings;
+    DeviceMatcher matcher;
     // One that is met before the search starts.
     std::optional<Fault> fault;
   };
@@ -69,8 +63,8 @@ class DeviceOrder {
   void start();
   void add_pool(const Node& node, const PoolOffer& offer);
   void add_shelf(const Node& node, const PoolOffer& offer, const DeviceShelf& shelf);
-  std::optional<DeviceProblem::Candidate::Kind> standing(Line& line, const Sifting& match,
-                                                         const Node& node, const Source& source);
+  std::optional<DeviceProblem::Candidate::Kind> standing(Line& line, const Node& node,
+                                                         const Source& source);
   void add_device(const Source& source);
   void add_shares(const DeviceOption& option, const DeviceUnit& unit,
                   DeviceProblem::Candidate& candidate);

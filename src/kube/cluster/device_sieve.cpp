@@ -23,28 +23,14 @@ bool has_counters(const DevicePool& pool, const DeviceUnit& unit) {
 
 }  // namespace
 
-DeviceMatches::DeviceMatches(DeviceIndex& index, const DeviceSelectors& of_class,
-                             const DeviceSelectors& own)
-    : of_class_(of_class->size()) {
-  for (const Symbol& expression : *of_class) selectors_.push_back(&index.selector(expression));
-  for (const Symbol& expression : *own) selectors_.push_back(&index.selector(expression));
+DeviceMatcher::DeviceMatcher(DeviceIndex& index, const DeviceClass& of_class,
+                             const DeviceOption& option)
+    : of_class_(of_class.selectors->size()) {
+  for (const Symbol& each : *of_class.selectors) selectors_.push_back(&index.selector(each));
+  for (const Symbol& each : *option.selectors) selectors_.push_back(&index.selector(each));
 }
 
-std::span<const Sifting> DeviceMatches::on(const DeviceShelf& shelf) {
-  const auto [entry, is_new] = starts_.try_emplace(shelf.serial, siftings_.size());
-  std::uint32_t& start = entry->second;
-  if (is_new) {
-    bool any = false;
-    for (const DeviceUnit& unit : shelf.units) {
-      any |= siftings_.emplace_back(on(shelf, unit)).step >= Step::kError;
-    }
-    if (!any) siftings_.resize(std::exchange(start, kNone));
-  }
-  if (start == kNone) return {};
-  return std::span(siftings_).subspan(start, shelf.units.size());
-}
-
-Sifting DeviceMatches::on(const DeviceShelf& shelf, const DeviceUnit& unit) const {
+Sifting DeviceMatcher::sift(const DeviceShelf& shelf, const DeviceUnit& unit) const {
   using enum DeviceSelector::Answer::Kind;
   for (std::size_t i = 0; i < selectors_.size(); ++i) {
     const auto kind = selectors_[i]->ask(shelf.slice.driver, *unit.device).kind;
@@ -57,7 +43,7 @@ Sifting DeviceMatches::on(const DeviceShelf& shelf, const DeviceUnit& unit) cons
   return {};
 }
 
-const DeviceSelector::Answer& DeviceMatches::answer(const Sifting& sifting,
+const DeviceSelector::Answer& DeviceMatcher::answer(const Sifting& sifting,
                                                     const DeviceShelf& shelf,
                                                     const DeviceUnit& unit) const {
   const std::size_t position = sifting.selector + (sifting.is_of_class ? 0 : of_class_);

@@ -28,31 +28,23 @@ struct Sifting {
   std::uint8_t selector = 0;
 };
 
-// What the selectors of a class and of an option make of the devices, slice by slice.
-class DeviceMatches {
+// The selectors of a class and of an option.
+class DeviceMatcher {
  public:
-  DeviceMatches(DeviceIndex& index, const DeviceSelectors& of_class, const DeviceSelectors& own);
+  DeviceMatcher(DeviceIndex& index, const DeviceClass& of_class, const DeviceOption& option);
 
-  // One for each of its devices: kClass, kSelector, kError or kPassed. Empty if all are one of the
-  // first two. Valid until the next call.
-  std::span<const Sifting> on(const DeviceShelf& shelf);
-  // The plain twin, for one device.
-  Sifting on(const DeviceShelf& shelf, const DeviceUnit& unit) const;
+  // Gives kClass, kSelector, kError or kPassed.
+  Sifting sift(const DeviceShelf& shelf, const DeviceUnit& unit) const;
   // Of the selector that a sifting names.
   const DeviceSelector::Answer& answer(const Sifting& sifting, const DeviceShelf& shelf,
                                        const DeviceUnit& unit) const;
 
-  std::size_t size() const { return starts_.size(); }
+  std::span<DeviceSelector* const> selectors() const { return selectors_; }
 
  private:
-  static constexpr std::uint32_t kNone = ~std::uint32_t{0};
-
   // The class's come first.
-  std::vector<DeviceSelector*> selectors_;
+  absl::InlinedVector<DeviceSelector*, 4> selectors_;
   std::size_t of_class_;
-  // By a shelf's serial, where its devices start among the siftings.
-  absl::flat_hash_map<std::uint64_t, std::uint32_t> starts_;
-  std::vector<Sifting> siftings_;
 };
 
 // No device of the pool is given out for a count.

@@ -109,6 +109,8 @@ const std::string& DeviceSelector::refusal() const { return state_->refusal; }
 
 const std::vector<DeviceSelector::Input>& DeviceSelector::inputs() const { return state_->inputs; }
 
+bool DeviceSelector::reads_any_attribute() const { return state_->reads_any_attribute; }
+
 const DeviceSelector::Answer& DeviceSelector::ask(const Symbol& driver, const Device& device) {
   // An expression that reads a serial number makes each device a kind.
   constexpr std::size_t kMostKinds = 1024;

@@ -34,6 +34,8 @@ class DeviceSelector {
   // Why berth cannot evaluate it. Empty if it can.
   const std::string& refusal() const;
   const std::vector<Input>& inputs() const;
+  // Whether it may also read attributes that it does not name.
+  bool reads_any_attribute() const;
 
   // Valid until the next call.
   const Answer& ask(const Symbol& driver, const Device& device);

@@ -66,6 +66,11 @@ void Census::settle(Catalog& catalog) const {
     if (!entry.stored) continue;
     for (const auto& [line, amount] : *entry.stored) seen[name.ns][line] += amount;
   }
+  // Admission charges the new ones, as it does those that are made for pods.
+  for (const auto& [name, claim] : catalog.all<ResourceClaim>()) {
+    if (claim.is_new) continue;
+    for (const auto& [line, amount] : quota_cost(*claim.spec)) seen[name.ns][line] += amount;
+  }
   // The API server goes by a quota's status. That also counts what the input lacks.
   std::map<Symbol, QuotaAmounts> reported;
   for (const auto& [name, known] : catalog.all<ResourceQuota>()) {

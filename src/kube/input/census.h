@@ -11,7 +11,8 @@ namespace berth::kube {
 // applied.
 class Census {
  public:
-  // Of any kind but Pod. `cost` is what it counts for besides being one of its kind.
+  // Of any kind but Pod and ResourceClaim. `cost` is what it counts for besides being one of its
+  // kind.
   void count(std::string_view kind, std::string_view api_version, const Name& name, bool is_applied,
              QuotaAmounts cost = {});
   // Takes all that has been counted so far for the cluster's.
@@ -27,11 +28,8 @@ class Census {
     Symbol line;
     std::size_t position = 0;
 
-    // Admission charges such a one, as it does those that are made for pods.
-    bool is_new_claim() const {
-      return !stored && (line == "count/persistentvolumeclaims" ||
-                         line == "count/resourceclaims.resource.k8s.io");
-    }
+    // Admission charges such a one, once it has its class.
+    bool is_new_claim() const { return line == "count/persistentvolumeclaims" && !stored; }
   };
 
   // As QuotaCharge names them.

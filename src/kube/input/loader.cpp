@@ -95,12 +95,11 @@ void Loader::add(const Kind& kind, Value json, Object object) {
     std::string refusal = carry_over(input_.inventory.catalog, object);
     if (reads_release_) input_.release.others[reference_to(kind.name, name)] = std::move(refusal);
   }
-  if (kind.namespaced && kind.name != "Event" && kind.name != "PodMetrics") {
+  if (kind.namespaced && kind.name != "Event" && kind.name != "PodMetrics" &&
+      kind.name != "ResourceClaim") {
     const auto* claim = std::get_if<Claim>(&object);
     QuotaAmounts cost;
     if (claim != nullptr) cost = quota_cost(*claim);
-    if (const auto* devices = std::get_if<ResourceClaim>(&object))
-      cost = quota_cost(*devices->spec);
     if (kind.name == "Service") cost = service_cost(json);
     census_.count(kind.name, kind.api_version, name, applies, std::move(cost));
   }

@@ -7,6 +7,7 @@
 
 #include "base/intern.h"
 #include "kube/admission/device_claims.h"
+#include "kube/cluster/pod_claims.h"
 #include "kube/devices/selection.h"
 #include "kube/fixtures.h"
 #include "kube/scheduler/driver.h"
@@ -78,8 +79,14 @@ class RandomDevices {
     if (is_wide && random_.chance(60)) {
       slice.reach->selector = intern(NodeSelector{{Selector::parse(kZoneLabel.str() + "=east")}});
     }
-    std::vector<Device> devices;
-    for (std::size_t i = random_.below(7); i > 0; --i) devices.push_back(device(i));
+    // Slices that differ in one device at most are the likeliest to be mistaken for each other.
+    std::vector<Device> devices = last_devices_;
+    devices.resize(random_.chance(75) ? std::max<std::size_t>(devices.size(), 1)
+                                      : random_.below(7));
+    for (std::size_t i = 0; i < devices.size(); ++i) {
+      if (devices[i].name.empty() || (i == 0 && random_.chance(60))) devices[i] = device(i);
+    }
+    last_devices_ = devices;
     slice.devices = intern(std::move(devices));
     return slice;
   }
@@ -138,6 +145,7 @@ class RandomDevices {
 
   Random random_;
   std::vector<Interned<DeviceClaimSpec>> specs_;
+  std::vector<Device> last_devices_;
   std::size_t serial_ = 0;
 };
 
@@ -164,6 +172,16 @@ void expect_no_device_given_twice(const Catalog& catalog) {
     }
   }
   for (const DeviceId& id : whole) EXPECT_EQ(given.count(id), 1U) << id.str();
+}
+
+// A survey shares a verdict between like nodes, and allocate() looks at the node itself.
+void expect_survey_to_hold(View& view, const ResourceClaim& claim) {
+  const DeviceNeeds needs{claim.spec};
+  const DeviceAllocator::Survey survey = view.allocator().survey(needs, view.cluster().nodes());
+  for (const HostId host : view.cluster().nodes()) {
+    const DeviceVerdict verdict = view.allocator().allocate(needs, {&claim.name, 1}, host);
+    EXPECT_TRUE(survey.with(verdict.kind).contains(host)) << claim.name.str();
+  }
 }
 
 void churn_devices(Cluster& cluster, RandomDevices& maker, std::vector<PodId>& pods) {
@@ -207,6 +225,9 @@ TEST(Devices, AreAllocatedWithCachesAsANewEngineDoesWithout) {
       ASSERT_EQ(with_devices(decision),
                 with_devices(Engine(cluster, config).examine(id, 1).decision))
           << "seed " << seed << ", step " << step;
+      for (const ResourceClaim* claim : find_claims(cluster.catalog(), cluster.pod(id)).claims) {
+        expect_survey_to_hold(engine.view(), *claim);
+      }
       if (!decision.fits_now()) continue;
       if (maker.random().chance(20)) {
         const Cluster::Trial undone(cluster);
