@@ -46,7 +46,7 @@ def fixes(answer):
 
 
 def root_cause(*objects, flags=""):
-    (cause,) = ask(f"schedule {flags}", *objects)["causes"]
+    (cause,) = ask(f"schedule {flags}", *objects)["rootCauses"]
     return cause["kind"], cause["message"]
 
 

@@ -47,7 +47,7 @@ def test_devices_by_model():
     ]
     assert counts(answer) == {"big": (4, 2, 0, 2), "small": (2, 1, 0, 1)}
     assert [(each["object"], each["devices"]) for each in answer["deviceHolders"]] == [
-        ("deployment/default/web", 2),
+        ("replicaset/default/web-5d8f", 2),
         ("resourceclaim/default/idle", 1),
     ]
 
