@@ -56,10 +56,12 @@ std::optional<Value> look_up(const Value& container, const Value& key) {
   if (!index && (key.is(Type::kString) || key.is(Type::kBool))) {
     return Value::failure(fmt::format("unsupported index type '{}' in list", key.type_name()));
   }
-  if (!index)
+  if (!index) {
     return Value::failure(fmt::format("unsupported index value {} in list", plain_text(key)));
-  if (index->integer() < 0 || index->integer() >= std::ssize(container.items()))
+  }
+  if (index->integer() < 0 || index->integer() >= std::ssize(container.items())) {
     return std::nullopt;
+  }
   return container.items()[index->integer()];
 }
 
@@ -69,8 +71,19 @@ class Evaluator {
       : scope_(variables.begin(), variables.end()) {}
 
   Value evaluate(const Node& node) {
-    using enum Node::Kind;
     meter_.charge(1);
+    Value result = compute(node);
+    // Through variables, a value can get deeper than the expression. To compare or free it
+    // recurses.
+    if (result.depth() > kMostDepth) {
+      throw Abandoned{fmt::format("a value is nested more than {} deep", kMostDepth)};
+    }
+    return result;
+  }
+
+ private:
+  Value compute(const Node& node) {
+    using enum Node::Kind;
     switch (node.kind) {
       case kLiteral: return node.value;
       case kVariable: return scope_[node.slot];
@@ -96,7 +109,6 @@ class Evaluator {
     return comprehension(node);
   }
 
- private:
   Value evaluate_with(Value variable, const Node& body) {
     scope_.push_back(std::move(variable));
     Value result = evaluate(body);
