@@ -118,6 +118,14 @@ def test_capacity():
     assert any("a capacity of memory: 2Gi" in each for each in fixes(answer))
 
 
+def test_devices_in_use_that_would_not_do_if_free():
+    cards = gpus(1, capacity={"memory": {"value": "8Gi"}})
+    cluster = [node("a"), device_slice("a", cards), *holder("web-0", "a", [0])]
+    answer = explain(wanting(capacity={"requests": {"memory": "16Gi"}}), *cluster, flags=LATER)
+    assert answer["ruledOut"][0]["because"].endswith("have the capacity for the request gpu")
+    assert answer["collision"].endswith("is ruled out by the devices that it asks for.")
+
+
 @pytest.mark.parametrize("held", [[], [0, 2]])
 def test_a_constraint(held):
     """Either no two devices agree, or no two that are free."""

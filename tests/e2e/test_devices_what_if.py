@@ -232,6 +232,12 @@ def test_check_frees_the_devices_of_old_pods(check):
     assert not check(serving(), release[0], deployment("web", 1, "two"))["ok"]
 
 
+def test_check_refuses_a_change_to_a_template(check):
+    cluster = [CLASS, *gpu_node("a"), stored(template("one"))]
+    assert check(cluster, template("one"))["ok"]
+    assert not check(cluster, template("one", wanting(2)))["ok"]
+
+
 def test_check_refuses_a_claim_over_its_quota(check):
     hard = {"gpu.deviceclass.resource.k8s.io/devices": "1"}
     cluster = [CLASS, *gpu_node("a"), thing("ResourceQuota", "gpus", spec={"hard": hard})]

@@ -27,6 +27,7 @@ std::string name_in_general(const Obstacle& obstacle) {
 std::vector<Barrier> barriers(const Verdicts& verdicts, const Pod& pod, View& view) {
   const Cluster& cluster = view.cluster();
   std::vector<Barrier> found;
+  HostSet without_devices(cluster.ledger().width());
   for (const auto& [reason, hosts] : verdicts.rejections) {
     if (reason.lacks_resource()) {
       HostSet large_enough = cluster.nodes();
@@ -43,16 +44,15 @@ std::vector<Barrier> barriers(const Verdicts& verdicts, const Pod& pod, View& vi
       }
       found.push_back({text, cluster.nodes() - large_enough});
     } else if (lacks_devices(reason)) {
-      HostSet lasting = hosts;
       for (const HostId host : hosts) {
-        if (find_shortage({reason, pod, host, view}).is_passing) lasting.erase(host);
+        if (!find_shortage({reason, pod, host, view}).is_passing) without_devices.insert(host);
       }
-      found.push_back({"the devices that it asks for", std::move(lasting)});
     } else if (!reason.eviction_may_help() && !reason.is_from_prefilter &&
                !is_about_devices(reason)) {
       found.push_back({name_in_general({reason, pod, *hosts.begin(), view}), hosts});
     }
   }
+  if (!without_devices.empty()) found.push_back({"the devices that it asks for", without_devices});
   return found;
 }
 

@@ -159,9 +159,9 @@ class Funnel {
 
   // A node whose devices are only in use stays, and counts as full.
   std::optional<RootCause> narrow_by_devices() {
+    const HostSet before = left_;
     for (const auto& [reason, hosts] : verdicts_.rejections) {
       if (!lacks_devices(reason)) continue;
-      const HostSet before = left_;
       busy_ |= device_causes_.busy_among(hosts & left_, pod_);
       left_ -= hosts - busy_;
       if (left_.empty()) return device_causes_.of_unsuitable(before, pod_);

@@ -33,6 +33,16 @@ DeviceVerdict::Kind verdict_on(const DeviceDemands& demands, HostId host, View& 
   return view.allocator().allocate(needs, names, host).kind;
 }
 
+// Even if no claim held any of it.
+bool is_too_small(const Device& device, const DeviceOption& option) {
+  return std::ranges::any_of(option.capacity, [&](const Portion& asked) {
+    const auto own = std::ranges::find(*device.capacities, asked.name, &DeviceCapacity::name);
+    if (own == device.capacities->end()) return true;
+    const std::optional<Quantity> share = own->share_for(&asked.amount);
+    return !share || *share > own->amount;
+  });
+}
+
 // What becomes of one node's devices, for one option.
 struct Sifted {
   Sifted(const DeviceOption& option, HostId host, View& view) {
@@ -42,6 +52,11 @@ struct Sifted {
       if (sifting.step == SiftStep::kSelector) selector = std::max(selector, sifting.selector);
       if (sifting.step < SiftStep::kTaken) return;
       matching.emplace_back(&each.driver(), each.unit.device);
+      if (is_too_small(*each.unit.device, option)) {
+        ++too_small;
+      } else if (!untolerated_taints(option, each.unit).empty()) {
+        ++tainted;
+      }
       any_in_use |= !each.unit.is_free() || sifting.step == SiftStep::kCounters;
     });
   }
@@ -74,10 +89,16 @@ struct Sifted {
     return at(SiftStep::kClass) != 0 ? ShortageKind::kClass : ShortageKind::kNoDevices;
   }
 
+  bool is_short_when_idle(std::int64_t wanted) const {
+    return std::ssize(matching) - too_small - tainted < wanted;
+  }
+
   // A step that leaves too few by itself comes before those that depend on other pods.
   ShortageKind why_too_few_are_usable(std::int64_t wanted) const {
     const std::int64_t spare = std::ssize(matching) - wanted;
-    if (at(SiftStep::kTaint) > spare) return ShortageKind::kTaint;
+    if (is_short_when_idle(wanted)) {
+      return too_small > spare ? ShortageKind::kCapacity : ShortageKind::kTaint;
+    }
     if (at(SiftStep::kCapacity) > spare) return ShortageKind::kCapacity;
     if (at(SiftStep::kTaken) != 0) return ShortageKind::kTaken;
     return at(SiftStep::kCounters) != 0 ? ShortageKind::kCounters : ShortageKind::kCapacity;
@@ -88,6 +109,9 @@ struct Sifted {
   std::uint8_t selector = 0;
   // Each with its driver.
   absl::InlinedVector<std::pair<const Symbol*, const Device*>, 8> matching;
+  // Of those, the ones that the option could not have even if they were free.
+  std::int64_t too_small = 0;
+  std::int64_t tainted = 0;
   bool any_in_use = false;
 };
 
@@ -113,7 +137,7 @@ DeviceShortage measure(const DeviceClaimSpec& spec, const DeviceRequest& request
     return found;
   }
   if (found.usable < found.wanted) found.kind = sifted.why_too_few_are_usable(found.wanted);
-  found.is_passing = sifted.any_in_use && found.kind != ShortageKind::kTaint;
+  found.is_passing = sifted.any_in_use && !sifted.is_short_when_idle(found.wanted);
   return found;
 }
 
@@ -162,7 +186,7 @@ void blame_constraint(const DeviceDemands& demands, HostId host, View& view,
 std::string list_device_taints(const DeviceOption& option, HostId host, View& view) {
   std::set<std::string> texts;
   for_each_device(view, host, [&](const OfferedDevice& each) {
-    if (each.sift(option, view).step != SiftStep::kTaint) return;
+    if (each.sift(option, view).step < SiftStep::kTaken) return;
     for (const Taint& taint : untolerated_taints(option, each.unit)) texts.insert(taint.str());
   });
   return list_some(std::vector(texts.begin(), texts.end()), 3);
@@ -302,8 +326,9 @@ std::string describe_shortage(const DeviceDemands& demands, HostId host, View& v
   const DeviceDemand& demand = demands[shortage.demand];
   const DeviceOption& option = shortage.option_in(demands);
   const std::string& its_class = option.device_class.str();
-  const std::string request =
+  std::string request =
       demand.is_extended() ? "the class " + its_class : "the request " + option.name.str();
+  if (demands.size() > 1 && !demand.is_extended()) request += " of " + demand.source();
   const auto constraint = [&] { return describe(demand.spec->constraints[shortage.which]); };
   switch (shortage.kind) {
     case kClass: return "it has no device of the class " + its_class;
