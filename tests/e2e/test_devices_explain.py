@@ -46,7 +46,7 @@ def fixes(answer):
 
 
 def root_cause(*objects, flags=""):
-    (cause,) = ask(f"schedule {flags}", *objects)["causes"]
+    (cause,) = ask(f"schedule {flags}", *objects)["rootCauses"]
     return cause["kind"], cause["message"]
 
 
@@ -116,6 +116,14 @@ def test_capacity():
     answer = explain(spec, *cluster, sharer("x", "a", "part"), flags=LATER)
     assert steps(answer) == [("capacity", 1, {"memory: 2Gi left": 1})]
     assert any("a capacity of memory: 2Gi" in each for each in fixes(answer))
+
+
+def test_devices_in_use_that_would_not_do_if_free():
+    cards = gpus(1, capacity={"memory": {"value": "8Gi"}})
+    cluster = [node("a"), device_slice("a", cards), *holder("web-0", "a", [0])]
+    answer = explain(wanting(capacity={"requests": {"memory": "16Gi"}}), *cluster, flags=LATER)
+    assert answer["ruledOut"][0]["because"].endswith("have the capacity for the request gpu")
+    assert answer["collision"].endswith("is ruled out by the devices that it asks for.")
 
 
 @pytest.mark.parametrize("held", [[], [0, 2]])
