@@ -192,7 +192,11 @@ def test_devices_are_not_taken_for_free_when_the_claims_are_left_out():
 
 @pytest.mark.parametrize(
     ("expression", "named"),
-    [('url("http://a").getHost() == "a"', "url"), ("device.vendor == 1", "vendor"), ("1 +", "1:")],
+    [
+        ('url("http://a").getHost() == "a"', "url"),
+        ("device.vendor == 1", "vendor"),
+        ("1 +", "column 4"),
+    ],
 )
 def test_a_selector_beyond_berth_is_refused_by_name(expression, named):
     odd = template("odd", wanting(1, expression))
@@ -240,7 +244,7 @@ def test_a_node_that_lists_the_resource_needs_no_device_and_is_not_overbooked():
 def test_a_running_pod_whose_resource_comes_from_devices_is_no_finding():
     user = running(extended("p"), "a")
     user["status"]["extendedResourceClaimStatus"] = {"resourceClaimName": "p-extended-resources-x"}
-    assert ask(f"audit {LATER}", node("a"), user)["findings"] == []
+    assert ask("audit", node("a"), user)["findings"] == []
 
 
 def test_from_1_35_a_node_with_an_earlier_alternative_scores_more():

@@ -10,6 +10,7 @@
 #include "kube/analysis/listing.h"
 #include "kube/analysis/node_books.h"
 #include "kube/analysis/percent.h"
+#include "kube/cluster/pod_claims.h"
 #include "kube/scheduler/likeness.h"
 
 namespace berth::kube {
@@ -42,13 +43,24 @@ bool is_left_to_others(const Config& config, const ResourceName& resource) {
   });
 }
 
+// The pods' own status shows that too, where the input has no classes.
+bool comes_from_devices(const Cluster& cluster, const ResourceName& resource, HostId host) {
+  const auto is_served = [&](PodId id) {
+    const Pod& pod = cluster.pod(id);
+    return pod.footprint().requests[resource] == 0 || claim_name(pod, {}).has_value();
+  };
+  return cluster.leaves_to_devices(resource, host) ||
+         (!resource.is_built_in() && cluster.node(host).allocatable[resource] == 0 &&
+          std::ranges::all_of(cluster.pods_on(host), is_served));
+}
+
 void check_overcommitted(const Scenario& scenario, HostId host, Findings& findings) {
   const Cluster& cluster = scenario.cluster();
   const Node& node = cluster.node(host);
   Amounts excess;
   std::vector<std::string> parts;
   for (const auto& [resource, used] : cluster.ledger().amounts(Account::kUsed, host)) {
-    if (used <= node.allocatable[resource] || cluster.leaves_to_devices(resource, host)) continue;
+    if (used <= node.allocatable[resource] || comes_from_devices(cluster, resource, host)) continue;
     // A kubelet checks only the extended resources that its node lists.
     const bool is_listed =
         node.allocatable.has(resource) || std::ranges::count(node.exhausted, resource) != 0;
