@@ -78,8 +78,9 @@ std::string capacity_left(const OfferedDevice& each, const DeviceOption& option)
 std::string spent_counters(const OfferedDevice& each) {
   for (const auto& [position, amount] : each.unit.draws) {
     const DevicePool::Counter& counter = each.offer.pool->counters[position];
-    if (counter.left < amount)
+    if (counter.left < amount) {
       return fmt::format("{} of {}", counter.name.str(), counter.set.str());
+    }
   }
   return "";
 }

@@ -133,8 +133,9 @@ bool Neighbours::move_for_devices(Fix& fix, HostId host, const std::vector<PodId
   for (const PodId id : holders) {
     if (try_move(fix, host, {id})) return true;
   }
-  if (holders.empty() || moves_tried_ >= kMostTries || !fits_without(fix, host, movable))
+  if (holders.empty() || moves_tried_ >= kMostTries || !fits_without(fix, host, movable)) {
     return false;
+  }
 
   // Of all that may move, those stay that are not in the way, the least suited to move first.
   std::vector<PodId> needed = movable;

@@ -59,8 +59,9 @@ void sort_fullest_first(std::vector<NamedBooks>& rows, std::string_view key) {
 Amounts resources_in(const Cluster& cluster, Account account, HostId host) {
   Amounts resources;
   for (const auto& [resource, amount] : cluster.ledger().amounts(account, host)) {
-    if (resource != kPods && !cluster.leaves_to_devices(resource, host))
+    if (resource != kPods && !cluster.leaves_to_devices(resource, host)) {
       resources.at(resource) = amount;
+    }
   }
   return resources;
 }

@@ -40,6 +40,7 @@ void show_account(Page& page, const DeviceAccount& account, bool wide) {
                {std::to_string(left), left == 0 ? Tone::kBad : Tone::kPlain},
                step.text});
     std::vector<std::string> details;
+    details.reserve(step.details.size());
     for (const auto& [text, devices] : step.details) {
       details.push_back(fmt::format("{} ({})", text, devices));
     }
@@ -107,8 +108,9 @@ void show_devices(Page& page, const Explanation& explanation, bool wide) {
   const bool is_wanted =
       !explanation.node() && (is_short || explanation.examination.verdicts.refusal);
   if (!is_wanted && !wide) return;
-  for (const DeviceAccount& account : explanation.device_accounts)
+  for (const DeviceAccount& account : explanation.device_accounts) {
     show_account(page, account, wide);
+  }
 }
 
 }  // namespace berth::kube

@@ -280,8 +280,9 @@ Report nodes_report(std::span<const NamedBooks> rows, const NodeBooks& total,
             page.heading("In all");
             page.table(resources_table(total, page.on_terminal()));
             show_other_counts(page, total);
-            if (total.cluster != nullptr)
+            if (total.cluster != nullptr) {
               show_device_totals(page, *total.cluster, devices->all, wide);
+            }
           },
       .tabulate = [rows, devices, grouping] { return every_count(rows, *devices, grouping, true); },
   };

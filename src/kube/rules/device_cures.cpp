@@ -252,8 +252,9 @@ class ClaimEditor {
                     is_dropped ? distance::kSerious : distance::kModerate, [&](DeviceOption& own) {
                       own.selectors = edited(own.selectors, [&](std::vector<Symbol>& all) {
                         all[*which] = Symbol(wider);
-                        if (is_dropped)
+                        if (is_dropped) {
                           all.erase(all.begin() + static_cast<std::ptrdiff_t>(*which));
+                        }
                       });
                     });
     return true;

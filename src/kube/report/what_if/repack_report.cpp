@@ -27,8 +27,9 @@ void show_repack(Page& page, const Repack& repack, bool wide) {
     page.paragraph("Cordon: " + list_names(repack.emptied, wide ? repack.emptied.size() : 12),
                    Tone::kPlain, 0, 2);
     std::string freed = describe(repack.freed);
-    if (!repack.freed_devices.empty())
+    if (!repack.freed_devices.empty()) {
       freed += ", " + describe(repack.freed_devices, &DeviceCount::total);
+    }
     page.paragraph("Frees: " + freed, Tone::kPlain, 0, 2);
   }
   if (!repack.moves.empty()) {
