@@ -544,10 +544,11 @@ def test_without_placement_it_takes_no_call(cloud, tmp_path):
     assert result.code == 3 and "serving the queue" not in result.err
 
 
-def test_placement_is_found_in_keystones_catalog(cloud, serve):
+def test_placement_is_found_in_keystones_catalog(cloud, serve, gate):
+    """This Placement knows nothing of Keystone, so the gate calls it with a token of its own."""
     with Keystone() as keystone:
         rows = "INSERT INTO service (id, type, enabled, extra) VALUES ('s', 'placement', 1, '{}');"
-        for interface, url in (("public", cloud.api_url), ("internal", cloud.placement_url)):
+        for interface, url in (("public", cloud.api_url), ("internal", gate.url)):
             rows += (
                 "INSERT INTO endpoint (id, interface, service_id, url, enabled, region_id, extra) "
             )
@@ -557,7 +558,7 @@ def test_placement_is_found_in_keystones_catalog(cloud, serve):
         options |= {"auth_type": "password", "auth_url": keystone.url, "region_name": "one"}
         options |= {"username": "admin", "password": keystone.password, "project_name": "admin"}
         berth = serve(options={f"placement.{name}": value for name, value in options.items()})
-        assert f"Placement is at {cloud.placement_url}" in berth.log
+        assert f"Placement is at {gate.url}" in berth.log
 
 
 def test_a_slow_call_sends_heartbeats_and_is_answered_before_a_stop(cloud, serve, gate, caller):
