@@ -27,6 +27,7 @@ def passed(checker, *args):
         ("check_decisions.py", "migration.jsonl.xz", 175),
         ("check_decisions.py", "gates.jsonl.xz", 265),
         ("check_devices.py", "devices.jsonl.xz", 524),
+        ("check_devices.py", "devices-2.jsonl.xz", 524),
         ("check_accounting.py", "accounting.jsonl.xz", 400),
         ("check_accounting.py", "accounting-2.jsonl.xz", 400),
         ("check_outcomes.py", "outcomes.jsonl.xz", 510),
