@@ -121,8 +121,8 @@ Interned<DeviceClaimSpec> decode_device_claim_spec(Value spec, Decoding& context
   bool is_flat = version.ends_with("/v1beta1") || version.find("alpha") != std::string_view::npos;
   // The items of a list that a server sends have no version.
   if (version.empty()) {
-    for (const Value each : spec["devices"]["requests"].items())
-      is_flat |= each.has("deviceClassName");
+    for (const Value each : spec["devices"]["requests"].items()) {
+      is_flat |= each.has("deviceClassName"); }
   }
   Interned<DeviceClaimSpec> result;
   const bool is_known = context.attempt([&] {

@@ -15,8 +15,8 @@ std::optional<Reach> decode_reach(Value holder) {
       (node.empty() ? 0 : 1) + (selector ? 1 : 0) + (holder["allNodes"].boolean() ? 1 : 0);
   if (stated == 0) return std::nullopt;
   if (stated > 1) holder.fail("only one of nodeName, nodeSelector and allNodes may be set");
-  if (selector && selector->size() != 1)
-    holder["nodeSelector"].fail("it must have exactly one term");
+  if (selector && selector->size() != 1) {
+    holder["nodeSelector"].fail("it must have exactly one term"); }
   return Reach{node, selector ? intern(std::move(*selector)) : Interned<NodeSelector>()};
 }
 

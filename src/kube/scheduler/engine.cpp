@@ -104,8 +104,8 @@ std::optional<Failure> Engine::screen(const Pod& pod, const Profile* profile) {
     return Failure{Status::kUnsupported, pod.spec->unsupported.str()};
   }
   for (const Plugin* plugin : profile->gates()) {
-    if (auto why = plugin->rule->gate(pod, cluster_))
-      return Failure{Status::kGated, std::move(*why)};
+    if (auto why = plugin->rule->gate(pod, cluster_)) {
+      return Failure{Status::kGated, std::move(*why)}; }
   }
   View& current = view();
   for (const Plugin& plugin : profile->all()) {

@@ -63,7 +63,8 @@ void Filtering::run(Candidates& candidates, Rules rules) const {
       rules == Rules::kUncached && !resources_from_devices(view_.cluster(), pod_).empty();
   for (const Plugin* plugin : profile_.filters()) {
     const Depends depends = plugin->info->depends;
-    if (!includes(rules, depends) && !(rechecks_room && depends == Depends::kOnRoom)) continue;
+    const bool is_due = includes(rules, depends) || (rechecks_room && depends == Depends::kOnRoom);
+    if (!is_due) continue;
     candidates.hand_to(*plugin, /*is_prefilter=*/false);
     plugin->rule->filter(pod_, view_, candidates);
   }

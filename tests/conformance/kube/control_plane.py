@@ -89,7 +89,10 @@ class ControlPlane:
         self, method: str, path: str, body: Any = None, content_type: str = "application/json"
     ) -> tuple[int, Any]:
         """Return the status and the decoded reply. Each thread keeps one connection."""
-        if getattr(self._local, "connection", None) is None:
+        # The server closes a connection that has been idle for 90 seconds.
+        is_stale = time.monotonic() - getattr(self._local, "last_used", 0) > 60
+        self._local.last_used = time.monotonic()
+        if is_stale or getattr(self._local, "connection", None) is None:
             context = ssl.create_default_context(cafile=self.ca_file)
             self._local.connection = http.client.HTTPSConnection(
                 "127.0.0.1", self.port, context=context, timeout=120
