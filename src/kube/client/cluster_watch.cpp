@@ -304,7 +304,7 @@ class ClusterWatch::Follower {
 
   void note_unknown(Value object) {
     const std::size_t known = unknown_fields_.found().size();
-    unknown_fields_.scan(served_, object, decoder_->unknown());
+    unknown_fields_.scan(*collection_.kind, object, decoder_->unknown());
     for (const Unchecked& field : unknown_fields_.found().subspan(known)) {
       log(LogLevel::kWarning, field.message);
       publish([&] { unknown_.push_back(field); });

@@ -97,7 +97,9 @@ std::vector<Collection> all_collections() {
 }
 
 void read_cluster(ApiClient& client, Loader& loader) {
-  const auto add = [&](const Kind& kind, Value object) { loader.add(kind, object); };
+  const auto add = [&](const Kind& served, Value object) {
+    loader.add(*find_kind(served.name, served.api_version), object);
+  };
   const auto add_custom = [&](const CustomKind&, Value object) { loader.pass_over(object); };
   survey(client, add, loader.custom_resources().kinds(), add_custom).tell(loader);
   loader.note_version(server_version(client));

@@ -11,14 +11,6 @@ Consumer consumer_of(const PendingPod& pending) {
   return {pending.ref.name.name.str(), pending.ref.uid};
 }
 
-Progress devices_failed(const std::string& why) {
-  return Progress::failed("DynamicResources", why);
-}
-
-Progress claim_failed(const Name& claim, std::string_view why) {
-  return devices_failed(fmt::format("claim {}: {}", claim.str(), why));
-}
-
 }  // namespace
 
 void DeviceBinder::absorb(const ResourceClaim& claim, bool gone, const std::string& version) {
@@ -64,6 +56,7 @@ bool DeviceBinder::start(const SharedPendingPod& pending, std::vector<Reservatio
           before->name.name, extended_claim_on(cluster, pod, pending->placement.host).mappings});
     }
     wait.claims.push_back(before->name);
+    wait.plugin = reservation.plugin->name();
     return true;
   });
   // One that needs no change may be in the middle of being taken back.
@@ -104,6 +97,9 @@ Progress DeviceBinder::progress(const PendingPod& pending) {
   const auto found = waits_.find(pending.id);
   if (found == waits_.end()) return Progress::done();
   const Wait& wait = found->second;
+  const auto claim_failed = [&](const Name& claim, std::string_view why) {
+    return Progress::failed(wait.plugin, fmt::format("claim {}: {}", claim.str(), why));
+  };
   bool is_written = true;
   bool is_ready = true;
   for (const Name& name : wait.claims) {
@@ -124,7 +120,7 @@ Progress DeviceBinder::progress(const PendingPod& pending) {
     if (!clash.empty()) return claim_failed(name, clash);
   }
   if (!is_written || !wait.notice) return {.is_done = is_written};
-  if (!wait.notice->failure.empty()) return devices_failed(wait.notice->failure);
+  if (!wait.notice->failure.empty()) return Progress::failed(wait.plugin, wait.notice->failure);
   return {.is_done = deliver(wait.notice, wait.pending)};
 }
 

@@ -54,6 +54,8 @@ class DeviceBinder {
     // For the binding conditions.
     Clock::time_point deadline = Clock::time_point::max();
     std::shared_ptr<Notice> notice;
+    // Empty if an earlier attempt has made all of its reservations.
+    std::string_view plugin;
   };
 
   ClaimKeeper& keeper_of(const Name& name, const ResourceClaim* stored);

@@ -10,6 +10,7 @@ namespace berth::kube {
 struct Progress {
   static Progress done() { return {.is_done = true}; }
   static Progress failed(std::string_view plugin, const std::string& why) {
+    if (plugin.empty()) return {.failure = why};
     return {.failure = "running PreBind plugin \"" + std::string(plugin) + "\": " + why};
   }
 
