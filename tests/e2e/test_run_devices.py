@@ -3,7 +3,9 @@
 import contextlib
 import functools
 import json
+import random
 import threading
+import time
 from collections import Counter
 
 import pytest
@@ -440,6 +442,52 @@ def test_a_backlog_outlives_its_leader(cluster, run):
     for name in cluster.claim_names():
         pools = [device.partition("/")[0] for device in cluster.devices(name)]
         assert pools == ([cluster.node_of(name)] if cluster.node_of(name) else [])
+
+
+def test_no_device_is_given_twice_while_writes_go_astray(cluster, proxy, run):
+    def disturb(call):
+        if call.command == "GET" or "/events" in call.path or calm.is_set():
+            return None
+        fate = chance.choice(["lost", "delayed", "refused", *["sound"] * 7])
+        if fate == "lost":
+            call.forward().read()
+        if fate == "delayed":
+            delayed.append(call)
+        return {"lost": 502, "delayed": 504, "refused": 403}.get(fate)
+
+    def check():
+        """Returns how many pods are bound."""
+        bound = [each for each in cluster.all("Pod") if each["spec"].get("nodeName")]
+        claims = {each["metadata"]["name"]: each["status"] for each in cluster.all("ResourceClaim")}
+        given = {
+            name: status["allocation"]["devices"]["results"][0]
+            for name, status in claims.items()
+            if "allocation" in status
+        }
+        assert len({(each["pool"], each["device"]) for each in given.values()}) == len(given)
+        for each in bound:
+            name = each["spec"]["resourceClaims"][0]["resourceClaimName"]
+            assert given[name]["pool"] == each["spec"]["nodeName"]
+            assert each["metadata"]["uid"] in [one["uid"] for one in claims[name]["reservedFor"]]
+        return len(bound)
+
+    chance, delayed, calm = random.Random(1), [], threading.Event()
+    proxy.intercept = disturb
+    cluster.create(node("b"), device_class(), gpus("a", 6), gpus("b", 6))
+    run(server=proxy.url)
+    for i in range(20):
+        cluster.create(*job(f"p{i}"), claimant(f"q{i}", f"p{i}"))
+        check()
+    for _ in range(20):
+        time.sleep(0.1)
+        if delayed:
+            delayed.pop(0).forward().read()
+        check()
+    calm.set()
+    eventually(lambda: check() == 24)
+    for call in delayed:
+        call.forward().read()
+    assert check() == 24
 
 
 def test_a_leader_that_stands_down_takes_nothing_back(cluster, proxy, run):
