@@ -23,11 +23,12 @@ from gpu_manifests import (
     is_model,
     of_claim,
     of_template,
+    sharer,
     template,
     wanting,
     with_extended,
 )
-from manifests import as_list, ask, by_name, node, placed, pod, running, stored, thing
+from manifests import HOST, as_list, ask, by_name, node, placed, pod, running, stored, thing
 
 BASE = [CLASS, template("one")]
 HOT = [{"key": "hot", "effect": "NoSchedule"}]
@@ -95,6 +96,14 @@ def test_a_claim_that_keeps_its_only_pod_off_every_node_is_allocated_again():
     assert devices(rows(*cluster, pod("p", cpu="2", **of_claim("mine")))["p"]) == ["b/gpu-0"]
 
 
+def test_repacking_moves_the_only_user_of_a_claim_that_no_controller_deallocates():
+    mine = allocated("mine", "a", [0], ["p"])
+    del mine["metadata"]["finalizers"]
+    objects = [CLASS, *gpu_node("a"), *gpu_node("b"), mine, sharer("p", "a", "mine")]
+    moves = ask(f"what-if repack -l {HOST}=a", *objects)["moves"]
+    assert [each["to"] for each in moves] == ["b"]
+
+
 def test_a_pod_that_names_its_node_gets_no_devices():
     row = rows(*BASE, *gpu_node("a"), claimant(nodeName="a"))["p"]
     assert not row["starts"] and "no scheduler has allocated" in row["account"]
@@ -124,6 +133,12 @@ def test_a_quota_counts_old_and_new_claims(line):
     answer = rows(*cluster, claim("named"), pod("n", **of_claim("named")), deployment("web", 2))
     assert [row["status"] for row in answer.values()] == ["refused", "scheduled", "scheduled"]
     assert f"requested: {line}=1, used: {line}=3" in answer["web-2"]["message"]
+
+
+def test_a_quota_without_a_status_shows_the_devices_that_it_counts():
+    line = "gpu.deviceclass.resource.k8s.io/devices"
+    objects = [*BASE, *gpu_node("a"), quota(**{line: "2"}), *holder("old-1", "a", [0, 1])]
+    assert ask("quotas", *objects)["quotas"][0]["used"] == {line: 2}
 
 
 def test_a_request_for_all_devices_is_charged_for_32():
@@ -188,6 +203,7 @@ def test_devices_are_not_taken_for_free_when_the_claims_are_left_out():
     user, _ = holder("old-1", "a", [0])
     row = rows(*BASE, *gpu_node("a", 1), user, claimant())["p"]
     assert row["status"] == "unsupported" and "default/old-1" in row["message"]
+    assert ask("nodes", *BASE, *gpu_node("a", 1), user)["unchecked"]
 
 
 @pytest.mark.parametrize(
@@ -218,6 +234,35 @@ def test_a_slip_in_a_claim_is_an_error_that_names_its_place():
     assert result.code == 2 and "requests[0].exactly.cuont" in result.err
 
 
+@pytest.mark.parametrize(
+    ("edit", "place"),
+    [
+        ({"requests": [{"name": "My_GPU", "exactly": {"deviceClassName": "gpu"}}]}, "requests[0]"),
+        ({"config": [{"requests": ["cpu"], "opaque": {"driver": "d"}}]}, "config[0].requests"),
+        ({"config": [{"opaque": {"parameters": {}}}]}, "config[0].opaque"),
+    ],
+)
+def test_a_claim_that_the_api_server_would_not_take_is_an_error(edit, place):
+    objects = as_list(CLASS, node("a"), claim("c", {"devices": wanting()["devices"] | edit}))
+    result = run_berth("schedule", "-f", "-", stdin=objects)
+    assert result.code == 2 and place in result.err
+
+
+def test_a_container_can_use_only_the_claims_of_its_pod():
+    slip = claimant()
+    slip["spec"]["containers"][0]["resources"]["claims"] = [{"name": "gpus"}]
+    result = run_berth("schedule", "-f", "-", stdin=as_list(*BASE, *gpu_node("a"), slip))
+    assert result.code == 2 and 'no entry "gpus"' in result.err
+
+
+def test_a_compute_domain_stands_for_its_template():
+    spec = {"channel": {"resourceClaimTemplate": {"name": "imex"}}}
+    domain = thing("ComputeDomain", "d", "resource.nvidia.com/v1beta1", spec=spec)
+    channels = thing("DeviceClass", "compute-domain-default-channel.nvidia.com", API)
+    objects = [channels, domain, *gpu_node("a", 1), deployment("job", 2, "imex")]
+    assert placed(*objects) == {"job-1": "a", "job-2": "unschedulable"}
+
+
 # Later releases, by hand from upstream's source.
 
 
@@ -245,6 +290,57 @@ def test_a_running_pod_whose_resource_comes_from_devices_is_no_finding():
     user = running(extended("p"), "a")
     user["status"]["extendedResourceClaimStatus"] = {"resourceClaimName": "p-extended-resources-x"}
     assert ask("audit", node("a"), user)["findings"] == []
+
+
+def test_a_pod_that_names_its_node_gets_no_device_for_its_plain_resource():
+    pinned = extended("p")
+    pinned["spec"]["nodeName"] = "a"
+    row = rows(EXTENDED_CLASS, *gpu_node("a"), pinned, flags=LATER)["p"]
+    assert not row["starts"] and "comes from devices" in row["account"]
+
+
+def test_an_earlier_release_says_what_would_serve_the_resource():
+    answer = ask("schedule", EXTENDED_CLASS, *gpu_node("a"), extended("p"))
+    assert "DRAExtendedResource" in answer["unchecked"][0]["message"]
+
+
+def test_a_pod_that_joins_a_claim_is_evicted_for_its_devices_taint():
+    broken = device_slice("a", gpus(1, taints=[{"key": "xid", "effect": "NoExecute"}]))
+    objects = [CLASS, node("a"), broken, allocated("ours", "a", [0]), pod("p", **of_claim("ours"))]
+    assert "evicted for the taint xid" in rows(*objects, flags=LATER)["p"]["account"]
+
+
+@pytest.mark.parametrize("holds", [False, True])
+def test_devices_that_a_plugin_also_hands_out_are_a_finding(holds):
+    host, piece = gpu_node("a")
+    if not holds:
+        host["status"]["allocatable"][EXTENDED] = "2"
+    users = [running(extended("old"), "a")] * holds
+    findings = ask(f"audit {LATER}", EXTENDED_CLASS, host, piece, *users)["findings"]
+    assert [each["kind"] for each in findings] == ["DevicesCountedTwice"]
+
+
+@pytest.mark.parametrize(
+    ("release", "kind"),
+    [
+        (deployment("web", 1), "quota"),
+        (
+            thing("DeviceTaintRule", "r", API, spec={"taint": {"key": "k", "effect": "NoExecute"}}),
+            "field",
+        ),
+    ],
+)
+def test_a_check_does_not_pass_on_what_berth_does_not_follow(tmp_path, release, kind):
+    path = tmp_path / "release.json"
+    path.write_text(as_list(release))
+    cluster = [
+        EXTENDED_CLASS,
+        template("one"),
+        *gpu_node("a"),
+        quota(**{f"requests.{EXTENDED}": 9}),
+    ]
+    answer = ask(f"check {path} --kubernetes-version 1.37", *cluster)
+    assert not answer["ok"] and [each["kind"] for each in answer["unchecked"]] == [kind]
 
 
 def test_from_1_35_a_node_with_an_earlier_alternative_scores_more():

@@ -76,9 +76,37 @@ std::optional<PodId> holder_of(View& view, const Claim& claim, PodId except) {
   return first;
 }
 
+// A taint for which the claim's pods are evicted. Null if there is none.
+const Taint* evicting_taint(View& view, const ResourceClaim& claim, const AllocatedDevice& given) {
+  if (!view.cluster().features().device_taints) return nullptr;
+  const DevicePool* pool = view.devices().pool(given.id.pool_key());
+  const DeviceOption* option = claim.spec->option_named(given.request);
+  if (pool == nullptr || option == nullptr) return nullptr;
+  for (const DeviceShelf& shelf : pool->shelves) {
+    for (const DeviceUnit& unit : shelf.units) {
+      if (unit.device->name != given.id.device) continue;
+      for (const Taint& taint : *unit.taints) {
+        if (taint.effect == Effect::kNoExecute && !tolerates(*option->tolerations, taint)) {
+          return &taint;
+        }
+      }
+    }
+  }
+  return nullptr;
+}
+
 // Only a scheduler allocates devices, and it does not see a pod that names its node.
-std::optional<std::string> lacks_devices(const Cluster& cluster, const Pod& pod, HostId host) {
+std::optional<std::string> lacks_devices(View& view, const Pod& pod, HostId host) {
+  const Cluster& cluster = view.cluster();
   if (!cluster.features().dynamic_resources) return std::nullopt;
+  for (const ResourceName& resource : resources_from_devices(cluster, pod)) {
+    if (!cluster.leaves_to_devices(resource, host) || claim_name(pod, {}) ||
+        find_extended_claim(cluster, pod) != nullptr) {
+      continue;
+    }
+    return fmt::format("{} comes from devices on {}, and no scheduler has allocated any for it",
+                       resource.str(), cluster.node(host).name.str());
+  }
   const PodClaims found = find_claims(cluster.catalog(), pod);
   if (!found.fault.empty()) {
     const bool is_sure = pod.origin != Origin::kCluster;
@@ -94,6 +122,12 @@ std::optional<std::string> lacks_devices(const Cluster& cluster, const Pod& pod,
       return fmt::format("the devices of the ResourceClaim {} cannot be used from {}",
                          claim->name.str(), cluster.node(host).name.str());
     }
+    for (const AllocatedDevice& given : claim->allocation->devices) {
+      if (const Taint* taint = evicting_taint(view, *claim, given)) {
+        return fmt::format("it is evicted for the taint {} of the device {}", taint->str(),
+                           given.id.str());
+      }
+    }
     if (claim->consumers.size() >= kMostClaimConsumers && !claim->is_reserved_for(pod)) {
       return fmt::format("the ResourceClaim {} has {} consumers already", claim->name.str(),
                          kMostClaimConsumers);
@@ -103,6 +137,10 @@ std::optional<std::string> lacks_devices(const Cluster& cluster, const Pod& pod,
 }
 
 }  // namespace
+
+bool may_not_start(const Cluster& cluster, const Pod& pod) {
+  return !pod.spec->mounts.empty() || asks_for_devices(cluster, pod);
+}
 
 std::optional<HostId> host_with_its_volume(View& view, PodId id) {
   const Pod& pod = view.cluster().pod(id);
@@ -133,7 +171,7 @@ std::optional<std::string> why_not_start(View& view, PodId id, HostId host) {
         claim->name.str(), cluster.node(host).name.str(), cluster.pod(*holder).full_name(),
         cluster.pod(*holder).node.str());
   }
-  return cluster.host_of(id) == host ? lacks_devices(cluster, pod, host) : std::nullopt;
+  return cluster.host_of(id) == host ? lacks_devices(view, pod, host) : std::nullopt;
 }
 
 }  // namespace berth::kube

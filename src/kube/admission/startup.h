@@ -11,9 +11,7 @@ namespace berth::kube {
 std::optional<HostId> host_with_its_volume(View& view, PodId id);
 
 // Whether why_not_start() has anything to look at.
-inline bool may_not_start(const Pod& pod) {
-  return !pod.spec->mounts.empty() || !pod.spec->resource_claims.empty();
-}
+bool may_not_start(const Cluster& cluster, const Pod& pod);
 
 // Why a pod that is bound to the host and admitted by its kubelet would wait there for good: a
 // claim that never binds, a driver that the node lacks, a volume that another node has attached, or

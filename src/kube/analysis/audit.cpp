@@ -10,12 +10,12 @@ namespace berth::kube {
 
 std::string_view to_string(FindingKind kind) {
   constexpr auto kNames = std::to_array<std::string_view>(
-      {"Overcommitted",   "DeviceGivenTwice",     "KubeletDisagrees",  "RepeatedRejection",
-       "PodsNotCreated",  "PodWillNotStart",      "ForcedPodWillFail", "SchedulerDisagrees",
-       "PodRejected",     "TerminatingHoldsRoom", "EvictionRisk",      "VolumeLimitExceeded",
-       "UnusedClaim",     "MissingDevice",        "IncompletePool",    "SuspiciousQuantity",
-       "QosMismatch",     "QuotaDrift",           "SpreadViolated",    "IgnoredAnnotation",
-       "IncompleteInput", "InflatedScoring",      "IdleRequests"});
+      {"Overcommitted",       "DeviceGivenTwice",     "KubeletDisagrees",  "RepeatedRejection",
+       "PodsNotCreated",      "PodWillNotStart",      "ForcedPodWillFail", "SchedulerDisagrees",
+       "PodRejected",         "TerminatingHoldsRoom", "EvictionRisk",      "VolumeLimitExceeded",
+       "DevicesCountedTwice", "UnusedClaim",          "MissingDevice",     "IncompletePool",
+       "SuspiciousQuantity",  "QosMismatch",          "QuotaDrift",        "SpreadViolated",
+       "IgnoredAnnotation",   "IncompleteInput",      "InflatedScoring",   "IdleRequests"});
   return kNames[static_cast<std::size_t>(kind)];
 }
 

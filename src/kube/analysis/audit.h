@@ -22,6 +22,7 @@ enum class FindingKind : std::uint8_t {
   kTerminatingHoldsRoom,
   kEvictionRisk,
   kVolumeLimitExceeded,
+  kDevicesCountedTwice,
   kUnusedClaim,
   kMissingDevice,
   kIncompletePool,

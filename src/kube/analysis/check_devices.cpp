@@ -10,6 +10,7 @@
 #include "kube/analysis/checks.h"
 #include "kube/analysis/device_books.h"
 #include "kube/cluster/pod_claims.h"
+#include "kube/rules/device_shortage.h"
 
 namespace berth::kube {
 namespace {
@@ -172,6 +173,34 @@ void check_listed(const ResourceClaim& claim, DeviceIndex& index, Findings& find
        {{"devices", std::ssize(missing)}}});
 }
 
+// A device plugin and a DRA driver know nothing of each other.
+void check_plugin(View& view, const DeviceClass& offering, HostId host, Findings& findings) {
+  const Cluster& cluster = view.cluster();
+  const ResourceName resource(offering.extended_resource.str());
+  const auto has_it_of_plugin = [&](PodId id) {
+    const Pod& pod = cluster.pod(id);
+    return pod.phase == Phase::kRunning && pod.footprint().requests[resource] != 0 &&
+           !claim_name(pod, {}) && find_extended_claim(cluster, pod) == nullptr;
+  };
+  const bool is_listed = cluster.node(host).allocatable[resource] != 0;
+  if (!is_listed && std::ranges::none_of(cluster.pods_on(host), has_it_of_plugin)) return;
+  const DeviceMatcher matcher(view.devices(), offering, {});
+  std::int64_t devices = 0;
+  for_each_device(view, host, [&](const OfferedDevice& each) {
+    if (matcher.sift(each.shelf, each.unit).step == Sifting::Step::kPassed) ++devices;
+  });
+  if (devices == 0) return;
+  findings.push_back(
+      {FindingKind::kDevicesCountedTwice,
+       "node/" + cluster.node(host).name.str(),
+       fmt::format("It offers {} of the class {} to claims, and {} {} of a device plugin.",
+                   counted(devices, "device"), offering.name.str(),
+                   is_listed ? "also lists" : "its pods still hold", resource.str()),
+       "The scheduler counts the two apart, so two pods may get one device. Drain the node, and "
+       "run either the device plugin or the DRA driver on it.",
+       {{"devices", devices}}});
+}
+
 }  // namespace
 
 void check_devices(Scenario& scenario, Findings& findings) {
@@ -190,6 +219,12 @@ void check_devices(Scenario& scenario, Findings& findings) {
     }
     if (!wanted.contains(&claim)) check_unused(cluster, claim, findings);
     if (!slices.empty()) check_listed(claim, index, findings);
+  }
+  for (const auto& [name, offering] : cluster.catalog().all<DeviceClass>()) {
+    if (offering.extended_resource.empty()) continue;
+    for (const HostId host : cluster.nodes()) {
+      check_plugin(scenario.engine().view(), offering, host, findings);
+    }
   }
   for (const Name& key : pools) {
     check_holdings(cluster, key, findings);

@@ -27,7 +27,7 @@ void check_startup(Scenario& scenario, Findings& findings) {
   const Cluster& cluster = scenario.cluster();
   cluster.pods().for_each([&](PodId id, const Pod& pod) {
     if (pod.phase != Phase::kPending || pod.is_terminating() || pod.node.empty() ||
-        !may_not_start(pod)) {
+        !may_not_start(cluster, pod)) {
       return;
     }
     const std::optional<HostId> host = cluster.find_node(pod.node);

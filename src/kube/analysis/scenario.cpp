@@ -33,7 +33,7 @@ Scenario::Scenario(Cluster& cluster, const Config& config, std::optional<Timesta
       arrivals_(arrive(cluster_)),
       unchecked_(std::move(gaps)) {
   for (Outcome& outcome : arrivals_.settled) {
-    if (outcome.host && may_not_start(cluster_.pod(outcome.pod))) {
+    if (outcome.host && may_not_start(cluster_, cluster_.pod(outcome.pod))) {
       hand_to_kubelet(cluster_, engine(), outcome);
     }
   }

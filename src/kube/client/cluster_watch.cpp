@@ -286,8 +286,9 @@ class ClusterWatch::Follower {
       }
       return std::nullopt;
     }
-    if (kind.name == "ResourceClaim")
+    if (kind.name == "ResourceClaim") {
       update.version = object["metadata"]["resourceVersion"].string();
+    }
     if (specimen_.index() == 0) specimen_ = update.object;
     if (Pod* pod = std::get_if<Pod>(&update.object)) {
       // Whatever its status has been made to say, it is stored, and waits if it has no node.

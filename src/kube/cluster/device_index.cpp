@@ -272,8 +272,9 @@ void DeviceIndex::count_use(DevicePool& pool) const {
   using Holding = DeviceLedger::Holding;
   const auto device_of = [](const Holding* holding) { return &holding->device.str(); };
   absl::InlinedVector<const Holding*, 16> holdings;
-  for (const Holding& each : cluster_.device_ledger().holdings_in(pool.key))
+  for (const Holding& each : cluster_.device_ledger().holdings_in(pool.key)) {
     holdings.push_back(&each);
+  }
   std::ranges::sort(holdings, {}, device_of);
   for (DevicePool::Counter& counter : pool.counters) counter.left = counter.total;
   for (DeviceShelf& shelf : pool.shelves) {

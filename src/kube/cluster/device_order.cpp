@@ -58,8 +58,9 @@ DeviceOrder::DeviceOrder(DeviceNeeds needs, const Cluster& cluster, DeviceIndex&
 
 std::vector<const DeviceSelector*> DeviceOrder::selectors() const {
   std::vector<const DeviceSelector*> all;
-  for (const Line& line : lines_)
+  for (const Line& line : lines_) {
     std::ranges::copy(line.matcher.selectors(), std::back_inserter(all));
+  }
   return all;
 }
 
@@ -225,8 +226,9 @@ std::optional<DeviceOrder::Fault> DeviceOrder::find_early_fault() {
     if (line.fault) return line.fault;
     const std::int64_t size = posed(line).size();
     of_request = line.position == 0 ? size : std::min(of_request, size);
-    if (line.position + 1 == line.of->options.size())
+    if (line.position + 1 == line.of->options.size()) {
       of_claim = saturated(Sum{of_claim} + of_request);
+    }
     if (i + 1 < lines_.size() && lines_[i + 1].claim == line.claim) continue;
     if (of_claim > kMostClaimDevices) return Fault{Fault::Kind::kTooMany, i, {}, of_claim};
     of_claim = 0;

@@ -61,8 +61,9 @@ std::uint32_t DeviceStates::find(HostId host) {
     for (const DeviceShelf* shelf : offer.shelves) {
       node_key_.numbers.push_back(use_of(*offer.pool, *shelf));
       // Where each device has a reach of its own, no two nodes count as alike.
-      if (!shelf->slice.reach)
+      if (!shelf->slice.reach) {
         node_key_.numbers.push_back(-1 - static_cast<std::int64_t>(index(host)));
+      }
     }
   }
   return number(node_key_);

@@ -144,8 +144,9 @@ absl::InlinedVector<ResourceName, 2> resources_from_devices(const Cluster& clust
   absl::InlinedVector<ResourceName, 2> resources;
   if (!cluster.features().extended_resources_from_devices) return resources;
   for (const auto& [resource, amount] : pod.footprint().requests) {
-    if (!resource.is_built_in() && cluster.leaves_to_devices(resource))
+    if (!resource.is_built_in() && cluster.leaves_to_devices(resource)) {
       resources.push_back(resource);
+    }
   }
   return resources;
 }

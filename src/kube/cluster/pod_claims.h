@@ -28,6 +28,10 @@ std::vector<const ResourceClaim*> all_claims_of(const Cluster& cluster, const Po
 // The pod's extended resources that some class offers.
 absl::InlinedVector<ResourceName, 2> resources_from_devices(const Cluster& cluster, const Pod& pod);
 
+inline bool asks_for_devices(const Cluster& cluster, const Pod& pod) {
+  return !pod.spec->resource_claims.empty() || !resources_from_devices(cluster, pod).empty();
+}
+
 // What a scheduler makes of those that a node does not serve itself.
 struct ExtendedClaim {
   // An entry of the pod's status.extendedResourceClaimStatus.requestMappings.

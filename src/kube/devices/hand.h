@@ -39,8 +39,9 @@ class Hand {
     const Candidate& candidate = candidate_of(pick);
     const DeviceProblem::Device& device = problem_.devices[candidate.device];
     std::ranges::for_each(candidate.shares, visit);
-    if (!device.is_shareable || !holds(candidate.device))
+    if (!device.is_shareable || !holds(candidate.device)) {
       std::ranges::for_each(device.draws, visit);
+    }
   }
 
   // Draws for the pick, and never gives that back.

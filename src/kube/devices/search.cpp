@@ -30,8 +30,9 @@ std::vector<std::uint32_t> find_likenesses(const DeviceProblem& problem) {
       roles[i].numbers.push_back(budget);
       roles[i].amounts.push_back(amount);
     }
-    for (const auto& constraint : problem.constraints)
+    for (const auto& constraint : problem.constraints) {
       roles[i].numbers.push_back(constraint.values[i]);
+    }
   }
   std::int64_t serial = 0;
   for (const DeviceProblem::Request& request : problem.requests) {

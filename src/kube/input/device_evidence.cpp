@@ -17,8 +17,9 @@ void for_each_missing_claim(const Inventory& inventory, Visit visit) {
     if (!pod.holds_room() || pod.origin != Origin::kCluster) return;
     const auto check = [&](const Symbol& claim) {
       const Name name{pod.ns, claim};
-      if (!claim.empty() && inventory.catalog.find<ResourceClaim>(name) == nullptr)
+      if (!claim.empty() && inventory.catalog.find<ResourceClaim>(name) == nullptr) {
         visit(pod, name);
+      }
     };
     for (const PodClaim& entry : *pod.spec->resource_claims) check(entry.claim);
     for (const PodClaim& made : *pod.made_claims) check(made.claim);
@@ -40,6 +41,30 @@ std::vector<Unchecked> quota_doubts(const Catalog& catalog) {
                                     "berth counts them apart",
                                     reference, offering.extended_resource.str(), name.name.str())});
     }
+  }
+  return doubts;
+}
+
+// For the resources that some pod wants, that no node lists, and that a later release would serve.
+std::vector<Unchecked> unserved_resources(const Inventory& inventory) {
+  std::vector<Unchecked> doubts;
+  for (const auto& [name, offering] : inventory.catalog.all<DeviceClass>()) {
+    if (offering.extended_resource.empty()) continue;
+    const ResourceName resource(offering.extended_resource.str());
+    const auto asks = [&](const PodSpec& spec) { return spec.footprint.requests[resource] != 0; };
+    bool is_wanted = std::ranges::any_of(inventory.catalog.all<Workload>(), [&](const auto& each) {
+      return asks(*each.second.pod.spec);
+    });
+    inventory.pods.for_each(
+        [&](PodId, const Pod& pod) { is_wanted = is_wanted || asks(*pod.spec); });
+    const auto lists = [&](const Node& node) { return node.allocatable[resource] != 0; };
+    if (!is_wanted || std::ranges::any_of(inventory.nodes, lists)) continue;
+    const std::string reference = reference_to("DeviceClass", name);
+    doubts.push_back(
+        {Unchecked::Kind::kField, reference,
+         fmt::format("{} serves {} only from Kubernetes 1.36, or with the feature gate "
+                     "DRAExtendedResource",
+                     reference, resource.str())});
   }
   return doubts;
 }
@@ -130,7 +155,17 @@ std::vector<Unchecked> DeviceEvidence::doubts(const Inventory& inventory) const 
   const Features& features = inventory.features;
   std::vector<Unchecked> doubts;
   if (!features.dynamic_resources) return doubts;
-  if (features.extended_resources_from_devices) doubts = quota_doubts(inventory.catalog);
+  doubts = features.extended_resources_from_devices ? quota_doubts(inventory.catalog)
+                                                    : unserved_resources(inventory);
+  for (const auto& [name, rule] : inventory.catalog.all<DeviceTaintRule>()) {
+    if (!features.device_taint_rules || !rule.taint || rule.taint->effect != Effect::kNoExecute) {
+      continue;
+    }
+    const std::string reference = reference_to("DeviceTaintRule", name);
+    doubts.push_back(
+        {Unchecked::Kind::kField, reference,
+         reference + " evicts the pods that have its devices, and berth takes them to stay"});
+  }
   for (const auto& [name, sighting] : sightings_) {
     if (sighting.gate->field.empty() || features.*sighting.gate->feature) continue;
     doubts.push_back({Unchecked::Kind::kField, sighting.object,
@@ -138,8 +173,15 @@ std::vector<Unchecked> DeviceEvidence::doubts(const Inventory& inventory) const 
                                   "work as written",
                                   sighting.object, name, sighting.gate->field)});
   }
-  if (!inventory.device_gap.empty() || inventory.catalog.all<ResourceSlice>().empty())
+  const auto& slices = inventory.catalog.all<ResourceSlice>();
+  if (slices.empty()) return doubts;
+  if (!inventory.device_gap.empty()) {
+    // With an object, it does not fail the check of a release that needs no device.
+    doubts.push_back({Unchecked::Kind::kIncompleteInput,
+                      reference_to("ResourceSlice", slices.begin()->first),
+                      inventory.device_gap.str()});
     return doubts;
+  }
   // Two lists that were taken one after the other differ like this.
   bool is_noted = false;
   for_each_missing_claim(inventory, [&](const Pod& pod, const Name& claim) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "kube/input/compute_domain.h"
 #include "kube/input/follow_release.h"
 #include "kube/input/recognition.h"
 #include "kube/input/storage_gaps.h"
@@ -135,6 +136,10 @@ void Loader::pass_over(Value object) {
   const Name name{ns.is(Value::Type::kString) ? Symbol(ns.string()) : default_namespace_,
                   Symbol(metadata["name"].string())};
   const std::string_view kind = object["kind"].string();
+  if (auto generated = template_of_compute_domain(object, name.ns)) {
+    Catalog& catalog = input_.inventory.catalog;
+    if (catalog.find<ResourceClaimTemplate>(generated->name) == nullptr) catalog.put(*generated);
+  }
   census_.count(kind, object["apiVersion"].string(), name, is_applied(object));
   if (reads_release_) input_.release.others.try_emplace(reference_to(kind, name));
 }
@@ -171,8 +176,9 @@ void Loader::settle_features() {
     if (choice_ && choice_->gates.contains(notice.gate)) {
       holds = !choice_->gates.find(notice.gate)->second;
     }
-    if (holds)
+    if (holds) {
       note({Unchecked::Kind::kField, object, fmt::format("{}: {}", object, notice.sentence)});
+    }
   }
   for (Unchecked& gap : follow_release(input_.inventory, input_.release.pods)) note(std::move(gap));
   for (const Unchecked& field : unknown_.found()) note(field);

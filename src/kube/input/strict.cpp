@@ -88,8 +88,9 @@ std::vector<Notice> check_manifest(const Kind& kind, Value object, PassedSpecs& 
   const std::string removed = removed_version(kind, stated);
   const ApiType* type = kind.makes_pods() ? find_api_type(kind.name) : nullptr;
   // Published manifests still have such budgets beside workloads that are worth an answer.
-  if (type == nullptr)
+  if (type == nullptr) {
     return removed.empty() ? std::vector<Notice>() : std::vector{Notice{removed}};
+  }
   if (!removed.empty()) throw StrictError(stated, removed);
   const std::string_view version = text_of(stated);
   // oc moves OpenShift's kinds from v1 to their groups.

@@ -80,8 +80,9 @@ ClaimWrite replace_claim_status(std::string_view api, const StoredClaim& stored,
 }
 
 void write_symbols(Writer& body, std::string_view key, const std::vector<Symbol>& symbols) {
-  if (!symbols.empty())
+  if (!symbols.empty()) {
     body.array(key, symbols, [&](const Symbol& each) { body.value(each.str()); });
+  }
 }
 
 void write_requirements(Writer& body, std::string_view key, const Selector& selector) {

@@ -15,6 +15,26 @@ void expect_at_most(Value list, std::size_t most) {
   if (list.size() > most) list.fail(fmt::format("it may have at most {} entries", most));
 }
 
+Symbol decode_request_name(Value holder) {
+  constexpr std::size_t kLongest = 63;
+  const Value field = holder.require("name");
+  const std::string_view name = field.string();
+  if (name.empty() || name.size() > kLongest || name.starts_with('-') || name.ends_with('-') ||
+      name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") != std::string_view::npos) {
+    field.fail("it must be at most 63 lower-case letters, digits and inner hyphens");
+  }
+  return Symbol(name);
+}
+
+void expect_requests(Value names, const DeviceClaimSpec& spec) {
+  for (const Value each : names.items()) {
+    if (spec.option_named(symbol(each)) == nullptr &&
+        std::ranges::count(spec.requests, symbol(each), &DeviceRequest::name) == 0) {
+      each.fail(fmt::format("the claim has no request \"{}\"", each.string()));
+    }
+  }
+}
+
 std::optional<std::int64_t> decode_device_count(Value option) {
   const Value count = option["count"];
   if (decode_choice(option["allocationMode"], {"All", "ExactCount", ""}) == 0) {
@@ -54,7 +74,7 @@ DeviceRequest decode_request(Value request, bool is_flat) {
     expect_fields(request["exactly"], {"deviceClassName", "selectors", "allocationMode", "count",
                                        "adminAccess", "tolerations", "capacity"});
   }
-  DeviceRequest result{symbol(request.require("name"))};
+  DeviceRequest result{decode_request_name(request)};
   const Value alternatives = request["firstAvailable"];
   if (alternatives.size() == 0) {
     result.options = {decode_option(is_flat ? request : request.require("exactly"), result.name)};
@@ -65,7 +85,7 @@ DeviceRequest decode_request(Value request, bool is_flat) {
   for (const Value each : alternatives.items()) {
     expect_fields(each, {"name", "deviceClassName", "selectors", "allocationMode", "count",
                          "tolerations", "capacity"});
-    const Symbol name(fmt::format("{}/{}", result.name.str(), each.require("name").string()));
+    const Symbol name(fmt::format("{}/{}", result.name.str(), decode_request_name(each).str()));
     if (std::ranges::count(result.options, name, &DeviceOption::name) != 0) {
       each["name"].fail("an earlier alternative has this name");
     }
@@ -86,12 +106,7 @@ DeviceConstraint decode_constraint(Value constraint, const DeviceClaimSpec& spec
   if (slash == std::string_view::npos) {
     attribute.fail(fmt::format("it must include a domain, as in gpu.example.com/{}", name));
   }
-  for (const Value each : constraint["requests"].items()) {
-    if (spec.option_named(symbol(each)) == nullptr &&
-        std::ranges::count(spec.requests, symbol(each), &DeviceRequest::name) == 0) {
-      each.fail(fmt::format("the claim has no request \"{}\"", each.string()));
-    }
-  }
+  expect_requests(constraint["requests"], spec);
   return {QualifiedName(name.substr(0, slash), name.substr(slash + 1)), static_cast<bool>(distinct),
           decode_symbols(constraint["requests"])};
 }
@@ -109,6 +124,7 @@ DeviceClaimSpec decode_device_needs(Value spec, bool is_flat) {
     }
     result.requests.push_back(decode_request(each, is_flat));
   }
+  for (const Value each : devices["config"].items()) expect_requests(each["requests"], result);
   for (const Value each : devices["constraints"].items()) {
     result.constraints.push_back(decode_constraint(each, result));
   }
@@ -122,7 +138,8 @@ Interned<DeviceClaimSpec> decode_device_claim_spec(Value spec, Decoding& context
   // The items of a list that a server sends have no version.
   if (version.empty()) {
     for (const Value each : spec["devices"]["requests"].items()) {
-      is_flat |= each.has("deviceClassName"); }
+      is_flat |= each.has("deviceClassName");
+    }
   }
   Interned<DeviceClaimSpec> result;
   const bool is_known = context.attempt([&] {

@@ -16,7 +16,8 @@ std::optional<Reach> decode_reach(Value holder) {
   if (stated == 0) return std::nullopt;
   if (stated > 1) holder.fail("only one of nodeName, nodeSelector and allNodes may be set");
   if (selector && selector->size() != 1) {
-    holder["nodeSelector"].fail("it must have exactly one term"); }
+    holder["nodeSelector"].fail("it must have exactly one term");
+  }
   return Reach{node, selector ? intern(std::move(*selector)) : Interned<NodeSelector>()};
 }
 
@@ -171,6 +172,7 @@ std::vector<DeviceConfig> decode_device_config(Value list) {
   std::vector<DeviceConfig> config;
   for (const Value each : list.items()) {
     expect_fields(each, {"requests", "opaque"});
+    each.require("opaque").require("driver");
     config.push_back({decode_symbols(each["requests"]), Symbol(each["opaque"].json())});
   }
   return config;

@@ -85,7 +85,8 @@ Decoded decode_node(Value object, Decoding& context) {
   for (const Value name : status["declaredFeatures"].items()) {
     const auto* const known = std::ranges::find(kNodeFeatureNames, name.string());
     if (known != kNodeFeatureNames.end()) {
-      node.declared |= 1U << (known - kNodeFeatureNames.begin()); }
+      node.declared |= 1U << (known - kNodeFeatureNames.begin());
+    }
   }
   if (const Value avoided = object["metadata"]["annotations"][kAvoidPodsAnnotation]) {
     node.avoided = decode_avoided(avoided.string());

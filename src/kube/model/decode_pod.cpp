@@ -75,6 +75,19 @@ void decode_containers(Value spec, Decoding& context, PodSpec& result) {
   result.host_ports = intern(std::move(ports));
 }
 
+// The API server refuses a container that names a claim which its pod lacks.
+void check_container_claims(Value spec, const std::vector<PodClaim>& claims) {
+  for (const char* list : {"initContainers", "containers"}) {
+    for (const Value container : spec[list].items()) {
+      for (const Value used : container["resources"]["claims"].items()) {
+        if (std::ranges::count(claims, symbol(used["name"]), &PodClaim::name) != 0) continue;
+        used.fail(
+            fmt::format("the pod's resourceClaims have no entry \"{}\"", used["name"].string()));
+      }
+    }
+  }
+}
+
 void decode_pod_level(Value resources, bool is_new, const Decoding& context, PodSpec& spec) {
   const Resources stated = decode_requirements(resources, context);
   spec.pod_level = intern(rounded(with_pod_level_defaults(stated, spec, /*is_late=*/false)));
@@ -187,6 +200,7 @@ Interned<PodSpec> decode_spec(Value spec, const Symbol& ns, bool is_new, Decodin
       result.needs |= kHostNetworkUsers;
     }
   }
+  if (is_new) check_container_claims(spec, *result.resource_claims);
   // Only now, since a pod-level default is the rounded sum and not the sum of the rounded.
   for (Container& container : result.containers) container.resources = rounded(container.resources);
   return seal(std::move(result));

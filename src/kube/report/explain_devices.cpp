@@ -14,8 +14,8 @@ std::string title_of(const DeviceAccount& account) {
   const std::string wanted =
       option.count ? counted(*option.count, "device") : "all matching devices";
   if (account.claim.empty()) {
-    return fmt::format("For its extended resources: {} of the class {}", wanted,
-                       option.device_class.str());
+    return fmt::format("For its extended resources: {} of the class {}, as {}", wanted,
+                       option.device_class.str(), option.name.str());
   }
   return fmt::format("The request {} of {}: {}", option.name.str(), account.source, wanted);
 }

@@ -8,16 +8,29 @@
 namespace berth::kube {
 namespace {
 
-// For a limit that is not about pods, the quota's own status is all there is to go by.
+bool is_about_devices(std::string_view line) {
+  return line.ends_with(".deviceclass.resource.k8s.io/devices") ||
+         line == "count/resourceclaims.resource.k8s.io";
+}
+
+// For a limit that is not about pods, it goes by the quota's own status, or else by the device
+// claims in the input.
 std::optional<Quantity> used(const QuotaAccount& account, const std::string& name) {
   const auto line = std::ranges::find(account.lines, name, &QuotaAccount::Line::name);
   if (line != account.lines.end()) return line->used;
   const std::optional<QuotaAmounts>& reported = account.quota->reported;
-  return reported && reported->contains(name) ? std::optional(reported->at(name)) : std::nullopt;
+  if (reported && reported->contains(name)) return reported->at(name);
+  const auto seen = account.quota->counted.find(name);
+  const bool is_seen = seen != account.quota->counted.end() && !seen->second.is_zero();
+  return is_seen && is_about_devices(name) ? std::optional(seen->second) : std::nullopt;
 }
 
 bool is_used_up(const QuotaAccount& account) {
-  return std::ranges::any_of(account.lines,
+  const auto bars_claims = [&](const auto& limit) {
+    return is_about_devices(limit.first) && used(account, limit.first) >= limit.second;
+  };
+  return std::ranges::any_of(account.quota->hard, bars_claims) ||
+         std::ranges::any_of(account.lines,
                              [](const QuotaAccount::Line& line) { return line.used >= line.hard; });
 }
 

@@ -200,10 +200,6 @@ std::string DeviceDemand::source() const {
   return "the ResourceClaimTemplate " + Name{claim.ns, claim_template}.str();
 }
 
-bool asks_for_devices(const Cluster& cluster, const Pod& pod) {
-  return !pod.spec->resource_claims.empty() || !resources_from_devices(cluster, pod).empty();
-}
-
 DeviceDemands demands_of(const Cluster& cluster, const Pod& pod, std::optional<HostId> host) {
   DeviceDemands demands;
   const auto is_own = [&](const Consumer& consumer) { return consumer.is(pod); };

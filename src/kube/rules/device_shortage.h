@@ -1,5 +1,6 @@
 #pragma once
 
+#include "kube/cluster/pod_claims.h"
 #include "kube/rules/reason.h"
 
 // Why a node cannot allocate a pod's claims. The allocator only says that it cannot.
@@ -20,8 +21,6 @@ struct DeviceDemand {
 };
 using DeviceDemands = std::vector<DeviceDemand>;
 
-// Whether the pod has a claim, or an extended resource that devices may serve.
-bool asks_for_devices(const Cluster& cluster, const Pod& pod);
 // Without a host, with every extended resource that some class offers. Of a pod that has a node,
 // those that it would have if it were placed afresh.
 DeviceDemands demands_of(const Cluster& cluster, const Pod& pod, std::optional<HostId> host);

@@ -46,10 +46,6 @@ class Claimant {
     }
   }
 
-  static bool is_one(const Pod& pod, const Cluster& cluster) {
-    return !pod.spec->resource_claims.empty() || !resources_from_devices(cluster, pod).empty();
-  }
-
   const PodClaims& found() const { return found_; }
   std::span<const ResourceName> resources() const { return resources_; }
   // The claim of its extended resources, from an attempt that ended without a binding.
@@ -227,7 +223,7 @@ class DynamicResources final : public Rule {
 
   std::optional<std::string> unsupported(const Pod& pod, View& view) const override {
     const Cluster& cluster = view.cluster();
-    if (!Claimant::is_one(pod, cluster)) return std::nullopt;
+    if (!asks_for_devices(cluster, pod)) return std::nullopt;
     if (!features_.dynamic_resources) {
       return "spec.resourceClaims: this needs the feature gate DynamicResourceAllocation, which is "
              "on by default from Kubernetes 1.34";
@@ -254,7 +250,7 @@ class DynamicResources final : public Rule {
   }
 
   void filter(const Pod& pod, View& view, Candidates& candidates) const override {
-    if (!Claimant::is_one(pod, view.cluster())) return;
+    if (!asks_for_devices(view.cluster(), pod)) return;
     const Claimant claimant(pod, view);
     // A configuration may have left the prefilter out.
     if (std::string refusal = refusal_of(claimant, pod, view.cluster()); !refusal.empty()) {
@@ -284,7 +280,7 @@ class DynamicResources final : public Rule {
     if (defeat.refusal && defeat.refusal->plugin->rule.get() != this) {
       return {"not found", /*is_error=*/true};
     }
-    if (defeat.refusal || !Claimant::is_one(pod, view.cluster())) return without_claims();
+    if (defeat.refusal || !asks_for_devices(view.cluster(), pod)) return without_claims();
     const Claimant claimant(pod, view);
     if (claimant.found().claims.empty() && claimant.resources().empty()) return without_claims();
     if (const ResourceClaim* claim = claim_to_free(claimant, pod, view, defeat.rejections)) {
@@ -324,7 +320,7 @@ class DynamicResources final : public Rule {
   }
 
   std::vector<Reservation> reserve(const Pod& pod, View& view, HostId host) const override {
-    if (!Claimant::is_one(pod, view.cluster())) return {};
+    if (!asks_for_devices(view.cluster(), pod)) return {};
     const Claimant claimant(pod, view);
     const Interned<DeviceClaimSpec> extended = extended_claim_on(view.cluster(), pod, host).spec;
     DeviceVerdict verdict = claimant.allocate(extended, host);

@@ -11,6 +11,7 @@
 #include "kube/admission/replicator.h"
 #include "kube/admission/startup.h"
 #include "kube/cluster/budgets.h"
+#include "kube/cluster/pod_claims.h"
 
 namespace berth::kube {
 namespace {
@@ -22,6 +23,18 @@ bool carry_out(Cluster& cluster, Engine& engine, Decision& decision) {
     if (!pod.spec->mounts.empty()) provision_shared_claims(cluster, pod);
   }
   return true;
+}
+
+// Of a pod that has found no node. Its claim may have devices where the pod cannot run.
+bool frees_own_claim(Cluster& cluster, Engine& engine, PodId id) {
+  const auto claims = find_claims(cluster.catalog(), cluster.pod(id)).claims;
+  if (std::ranges::none_of(claims, [](const auto* each) { return each->allocation.has_value(); })) {
+    return false;
+  }
+  const std::shared_ptr<const Failure> failure = engine.decide(id).failure;
+  if (!failure) return false;
+  for (const Reservation& release : failure->releases) apply(cluster, release);
+  return !failure->releases.empty();
 }
 
 class Batch {
@@ -171,15 +184,18 @@ void hand_to_kubelet(Cluster& cluster, Engine& engine, Outcome& outcome) {
       failed.phase = Phase::kFailed;
       failed.failure = intern(std::move(*rejection));
     });
-  } else if (may_not_start(pod)) {
+  } else if (may_not_start(cluster, pod)) {
     outcome.message = Symbol(why_not_start(engine.view(), outcome.pod, *outcome.host).value_or(""));
   }
 }
 
 std::optional<HostId> place(Cluster& cluster, Engine& engine, PodId id, Ask ask) {
   ask.otherwise = Ask::Otherwise::kGiveUp;
-  Decision decision = engine.decide(id, ask);
-  return carry_out(cluster, engine, decision) ? decision.host() : std::nullopt;
+  do {
+    Decision decision = engine.decide(id, ask);
+    if (carry_out(cluster, engine, decision)) return decision.host();
+  } while (ask.within == nullptr && frees_own_claim(cluster, engine, id));
+  return std::nullopt;
 }
 
 bool place_on(Cluster& cluster, Engine& engine, PodId id, HostId host) {

@@ -105,7 +105,8 @@ std::optional<Failure> Engine::screen(const Pod& pod, const Profile* profile) {
   }
   for (const Plugin* plugin : profile->gates()) {
     if (auto why = plugin->rule->gate(pod, cluster_)) {
-      return Failure{Status::kGated, std::move(*why)}; }
+      return Failure{Status::kGated, std::move(*why)};
+    }
   }
   View& current = view();
   for (const Plugin& plugin : profile->all()) {

@@ -196,9 +196,11 @@ Preemptor::Prospect Preemptor::by_sums(const Filtering& filtering, HostId host, 
                           Sum free = view_.cluster().ledger().free(resource, host);
                           if (amount <= free) return;
                           for (const Resident& resident : lower) {
-                            free += resident.share_of(resource); }
+                            free += resident.share_of(resource);
+                          }
                           if (amount > free) {
-                            return lacks.push_back(profile.room_rule()->lack_of(resource, amount)); }
+                            return lacks.push_back(profile.room_rule()->lack_of(resource, amount));
+                          }
                           spare.push_back({resource, saturated(free - amount)});
                         });
   if (!lacks.empty()) return survey.useless(std::move(lacks));

@@ -85,8 +85,9 @@ ConfigPlaces find_config(const Program& program, const std::vector<std::string>&
     places.beside.push_back(folder_of(file));
     if (is_folder(file)) places.beside.emplace_back(file);
     // For such a program FILE.d wins over FILE, so it must here too.
-    if (program.takes_no_flags && folders.empty() && is_folder(file + ".d"))
+    if (program.takes_no_flags && folders.empty() && is_folder(file + ".d")) {
       add_folder(file + ".d");
+    }
   };
 
   if (files.empty()) {

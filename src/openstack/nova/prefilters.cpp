@@ -150,7 +150,8 @@ void note_confinement(Request& request, std::string_view how, const std::set<Uui
     if (chosen.contains(aggregate.uuid)) names.push_back(aggregate.name);
   }
   if (!names.empty()) {
-    request.confinements.push_back(fmt::format("{} {}", how, list_some(names, 3))); }
+    request.confinements.push_back(fmt::format("{} {}", how, list_some(names, 3)));
+  }
 }
 
 }  // namespace

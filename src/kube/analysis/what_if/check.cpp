@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "kube/admission/ownership.h"
+#include "kube/cluster/pod_claims.h"
 
 namespace berth::kube::what_if {
 namespace {
@@ -184,9 +185,15 @@ void weigh_unchecked(const Scenario& scenario, const Release& release,
     const std::size_t workloads = release.workloads.size();
     const auto* workload =
         i < workloads ? scenario.cluster().catalog().find<Workload>(release.workloads[i]) : nullptr;
-    const PodSpec& spec =
-        workload != nullptr ? *workload->pod.spec : *release.pods[i - workloads].spec;
+    const Pod pod = workload != nullptr ? Pod{.ns = workload->name.ns, .spec = workload->pod.spec}
+                                        : release.pods[i - workloads];
+    const PodSpec& spec = *pod.spec;
     subjects.emplace(item.object, &item);
+    if (asks_for_devices(scenario.cluster(), pod)) {
+      for (const auto& [name, quota] : scenario.cluster().catalog().in<ResourceQuota>(pod.ns)) {
+        subjects.emplace(reference_to("ResourceQuota", name), &item);
+      }
+    }
     if (spec.has_claims() || (workload != nullptr && !workload->claim_templates.empty())) {
       subjects.emplace("", &item);
     }
