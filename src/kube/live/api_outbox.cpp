@@ -1,10 +1,17 @@
 #include "kube/live/api_outbox.h"
 
 #include <algorithm>
+#include <thread>
 
 #include "kube/live/extender_calls.h"
 
 namespace berth::kube {
+namespace {
+
+// More would not be quicker, and would make the server drop watches.
+constexpr std::size_t kMostInFlight = 64;
+
+}  // namespace
 
 Clock::duration RateLimit::time_for(double calls) const {
   constexpr double kLongestSeconds = 1e8;
@@ -54,8 +61,6 @@ void ApiOutbox::after(Clock::duration delay, std::function<void()> action) {
 }
 
 void ApiOutbox::send() {
-  // More would not be quicker, and would make the server drop watches.
-  constexpr std::size_t kMostInFlight = 64;
   constexpr std::size_t kMostBesideEvents = 8;
   if (!may_send_()) return;
   while (true) {
@@ -85,6 +90,7 @@ bool ApiOutbox::start_one(Lane lane, std::size_t most_in_flight) {
   if (!call) return true;
   limit_of(lane).spend(now);
   const std::uint64_t key = line.flying.empty() ? 0 : line.flying.rbegin()->first + 1;
+  item.sent_at = now;
   line.flying.emplace(key, std::move(item));
   try {
     ApiClient::Signed ready = client_.sign(*call);
@@ -101,6 +107,7 @@ void ApiOutbox::finish(Lane lane, std::uint64_t key, const http::Response& respo
   constexpr int kMostTries = 10;
   Line& line = of(lane);
   Item item = std::move(line.flying.extract(key).mapped());
+  usual_latency_ += (Clock::now() - item.sent_at - usual_latency_) / 16;
   if (const auto pause = retry_after(response)) {
     for (Line& each : lines_) {
       // A server may limit events alone, and that must not hold up bindings.
@@ -121,9 +128,21 @@ void ApiOutbox::wait(Clock::duration longest) {
       std::min(now + longest, std::exchange(next_turn_, Clock::time_point::max()));
   if (!timers_.empty()) until = std::min(until, timers_.begin()->first);
   multiplexer_.poll(std::chrono::ceil<std::chrono::milliseconds>(std::max(until, now) - now));
+  let_answers_gather();
   while (!timers_.empty() && timers_.begin()->first <= Clock::now()) {
     timers_.extract(timers_.begin()).mapped()();
   }
+}
+
+// Each poll visits every call that is under way. So while the server has its hands full, one poll
+// for several answers is much cheaper than one for each, and the server loses no work by it.
+void ApiOutbox::let_answers_gather() const {
+  constexpr int kNapsInOneCall = 32;
+  constexpr Clock::duration kShortestNap = std::chrono::milliseconds(1);
+  constexpr Clock::duration kLongestNap = std::chrono::milliseconds(10);
+  const Clock::duration nap = std::min(usual_latency_ / kNapsInOneCall, kLongestNap);
+  const bool is_busy = multiplexer_.in_flight() - questions_.size() > kMostInFlight * 3 / 4;
+  if (is_busy && nap >= kShortestNap) std::this_thread::sleep_for(nap);
 }
 
 void ApiOutbox::abandon(const std::string& why) {

@@ -57,6 +57,7 @@ class ApiOutbox final : public Outbox {
   struct Item {
     Letter letter;
     int tries = 0;
+    Clock::time_point sent_at;
   };
   struct Line {
     std::deque<Item> waiting;
@@ -69,6 +70,7 @@ class ApiOutbox final : public Outbox {
   RateLimit& limit_of(Lane lane) { return lane == Lane::kEvent ? event_limit_ : limit_; }
   bool start_one(Lane lane, std::size_t most_in_flight);
   void finish(Lane lane, std::uint64_t key, const http::Response& response);
+  void let_answers_gather() const;
 
   ApiClient& client_;
   std::function<bool()> may_send_;
@@ -81,6 +83,8 @@ class ApiOutbox final : public Outbox {
   std::list<http::Multiplexer::Done> questions_;
   std::multimap<Clock::time_point, std::function<void()>> timers_;
   std::uint64_t turns_ = 0;
+  // A moving average of how long the server takes to answer.
+  Clock::duration usual_latency_{};
   // When a letter that a limit holds back may go.
   Clock::time_point next_turn_ = Clock::time_point::max();
   http::Multiplexer multiplexer_;

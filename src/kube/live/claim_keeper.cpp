@@ -39,6 +39,19 @@ std::string upset_by(const ResourceClaim& was, const ResourceClaim* now, bool is
 
 }  // namespace
 
+std::string clash_of_devices(const Cluster& cluster, const Name& claim,
+                             const DeviceAllocation& allocation) {
+  for (const AllocatedDevice& device : allocation.devices) {
+    if (device.is_admin) continue;
+    for (const auto& other : cluster.device_ledger().holdings_in(device.id.pool_key())) {
+      if (other.device != device.id.device || other.claim == claim) continue;
+      if (other.is_share && device.is_share) continue;
+      return fmt::format("device {} has also been given to {}", device.id.str(), other.claim.str());
+    }
+  }
+  return "";
+}
+
 bool book_claim(Cluster& cluster, const Name& name, const ResourceClaim* claim) {
   const auto* old = cluster.catalog().find<ResourceClaim>(name);
   const bool frees = old != nullptr && old->allocation &&
@@ -93,7 +106,7 @@ void ClaimKeeper::see(std::optional<StoredClaim> stored) {
   const ResourceClaim* const claim = stored ? &stored->claim : nullptr;
   if (const auto* was = post_.cluster.catalog().find<ResourceClaim>(name_)) {
     const std::string upset = upset_by(*was, claim, draft_.has_value());
-    if (!upset.empty()) fail_users(upset);
+    fail_users(upset);
     if (!upset.empty() || claim->allocation) draft_.reset();
     if (!upset.empty()) is_unwanted_ = false;
   }
@@ -193,6 +206,7 @@ void ClaimKeeper::drop_bound_leavers() {
 
 std::optional<Call> ClaimKeeper::compose() {
   drop_bound_leavers();
+  if (draft_) fail_users(clash_of_devices(post_.cluster, name_, *draft_->allocation));
   for (User& user : users_) {
     const bool is_waiting = user.failure.empty() && confirmed_for(user.pod.uid) == nullptr;
     if (is_waiting && ++user.writes > kMostClaimWrites) user.failure = "no write to it has lasted";

@@ -88,6 +88,7 @@ class ClaimKeeper : public std::enable_shared_from_this<ClaimKeeper> {
   std::optional<Call> compose();
   void follow_up(const http::Response& response);
   void conclude(const http::Response& response);
+  // An empty reason fails nobody.
   void fail_users(const std::string& why);
   void drop_bound_leavers();
   void book();
@@ -114,6 +115,10 @@ class ClaimKeeper : public std::enable_shared_from_this<ClaimKeeper> {
   };
   std::optional<Flight> flight_;
 };
+
+// Says which of the claim's devices another claim holds too. Empty if there is none.
+std::string clash_of_devices(const Cluster& cluster, const Name& claim,
+                             const DeviceAllocation& allocation);
 
 // Puts the claim into the books or, given null, takes it out. Returns whether that frees devices.
 bool book_claim(Cluster& cluster, const Name& name, const ResourceClaim* claim);

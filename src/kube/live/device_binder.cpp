@@ -81,15 +81,7 @@ std::string DeviceBinder::clash_of(const Name& name, const PendingPod& pending) 
   if (!allocation.nodes.empty() && !matches(*allocation.nodes, cluster.node(*host))) {
     return "its devices cannot be reached from the node";
   }
-  for (const AllocatedDevice& device : allocation.devices) {
-    if (device.is_admin) continue;
-    for (const auto& other : cluster.device_ledger().holdings_in(device.id.pool_key())) {
-      if (other.device != device.id.device || other.claim == name) continue;
-      if (other.is_share && device.is_share) continue;
-      return fmt::format("device {} has also been given to {}", device.id.str(), other.claim.str());
-    }
-  }
-  return "";
+  return clash_of_devices(cluster, name, allocation);
 }
 
 Progress DeviceBinder::progress(const PendingPod& pending) {
@@ -114,12 +106,12 @@ Progress DeviceBinder::progress(const PendingPod& pending) {
     if (post_.now() > wait.deadline) return claim_failed(name, "device binding timeout");
     is_ready = false;
   }
-  if (is_written && !is_ready) return {};
+  if (!is_written || !is_ready) return {};
   for (const Name& name : wait.claims) {
     const std::string clash = clash_of(name, pending);
     if (!clash.empty()) return claim_failed(name, clash);
   }
-  if (!is_written || !wait.notice) return {.is_done = is_written};
+  if (!wait.notice) return Progress::done();
   if (!wait.notice->failure.empty()) return Progress::failed(wait.plugin, wait.notice->failure);
   return {.is_done = deliver(wait.notice, wait.pending)};
 }
