@@ -227,8 +227,8 @@ std::optional<Call> ClaimKeeper::compose() {
 void ClaimKeeper::follow_up(const http::Response& response) {
   if (!flight_->sequel || !succeeded(response)) return conclude(response);
   try {
-    const Call call = std::exchange(flight_->sequel, nullptr)(response.body);
-    post_.outbox.post(Outbox::Lane::kPlacement, {[call] { return call; },
+    Call call = std::exchange(flight_->sequel, nullptr)(response.body);
+    post_.outbox.post(Outbox::Lane::kPlacement, {[call = std::move(call)] { return call; },
                                                  [self = shared_from_this()](const auto& answer) {
                                                    self->conclude(answer);
                                                  }});
