@@ -93,6 +93,7 @@ def test_a_shared_device_shows_what_is_left():
 
 def test_an_extended_resource_that_devices_serve_is_not_overbooked():
     user = running(thing("Pod", "user", spec=with_extended(pod_spec())), "a")
+    user["status"]["extendedResourceClaimStatus"] = {"resourceClaimName": "made"}
     cluster = [EXTENDED_CLASS, *gpu_node("a"), user, allocated("made", "a", [0], ["user"])]
     assert ask(f"nodes {LATER}", *cluster)["nodes"][0]["requested"].keys() == {"cpu", "memory"}
     assert ask(f"audit {LATER}", *cluster)["findings"] == []

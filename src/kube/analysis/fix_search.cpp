@@ -369,9 +369,8 @@ class FixSearch {
     std::vector<std::string> moves;
     moves.reserve(fix.moves.size());
     for (const auto [id, to] : fix.moves) {
-      const Pod& moved = cluster_.pod(id);
-      moves.push_back(fmt::format("{} to {}{}", moved.full_name(), cluster_.node(to).name.str(),
-                                  moved.controller.empty() ? " (create it again yourself)" : ""));
+      moves.push_back(
+          fmt::format("{} to {}", cluster_.pod(id).full_name(), cluster_.node(to).name.str()));
     }
     if (!moves.empty()) {
       fix.add("move " + join(moves, " and "),
