@@ -261,11 +261,11 @@ TEST(Devices, OfOneKindGetTheAnswerThatEachWouldByItself) {
 
 TEST(Devices, AreNotTakenByAPlanThatAnotherHasOvertaken) {
   Scene scene(inventory_from(R"(
-{kind: Node, metadata: {name: n}, status: {allocatable: {pods: 9}}}
+{kind: Node, metadata: {name: host}, status: {allocatable: {pods: 9}}}
 ---
 {kind: DeviceClass, metadata: {name: gpu}}
 ---
-{kind: ResourceSlice, metadata: {name: n}, spec: {driver: d, nodeName: n, pool: {name: n}, devices: [{name: only}]}}
+{kind: ResourceSlice, metadata: {name: host}, spec: {driver: d, nodeName: host, pool: {name: host}, devices: [{name: only}]}}
 ---
 {kind: ResourceClaimTemplate, metadata: {name: one}, spec: {spec: {devices: {requests: [{name: r, exactly: {deviceClassName: gpu}}]}}}}
 ---
