@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "kube/live/device_need.h"
+#include "kube/cluster/pod_claims.h"
 
 namespace berth::kube {
 namespace {
@@ -66,7 +66,7 @@ bool concerns(const Update& update, const Pod& pod, const Cluster& books) {
   if (std::holds_alternative<ResourceSlice>(*object) ||
       std::holds_alternative<DeviceTaintRule>(*object) ||
       std::holds_alternative<ResourceClaim>(*object)) {
-    return needs_devices(books, pod);
+    return asks_for_devices(books, pod);
   }
   return !pod.spec->mounts.empty();
 }
@@ -173,7 +173,7 @@ History::Replay::Replay(History& history, const Pod& pod, const Attempt& attempt
 absl::flat_hash_set<const History::Version*> History::Replay::set_claims_aside(
     const Pod& pod, const Attempt& attempt) {
   absl::flat_hash_set<const Version*> aside;
-  if (!needs_devices(history_.books_, pod)) return aside;
+  if (!asks_for_devices(history_.books_, pod)) return aside;
   absl::flat_hash_map<std::string_view, const Version*> placings;
   for (const Version& version : history_.versions_) {
     const Pod* placed = std::get_if<Pod>(&version.update.object);

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/log.h"
-#include "kube/live/device_need.h"
+#include "kube/cluster/pod_claims.h"
 #include "kube/scheduler/driver.h"
 
 namespace berth::kube {
@@ -55,7 +55,7 @@ bool Placer::place_next() {
 
 bool Placer::lacks_device_access(const Pod& pod) const {
   return !device_gap_.empty() && cluster_.features().dynamic_resources && pod.spec->gates.empty() &&
-         needs_devices(cluster_, pod);
+         asks_for_devices(cluster_, pod);
 }
 
 // `advice` is what the decision has followed, if the pod has extenders.
@@ -118,7 +118,7 @@ void Placer::leave_waiting(const SharedPendingPod& pending, const Decision& deci
   }
   // What berth cannot evaluate may be in a class or a slice.
   Changes awaited = failure.retry_on;
-  if (is_unsupported) awaited = needs_devices(cluster_, pod) ? kDevicesChanged : 0;
+  if (is_unsupported) awaited = asks_for_devices(cluster_, pod) ? kDevicesChanged : 0;
   if (!failure.releases.empty()) awaited |= kDevicesChanged;
   await_claims(*pending);
   queue_.park(pending->id, rank_of(*pending), backoff_end(*pending), awaited);

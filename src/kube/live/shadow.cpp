@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "kube/live/device_need.h"
+#include "kube/cluster/pod_claims.h"
 
 namespace berth::kube {
 namespace {
@@ -199,7 +199,7 @@ void Shadow::judge(const Outcome& outcome, std::size_t most_states) {
       engine_.config().has_extender_for(pod)) {
     opinion = {kUnknown, "", "An extender has a say, and a shadow does not call it."};
   }
-  if (!device_gap_.empty() && needs_devices(history_.books(), pod)) {
+  if (!device_gap_.empty() && asks_for_devices(history_.books(), pod)) {
     opinion = {kUnknown, "", "It needs devices, but " + device_gap_};
   }
   if (opinion.is_disagreement()) {
