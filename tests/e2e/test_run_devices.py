@@ -36,6 +36,7 @@ GATES = "--feature-gates=" + ",".join(
         "DeviceBindingConditions",
         "DeviceTaints",
         "ExtendedResource",
+        "PartitionableDevices",
     )
 )
 FINALIZER = "resource.kubernetes.io/delete-protection"
@@ -658,3 +659,17 @@ def test_a_shadow_notices_a_device_that_is_given_twice(cluster, run):
     cluster.call("POST", cluster.path("Pod", "one/binding"), binding)
     (kind,) = berth.summary(1)["disagreements"]
     assert (kind["opinion"], kind["plugin"]) == ("refuses", "DynamicResources")
+
+
+def test_partitions_whose_counters_kube_scheduler_leaks_are_found(cluster, run):
+    piece = gpus("a", 3)
+    one = {"value": "1"}
+    piece["spec"]["sharedCounters"] = [{"name": "all", "counters": {"x": one, "y": one}}]
+    for device, card, counter in zip(piece["spec"]["devices"], (0, 1, 1), "xyx", strict=True):
+        device["attributes"] = {"card": {"int": card}}
+        device["consumesCounters"] = [{"counterSet": "all", "counters": {counter: one}}]
+    one_card = [{"matchAttribute": f"{DRIVER}/card"}]
+    pair = job("p", requests=[request(count=2)], constraints=one_card)
+    cluster.create(device_class(), piece, *pair)
+    run()
+    assert eventually(lambda: cluster.devices("p")) == ["a/gpu-1", "a/gpu-2"]
