@@ -38,6 +38,20 @@ metadata: {name: berth-devices}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: berth-devices}
 subjects: [{kind: ServiceAccount, name: berth, namespace: kube-system}]
 ---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: berth-groups}
+rules:
+  - {apiGroups: [scheduling.k8s.io], resources: [podgroups, workloads], verbs: [list, watch]}
+  - {apiGroups: [scheduling.x-k8s.io], resources: [podgroups], verbs: [list, watch]}
+  - {apiGroups: [scheduling.k8s.io, scheduling.x-k8s.io], resources: [podgroups/status], verbs: [patch]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {name: berth-groups}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: berth-groups}
+subjects: [{kind: ServiceAccount, name: berth, namespace: kube-system}]
+---
 # For the authorities of the client certificates that the secure port accepts.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

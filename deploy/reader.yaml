@@ -29,7 +29,21 @@ rules:
   - {apiGroups: [metrics.k8s.io], resources: [nodes, pods], verbs: [list]}
   - {apiGroups: [node.k8s.io], resources: [runtimeclasses], verbs: [list]}
   - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list]}
-  - {apiGroups: [scheduling.k8s.io], resources: [priorityclasses], verbs: [list]}
+  - {apiGroups: [scheduling.k8s.io], resources: [podgroups, priorityclasses, workloads], verbs: [list]}
+  # Groups of pods, their topologies and training jobs.
+  - apiGroups: [scheduling.run.ai, scheduling.sigs.k8s.io, scheduling.volcano.sh, scheduling.x-k8s.io]
+    resources: [podgroups]
+    verbs: [list]
+  - {apiGroups: [kai.scheduler, kueue.x-k8s.io], resources: [topologies], verbs: [list]}
+  - {apiGroups: [topology.volcano.sh], resources: [hypernodes], verbs: [list]}
+  - {apiGroups: [batch.volcano.sh], resources: [jobs], verbs: [list]}
+  - {apiGroups: [jobset.x-k8s.io], resources: [jobsets], verbs: [list]}
+  - {apiGroups: [kubeflow.org], resources: [mpijobs, pytorchjobs], verbs: [list]}
+  - {apiGroups: [leaderworkerset.x-k8s.io], resources: [leaderworkersets], verbs: [list]}
+  - {apiGroups: [ray.io], resources: [rayclusters, rayjobs], verbs: [list]}
+  - apiGroups: [trainer.kubeflow.org]
+    resources: [clustertrainingruntimes, trainingruntimes, trainjobs]
+    verbs: [list]
   # The built-in table of custom resources. Add the kinds of your own.
   - {apiGroups: [argoproj.io], resources: [rollouts], verbs: [list]}
   - apiGroups: [kafka.strimzi.io]

@@ -17,7 +17,7 @@ void warn_if_unknown(const kube::Cluster& cluster, const Symbol& label) {
 
 struct Nodes : Question {
   ExitCode run() {
-    const kube::Scenario& scenario = load();
+    kube::Scenario& scenario = load();
     const kube::Cluster& cluster = scenario.cluster();
     if (!name.empty()) {
       print(kube::node_report(cluster, kube::resolve_node(cluster, name), scenario.now()));
@@ -44,7 +44,8 @@ struct Nodes : Question {
       report_warning("--sort-by " + sort_by + " has no effect: the input holds no metrics");
     }
     if (sort_by != "name") kube::sort_fullest_first(rows, sort_by);
-    print(kube::nodes_report(rows, total, by));
+    print(kube::nodes_report(rows, total, by,
+                             kube::find_stranded_gpus(scenario.engine().view(), hosts)));
     return ExitCode::kYes;
   }
 

@@ -130,18 +130,20 @@ kube::LiveSettings live_settings(const RunFlags& flags) {
   const double qps = config.client.qps.value_or(0);
   const std::int64_t burst = config.client.burst.value_or(0);
   JsonParser parser;
-  kube::LiveSettings settings{.release = release,
-                              .qps = qps == 0 && burst != 0 ? kDefaultQps : qps,
-                              .burst = burst == 0 ? kDefaultBurst : burst,
-                              .election = election_of(config.leader_election),
-                              .shadow = flags.shadow,
-                              .percentages = percentages_in(parser.parse(source.json())),
-                              .decision_log = flags.decision_log,
-                              .kubelet_hold = std::chrono::ceil<std::chrono::seconds>(
-                                  parse_duration("--kubelet-hold", flags.kubelet_hold)),
-                              .longest_wait = parse_duration(
-                                  "--pod-max-in-unschedulable-pods-duration", flags.longest_wait),
-                              .disabled_metrics = split_at_commas(flags.disabled_metrics)};
+  kube::LiveSettings settings{
+      .release = release,
+      .qps = qps == 0 && burst != 0 ? kDefaultQps : qps,
+      .burst = burst == 0 ? kDefaultBurst : burst,
+      .election = election_of(config.leader_election),
+      .shadow = flags.shadow,
+      .percentages = percentages_in(parser.parse(source.json())),
+      .decision_log = flags.decision_log,
+      .kubelet_hold = std::chrono::ceil<std::chrono::seconds>(
+          parse_duration("--kubelet-hold", flags.kubelet_hold)),
+      .keeps_room_for = parse_duration("--keep-room-for", flags.keep_room_for),
+      .longest_wait =
+          parse_duration("--pod-max-in-unschedulable-pods-duration", flags.longest_wait),
+      .disabled_metrics = split_at_commas(flags.disabled_metrics)};
   settings.access = kube::find_access(config.client.kubeconfig, flags.context, flags.master);
   return settings;
 }

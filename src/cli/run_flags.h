@@ -26,6 +26,7 @@ struct RunFlags {
   bool shadow = false;
   std::string decision_log;
   std::string kubelet_hold = "5m";
+  std::string keep_room_for = "1h";
 
   std::string bind_address = "0.0.0.0";
   std::int64_t secure_port = 10259;

@@ -141,7 +141,7 @@ def test_outside_the_range_the_nearest_is_taken_and_named(stated, nearest):
         ("--feature-gates", "A=maybe", '"A=maybe" is not like'),
         ("--feature-gates", "podlevelresources=false", "did you mean PodLevelResources?"),
         ("--feature-gates", "A=true,SidecarContainers=false", "SidecarContainers=false changes"),
-        ("--feature-gates", "kube:GangScheduling=true", "GangScheduling=true changes"),
+        ("--feature-gates", "kube:DRAListTypeAttributes=true", "Attributes=true changes"),
         ("--feature-gates", "AllAlpha=true", "Name each gate instead"),
     ],
 )

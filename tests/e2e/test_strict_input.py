@@ -120,14 +120,15 @@ def test_only_a_stored_object_may_have_unknown_fields(schedule):
 
 
 def test_a_field_of_a_later_release_is_unchecked():
-    answer = ask("schedule", node("alder"), pod("p", schedulingGroup={"podGroupName": "gang"}))
-    (gap,) = answer["unchecked"]
+    members = [pod(name, schedulingGroup={"podGroupName": "gang"}) for name in "pq"]
+    answer = ask("schedule", node("alder"), *members)
+    (gap,) = (each for each in answer["unchecked"] if each["kind"] != "group")
     assert (gap["kind"], gap["object"]) == ("field", "pod/default/p") and "1.36" in gap["message"]
 
 
 def test_each_replica_gets_the_verdict_on_its_own_spec(schedule):
-    gang = [pod(name, schedulingGroup={"podGroupName": "gang"}) for name in "ab"]
-    assert len(schedule(as_list(*gang)).json["unchecked"]) == 2
+    renamed = [pod(name, hostnameOverride="x") for name in "ab"]
+    assert len(ask("schedule --kubernetes-version 1.33", node("alder"), *renamed)["unchecked"]) == 2
     twins = [pod("a", hostname="x"), pod("b", hostname="x"), pod("c", hostName="x")]
     assert "Pod c: spec.hostName" in schedule(as_list(*twins)).err
 

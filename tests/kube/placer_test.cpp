@@ -5,10 +5,8 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
-#include <deque>
-#include <map>
-
 #include "kube/fixtures.h"
+#include "kube/tray.h"
 
 namespace berth::kube {
 namespace {
@@ -17,79 +15,6 @@ using namespace std::chrono_literals;
 using enum PendingPod::Stage;
 using testing::EndsWith;
 using testing::HasSubstr;
-
-// Keeps letters and questions until the test answers them, and drops events.
-class Tray final : public Outbox {
- public:
-  struct Question {
-    std::string verb;
-    http::Multiplexer::Done done;
-  };
-
-  explicit Tray(Now now) : now_(std::move(now)) {}
-
-  void post(Lane lane, Letter letter) override {
-    if (lane == Lane::kPlacement) {
-      letters_.push_back(std::move(letter));
-    } else if (lane == Lane::kStatus) {
-      reports_.push_back(std::move(letter));
-    }
-  }
-  void ask(const Extender&, const std::string& verb, std::string,
-           http::Multiplexer::Done done) override {
-    questions.push_back({verb, std::move(done)});
-  }
-  void after(Clock::duration delay, std::function<void()> action) override {
-    timers_.emplace(now_() + delay, std::move(action));
-  }
-  void abandon(const std::string&) override {
-    for (const Question& question : std::exchange(questions, {})) question.done({{0}});
-    while (!letters_.empty()) answer(0);
-  }
-  std::size_t waiting(Lane lane) const override {
-    return lane == Lane::kPlacement ? letters_.size() : 0;
-  }
-  void drop_oldest(Lane) override {}
-
-  // Returns the path of the oldest call, which is empty if it was withdrawn.
-  std::string answer(int status, std::string body = "{}") {
-    const Letter letter = std::move(letters_.at(0));
-    letters_.pop_front();
-    const std::optional<Call> call = letter.compose();
-    if (call) letter.done(http::text_response(status, std::move(body)));
-    return call ? call->path : "";
-  }
-  // Lets the oldest write of a status succeed. Returns its body, which is empty if there is none.
-  std::string take_report() {
-    if (reports_.empty()) return "";
-    const Letter letter = std::move(reports_.front());
-    reports_.pop_front();
-    const std::optional<Call> call = letter.compose();
-    if (call) letter.done(http::text_response(200, "{}"));
-    return call ? call->body : "";
-  }
-  // To the oldest question. Returns its verb.
-  std::string reply(http::Ending ending) {
-    const Question question = std::move(questions.at(0));
-    questions.pop_front();
-    question.done(std::move(ending));
-    return question.verb;
-  }
-  std::string reply(std::string body) { return reply({http::text_response(200, std::move(body))}); }
-  void run_timers() {
-    while (!timers_.empty() && timers_.begin()->first <= now_()) {
-      timers_.extract(timers_.begin()).mapped()();
-    }
-  }
-
-  std::deque<Question> questions;
-
- private:
-  Now now_;
-  std::deque<Letter> letters_;
-  std::deque<Letter> reports_;
-  std::multimap<Clock::time_point, std::function<void()>> timers_;
-};
 
 Inventory node_and_volume(const Features& features) {
   Inventory inventory = inventory_from(R"(
@@ -139,7 +64,7 @@ class PlacerTest : public testing::Test {
     bound.bound = true;
     bound.volume = volume().name.name;
     placer_.absorb({.object = Object(bound)});
-    placer_.review_claims();
+    placer_.review();
   }
   const PendingPod* pending(std::string_view name = "p") const {
     return placer_.find(pod_named(cluster_, name));
@@ -210,7 +135,7 @@ TEST_F(PlacerTest, WithdrawsTheBindingOfADeletedPodAndWakesTheOneThatWaitedForIt
 TEST_F(PlacerTest, BindsAPodOnlyOnceItsClaimIsBound) {
   decide(pod_with_claim());
   EXPECT_EQ(volume().claim, claim().name);
-  placer_.review_claims();
+  placer_.review();
   EXPECT_EQ(pending()->stage, kAwaitingClaims);
   EXPECT_EQ(tray_.take_report(), "");
   see_claim_bound();
@@ -220,7 +145,7 @@ TEST_F(PlacerTest, BindsAPodOnlyOnceItsClaimIsBound) {
 TEST_F(PlacerTest, GivesBackTheRoomAndTheVolumeWhenItsPatienceEnds) {
   decide(pod_with_claim());
   time_ += 601s;
-  placer_.review_claims();
+  placer_.review();
   EXPECT_EQ(pending()->stage, kQueued);
   EXPECT_THAT(pending()->status.unscheduled->message, HasSubstr("context deadline exceeded"));
   EXPECT_FALSE(is_node_taken());
@@ -249,7 +174,7 @@ TEST_F(NominationTest, NamesTheNodeWhileThePodWaitsForVolumesAndNoLongerIfTheyFa
   see_nominated();
   EXPECT_TRUE(is_node_taken() && cluster_.nominees_on(host_at(0)).empty());
   time_ += 601s;
-  placer_.review_claims();
+  placer_.review();
   EXPECT_THAT(tray_.take_report(), HasSubstr(R"("nominatedNodeName":"")"));
   EXPECT_FALSE(is_node_taken() || cluster_.any_promised());
 }

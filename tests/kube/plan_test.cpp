@@ -4,6 +4,7 @@
 
 #include <ranges>
 
+#include "base/intern.h"
 #include "kube/admission/quota.h"
 #include "kube/cluster/budgets.h"
 #include "kube/fixtures.h"

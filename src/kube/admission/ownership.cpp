@@ -60,7 +60,10 @@ const Workload* workload_of(const Catalog& catalog, const Pod& pod) {
 
 const Workload* job_of(const Catalog& catalog, const Pod& pod) {
   const Symbol& kind = pod.controller->kind;
-  return kind == "Job" || kind == "CronJob" ? workload_of(catalog, pod) : nullptr;
+  if (kind == "Job" || kind == "CronJob") return workload_of(catalog, pod);
+  if (pod.origin != Origin::kWorkload || kind == "ReplicaSet") return nullptr;
+  const Workload* role = workload_of(catalog, pod);
+  return role != nullptr && role->kind == kJob ? role : nullptr;
 }
 
 OwnedPods pods_by_workload(const Cluster& cluster) {
@@ -95,6 +98,12 @@ std::string owner_reference(const Catalog& catalog, const Pod& pod) {
   if (pod.controller.empty() || pod.is_static) return "pod/" + pod.full_name();
   if (const Workload* workload = workload_of(catalog, pod)) return workload->reference();
   return reference_to(pod.controller->kind.str(), {pod.ns, pod.controller->name});
+}
+
+void lift_gates(Cluster& cluster, PodId id) {
+  if (cluster.pod(id).spec->gates.empty()) return;
+  cluster.update(
+      id, [](Pod& pod) { pod.spec = respec(pod.spec, [](PodSpec& spec) { spec.gates = {}; }); });
 }
 
 }  // namespace berth::kube

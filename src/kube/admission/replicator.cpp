@@ -91,19 +91,27 @@ Replicator::Replicator(Cluster& cluster, Workload workload, const Pod* sibling)
     } else {
       cluster.put(Object(std::move(between)));
     }
-  } else if (kind == kJob || kind == kCronJob) {
+  } else if ((kind == kJob || kind == kCronJob) && workload_.role.empty()) {
     labels.set(Symbol("job-name"), name);
     labels.set(Symbol("batch.kubernetes.io/job-name"), name);
   }
 
-  const Interned<PodSpec> spec = with_injected(workload_);
+  Interned<PodSpec> spec = with_injected(workload_);
+  // The scheduler that makes a group of the pods gives it a name of its own.
+  if (sibling != nullptr && spec->group->implied && !sibling->spec->group.empty()) {
+    spec = respec(spec, [&](PodSpec& changed) { changed.group = sibling->spec->group; });
+  }
   model_ = {.ns = workload_.name.ns,
             .labels = intern(std::move(labels)),
             .spec = kind == kDaemonSet ? respec(spec, add_daemon_tolerations) : spec,
             .controller = intern(std::move(controller)),
             .node = workload_.pod.node,
             .origin = Origin::kWorkload};
-  if (kind != kStatefulSet) merge_label_keys(model_);
+  if (!is_numbered()) merge_label_keys(model_);
+}
+
+bool Replicator::is_numbered() const {
+  return workload_.kind == kStatefulSet || !workload_.role.empty();
 }
 
 std::string Replicator::free_name(const std::string& stem) {
@@ -115,7 +123,7 @@ std::string Replicator::free_name(const std::string& stem) {
 }
 
 Pod Replicator::next() {
-  if (workload_.kind == kStatefulSet) {
+  if (is_numbered()) {
     serial_ = std::max(serial_, workload_.first_ordinal);
     while (cluster_.pods().find(model_.ns, workload_.pod_name(serial_))) ++serial_;
     return with_ordinal(serial_++);
@@ -130,10 +138,21 @@ Pod Replicator::with_ordinal(std::int64_t ordinal) {
   static const Symbol index_label("apps.kubernetes.io/pod-index");
   Pod pod = model_;
   pod.name = workload_.pod_name(ordinal);
+  const std::vector<JobRole::Variation>& variations = workload_.role->variations;
+  // Pods past the last, which a what-if may make, are like those from the first on.
+  const auto position = static_cast<std::size_t>(ordinal - workload_.first_ordinal);
+  const auto* variation = variations.empty() ? nullptr : &variations[position % variations.size()];
   pod.labels = edited(pod.labels, [&](Labels& labels) {
+    if (variation != nullptr) {
+      for (const auto& [key, value] : variation->labels) labels.set(key, value);
+    }
+    if (workload_.kind != kStatefulSet) return;
     labels.set(name_label, Symbol(pod.name));
     labels.set(index_label, Symbol(std::to_string(ordinal)));
   });
+  if (variation != nullptr && !variation->group.empty()) {
+    pod.spec = respec(pod.spec, [&](PodSpec& spec) { spec.group = variation->group; });
+  }
   merge_label_keys(pod);
   if (workload_.claim_templates.empty()) return pod;
 

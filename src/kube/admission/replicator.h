@@ -13,13 +13,14 @@ class Replicator {
 
   // Under the next name that is free.
   Pod next();
-  // Of a StatefulSet.
+  // Of a StatefulSet, or a role of a training job.
   Pod with_ordinal(std::int64_t ordinal);
   // Of a DaemonSet.
   bool wants(const Node& node) const;
   Pod for_node(const Node& node);
 
  private:
+  bool is_numbered() const;
   std::string free_name(const std::string& stem);
 
   Cluster& cluster_;

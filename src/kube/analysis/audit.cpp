@@ -12,10 +12,11 @@ std::string_view to_string(FindingKind kind) {
   constexpr auto kNames = std::to_array<std::string_view>(
       {"Overcommitted",       "DeviceGivenTwice",     "KubeletDisagrees",  "RepeatedRejection",
        "PodsNotCreated",      "PodWillNotStart",      "ForcedPodWillFail", "SchedulerDisagrees",
-       "PodRejected",         "TerminatingHoldsRoom", "EvictionRisk",      "VolumeLimitExceeded",
-       "DevicesCountedTwice", "UnusedClaim",          "MissingDevice",     "IncompletePool",
-       "SuspiciousQuantity",  "QosMismatch",          "QuotaDrift",        "SpreadViolated",
-       "IgnoredAnnotation",   "IncompleteInput",      "InflatedScoring",   "IdleRequests"});
+       "PodRejected",         "TerminatingHoldsRoom", "PartialGroup",      "EvictionRisk",
+       "VolumeLimitExceeded", "DevicesCountedTwice",  "UnusedClaim",       "MissingDevice",
+       "IncompletePool",      "SuspiciousQuantity",   "QosMismatch",       "QuotaDrift",
+       "SpreadViolated",      "IgnoredAnnotation",    "IncompleteInput",   "InflatedScoring",
+       "IdleRequests"});
   return kNames[static_cast<std::size_t>(kind)];
 }
 
@@ -56,6 +57,7 @@ std::vector<Finding> audit(Scenario& scenario) {
   check_controllers(scenario, findings);
   check_specs(scenario.cluster(), findings);
   check_spread(scenario, findings);
+  check_groups(scenario.cluster(), findings);
   check_quotas(scenario, findings);
   check_volume_limits(scenario, findings);
   check_devices(scenario, findings);

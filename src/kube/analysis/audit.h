@@ -20,6 +20,7 @@ enum class FindingKind : std::uint8_t {
   kSchedulerDisagrees,
   kPodRejected,
   kTerminatingHoldsRoom,
+  kPartialGroup,
   kEvictionRisk,
   kVolumeLimitExceeded,
   kDevicesCountedTwice,

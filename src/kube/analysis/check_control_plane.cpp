@@ -10,6 +10,7 @@
 #include "kube/analysis/owners.h"
 #include "kube/analysis/pod_evidence.h"
 #include "kube/rules/device_shortage.h"
+#include "kube/scheduler/groups/gang_decision.h"
 #include "kube/scheduler/likeness.h"
 
 namespace berth::kube {
@@ -78,12 +79,23 @@ void check_scheduler(Scenario& scenario, Findings& findings) {
     HostId first{};
   };
   absl::flat_hash_map<Likeness, Room> known;
+  std::map<Name, bool> starting;
+  const auto group_starts = [&](const Pod& pod) {
+    const auto [entry, is_new] = starting.try_emplace(pod.group_id());
+    if (is_new) {
+      const Gang gang = gather_gang(scenario.engine(), pod.group_id());
+      const GangDecision decision =
+          decide_gang(scenario.cluster(), scenario.engine(), gang, kIfItFitsNow);
+      entry->second = decision.fits_now() && gang.standing.rules->queue.empty();
+    }
+    return entry->second;
+  };
   for (const PodId id : scenario.arrivals().waiting) {
     const Pod& pod = cluster.pod(id);
     // A nominated pod has been waiting for the very room that it now finds.
     if (pod.origin != Origin::kCluster || !pod.nominated_node.empty()) continue;
     const Verdict* word = word_on(pod);
-    if (word == nullptr) continue;
+    if (word == nullptr || (depends_on_group(cluster, pod) && !group_starts(pod))) continue;
     const auto [entry, added] = known.try_emplace(Likeness(pod));
     Room& room = entry->second;
     if (added || !pod.spec->mounts.empty() || asks_for_devices(cluster, pod)) {

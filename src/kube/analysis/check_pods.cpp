@@ -8,6 +8,7 @@
 #include "kube/admission/ownership.h"
 #include "kube/analysis/checks.h"
 #include "kube/analysis/imbalance.h"
+#include "kube/cluster/group_standing.h"
 
 namespace berth::kube {
 namespace {
@@ -106,6 +107,18 @@ void check_specs(const Cluster& cluster, Findings& findings) {
          "Quotas and the kubelet go by the status, which is set once. Recreate the pod to bring "
          "the two in line."});
   });
+}
+
+void check_groups(const Cluster& cluster, Findings& findings) {
+  for (const auto& [group, members] : cluster.groups()) {
+    const GroupStanding standing = standing_of(cluster, group);
+    if (!standing.is_cut_off()) continue;
+    findings.push_back({kPartialGroup, group_reference(cluster.pod(members.front())),
+                        fmt::format("It needs {} at once and has {}, which hold their room.",
+                                    counted(standing.min_count, "pod"), standing.placed),
+                        "`berth explain` says what keeps the others waiting. If they cannot come, "
+                        "delete the job to free its nodes."});
+  }
 }
 
 void check_spread(Scenario& scenario, Findings& findings) {

@@ -26,6 +26,7 @@ void check_controllers(const Scenario& scenario, Findings& findings);
 // Of what pods and workloads state.
 void check_specs(const Cluster& cluster, Findings& findings);
 void check_spread(Scenario& scenario, Findings& findings);
+void check_groups(const Cluster& cluster, Findings& findings);
 // Of other objects against the pods.
 void check_quotas(const Scenario& scenario, Findings& findings);
 void check_volume_limits(Scenario& scenario, Findings& findings);

@@ -12,6 +12,7 @@
 #include "kube/analysis/collision.h"
 #include "kube/analysis/fate.h"
 #include "kube/analysis/fix_search.h"
+#include "kube/analysis/group_fixes.h"
 #include "kube/analysis/node_troubles.h"
 #include "kube/analysis/replay.h"
 #include "kube/analysis/root_cause.h"
@@ -19,6 +20,7 @@
 #include "kube/cluster/pod_claims.h"
 #include "kube/rules/device_shortage.h"
 #include "kube/scheduler/driver.h"
+#include "kube/scheduler/groups/slots.h"
 
 namespace berth::kube {
 namespace {
@@ -26,6 +28,10 @@ namespace {
 // So many waiting pods are scheduled in a small part of the time that reading a large cluster
 // takes.
 constexpr std::size_t kShortQueue = 20'000;
+
+bool is_fellow(const Pod& a, const Pod& b) {
+  return !a.spec->group.empty() && a.group_id() == b.group_id();
+}
 
 bool was_rejected(const Pod& pod) {
   const Verdict& failure = *pod.failure;
@@ -65,7 +71,8 @@ std::vector<PodId> queue_for(const Scenario& scenario, std::span<const PodId> ow
 
 std::size_t count_ahead(const Scenario& scenario, PodId id) {
   return std::ranges::count_if(queue_through(scenario, {&id, 1}), [&](PodId other) {
-    return other != id && scenario.cluster().pod(other).spec->gates.empty();
+    const Pod& pod = scenario.cluster().pod(other);
+    return other != id && pod.spec->gates.empty() && !is_fellow(pod, scenario.cluster().pod(id));
   });
 }
 
@@ -140,6 +147,7 @@ Explanation examine_pod(Scenario& scenario, PodId id) {
   for (const Outcome& outcome : scenario.arrivals().settled) {
     if (outcome.pod == id && !outcome.host) result.stopped = outcome;
   }
+  if (!original.spec->group.empty()) result.group = account_for_group(cluster, original.group_id());
   if (result.stopped && result.stopped->status == Status::kRefused) return result;
   if (!result.stopped && was_rejected(original)) {
     result.stopped = {id, Status::kRejected, {}, Symbol(original.failure->message)};
@@ -176,6 +184,20 @@ Explanation examine_pod(Scenario& scenario, PodId id) {
   result.examination = engine.examine(id);
   const Examination& examination = result.examination;
   if (examination.profile == nullptr) return result;
+  const bool is_joint =
+      original.is_waiting() && depends_on_group(cluster, pod) && !engine.screen(pod);
+  if (is_joint) {
+    const Gang gang = gather_gang(engine, pod.group_id());
+    const GangDecision decision = decide_gang(cluster, engine, gang);
+    result.group = account_for_group(cluster, engine, gang, decision);
+    result.examination.decision = as_seen_by(id, gang, decision);
+    if (!decision.victims().empty())
+      result.victim_choice = "The group starts without them, and spares all others.";
+  } else if (result.group && original.is_waiting() && result.node()) {
+    result.group = account_for_member(cluster, id, *result.node());
+  } else if (result.group && original.is_waiting() && !pod.spec->gates.empty()) {
+    result.group = account_for_gated_group(cluster, engine, pod.group_id());
+  }
 
   if (const std::optional<HostId> host = result.node()) {
     result.standing = standing_of(*host, result);
@@ -191,7 +213,7 @@ Explanation examine_pod(Scenario& scenario, PodId id) {
   if (!examination.ranking.empty()) return result;
   result.collision = find_collision(examination.verdicts, pod, engine.view());
   if (auto cause = hidden_cause(scenario, id)) result.causes.insert(result.causes.begin(), *cause);
-  if (!examination.decision.victims().empty()) {
+  if (!examination.decision.victims().empty() && !is_joint) {
     result.victim_choice = why_these_victims(cluster, engine, id, examination.decision);
   }
   return result;
@@ -205,6 +227,23 @@ void add_fixes(Explanation& result, Replicas replicas, std::vector<Fix> fixes) {
   if (std::ranges::any_of(result.fixes, only_waits)) result.collision.reset();
 }
 
+// Of equals they go first, and a move that both searches have found is named once.
+void add_group_fixes(Scenario& scenario, PodId id, std::vector<PodId> ahead,
+                     std::vector<Fix>& fixes) {
+  const Cluster& cluster = scenario.cluster();
+  if (!cluster.pod(id).is_waiting() || !depends_on_group(cluster, cluster.pod(id))) return;
+  std::erase_if(ahead, [&](PodId other) { return is_fellow(cluster.pod(id), cluster.pod(other)); });
+  std::vector<Fix> all = find_group_fixes(scenario, id, std::move(ahead));
+  for (Fix& fix : fixes) {
+    if (std::ranges::count(all, fix.description(), &Fix::description) == 0)
+      all.push_back(std::move(fix));
+  }
+  std::ranges::stable_partition(all, [](const Fix& fix) {
+    return !fix.moves.empty() || fix.distance() < distance::kDisruptive;
+  });
+  fixes = std::move(all);
+}
+
 Explanation explain_pod(Scenario& scenario, PodId id) {
   const Cluster& cluster = scenario.cluster();
   Explanation result = examine_pod(scenario, id);
@@ -216,9 +255,10 @@ Explanation explain_pod(Scenario& scenario, PodId id) {
       is_live && queue.size() <= kShortQueue + 1) {
     const Decision& decision = result.examination.decision;
     Outcome fate = fate_after(scenario, id, std::move(queue));
-    const bool is_same = result.current ? fate.host == result.current
-                                        : fate.host == decision.host() &&
-                                              std::ranges::equal(fate.victims, decision.victims());
+    const bool is_same =
+        result.current ? fate.host == result.current
+                       : fate.host == decision.host() &&
+                             (result.group || std::ranges::equal(fate.victims, decision.victims()));
     const bool is_foreseen = result.hindrance && !fate.runs();
     result.is_scheduled = true;
     if (!is_same && !is_foreseen) result.in_schedule = std::move(fate);
@@ -229,6 +269,7 @@ Explanation explain_pod(Scenario& scenario, PodId id) {
   if (runs || is_over || pod.is_terminating()) return result;
   Replicas replicas = replicas_of(cluster, id);
   std::vector<Fix> fixes = find_fixes(scenario, replicas, id);
+  add_group_fixes(scenario, id, queue_through(scenario, {&id, 1}), fixes);
   add_fixes(result, std::move(replicas), std::move(fixes));
   return result;
 }
@@ -249,6 +290,22 @@ const Outcome& neediest(const Cluster& cluster, const std::vector<Outcome>& fate
   });
 }
 
+// The members of a group fail together, and one that fits nowhere tells the most.
+PodId hardest_of_group(Scenario& scenario, PodId id, const Replicas& replicas) {
+  const Cluster& cluster = scenario.cluster();
+  if (!cluster.pod(id).is_waiting() || cluster.pod(id).spec->group.empty()) return id;
+  std::vector<PodId> waiting =
+      gather_gang(scenario.engine(), cluster.pod(id).group_id()).whole.waiting;
+  std::erase_if(waiting,
+                [&](PodId each) { return !std::ranges::binary_search(replicas.pods, each); });
+  if (std::ranges::count(waiting, id) == 0) return id;
+  for (const std::vector<PodId>& alike : sort_by_likeness(cluster, waiting)) {
+    if (!scenario.engine().decide(alike.front(), kIfItFitsNow).fits_now()) return alike.front();
+  }
+  const Slots slots(scenario.engine(), waiting, cluster.nodes());
+  return slots.scarcest().samples.front();
+}
+
 // Of the pods that wait, those whose last outcome comes before that of `id`.
 std::vector<PodId> decided_before(const Cluster& cluster, const std::vector<Outcome>& outcomes,
                                   PodId id) {
@@ -257,11 +314,28 @@ std::vector<PodId> decided_before(const Cluster& cluster, const std::vector<Outc
   if (own == outcomes.rend()) return before;
   absl::flat_hash_set<PodId> seen{id};
   for (const Outcome& outcome : std::span(outcomes.begin(), own.base())) {
-    if (cluster.pod(outcome.pod).is_waiting() && seen.insert(outcome.pod).second) {
+    const Pod& pod = cluster.pod(outcome.pod);
+    if (pod.is_waiting() && !is_fellow(pod, cluster.pod(id)) && seen.insert(outcome.pod).second) {
       before.push_back(outcome.pod);
     }
   }
   return before;
+}
+
+// Of replicas that ask for GPUs, as they stand before any has had its turn.
+std::string shortage_among(Scenario& scenario, const Replicas& replicas, std::vector<PodId> ahead) {
+  Cluster& cluster = scenario.cluster();
+  Engine& engine = scenario.engine();
+  std::vector<PodId> waiting = replicas.pods;
+  std::erase_if(waiting, [&](PodId id) {
+    return !cluster.pod(id).is_waiting() || engine.screen(cluster.pod(id));
+  });
+  if (waiting.size() < 2 || engine.view().gpus().ask_of(cluster.pod(waiting.back())).count == 0)
+    return "";
+  std::erase_if(ahead, [&](PodId id) { return std::ranges::binary_search(replicas.pods, id); });
+  const Cluster::Trial trial(cluster);
+  schedule(cluster, engine, std::move(ahead));
+  return shortage_for(engine, waiting, std::ssize(waiting));
 }
 
 Explanation explain_workload(Scenario& scenario, const Replicas& replicas) {
@@ -269,6 +343,7 @@ Explanation explain_workload(Scenario& scenario, const Replicas& replicas) {
   if (replicas.pods.empty()) return explain_pod(scenario, replicas.first(cluster));
 
   Explanation::Whole whole{replicas.reference(), replicas.wanted()};
+  whole.is_composite = replicas.is_composite;
   if (replicas.workload != nullptr) whole.refusal = replicas.workload->refusal;
   std::vector<Outcome> outcomes;
   Outcome first;
@@ -288,6 +363,7 @@ Explanation explain_workload(Scenario& scenario, const Replicas& replicas) {
       whole.victims.insert(whole.victims.end(), fate.victims.begin(), fate.victims.end());
     }
     first = neediest(cluster, fates, outcomes);
+    first.pod = hardest_of_group(scenario, first.pod, replicas);
     // A long queue is not scheduled twice.
     is_placed = first.status == Status::kUnschedulable &&
                 outcomes.size() > replicas.pods.size() + Replay::kMostRivals;
@@ -296,8 +372,15 @@ Explanation explain_workload(Scenario& scenario, const Replicas& replicas) {
 
   const bool is_named_owner = replicas.workload != nullptr && !is_derived(*replicas.workload);
   Replicas owned = is_named_owner ? replicas : replicas_of(cluster, first.pod);
+  // The members of a group may come from several manifests, and all must fit.
+  if (replicas.kind == "PodGroup" && owned.pods.size() < replicas.pods.size()) owned = replicas;
   const bool is_fine = first.runs() && first.victims.empty();
   std::vector<Fix> fixes = is_fine ? std::vector<Fix>() : find_fixes(scenario, owned, first.pod);
+  if (!is_fine)
+    add_group_fixes(scenario, first.pod, decided_before(cluster, outcomes, first.pod), fixes);
+  const std::string shortage =
+      is_fine ? ""
+              : shortage_among(scenario, replicas, decided_before(cluster, outcomes, first.pod));
   const bool shows_turn = !is_fine || outcomes.size() <= kShortQueue;
   if (!is_placed && shows_turn) {
     schedule(cluster, scenario.engine(), decided_before(cluster, outcomes, first.pod));
@@ -306,6 +389,7 @@ Explanation explain_workload(Scenario& scenario, const Replicas& replicas) {
   Explanation result = examine_pod(scenario, first.pod);
   if (!shows_turn) result.ahead = count_ahead(scenario, first.pod);
   if (result.is_yes() && !first.runs()) result.in_schedule = first;
+  if (!result.group && !shortage.empty()) result.causes.insert(result.causes.begin(), shortage);
   result.whole = std::move(whole);
   add_fixes(result, std::move(owned), std::move(fixes));
   return result;
@@ -325,7 +409,10 @@ std::string Explanation::message() const {
 }
 
 bool Explanation::is_yes() const {
-  if (whole) return whole->running == whole->wanted && whole->refusal.empty();
+  if (whole) {
+    const bool lacks_members = group && group->waiting == 0 && !group->fate.message.empty();
+    return whole->running == whole->wanted && whole->refusal.empty() && !lacks_members;
+  }
   // For a pod that is yet to be placed, the question is whether a scheduler finds it a node.
   return node() && (!hindrance || (!current && hindrance->status == Status::kScheduled));
 }

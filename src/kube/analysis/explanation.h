@@ -6,6 +6,7 @@
 
 #include "kube/analysis/device_account.h"
 #include "kube/analysis/fix.h"
+#include "kube/analysis/group_account.h"
 #include "kube/analysis/pod_evidence.h"
 #include "kube/analysis/replicas.h"
 #include "kube/analysis/scenario.h"
@@ -34,6 +35,8 @@ struct Explanation {
     std::vector<PodId> victims;
     // Why the API server would not take the workload itself. Empty if it would.
     std::string refusal;
+    // As in Replicas. Its pods are then not what its manifest calls replicas.
+    bool is_composite = false;
   };
 
   struct Device {
@@ -44,6 +47,8 @@ struct Explanation {
   PodId pod{};
   // Only if a workload was asked about. The pod is then explained as its turn comes.
   std::optional<Whole> whole;
+  // If the pod is in one. The examination's decision is then the pod's part in the group's.
+  std::optional<GroupAccount> group;
   // What the API server or the kubelet did, if either stopped the pod.
   std::optional<Outcome> stopped;
   // The node that it has already. The examination is then of the cluster without it.

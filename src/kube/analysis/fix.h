@@ -28,6 +28,8 @@ struct Fix : Cure {
   std::vector<PodId> victims;
   // For the manifest. See patch_for().
   std::optional<std::string> patch;
+  // Set if the patch is for this, and not for the replicas' manifest.
+  std::optional<PodGroup> group;
 
   // Whether it takes more than an edit of the manifest.
   bool changes_cluster() const;

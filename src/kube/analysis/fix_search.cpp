@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "kube/analysis/listing.h"
 #include "kube/analysis/manifest.h"
+#include "kube/analysis/moves.h"
 #include "kube/analysis/neighbours.h"
 #include "kube/analysis/node_kinds.h"
 #include "kube/analysis/other_cures.h"
@@ -129,9 +130,14 @@ class FixSearch {
         state->stuck, [&](PodId id) { return cluster_.pod(id).phase == Phase::kNew; });
     blank.fix.stated = stuck_pod(*state).spec;
     const std::vector<NodeKind> kinds = kinds_for(stuck_pod(*state), state->stuck.size());
+    // Preemption under affinity runs the filters for each pod on each node.
+    constexpr std::size_t kMostLooks = 200'000;
+    const bool is_slow_to_preempt = !blank.fix.stated->pod_affinity.empty() &&
+                                    state->stuck.size() * cluster_.node_count() > kMostLooks;
     std::vector<Attempt> attempts;
     for (const Means means :
          {Means::kCure, Means::kOtherCure, Means::kWait, Means::kMove, Means::kPriority}) {
+      if (means == Means::kPriority && is_slow_to_preempt) continue;
       blank.means = means;
       extend(blank, *state, kinds, /*only_one=*/false, attempts);
     }
@@ -362,20 +368,7 @@ class FixSearch {
 
   // Other pods are named only now, as a replay gives the ids of those that go to new ones.
   void offer(Fix fix) {
-    if (!fix.awaited.empty()) {
-      fix.add(fmt::format("wait for the terminating {} to go", list_pods(cluster_, fix.awaited, 5)),
-              0);
-    }
-    std::vector<std::string> moves;
-    moves.reserve(fix.moves.size());
-    for (const auto [id, to] : fix.moves) {
-      moves.push_back(
-          fmt::format("{} to {}", cluster_.pod(id).full_name(), cluster_.node(to).name.str()));
-    }
-    if (!moves.empty()) {
-      fix.add("move " + join(moves, " and "),
-              distance::kModerate * static_cast<double>(moves.size()));
-    }
+    describe_moves(cluster_, fix);
     if (fix.steps.empty()) return;
     if (!fix.victims.empty()) {
       fix.steps.back().text += ", which preempts " + list_pods(cluster_, fix.victims, 5);

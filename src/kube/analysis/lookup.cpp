@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "kube/cluster/group_standing.h"
 
 namespace berth::kube {
 namespace {
@@ -22,12 +23,32 @@ std::optional<PodId> look_up_pod(const Cluster& cluster, std::string_view text, 
                              text.substr(slash + 1));
 }
 
+Replicas look_up_group(const Cluster& cluster, const Name& name) {
+  Replicas members = members_named(cluster, name);
+  if (!members.kind.empty()) return members;
+  for (const auto& [key, group] : cluster.catalog().in<PodGroup>(name.ns)) {
+    if (group.name == name)
+      throw InputError(fmt::format("no pod of the input is in {}", members.name.str()));
+  }
+  std::vector<std::string> close;
+  for (const auto& [group, pods] : cluster.groups()) {
+    const Pod& pod = cluster.pod(pods.front());
+    if (pod.spec->group->name.str().find(name.name.str()) != std::string::npos)
+      close.push_back(group_reference(pod));
+  }
+  fail_to_find("PodGroup " + name.str(), close);
+}
+
 // KIND/NAME or KIND/NAMESPACE/NAME, of any kind, by the references of its pods.
 std::optional<Replicas> look_up_owner(const Cluster& cluster, std::string_view text,
                                       const Symbol& ns) {
   const std::vector<std::string_view> parts = split(text, "/");
   if (parts.size() < 2 || parts.size() > 3) return std::nullopt;
   const Name name{parts.size() == 3 ? Symbol(parts[1]) : ns, Symbol(parts.back())};
+  if (spells_kind(parts.front(), Symbol("PodGroup")) ||
+      spells_kind(parts.front(), Symbol("Workload"))) {
+    return look_up_group(cluster, name);
+  }
   Replicas replicas = replicas_owned_by(cluster, parts.front(), name);
   if (replicas.kind.empty()) return std::nullopt;
   if (const auto* known =
@@ -107,7 +128,11 @@ const Workload* resolve_workload(const Catalog& catalog, std::string_view text, 
   if (const auto* found = catalog.find<Workload>(workload_key(kind, name))) return found;
   std::vector<std::string> close;
   for (const auto& [key, workload] : catalog.all<Workload>()) {
-    if (workload.name.name == name.name) close.push_back(workload.reference());
+    const bool is_its_role = workload.role->job == name.name;
+    if (is_its_role && key.ns == name.ns && workload.kind_name() == kind) return &workload;
+    const bool is_close = workload.name.name == name.name || is_its_role;
+    if (is_close && std::ranges::count(close, workload.reference()) == 0)
+      close.push_back(workload.reference());
   }
   fail_to_find(fmt::format("{} {}", kind, name.str()), close);
 }

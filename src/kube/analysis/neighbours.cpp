@@ -6,6 +6,7 @@
 #include "kube/analysis/claim_renewal.h"
 #include "kube/analysis/device_books.h"
 #include "kube/analysis/replay.h"
+#include "kube/cluster/group_standing.h"
 #include "kube/rules/device_shortage.h"
 #include "kube/scheduler/driver.h"
 
@@ -61,10 +62,18 @@ bool Neighbours::is_kin(const Pod& other) const {
 
 bool Neighbours::may_evict(const Pod& other) {
   if (other.is_static || other.controller->kind == "DaemonSet" || is_kin(other)) return false;
+  if (pods_stopped_with(cluster_.catalog(), other) > 1) return false;
   return other.is_terminating() ||
          std::ranges::none_of(budgets_.of(other), [](const DisruptionBudget* budget) {
            return budget->allowed.value_or(0) <= 0;
          });
+}
+
+bool Neighbours::may_move(PodId id) {
+  const Pod& pod = cluster_.pod(id);
+  const bool is_fixed =
+      index(id) >= is_fixed_.size() || is_fixed_[index(id)] || pod.origin == Origin::kWorkload;
+  return !is_fixed && !pod.is_terminating() && pod.controller->kind != "Job" && may_evict(pod);
 }
 
 bool Neighbours::fits_without(const Fix& fix, HostId host, const std::vector<PodId>& gone) {
@@ -96,13 +105,7 @@ bool Neighbours::await_terminating(Fix& fix, HostId host) {
 bool Neighbours::move_away(Fix& fix, HostId host) {
   std::vector<PodId> movable;
   for (const PodId id : cluster_.pods_on(host)) {
-    const Pod& pod = cluster_.pod(id);
-    const bool is_fixed = index(id) >= is_fixed_.size() || is_fixed_[index(id)] ||
-                          pod.origin == Origin::kWorkload ||
-                          std::ranges::count(fix.moves, id, &Move::pod) != 0;
-    // A Job's pod would lose its work.
-    if (is_fixed || pod.is_terminating() || pod.controller->kind == "Job") continue;
-    if (may_evict(pod)) movable.push_back(id);
+    if (may_move(id) && std::ranges::count(fix.moves, id, &Move::pod) == 0) movable.push_back(id);
   }
   // Those that a controller would bring back first, and of those the smallest.
   std::ranges::sort(movable, {}, [&](PodId id) {

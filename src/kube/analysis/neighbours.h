@@ -13,8 +13,10 @@ class Neighbours {
   Neighbours(Scenario& scenario, Pod replica);
 
   // Not a pod of the same application, one that it needs beside it, one that belongs to its node,
-  // or one whose budget allows no eviction.
+  // one that a group needs, or one whose budget allows no eviction.
   bool may_evict(const Pod& other);
+  // Nor one that has its node only in these books, or that would lose its work.
+  bool may_move(PodId id);
 
   // These add to the fix what gives `fix.pod` a place on the host, or return false. They leave the
   // books as they were.

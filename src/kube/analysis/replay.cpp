@@ -7,7 +7,10 @@
 #include "kube/analysis/claim_renewal.h"
 #include "kube/analysis/fate.h"
 #include "kube/analysis/manifest.h"
+#include "kube/analysis/moves.h"
 #include "kube/scheduler/driver.h"
+#include "kube/scheduler/groups/gang_decision.h"
+#include "kube/scheduler/groups/gang_search.h"
 
 namespace berth::kube {
 
@@ -83,12 +86,7 @@ std::optional<Replay::Result> Replay::run(const Fix& fix) {
     }
     if (replicas_.has_template()) result.pods = stamp(fix.edited);
   }
-  for (const auto [id, to] : fix.moves) {
-    if (!unbind_with_fresh_claims(cluster_, id) ||
-        !place_on(cluster_, scenario_.engine(), id, to)) {
-      return std::nullopt;
-    }
-  }
+  if (!make_moves(cluster_, scenario_.engine(), fix.moves)) return std::nullopt;
   Arrivals arrivals;
   for (const PodId id : refused_) arrive(cluster_, server, id, arrivals);
   for (const PodId id : result.pods) {
@@ -101,12 +99,14 @@ std::optional<Replay::Result> Replay::run(const Fix& fix) {
   });
   for (const PodId id : restrained) cluster_.update(id, [](Pod& pod) { pod.may_preempt = false; });
   std::vector<Outcome> outcomes = schedule_in_turn(result.pods, is_replaced);
+  std::vector<Outcome> fates = fates_of(scenario_, result.pods, outcomes);
+  seat_part_of_group(fates);
   for (const PodId id : restrained) {
     if (cluster_.pod(id).is_waiting()) {
       cluster_.update(id, [](Pod& pod) { pod.may_preempt = true; });
     }
   }
-  for (const Outcome& fate : fates_of(scenario_, result.pods, outcomes)) {
+  for (const Outcome& fate : fates) {
     if (!fate.runs()) result.stuck.push_back(fate.pod);
   }
   std::ranges::sort(result.pods);
@@ -118,6 +118,28 @@ std::optional<Replay::Result> Replay::run(const Fix& fix) {
     result.victims.insert(result.victims.end(), outcome.victims.begin(), outcome.victims.end());
   }
   return result;
+}
+
+// A group that cannot start has taken nothing. With all of it placed that fits, the books show what
+// the rest lack, as they do for other replicas. Those that it places leave `fates`.
+void Replay::seat_part_of_group(std::vector<Outcome>& fates) {
+  const auto stuck = std::ranges::find_if(fates, [&](const Outcome& fate) {
+    const Pod& pod = cluster_.pod(fate.pod);
+    return fate.status == Status::kUnschedulable && pod.is_waiting() &&
+           depends_on_group(cluster_, pod);
+  });
+  if (stuck == fates.end()) return;
+  Engine& engine = scenario_.engine();
+  const Gang gang = gather_gang(engine, cluster_.pod(stuck->pod).group_id());
+  if (gang.fault || gang.whole.need < 2) return;
+  withdraw_nominations(cluster_, gang.whole.waiting);
+  Plan part(largest_part(cluster_, engine, gang, cluster_.nodes(), gang.whole.need - 1));
+  const auto is_left = [&](const Outcome& fate) {
+    return !fate.runs() && std::ranges::count(part.placements(), fate.pod, &Placement::pod) == 0;
+  };
+  if (std::ranges::none_of(fates, is_left) || !commit(cluster_, engine, part)) return;
+  std::erase_if(fates,
+                [&](const Outcome& fate) { return !fate.host && cluster_.host_of(fate.pod); });
 }
 
 // In place of the replicas, makes those of a new revision.

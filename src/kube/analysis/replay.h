@@ -35,6 +35,7 @@ class Replay {
 
  private:
   void shorten_queue();
+  void seat_part_of_group(std::vector<Outcome>& fates);
   std::vector<PodId> stamp(const PodTemplate& edited);
   void remake(PodId id, const PodTemplate& edited);
   void admit(PodId id, ApiServer& server, Arrivals& arrivals);

@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 
 #include "base/text.h"
 #include "kube/admission/ownership.h"
@@ -20,10 +21,25 @@ void add_replica(const Cluster& cluster, PodId id, Replicas& replicas) {
   (is_leaving || is_over ? replicas.past : replicas.pods).push_back(id);
 }
 
+// The training job that the pod is part of, if its controller is only one of that job's parts.
+std::optional<Controller> job_above(const Catalog& catalog, const Pod& pod) {
+  static const auto kinds = std::to_array<std::pair<Symbol, Symbol>>(
+      {{Symbol("jobset.sigs.k8s.io/jobset-name"), Symbol("JobSet")},
+       {Symbol("leaderworkerset.sigs.k8s.io/name"), Symbol("LeaderWorkerSet")}});
+  if (const Workload* role = workload_of(catalog, pod); role != nullptr && !role->role.empty()) {
+    return Controller{role->custom_kind, role->role->job};
+  }
+  for (const auto& [label, kind] : kinds) {
+    if (const Symbol* name = pod.labels->find(label)) return Controller{kind, *name};
+  }
+  return std::nullopt;
+}
+
 // The pod's controller, then the owners above it that the input has or the names give away.
 std::vector<Controller> owners_of(const Catalog& catalog, const Pod& pod) {
   if (pod.controller.empty() || pod.is_static) return {};
   const Controller& own = *pod.controller;
+  if (const std::optional<Controller> job = job_above(catalog, pod)) return {own, *job};
   if (const Workload* known = catalog.find(pod.ns, own)) {
     if (known->controller.empty()) return {own};
     return {own, *known->controller};
@@ -60,6 +76,16 @@ bool spells_kind(std::string_view text, const Symbol& kind) {
   }
   const std::string given = absl::AsciiStrToLower(std::string(text.substr(0, text.find('.'))));
   const std::string lower = absl::AsciiStrToLower(kind.str());
+  // A TrainJob runs as a JobSet of its name.
+  constexpr auto kAliases =
+      std::to_array<std::pair<std::string_view, std::string_view>>({{"lws", "leaderworkerset"},
+                                                                    {"vcjob", "job"},
+                                                                    {"vj", "job"},
+                                                                    {"pg", "podgroup"},
+                                                                    {"trainjob", "jobset"}});
+  if (std::ranges::count(kAliases, std::pair<std::string_view, std::string_view>(given, lower)) !=
+      0)
+    return true;
   return given == lower || given == lower + "s" || given == lower + "es";
 }
 
@@ -85,9 +111,24 @@ Replicas replicas_owned_by(const Cluster& cluster, std::string_view kind, const 
     for (const Controller& owner : owners_of(cluster.catalog(), pod)) {
       if (owner.name != name.name || !spells_kind(kind, owner.kind)) continue;
       replicas.kind = owner.kind;
+      replicas.is_composite |= owner != *pod.controller && job_above(cluster.catalog(), pod);
       return add_replica(cluster, id, replicas);
     }
   });
+  return replicas;
+}
+
+Replicas members_named(const Cluster& cluster, const Name& name) {
+  Replicas replicas{.name = name, .is_composite = true};
+  for (const auto& [group, members] : cluster.groups()) {
+    const Membership& membership = *cluster.pod(members.front()).spec->group;
+    const bool is_named = membership.name == name.name ||
+                          membership.object == group_key(membership.dialect, name.name.str());
+    if (group.ns != name.ns || !is_named) continue;
+    replicas.kind = Symbol("PodGroup");
+    for (const PodId id : members) add_replica(cluster, id, replicas);
+  }
+  std::ranges::sort(replicas.pods);
   return replicas;
 }
 
@@ -110,10 +151,12 @@ bool is_derived(const Workload& workload) {
 Replicas replicas_of(const Cluster& cluster, PodId id) {
   const Pod& pod = cluster.pod(id);
   const Workload* workload = workload_of(cluster.catalog(), pod);
-  if (workload != nullptr && !is_derived(*workload)) {
+  if (workload != nullptr && !is_derived(*workload) && workload->role.empty()) {
     return replicas_of(cluster, *workload);
   }
   const std::vector<Controller> owners = owners_of(cluster.catalog(), pod);
+  if (owners.empty() && !pod.spec->group.empty())
+    return members_named(cluster, {pod.ns, pod.spec->group->name});
   if (owners.empty()) return {Symbol("Pod"), {pod.ns, Symbol(pod.name)}, nullptr, {id}};
   // A ReplicaSet may have a dash in its name and no Deployment.
   const bool is_direct = owners.back().kind == "CronJob" || (owners.back().kind == "Deployment" &&

@@ -13,12 +13,14 @@ struct Replicas {
   // Of the workload, or "Pod".
   Symbol kind;
   Name name;
-  // Null if the input has only the pods.
+  // Null if the input has only the pods, or they come from several templates.
   const Workload* workload = nullptr;
   // Those that run or should, in order of id.
   std::vector<PodId> pods;
   // Those that are over, or on their way out.
   std::vector<PodId> past;
+  // They are a whole training job or a group, for which no patch can be written.
+  bool is_composite = false;
 
   bool has_template() const { return workload != nullptr && workload->flaw.empty(); }
   // As in deployment/shop/web.
@@ -39,6 +41,9 @@ Replicas replicas_of(const Cluster& cluster, const Workload& workload);
 bool is_derived(const Workload& workload);
 // The pod and its siblings, under the topmost owner whose manifest decides how they are made.
 Replicas replicas_of(const Cluster& cluster, PodId id);
+// The members of the groups of that name, or that have their rules from an object of that name. The
+// kind that is returned is empty if there are none.
+Replicas members_named(const Cluster& cluster, const Name& name);
 // Of an owner that the input may lack, by the references of its pods. `kind` is as a user spells
 // it. The kind that is returned is empty if no pod has that owner.
 Replicas replicas_owned_by(const Cluster& cluster, std::string_view kind, const Name& name);

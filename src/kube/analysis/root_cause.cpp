@@ -10,6 +10,7 @@
 #include "kube/admission/claims.h"
 #include "kube/analysis/device_causes.h"
 #include "kube/analysis/listing.h"
+#include "kube/scheduler/groups/gang.h"
 
 namespace berth::kube {
 namespace {
@@ -292,7 +293,10 @@ std::optional<RootCause> RootCauses::of(const Outcome& outcome) {
   const Pod& pod = cluster_.pod(outcome.pod);
   const std::string& message = outcome.message.str();
   switch (outcome.status) {
-    case Status::kUnschedulable: return of_unschedulable(pod);
+    case Status::kUnschedulable:
+      if (auto cause = of_unschedulable(pod)) return cause;
+      if (!depends_on_group(cluster_, pod)) return std::nullopt;
+      return RootCause{CauseKind::kGroup, "a group cannot start whole", {group_reference(pod)}};
     case Status::kRefused: return of_refused(pod, outcome.message);
     case Status::kScheduled:
       return RootCause{CauseKind::kNotStarting, "a pod will not start on its node", {message}};

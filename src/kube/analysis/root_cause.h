@@ -21,6 +21,7 @@ struct RootCause {
     kTooLarge,
     kTaint,
     kFull,
+    kGroup,
     kConstraint,
     kQuota,
     kRefused,
@@ -32,8 +33,8 @@ struct RootCause {
   };
   static constexpr auto kNames = std::to_array<std::string_view>(
       {"nodes-out", "no-nodes", "missing-label", "claim", "not-offered", "too-large", "taint",
-       "full", "constraint", "quota", "refused", "rejected", "not-starting", "gated", "unsupported",
-       "unknown"});
+       "full", "group", "constraint", "quota", "refused", "rejected", "not-starting", "gated",
+       "unsupported", "unknown"});
 
   Kind kind = Kind::kUnknown;
   // The same for all pods that one remedy would help.

@@ -9,17 +9,21 @@
 namespace berth::kube {
 namespace {
 
-// A scheduler that has bound a pod exists, and most of them keep to the default rules. Any other
-// name may be a mistake, and its pods stay unsupported.
+// A scheduler that has bound a pod exists, as does one that a group is declared for, and most of
+// them keep to the default rules. Any other name may be a mistake, and its pods stay unsupported.
 Config with_other_schedulers(Config config, const Cluster& cluster) {
-  cluster.pods().for_each([&](PodId, const Pod& pod) {
-    if (pod.spec->scheduler_name.empty() || pod.origin != Origin::kCluster || pod.node.empty()) {
-      return;
-    }
-    if (config.profile_for(pod) != nullptr) return;
+  const auto believe = [&](const Pod& pod) {
+    if (pod.spec->scheduler_name.empty() || config.profile_for(pod) != nullptr) return;
     if (!config.stand_in) config.stand_in.emplace(Value(), cluster.features());
     config.other_schedulers.push_back(pod.spec->scheduler_name);
+  };
+  cluster.pods().for_each([&](PodId, const Pod& pod) {
+    if (!pod.spec->group.empty() || (pod.origin == Origin::kCluster && !pod.node.empty()))
+      believe(pod);
   });
+  for (const auto& [key, workload] : cluster.catalog().all<Workload>()) {
+    if (workload.is_in_group()) believe({.spec = workload.pod.spec});
+  }
   return config;
 }
 

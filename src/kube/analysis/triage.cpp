@@ -6,6 +6,7 @@
 
 #include "kube/analysis/owners.h"
 #include "kube/scheduler/driver.h"
+#include "kube/scheduler/groups/gang_decision.h"
 #include "kube/scheduler/likeness.h"
 
 namespace berth::kube {
@@ -91,9 +92,9 @@ class Holdups {
 };
 
 // The outcome of a pod that is not placed, if it fits no node as things are.
-std::optional<Outcome> unless_it_fits(Engine& engine, PodId id) {
-  const Decision decision =
-      engine.decide(id, {Ask::Otherwise::kExplain, nullptr, /*scores=*/false});
+std::optional<Outcome> unless_it_fits(Scenario& scenario, PodId id) {
+  const Decision decision = decide_in_group(scenario.cluster(), scenario.engine(), id,
+                                            {Ask::Otherwise::kExplain, nullptr, /*scores=*/false});
   if (decision.fits_now()) return std::nullopt;
   return Outcome{id, decision.status(), {}, Symbol(decision.message())};
 }
@@ -142,12 +143,16 @@ std::vector<Holdup> triage_waiting(Scenario& scenario, const std::optional<Symbo
                       std::back_inserter(outcomes));
   }
   absl::flat_hash_map<Likeness, std::optional<Outcome>> fates;
+  // Some have had their turns with their groups.
+  absl::flat_hash_set<PodId> decided;
+  for (const Outcome& outcome : outcomes) decided.insert(outcome.pod);
   for (const PodId id : late) {
+    if (decided.contains(id)) continue;
     const Likeness likeness(cluster.pod(id));
     auto fate = fates.find(likeness);
     if (fate == fates.end()) {
       if (fates.size() == kMostExamined) continue;
-      fate = fates.emplace(likeness, unless_it_fits(scenario.engine(), id)).first;
+      fate = fates.emplace(likeness, unless_it_fits(scenario, id)).first;
     }
     if (fate->second) outcomes.emplace_back(*fate->second).pod = id;
   }

@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <atomic>
 #include <limits>
 #include <map>
 #include <random>
@@ -95,6 +96,7 @@ struct ClusterWatch::Shared {
   std::mutex mutex;
   std::vector<Update> updates;
   bool has_news = false;
+  std::atomic<bool> wants_groups = false;
 };
 
 // Follows one collection.
@@ -114,6 +116,7 @@ class ClusterWatch::Follower {
     gaps.unknown.insert(gaps.unknown.end(), unknown_.begin(), unknown_.end());
     if (gaps.devices.empty()) gaps.devices = obscurity_;
     if (collection_.kind->name == "ResourceClaim") news.claims_api = api_version_;
+    if (is_of_coscheduling() && withheld_.empty()) news.lacked_groups_at = lacked_at_;
   }
   void interrupt(bool for_good) {
     ending_ = for_good;
@@ -122,6 +125,8 @@ class ClusterWatch::Follower {
   }
 
  private:
+  bool is_of_coscheduling() const { return collection_.kind->api_version == kCoschedulingApi; }
+
   void follow() {
     while (true) {
       std::unique_lock lock(shared_.mutex);
@@ -144,7 +149,7 @@ class ClusterWatch::Follower {
     if (error.status == 403 && collection_.is_optional) return do_without(error.what());
     // The server has forgotten the version, has been restored to a time before it, or has moved on
     // to another version of the API.
-    const bool has_moved = error.status == 404 && collection_.is_of_devices();
+    const bool has_moved = error.status == 404 && collection_.may_move();
     const bool is_lost =
         !version_.empty() && (error.status == 410 || error.status == 504 || has_moved);
     // Or the same event would come again for good.
@@ -195,6 +200,7 @@ class ClusterWatch::Follower {
     };
     Clock::duration rest = collection_.is_metrics() ? 30s : 0s;
     std::string withheld;
+    const Clock::time_point start = Clock::now();
     try {
       version_ = list_served(shared_.client, collection_, served_, visit, stop_);
       // Or a server that allows only lists would have the gap close and open again and again.
@@ -218,12 +224,16 @@ class ClusterWatch::Follower {
       withheld_ = std::move(withheld);
       obscurity_ = first_obscurity();
       api_version_ = version_.empty() ? "" : served_.api_version;
+      lacked_at_ = rest != 0s ? std::optional(start) : std::nullopt;
       trouble_.clear();
     });
     // What cannot be watched is listed again.
     if (rest == 0s) return;
     version_.clear();
-    sleep_for(rest, stop_);
+    const Clock::time_point end = Clock::now() + rest;
+    while (Clock::now() < end && sleep_for(is_of_coscheduling() ? 250ms : rest, stop_)) {
+      if (is_of_coscheduling() && shared_.wants_groups.exchange(false)) return;
+    }
   }
 
   void probe_watch() {
@@ -332,6 +342,7 @@ class ClusterWatch::Follower {
   std::string withheld_;
   std::string obscurity_;
   std::string_view api_version_;
+  std::optional<Clock::time_point> lacked_at_;
   std::vector<Unchecked> unknown_;
 
   // The thread's own.
@@ -369,6 +380,8 @@ void ClusterWatch::relist() {
   const std::lock_guard lock(shared_->mutex);
   for (const auto& follower : followers_) follower->interrupt(/*for_good=*/false);
 }
+
+void ClusterWatch::look_for_groups() { shared_->wants_groups = true; }
 
 ClusterWatch::News ClusterWatch::take() {
   const std::lock_guard lock(shared_->mutex);

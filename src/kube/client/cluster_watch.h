@@ -53,6 +53,8 @@ class ClusterWatch {
     Gaps gaps;
     // The version of the API in which device claims have been listed. Empty if they have not.
     std::string_view claims_api;
+    // If the server has no PodGroups of coscheduling: when it was last asked for them.
+    std::optional<Clock::time_point> lacked_groups_at;
   };
 
   // The client must outlive it.
@@ -65,6 +67,8 @@ class ClusterWatch {
   News update(Cluster& cluster);
   // Reads everything afresh, as of a moment after this call.
   void relist();
+  // If the server has had no PodGroups of coscheduling, asks for them again soon.
+  void look_for_groups();
 
  private:
   class Follower;

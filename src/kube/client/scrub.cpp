@@ -6,6 +6,7 @@
 
 #include "kube/input/api_types.h"
 #include "kube/input/recognition.h"
+#include "kube/model/decode_groups.h"
 
 namespace berth::kube {
 namespace {
@@ -23,7 +24,8 @@ bool is_read_annotation(const Value::Member& annotation) {
   const bool switches_injection =
       key.find("inject") != std::string_view::npos &&
       is_among(text_of(annotation.value), {"enabled", "disabled", "true", "false", "yes", "on"});
-  return switches_injection || std::ranges::any_of(kScaleDownMarks, is_mark) ||
+  return switches_injection || is_group_annotation(key) ||
+         std::ranges::any_of(kScaleDownMarks, is_mark) ||
          is_among(key, {"openshift.io/node-selector", "istio.io/rev"});
 }
 

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 
 #include "kube/client/custom_lists.h"
 #include "kube/client/scrub.h"
@@ -11,9 +10,21 @@
 namespace berth::kube {
 namespace {
 
-constexpr auto kDeviceApis =
-    std::to_array<std::string_view>({kDevicesApi, "resource.k8s.io/v1beta2",
-                                     "resource.k8s.io/v1beta1", "resource.k8s.io/v1alpha3"});
+// The newest first.
+std::vector<std::string_view> versions_of(const Kind& kind) {
+  const std::string_view newest = kind.api_version;
+  if (newest == kDevicesApi) {
+    return {newest, "resource.k8s.io/v1beta2", "resource.k8s.io/v1beta1",
+            "resource.k8s.io/v1alpha3"};
+  }
+  if (newest == "scheduling.k8s.io/v1beta1") {
+    return {newest, "scheduling.k8s.io/v1alpha3", "scheduling.k8s.io/v1alpha2"};
+  }
+  if (newest.starts_with("kueue.")) {
+    return {newest, "kueue.x-k8s.io/v1beta1", "kueue.x-k8s.io/v1alpha1"};
+  }
+  return {newest};
+}
 
 // A server forbids even the lists that it lacks, so only its discovery can tell.
 bool is_surely_absent(ApiClient& client, const Kind& kind, const std::stop_token& stop) try {
@@ -52,6 +63,10 @@ Gaps survey(ApiClient& client, const std::function<void(const Kind&, Value)>& vi
 }  // namespace
 
 void Gaps::add(const Collection& collection, std::string_view why) {
+  if (collection.kind->is_about_groups()) {
+    groups = why;
+    return;
+  }
   warnings.push_back(fmt::format("no {} was read: {}", collection.kind->name, why));
   knows_storage = knows_storage && !collection.is_storage();
   if (collection.is_of_devices() && devices.empty()) devices = warnings.back();
@@ -73,10 +88,10 @@ std::optional<Version> server_version(ApiClient& client, const std::stop_token& 
 std::string list_served(ApiClient& client, const Collection& collection, Kind& served,
                         const std::function<void(Value)>& visit, const std::stop_token& stop) {
   served = *collection.kind;
-  if (!collection.is_of_devices()) {
+  if (!collection.may_move()) {
     return client.list(served, collection.field_selector, visit, stop);
   }
-  for (const std::string_view version : kDeviceApis) {
+  for (const std::string_view version : versions_of(*collection.kind)) {
     served.api_version = version;
     try {
       return client.list(served, collection.field_selector, visit, stop);

@@ -22,6 +22,8 @@ struct Collection {
     return kind->name.starts_with("PersistentVolume") || kind->name == "StorageClass";
   }
   bool is_of_devices() const { return kind->api_version == kDevicesApi; }
+  // The server may lack it, or have it in another version.
+  bool may_move() const { return is_of_devices() || kind->is_about_groups(); }
 };
 
 // What a server has withheld.
@@ -30,6 +32,8 @@ struct Gaps {
   bool knows_storage = true;
   // As Inventory::device_gap.
   std::string devices;
+  // Why PodGroups cannot be read. Only a pod that names one has need of them.
+  std::string groups;
   // What it has sent that berth does not know.
   std::vector<Unchecked> unknown;
 

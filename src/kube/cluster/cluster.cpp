@@ -37,7 +37,7 @@ Cluster::Cluster(Inventory inventory) : Cluster() {
   ledger_.grow(nodes.size());
   for (Node* node : nodes) put(std::move(*node));
   seats_.resize(pods_.id_limit());
-  pods_.for_each([this](PodId id, const Pod&) { enter(id); });
+  pods_.for_each([this](PodId id, const Pod&) { after_change(id, {}); });
 }
 
 Inventory Cluster::inventory() const {
@@ -74,6 +74,11 @@ bool Cluster::leaves_to_devices(const ResourceName& resource, HostId host) const
 
 std::optional<HostId> Cluster::host_of(PodId id) const {
   return pods_[id].holds_room() ? std::optional(seats_[index(id)].host) : std::nullopt;
+}
+
+std::span<const PodId> Cluster::members_of(const Name& group) const {
+  const auto found = groups_.find(group);
+  return found != groups_.end() ? found->second : std::span<const PodId>();
 }
 
 void Cluster::set_hold(HostId host, Amounts hold) {
@@ -124,13 +129,14 @@ PodId Cluster::put(Pod pod) {
   const PodId id = pods_.put(std::move(pod));
   seats_.resize(pods_.id_limit());
   if (is_recording()) undo_.emplace_back([this, id] { remove(id); });
-  enter(id);
+  after_change(id, {});
   return id;
 }
 
 void Cluster::remove(PodId id) {
   // Undoing in reverse order gives the pod its old id, as the last one freed is the first reused.
   before_change(id);
+  leave_group(id, pods_[id].spec->group->key);
   pods_.remove(id);
 }
 
@@ -344,6 +350,26 @@ void Cluster::leave(PodId id) {
 void Cluster::before_change(PodId id) {
   if (is_recording()) undo_.emplace_back([this, old = pods_[id]] { put(old); });
   leave(id);
+}
+
+void Cluster::after_change(PodId id, const Interned<Membership>& former_group) {
+  enter(id);
+  if (pods_[id].spec->group == former_group) return;
+  leave_group(id, former_group->key);
+  join_group(id);
+}
+
+void Cluster::join_group(PodId id) {
+  if (pods_[id].spec->group.empty()) return;
+  std::vector<PodId>& members = groups_[pods_[id].group_id()];
+  members.insert(std::ranges::upper_bound(members, id), id);
+}
+
+void Cluster::leave_group(PodId id, const Symbol& key) {
+  if (key.empty()) return;
+  const auto found = groups_.find({pods_[id].ns, key});
+  found->second.erase(std::ranges::lower_bound(found->second, id));
+  if (found->second.empty()) groups_.erase(found);
 }
 
 void Cluster::log(Change change) {

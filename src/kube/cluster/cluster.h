@@ -74,6 +74,10 @@ class Cluster {
   // How many pods of each priority hold room.
   const std::map<Priority, std::size_t>& priorities() const { return priorities_; }
 
+  // The pods of each group, whatever their phase, in order of id. The key is Pod::group_id().
+  const std::map<Name, std::vector<PodId>>& groups() const { return groups_; }
+  std::span<const PodId> members_of(const Name& group) const;
+
   // Room that is held although no pod explains it. It counts as used.
   const Amounts& hold_on(HostId host) const { return hosts_[index(host)].hold; }
   void set_hold(HostId host, Amounts hold);
@@ -92,8 +96,9 @@ class Cluster {
   template <typename Edit>
   void update(PodId id, Edit edit) {
     before_change(id);
+    const Interned<Membership> group = pods_[id].spec->group;
     edit(pods_.edit(id));
-    after_change(id);
+    after_change(id, group);
   }
   // Gives a waiting pod its node, without any check. Only commit() may call it.
   void bind(PodId id, HostId host, bool assumed = false);
@@ -157,7 +162,9 @@ class Cluster {
   void enter(PodId id);
   void leave(PodId id);
   void before_change(PodId id);
-  void after_change(PodId id) { enter(id); }
+  void after_change(PodId id, const Interned<Membership>& former_group);
+  void join_group(PodId id);
+  void leave_group(PodId id, const Symbol& key);
   void log(Change change);
   void log(const Name& name, Change::Kind kind, std::size_t type = 0);
   void post_claim(const Object* before, const Object* after);
@@ -180,6 +187,7 @@ class Cluster {
   HostSet promised_;
   std::size_t nominee_count_ = 0;
   std::map<Priority, std::size_t> priorities_;
+  std::map<Name, std::vector<PodId>> groups_;
 
   std::vector<Change> log_;
   std::uint64_t log_start_ = 0;

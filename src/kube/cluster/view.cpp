@@ -40,6 +40,7 @@ bool View::follow(std::span<const Change> changes) {
   for (const Change& change : changes) {
     storage().follow(change);
     devices().follow(change);
+    gpus().follow(change);
   }
   return true;
 }

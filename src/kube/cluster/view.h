@@ -5,6 +5,7 @@
 #include "base/require.h"
 #include "kube/cluster/device_allocator.h"
 #include "kube/cluster/families.h"
+#include "kube/cluster/gpu_index.h"
 #include "kube/cluster/pod_index.h"
 #include "kube/cluster/storage_index.h"
 
@@ -27,6 +28,7 @@ class View {
   StorageIndex& storage() { return current().storage; }
   DeviceIndex& devices() { return current().devices; }
   DeviceAllocator& allocator() { return current().allocator; }
+  GpuIndex& gpus() { return current().gpus; }
   Families& families() { return current().families; }
 
   // How often the indexes have been built.
@@ -70,6 +72,7 @@ class View {
           storage(cluster, nodes, sets),
           devices(cluster),
           allocator(cluster, devices),
+          gpus(cluster, devices),
           families(cluster.catalog()) {}
 
     SetPool sets;
@@ -78,6 +81,7 @@ class View {
     StorageIndex storage;
     DeviceIndex devices;
     DeviceAllocator allocator;
+    GpuIndex gpus;
     Families families;
   };
 

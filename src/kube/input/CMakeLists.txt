@@ -1,4 +1,6 @@
-berth_library(kube_input USES kube_cluster)
+find_package(OpenSSL REQUIRED)
+
+berth_library(kube_input USES kube_cluster LINKS OpenSSL::Crypto absl::strings)
 
 # Each table becomes a string literal, which a source file includes.
 foreach(table api_fields.txt more_api_fields.txt custom_kinds.yaml)

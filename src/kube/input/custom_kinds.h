@@ -11,22 +11,28 @@
 
 namespace berth::kube {
 
+class JobBuilder;
+
 // An entry of the table of custom resources. docs/custom-resources.md describes its keys.
 struct CustomKind {
   struct Parent {
-    std::string kind;
+    Expression kind;
     Expression name;
   };
 
   std::string group;
   std::string name;
-  // None if it makes no pods.
+  bool is_namespaced = true;
+  // With neither of these, it makes no pods.
   std::optional<Expression> roles;
+  void (*reader)(JobBuilder&) = nullptr;
   std::optional<Parent> parent;
   // The fields that hold one of Kubernetes' own types.
   std::vector<std::pair<FieldPath, ApiField>> types;
   // All that the table reads of such an object, also as another's parent.
   std::vector<FieldRead> reads;
+
+  bool makes_pods() const { return roles || reader != nullptr; }
 };
 
 class CustomKinds {

@@ -626,6 +626,101 @@ kinds:
                   - {$each: ["${spec.predictor.model}"], <<: *kserveContainer}
                   - [{name: worker-container, image: unknown}]
 
+  # Training jobs have readers of their own, in jobs/. A snapshot keeps the fields under `types` and
+  # `reads`. Ray's start parameters and runtime environments may hold secrets.
+  - group: jobset.x-k8s.io
+    kind: JobSet
+    reader: JobSet
+    types:
+      spec.replicatedJobs.*.template: JobTemplateSpec
+    reads: [metadata.annotations, spec.replicatedJobs, spec.failurePolicy, spec.suspend,
+            spec.scheduling, spec.volumeClaimPolicies, status.conditions.*.type,
+            status.conditions.*.status]
+
+  - group: leaderworkerset.x-k8s.io
+    kind: LeaderWorkerSet
+    reader: LeaderWorkerSet
+    types:
+      spec.leaderWorkerTemplate.leaderTemplate: PodTemplateSpec
+      spec.leaderWorkerTemplate.workerTemplate: PodTemplateSpec
+      spec.leaderWorkerTemplate.volumeClaimTemplates.*: PersistentVolumeClaim
+    reads: [metadata.annotations, spec.replicas, spec.startupPolicy, spec.leaderWorkerTemplate.size,
+            spec.leaderWorkerTemplate.subGroupPolicy]
+
+  - group: kubeflow.org
+    kind: PyTorchJob
+    reader: PyTorchJob
+    types:
+      spec.pytorchReplicaSpecs.*.template: PodTemplateSpec
+    reads: [metadata.annotations, spec.pytorchReplicaSpecs.*.replicas, spec.runPolicy,
+            status.conditions.*.type, status.conditions.*.status]
+
+  - group: kubeflow.org
+    kind: MPIJob
+    reader: MPIJob
+    types:
+      spec.mpiReplicaSpecs.*.template: PodTemplateSpec
+    reads: [metadata.annotations, spec.mpiReplicaSpecs.*.replicas, spec.runPolicy,
+            spec.launcherCreationPolicy, spec.runLauncherAsWorker, status.conditions.*.type,
+            status.conditions.*.status]
+
+  - group: trainer.kubeflow.org
+    kind: TrainJob
+    reader: TrainJob
+    parent:
+      kind:
+        $first: ["${spec.runtimeRef.kind}", ClusterTrainingRuntime]
+      name: ${spec.runtimeRef.name}
+    types:
+      spec.trainer.resourcesPerNode: ResourceRequirements
+    reads: [metadata.annotations, spec.trainer.image, spec.trainer.numNodes, spec.runtimePatches,
+            spec.podTemplateOverrides, spec.podSpecOverrides, spec.suspend, status.conditions.*.type,
+            status.conditions.*.status]
+  - &trainingRuntime
+    group: trainer.kubeflow.org
+    kind: TrainingRuntime
+    roles: []
+    reads: [spec.mlPolicy, spec.podGroupPolicy, spec.template]
+  - {<<: *trainingRuntime, kind: ClusterTrainingRuntime, namespaced: false}
+
+  - group: ray.io
+    kind: RayCluster
+    reader: RayCluster
+    types:
+      spec.headGroupSpec.template: PodTemplateSpec
+      spec.workerGroupSpecs.*.template: PodTemplateSpec
+    reads: [metadata.annotations, spec.suspend, spec.enableInTreeAutoscaling,
+            spec.autoscalerOptions.resources, spec.workerGroupSpecs.*.groupName,
+            spec.workerGroupSpecs.*.replicas, spec.workerGroupSpecs.*.minReplicas,
+            spec.workerGroupSpecs.*.maxReplicas, spec.workerGroupSpecs.*.numOfHosts,
+            spec.workerGroupSpecs.*.suspend]
+
+  - group: ray.io
+    kind: RayJob
+    reader: RayJob
+    types:
+      spec.rayClusterSpec.headGroupSpec.template: PodTemplateSpec
+      spec.rayClusterSpec.workerGroupSpecs.*.template: PodTemplateSpec
+      spec.submitterPodTemplate: PodTemplateSpec
+    reads: [metadata.annotations, spec.suspend, spec.submissionMode, spec.clusterSelector,
+            spec.rayClusterSpec.enableInTreeAutoscaling,
+            spec.rayClusterSpec.autoscalerOptions.resources,
+            spec.rayClusterSpec.workerGroupSpecs.*.groupName,
+            spec.rayClusterSpec.workerGroupSpecs.*.replicas,
+            spec.rayClusterSpec.workerGroupSpecs.*.minReplicas,
+            spec.rayClusterSpec.workerGroupSpecs.*.maxReplicas,
+            spec.rayClusterSpec.workerGroupSpecs.*.numOfHosts,
+            spec.rayClusterSpec.workerGroupSpecs.*.suspend, status.jobDeploymentStatus,
+            status.rayClusterName]
+
+  - group: batch.volcano.sh
+    kind: Job
+    reader: VolcanoJob
+    types:
+      spec.tasks.*.template: PodTemplateSpec
+    reads: [spec.tasks, spec.minAvailable, spec.queue, spec.priorityClassName, spec.schedulerName,
+            spec.networkTopology, spec.volumes, status.state.phase]
+
   # These hold templates or rules for pods, and make none themselves.
   - {group: argoproj.io, kind: AnalysisTemplate, roles: []}
   - {group: argoproj.io, kind: ClusterAnalysisTemplate, roles: []}
@@ -638,5 +733,3 @@ kinds:
   - {group: serving.kserve.io, kind: ServingRuntime, roles: []}
   - {group: tekton.dev, kind: Pipeline, roles: []}
   - {group: tekton.dev, kind: Task, roles: []}
-  - {group: trainer.kubeflow.org, kind: ClusterTrainingRuntime, roles: []}
-  - {group: trainer.kubeflow.org, kind: TrainingRuntime, roles: []}

@@ -54,7 +54,7 @@ std::vector<RunningPods> find_running(std::span<const CustomRole> roles,
                                       const Inventory& inventory) {
   std::map<Symbol, std::vector<std::size_t>> by_namespace;
   for (std::size_t i = 0; i < roles.size(); ++i) {
-    by_namespace[roles[i].workload.name.ns].push_back(i);
+    if (!roles[i].runs_once()) by_namespace[roles[i].workload.name.ns].push_back(i);
   }
   std::vector<RunningPods> running(roles.size());
   inventory.pods.for_each([&](PodId id, const Pod& pod) {

@@ -4,9 +4,12 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "kube/input/custom_kinds.h"
 #include "kube/input/custom_pods.h"
+#include "kube/input/jobs/job_builder.h"
+#include "kube/input/jobs/running_jobs.h"
 #include "kube/input/recognition.h"
 
 namespace berth::kube {
@@ -54,11 +57,10 @@ void borrow_template(Workload& workload, const Workload& source) {
 
 // A role that a new version of the object lacks loses its pods.
 void add_former_roles(const CustomObject& object, std::vector<CustomRole>& roles) {
+  std::set<Name> names;
+  for (const CustomRole& role : roles) names.insert(role.workload.name);
   for (const CustomRole& former : object.roles) {
-    const auto is_same = [&](const CustomRole& role) {
-      return role.workload.name == former.workload.name;
-    };
-    if (std::ranges::any_of(roles, is_same)) continue;
+    if (names.contains(former.workload.name)) continue;
     CustomRole& kept = roles.emplace_back(former);
     if (!object.trouble.empty()) continue;
     kept.workload.replicas = 0;
@@ -83,13 +85,19 @@ struct CustomResources::State {
     objects[place->second] = std::move(object);
   }
 
-  std::vector<CustomRole> roles_by_table(const CustomObject& object) {
+  std::vector<CustomRole> roles_by_table(const CustomObject& object, const Catalog& catalog) {
     std::vector<CustomRole> roles;
-    if (!object.kind->roles) return roles;
+    if (!object.kind->makes_pods()) return roles;
     const CustomObject* parent = find(object.parent);
     JsonParser parser;
     JsonParser roles_parser;
     const Value own = parser.parse(object.json);
+    if (object.kind->reader != nullptr) {
+      JobBuilder job(own, parent != nullptr ? roles_parser.parse(parent->json) : Value(), catalog,
+                     decoder);
+      object.kind->reader(job);
+      return std::move(job).finish();
+    }
     const Value made = roles_parser.parse(
         object.kind->roles->evaluate(object.json, parent != nullptr ? parent->json : "null"));
     for (const Value role : made.items()) {
@@ -108,7 +116,7 @@ struct CustomResources::State {
     if (object.kind != nullptr) {
       object.trouble.clear();
       try {
-        roles = roles_by_table(object);
+        roles = roles_by_table(object, catalog);
       } catch (const InputError& error) {
         object.trouble = error.what();
       }
@@ -182,6 +190,9 @@ void CustomResources::take(Value object) {
                      .json = object.json(),
                      .ns = namespace_in(object, default_namespace()),
                      .reference = reference_to(object, default_namespace())};
+  if (kind != nullptr && !kind->is_namespaced) {
+    taken.reference = reference_to(kind->name, {{}, Symbol(name_in(object))});
+  }
   try {
     taken.controller = controller_reference(object, taken.ns);
     if (kind == nullptr) {
@@ -189,12 +200,22 @@ void CustomResources::take(Value object) {
                                   object["kind"].string());
     } else if (kind->parent) {
       JsonParser parser;
+      const CustomKind* above =
+          kinds().find(kind->group, parser.parse(kind->parent->kind.evaluate(taken.json)).string());
       const Value name = parser.parse(kind->parent->name.evaluate(taken.json));
-      if (name) taken.parent = reference_to(kind->parent->kind, {taken.ns, Symbol(name.string())});
+      if (name && above != nullptr) {
+        taken.parent = reference_to(
+            above->name, {above->is_namespaced ? taken.ns : Symbol(), Symbol(name.string())});
+      }
       taken.borrows = true;
     }
+    // The labels of a JobSet's pods depend on the PriorityClasses.
+    taken.borrows |= kind != nullptr && kind->reader != nullptr &&
+                     taken.json.find("priorityClassName") != std::string::npos;
     // A fault in a manifest is reported now, while its file and line are known.
-    if (kind != nullptr && is_new(object)) state_->roles_by_table(taken);
+    if (kind != nullptr && is_new(object)) state_->roles_by_table(taken, Catalog());
+  } catch (const MissingParent&) {
+    taken.borrows = true;
   } catch (const InputError& error) {
     throw InputError(fmt::format("{}, read as a workload: {}", taken.reference, error.what()));
   }
@@ -214,10 +235,11 @@ std::vector<Workload> CustomResources::workloads(const Catalog& catalog, bool is
     std::optional<std::vector<CustomRole>> roles = state_->make_roles(object, catalog, is_last);
     if (!roles) continue;
     add_former_roles(object, *roles);
+    std::map<Name, const Workload*> before;
+    for (const CustomRole& role : object.roles) before[role.workload.name] = &role.workload;
     for (const CustomRole& role : *roles) {
-      if (std::ranges::count(object.roles, role.workload, &CustomRole::workload) == 0) {
-        changed.push_back(role.workload);
-      }
+      const Workload* known = before[role.workload.name];
+      if (known == nullptr || *known != role.workload) changed.push_back(role.workload);
     }
     object.roles = std::move(*roles);
     object.is_fresh = false;
@@ -234,16 +256,19 @@ std::vector<Unchecked> CustomResources::finish(Inventory& inventory) {
     }
     std::ranges::move(object.roles, std::back_inserter(roles));
   }
-  const std::vector<std::int64_t> running = join_running_pods(roles, inventory);
+  std::vector<std::int64_t> running = join_running_pods(roles, inventory);
+  discount_running_jobs(roles, inventory, running);
+  std::set<std::pair<std::string, std::string>> said;
   for (std::size_t i = 0; i < roles.size(); ++i) {
     const Workload& workload = *inventory.catalog.find<Workload>(roles[i].workload.key());
     const bool is_changed = !workload.observed || workload.earlier;
     const auto note = [&](const std::string& why) {
-      if (why.empty()) return;
+      if (why.empty() || !said.emplace(workload.reference(), why).second) return;
       gaps.push_back({Unchecked::Kind::kApproximate, workload.reference(),
                       fmt::format("{} is approximate: {}", workload.reference(), why)});
     };
-    if (is_changed || running[i] < workload.replicas) note(roles[i].approximate);
+    if (is_changed || running[i] < (roles[i].runs_once() ? roles[i].workload : workload).replicas)
+      note(roles[i].approximate);
     if (is_changed && running[i] != 0) note(roles[i].approximate_update);
   }
   return gaps;

@@ -20,6 +20,19 @@ struct CustomRole {
   // What berth does not know of its pods, and of how they are replaced. Empty if nothing.
   std::string approximate;
   std::string approximate_update;
+
+  // Of a training job: a label that its pods have and few others do, and whether the operator runs
+  // them by a Job of the workload's name.
+  Labels::Label telling_label;
+  bool has_own_job = false;
+
+  bool runs_once() const { return !workload.role.empty() && workload.kind == WorkloadKind::kJob; }
+};
+
+// An object cannot be read without another, which may still come.
+class MissingParent : public InputError {
+ public:
+  using InputError::InputError;
 };
 
 // `role` is what an entry of the table has made of `object`. Throws InputError.

@@ -339,6 +339,12 @@ FieldPath parse_field_path(std::string_view text) {
   return path;
 }
 
+std::string merge_json(std::string_view base, std::string_view more) {
+  Json merged = Json::parse(base);
+  merge_into(merged, Json::parse(more));
+  return merged.dump();
+}
+
 struct Expression::Tree {
   Json source;
 };

@@ -14,6 +14,9 @@ using FieldPath = std::vector<std::string>;
 // Takes `spec.replicas` or `metadata.labels[strimzi.io/cluster]`. Throws InputError.
 FieldPath parse_field_path(std::string_view text);
 
+// As $merge does it. Both must be JSON.
+std::string merge_json(std::string_view base, std::string_view more);
+
 struct FieldRead {
   FieldPath path;
   // If not, it matters only whether the field is there.

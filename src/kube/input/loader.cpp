@@ -8,6 +8,7 @@
 #include "kube/input/compute_domain.h"
 #include "kube/input/follow_release.h"
 #include "kube/input/recognition.h"
+#include "kube/input/settle_groups.h"
 #include "kube/input/storage_gaps.h"
 #include "kube/input/versions.h"
 
@@ -90,7 +91,7 @@ bool Loader::is_applied(Value object) const {
 
 void Loader::add(const Kind& kind, Value json, Object object) {
   auto* workload = std::get_if<Workload>(&object);
-  const Name name = workload != nullptr ? workload->name : key_of(object);
+  const Name name = std::visit([](const auto& each) { return each.name; }, object);
   const bool applies = is_applied(json);
   if (workload == nullptr && applies) {
     std::string refusal = carry_over(input_.inventory.catalog, object);
@@ -171,7 +172,12 @@ void Loader::settle_features() {
     devices_.add_gates(*choice_);
     features = Features(*choice_, version_);
   }
+  // A group is honoured whatever the release, so one of its many pods can speak for all.
+  std::set<std::string_view> said_of_members;
   for (const auto& [object, notice] : notices_) {
+    const bool is_of_member = notice.sentence.starts_with("spec.schedulingGroup ") ||
+                              notice.sentence.starts_with("spec.workloadRef ");
+    if (is_of_member && !said_of_members.insert(notice.sentence).second) continue;
     bool holds = !notice.unless_from || !features.stated.includes(*notice.unless_from);
     if (choice_ && choice_->gates.contains(notice.gate)) {
       holds = !choice_->gates.find(notice.gate)->second;
@@ -204,6 +210,7 @@ Input Loader::finish() && {
   end_source(/*is_last=*/true);
   for (Unchecked& gap : custom_.finish(input_.inventory)) note(std::move(gap));
   settle_features();
+  for (Unchecked& gap : settle_groups(input_.inventory)) note(std::move(gap));
   settle_storage();
   input_.inventory.knows_storage = *knows_storage_;
   input_.inventory.device_gap = device_gap_ ? *device_gap_ : devices_.find_gap(input_.inventory);

@@ -49,8 +49,10 @@ std::vector<std::string_view> kinds_within_reach(std::string_view name, std::str
 // Why no supported release takes the object in its version. Empty if one does.
 std::string removed_version(const Kind& kind, Value stated) {
   const std::string_view version = text_of(stated);
-  // Supported releases still serve the earlier versions for devices.
-  if (version == kind.api_version || kind.api_version == kDevicesApi) return "";
+  // Supported releases still serve the earlier versions for devices and groups.
+  if (version == kind.api_version || kind.api_version == kDevicesApi || kind.is_about_groups()) {
+    return "";
+  }
   const bool is_early = version.find("beta") != std::string_view::npos ||
                         version.find("alpha") != std::string_view::npos;
   if (!is_early) return "";
@@ -60,6 +62,22 @@ std::string removed_version(const Kind& kind, Value stated) {
 std::string singular_in_lower_case(std::string_view key) {
   if (key.ends_with('s')) key.remove_suffix(1);
   return absl::AsciiStrToLower(std::string(key));
+}
+
+std::vector<Value> fields_at(Value object, const FieldPath& path) {
+  std::vector<Value> reached{object};
+  for (const std::string& key : path) {
+    for (const Value each : std::exchange(reached, {})) {
+      if (key != "*") {
+        reached.push_back(field_of(each, key));
+      } else if (each.is(Value::Type::kArray)) {
+        for (const Value item : each.items()) reached.push_back(item);
+      } else if (each.is(Value::Type::kObject)) {
+        for (const Value::Member& member : each.members()) reached.push_back(member.value);
+      }
+    }
+  }
+  return reached;
 }
 
 // berth does not know all of an operator's fields, so this is no more than a suspicion.
@@ -103,12 +121,12 @@ std::vector<Notice> check_manifest(const Kind& kind, Value object, PassedSpecs& 
 
 std::vector<Notice> check_manifest(const CustomKind& kind, Value object) {
   std::vector<Notice> unevaluated;
-  if (!kind.roles) return unevaluated;
+  if (!kind.makes_pods() && kind.types.empty()) return unevaluated;
   check_fields(object["metadata"], *parse_api_field("ObjectMeta"));
   for (const auto& [path, expected] : kind.types) {
-    Value field = object;
-    for (const std::string& key : path) field = field_of(field, key);
-    std::ranges::move(check_fields(field, expected), std::back_inserter(unevaluated));
+    for (const Value field : fields_at(object, path)) {
+      std::ranges::move(check_fields(field, expected), std::back_inserter(unevaluated));
+    }
   }
   for (const FieldRead& read : kind.reads) find_near_miss(object, read.path, unevaluated);
   return unevaluated;

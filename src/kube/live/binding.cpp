@@ -21,6 +21,12 @@ void Placer::enter(PendingPod& pending, PendingPod::Stage stage) {
       {kQueued, kBinding},
       {kAwaitingClaims, kBinding},
       {kAwaitingClaims, kQueued},
+      {kQueued, kAwaitingGroup},
+      {kAwaitingClaims, kAwaitingGroup},
+      {kAwaitingGroup, kBinding},
+      {kAwaitingGroup, kQueued},
+      {kBinding, kAwaitingGroup},
+      {kInDoubt, kAwaitingGroup},
       {kBinding, kQueued},
       {kBinding, kInDoubt},
       {kBinding, kUnconfirmed},
@@ -38,7 +44,12 @@ void Placer::assume(const SharedPendingPod& pending, Plan plan) {
   if (!commit(cluster_, engine_, plan, /*is_assumed=*/true)) {
     return fail(pending, "the chosen node has no room");
   }
-  Placement& placement = pending->placement = plan.placements().front();
+  prepare(pending, plan.placements().front());
+}
+
+// The placement has just been committed.
+void Placer::prepare(const SharedPendingPod& pending, const Placement& committed) {
+  Placement& placement = pending->placement = committed;
   pending->node = cluster_.node(placement.host).name;
   const bool leaves_promise =
       !placement.nominated_node.empty() && placement.nominated_node != pending->node;
@@ -46,11 +57,23 @@ void Placer::assume(const SharedPendingPod& pending, Plan plan) {
   pending->is_unreported = false;
   pending->bound_over = pending->version;
   pending->has_changed = false;
+  const GroupRules* rules = cluster_.catalog().rules_of(cluster_.pod(pending->id));
+  pending->needs_group = rules != nullptr && rules->min_count > 1;
+  // Its status may still be on its way, from when the group was not yet complete.
+  if (pending->needs_group) pending->tries_left = std::max(pending->tries_left, 1);
+  stir(cluster_.pod(pending->id));
   const bool waits_for_others = std::ranges::any_of(
       placement.reservations, [](const Reservation& each) { return each.patience.count() != 0; });
-  if (!prebinder_.start(pending, placement.reservations)) return bind(pending);
+  if (!prebinder_.start(pending, placement.reservations)) return proceed(pending);
   enter(*pending, PendingPod::Stage::kAwaitingClaims);
   if (cluster_.features().nominates_ahead_of_binding && waits_for_others) announce_node(pending);
+}
+
+// Its own claims are ready.
+void Placer::proceed(const SharedPendingPod& pending) {
+  if (!pending->needs_group) return bind(pending);
+  enter(*pending, PendingPod::Stage::kAwaitingGroup);
+  stir(cluster_.pod(pending->id));
 }
 
 // So that an autoscaler does not remove the node, and a successor tries it first.
@@ -64,7 +87,7 @@ void Placer::announce_node(const SharedPendingPod& pending) {
 
 void Placer::bind(const SharedPendingPod& pending) {
   // What is still unreported would only get in the binding's way.
-  if (pending->stage == PendingPod::Stage::kAwaitingClaims) pending->is_unreported = false;
+  if (pending->stage != PendingPod::Stage::kUnconfirmed) pending->is_unreported = false;
   enter(*pending, PendingPod::Stage::kBinding);
   for (const Extender* extender : engine_.config().extenders_for(cluster_.pod(pending->id))) {
     if (!extender->bind_verb.empty()) return bind_through(*extender, pending);
@@ -107,6 +130,7 @@ void Placer::conclude(const SharedPendingPod& pending, const http::Response& res
   }
   // A conflict may be with this very binding, which a transport has sent twice.
   if (response.status / 100 == 4 && response.status != 409) {
+    if (rest_for_group(pending)) return report_error(pending, message);
     release(*pending);
     return fail(pending, message);
   }
@@ -133,6 +157,7 @@ void Placer::settle_doubt(const SharedPendingPod& pending) {
     enter(*pending, PendingPod::Stage::kBinding);
     return post_binding(pending);
   }
+  if (rest_for_group(pending)) return;
   release(*pending);
   try_again(*pending);
 }
@@ -141,6 +166,9 @@ void Placer::release(PendingPod& pending) {
   enter(pending, PendingPod::Stage::kQueued);
   kube::release(cluster_, std::exchange(pending.placement, {}));
   prebinder_.withdraw(pending);
+  pending.needs_group = false;
+  pending.rests_until = {};
+  stir(cluster_.pod(pending.id));
   nominate(pending, pending.status.nominated_node);
   notice(kRoomFreed | kStorageChanged);
 }

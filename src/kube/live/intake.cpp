@@ -47,6 +47,7 @@ void Placer::absorb(Update update) {
   if (Pod* pod = std::get_if<Pod>(&update.object)) return absorb(*pod, update);
   if (Object* object = std::get_if<Object>(&update.object)) {
     if (const auto* claim = std::get_if<ResourceClaim>(object)) return absorb(*claim, update);
+    if (const auto* group = std::get_if<PodGroup>(object)) return absorb(*group, update);
     prebinder_.volumes().amend(*object, update.gone);
     notice(changes_by(*object));
   }
@@ -76,6 +77,28 @@ void Placer::absorb(const ResourceClaim& claim, Update& update) {
        next != awaited_claims_.end() && next->first == claim.name; ++next) {
     queue_.wake(next->second);
   }
+}
+
+void Placer::absorb(const PodGroup& group, Update& update) {
+  const Name key = group.key();
+  const auto* known = cluster_.catalog().find<PodGroup>(key);
+  const bool has_new_rules = update.gone || known == nullptr || known->entries != group.entries;
+  apply(std::move(update), cluster_);
+  // The groups of a Workload are named after it.
+  for (auto next = cluster_.groups().lower_bound(key);
+       next != cluster_.groups().end() && next->first.ns == key.ns &&
+       next->first.name.str().starts_with(key.name.str());
+       ++next) {
+    if (cluster_.pod(next->second.front()).spec->group->object != key.name) continue;
+    stirred_.insert(next->first);
+    if (!has_new_rules) continue;
+    if (kept_ && kept_->group == next->first) give_up_kept_room();
+    wake_members(next->first);
+  }
+}
+
+void Placer::stir(const Pod& pod) {
+  if (!pod.spec->group.empty()) stirred_.insert(pod.group_id());
 }
 
 void Placer::await_claims(PendingPod& pending) {
@@ -121,6 +144,13 @@ void Placer::absorb(Pod& pod, Update& update) {
   }
   evictor_.amend(pod);
   notice(changes_between(before, pod));
+  stir(before);
+  stir(pod);
+  // The rest may be too few now, and then must keep no room.
+  if (before.is_waiting() && !before.spec->group.empty() &&
+      (!is_same || !pod.is_waiting() || before.spec != pod.spec)) {
+    wake_members(before.group_id());
+  }
   if (pending && (before.spec != pod.spec || before.labels != pod.labels ||
                   before.generation != pod.generation)) {
     if (!before.spec->gates.empty()) pending->queued_at = now_();
@@ -143,7 +173,7 @@ void Placer::amend(PendingPod& pending, Pod& pod, const Update& update) {
   if (!pending.is_unreported) pending.status = pending.shown;
   pod.assumed = pending.stage != PendingPod::Stage::kQueued;
   pod.node = pod.assumed ? pending.node : Symbol();
-  pod.nominated_node = pod.assumed ? Symbol() : pending.status.nominated_node;
+  pod.nominated_node = pod.assumed ? Symbol() : pending.promised_node();
 }
 
 void Placer::admit(PodId id, const Update& update) {

@@ -30,6 +30,14 @@ std::vector<Collection> scheduler_collections(const Features& features) {
   if (features.counts_volume_attachments) {
     collections.push_back({find_kind("VolumeAttachment", ""), ""});
   }
+  // Only a pod that is in a group has need of these.
+  collections.push_back({.kind = find_kind("PodGroup", kCoschedulingApi), .is_optional = true});
+  if (features.has_native_groups) {
+    for (const Kind* kind : {find_kind("PodGroup", "scheduling.k8s.io/v1beta1"),
+                             find_kind("Workload", "scheduling.k8s.io/v1alpha1")}) {
+      collections.push_back({.kind = kind, .is_optional = true});
+    }
+  }
   if (!features.dynamic_resources) return collections;
   // Without the rights to these, it can still place the pods that need no device.
   for (const std::string_view kind :
@@ -162,7 +170,8 @@ class LiveScheduler::Loop {
     const bool has_updates = !news.updates.empty();
     note_device_gap(news);
     for (Update& update : news.updates) absorb(std::move(update));
-    if (has_updates) placer_.review_claims();
+    placer_.note_group_access(news.gaps.groups, news.lacked_groups_at);
+    if (has_updates) placer_.review();
     if (shadow_ && (!is_complete_ || is_stale_)) shadow_->start_afresh(Clock::now());
     is_stale_ = news.stale;
     judge_books(news);
@@ -259,7 +268,8 @@ class LiveScheduler::Loop {
   void do_chores() {
     if (!is_due(next_chores_, 100ms)) return;
     if (holds_.expire(wall_time())) placer_.notice(kRoomFreed);
-    placer_.review_claims();
+    placer_.review();
+    if (placer_.take_wish_for_groups()) watch_.look_for_groups();
     if (shadow_) shadow_->review(cluster_.catalog(), Clock::now());
     if (is_due(next_recount_, 1min)) recount();
     if (settings_.longest_wait < Queue::kLongestWait &&
@@ -312,7 +322,8 @@ class LiveScheduler::Loop {
   ApiClient writer_;
   ApiOutbox outbox_;
   Reporter reporter_{outbox_, meters_, Clock::now, identity_};
-  Placer placer_{{cluster_, engine_, holds_, journal_, outbox_, reporter_, meters_, Clock::now}};
+  Placer placer_{{cluster_, engine_, holds_, journal_, outbox_, reporter_, meters_, Clock::now,
+                  settings_.keeps_room_for}};
   std::optional<Shadow> shadow_;
   ClusterWatch watch_;
 

@@ -18,6 +18,7 @@ struct LiveSettings {
   Percentages percentages;
   std::string decision_log;
   std::chrono::seconds kubelet_hold{};
+  Clock::duration keeps_room_for{};
   // After this a waiting pod is tried again, unless the queue has done so already.
   Clock::duration longest_wait{};
   std::vector<std::string> disabled_metrics;

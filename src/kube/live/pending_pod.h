@@ -14,6 +14,7 @@ struct PendingPod {
     kQueued,
     // In the others it is assumed: the books count it on `node`.
     kAwaitingClaims,
+    kAwaitingGroup,
     kBinding,
     // The binding has failed, but may have taken effect or may yet.
     kInDoubt,
@@ -57,6 +58,12 @@ struct PendingPod {
   Clock::time_point queued_at;
   Clock::time_point attempted_at;
 
+  // It is assumed, and is bound only with enough others of its group, and not before `rests_until`.
+  bool needs_group = false;
+  Clock::time_point rests_until;
+  // Where room is kept for it while its group waits. Only the books know of that.
+  Symbol kept_node;
+
   // The rest is for a pod that has extenders.
   Queue::Turns turns = 0;
   // Queue::notices(), when they were first asked.
@@ -65,6 +72,9 @@ struct PendingPod {
   // is under way.
   Clock::time_point may_land_until;
 
+  const Symbol& promised_node() const {
+    return status.nominated_node.empty() ? kept_node : status.nominated_node;
+  }
   bool is_with_binder() const { return may_land_until == Clock::time_point::max(); }
 };
 

@@ -17,14 +17,22 @@ Placer::Placer(const Parts& parts)
       reporter_(parts.reporter),
       meters_(parts.meters),
       now_(parts.now),
+      keeps_room_for_(parts.keeps_room_for),
       evictor_(cluster_, outbox_, reporter_, [this] { notice(kRoomFreed); }),
       prebinder_(
           cluster_, outbox_, now_, [this] { notice(kDevicesChanged); },
           [this](const SharedPendingPod& pending, const std::optional<std::string>& failure) {
-            if (!failure) return bind(pending);
+            if (!failure) return proceed(pending);
             release(*pending);
             fail(pending, *failure);
-          }) {}
+          }),
+      group_reporter_(cluster_, engine_.config(), outbox_) {}
+
+void Placer::review() {
+  prebinder_.review();
+  review_groups();
+  expire_kept_room();
+}
 
 const PendingPod* Placer::find(PodId id) const {
   const auto found = pods_.find(id);
@@ -33,6 +41,8 @@ const PendingPod* Placer::find(PodId id) const {
 
 bool Placer::place_next() {
   prebinder_.devices().resume();
+  review_groups();
+  group_reporter_.report();
   if (follow_advice()) return true;
   const std::optional<PodId> id = queue_.pop(now_(), taken_);
   if (!id) return false;
@@ -42,6 +52,8 @@ bool Placer::place_next() {
   const Pod& pod = cluster_.pod(*id);
   if (pod.failure->reason == kUnreadable) {
     fail(pending, "berth cannot read the pod: " + pod.failure->message);
+  } else if (place_with_group(pending)) {
+    review_groups();
   } else if (lacks_device_access(pod)) {
     const Failure failure{Status::kUnsupported, "berth cannot allocate devices: " + device_gap_};
     carry_out(pending, {.failure = std::make_shared<const Failure>(failure)}, nullptr);
@@ -67,8 +79,9 @@ void Placer::carry_out(const SharedPendingPod& pending, Decision decision, const
     await_claims(*pending);
     return queue_.gate(pending->id, rank_of(*pending));
   }
-  if (holds_.size() != 0 && !decision.fits_now() && decision.failure->lacks_room) {
-    discount_holds(pending->id, decision, advice);
+  if (!decision.fits_now() && decision.failure->lacks_room) {
+    if (holds_.size() != 0) discount_holds(pending->id, decision, advice);
+    decision.failure = noting_kept_room(decision.failure, cluster_.pod(pending->id));
   }
   meters_.algorithm_seconds({}, seconds_since(pending->attempted_at));
   journal_.record(cluster_.pod(pending->id), decision);
@@ -91,9 +104,7 @@ void Placer::discount_holds(PodId id, Decision& decision, const Advice* advice) 
     }
     decision.plan = {};
   }
-  Failure noted = *decision.failure;
-  noted.note = holds_.note();
-  decision.failure = std::make_shared<const Failure>(std::move(noted));
+  decision.failure = with_note(*decision.failure, holds_.note());
 }
 
 void Placer::leave_waiting(const SharedPendingPod& pending, const Decision& decision) {
@@ -146,8 +157,8 @@ void Placer::preempt(const SharedPendingPod& pending, const Decision& decision) 
 void Placer::nominate(PendingPod& pending, const Symbol& node) {
   pending.status.nominated_node = node;
   const Symbol before = cluster_.pod(pending.id).nominated_node;
-  if (before == node) return;
-  cluster_.update(pending.id, [&](Pod& pod) { pod.nominated_node = node; });
+  if (before == pending.promised_node()) return;
+  cluster_.update(pending.id, [&](Pod& pod) { pod.nominated_node = pending.promised_node(); });
   if (!before.empty()) notice(kRoomFreed);
 }
 
@@ -175,10 +186,18 @@ void Placer::try_again(const PendingPod& pending) {
 
 void Placer::stand_down(const std::string& why) {
   end_consultations();
-  for (const auto& [id, pending] : pods_) pending->tries_left = 0;
+  if (kept_) give_up_kept_room();
+  for (const auto& [id, pending] : pods_) {
+    pending->tries_left = 0;
+    pending->needs_group = false;
+  }
   prebinder_.stand_down(why);
   outbox_.abandon(why);
   for (const auto& [id, pending] : pods_) {
+    if (pending->stage == PendingPod::Stage::kAwaitingGroup) {
+      release(*pending);
+      try_again(*pending);
+    }
     if (pending->stage != PendingPod::Stage::kQueued) continue;
     pending->is_unreported = false;
     nominate(*pending, pending->shown.nominated_node);
@@ -201,7 +220,10 @@ double Placer::seconds_since(Clock::time_point start) const {
 Queue::Rank Placer::rank_of(const PendingPod& pending) const {
   const Pod& pod = cluster_.pod(pending.id);
   const auto [order, created] = queue_rank(pod);
-  return {order, created, turns_for(pod)};
+  // Its other members hold room and do no work.
+  constexpr std::int64_t kBeyondAnyPriority = std::int64_t{1} << 32;
+  const bool is_missed = !cut_off_.empty() && cut_off_.contains(pod.group_id());
+  return {order - (is_missed ? kBeyondAnyPriority : 0), created, turns_for(pod)};
 }
 
 Clock::time_point Placer::backoff_end(const PendingPod& pending) const {

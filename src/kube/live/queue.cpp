@@ -40,6 +40,14 @@ void Queue::remove(PodId id) {
   places_.erase(found);
 }
 
+void Queue::rerank(PodId id, Rank rank) {
+  const auto found = places_.find(id);
+  if (found == places_.end()) return;
+  Place place = found->second;
+  place.rank = rank;
+  put(id, place);
+}
+
 void Queue::notice(Changes changes) {
   if (changes != 0) ++notices_;
   for (std::size_t awaited = 0; awaited < parked_.size(); ++awaited) {

@@ -34,6 +34,8 @@ class Queue {
   void park(PodId id, Rank rank, Time earliest, Changes awaited);
   void gate(PodId id, Rank rank);
   void remove(PodId id);
+  // Leaves it where it is, if it has a place.
+  void rerank(PodId id, Rank rank);
 
   void notice(Changes changes);
   // Something has changed that no rule reads, but that an extender might.

@@ -199,6 +199,10 @@ void Shadow::judge(const Outcome& outcome, std::size_t most_states) {
       engine_.config().has_extender_for(pod)) {
     opinion = {kUnknown, "", "An extender has a say, and a shadow does not call it."};
   }
+  if (opinion.is_disagreement() && opinion.kind != kRefuses &&
+      history_.books().catalog().rules_of(pod) != nullptr) {
+    opinion = {kUnknown, "", "It is in a group, and a shadow judges pods one by one."};
+  }
   if (!device_gap_.empty() && asks_for_devices(history_.books(), pod)) {
     opinion = {kUnknown, "", "It needs devices, but " + device_gap_};
   }

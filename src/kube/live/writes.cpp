@@ -88,6 +88,26 @@ Call status_call(const PodRef& pod, std::string_view version, const PodStatus& b
   return {"PATCH", pod_path(pod) + "/status", json_object(fields), kStrategicPatch};
 }
 
+Call group_status_call(const PodGroup& group, const PodGroup::Status& status) {
+  const bool is_native = group.dialect == GroupDialect::kNative;
+  const auto fields = [&](Writer& body) {
+    body.key("metadata").object([&] { body.field("uid", group.uid.str()); });
+    body.key("status").object([&] {
+      if (!is_native) {
+        body.field("phase", status.phase.str()).field("running", status.running);
+        return;
+      }
+      const Verdict why{status.phase == "True" ? "Scheduled" : "Unschedulable",
+                        status.message.str()};
+      write_condition(body, group.condition(), status.phase.str(), why, 0,
+                      status.phase != group.status.phase);
+    });
+  };
+  const Kind served{"PodGroup", group.api_version.str(), "podgroups", true, nullptr};
+  return {"PATCH", path_of(served, group.name) + "/status", json_object(fields),
+          is_native ? kStrategicPatch : kMergePatch};
+}
+
 Call disruption_call(const PodRef& victim, std::string_view scheduler) {
   const Verdict why{"PreemptionByScheduler",
                     fmt::format("{}: preempting to accommodate a higher priority pod", scheduler)};

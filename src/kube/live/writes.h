@@ -50,6 +50,8 @@ struct PodStatus {
 Call status_call(const PodRef& pod, std::string_view version, const PodStatus& before,
                  const PodStatus& after);
 
+Call group_status_call(const PodGroup& group, const PodGroup::Status& status);
+
 Call disruption_call(const PodRef& victim, std::string_view scheduler);
 Call delete_call(const PodRef& victim);
 

@@ -4,6 +4,8 @@ namespace berth::kube {
 namespace {
 
 Name filing_name(const Workload& workload) { return workload.key(); }
+Name filing_name(const PodGroup& group) { return group.key(); }
+Name filing_name(const TopologyLevels& topology) { return topology.key(); }
 Name filing_name(const auto& object) { return object.name; }
 
 bool differ(Claim a, const Claim& b) {
@@ -17,6 +19,10 @@ bool differ(Volume a, const Volume& b) {
 }
 bool differ(DisruptionBudget a, const DisruptionBudget& b) {
   a.allowed = b.allowed;
+  return a != b;
+}
+bool differ(PodGroup a, const PodGroup& b) {
+  a.status = b.status;
   return a != b;
 }
 bool differ(const auto& a, const auto& b) { return a != b; }
@@ -49,6 +55,16 @@ Catalog::~Catalog() = default;
 const Workload* Catalog::find(const Symbol& ns, const Controller& controller) const {
   if (all<Workload>().empty() || controller.kind.empty()) return nullptr;
   return find<Workload>(workload_key(controller.kind.str(), {ns, controller.name}));
+}
+
+const GroupRules* Catalog::rules_of(const Pod& pod) const {
+  if (pod.spec->group.empty()) return nullptr;
+  const Membership& membership = *pod.spec->group;
+  if (const auto* group = find<PodGroup>(Name{pod.ns, membership.object})) {
+    const auto entry = group->entries.find(membership.entry);
+    return entry != group->entries.end() ? &*entry->second : nullptr;
+  }
+  return membership.implied ? &**membership.implied : nullptr;
 }
 
 // Of several the newest, and of those the first by name. One without a time is about to be made.

@@ -11,16 +11,17 @@
 namespace berth::kube {
 
 // Everything that berth reads besides nodes and pods.
-using Object = std::variant<Namespace, PriorityClass, RuntimeClass, LimitRange, ResourceQuota,
-                            DisruptionBudget, Service, Workload, Claim, Volume, StorageClass,
-                            CsiNode, CsiDriver, StorageCapacity, VolumeAttachment, NodeMetrics,
-                            PodMetrics, WarningEvent, Autoscaler, QuotaCharge, DeviceClass,
-                            ResourceSlice, DeviceTaintRule, ResourceClaim, ResourceClaimTemplate>;
+using Object =
+    std::variant<Namespace, PriorityClass, RuntimeClass, LimitRange, ResourceQuota,
+                 DisruptionBudget, Service, Workload, Claim, Volume, StorageClass, CsiNode,
+                 CsiDriver, StorageCapacity, VolumeAttachment, NodeMetrics, PodMetrics,
+                 WarningEvent, Autoscaler, QuotaCharge, DeviceClass, ResourceSlice, DeviceTaintRule,
+                 ResourceClaim, ResourceClaimTemplate, PodGroup, TopologyLevels, HyperNode>;
 
 // What it is filed under among those of its kind.
 Name key_of(const Object& object);
 // Whether two of one kind and name differ in nothing but the marks by which a scheduler reserves a
-// volume, selects a node for a claim or spends a budget's allowed disruptions.
+// volume, selects a node for a claim, spends a budget's allowed disruptions or reports on a group.
 bool differ_only_in_marks(const Object& a, const Object& b);
 
 // Those objects, by kind and in order of name.
@@ -61,6 +62,8 @@ class Catalog {
     return mount.has_claim() ? find<Claim>(pod.claim_of(mount)) : nullptr;
   }
 
+  // Null if the pod is in no group, or its PodGroup is missing.
+  const GroupRules* rules_of(const Pod& pod) const;
   // The class whose devices stand in for an extended resource, if any.
   const DeviceClass* class_behind(const ResourceName& resource) const;
 

@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "kube/model/decoding.h"
+#include "kube/model/decode_groups.h"
 
 namespace berth::kube {
 namespace {
@@ -50,6 +50,16 @@ constexpr auto kKinds = std::to_array<Kind>({
     {"DeviceTaintRule", kDevicesApi, "devicetaintrules", false, decode_device_taint_rule},
     {"ResourceClaim", kDevicesApi, "resourceclaims", true, decode_resource_claim},
     {"ResourceClaimTemplate", kDevicesApi, "resourceclaimtemplates", true, decode_claim_template},
+    {"PodGroup", "scheduling.k8s.io/v1beta1", "podgroups", true, decode_native_group},
+    {"Workload", "scheduling.k8s.io/v1alpha1", "workloads", true, decode_native_workload},
+    {"PodGroup", kCoschedulingApi, "podgroups", true, decode_coscheduling_group},
+    {"PodGroup", "scheduling.sigs.k8s.io/v1alpha1", "podgroups", true,
+     decode_old_coscheduling_group},
+    {"PodGroup", "scheduling.volcano.sh/v1beta1", "podgroups", true, decode_volcano_group},
+    {"PodGroup", "scheduling.run.ai/v2alpha2", "podgroups", true, decode_kai_group},
+    {"Topology", "kueue.x-k8s.io/v1beta2", "topologies", false, decode_kueue_topology},
+    {"Topology", "kai.scheduler/v1alpha1", "topologies", false, decode_kai_topology},
+    {"HyperNode", "topology.volcano.sh/v1alpha1", "hypernodes", false, decode_hyper_node},
     {"NodeMetrics", "metrics.k8s.io/v1beta1", "nodes", false, decode_node_metrics},
     {"PodMetrics", "metrics.k8s.io/v1beta1", "pods", true, decode_pod_metrics},
 });
@@ -75,7 +85,7 @@ const Kind* find_kind(std::string_view name, std::string_view api_version) {
     // Custom resources borrow these names: Longhorn has a Node, Knative a Service.
     const bool is_ours = group.empty() || group == group_of(kind.api_version) ||
                          group == "extensions" || group == "events.k8s.io";
-    return is_ours ? &kind : nullptr;
+    if (is_ours) return &kind;
   }
   return nullptr;
 }
@@ -97,6 +107,8 @@ Decoded Decoder::decode(const Kind& kind, Value object) {
   context.attempt([&] { decoded = kind.decode(object, context); });
   return decoded;
 }
+
+const Symbol& Decoder::default_namespace() const { return context_->default_namespace; }
 
 std::span<const std::string> Decoder::unknown() const { return context_->unknown; }
 

@@ -20,6 +20,8 @@ struct Decoding;
 // berth reads the earlier versions of this group too.
 inline constexpr std::string_view kDevicesApi = "resource.k8s.io/v1";
 
+inline constexpr std::string_view kCoschedulingApi = "scheduling.x-k8s.io/v1alpha1";
+
 // A kind of object that berth reads.
 struct Kind {
   std::string_view name;
@@ -31,6 +33,10 @@ struct Kind {
 
   // Whether it is Pod or a kind of workload.
   bool makes_pods() const;
+  // Whether it declares groups of pods, or the topology for them.
+  bool is_about_groups() const {
+    return name == "PodGroup" || name == "Workload" || name == "Topology" || name == "HyperNode";
+  }
 };
 
 std::span<const Kind> known_kinds();
@@ -55,6 +61,7 @@ class Decoder {
   // Throws InputError, naming the field, but not an UnknownError for a stored object. A pod or a
   // template with such a part is unsupported, a node is kept, and any other object is left out.
   Decoded decode(const Kind& kind, Value object);
+  const Symbol& default_namespace() const;
   // The messages of the errors that the last call has borne.
   std::span<const std::string> unknown() const;
   // The latest moment that the objects so far show to have passed.

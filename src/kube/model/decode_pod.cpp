@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "kube/model/decoding.h"
+#include "kube/model/decode_groups.h"
 
 namespace berth::kube {
 namespace {
@@ -194,6 +194,8 @@ Interned<PodSpec> decode_spec(Value spec, const Symbol& ns, bool is_new, Decodin
       result.priority = Priority{decode_int32(value, std::numeric_limits<std::int32_t>::min())};
     } else if (key == "preemptionPolicy") {
       decode_part(context, result, [&] { result.may_preempt = decode_may_preempt(value); });
+    } else if (key == "schedulingGroup" || key == "workloadRef") {
+      result.names_group = true;
     } else if (key == "activeDeadlineSeconds") {
       result.has_deadline = true;
     } else if (key == "hostUsers" && result.host_network && !value.boolean()) {
@@ -311,6 +313,10 @@ Decoded decode_pod(Value object, Decoding& context) {
   pod.origin = pod.phase == Phase::kNew ? Origin::kManifest : Origin::kCluster;
   const Value spec = object.require("spec");
   pod.spec = decode_pod_spec(spec, pod.ns, pod.phase == Phase::kNew, context);
+  const Symbol& controller = pod.controller->kind;
+  const bool is_loose =
+      controller.empty() || controller == "ReplicaSet" || controller == "DaemonSet";
+  decode_membership(object, *pod.labels, {pod.controller->name.str(), is_loose}, pod.spec);
   pod.node = symbol(spec["nodeName"]);
   pod.priority = pod.spec->priority.value_or(Priority{});
   pod.may_preempt = pod.spec->may_preempt.value_or(true);

@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "kube/model/decoding.h"
+#include "kube/model/decode_groups.h"
 
 namespace berth::kube {
 namespace {
@@ -206,6 +206,12 @@ Decoded decode_workload(WorkloadKind kind, Value object, Decoding& context) {
   workload.selector = plain_selector ? Selector::from_labels(decode_labels(spec["selector"]))
                                      : decode_selector(spec["selector"]).value_or(Selector());
   const bool is_job = kind == kJob || kind == kCronJob;
+  if (workload.flaw.empty()) {
+    const GroupOwner owner{workload.name.name.str(), !is_job && kind != kStatefulSet,
+                           (kind == kCronJob ? outer["jobTemplate"] : object)["metadata"],
+                           spec["scheduling"]};
+    decode_membership(pod, *workload.pod.labels, owner, workload.pod.spec);
+  }
   if (workload.selector.empty() && !is_job) {
     workload.selector = Selector::from_labels(*workload.pod.labels);
   }

@@ -31,17 +31,13 @@ constexpr auto kLackingGates = std::to_array<LackingGate>({
     {"DRAListTypeAttributes", true},
     {"DRANodeAllocatableResources", true},
     {"DRAWorkloadResourceClaims", true},
-    {"GangScheduling", true},
-    {"GenericWorkload", true},
     {"InPlacePodVerticalScalingSchedulerPreemption", true},
     {"MatchLabelKeysInPodAffinity", false},
     {"MatchLabelKeysInPodTopologySpread", false},
     {"NodeInclusionPolicyInPodTopologySpread", false},
     {"PodLevelResources", true, 33},
     {"SidecarContainers", false},
-    {"TopologyAwareWorkloadScheduling", true},
     {"VolumeCapacityPriority", true},
-    {"WorkloadAwarePreemption", true},
 });
 
 std::string_view without_prefix(std::string_view text, std::string_view prefix) {
@@ -190,6 +186,8 @@ Features::Features(const FeatureChoice& choice, const Version& found)
   says_no_claims_to_deallocate = !from(37);
   announces_preemption = from(37);
 
+  lacks_foreign_groups = choice.is_in_charge;
+  has_native_groups = from(35);
   nominates_ahead_of_binding = gate("NominatedNodeNameForExpectation", from(35));
 }
 

@@ -159,6 +159,9 @@ struct Features {
   bool announces_preemption;
 
   // The live scheduler.
+  // It has the PodGroups of Kubernetes and of coscheduling, and those of no other scheduler.
+  bool lacks_foreign_groups;
+  bool has_native_groups;
   bool nominates_ahead_of_binding;
 };
 

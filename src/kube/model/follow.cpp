@@ -21,6 +21,7 @@ class SpecFollower {
     if (!spec_->resize.empty()) follow_resize();
     if (!spec_->host_ports.empty() && !features_.sidecar_ports) drop_sidecar_ports();
     if (!features_.numeric_tolerations) follow_numeric_tolerations(is_new);
+    if (!spec_->group.empty() && features_.lacks_foreign_groups) drop_foreign_group();
     return std::move(passed_over_);
   }
 
@@ -89,6 +90,18 @@ class SpecFollower {
       spec.host_ports =
           edited(spec.host_ports, [&](auto& ports) { std::erase_if(ports, is_sidecars); });
     });
+  }
+
+  void drop_foreign_group() {
+    using enum GroupDialect;
+    const GroupDialect dialect = spec_->group->dialect;
+    if (dialect == kNative || dialect == kCoscheduling) return;
+    // Kueue has done its part by the time that a pod can be placed.
+    if (dialect != kKueue) {
+      passed_over_.push_back({fmt::format(
+          "is in a group of {}, which `berth run` does not keep together", to_string(dialect))});
+    }
+    edit([](PodSpec& spec) { spec.group = {}; });
   }
 
   void follow_numeric_tolerations(bool is_new) {

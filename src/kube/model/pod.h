@@ -9,6 +9,7 @@
 #include "kube/model/affinity.h"
 #include "kube/model/device_claims.h"
 #include "kube/model/features.h"
+#include "kube/model/pod_group.h"
 #include "kube/model/storage.h"
 
 namespace berth::kube {
@@ -120,6 +121,8 @@ struct PodSpec {
   Interned<std::vector<Symbol>> image_volumes;
   Interned<std::vector<Symbol>> gates;
   Interned<std::vector<PodClaim>> resource_claims;
+  // It may come from the pod's labels and annotations too.
+  Interned<Membership> group;
   // Empty for default-scheduler.
   Symbol scheduler_name;
   Symbol priority_class;
@@ -134,13 +137,15 @@ struct PodSpec {
   bool host_network = false;
   bool has_deadline = false;
   bool has_empty_dir = false;
+  // It has a field that names a group.
+  bool names_group = false;
   // Follows from the rest: make a spec with seal(), and change one with respec().
   Footprint footprint;
 
   bool has_claims() const;
   BERTH_VALUE(PodSpec, containers, pod_level, overhead, host_ports, tolerations, node_affinity,
-              pod_affinity, spread, mounts, gates, resource_claims, priority_class, runtime_class,
-              priority)
+              pod_affinity, spread, mounts, gates, resource_claims, group, priority_class,
+              runtime_class, priority)
 };
 
 // Works out the footprint.
@@ -226,6 +231,8 @@ struct Pod {
 
   std::string full_name() const { return ns.str() + "/" + name; }
   const Footprint& footprint() const { return spec->footprint; }
+  // What its group's members are filed under. The name is empty if it has none.
+  Name group_id() const { return {ns, spec->group->key}; }
   bool is_terminating() const { return deadline.has_value(); }
   bool is_finished() const { return phase == Phase::kSucceeded || phase == Phase::kFailed; }
   bool is_critical() const { return is_static || priority >= kSystemCritical; }

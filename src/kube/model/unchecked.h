@@ -27,11 +27,12 @@ struct Unchecked {
     kVersion,          // The cluster's release is not one that berth supports.
     kUnknownField,     // An object has a field or a value that no supported release has.
     kExtender,         // An extender has a say, and is not called.
+    kGroup,            // A group of pods has a rule that berth lacks, or its PodGroup is missing.
   };
   static constexpr auto kNames = std::to_array<std::string_view>(
       {"incomplete-input", "volumes", "custom-resource", "approximate", "field", "other-scheduler",
        "injection", "quota", "replicas", "admission", "queue", "unsupported", "metrics",
-       "finalizer", "version", "unknown-field", "extender"});
+       "finalizer", "version", "unknown-field", "extender", "group"});
 
   Kind kind = Kind::kIncompleteInput;
   // As in deployment/shop/web. Empty if it is about the input as a whole.

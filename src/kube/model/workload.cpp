@@ -49,9 +49,17 @@ std::string_view Workload::kind_name() const {
 
 Name Workload::key() const { return workload_key(kind_name(), name); }
 
-std::string Workload::reference() const { return reference_to(kind_name(), name); }
+std::string Workload::reference() const {
+  return reference_to(kind_name(), role.empty() ? name : Name{name.ns, role->job});
+}
+
+bool Workload::is_in_group() const {
+  const std::vector<JobRole::Variation>& variations = role->variations;
+  return !pod.spec->group.empty() || (!variations.empty() && !variations.front().group.empty());
+}
 
 std::string Workload::pod_name(std::int64_t ordinal) const {
+  if (!role->is_numbered && ordinal == first_ordinal) return pod_stem.str();
   return fmt::format("{}-{}", (pod_stem.empty() ? name.name : pod_stem).str(), ordinal);
 }
 

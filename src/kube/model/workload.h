@@ -79,10 +79,32 @@ struct FailurePolicy {
   bool operator==(const FailurePolicy&) const = default;
 };
 
+// What makes a workload one role of a training job.
+struct JobRole {
+  // What one of its pods has besides the template.
+  struct Variation {
+    Labels labels;
+    // In place of the template's, unless it is empty.
+    Interned<Membership> group;
+
+    BERTH_VALUE(Variation, labels, group)
+  };
+
+  // The job's name, by which answers call the workload.
+  Symbol job;
+  // By ordinal, from the first.
+  std::vector<Variation> variations;
+  // If not, its one pod is named without an ordinal.
+  bool is_numbered = true;
+
+  BERTH_VALUE(JobRole, job, variations)
+};
+
 struct Workload {
   WorkloadKind kind = WorkloadKind::kDeployment;
   // Of a custom resource, its own kind. `kind` is then the built-in one that it behaves like.
   Symbol custom_kind;
+  Interned<JobRole> role;
   Name name;
   Symbol uid;
   Interned<Controller> controller;
@@ -143,6 +165,8 @@ struct Workload {
   Name key() const;
   // As in deployment/shop/web.
   std::string reference() const;
+  // Whether its pods are members of some group.
+  bool is_in_group() const;
   std::string pod_name(std::int64_t ordinal) const;
 
   bool operator==(const Workload&) const = default;

@@ -11,7 +11,8 @@ namespace {
 std::string headline_of(const Explanation::Whole& whole, const Cluster& cluster) {
   const std::int64_t placed = whole.running + whole.not_starting;
   std::string text = fmt::format("{}: {} of {} {} a node", whole.reference, placed,
-                                 counted(whole.wanted, "replica"), placed == 1 ? "gets" : "get");
+                                 counted(whole.wanted, whole.is_composite ? "pod" : "replica"),
+                                 placed == 1 ? "gets" : "get");
   if (!whole.victims.empty()) text += ", by preempting " + list_pods(cluster, whole.victims, 5);
   if (whole.not_starting != 0) {
     text += fmt::format(", but {} will not start there", whole.not_starting);

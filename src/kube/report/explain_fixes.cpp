@@ -16,7 +16,21 @@ bool is_patched_in_place(const Replicas& replicas) {
   return replicas.kind != "Pod" && replicas.kind != "Job";
 }
 
-std::string patch_command(const Replicas& replicas, const std::string& patch) {
+// Kubernetes refuses most changes to a PodGroup of its own, too.
+std::string patch_command(const PodGroup& group, const std::string& patch) {
+  if (group.dialect == GroupDialect::kNative) {
+    return "kubectl patch --local -f FILE --type merge -o yaml -p " + shell_word(patch);
+  }
+  const std::string& api = group.api_version.str();
+  return fmt::format("kubectl patch {} {} -n {} --type merge -p {}",
+                     shell_word("podgroups." + api.substr(0, api.find('/'))),
+                     shell_word(group.name.name.str()), shell_word(group.name.ns.str()),
+                     shell_word(patch));
+}
+
+std::string patch_command(const Replicas& replicas, const Fix& fix) {
+  const std::string& patch = *fix.patch;
+  if (fix.group) return patch_command(*fix.group, patch);
   if (!is_patched_in_place(replicas)) {
     return "kubectl patch --local -f FILE -o yaml -p " + shell_word(patch);
   }
@@ -60,10 +74,19 @@ void write_fixes(Writer& writer, const Cluster& cluster, const Explanation& expl
     writer.object([&] {
       write_node(writer.field("description", fix.description()), "node", cluster, fix.host);
       write_pods(writer, "victims", cluster, fix.victims);
+      if (!fix.moves.empty()) {
+        writer.array("moves", fix.moves, [&](const Move& move) {
+          writer.object([&] {
+            write_node(writer.field("pod", cluster.pod(move.pod).full_name()), "to", cluster,
+                       move.to);
+          });
+        });
+      }
       if (!fix.patch) return;
-      writer.field("object", explanation.replicas.reference());
+      writer.field("object", fix.group ? reference_to("PodGroup", fix.group->name)
+                                       : explanation.replicas.reference());
       writer.field(fix.changes_cluster() ? "partialPatch" : "patch", parser.parse(*fix.patch));
-      writer.field("command", patch_command(explanation.replicas, *fix.patch));
+      writer.field("command", patch_command(explanation.replicas, fix));
     });
   });
 }
@@ -72,6 +95,7 @@ void show_fixes(Page& page, const Cluster& cluster, const Explanation& explanati
   const Replicas& replicas = explanation.replicas;
   const std::string all =
       replicas.wanted() == 2 ? "both replicas" : fmt::format("all {} replicas", replicas.wanted());
+  const bool is_group = explanation.group && !explanation.group->fate.message.empty();
   const bool is_alone = replicas.wanted() <= 1;
   const Workload* workload = replicas.workload;
   if (workload != nullptr && workload->kind == WorkloadKind::kDeployment && !explanation.is_yes() &&
@@ -87,7 +111,11 @@ void show_fixes(Page& page, const Cluster& cluster, const Explanation& explanati
   if (explanation.fixes.empty()) {
     const bool fits_nowhere = explanation.examination.profile != nullptr &&
                               explanation.examination.decision.status() == Status::kUnschedulable;
-    if (is_alone || !fits_nowhere || replicas.kind == "DaemonSet") return;
+    const bool is_incomplete =
+        is_group &&
+        explanation.group->waiting < explanation.group->fate.min_count.value_or(kMaxReplicas) -
+                                         explanation.group->fate.placed;
+    if (is_alone || !fits_nowhere || is_incomplete || replicas.kind == "DaemonSet") return;
     page.gap();
     page.paragraph(fmt::format("No change that berth tried makes {} fit. `berth what-if add-nodes "
                                "--like NODE` says whether more nodes would.",
@@ -96,7 +124,11 @@ void show_fixes(Page& page, const Cluster& cluster, const Explanation& explanati
     return;
   }
 
-  page.heading(fmt::format("What would make {} fit, each one tried", is_alone ? "it" : all));
+  page.heading(fmt::format("What would make {} {}, each one tried",
+                           is_group   ? "the group"
+                           : is_alone ? "it"
+                                      : all,
+                           is_group ? "start" : "fit"));
   if (explanation.ahead != 0) {
     page.paragraph(
         fmt::format("These allow for the {} that would be placed first.",
@@ -110,7 +142,7 @@ void show_fixes(Page& page, const Cluster& cluster, const Explanation& explanati
     page.paragraph(fmt::format("{}. {}{}", ++number, fix.description(), goes), Tone::kPlain, 0, 3);
     // With no room to hang in, it stays on one line and can be pasted.
     if (fix.patch) {
-      page.paragraph(patch_command(replicas, *fix.patch), Tone::kFaint, 3, Page::kWidth);
+      page.paragraph(patch_command(replicas, fix), Tone::kFaint, 3, Page::kWidth);
     }
   }
   if (std::ranges::any_of(explanation.fixes, &Fix::changes_claim_template)) {
@@ -118,7 +150,7 @@ void show_fixes(Page& page, const Cluster& cluster, const Explanation& explanati
                    Tone::kFaint);
   }
   if (std::ranges::none_of(explanation.fixes,
-                           [](const Fix& fix) { return fix.patch.has_value(); })) {
+                           [](const Fix& fix) { return fix.patch && !fix.group; })) {
     return;
   }
   if (const std::string note = after_patching(replicas, cluster); !note.empty()) {

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "kube/report/explain_parts.h"
+#include "kube/report/group_report.h"
 #include "kube/report/reports.h"
 
 namespace berth::kube {
@@ -23,6 +24,7 @@ class ExplainReport {
 
   void write(Writer& writer) const {
     write_whole(writer, cluster_, it_);
+    if (it_.group) write_group(writer, *it_.group);
     writer.field("pod", pod_.full_name()).field("status", to_string(status()));
     write_node(writer, "node", cluster_, it_.node());
     writer.field("message", it_.message()).field("bound", it_.current.has_value());
@@ -61,7 +63,12 @@ class ExplainReport {
   }
 
   void show(Page& page, bool wide) const {
-    show_whole(page, cluster_, it_);
+    // The group's own verdict says more, unless it starts without some.
+    const bool is_group =
+        it_.group && it_.whole && it_.whole->reference == it_.group->fate.reference;
+    if (!is_group || it_.whole->running != 0 || it_.group->fate.message.empty())
+      show_whole(page, cluster_, it_);
+    if (it_.group) show_group(page, *it_.group, wide);
     page.paragraph(headline(), it_.node() && !it_.hindrance ? Tone::kStrong : Tone::kBad);
     page.paragraph(account());
     if (preempts()) page.paragraph(it_.victim_choice);
@@ -160,7 +167,8 @@ class ExplainReport {
     }
     if (it_.node()) return fmt::format("{} goes to {}.", pod, name(*it_.node()));
     if (preempts()) {
-      return fmt::format("{} fits no node now, and gets {} by preempting {}.", pod,
+      return fmt::format("{} {}, and gets {} by preempting {}.", pod,
+                         ranking_.empty() ? "fits no node now" : "waits for its group",
                          name(*decision_.host()), list_pods(cluster_, decision_.victims(), 5));
     }
     switch (status()) {
@@ -175,6 +183,10 @@ class ExplainReport {
                            pod_.spec->gates->front().str());
       case Status::kUnsupported: return pod + " cannot be decided by berth.";
       default: break;
+    }
+    if (!ranking_.empty()) {
+      return fmt::format("{} fits {} by itself, and waits for its group.", pod,
+                         counted(std::ssize(ranking_), "node"));
     }
     const Symbol own = daemon_node(pod_);
     return own.empty() ? pod + " fits no node."
@@ -259,7 +271,7 @@ class ExplainReport {
 
   void show_scores(Page& page, bool wide) const {
     constexpr std::size_t kMostNodes = 10;
-    if (ranking_.empty()) return;
+    if (ranking_.empty() || (it_.group && !it_.node() && !wide)) return;
     Table table{{"NODE", ">TOTAL"}};
     for (const auto& column : scores_.columns) {
       table.headings.push_back(">" + std::string(column.plugin->info->heading));

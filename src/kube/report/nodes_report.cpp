@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "kube/report/device_tables.h"
 #include "kube/report/reports.h"
+#include "kube/report/stranded_report.h"
 
 namespace berth::kube {
 namespace {
@@ -242,12 +243,12 @@ void show_other_counts(Page& page, const NodeBooks& books) {
   page.paragraph("Percentages are of allocatable.", Tone::kFaint);
 }
 
-Report nodes_report(std::span<const NamedBooks> rows, const NodeBooks& total,
-                    std::string grouping) {
+Report nodes_report(std::span<const NamedBooks> rows, const NodeBooks& total, std::string grouping,
+                    const StrandedGpus& gpus) {
   const auto devices = std::make_shared<const RowDevices>(rows, total);
   return {
       .write =
-          [rows, &total, devices, grouping](Writer& writer) {
+          [rows, &total, &gpus, devices, grouping](Writer& writer) {
             if (!grouping.empty()) writer.field("by", grouping);
             writer.array(grouping.empty() ? "nodes" : "groups", rows, [&](const NamedBooks& row) {
               writer.object([&] {
@@ -255,15 +256,19 @@ Report nodes_report(std::span<const NamedBooks> rows, const NodeBooks& total,
                 write_device_counts(writer, "deviceModels", devices->by_row[&row - rows.data()]);
                 if (grouping.empty()) {
                   write_amounts(writer, "largestPod", largest_pod(row.books));
+                  const auto stranded = gpus.by_node.find(row.name);
+                  if (stranded != gpus.by_node.end())
+                    writer.field("strandedMilliGpus", stranded->second);
                 } else {
                   writer.field("nodes", row.books.nodes);
                 }
               });
             });
             if (total.cluster != nullptr) write_device_totals(writer, *total.cluster, devices->all);
+            write_stranded_gpus(writer, gpus);
           },
       .show =
-          [rows, &total, devices, grouping](Page& page, bool wide) {
+          [rows, &total, &gpus, devices, grouping](Page& page, bool wide) {
             page.paragraph(
                 fmt::format("{} with {}: {} of cpu and {} of memory are requested.",
                             counted(total.nodes, "node"), counted(total.pods, "pod"),
@@ -283,6 +288,7 @@ Report nodes_report(std::span<const NamedBooks> rows, const NodeBooks& total,
             if (total.cluster != nullptr) {
               show_device_totals(page, *total.cluster, devices->all, wide);
             }
+            show_stranded_gpus(page, gpus, wide);
           },
       .tabulate = [rows, devices, grouping] { return every_count(rows, *devices, grouping, true); },
   };

@@ -3,6 +3,7 @@
 #include "kube/analysis/audit.h"
 #include "kube/analysis/explanation.h"
 #include "kube/analysis/node_books.h"
+#include "kube/analysis/stranded_gpus.h"
 #include "kube/analysis/triage.h"
 #include "kube/report/report.h"
 
@@ -22,7 +23,8 @@ void show_holdups(Page& page, std::span<const Holdup> holdups, bool wide);
 
 // `grouping` is what the rows are totals by, or empty if they are nodes. `total` is of all nodes
 // that the rows take in.
-Report nodes_report(std::span<const NamedBooks> rows, const NodeBooks& total, std::string grouping);
+Report nodes_report(std::span<const NamedBooks> rows, const NodeBooks& total, std::string grouping,
+                    const StrandedGpus& gpus);
 Report node_report(const Cluster& cluster, HostId host, std::optional<Timestamp> now);
 
 // What the last two share.

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "kube/analysis/owners.h"
 #include "kube/cluster/pod_claims.h"
+#include "kube/report/group_report.h"
 #include "kube/report/reports.h"
 #include "kube/report/shell_word.h"
 
@@ -78,6 +79,7 @@ void write_outcome(Writer& writer, const Cluster& cluster, const Outcome& outcom
   writer.field("namespace", pod.ns.str())
       .field("name", pod.name)
       .field("owner", owners.of(pod))
+      .field_or_null("group", group_reference(pod))
       .field("status", to_string(outcome.status));
   write_node(writer, "node", cluster, outcome.host);
   if (outcome.status == Status::kRejected) writer.field("reason", pod.failure->reason);
@@ -110,11 +112,11 @@ std::vector<Group> group_replicas(const Cluster& cluster, std::span<const Outcom
     const bool is_bare = pod.controller.empty();
     std::size_t position = groups.size();
     // Pods with neither a controller nor labels have nothing to do with each other.
-    if (!is_bare || !pod.labels.empty()) {
+    if (!is_bare || !pod.labels.empty() || !pod.spec->group.empty()) {
       const Key key{outcome.status,
                     outcome.message,
                     pod.ns,
-                    is_bare ? Symbol() : Symbol(owners.of(pod)),
+                    is_bare ? pod.spec->group->key : Symbol(owners.of(pod)),
                     is_bare ? pod.labels : Interned<Labels>(),
                     pod.footprint().requests};
       position = positions.try_emplace(key, position).first->second;
@@ -240,9 +242,11 @@ void show_next_step(Page& page, const Cluster& cluster, const std::vector<Group>
   if (stuck == nullptr) return;
   const Pod& pod = cluster.pod(stuck->pods.front());
   const bool has_siblings = placed.contains(family(*stuck));
-  const std::string name = has_siblings && !pod.controller.empty()
-                               ? owner_reference(cluster.catalog(), pod)
-                               : pod.full_name();
+  std::string name = group_reference(pod);
+  if (name.empty()) {
+    name = has_siblings && !pod.controller.empty() ? owner_reference(cluster.catalog(), pod)
+                                                   : pod.full_name();
+  }
   page.gap();
   page.paragraph(fmt::format("`berth explain {}` says what would make it fit.", shell_word(name)),
                  Tone::kFaint);
@@ -370,11 +374,13 @@ Report schedule_report(const Cluster& cluster, std::span<const Outcome> outcomes
               }
             });
             write_holdups(writer, holdups);
+            write_groups(writer, fates_of_groups(cluster, outcomes));
           },
       .show =
           [&cluster, outcomes, holdups, among = std::move(among)](Page& page, bool wide) {
             page.paragraph(headline(outcomes, among), Tone::kStrong);
             if (adds_something(holdups)) show_holdups(page, holdups, wide);
+            show_groups(page, fates_of_groups(cluster, outcomes), wide);
             if (!wide || outcomes.empty()) return show(page, cluster, outcomes);
             page.gap();
             page.table(every_pod_with_extended(cluster, outcomes));

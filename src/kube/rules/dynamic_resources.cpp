@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "kube/cluster/free_devices.h"
 #include "kube/cluster/pod_claims.h"
 #include "kube/rules/device_cures.h"
 #include "kube/rules/device_shortage.h"
@@ -30,6 +31,10 @@ constexpr Cause kAllocatedElsewhere({"resourceclaim not available on the node", 
                                     Cause::Eviction::kIsUseless, kDevicesChanged, no_cure);
 constexpr Cause kLeftOver({"cannot schedule extended resource claim"}, Cause::Eviction::kIsUseless,
                           kDevicesChanged, no_cure);
+
+std::string name_keeper(const Obstacle&) { return "its devices are kept for a waiting group"; }
+constexpr Cause kKeptForGroup({"cannot allocate all claims", name_keeper},
+                              Cause::Eviction::kIsUseless, kDevicesChanged | kRoomFreed, no_cure);
 
 // What one pod asks of devices.
 class Claimant {
@@ -260,6 +265,7 @@ class DynamicResources final : public Rule {
       return candidates.narrow({&kLeftOver}, [](HostSet& hosts) { hosts.clear(); });
     }
     keep_allocatable(claimant, pod, view, candidates);
+    if (view.cluster().any_promised()) spare_promised(pod, view.cluster(), candidates);
     for (std::size_t i = 0; i < claimant.found().claims.size(); ++i) {
       const ResourceClaim& claim = *claimant.found().claims[i];
       if (!claim.allocation) continue;
@@ -268,6 +274,20 @@ class DynamicResources final : public Rule {
         const Interned<NodeSelector>& nodes = claim.allocation->nodes;
         if (!nodes.empty()) view.nodes().keep_matching(*nodes, hosts);
       });
+    }
+  }
+
+  void limit_replicas(const Pod& pod, View& view, const HostSet& hosts,
+                      std::span<std::int32_t> most) const override {
+    if (!asks_for_devices(view.cluster(), pod)) return;
+    const Claimant claimant(pod, view);
+    for (const ResourceClaim* claim : claimant.found().claims) {
+      // Replicas share one that has no owner.
+      if (claim->owner && !claim->allocation) limit_by_devices(*claim->spec, view, hosts, most);
+    }
+    for (const ResourceName& resource : claimant.resources()) {
+      limit_by_devices(*extended_claim_of(view.cluster(), pod, {&resource, 1}).spec, view,
+                       hosts & view.devices().leaving_to_devices(resource), most);
     }
   }
 
@@ -389,6 +409,36 @@ class DynamicResources final : public Rule {
     candidates.refuse(
         std::move(verdict.error), kAnyChange,
         verdict.kind == Verdict::kError ? Refusal::Kind::kError : Refusal::Kind::kUnsupported);
+  }
+
+  // A nomination holds no devices. A group would never start if others took those that it waits
+  // for.
+  static void spare_promised(const Pod& pod, const Cluster& cluster, Candidates& candidates) {
+    const auto keeps_devices = [&](PodId id) {
+      const Pod& other = cluster.pod(id);
+      return !other.spec->group.empty() && other.priority >= pod.priority &&
+             other.group_id() != pod.group_id() && asks_for_devices(cluster, other);
+    };
+    candidates.narrow({&kKeptForGroup}, [&](HostSet& hosts) {
+      for (const HostId host : cluster.promised()) {
+        if (std::ranges::any_of(cluster.nominees_on(host), keeps_devices)) hosts.erase(host);
+      }
+    });
+  }
+
+  static void limit_by_devices(const DeviceClaimSpec& claim, View& view, const HostSet& hosts,
+                               std::span<std::int32_t> most) {
+    for (const DeviceRequest& request : claim.requests) {
+      const DeviceOption& option = request.options.front();
+      if (request.has_alternatives() || option.is_admin || option.count.value_or(0) == 0) continue;
+      const FreeDevices free(view.cluster(), view.devices(), option);
+      for (const HostId host : hosts) {
+        std::int32_t& replicas = most[index(host)];
+        if (replicas == 0) continue;
+        replicas = static_cast<std::int32_t>(
+            std::min<std::int64_t>(replicas, free.on(host) / *option.count));
+      }
+    }
   }
 
   // One that no other pod uses, and that alone has cost the pod a node. Null if there is none.

@@ -62,6 +62,12 @@ class NodePorts final : public Rule {
       });
     }
   }
+
+  void limit_replicas(const Pod& pod, View&, const HostSet& hosts,
+                      std::span<std::int32_t> most) const override {
+    if (pod.spec->host_ports.empty()) return;
+    for (const HostId host : hosts) most[index(host)] = std::min(most[index(host)], 1);
+  }
 };
 
 }  // namespace

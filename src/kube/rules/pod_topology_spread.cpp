@@ -129,7 +129,8 @@ class PodTopologySpread final : public Rule {
 
   Traits traits(const Pod& pod) const override {
     const Spread& spread = pod.spec->spread.empty() ? defaults_ : *pod.spec->spread;
-    return {.reaches_other_nodes = !spread.hard.list.empty()};
+    const bool is_hard = !spread.hard.list.empty();
+    return {.reaches_other_nodes = is_hard, .awaits_balance = is_hard};
   }
 
   void filter(const Pod& pod, View& view, Candidates& candidates) const override {

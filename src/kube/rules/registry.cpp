@@ -21,7 +21,10 @@
   RULE(kImageLocality)                   \
   RULE(kDefaultBinder)                   \
   RULE(kNodeDeclaredFeatures)            \
-  RULE(kNodePreferAvoidPods)
+  RULE(kNodePreferAvoidPods)             \
+  RULE(kGangScheduling)                  \
+  RULE(kCoscheduling)                    \
+  RULE(kGpuPacking)
 
 namespace berth::kube {
 

@@ -32,6 +32,10 @@ struct Traits {
   bool differs_from_replicas = false;
   // Taking pods away can lose it a node.
   bool needs_company = false;
+  // Placing pods elsewhere can gain it a node.
+  bool awaits_balance = false;
+
+  bool gains_by_arrivals() const { return needs_company || awaits_balance; }
 };
 
 // Something that a pod takes besides room on its node, as a change to the object that holds it.
@@ -87,6 +91,11 @@ class Rule {
   // Saves preemption work: of the nodes turned down for the reason, it may take out those whose own
   // pods play no part in it.
   virtual void keep_curable(const Reason&, const Pod&, View&, HostSet&) const {}
+
+  // Saves the search for a group work: lowers `most`, by host, where the rule lets fewer replicas
+  // of the pod onto a node together than there is room for.
+  virtual void limit_replicas(const Pod&, View&, const HostSet&,
+                              std::span<std::int32_t> /*most*/) const {}
 
   // For a pod that fits nowhere. The engine itself words why preemption does not help.
   virtual bool preempts() const { return false; }

@@ -84,7 +84,7 @@ double Tally::points_of(HostId host) const {
   return points;
 }
 
-std::span<const double> Tally::column() {
+std::span<double> Tally::column() {
   if (!is_dense()) make_dense();
   return column_;
 }

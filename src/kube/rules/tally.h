@@ -45,8 +45,8 @@ class Tally {
   std::span<const Layer> layers() const { return layers_; }
   std::span<const Layer> ladder() const { return ladder_; }
   double points_of(HostId host) const;
-  // By host. This makes it dense.
-  std::span<const double> column();
+  // By host. This makes it dense. A rule whose points differ from node to node may write them here.
+  std::span<double> column();
 
  private:
   // A run is layers that have no host in common. Each run may multiply the cells.

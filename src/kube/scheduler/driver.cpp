@@ -12,13 +12,15 @@
 #include "kube/admission/startup.h"
 #include "kube/cluster/budgets.h"
 #include "kube/cluster/pod_claims.h"
+#include "kube/scheduler/groups/gang_decision.h"
+#include "kube/scheduler/groups/gang_search.h"
 
 namespace berth::kube {
 namespace {
 
-bool carry_out(Cluster& cluster, Engine& engine, Decision& decision) {
-  if (!commit(cluster, engine, decision.plan)) return false;
-  for (const Placement& placement : decision.plan.placements()) {
+bool carry_out(Cluster& cluster, Engine& engine, Plan& plan) {
+  if (!commit(cluster, engine, plan)) return false;
+  for (const Placement& placement : plan.placements()) {
     const Pod& pod = cluster.pod(placement.pod);
     if (!pod.spec->mounts.empty()) provision_shared_claims(cluster, pod);
   }
@@ -75,12 +77,98 @@ class Batch {
   };
 
   void place(PodId id) {
-    constexpr std::size_t kReportEvery = 1024;
+    if (cluster_.pod(id).spec->group.empty()) return place_alone(id);
+    const Pod& pod = cluster_.pod(id);
+    if (decided_early_.erase(id) != 0 || !pod.is_waiting()) return;
+    if (depends_on_group(cluster_, pod) && !engine_.screen(pod)) place_group(pod.group_id());
+    if (decided_early_.erase(id) == 0) place_alone(id);
+  }
+
+  void place_alone(PodId id) {
     auto [outcome, retry_on] = attempt(id);
-    if (outcomes_.emplace_back(std::move(outcome)).status == Status::kUnschedulable) {
-      parked_.push_back({outcomes_.size() - 1, retry_on, placed_, evicted_});
+    const bool is_parked = outcome.status == Status::kUnschedulable;
+    add(std::move(outcome));
+    if (is_parked) parked_.push_back({outcomes_.size() - 1, retry_on, placed_, evicted_});
+  }
+
+  // A member may be decided again with the others, and then its earlier outcome goes.
+  void add(Outcome outcome) {
+    constexpr std::size_t kReportEvery = 1024;
+    if (!cluster_.pod(outcome.pod).spec->group.empty()) {
+      if (const auto earlier = waiting_rows_.extract(outcome.pod))
+        outcomes_[earlier.mapped()].pod = kMoved;
+      if (!outcome.host) waiting_rows_[outcome.pod] = outcomes_.size();
     }
+    outcomes_.push_back(std::move(outcome));
     if (progress_ && outcomes_.size() % kReportEvery == 0) progress_(outcomes_.size());
+  }
+
+  // Members that are left over once the group needs them no more have their own turns. A retry that
+  // fails leaves the outcomes as they are.
+  void place_group(const Name& group, bool is_retry = false) {
+    for (bool has_placed = false;;) {
+      const Gang gang = gather_gang(engine_, group);
+      if (gang.whole.waiting.empty()) return;
+      if (has_placed && !depends_on_group(cluster_, cluster_.pod(gang.whole.waiting.front())))
+        break;
+      GangDecision decision = decide_gang(cluster_, engine_, gang, ask_);
+      if (start(gang, decision)) {
+        if (decision.plan.placements().size() == gang.whole.waiting.size()) return;
+        has_placed = true;
+      } else if (!decision.failure || !frees_idle_claims(gang, decision)) {
+        if (!is_retry || has_placed) leave_waiting(gang, decision);
+        return;
+      }
+    }
+    for (const PodId id : cluster_.members_of(group)) {
+      if (waiting_rows_.contains(id) && cluster_.pod(id).is_waiting())
+        replacements_.emplace(cluster_.pod(id).priority, id);
+      if (cluster_.pod(id).is_waiting()) decided_early_.erase(id);
+    }
+  }
+
+  // Nobody is evicted unless the plan then enters the books.
+  bool start(const Gang& gang, GangDecision& decision) {
+    if (decision.plan.empty()) return false;
+    const std::vector<PodId> victims = decision.victims();
+    std::vector<PodId> replaced;
+    Cluster::Trial trial(cluster_);
+    std::ranges::copy_if(victims, std::back_inserter(replaced),
+                         [&](PodId id) { return evict_victim(id); });
+    withdraw_nominations(cluster_, gang.whole.waiting);
+    if (!carry_out(cluster_, engine_, decision.plan)) return false;
+    trial.keep();
+    for (const PodId id : replaced) await_replacement(id);
+    for (const Placement& placement : decision.plan.placements()) {
+      Outcome outcome{placement.pod, Status::kScheduled, placement.host, {}, placement.victims};
+      ++placed_;
+      hand_to_kubelet(cluster_, engine_, outcome);
+      decided_early_.insert(placement.pod);
+      add(std::move(outcome));
+    }
+    return true;
+  }
+
+  bool frees_idle_claims(const Gang& gang, const GangDecision& decision) {
+    const std::size_t before = evicted_;
+    for (const Decision& own : by_member(cluster_, gang, decision)) {
+      for (const Reservation& release : own.failure->releases) apply(cluster_, release);
+      evicted_ += own.failure->releases.size();
+    }
+    return evicted_ != before;
+  }
+
+  // The first member is parked for them all.
+  void leave_waiting(const Gang& gang, const GangDecision& decision) {
+    const std::shared_ptr<const Failure> failure =
+        decision.failure ? decision.failure : std::make_shared<const Failure>();
+    if (failure->status == Status::kUnschedulable) {
+      parked_.push_back({outcomes_.size(), failure->retry_on, placed_, evicted_});
+    }
+    for (const PodId id : gang.whole.waiting) {
+      decided_early_.insert(id);
+      add({id, failure->status, {}, words_for(failure)});
+    }
   }
 
   // Like kube-scheduler, it may find that its victims were too few, and then looks again.
@@ -89,10 +177,10 @@ class Batch {
     while (true) {
       Decision decision = engine_.decide(id, ask_);
       for (const PodId victim : decision.victims()) {
-        preempt(victim);
+        if (evict_victim(victim)) await_replacement(victim);
         outcome.victims.push_back(victim);
       }
-      if (carry_out(cluster_, engine_, decision)) {
+      if (carry_out(cluster_, engine_, decision.plan)) {
         outcome.status = Status::kScheduled;
         outcome.host = decision.host();
         ++placed_;
@@ -119,10 +207,16 @@ class Batch {
     return words;
   }
 
-  void preempt(PodId victim) {
+  // Returns whether a replacement waits.
+  bool evict_victim(PodId victim) {
     spend_budgets(cluster_, cluster_.pod(victim));
     ++evicted_;
-    if (evict(cluster_, victim)) replacements_.emplace(cluster_.pod(victim).priority, victim);
+    return evict(cluster_, victim);
+  }
+
+  void await_replacement(PodId id) {
+    decided_early_.erase(id);
+    replacements_.emplace(cluster_.pod(id).priority, id);
   }
 
   // Those of a priority above the one given.
@@ -135,21 +229,28 @@ class Batch {
   // Returns whether any pod found a node. Its outcome moves to the end.
   bool retry() {
     const std::size_t placed_before = placed_;
-    std::erase_if(parked_, [&](Parked& parked) {
-      const Changes since = (parked.evicted != evicted_ ? kRoomFreed | kDevicesChanged : 0) |
-                            (parked.placed != placed_ ? kPodArrived : 0);
-      const bool has_new_volume =
-          provision_selected_claims(cluster_, cluster_.pod(outcomes_[parked.row].pod));
-      if ((since & parked.retry_on) == 0 && !has_new_volume) return false;
-      parked.placed = placed_;
-      parked.evicted = evicted_;
-      Outcome outcome = attempt(outcomes_[parked.row].pod).outcome;
-      if (!outcome.host && outcome.status != Status::kRejected) return false;
-      outcomes_[parked.row].pod = kMoved;
-      outcomes_.push_back(std::move(outcome));
-      return true;
-    });
+    for (Parked& parked : std::exchange(parked_, {})) {
+      if (outcomes_[parked.row].pod != kMoved) retry(parked);
+      if (outcomes_[parked.row].pod != kMoved) parked_.push_back(parked);
+    }
     return placed_ != placed_before;
+  }
+
+  void retry(Parked& parked) {
+    const PodId id = outcomes_[parked.row].pod;
+    const Changes since = (parked.evicted != evicted_ ? kRoomFreed | kDevicesChanged : 0) |
+                          (parked.placed != placed_ ? kPodArrived : 0);
+    const bool has_new_volume = provision_selected_claims(cluster_, cluster_.pod(id));
+    if ((since & parked.retry_on) == 0 && !has_new_volume) return;
+    parked.placed = placed_;
+    parked.evicted = evicted_;
+    if (depends_on_group(cluster_, cluster_.pod(id))) {
+      return place_group(cluster_.pod(id).group_id(), /*is_retry=*/true);
+    }
+    Outcome outcome = attempt(id).outcome;
+    if (!outcome.host && outcome.status != Status::kRejected) return;
+    outcomes_[parked.row].pod = kMoved;
+    add(std::move(outcome));
   }
 
   Cluster& cluster_;
@@ -158,6 +259,10 @@ class Batch {
   const std::function<void(std::size_t)>& progress_;
   std::vector<Outcome> outcomes_;
   std::vector<Parked> parked_;
+  // The members that have been decided with their group, until their own turn comes, and the rows
+  // of those that have no node.
+  absl::flat_hash_set<PodId> decided_early_;
+  absl::flat_hash_map<PodId, std::size_t> waiting_rows_;
   std::multimap<Priority, PodId, std::greater<>> replacements_;
   std::map<std::shared_ptr<const Failure>, Symbol> worded_;
   std::uint64_t worded_at_ = 0;
@@ -191,9 +296,17 @@ void hand_to_kubelet(Cluster& cluster, Engine& engine, Outcome& outcome) {
 
 std::optional<HostId> place(Cluster& cluster, Engine& engine, PodId id, Ask ask) {
   ask.otherwise = Ask::Otherwise::kGiveUp;
+  if (depends_on_group(cluster, cluster.pod(id))) {
+    const Gang gang = gather_gang(engine, cluster.pod(id).group_id());
+    GangDecision decision = decide_gang(cluster, engine, gang, ask);
+    if (!decision.fits_now()) return std::nullopt;
+    withdraw_nominations(cluster, gang.whole.waiting);
+    carry_out(cluster, engine, decision.plan);
+    return cluster.host_of(id);
+  }
   do {
     Decision decision = engine.decide(id, ask);
-    if (carry_out(cluster, engine, decision)) return decision.host();
+    if (carry_out(cluster, engine, decision.plan)) return decision.host();
   } while (ask.within == nullptr && frees_own_claim(cluster, engine, id));
   return std::nullopt;
 }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "kube/cluster/group_standing.h"
 #include "kube/scheduler/likeness.h"
 #include "kube/scheduler/preemption.h"
 #include "kube/scheduler/shape_cache.h"
@@ -285,6 +286,8 @@ Decision Engine::fail(PodId id, const Filtering& filtering, const Verdicts& verd
     preemption = parts_->preemptor.choose(filtering, *advice);
   }
   if (preemption.host) {
+    preemption.victims =
+        with_whole_groups(cluster_, std::move(preemption.victims), filtering.pod().priority);
     if (cluster_.features().announces_preemption) {
       failure.note = fmt::format(
           " preemption: found a potential placement for pod on node {}, preempting {} victims",

@@ -78,6 +78,8 @@ class Engine {
   // Every way in which preemption would help a pod for which a decision has just found one.
   std::vector<Eviction> evictions_for(PodId id);
 
+  // Why the pod is not tried on any node: it is gated, or berth cannot evaluate it.
+  std::optional<Failure> screen(const Pod& pod) { return screen(pod, config_.profile_for(pod)); }
   // Takes out the nodes that some filter keeps the pod off.
   void keep_feasible(const Pod& pod, HostSet& hosts);
   // Whether every filter lets the pod onto the node.

@@ -49,6 +49,11 @@ void ReasonCounts::add(const Reason& reason, std::size_t nodes) {
   if (nodes != 0) counts_[reason] += nodes;
 }
 
+std::shared_ptr<const Failure> with_note(Failure failure, std::string_view note) {
+  (failure.untried.empty() ? failure.note : failure.untried) += note;
+  return std::make_shared<const Failure>(std::move(failure));
+}
+
 std::string message_of(const Failure& failure) {
   if (!failure.untried.empty()) return failure.untried;
   const Remark futility{"preemption: " + describe(failure.futility, failure.nodes),

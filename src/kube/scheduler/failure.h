@@ -68,6 +68,8 @@ struct Failure {
   bool keeps_nomination = false;
 };
 
+std::shared_ptr<const Failure> with_note(Failure failure, std::string_view note);
+
 // To the letter as kube-scheduler has it:
 // "0/5 nodes are available: 2 Insufficient cpu, 3 node(s) had untolerated taint(s)."
 std::string message_of(const Failure& failure);

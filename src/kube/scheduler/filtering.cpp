@@ -70,14 +70,19 @@ void Filtering::run(Candidates& candidates, Rules rules) const {
   }
 }
 
-void Filtering::keep_tolerated(HostSet& hosts) const {
+void Filtering::narrow_by(HostSet& hosts,
+                          const std::function<bool(const Plugin&)>& is_chosen) const {
   const SetPool::Loan loan(view_.sets());
   Candidates candidates(hosts);
   for (const Plugin* plugin : profile_.filters()) {
-    if (plugin->info->depends == Depends::kOnTolerations) {
-      plugin->rule->filter(pod_, view_, candidates);
-    }
+    candidates.hand_to(*plugin, /*is_prefilter=*/false);
+    if (is_chosen(*plugin)) plugin->rule->filter(pod_, view_, candidates);
   }
+}
+
+void Filtering::keep_tolerated(HostSet& hosts) const {
+  narrow_by(hosts,
+            [](const Plugin& each) { return each.info->depends == Depends::kOnTolerations; });
 }
 
 void Filtering::narrow(HostSet& hosts, Rules rules) const {

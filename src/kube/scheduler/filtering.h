@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <string>
 #include <vector>
@@ -48,6 +49,8 @@ class Filtering {
 
   // Takes out the hosts that the pod cannot have.
   void narrow(HostSet& hosts, Rules rules) const;
+  // The same by only some of the filters, and as if no room were promised.
+  void narrow_by(HostSet& hosts, const std::function<bool(const Plugin&)>& is_chosen) const;
   // The same for all nodes, with the reasons.
   Verdicts judge() const;
   // Takes out the hosts that its tolerations alone keep it off.

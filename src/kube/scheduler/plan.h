@@ -19,10 +19,13 @@ struct Placement {
   Symbol nominated_node;
 };
 
-// Placements that enter the books together or not at all. Only the engine makes them.
+// Placements that enter the books together or not at all.
 class Plan {
  public:
   Plan() = default;
+  // commit() checks each of these in full, and makes its reservations.
+  explicit Plan(std::span<const Placement> placements)
+      : placements_(placements.begin(), placements.end()) {}
 
   bool empty() const { return placements_.empty(); }
   std::span<const Placement> placements() const { return placements_; }

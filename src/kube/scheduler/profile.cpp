@@ -96,6 +96,7 @@ Traits Profile::traits(const Cluster& cluster, const Pod& pod) const {
     all.reaches_other_nodes |= own.reaches_other_nodes;
     all.differs_from_replicas |= own.differs_from_replicas;
     all.needs_company |= own.needs_company;
+    all.awaits_balance |= own.awaits_balance;
   }
   return all;
 }

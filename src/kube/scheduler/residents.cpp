@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "kube/cluster/budgets.h"
+#include "kube/cluster/group_standing.h"
 
 namespace berth::kube {
 
@@ -12,7 +13,8 @@ void Residents::catch_up() {
   const std::size_t width = cluster_.ledger().width();
   // A class may change which resources a node must have room for.
   const auto is_sweeping = [](const Change& change) {
-    return (change.is_of<DisruptionBudget>() && change.kind != Change::Kind::kMark) ||
+    return ((change.is_of<DisruptionBudget>() || change.is_of<PodGroup>()) &&
+            change.kind != Change::Kind::kMark) ||
            change.is_of<DeviceClass>();
   };
   if (changes && entries_.size() == width && std::ranges::none_of(*changes, is_sweeping)) {
@@ -42,15 +44,20 @@ std::span<const Resident> Residents::below(Priority priority, HostId host) {
       const Amounts& requests = pod.footprint().requests;
       const std::int64_t age = pod.started ? -static_cast<std::int64_t>(*pod.started)
                                            : std::numeric_limits<std::int64_t>::min();
-      Resident& resident = list->emplace_back(
-          Resident{pod.priority, id, age, {requests[kCpu], requests[kMemory]}, &requests});
+      Resident& resident = list->emplace_back(Resident{pod.priority,
+                                                       id,
+                                                       age,
+                                                       {requests[kCpu], requests[kMemory]},
+                                                       &requests,
+                                                       pods_stopped_with(cluster_.catalog(), pod)});
       for (const DisruptionBudget* budget : budgets_->of(pod)) {
         if (guards_from_preemption(*budget, pod)) resident.guards.push_back(budget);
       }
       entries_[index(host)].is_guarded |= !resident.guards.empty();
     }
     std::ranges::sort(*list, [](const Resident& a, const Resident& b) {
-      return std::tie(b.priority, b.age, a.id) < std::tie(a.priority, a.age, b.id);
+      return std::tie(b.priority, b.weight, b.age, a.id) <
+             std::tie(a.priority, a.weight, a.age, b.id);
     });
   }
   return {std::ranges::partition_point(

@@ -18,6 +18,8 @@ struct Resident {
   std::int64_t age;
   std::array<Amount, 2> compute;
   const Amounts* requests;
+  // More than 1 for a member of a group, as the others stop working without it.
+  std::int32_t weight;
   absl::InlinedVector<const DisruptionBudget*, 1> guards;
 
   Amount share_of(const ResourceName& resource) const {
@@ -38,7 +40,7 @@ struct Harm {
   auto operator<=>(const Harm&) const = default;
 };
 
-// Each node's pods, the most important first: by priority, then by age.
+// Each node's pods, the most important first: by priority, then members of groups, then by age.
 class Residents {
  public:
   explicit Residents(const Cluster& cluster) : cluster_(cluster) {}
@@ -85,9 +87,10 @@ Harm choose_victims(std::span<const Resident> pods, Stays stays) {
   const auto offer = [&](std::size_t i) {
     if (stays(pods[i])) return false;
     first_victim = std::min(first_victim, i);
-    ++harm.victims;
+    harm.victims += pods[i].weight;
     // Never negative, so that a further victim never looks like less harm.
-    harm.priority_sum += static_cast<std::int64_t>(pods[i].priority) + (std::int64_t{1} << 31);
+    harm.priority_sum +=
+        pods[i].weight * (static_cast<std::int64_t>(pods[i].priority) + (std::int64_t{1} << 31));
     return true;
   };
   for (std::size_t i = 0; i < breaks.size(); ++i) {

@@ -3,9 +3,13 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <set>
 
+#include "kube/analysis/fix_search.h"
+#include "kube/analysis/group_fixes.h"
 #include "kube/analysis/what_if/node_copies.h"
 #include "kube/scheduler/driver.h"
+#include "kube/scheduler/groups/gang_decision.h"
 
 namespace berth::kube::what_if {
 namespace {
@@ -25,7 +29,8 @@ class Grower {
   }
 
   // Goes up until there are enough, and then halves the gap to the last number that was too few.
-  void run() {
+  // Returns the pods that the copies help.
+  std::vector<PodId> run() {
     measure_copy();
     std::int64_t too_few = -1;
     Attempt best = suppose(0);
@@ -43,12 +48,15 @@ class Grower {
       }
     }
     result_.nodes = best.nodes;
+    std::vector<PodId> helped;
     for (auto& [id, node] : best.placed) {
+      helped.push_back(id);
       result_.placements.push_back({cluster_.pod(id).full_name(), std::move(node)});
     }
     for (const Outcome& outcome : best.left) {
       result_.still_pending.push_back(simulation_.stranded(outcome));
     }
+    return helped;
   }
 
  private:
@@ -104,6 +112,26 @@ class Grower {
     return attempt;
   }
 
+  // Those of the pods' groups that start if there is an empty copy for each member.
+  std::set<Name> groups_that_copies_start(std::span<const PodId> pods) {
+    std::map<Name, std::int64_t> sizes;
+    std::int64_t largest = 0;
+    for (const PodId id : pods) {
+      const Pod& pod = cluster_.pod(id);
+      if (depends_on_group(cluster_, pod)) largest = std::max(largest, ++sizes[pod.group_id()]);
+    }
+    std::set<Name> starting;
+    if (largest == 0) return starting;
+    const Cluster::Trial trial(cluster_);
+    copier_.add(largest - 1);
+    Engine& engine = simulation_.engine();
+    for (const auto& [group, size] : sizes) {
+      if (decide_gang(cluster_, engine, gather_gang(engine, group), kIfItFitsNow).fits_now())
+        starting.insert(group);
+    }
+    return starting;
+  }
+
   // How many copies the requests add up to, of those pods that fit now that there is an empty one.
   std::int64_t estimate(std::span<const PodId> pods) {
     PerResource<double> copies;
@@ -111,8 +139,13 @@ class Grower {
       const Amount room = std::max(result_.room[resource], amount);
       if (room != 0) copies.at(resource) += static_cast<double>(amount) / static_cast<double>(room);
     };
+    const std::set<Name> hopeful = groups_that_copies_start(pods);
     for (const PodId id : pods) {
-      if (!simulation_.engine().decide(id, kIfItFitsNow).fits_now()) continue;
+      const Pod& pod = cluster_.pod(id);
+      const bool is_helped = depends_on_group(cluster_, pod)
+                                 ? hopeful.contains(pod.group_id())
+                                 : simulation_.engine().decide(id, kIfItFitsNow).fits_now();
+      if (!is_helped) continue;
       add(kPods, 1);
       for (const auto& [resource, amount] : cluster_.pod(id).footprint().requests) {
         if (result_.room.has(resource) || !cluster_.leaves_to_devices(resource)) {
@@ -133,13 +166,34 @@ class Grower {
   std::vector<PodId> pending_;
 };
 
+// Fixes are sought for one job, and a long backlog is no matter of a few moves.
+std::string moves_instead(Scenario& scenario, std::span<const PodId> pods) {
+  constexpr std::size_t kMostPods = 256;
+  if (pods.empty() || pods.size() > kMostPods) return "";
+  const Cluster& cluster = scenario.cluster();
+  const Pod& first = cluster.pod(pods.front());
+  const Replicas replicas = replicas_of(cluster, pods.front());
+  const bool is_gang = depends_on_group(cluster, first);
+  const auto is_of_job = [&](PodId id) {
+    return is_gang ? cluster.pod(id).group_id() == first.group_id()
+                   : std::ranges::binary_search(replicas.pods, id);
+  };
+  if (!std::ranges::all_of(pods, is_of_job)) return "";
+  for (const Fix& fix : is_gang ? find_group_fixes(scenario, pods.front(), {})
+                                : find_fixes(scenario, replicas, pods.front())) {
+    if (!fix.moves.empty() && fix.steps.size() == 1) return fix.description();
+  }
+  return "";
+}
+
 }  // namespace
 
 Growth add_nodes(Scenario& scenario, HostId like) {
   Simulation simulation(scenario);
   Growth result{.like = scenario.cluster().node(like).name,
                 .backlog = simulation.settle(/*with_queued=*/true)};
-  Grower(simulation, like, result).run();
+  const std::vector<PodId> helped = Grower(simulation, like, result).run();
+  result.instead = moves_instead(scenario, helped);
   for (const Outcome& outcome : simulation.hopeless()) {
     result.still_pending.push_back(simulation.stranded(outcome));
   }

@@ -22,6 +22,8 @@ struct Growth {
   std::vector<Placement> placements;
   // The pods that a further copy would not help.
   std::vector<Stranded> still_pending;
+  // The moves that would place those pods without a copy, in words. Empty if none were found.
+  std::string instead;
   Backlog backlog;
 };
 

@@ -8,6 +8,7 @@
 #include "kube/admission/ownership.h"
 #include "kube/admission/replicator.h"
 #include "kube/analysis/lookup.h"
+#include "kube/scheduler/groups/gang_decision.h"
 
 namespace berth::kube::what_if {
 namespace {
@@ -116,7 +117,7 @@ class Filler {
     result_.stopped = copier.reference();
     result_.limited_by = submission.refusal;
     if (!submission.pod) return;
-    const Decision decision = simulation_.engine().decide(*submission.pod);
+    const Decision decision = decide_in_group(cluster_, simulation_.engine(), *submission.pod);
     result_.limited_by = Symbol(decision.message());
     result_.unsupported = decision.status() == Status::kUnsupported;
     for (const PodId victim : decision.victims()) {
@@ -142,7 +143,14 @@ Subject find_subject(const Cluster& cluster, std::string_view text, const Symbol
   };
   if (const Workload* workload = resolve_workload(cluster, text, ns)) {
     if (workload->kind == WorkloadKind::kDaemonSet) throw refuse();
-    return workload;
+    if (workload->role.empty()) return workload;
+  }
+  const PodOrReplicas named = resolve_pods(cluster, text, ns);
+  if (const auto* job = std::get_if<Replicas>(&named); job != nullptr && job->is_composite) {
+    throw InputError(fmt::format(
+        "{} has several parts, and berth cannot count copies of it. Give `berth schedule` a "
+        "manifest of the size that you want",
+        job->reference()));
   }
   const PodId id = resolve_pod(cluster, text, ns);
   if (belongs_to_node(cluster.pod(id))) throw refuse();

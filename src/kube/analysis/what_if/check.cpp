@@ -228,6 +228,30 @@ void weigh_unchecked(const Scenario& scenario, const Release& release,
   }
 }
 
+// The roles of a training job are one item, whose obstacle is the first that any has.
+void merge_roles(std::vector<Check::Item>& items) {
+  std::vector<Check::Item> merged;
+  for (Check::Item& item : items) {
+    if (merged.empty() || merged.back().object != item.object) {
+      merged.push_back(std::move(item));
+      continue;
+    }
+    Check::Item& job = merged.back();
+    if (job.rolls_out()) {
+      job.update.obstacle = item.update.obstacle;
+      job.update.unsupported = item.update.unsupported;
+      job.cause = item.cause;
+    }
+    job.replaces |= item.replaces;
+    job.update.updated += item.update.updated;
+    job.update.wanted += item.update.wanted;
+    job.update.remaining += item.update.remaining;
+    for (const auto& [node, pods] : item.update.nodes) job.update.nodes[node] += pods;
+    std::ranges::move(item.update.preempted, std::back_inserter(job.update.preempted));
+  }
+  items = std::move(merged);
+}
+
 }  // namespace
 
 bool Check::is_ok() const {
@@ -250,6 +274,7 @@ Check check(Scenario& scenario, const Release& release, std::span<const std::str
   applier.find_causes(RootCauses(scenario));
   find_refused(scenario, release, result);
   weigh_unchecked(scenario, release, allowed, result);
+  merge_roles(result.items);
   return result;
 }
 

@@ -25,6 +25,7 @@ class Drainer {
         cluster_(simulation.cluster()),
         policy_(cluster_, flags),
         server_(cluster_),
+        losses_(cluster_),
         result_(result),
         residences_(cluster_.pods().id_limit()) {
     cluster_.pods().for_each([this](PodId id, const Pod& pod) {
@@ -56,6 +57,7 @@ class Drainer {
       }
     }
     for (auto& [id, move] : homeless_) result_.moves.push_back(std::move(move));
+    result_.stopped_groups = losses_.take();
   }
 
  private:
@@ -100,6 +102,7 @@ class Drainer {
       if (!is_replaced(pod)) {
         if (is_healthy(pod)) policy_.count(pod, -1);
         result_.deleted.push_back(pod.full_name());
+        losses_.lose(id);
         remove_for_good(id);
         return true;
       }
@@ -144,6 +147,7 @@ class Drainer {
     const Pod& pod = cluster_.pod(id);
     const Residence& residence = residences_[index(id)];
     if (residence.healthy) policy_.count(pod, -1);
+    losses_.lose(id);
     return homeless_[id] = {.pod = pod.full_name(),
                             .owner = owner_reference(cluster_.catalog(), pod),
                             .from = cluster_.node(residence.host).name,
@@ -188,6 +192,7 @@ class Drainer {
   Cluster& cluster_;
   EvictionPolicy policy_;
   ApiServer server_;
+  GroupLosses losses_;
   Drain& result_;
   std::vector<Residence> residences_;
   // The moves that have begun and not ended.

@@ -5,6 +5,7 @@
 
 #include "kube/analysis/what_if/eviction.h"
 #include "kube/analysis/what_if/simulation.h"
+#include "kube/analysis/what_if/stopped_groups.h"
 
 namespace berth::kube::what_if {
 
@@ -20,6 +21,7 @@ struct Drain {
   std::vector<std::string> deleted;
   // The Jobs that an eviction fails. The pod is among the stranded.
   std::set<std::string> failed_jobs;
+  std::vector<StoppedGroup> stopped_groups;
   // See EvictionPolicy::disagreement().
   std::set<std::string> disagreements;
   std::vector<Unchecked> unchecked;

@@ -9,6 +9,7 @@
 #include "kube/admission/ownership.h"
 #include "kube/analysis/claim_renewal.h"
 #include "kube/cluster/pod_claims.h"
+#include "kube/scheduler/groups/gang_decision.h"
 
 namespace berth::kube::what_if {
 namespace {
@@ -53,10 +54,12 @@ Symbol why_awaited(const Catalog& catalog, const Pod& pod) {
 // The loss of one domain.
 class Displacer {
  public:
-  Displacer(Simulation& simulation, ApiServer& server, LostNodes lost, Loss& loss)
+  Displacer(Simulation& simulation, ApiServer& server, GroupLosses& groups, LostNodes lost,
+            Loss& loss)
       : simulation_(simulation),
         cluster_(simulation.cluster()),
         server_(server),
+        groups_(groups),
         lost_(lost),
         loss_(loss) {}
 
@@ -85,15 +88,17 @@ class Displacer {
     for (const auto& [id, why] : awaited_) {
       const Cluster::Trial trial(cluster_);
       unbind_pod(cluster_, id);
-      const Decision decision = simulation_.engine().decide(id);
+      const Decision decision = decide_in_group(cluster_, simulation_.engine(), id);
       strand(id, decision.status() == Status::kUnschedulable ? Symbol(decision.message()) : why);
     }
+    loss_.stopped_groups = groups_.take(hosts);
     std::ranges::sort(loss_.stranded, {}, &Stranded::pod);
   }
 
  private:
   void displace(PodId id) {
     ++loss_.displaced;
+    groups_.lose(id);
     const Catalog& catalog = cluster_.catalog();
     Pod old = cluster_.pod(id);
     const bool lingers = lost_ == LostNodes::kUnreachable;
@@ -120,6 +125,7 @@ class Displacer {
     const Pod& pod = cluster_.pod(id);
     if (pod.is_terminating()) return;
     ++loss_.preempted;
+    groups_.lose(id);
     if (pod.is_finished()) strand(id, why_not_replaced(cluster_.catalog(), pod));
   }
 
@@ -130,6 +136,7 @@ class Displacer {
   Simulation& simulation_;
   Cluster& cluster_;
   ApiServer& server_;
+  GroupLosses& groups_;
   LostNodes lost_;
   Loss& loss_;
   std::vector<PodId> waiting_;
@@ -156,13 +163,14 @@ Outage outage(Scenario& scenario, std::span<const HostId> hosts, const Symbol& l
   Simulation simulation(scenario);
   result.backlog = simulation.settle();
   ApiServer server(simulation.cluster());
+  GroupLosses groups(simulation.cluster());
   for (const auto& [value, members] : domains) {
     const Cluster::Trial trial(simulation.cluster());
     Loss& loss = result.domains.emplace_back(Loss{value, std::ssize(members)});
-    Displacer(simulation, server, lost, loss).run(members);
+    Displacer(simulation, server, groups, lost, loss).run(members);
   }
   std::ranges::stable_sort(result.domains, std::greater(), [](const Loss& loss) {
-    return std::pair(loss.stranded.size(), loss.preempted);
+    return std::tuple(loss.stranded.size(), loss.stopped_groups.size(), loss.preempted);
   });
   return result;
 }

@@ -3,6 +3,7 @@
 #include <span>
 
 #include "kube/analysis/what_if/simulation.h"
+#include "kube/analysis/what_if/stopped_groups.h"
 
 namespace berth::kube::what_if {
 
@@ -23,6 +24,7 @@ struct Loss {
   std::int64_t preempted = 0;
   // Of either kind, those that do not run again.
   std::vector<Stranded> stranded;
+  std::vector<StoppedGroup> stopped_groups;
 };
 
 struct Outage {

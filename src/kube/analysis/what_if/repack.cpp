@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "kube/admission/replicator.h"
+#include "kube/cluster/group_standing.h"
 #include "kube/cluster/pod_claims.h"
 
 namespace berth::kube::what_if {
@@ -143,7 +144,10 @@ class Repacker {
     if (pod.mark > ScaleDownMark::kSafeToEvict && !pod.is_terminating()) {
       return why_marked(pod.mark);
     }
-    return blocker ? Symbol(blocker->reason) : Symbol();
+    if (blocker) return Symbol(blocker->reason);
+    const bool is_needed = !pod.spec->group.empty() && is_placed(pod) &&
+                           standing_of(cluster_, pod.group_id()).stops_without(1);
+    return is_needed ? Symbol("moving it would stop " + group_reference(pod)) : Symbol();
   }
 
   // Evicts the pod and places its replacement. Returns why that fails, or nothing.

@@ -170,6 +170,9 @@ Workload hold_back(Catalog& catalog, std::string_view text, const Symbol& ns) {
         "{} cannot be rolled out: name a deployment/NAME, statefulset/NAME or daemonset/NAME",
         text));
   }
+  if (!found->role.empty()) {
+    throw InputError(fmt::format("{} has several kinds of pod: ask `berth check` about it", text));
+  }
   Workload next = *found;
   Workload standing = next;
   standing.pod = next.earlier.value_or(next.pod);

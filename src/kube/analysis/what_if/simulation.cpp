@@ -5,6 +5,7 @@
 #include "base/intern.h"
 #include "kube/admission/device_claims.h"
 #include "kube/admission/ownership.h"
+#include "kube/scheduler/groups/gang_decision.h"
 
 namespace berth::kube::what_if {
 
@@ -25,6 +26,12 @@ Backlog Simulation::settle(bool with_queued) {
     const Workload* job = job_of(cluster().catalog(), cluster().pod(id));
     return !with_queued && job != nullptr && !job->queue.empty();
   });
+  for (const PodId id : waiting) {
+    const auto is_of_kueue = [](const Symbol& gate) { return gate.str().starts_with("kueue."); };
+    if (with_queued && std::ranges::all_of(*cluster().pod(id).spec->gates, is_of_kueue)) {
+      lift_gates(cluster(), id);
+    }
+  }
   Backlog backlog;
   for (const Outcome& outcome : schedule(std::move(waiting))) {
     ++(outcome.host ? backlog.placed : backlog.pending);
@@ -67,7 +74,7 @@ Symbol Simulation::readmit(ApiServer& server, PodId id) {
 }
 
 Outcome Simulation::obstacle(PodId id) {
-  const Decision decision = engine().decide(id, {Ask::Otherwise::kExplain});
+  const Decision decision = decide_in_group(cluster(), engine(), id, {Ask::Otherwise::kExplain});
   return {.pod = id, .status = decision.status(), .message = Symbol(decision.message())};
 }
 

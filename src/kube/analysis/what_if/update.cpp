@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <deque>
 #include <set>
 
 #include "kube/admission/ownership.h"
@@ -21,7 +22,7 @@ namespace {
 // equally good nodes it takes either, so this gives the pod the other one.
 void weigh_luck(Simulation& simulation, PodId id, Update& update) {
   Cluster& cluster = simulation.cluster();
-  if (cluster.pod(id).spec->mounts.empty()) return;
+  if (cluster.pod(id).spec->mounts.empty() || !cluster.pod(id).spec->group.empty()) return;
   const std::optional<HostId> home = host_with_its_volume(simulation.engine().view(), id);
   if (!home) return;
   const Decision decision =
@@ -114,14 +115,22 @@ class Updater {
       for (const PodId id : old.take(old.size())) retire(id);
     }
     // Replicas are alike, so the first that gets no node stands for all that would wait with it.
-    Submission waiting;
+    // The members of a group must all exist before any gets a node.
+    std::deque<Submission> waiting;
     for (const PodId id : fresh_) old.add_neighbour(*cluster_.host_of(id));
     const auto scale_up = [&] {
       while (std::ssize(fresh_) < std::min(replicas, replicas + pace.surge - old.size())) {
-        if (!waiting.pod) waiting = simulation_.submit(server_, replicator_.next());
-        if (!bring_up(waiting)) return;
-        old.add_neighbour(*cluster_.host_of(*waiting.pod));
-        waiting = {};
+        const std::int64_t lacking =
+            std::min(replicas, replicas + pace.surge - old.size()) - std::ssize(fresh_);
+        while (std::ssize(waiting) < (next_.is_in_group() ? lacking : 1)) {
+          Submission made = simulation_.submit(server_, replicator_.next());
+          if (!made.pod) return void(bring_up(made));
+          unstarted_.insert(*made.pod);
+          waiting.push_back(std::move(made));
+        }
+        if (!bring_up(waiting.front())) return;
+        old.add_neighbour(*cluster_.host_of(*waiting.front().pod));
+        waiting.pop_front();
       }
     };
     for (bool advanced = true; advanced;) {
@@ -249,6 +258,9 @@ class Updater {
       pod.phase = Phase::kRunning;
       server_.quotas().release(pod, cluster_);
       pod.phase = Phase::kSucceeded;
+      // It has not done its group's work.
+      if (!pod.spec->group.empty())
+        pod.spec = respec(pod.spec, [](PodSpec& spec) { spec.group = {}; });
     });
     forget_claims(cluster_, id);
   }

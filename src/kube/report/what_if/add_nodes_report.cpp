@@ -20,6 +20,7 @@ void write_growth(Writer& writer, const Growth& growth) {
     writer.object([&] { writer.field("pod", each.pod).field("node", each.node.str()); });
   });
   write_stranded(writer, "stillPending", growth.still_pending);
+  writer.field_or_null("instead", growth.instead);
 }
 
 Table growth_table(const Growth& growth) {
@@ -29,6 +30,9 @@ Table growth_table(const Growth& growth) {
 }
 
 void show_growth(Page& page, const Growth& growth, bool wide) {
+  if (!growth.instead.empty()) {
+    page.paragraph(fmt::format("Or add none, and {}.", growth.instead), Tone::kGood);
+  }
   page.gap();
   page.paragraph(fmt::format("After {}, a copy has room for {}.",
                              counted(growth.daemons, "DaemonSet or static pod"),

@@ -25,6 +25,7 @@ void write_drain(Writer& writer, const Drain& drain) {
   });
   writer.array("deleted", drain.deleted).field("staying", drain.staying);
   writer.array("failedJobs", drain.failed_jobs).array("disagreements", drain.disagreements);
+  write_stopped_groups(writer, drain.stopped_groups);
 }
 
 void show_drain(Page& page, const Drain& drain, bool wide) {
@@ -123,7 +124,7 @@ std::string summary_of(const Drain& drain) {
 }  // namespace
 
 Report report_of(const Drain& drain) {
-  return framed(summary_of(drain), drain.backlog,
+  return framed(summary_of(drain) + about_stopped("The drain", drain.stopped_groups), drain.backlog,
                 {.write = [&](Writer& writer) { write_drain(writer, drain); },
                  .show = [&](Page& page, bool wide) { show_drain(page, drain, wide); },
                  .tabulate = [&] { return drain_table(drain); },

@@ -18,6 +18,7 @@ void write_outage(Writer& writer, const Outage& outage) {
           .field("displaced", loss.displaced)
           .field("preempted", loss.preempted);
       write_stranded(writer, "stranded", loss.stranded);
+      write_stopped_groups(writer, loss.stopped_groups);
     });
   });
 }
@@ -76,7 +77,13 @@ std::string summary_of(const Outage& outage) {
 }  // namespace
 
 Report report_of(const Outage& outage) {
-  return framed(summary_of(outage), outage.backlog,
+  const auto stopping = std::ranges::find_if(
+      outage.domains, [](const Loss& loss) { return !loss.stopped_groups.empty(); });
+  const std::string stops =
+      stopping == outage.domains.end()
+          ? ""
+          : about_stopped("Losing " + stopping->value.str(), stopping->stopped_groups);
+  return framed(summary_of(outage) + stops, outage.backlog,
                 {.write = [&](Writer& writer) { write_outage(writer, outage); },
                  .show = [&](Page& page, bool wide) { show_outage(page, outage, wide); },
                  .tabulate = [&] { return outage_table(outage); }});

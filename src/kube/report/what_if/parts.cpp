@@ -97,6 +97,30 @@ Table moves_table(std::span<const Relocation> moves) {
   return table;
 }
 
+void write_stopped_groups(Writer& writer, std::span<const StoppedGroup> groups) {
+  writer.array("stoppedGroups", groups, [&](const StoppedGroup& group) {
+    writer.object([&] {
+      writer.field("name", group.reference).field("pods", group.pods);
+      writer.field("lost", group.lost).field("restarts", group.restarts);
+    });
+  });
+}
+
+std::string about_stopped(std::string_view subject, std::span<const StoppedGroup> groups) {
+  std::vector<std::string> clauses;
+  for (const bool restarts : {false, true}) {
+    std::vector<std::string> names;
+    for (const StoppedGroup& group : groups) {
+      if (group.restarts == restarts)
+        names.push_back(fmt::format("{} ({})", group.reference, counted(group.pods, "pod")));
+    }
+    if (names.empty()) continue;
+    clauses.push_back(list_some(names, 3) +
+                      (restarts ? " until the lost pods are back" : ", which cannot start again"));
+  }
+  return clauses.empty() ? "" : fmt::format(" {} stops {}.", subject, join(clauses, ", and "));
+}
+
 void write_per_node(Writer& writer, const PodsPerNode& nodes) {
   writer.key("nodes").object([&] {
     for (const auto& [node, pods] : nodes) writer.field(node.str(), pods);

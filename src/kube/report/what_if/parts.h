@@ -4,6 +4,7 @@
 
 #include "kube/analysis/what_if/eviction.h"
 #include "kube/analysis/what_if/simulation.h"
+#include "kube/analysis/what_if/stopped_groups.h"
 #include "kube/report/report.h"
 
 // What the reports of several questions have in common.
@@ -18,6 +19,10 @@ Report framed(std::string summary, Backlog backlog, Report body);
 
 void write_moves(Writer& writer, std::span<const Relocation> moves);
 Table moves_table(std::span<const Relocation> moves);
+
+void write_stopped_groups(Writer& writer, std::span<const StoppedGroup> groups);
+// " That stops podgroup/ml/llama until its pods are back.", or nothing.
+std::string about_stopped(std::string_view subject, std::span<const StoppedGroup> groups);
 
 // Under "nodes".
 void write_per_node(Writer& writer, const PodsPerNode& nodes);
