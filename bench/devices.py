@@ -137,12 +137,12 @@ def write(path: Path, objects: Iterable[Obj]) -> None:
         out.write("\n]}\n")
 
 
-def schedule(berth: str, objects: Iterable[Obj], runs: int) -> tuple[Obj, list[Obj]]:
+def schedule(berth: str, objects: Iterable[Obj], runs: int, *flags: str) -> tuple[Obj, list[Obj]]:
     """The cost of the best run of `berth schedule`, and the rows of its answer."""
     with tempfile.TemporaryDirectory() as folder:
         cluster, result = Path(folder, "cluster.json"), Path(folder, "result.json")
         write(cluster, objects)
-        command = [berth, "schedule", "-f", str(cluster), "-o", "json"]
+        command = [berth, "schedule", "-f", str(cluster), "-o", "json", *flags]
         wall, cpu, mib = min(timed(command, result) for _ in range(runs))
         used = {"seconds": round(wall, 4), "cpu_seconds": round(cpu, 4), "peak_mib": mib}
         return used, json.loads(result.read_text())["pods"]
