@@ -139,6 +139,16 @@ def test_a_pod_that_names_its_node_meets_the_kubelet(host, forced, reason):
     assert (only.get("reason"), only["node"]) == (reason, None if reason else "alder")
 
 
+@pytest.mark.parametrize(("wanted", "status"), [("4", "rejected"), ("5", "scheduled")])
+def test_a_kubelet_counts_a_resize_only_if_it_has_room_for_it(wanted, status):
+    growing = running(pod("growing", wanted), "alder")
+    had = {"cpu": "1", "memory": "1Gi"}
+    report = {"name": "main", "allocatedResources": had, "resources": {"requests": had}}
+    growing["status"]["containerStatuses"] = [report]
+    (only,) = ask("schedule", node("alder", "4"), growing, pod("forced", nodeName="alder"))["pods"]
+    assert only["status"] == status
+
+
 def local_volume(name, zone):
     term = {"matchExpressions": [{"key": ZONE, "operator": "In", "values": [zone]}]}
     spec = {

@@ -58,21 +58,89 @@ Rejection check_placement(const Cluster& cluster, const Pod& pod, HostId host) {
   return std::nullopt;
 }
 
+// The spec with the requests that the kubelet has granted, in place of those that a resize asks
+// for.
+Interned<PodSpec> as_granted(const Interned<PodSpec>& asked) {
+  if (asked->resize.empty()) return asked;
+  return respec(asked, [](PodSpec& spec) {
+    for (Container& container : spec.containers) {
+      if (!container.grant->allocated) continue;
+      for (const auto& [resource, quantity] : *container.grant->allocated) {
+        container.resources.requests.at(resource) = quantity;
+      }
+    }
+  });
+}
+
+// The books count each resize at once. The kubelet counts one only when it has room for all of it.
+Amounts deferred_growth(const Cluster& cluster, HostId host) {
+  std::vector<Amounts> growths;
+  Amounts deferred;
+  for (const PodId id : cluster.pods_on(host)) {
+    const Pod& pod = cluster.pod(id);
+    if (pod.spec->resize.empty()) continue;
+    const Interned<PodSpec> granted = as_granted(pod.spec);
+    Amounts& growth = growths.emplace_back();
+    for (const auto& [resource, amount] : pod.footprint().requests) {
+      const Amount more = amount - granted->footprint.requests[resource];
+      if (more <= 0) continue;
+      growth.at(resource) = more;
+      deferred.at(resource) = saturated_sum(deferred[resource], more);
+    }
+  }
+  for (const Amounts& growth : growths) {
+    const bool fits = std::ranges::all_of(growth, [&](const Amounts::Entry& more) {
+      return more.value - deferred[more.resource] <= cluster.ledger().free(more.resource, host);
+    });
+    if (!fits) continue;
+    for (const auto& [resource, more] : growth) deferred.at(resource) -= more;
+  }
+  return deferred;
+}
+
 // In the order in which the kubelet checks them.
 std::vector<KubeletCount> lacking(const Cluster& cluster, const Pod& pod, HostId host) {
   const Node& node = cluster.node(host);
+  const Amounts deferred = deferred_growth(cluster, host);
   std::vector<KubeletCount> counts;
   const auto check = [&](const ResourceName& resource, Amount amount) {
     const bool listed =
         node.allocatable.has(resource) || std::ranges::count(node.exhausted, resource) != 0;
-    if ((listed || !is_extended(resource)) && amount > cluster.ledger().free(resource, host)) {
-      counts.push_back({resource, amount, cluster.ledger().get(Account::kUsed, resource, host),
-                        node.allocatable[resource]});
-    }
+    if (!listed && is_extended(resource)) return;
+    if (amount - deferred[resource] <= cluster.ledger().free(resource, host)) return;
+    const Amount used = cluster.ledger().get(Account::kUsed, resource, host) - deferred[resource];
+    counts.push_back({resource, amount, used, node.allocatable[resource]});
   };
   check(kPods, 1);
   for (const auto& [resource, amount] : pod.footprint().requests) check(resource, amount);
   return counts;
+}
+
+// A pod that a critical one may displace.
+struct Candidate {
+  PodId id;
+  Amounts frees;
+};
+using Candidates = std::vector<Candidate>;
+
+// What the kubelet expects of stopping a pod, which may be less than it counts for it. Pod-level
+// resources hide all of the containers' requests, and overhead is added only to a request.
+Amounts expected_back(const Pod& pod) {
+  const Interned<PodSpec> spec = as_granted(pod.spec);
+  ResourceList requests =
+      spec->pod_level.empty() ? container_requests(*spec) : spec->pod_level->requests;
+  for (const auto& [resource, quantity] : *spec->overhead) {
+    if (!requests[resource].is_zero()) requests.at(resource) += quantity;
+  }
+  Amounts amounts = to_amounts(requests);
+  amounts.at(kPods) = 1;
+  return amounts;
+}
+
+// The kubelet has a static pod's priority only from its file, and does not look up a class. The
+// mirror does not show whether the file states one, and those that do tend to state the highest.
+bool may_displace(const Pod& pod, const Pod& other) {
+  return !other.is_critical() || (!other.is_static && other.priority < pod.priority);
 }
 
 // What is still needed once some pods have gone.
@@ -83,21 +151,21 @@ class Need {
   bool is_met() const { return amounts_.empty(); }
   const Amounts& amounts() const { return amounts_; }
 
-  Need without(const Pod& pod) const {
+  Need without(const Candidate& pod) const {
     Amounts left;
     for (const auto& [resource, amount] : amounts_) {
-      const Amount freed = resource == kPods ? 1 : pod.footprint().requests[resource];
+      const Amount freed = pod.frees[resource];
       if (freed < amount) left.at(resource) = amount - freed;
     }
     return Need(left);
   }
-  Need without(const Cluster& cluster, std::span<const PodId> pods) const {
+  Need without(const Candidates& pods) const {
     Need left = *this;
-    for (const PodId id : pods) left = left.without(cluster.pod(id));
+    for (const Candidate& pod : pods) left = left.without(pod);
     return left;
   }
   // How far the pod is from covering it: 0 if it does.
-  double distance(const Pod& pod) const {
+  double distance(const Candidate& pod) const {
     double sum = 0;
     for (const auto& [resource, left] : without(pod).amounts_) {
       const double part = static_cast<double>(left) / static_cast<double>(amounts_[resource]);
@@ -111,20 +179,18 @@ class Need {
 };
 
 // Each class gives up only what the classes below it cannot: the closest cover, then the smallest.
-std::vector<PodId> choose_victims(const Cluster& cluster, const Need& need,
-                                  std::array<std::vector<PodId>, 3> by_class) {
+std::vector<PodId> choose_victims(Need need, std::array<Candidates, 3> by_class) {
   std::vector<PodId> victims;
   for (std::size_t qos = by_class.size(); qos-- > 0;) {
-    Need left = need.without(cluster, victims);
-    for (std::size_t below = 0; below < qos; ++below) left = left.without(cluster, by_class[below]);
+    Need left = need;
+    for (std::size_t below = 0; below < qos; ++below) left = left.without(by_class[below]);
     while (!left.is_met()) {
-      const auto chosen = std::ranges::min_element(by_class[qos], {}, [&](PodId id) {
-        const Pod& pod = cluster.pod(id);
-        const Amounts& requests = pod.footprint().requests;
-        return std::tuple(left.distance(pod), requests[kMemory], requests[kCpu], id);
+      const auto chosen = std::ranges::min_element(by_class[qos], {}, [&](const Candidate& pod) {
+        return std::tuple(left.distance(pod), pod.frees[kMemory], pod.frees[kCpu], pod.id);
       });
-      left = left.without(cluster.pod(*chosen));
-      victims.push_back(*chosen);
+      left = left.without(*chosen);
+      need = need.without(*chosen);
+      victims.push_back(chosen->id);
       by_class[qos].erase(chosen);
     }
   }
@@ -132,16 +198,17 @@ std::vector<PodId> choose_victims(const Cluster& cluster, const Need& need,
 }
 
 void make_room(const Cluster& cluster, const Pod& pod, HostId host, KubeletAnswer& answer) {
-  std::array<std::vector<PodId>, 3> by_class;
+  std::array<Candidates, 3> by_class;
   Need beyond_reach(answer.shortfall);
   for (const PodId id : cluster.pods_on(host)) {
     const Pod& other = cluster.pod(id);
-    if (other.is_critical() && other.priority >= pod.priority) continue;
-    by_class[static_cast<std::size_t>(other.footprint().qos)].push_back(id);
-    beyond_reach = beyond_reach.without(other);
+    if (!may_displace(pod, other)) continue;
+    Candidates& peers = by_class[static_cast<std::size_t>(other.footprint().qos)];
+    peers.push_back({id, expected_back(other)});
+    beyond_reach = beyond_reach.without(peers.back());
   }
   if (beyond_reach.is_met()) {
-    answer.victims = choose_victims(cluster, Need(answer.shortfall), std::move(by_class));
+    answer.victims = choose_victims(Need(answer.shortfall), std::move(by_class));
     return;
   }
   std::string list;
