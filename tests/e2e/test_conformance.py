@@ -30,6 +30,7 @@ def passed(checker, *args):
         ("check_devices.py", "devices-2.jsonl.xz", 524),
         ("check_accounting.py", "accounting.jsonl.xz", 400),
         ("check_accounting.py", "accounting-2.jsonl.xz", 400),
+        ("check_kubelet.py", "kubelet.jsonl.xz", 364),
         ("check_outcomes.py", "outcomes.jsonl.xz", 510),
         ("check_outcomes.py", "outcomes-2.jsonl.xz", 510),
     ],
