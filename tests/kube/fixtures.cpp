@@ -27,9 +27,10 @@ Inventory inventory_from(std::string_view yaml) {
   Loader loader(Symbol("default"));
   StringSource text(yaml);
   read_documents(text, [&](const Piece& piece) {
-    if (piece.value)
+    if (piece.value) {
       loader.add(*find_kind(piece.value["kind"].string(), piece.value["apiVersion"].string()),
                  piece.value);
+    }
   });
   return std::move(loader).finish().inventory;
 }

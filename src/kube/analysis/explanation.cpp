@@ -191,8 +191,9 @@ Explanation examine_pod(Scenario& scenario, PodId id) {
     const GangDecision decision = decide_gang(cluster, engine, gang);
     result.group = account_for_group(cluster, engine, gang, decision);
     result.examination.decision = as_seen_by(id, gang, decision);
-    if (!decision.victims().empty())
+    if (!decision.victims().empty()) {
       result.victim_choice = "The group starts without them, and spares all others.";
+    }
   } else if (result.group && original.is_waiting() && result.node()) {
     result.group = account_for_member(cluster, id, *result.node());
   } else if (result.group && original.is_waiting() && !pod.spec->gates.empty()) {
@@ -235,8 +236,9 @@ void add_group_fixes(Scenario& scenario, PodId id, std::vector<PodId> ahead,
   std::erase_if(ahead, [&](PodId other) { return is_fellow(cluster.pod(id), cluster.pod(other)); });
   std::vector<Fix> all = find_group_fixes(scenario, id, std::move(ahead));
   for (Fix& fix : fixes) {
-    if (std::ranges::count(all, fix.description(), &Fix::description) == 0)
+    if (std::ranges::count(all, fix.description(), &Fix::description) == 0) {
       all.push_back(std::move(fix));
+    }
   }
   std::ranges::stable_partition(all, [](const Fix& fix) {
     return !fix.moves.empty() || fix.distance() < distance::kDisruptive;
@@ -330,8 +332,9 @@ std::string shortage_among(Scenario& scenario, const Replicas& replicas, std::ve
   std::erase_if(waiting, [&](PodId id) {
     return !cluster.pod(id).is_waiting() || engine.screen(cluster.pod(id));
   });
-  if (waiting.size() < 2 || engine.view().gpus().ask_of(cluster.pod(waiting.back())).count == 0)
+  if (waiting.size() < 2 || engine.view().gpus().ask_of(cluster.pod(waiting.back())).count == 0) {
     return "";
+  }
   std::erase_if(ahead, [&](PodId id) { return std::ranges::binary_search(replicas.pods, id); });
   const Cluster::Trial trial(cluster);
   schedule(cluster, engine, std::move(ahead));
@@ -376,8 +379,9 @@ Explanation explain_workload(Scenario& scenario, const Replicas& replicas) {
   if (replicas.kind == "PodGroup" && owned.pods.size() < replicas.pods.size()) owned = replicas;
   const bool is_fine = first.runs() && first.victims.empty();
   std::vector<Fix> fixes = is_fine ? std::vector<Fix>() : find_fixes(scenario, owned, first.pod);
-  if (!is_fine)
+  if (!is_fine) {
     add_group_fixes(scenario, first.pod, decided_before(cluster, outcomes, first.pod), fixes);
+  }
   const std::string shortage =
       is_fine ? ""
               : shortage_among(scenario, replicas, decided_before(cluster, outcomes, first.pod));

@@ -69,8 +69,9 @@ std::vector<GroupAccount::Domain> count_by_domain(Cluster& cluster, Engine& engi
   std::vector<GroupAccount::Domain> counts;
   for (std::size_t i = 0; i < domains.size(); ++i) {
     std::vector<std::string> values;
-    for (const Symbol& label : labels)
+    for (const Symbol& label : labels) {
       values.push_back(cluster.node(domains[i].front()).labels.find(label)->str());
+    }
     GroupAccount::Domain& domain = counts.emplace_back(GroupAccount::Domain{join(values, "/")});
     if (slots.most_in(domains[i]) == 0) continue;
     const HostSet hosts = set_of(domains[i], cluster.ledger().width());
@@ -146,8 +147,9 @@ std::vector<GroupFate> fates_of_groups(const Cluster& cluster, std::span<const O
     if (outcome.host && !outcome.runs() && fate.message.empty()) {
       fate.message = fmt::format("{} will not start: {}", pod.full_name(), outcome.message.str());
     }
-    if (outcome.host || fate.message.empty() || rank(&outcome) <= rank(speakers[position]))
+    if (outcome.host || fate.message.empty() || rank(&outcome) <= rank(speakers[position])) {
       continue;
+    }
     speakers[position] = &outcome;
     fate.status = outcome.status;
     fate.message = outcome.message.str();
@@ -186,8 +188,9 @@ GroupAccount account_for_group(Cluster& cluster, Engine& engine, const Gang& gan
   GroupAccount account{.waiting = gang.whole.size()};
   {
     const Cluster::Trial trial(cluster);
-    for (const Placement& each : decision.plan.placements())
+    for (const Placement& each : decision.plan.placements()) {
       suppose_on(cluster, each.pod, each.host);
+    }
     account.fate = fate_in_books(cluster, gang.id);
   }
   if (decision.plan.empty() && !account.fate.message.empty()) {

@@ -37,8 +37,9 @@ class GroupFixSearch {
 
   std::vector<Fix> run() && {
     if (gang_.fault || gang_.whole.waiting.empty() ||
-        decide_gang(cluster_, engine_, gang_, kIfItFitsNow).fits_now())
+        decide_gang(cluster_, engine_, gang_, kIfItFitsNow).fits_now()) {
       return {};
+    }
     withdraw_nominations(cluster_, gang_.whole.waiting);
     make_room();
     widen();
@@ -171,7 +172,7 @@ class GroupFixSearch {
     if (unit == nullptr || !unit->levels.required) return;
     const std::span<const Symbol> labels =
         std::span(unit->levels.labels).first(*unit->levels.required + 1);
-    const Symbol level = labels.back();
+    const Symbol& level = labels.back();
     std::vector<Symbol> wider(labels.rbegin() + 1, labels.rend());
     if (wider.empty() && level != kZoneLabel && level != kRegionLabel) wider.push_back(kZoneLabel);
     wider.emplace_back();
@@ -208,8 +209,9 @@ class GroupFixSearch {
     Fix fix;
     patch(fix, [&](Writer& out) {
       if (has_least) out.key("minResources").null();
-      if (membership_->dialect != GroupDialect::kNative)
+      if (membership_->dialect != GroupDialect::kNative) {
         return void(out.field("minMember", smaller));
+      }
       out.key("schedulingPolicy").begin_object().key("gang").object([&] {
         out.field("minCount", smaller);
       });

@@ -27,14 +27,16 @@ Replicas look_up_group(const Cluster& cluster, const Name& name) {
   Replicas members = members_named(cluster, name);
   if (!members.kind.empty()) return members;
   for (const auto& [key, group] : cluster.catalog().in<PodGroup>(name.ns)) {
-    if (group.name == name)
+    if (group.name == name) {
       throw InputError(fmt::format("no pod of the input is in {}", members.name.str()));
+    }
   }
   std::vector<std::string> close;
   for (const auto& [group, pods] : cluster.groups()) {
     const Pod& pod = cluster.pod(pods.front());
-    if (pod.spec->group->name.str().find(name.name.str()) != std::string::npos)
+    if (pod.spec->group->name.str().find(name.name.str()) != std::string::npos) {
       close.push_back(group_reference(pod));
+    }
   }
   fail_to_find("PodGroup " + name.str(), close);
 }
@@ -131,8 +133,9 @@ const Workload* resolve_workload(const Catalog& catalog, std::string_view text, 
     const bool is_its_role = workload.role->job == name.name;
     if (is_its_role && key.ns == name.ns && workload.kind_name() == kind) return &workload;
     const bool is_close = workload.name.name == name.name || is_its_role;
-    if (is_close && std::ranges::count(close, workload.reference()) == 0)
+    if (is_close && std::ranges::count(close, workload.reference()) == 0) {
       close.push_back(workload.reference());
+    }
   }
   fail_to_find(fmt::format("{} {}", kind, name.str()), close);
 }

@@ -16,8 +16,9 @@ std::optional<std::vector<std::string_view>> path_to_template(const Replicas& re
   if (replicas.kind == "Pod") return std::vector<std::string_view>();
   const std::optional<WorkloadKind> kind = parse_workload_kind(replicas.kind.str());
   const Workload* workload = replicas.workload;
-  if (!kind || replicas.is_composite || (workload != nullptr && !workload->custom_kind.empty()))
+  if (!kind || replicas.is_composite || (workload != nullptr && !workload->custom_kind.empty())) {
     return std::nullopt;
+  }
   if (kind == WorkloadKind::kCronJob) return {{"spec", "jobTemplate", "spec", "template"}};
   return std::vector<std::string_view>{"spec", "template"};
 }

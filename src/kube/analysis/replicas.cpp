@@ -84,8 +84,9 @@ bool spells_kind(std::string_view text, const Symbol& kind) {
                                                                     {"pg", "podgroup"},
                                                                     {"trainjob", "jobset"}});
   if (std::ranges::count(kAliases, std::pair<std::string_view, std::string_view>(given, lower)) !=
-      0)
+      0) {
     return true;
+  }
   return given == lower || given == lower + "s" || given == lower + "es";
 }
 
@@ -155,8 +156,9 @@ Replicas replicas_of(const Cluster& cluster, PodId id) {
     return replicas_of(cluster, *workload);
   }
   const std::vector<Controller> owners = owners_of(cluster.catalog(), pod);
-  if (owners.empty() && !pod.spec->group.empty())
+  if (owners.empty() && !pod.spec->group.empty()) {
     return members_named(cluster, {pod.ns, pod.spec->group->name});
+  }
   if (owners.empty()) return {Symbol("Pod"), {pod.ns, Symbol(pod.name)}, nullptr, {id}};
   // A ReplicaSet may have a dash in its name and no Deployment.
   const bool is_direct = owners.back().kind == "CronJob" || (owners.back().kind == "Deployment" &&

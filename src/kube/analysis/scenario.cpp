@@ -18,8 +18,9 @@ Config with_other_schedulers(Config config, const Cluster& cluster) {
     config.other_schedulers.push_back(pod.spec->scheduler_name);
   };
   cluster.pods().for_each([&](PodId, const Pod& pod) {
-    if (!pod.spec->group.empty() || (pod.origin == Origin::kCluster && !pod.node.empty()))
+    if (!pod.spec->group.empty() || (pod.origin == Origin::kCluster && !pod.node.empty())) {
       believe(pod);
+    }
   });
   for (const auto& [key, workload] : cluster.catalog().all<Workload>()) {
     if (workload.is_in_group()) believe({.spec = workload.pod.spec});

@@ -57,8 +57,9 @@ void for_each_gpu(DeviceIndex& devices, HostId host, Visit visit) {
     for (const DeviceShelf* shelf : offer.shelves) {
       const ResourceSlice& slice = shelf->slice;
       if (!slice.reach || slice.reach->node.empty() ||
-          slice.driver.str().find("gpu") == std::string::npos)
+          slice.driver.str().find("gpu") == std::string::npos) {
         continue;
+      }
       for (const DeviceUnit& unit : shelf->units) {
         const bool is_partition =
             std::ranges::count(unit.device->attributes, profile, &DeviceAttribute::name) != 0;
@@ -81,8 +82,9 @@ class GpuIndex::State {
   bool follow(const Change& change) {
     constexpr std::size_t kFew = 16;
     if (change.is_of<ResourceSlice>() || change.is_of<DeviceClass>() ||
-        change.is_of<DeviceTaintRule>())
+        change.is_of<DeviceTaintRule>()) {
       return false;
+    }
     if (change.kind == Change::Kind::kPool) pools_.insert(cluster_.name_in(change));
     if (change.is_of_a_host()) states_[index(change.host)] = kUnknown;
     changes_ += change.kind == Change::Kind::kPod ? 1 : 0;
@@ -156,8 +158,9 @@ class GpuIndex::State {
         found.matcher = matcher;
         found.count = static_cast<std::int32_t>(std::clamp<std::int64_t>(
             option.count.value_or(std::ssize(shelf.units)), 1, kMostGpusOnNode));
-        if (is_shareable(*unit.device, cluster_.features()))
+        if (is_shareable(*unit.device, cluster_.features())) {
           found.share = share_of_gpu(option, *unit.device);
+        }
         return false;
       };
       for (const HostId host : cluster_.nodes()) {
@@ -215,10 +218,12 @@ class GpuIndex::State {
 
   bool suits(const Want& want, HostId host) {
     const Node& node = cluster_.node(host);
-    if (!want.affinity->allows(node) || !may_schedule(*want.tolerations, *node.taints))
+    if (!want.affinity->allows(node) || !may_schedule(*want.tolerations, *node.taints)) {
       return false;
-    if (want.claim.empty())
+    }
+    if (want.claim.empty()) {
       return node.allocatable[want.resource] > 0 || cluster_.leaves_to_devices(want.resource, host);
+    }
     bool is_served = false;
     for_each_gpu(
         devices_, host, [&](const DevicePool&, const DeviceShelf& shelf, const DeviceUnit& unit) {
@@ -236,8 +241,9 @@ class GpuIndex::State {
     GpuRoom room{free(kCpu), free(kMemory)};
     for (const auto& [resource, amount] : cluster_.node(host).allocatable) {
       if (!counts_gpus(resource)) continue;
-      for (Amount i = 0; i < std::min(amount, kMostGpusOnNode); ++i)
+      for (Amount i = 0; i < std::min(amount, kMostGpusOnNode); ++i) {
         room.left.push_back(i < free(resource) ? kWholeGpu : 0);
+      }
     }
     if (room.left.empty()) {
       for_each_gpu(devices_, host,
@@ -248,8 +254,9 @@ class GpuIndex::State {
     }
     // All nodes without GPUs are alike.
     if (room.left.empty()) return {};
-    for (std::size_t i = 0; i < wants_.size(); ++i)
+    for (std::size_t i = 0; i < wants_.size(); ++i) {
       room.suits |= suits(wants_[i], host) ? 1U << i : 0;
+    }
     return room;
   }
 

@@ -30,8 +30,9 @@ CustomKind decode_custom_kind(Value entry) {
                   .name = std::string(entry.require("kind").string()),
                   .is_namespaced = entry["namespaced"].boolean(true)};
   if (const Value reader = entry["reader"]) kind.reader = find_job_reader(reader);
-  for (const Value path : entry["reads"].items())
+  for (const Value path : entry["reads"].items()) {
     kind.reads.push_back({parse_field_path(path.string())});
+  }
   const Value roles = kind.reader != nullptr ? entry["roles"] : entry.require("roles");
   for (const Value role : roles.items()) check_role_keys(role);
   if (roles.size() != 0) kind.roles.emplace(roles);

@@ -267,8 +267,9 @@ std::vector<Unchecked> CustomResources::finish(Inventory& inventory) {
       gaps.push_back({Unchecked::Kind::kApproximate, workload.reference(),
                       fmt::format("{} is approximate: {}", workload.reference(), why)});
     };
-    if (is_changed || running[i] < (roles[i].runs_once() ? roles[i].workload : workload).replicas)
+    if (is_changed || running[i] < (roles[i].runs_once() ? roles[i].workload : workload).replicas) {
       note(roles[i].approximate);
+    }
     if (is_changed && running[i] != 0) note(roles[i].approximate_update);
   }
   return gaps;

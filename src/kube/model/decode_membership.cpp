@@ -113,8 +113,9 @@ class MembershipReader {
       return true;
     }
     if (join(kNative, spec_["schedulingGroup"]["podGroupName"].string())) return true;
-    if (owner_.scheduling)
+    if (owner_.scheduling) {
       return imply(kNative, owner_.name, decode_native_rules(owner_.scheduling));
+    }
     return owner_.metadata["annotations"][kGroupTemplate] &&
            imply(kNative, owner_.name, {.unsupported = Symbol(kLacksGroupTemplates)});
   }
@@ -154,8 +155,9 @@ class MembershipReader {
     if (!is_for_kai() || owner_.is_loose) return false;
     GroupRules rules = implied_kai_rules(owner_.metadata ? owner_.metadata : metadata_);
     if (rules.confinement.empty()) rules.confinement = implied_kai_rules(metadata_).confinement;
-    if (const auto queue = label("kai.scheduler/queue"); !queue.empty())
+    if (const auto queue = label("kai.scheduler/queue"); !queue.empty()) {
       rules.queue = Symbol(queue);
+    }
     const Value count = inherited("kai.scheduler/batch-min-member");
     rules.min_count = count ? count_in(count) : 1;
     if (const Value size = inherited("kai.scheduler/segment-size")) {
@@ -194,14 +196,16 @@ class MembershipReader {
       const Value size = own("kueue.x-k8s.io/podset-slice-size");
       add_slices(level, size ? count_in(size) : 0);
     }
-    if (const Value list = own("kueue.x-k8s.io/podset-slice-required-topology-constraints")) try {
-        JsonParser parser;
-        for (const Value layer : parser.parse(list.string()).items()) {
-          add_slices(layer.require("topology"), decode_int32(layer.require("size"), 1));
-        }
-      } catch (const InputError& error) {
-        list.fail(fmt::format("expected a JSON list of topology and size: {}", error.what()));
+    const Value list = own("kueue.x-k8s.io/podset-slice-required-topology-constraints");
+    if (!list) return;
+    try {
+      JsonParser parser;
+      for (const Value layer : parser.parse(list.string()).items()) {
+        add_slices(layer.require("topology"), decode_int32(layer.require("size"), 1));
       }
+    } catch (const InputError& error) {
+      list.fail(fmt::format("expected a JSON list of topology and size: {}", error.what()));
+    }
   }
 
   // Kueue admits all of a workload's pods at once.

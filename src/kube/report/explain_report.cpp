@@ -66,8 +66,9 @@ class ExplainReport {
     // The group's own verdict says more, unless it starts without some.
     const bool is_group =
         it_.group && it_.whole && it_.whole->reference == it_.group->fate.reference;
-    if (!is_group || it_.whole->running != 0 || it_.group->fate.message.empty())
+    if (!is_group || it_.whole->running != 0 || it_.group->fate.message.empty()) {
       show_whole(page, cluster_, it_);
+    }
     if (it_.group) show_group(page, *it_.group, wide);
     page.paragraph(headline(), it_.node() && !it_.hindrance ? Tone::kStrong : Tone::kBad);
     page.paragraph(account());

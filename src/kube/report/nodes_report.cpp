@@ -257,8 +257,9 @@ Report nodes_report(std::span<const NamedBooks> rows, const NodeBooks& total, st
                 if (grouping.empty()) {
                   write_amounts(writer, "largestPod", largest_pod(row.books));
                   const auto stranded = gpus.by_node.find(row.name);
-                  if (stranded != gpus.by_node.end())
+                  if (stranded != gpus.by_node.end()) {
                     writer.field("strandedMilliGpus", stranded->second);
+                  }
                 } else {
                   writer.field("nodes", row.books.nodes);
                 }

@@ -115,8 +115,9 @@ class InterPodAffinity final : public Rule {
   void limit_replicas(const Pod& pod, View& view, const HostSet& hosts,
                       std::span<std::int32_t> most) const override {
     for (const AffinityTerm& term : *pod.spec->pod_affinity) {
-      if (term.kind != kForbidden || !matches(*term.query, pod.ns, *pod.labels, view.catalog()))
+      if (term.kind != kForbidden || !matches(*term.query, pod.ns, *pod.labels, view.catalog())) {
         continue;
+      }
       const HostSet& labelled = view.nodes().topology(term.topology_key).grouped();
       for (const HostId host : hosts) {
         if (labelled.contains(host)) most[index(host)] = std::min(most[index(host)], 1);

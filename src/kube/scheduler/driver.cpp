@@ -95,8 +95,9 @@ class Batch {
   void add(Outcome outcome) {
     constexpr std::size_t kReportEvery = 1024;
     if (!cluster_.pod(outcome.pod).spec->group.empty()) {
-      if (const auto earlier = waiting_rows_.extract(outcome.pod))
+      if (const auto earlier = waiting_rows_.extract(outcome.pod)) {
         outcomes_[earlier.mapped()].pod = kMoved;
+      }
       if (!outcome.host) waiting_rows_[outcome.pod] = outcomes_.size();
     }
     outcomes_.push_back(std::move(outcome));
@@ -109,8 +110,9 @@ class Batch {
     for (bool has_placed = false;;) {
       const Gang gang = gather_gang(engine_, group);
       if (gang.whole.waiting.empty()) return;
-      if (has_placed && !depends_on_group(cluster_, cluster_.pod(gang.whole.waiting.front())))
+      if (has_placed && !depends_on_group(cluster_, cluster_.pod(gang.whole.waiting.front()))) {
         break;
+      }
       GangDecision decision = decide_gang(cluster_, engine_, gang, ask_);
       if (start(gang, decision)) {
         if (decision.plan.placements().size() == gang.whole.waiting.size()) return;
@@ -121,8 +123,9 @@ class Batch {
       }
     }
     for (const PodId id : cluster_.members_of(group)) {
-      if (waiting_rows_.contains(id) && cluster_.pod(id).is_waiting())
+      if (waiting_rows_.contains(id) && cluster_.pod(id).is_waiting()) {
         replacements_.emplace(cluster_.pod(id).priority, id);
+      }
       if (cluster_.pod(id).is_waiting()) decided_early_.erase(id);
     }
   }

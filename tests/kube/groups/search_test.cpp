@@ -11,6 +11,9 @@ namespace berth::kube {
 namespace {
 
 const Symbol kRackLabel{"rack"};
+constexpr const char* kApart =
+    "affinity: {podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: "
+    "[{topologyKey: kubernetes.io/hostname, labelSelector: {matchLabels: {app: job}}}]}}";
 
 // A few nodes in racks, some running pods and groups, and the waiting group `job`.
 class SmallCase {
@@ -72,11 +75,7 @@ class SmallCase {
         "{{nvidia.com/gpu: {1}}}}}, ports: [{2}]}}], {3}",
         random_.between(1, 4), random_.pick({0, 0, 1, 2}),
         random_.chance(15) ? "{containerPort: 80, hostPort: 80}" : "",
-        random_.pick(
-            {"", "", "", "nodeSelector: {disk: ssd}",
-             "affinity: {podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: "
-             "[{topologyKey: kubernetes.io/hostname, labelSelector: {matchLabels: {app: "
-             "job}}}]}}"}));
+        random_.pick({"", "", "", "nodeSelector: {disk: ssd}", kApart}));
   }
 
   Random random_;

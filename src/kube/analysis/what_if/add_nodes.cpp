@@ -126,8 +126,9 @@ class Grower {
     copier_.add(largest - 1);
     Engine& engine = simulation_.engine();
     for (const auto& [group, size] : sizes) {
-      if (decide_gang(cluster_, engine, gather_gang(engine, group), kIfItFitsNow).fits_now())
+      if (decide_gang(cluster_, engine, gather_gang(engine, group), kIfItFitsNow).fits_now()) {
         starting.insert(group);
+      }
     }
     return starting;
   }

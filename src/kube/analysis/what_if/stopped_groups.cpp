@@ -5,8 +5,9 @@
 namespace berth::kube::what_if {
 
 GroupLosses::GroupLosses(const Cluster& cluster) : cluster_(cluster) {
-  for (const auto& [group, members] : cluster.groups())
+  for (const auto& [group, members] : cluster.groups()) {
     before_[group] = standing_of(cluster, group);
+  }
 }
 
 void GroupLosses::lose(PodId id) {

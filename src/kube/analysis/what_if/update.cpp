@@ -259,8 +259,9 @@ class Updater {
       server_.quotas().release(pod, cluster_);
       pod.phase = Phase::kSucceeded;
       // It has not done its group's work.
-      if (!pod.spec->group.empty())
+      if (!pod.spec->group.empty()) {
         pod.spec = respec(pod.spec, [](PodSpec& spec) { spec.group = {}; });
+      }
     });
     forget_claims(cluster_, id);
   }

@@ -152,7 +152,8 @@ std::vector<CustomRole> JobBuilder::finish() && {
 void edit_membership(CustomRole& role, const std::function<void(Membership&)>& edit) {
   Interned<PodSpec>& spec = role.workload.pod.spec;
   if (spec->group.empty()) return;
-  spec = respec(spec, [&](PodSpec& changed) { changed.group = edited(changed.group, edit); });
+  spec = respec(spec,
+                [&](PodSpec& changed) { changed.group = edited(changed.group, std::cref(edit)); });
 }
 
 // The operators give these terms to the first pod, and send the others after it by a node selector.

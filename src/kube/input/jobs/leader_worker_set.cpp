@@ -77,8 +77,9 @@ class LeaderWorkerSetReader {
       make_exclusive(role, level, lws_key("group-key"));
     }
     const Symbol level = exclusive_level("subgroup-exclusive-topology");
-    if (!level.empty() && has_subgroup(worker))
+    if (!level.empty() && has_subgroup(worker)) {
       make_exclusive(role, level, lws_key("subgroup-key"));
+    }
   }
 
   void add_leaders() {
@@ -112,8 +113,9 @@ class LeaderWorkerSetReader {
     keep_apart(role, 1);
     if (subgroup_size_ == 0) return;
     role.workload.role = edited(role.workload.role, [&](JobRole& workers) {
-      for (std::int64_t i = 1; i < size_; ++i)
+      for (std::int64_t i = 1; i < size_; ++i) {
         label_subgroup(group, i, workers.variations[i - 1].labels);
+      }
     });
   }
 

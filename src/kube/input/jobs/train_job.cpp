@@ -68,8 +68,9 @@ void apply_trainer(Value trainer, Value runtime, RuntimeJobSet& set) {
         labels["trainer.kubeflow.org/trainjob-ancestor-step"].string() == "trainer";
     // With MPI, the trainer's step is the launcher, and the nodes are a job of their own.
     const bool has_nodes = mpi ? name == "node" : is_trainer;
-    if (has_nodes && stated)
+    if (has_nodes && stated) {
       set.resize(name, launcher_trains ? std::max<std::int64_t>(nodes - 1, 1) : nodes);
+    }
     if (!has_trainer_container(replicated)) continue;
     if (is_trainer && trainer["image"]) set.patch_trainer(name, "image", trainer["image"].json());
     if ((has_nodes || (is_trainer && launcher_trains)) && trainer["resourcesPerNode"]) {

@@ -13,8 +13,9 @@ namespace {
 std::string inherit_from_job(Value job_spec, Value pod_spec) {
   Writer patch;
   patch.begin_object().key("spec").object([&] {
-    if (!pod_spec["priorityClassName"])
+    if (!pod_spec["priorityClassName"]) {
       patch.field("priorityClassName", job_spec["priorityClassName"]);
+    }
     if (pod_spec["schedulerName"]) return;
     const Value scheduler = job_spec["schedulerName"];
     patch.field("schedulerName", scheduler ? scheduler.string() : "volcano");

@@ -111,8 +111,9 @@ std::string about_stopped(std::string_view subject, std::span<const StoppedGroup
   for (const bool restarts : {false, true}) {
     std::vector<std::string> names;
     for (const StoppedGroup& group : groups) {
-      if (group.restarts == restarts)
+      if (group.restarts == restarts) {
         names.push_back(fmt::format("{} ({})", group.reference, counted(group.pods, "pod")));
+      }
     }
     if (names.empty()) continue;
     clauses.push_back(list_some(names, 3) +

@@ -66,8 +66,9 @@ class Clearer {
     }
     if (!best) return std::nullopt;
     Clearance result{std::move(best->placements)};
-    for (const Departer* each : best->gone)
+    for (const Departer* each : best->gone) {
       std::ranges::copy(each->pods, std::back_inserter(result.gone));
+    }
     return result;
   }
 
@@ -97,8 +98,9 @@ class Clearer {
     toll.highest = pod.priority;
     toll.pods = pods_stopped_with(cluster_.catalog(), pod);
     for (const DisruptionBudget* budget : budgets_.of(pod)) {
-      if (guards_from_preemption(*budget, pod) && budget->allowed.value_or(0) <= 0)
+      if (guards_from_preemption(*budget, pod) && budget->allowed.value_or(0) <= 0) {
         toll.broken_budgets = 1;
+      }
     }
     return toll;
   }
@@ -114,8 +116,9 @@ class Clearer {
         if (weighing_ == Weighing::kByNumber || pod.is_terminating()) continue;
         for (const DisruptionBudget* budget : budgets_.of(pod)) {
           const std::int64_t allowed = budget->allowed.value_or(0);
-          if (allowed > 0 && guards_from_preemption(*budget, pod) && ++spent[budget] > allowed)
+          if (allowed > 0 && guards_from_preemption(*budget, pod) && ++spent[budget] > allowed) {
             ++sum.broken_budgets;
+          }
         }
       }
     }
@@ -125,8 +128,9 @@ class Clearer {
   const Departer* departer_of(PodId id) {
     if (const auto known = departer_of_.find(id); known != departer_of_.end()) return known->second;
     Departer& made = departers_.emplace_back(Departer{{id}});
-    if (weighing_ == Weighing::kAsPreemption)
+    if (weighing_ == Weighing::kAsPreemption) {
       made.pods = with_whole_groups(cluster_, {id}, gang_.priority);
+    }
     for (const PodId each : made.pods) {
       made.toll.add(toll_of(cluster_.pod(each)));
       departer_of_[each] = &made;
@@ -291,8 +295,9 @@ class Clearer {
     };
     const bool by_host = std::ranges::none_of(way.placements, needs_company);
     Departers fewer = reprieve(way.gone, way.placements, by_host);
-    if (by_host && !holds_without(fewer, way.placements, nullptr))
+    if (by_host && !holds_without(fewer, way.placements, nullptr)) {
       fewer = reprieve(way.gone, way.placements, false);
+    }
     way.gone = std::move(fewer);
     search_again(way, prospect.hosts);
     return way;
@@ -305,8 +310,9 @@ class Clearer {
     for (const Departer* each : Departers(way.gone)) {
       Departers fewer = way.gone;
       std::erase(fewer, each);
-      if (GangSearch found = search_without(fewer, within))
+      if (GangSearch found = search_without(fewer, within)) {
         way = {std::move(found.placements), std::move(fewer)};
+      }
     }
   }
 

@@ -30,8 +30,9 @@ Levels::Levels(const Confinement& confinement, const Catalog& catalog) {
     for (const TopologyLevels::Level& level : topology->levels) labels.push_back(level.label);
     if (is_required) required = topology->find(confinement.required);
     wanted = required.value_or(0);
-    if (!confinement.preferred.empty())
+    if (!confinement.preferred.empty()) {
       wanted = std::max(wanted, *topology->find(confinement.preferred));
+    }
     return;
   }
   // Volcano's tiers are no labels.

@@ -147,8 +147,9 @@ class GangBuilder {
 
   void note_order(const Pod& pod) {
     const Workload* maker = workload_of(cluster_.catalog(), pod);
-    if (maker == nullptr || maker->strategy.parallel || std::exchange(ordered_, maker) != maker)
+    if (maker == nullptr || maker->strategy.parallel || std::exchange(ordered_, maker) != maker) {
       return;
+    }
     ++unmade_;
     hindrance_ = maker->reference() +
                  " makes a pod only when the one before is ready. Set its "
@@ -206,8 +207,9 @@ class GangBuilder {
       unit.need += need;
     }
     for (const auto& [name, part] : draft.parts) {
-      if (!drafts_[part].unit.waiting.empty())
+      if (!drafts_[part].unit.waiting.empty()) {
         unit.need += unit.parts.emplace_back(finish(part)).need;
+      }
     }
     unit.need = std::max(unit.need, need_of(draft.name, unit.waiting.size()));
     // Those that have begun have no choice of domain, and the large have little.
@@ -239,8 +241,9 @@ class GangBuilder {
         return matches(*term.query, pod.ns, *pod.labels, cluster_.catalog());
       };
       if (term.kind != AffinityTerm::Kind::kRequired ||
-          !std::ranges::all_of(unit.waiting, is_company))
+          !std::ranges::all_of(unit.waiting, is_company)) {
         continue;
+      }
       unit.levels = Levels({.preferred = term.topology_key}, cluster_.catalog());
       return;
     }
@@ -268,8 +271,9 @@ std::string discord_in(const Cluster& cluster, const Gang& gang) {
   if (!rules.is_uniform || gang.whole.waiting.empty()) return "";
   const Pod& first = cluster.pod(gang.whole.waiting.front());
   Priority priority = first.priority;
-  if (const auto* named = cluster.catalog().find<PriorityClass>(rules.priority_class))
+  if (const auto* named = cluster.catalog().find<PriorityClass>(rules.priority_class)) {
     priority = named->value;
+  }
   if (rules.priority) priority = Priority{*rules.priority};
   for (const PodId id : gang.whole.waiting) {
     const Pod& pod = cluster.pod(id);
@@ -296,11 +300,13 @@ std::string lack_of_resources(const Cluster& cluster, const Gang& gang) {
     shares.resize(static_cast<std::size_t>(gang.whole.need));
     const Sum asked = std::accumulate(shares.begin(), shares.end(), Sum{0});
     // Volcano also lists its quota's names for things, which no node offers.
-    if (asked >= least || (asked == 0 && cluster.ledger().largest_capacity(resource) == 0))
+    if (asked >= least || (asked == 0 && cluster.ledger().largest_capacity(resource) == 0)) {
       continue;
+    }
     Sum free = 0;
-    for (const HostId host : cluster.nodes())
+    for (const HostId host : cluster.nodes()) {
       free += std::max<Sum>(cluster.ledger().free(resource, host), 0);
+    }
     if (free >= least) continue;
     return fmt::format("has minResources of {} {}, and the cluster has less free",
                        describe_amount(resource, least), resource.str());
@@ -392,8 +398,9 @@ Gang gather_gang(Engine& engine, const Name& group) {
     return fail(Status::kUnsupported, "requires a tier that no HyperNode of the input has");
   }
   if (const std::string shortage = builder.shortage(); !shortage.empty()) {
-    if (builder.unsupported().empty())
+    if (builder.unsupported().empty()) {
       return fail(Status::kUnschedulable, shortage, kDevicesChanged);
+    }
     return fail(Status::kUnsupported,
                 "has a member that cannot be decided: " + builder.unsupported(), kDevicesChanged);
   }
@@ -427,8 +434,9 @@ std::optional<Labels::Label> domain_of(const Cluster& cluster, const Name& group
     const auto is_near = [&](const Node* node) {
       return share_domain(*nodes.front(), *node, labels);
     };
-    if (std::ranges::all_of(nodes, is_near))
+    if (std::ranges::all_of(nodes, is_near)) {
       return {{labels.back(), *nodes.front()->labels.find(labels.back())}};
+    }
   }
   return std::nullopt;
 }

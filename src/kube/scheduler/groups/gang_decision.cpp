@@ -46,8 +46,9 @@ Failure explain_failure(Cluster& cluster, Engine& engine, const Gang& gang, bool
   bool has_reason = false;
   for (const std::vector<PodId>& alike : sort_by_likeness(cluster, left)) {
     const Pod& pod = cluster.pod(alike.front());
-    if (engine.config().profile_for(pod)->traits(cluster, pod).gains_by_arrivals())
+    if (engine.config().profile_for(pod)->traits(cluster, pod).gains_by_arrivals()) {
       failure.retry_on = kAnyChange;
+    }
     if (has_reason) continue;
     const Decision next =
         engine.decide(alike.front(), {Ask::Otherwise::kExplain, nullptr, /*scores=*/false});
@@ -78,8 +79,9 @@ bool starts_after(Cluster& cluster, Engine& engine, const Gang& gang, const Clea
   const auto is_doubtful = [&](const Placement& each) {
     return may_not_start(cluster, cluster.pod(each.pod));
   };
-  if (clearance.gone.empty() || std::ranges::none_of(clearance.placements, is_doubtful))
+  if (clearance.gone.empty() || std::ranges::none_of(clearance.placements, is_doubtful)) {
     return true;
+  }
   const Cluster::Trial trial(cluster);
   withdraw_nominations(cluster, gang.whole.waiting);
   for (const PodId id : clearance.gone) {
@@ -97,8 +99,9 @@ bool starts_after(Cluster& cluster, Engine& engine, const Gang& gang, const Clea
 
 // As in kube-scheduler, a victim's devices do not count as freed: they go only some time after it.
 Plan preempt_for(Cluster& cluster, Engine& engine, const Gang& gang) {
-  if (cluster.priorities().empty() || cluster.priorities().begin()->first >= gang.priority)
+  if (cluster.priorities().empty() || cluster.priorities().begin()->first >= gang.priority) {
     return {};
+  }
   const Departures lesser{[&](PodId id) { return cluster.pod(id).priority < gang.priority; }};
   std::optional<Clearance> found =
       find_clearance(cluster, engine, gang, lesser, Weighing::kAsPreemption);
@@ -130,8 +133,9 @@ std::vector<Reservation> idle_claims(const Cluster& cluster, const Pod& pod) {
 
 std::vector<PodId> GangDecision::victims() const {
   std::vector<PodId> all;
-  for (const Placement& each : plan.placements())
+  for (const Placement& each : plan.placements()) {
     std::ranges::copy(each.victims, std::back_inserter(all));
+  }
   return all;
 }
 
@@ -162,8 +166,9 @@ std::vector<Decision> by_member(const Cluster& cluster, const Gang& gang,
   std::vector<Decision> decisions;
   for (const PodId id : gang.whole.waiting) {
     Decision& own = decisions.emplace_back(Decision{.failure = decision.failure});
-    if (const auto found = placement_of.find(id); found != placement_of.end())
+    if (const auto found = placement_of.find(id); found != placement_of.end()) {
       own.plan = Plan({found->second, 1});
+    }
     if (!decision.plan.empty() || decision.failure->keeps_nomination) continue;
     if (std::vector<Reservation> releases = idle_claims(cluster, cluster.pod(id));
         !releases.empty()) {
@@ -200,8 +205,9 @@ std::vector<Placement> largest_part(Cluster& cluster, Engine& engine, const Gang
   const Slots slots(engine, gang.whole.waiting, hosts);
   const Domains domains = open_domains(engine.view(), gang.whole, slots.usable());
   std::int64_t bound = 0;
-  for (std::size_t i = 0; i < domains.size(); ++i)
+  for (std::size_t i = 0; i < domains.size(); ++i) {
     bound = std::max(bound, slots.most_in(domains[i]));
+  }
   std::vector<Placement> best;
   // The bound is mostly right.
   for (std::int64_t limit = std::min(bound, most), count = limit; count > std::ssize(best);

@@ -168,8 +168,9 @@ class UnitSearch {
       }
       auto tightest = next;
       for (auto other = next; other != ranks.end() && std::get<0>(*other) == is_apart; ++other) {
-        if (-std::get<1>(*other) >= count && std::get<1>(*other) > std::get<1>(*tightest))
+        if (-std::get<1>(*other) >= count && std::get<1>(*other) > std::get<1>(*tightest)) {
           tightest = other;
+        }
       }
       return gather(choice, domains[std::get<2>(*tightest)], level + 1, count, close);
     }

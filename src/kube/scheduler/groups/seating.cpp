@@ -27,8 +27,9 @@ class Seating {
       const Traits traits = state.engine.config().profile_for(pod)->traits(cluster_, pod);
       is_entangled_ |= traits.reaches_other_nodes;
       for (const PodId id : alike) {
-        if (id == alike.front() || role_of[id] != runs_.back().role)
+        if (id == alike.front() || role_of[id] != runs_.back().role) {
           runs_.push_back({role_of[id], traits});
+        }
         runs_.back().pods.push_back(id);
       }
     }
@@ -58,8 +59,9 @@ class Seating {
   };
 
   void put_hardest_first() {
-    for (Run& run : runs_)
+    for (Run& run : runs_) {
       run.room = Slots(state_.engine, run.left().first(1), hosts_).scarcest().total;
+    }
     std::ranges::stable_sort(
         runs_, {}, [](const Run& run) { return std::pair(run.traits.needs_company, run.room); });
   }
@@ -95,8 +97,9 @@ class Seating {
   // A member that fits nowhere may only lack the company of a later one, so it has another turn.
   bool take_best_nodes() {
     const auto place_while = [&](Run& run, const std::int64_t& lack) {
-      while (lack > 0 && !run.left().empty() && state_.place(run.left().front(), hosts_))
+      while (lack > 0 && !run.left().empty() && state_.place(run.left().front(), hosts_)) {
         count(run, 1);
+      }
     };
     for (std::int64_t before = lacking_ + 1; std::exchange(before, lacking_) != lacking_;) {
       for (Run& run : runs_) place_while(run, role_lacks_[run.role]);

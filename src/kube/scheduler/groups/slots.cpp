@@ -111,8 +111,9 @@ Slots::Slots(Engine& engine, std::span<const PodId> pods, const HostSet& within,
       size.total += size.slots[index(host)];
       if (size.slots[index(host)] != 0) usable.insert(host);
     }
-    if (size.total * scarcest().count < scarcest().total * size.count)
+    if (size.total * scarcest().count < scarcest().total * size.count) {
       scarcest_ = sizes_.size() - 1;
+    }
   }
   usable_ = list_of(usable);
 }
