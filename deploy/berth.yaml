@@ -1,5 +1,5 @@
-# berth as a second scheduler, for pods with `schedulerName: berth`. Two schedulers that share nodes
-# can give the same room away twice: see docs/live.md.
+# berth as a second scheduler, for pods with `schedulerName: berth`. Its guard keeps the two
+# schedulers from giving the same room away twice: see docs/guard.md.
 apiVersion: v1
 kind: ServiceAccount
 metadata: {name: berth, namespace: kube-system}
@@ -50,6 +50,33 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata: {name: berth-groups}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: berth-groups}
+subjects: [{kind: ServiceAccount, name: berth, namespace: kube-system}]
+---
+# The guard. berth fills in its webhooks, and may change no other such object.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata: {name: berth-guard}
+---
+apiVersion: v1
+kind: Service
+metadata: {name: berth-guard, namespace: kube-system}
+spec:
+  selector: {app.kubernetes.io/name: berth}
+  ports: [{name: https, port: 443, targetPort: https}]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: berth-guard}
+rules:
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [validatingwebhookconfigurations]
+    resourceNames: [berth-guard]
+    verbs: [get, patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {name: berth-guard}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: berth-guard}
 subjects: [{kind: ServiceAccount, name: berth, namespace: kube-system}]
 ---
 # For the authorities of the client certificates that the secure port accepts.
@@ -111,7 +138,8 @@ spec:
         - name: berth
           # Build it from the Containerfile, and name your own registry here.
           image: registry.example/berth:0.1.0
-          command: [berth, run, --config=/etc/berth/config.yaml]
+          command: [berth, run, --config=/etc/berth/config.yaml, --guard]
+          env: [{name: POD_IP, valueFrom: {fieldRef: {fieldPath: status.podIP}}}]
           ports: [{name: https, containerPort: 10259}]
           livenessProbe:
             httpGet: {scheme: HTTPS, port: https, path: /livez}

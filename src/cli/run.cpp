@@ -89,8 +89,9 @@ void run_until_signalled(const std::function<void(const std::stop_token&)>& work
 }
 
 void run_scheduler(const RunFlags& flags) {
-  const http::ServerOptions listening = listening_of(flags);
-  kube::LiveSettings settings = live_settings(flags);
+  http::ServerOptions listening = listening_of(flags);
+  const kube::LiveSettings settings = live_settings(flags);
+  auto guarding = guarding_of(flags, settings.own_namespace, listening);
   const StopSignal signal;
   kube::Doorkeeper doorkeeper(doorkeeping_of(flags, settings.access));
   if (!settings.shadow) {
@@ -98,11 +99,14 @@ void run_scheduler(const RunFlags& flags) {
                                                         settings.qps, settings.burst)
                                           : "writes: no limit but the server's");
   }
-  kube::LiveScheduler scheduler(std::move(settings));
+  kube::LiveScheduler scheduler(settings);
+  if (guarding && !settings.shadow) guarding->signature = scheduler.signature();
+  std::optional<kube::Guard> guard;
+  if (guarding) guard.emplace(*guarding, settings.access, scheduler).prepare(listening);
   std::optional<http::Server> server;
   if (flags.secure_port != 0) {
     server.emplace(listening, [&](const http::Request& request) {
-      return kube::answer_at_secure_port(request, scheduler, doorkeeper);
+      return kube::answer_at_secure_port(request, scheduler, doorkeeper, guard ? &*guard : nullptr);
     });
     log(LogLevel::kInfo, "serving at https://" + to_string(server->address()));
   }

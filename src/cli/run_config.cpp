@@ -126,7 +126,10 @@ kube::LiveSettings live_settings(const RunFlags& flags) {
   constexpr std::int64_t kDefaultBurst = 100;
   const kube::ConfigFile source(flags.config);
   const kube::ReleaseWatch::Settings release = release_settings(flags, source);
-  const kube::Config config = with_flags(flags, under_any_release(release));
+  kube::Config config = under_any_release(release);
+  // A shadow's file is that of the real scheduler, whose lease it must not take.
+  if (flags.shadow) config.leader_election = {.lease_name = "berth-guard"};
+  config = with_flags(flags, std::move(config));
   const double qps = config.client.qps.value_or(0);
   const std::int64_t burst = config.client.burst.value_or(0);
   JsonParser parser;
@@ -136,6 +139,10 @@ kube::LiveSettings live_settings(const RunFlags& flags) {
       .burst = burst == 0 ? kDefaultBurst : burst,
       .election = election_of(config.leader_election),
       .shadow = flags.shadow,
+      .guard = flags.guard,
+      .own_namespace = Symbol(config.leader_election.lease_namespace.empty()
+                                  ? "kube-system"
+                                  : config.leader_election.lease_namespace),
       .percentages = percentages_in(parser.parse(source.json())),
       .decision_log = flags.decision_log,
       .kubelet_hold = std::chrono::ceil<std::chrono::seconds>(
@@ -144,6 +151,12 @@ kube::LiveSettings live_settings(const RunFlags& flags) {
       .longest_wait =
           parse_duration("--pod-max-in-unschedulable-pods-duration", flags.longest_wait),
       .disabled_metrics = split_at_commas(flags.disabled_metrics)};
+  if (flags.shadow && flags.guard && settings.election &&
+      settings.election->lease == kube::ElectionSettings().lease) {
+    throw InputError(
+        "a shadow that took kube-scheduler's lease would stop all scheduling. Leave out "
+        "--leader-elect-resource-name");
+  }
   settings.access = kube::find_access(config.client.kubeconfig, flags.context, flags.master);
   return settings;
 }

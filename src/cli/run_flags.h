@@ -24,6 +24,8 @@ struct RunFlags {
   std::string longest_wait = "5m";
 
   bool shadow = false;
+  bool guard = false;
+  std::string guard_url;
   std::string decision_log;
   std::string kubelet_hold = "5m";
   std::string keep_room_for = "1h";

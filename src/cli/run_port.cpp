@@ -107,6 +107,21 @@ http::ServerOptions listening_of(const RunFlags& flags) {
   return options;
 }
 
+std::optional<kube::Registration::Settings> guarding_of(const RunFlags& flags, const Symbol& ns,
+                                                        const http::ServerOptions& listening) {
+  if (!flags.guard && !flags.guard_url.empty()) throw InputError("--guard-url needs --guard");
+  if (!flags.guard) return std::nullopt;
+  if (flags.secure_port == 0) throw InputError("--guard needs a --secure-port");
+  http::Address direct = listening.address;
+  if (direct.host == "0.0.0.0" || direct.host == "::") {
+    const char* const pod_address = std::getenv("POD_IP");
+    direct.host = pod_address != nullptr ? pod_address : "";
+  }
+  return {{{flags.guard_url, ns},
+           direct.host.empty() ? "" : to_string(direct),
+           listening.certificate_file}};
+}
+
 kube::Doorkeeper::Settings doorkeeping_of(const RunFlags& flags, const kube::Access& own) {
   const auto access_by = [&](const std::string& kubeconfig) {
     return kubeconfig.empty() ? own : kube::find_access(kubeconfig);

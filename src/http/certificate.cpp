@@ -1,7 +1,9 @@
 #include "http/certificate.h"
 
+#include <absl/strings/escaping.h>
 #include <openssl/err.h>
 #include <openssl/pem.h>
+#include <openssl/rand.h>
 #include <openssl/x509v3.h>
 
 #include <ctime>
@@ -59,28 +61,69 @@ std::vector<std::string> subject_entries(X509* certificate, int kind) {
 }  // namespace
 
 KeyPair make_self_signed() {
-  constexpr long kYear = 365L * 24 * 3600;
+  constexpr std::int64_t kYear = std::int64_t{365} * 24 * 3600;
+  return make_self_signed("", Timestamp{std::time(nullptr) + kYear});
+}
+
+KeyPair make_self_signed(const std::string& host, Timestamp end) {
+  std::string hosts = "DNS:localhost,IP:127.0.0.1,IP:::1";
+  // Of several trusted certificates with one subject, OpenSSL tries only the first.
+  std::string name = "berth";
+  if (!host.empty()) {
+    const Owned<ASN1_OCTET_STRING, ASN1_OCTET_STRING_free> address(a2i_IPADDRESS(host.c_str()));
+    hosts += (address ? ",IP:" : ",DNS:") + host;
+    name += "-" + random_hex(8);
+  }
   const Owned<EVP_PKEY, EVP_PKEY_free> key(EVP_EC_gen("P-256"));
   const Owned<X509, X509_free> owned(X509_new());
-  const Owned<X509_EXTENSION, X509_EXTENSION_free> names(X509V3_EXT_conf_nid(
-      nullptr, nullptr, NID_subject_alt_name, "DNS:localhost,IP:127.0.0.1,IP:::1"));
+  const Owned<X509_EXTENSION, X509_EXTENSION_free> names(
+      X509V3_EXT_conf_nid(nullptr, nullptr, NID_subject_alt_name, hosts.c_str()));
   X509* const certificate = owned.get();
   X509_set_version(certificate, X509_VERSION_3);
   ASN1_INTEGER_set(X509_get_serialNumber(certificate), std::time(nullptr));
   X509_gmtime_adj(X509_getm_notBefore(certificate), -3600);
-  X509_gmtime_adj(X509_getm_notAfter(certificate), kYear);
+  ASN1_TIME_set(X509_getm_notAfter(certificate), static_cast<std::time_t>(end));
   X509_NAME* const subject = X509_get_subject_name(certificate);
   X509_NAME_add_entry_by_txt(subject, "CN", MBSTRING_ASC,
-                             reinterpret_cast<const unsigned char*>("berth"), -1, -1, 0);
+                             reinterpret_cast<const unsigned char*>(name.c_str()), -1, -1, 0);
   X509_set_issuer_name(certificate, subject);
   X509_set_pubkey(certificate, key.get());
-  X509_add_ext(certificate, names.get(), -1);
-  if (X509_sign(certificate, key.get(), EVP_sha256()) == 0) {
+  if (!names || X509_add_ext(certificate, names.get(), -1) == 0 ||
+      X509_sign(certificate, key.get(), EVP_sha256()) == 0) {
     throw InputError("cannot make a certificate: give the server one");
   }
   return {to_pem(certificate), written_by([&](BIO* output) {
             PEM_write_bio_PrivateKey(output, key.get(), nullptr, nullptr, 0, nullptr, nullptr);
           })};
+}
+
+std::string random_hex(std::size_t bytes) {
+  std::string drawn(bytes, '\0');
+  if (RAND_bytes(reinterpret_cast<unsigned char*>(drawn.data()), static_cast<int>(bytes)) != 1) {
+    throw InputError("the system gives no random numbers");
+  }
+  return absl::BytesToHexString(drawn);
+}
+
+std::vector<Certificate> certificates_in(std::string_view text) {
+  const Certificates all = parse_certificates(text);
+  std::vector<Certificate> found;
+  for (int i = 0; i < sk_X509_num(all.get()); ++i) {
+    X509* const each = sk_X509_value(all.get(), i);
+    std::tm end{};
+    ASN1_TIME_to_tm(X509_get0_notAfter(each), &end);
+    found.push_back({to_pem(each), Timestamp{timegm(&end)}});
+  }
+  return found;
+}
+
+bool is_for_host(std::string_view chain, const std::string& host) {
+  const Certificates all = parse_certificates(chain);
+  X509* const leaf = sk_X509_value(all.get(), 0);
+  // Go does not look at the common name.
+  return leaf != nullptr && (X509_check_ip_asc(leaf, host.c_str(), 0) == 1 ||
+                             X509_check_host(leaf, host.data(), host.size(),
+                                             X509_CHECK_FLAG_NEVER_CHECK_SUBJECT, nullptr) == 1);
 }
 
 std::string to_pem(X509* certificate) {

@@ -7,6 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "base/timestamp.h"
+
 // X.509 certificates. As text, all are in PEM.
 
 namespace berth::http {
@@ -18,6 +20,18 @@ struct KeyPair {
 
 // For localhost, and for a year.
 KeyPair make_self_signed();
+// For that host too, a name or an address.
+KeyPair make_self_signed(const std::string& host, Timestamp end);
+// Of so many bytes that nobody can guess.
+std::string random_hex(std::size_t bytes);
+
+struct Certificate {
+  std::string text;
+  Timestamp end;
+};
+std::vector<Certificate> certificates_in(std::string_view text);
+// Whether the chain's first certificate is.
+bool is_for_host(std::string_view chain, const std::string& host);
 
 std::string to_pem(X509* certificate);
 // Its common name, and the DNS names among its alternative ones.

@@ -301,10 +301,12 @@ void Multiplexer::cancel_all() {
   state_->flights.clear();
 }
 
-void Multiplexer::poll(std::chrono::milliseconds longest) {
+void Multiplexer::poll(std::chrono::milliseconds longest, std::timed_mutex* held) {
   CURLM* const multi = state_->multi.get();
   int left = 0;
+  if (held != nullptr) held->unlock();
   curl_multi_poll(multi, nullptr, 0, static_cast<int>(longest.count()), nullptr);
+  if (held != nullptr) held->lock();
   curl_multi_perform(multi, &left);
   while (const CURLMsg* const ended = curl_multi_info_read(multi, &left)) {
     const CURLcode code = ended->data.result;

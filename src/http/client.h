@@ -84,8 +84,9 @@ class Multiplexer {
   std::size_t in_flight() const;
   // Abandons those in flight, without a word to their callers.
   void cancel_all();
-  // Waits for the network or for wake(), at most so long. Then calls back for what has ended.
-  void poll(std::chrono::milliseconds longest);
+  // Waits for the network or for wake(), at most so long. Then calls back for what has ended. The
+  // caller's lock, if any, is let go for the wait alone.
+  void poll(std::chrono::milliseconds longest, std::timed_mutex* held = nullptr);
   // The only call that another thread may make.
   void wake();
 

@@ -232,7 +232,10 @@ class Server::Implementation {
       co_await read(seat, exchange);
       const bool early = exchange.early.has_value();
       std::optional<Response> response = std::move(exchange.early);
-      if (!early) {
+      if (!early && options_.guard && options_.guard->answer_at_once) {
+        response = options_.guard->answer_at_once(exchange.request);
+      }
+      if (!response) {
         const Work handle = [&] { return handler_(exchange.request); };
         response = co_await work(seat, exchange, handle);
         if (exchange.lane == Lane::kUnchecked && response->status < 400) roster_.vouch_for(seat);

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "http/certificate.h"
 #include "http/message.h"
 #include "http/url.h"
 
@@ -30,6 +31,9 @@ struct Guard {
   // Runs on a worker before a body is waited for, unless that is short and the client is known. If
   // it gives an answer, the body is never kept.
   std::function<std::optional<Response>(const Request& head)> screen;
+  // If set, it may answer a whole request on the thread of all input and output, which saves two
+  // changes of thread. It must neither block nor throw.
+  std::function<std::optional<Response>(const Request& request)> answer_at_once;
 };
 
 // For the clients that ask for one of these hosts, or that ask for none at one of these addresses.
@@ -38,6 +42,13 @@ struct NamedCertificate {
   std::string key_file;
   // *.example.com stands for one label. Without any, those in the certificate count.
   std::vector<std::string> names;
+};
+
+// One that is kept in memory. It serves all hosts if there are no files.
+struct OwnCertificate {
+  std::string host;
+  // Asked several times a second, on the thread of all input and output.
+  std::function<KeyPair()> current;
 };
 
 struct ServerOptions {
@@ -51,6 +62,7 @@ struct ServerOptions {
   // Without the files, TLS all the same, under a certificate that is made on the spot.
   bool self_signed = false;
   std::vector<NamedCertificate> named_certificates;
+  std::optional<OwnCertificate> own_certificate;
   // A client may then send one or not.
   bool asks_for_certificates = false;
   bool tls13_only = false;

@@ -52,8 +52,7 @@ int follow_server_name(SSL* connection, int* /*alert*/, void* tls) {
   return SSL_TLSEXT_ERR_OK;
 }
 
-void use_self_signed_certificate(SSL_CTX* context) {
-  const KeyPair pair = make_self_signed();
+void use_key_pair(SSL_CTX* context, const KeyPair& pair) {
   const std::string both = pair.certificate + pair.key;
   const std::unique_ptr<BIO, decltype(&BIO_free)> text(BIO_new_mem_buf(both.c_str(), -1), BIO_free);
   const std::unique_ptr<X509, decltype(&X509_free)> certificate(
@@ -127,7 +126,7 @@ Tls::Context Tls::make_context() {
   Context context(SSL_CTX_new(TLS_server_method()), SSL_CTX_free);
   restrict_tls(context.get(), options_.tls13_only, options_.cipher_suites);
   if (options_.asks_for_certificates) ask_for_certificates(context.get());
-  if (!options_.named_certificates.empty()) {
+  if (!options_.named_certificates.empty() || options_.own_certificate) {
     SSL_CTX_set_tlsext_servername_callback(context.get(), follow_server_name);
     SSL_CTX_set_tlsext_servername_arg(context.get(), this);
   }
@@ -137,10 +136,15 @@ Tls::Context Tls::make_context() {
 void Tls::load() {
   std::map<std::string, Context> fresh{{"", make_context()}};
   if (options_.certificate_file.empty() && options_.key_file.empty()) {
-    if (contexts_.empty()) use_self_signed_certificate(fresh[""].get());
+    if (contexts_.empty()) use_key_pair(fresh[""].get(), make_self_signed());
     if (!contexts_.empty()) fresh[""] = contexts_[""];
   } else {
     use_certificate_files(fresh[""].get(), options_.certificate_file, options_.key_file);
+  }
+  if (const std::optional<OwnCertificate>& own = options_.own_certificate) {
+    const Context context = fresh[absl::AsciiStrToLower(own->host)] = make_context();
+    use_key_pair(context.get(), own->current());
+    if (options_.certificate_file.empty()) fresh[""] = context;
   }
   // A name that is given wins over one in a certificate. Of equals, the first wins.
   for (const bool is_given : {true, false}) {
@@ -162,7 +166,7 @@ std::string Tls::stamp() const {
   for (const NamedCertificate& named : options_.named_certificates) {
     all += stamp_of(named.certificate_file) + stamp_of(named.key_file);
   }
-  return all;
+  return options_.own_certificate ? all + options_.own_certificate->current().certificate : all;
 }
 
 std::string client_certificates(const SSL* connection) {

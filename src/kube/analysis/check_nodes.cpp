@@ -75,7 +75,8 @@ void check_overcommitted(const Scenario& scenario, HostId host, Findings& findin
        fmt::format("Its pods request more than is allocatable ({}), which is {} too much.",
                    join(parts, "; "), describe(excess)),
        "Move pods off the node: its kubelet will fail some of them when it next starts. Look "
-       "for pods that set spec.nodeName, a second scheduler, or a cut in allocatable.",
+       "for pods that set spec.nodeName, a second scheduler, or a cut in allocatable. "
+       "`berth run --guard` stops the first two, but for what it misses while it is away.",
        by_name(excess)});
 }
 

@@ -122,12 +122,12 @@ void ApiOutbox::finish(Lane lane, std::uint64_t key, const http::Response& respo
   item.letter.done(response);
 }
 
-void ApiOutbox::wait(Clock::duration longest) {
+void ApiOutbox::wait(Clock::duration longest, std::timed_mutex* held) {
   const Clock::time_point now = Clock::now();
   Clock::time_point until =
       std::min(now + longest, std::exchange(next_turn_, Clock::time_point::max()));
   if (!timers_.empty()) until = std::min(until, timers_.begin()->first);
-  multiplexer_.poll(std::chrono::ceil<std::chrono::milliseconds>(std::max(until, now) - now));
+  multiplexer_.poll(std::chrono::ceil<std::chrono::milliseconds>(std::max(until, now) - now), held);
   let_answers_gather();
   while (!timers_.empty() && timers_.begin()->first <= Clock::now()) {
     timers_.extract(timers_.begin()).mapped()();

@@ -43,8 +43,8 @@ class ApiOutbox final : public Outbox {
 
   // Starts what may be started. Without this, no letter is ever sent.
   void send();
-  // Waits for answers or wake(), at most so long, and calls back.
-  void wait(Clock::duration longest);
+  // Waits for answers or wake(), at most so long, and calls back. `held` is as in poll().
+  void wait(Clock::duration longest, std::timed_mutex* held = nullptr);
   // The only call that another thread may make.
   void wake() { multiplexer_.wake(); }
   void abandon(const std::string& why) override;

@@ -96,10 +96,10 @@ void Placer::bind(const SharedPendingPod& pending) {
 }
 
 void Placer::post_binding(const SharedPendingPod& pending) {
-  const auto compose = [pending]() -> std::optional<Call> {
+  const auto compose = [this, pending]() -> std::optional<Call> {
     if (pending->has_left) return std::nullopt;
     if (!pending->has_changed) pending->bound_over = pending->version;
-    return bind_call(pending->ref, pending->bound_over, pending->node);
+    return bind_call(pending->ref, pending->bound_over, pending->node, signature_);
   };
   outbox_.post(Outbox::Lane::kPlacement,
                {compose, [this, pending](const auto& answer) { conclude(pending, answer); }});

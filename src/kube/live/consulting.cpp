@@ -60,6 +60,7 @@ bool Placer::finish(Consultation& consultation) {
     fail(pending, *consultation.error());
     return true;
   }
+  const Holds::Closure closure(holds_, pending->id, wall_time());
   std::optional<Decision> decision =
       engine_.decide_with(pending->id, consultation.advice(), Journal::kListed);
   if (!decision || lacks_device_access(cluster_.pod(pending->id))) {

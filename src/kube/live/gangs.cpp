@@ -84,6 +84,7 @@ void Placer::carry_out(const SharedPendingPod& first, const Gang& gang, GangDeci
   if (!decision.fits_now() && decision.failure->lacks_room) {
     if (holds_.size() != 0) discount_holds(gang, decision);
     decision.failure = noting_kept_room(decision.failure, cluster_.pod(first->id));
+    decision.failure = with_note(*decision.failure, holds_.closure_note());
   }
   meters_.algorithm_seconds({}, seconds_since(first->attempted_at));
   const std::vector<Decision> decisions = by_member(cluster_, gang, decision);
@@ -99,8 +100,9 @@ void Placer::carry_out(const SharedPendingPod& first, const Gang& gang, GangDeci
     }
   }
   if (decision.fits_now()) return assume(gang, std::move(decision.plan));
+  const bool may_evict = !meets_booking(decision.plan);
   for (std::size_t i = 0; i < decisions.size(); ++i) {
-    leave_waiting(pods_.at(gang.whole.waiting[i]), decisions[i]);
+    leave_waiting(pods_.at(gang.whole.waiting[i]), decisions[i], may_evict);
   }
   group_reporter_.fail(gang.id, message_of(*decision.failure));
   review_kept_room(gang, decision);

@@ -7,6 +7,7 @@
 
 #include "base/log.h"
 #include "kube/client/api_client.h"
+#include "kube/live/guard/bookings.h"
 #include "kube/report/reports.h"
 
 namespace berth::kube {
@@ -57,7 +58,7 @@ void write_observed(Writer& writer, const Cluster& cluster, const Holds* holds,
 
 std::string_view state_in_books(const Pod& pod) {
   if (pod.node.empty()) return "nominated";
-  if (pod.assumed) return "assumed";
+  if (pod.assumed) return is_booking(pod) ? "booked" : "assumed";
   return pod.is_terminating() ? "terminating" : "bound";
 }
 
@@ -153,7 +154,9 @@ std::string ledger_document(const Cluster& cluster, const Holds& holds, std::str
     write_accounts(writer, cluster, &holds, host);
     writer.array("holders", pods, [&](const Pod* pod) {
       writer.object([&] {
-        writer.field("pod", pod->full_name()).field("state", state_in_books(*pod));
+        const std::string name = pod->full_name();
+        writer.field("pod", name.substr(0, name.find(kBookingMark)))
+            .field("state", state_in_books(*pod));
         write_amounts(writer, "requests", pod->footprint().requests);
       });
     });

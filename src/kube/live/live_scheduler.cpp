@@ -9,6 +9,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "kube/live/api_outbox.h"
+#include "kube/live/guard/bookings.h"
 #include "kube/live/placer.h"
 #include "kube/model/follow.h"
 
@@ -48,6 +49,15 @@ std::vector<Collection> scheduler_collections(const Features& features) {
   return collections;
 }
 
+std::string signature_for(const LiveSettings& settings, std::string_view identity) {
+  if (!settings.guard) return "";
+  const std::string_view own = identity.substr(identity.rfind('_') + 1);
+  // The API takes 128 characters.
+  const std::string lease =
+      settings.election ? settings.election->lease.str().substr(0, 100) : std::string(own);
+  return fmt::format("berth/{}/{}", lease, own);
+}
+
 // Whether its time has come, and if so when it comes next.
 bool is_due(Clock::time_point& next, Clock::duration period) {
   if (Clock::now() < next) return false;
@@ -59,11 +69,12 @@ bool is_due(Clock::time_point& next, Clock::duration period) {
 
 class LiveScheduler::Loop {
  public:
-  using Question = std::packaged_task<std::string(const Loop&)>;
+  using Question = std::packaged_task<void(Loop&)>;
 
   Loop(LiveScheduler& scheduler, std::shared_ptr<const Rules> rules)
       : settings_(scheduler.settings_),
         identity_(scheduler.identity_),
+        signature_(scheduler.signature_),
         meters_(scheduler.meters_),
         release_(scheduler.release_),
         rules_(std::move(rules)),
@@ -85,7 +96,7 @@ class LiveScheduler::Loop {
     } else {
       outbox_.reach(rules_->config.extenders);
     }
-    if (!settings_.election || settings_.shadow) return;
+    if (!settings_.election || (settings_.shadow && !settings_.guard)) return;
     // A loop that is stuck cannot say so itself.
     const auto stance = [this] {
       return is_stuck() ? Elector::Stance::kLetRunOut : stance_.load();
@@ -98,6 +109,7 @@ class LiveScheduler::Loop {
   // books. For that one it keeps the lease.
   void run(const std::stop_token& stop) {
     const std::stop_callback wake(stop, [this] { outbox_.wake(); });
+    const std::lock_guard own(books_mutex_);
     while (!stop.stop_requested()) {
       turn(/*deciding=*/true);
       if (release_.rules() == rules_ || placer_.has_doubts()) continue;
@@ -109,23 +121,34 @@ class LiveScheduler::Loop {
     if (elector_ && !is_binding()) elector_->resign();
   }
 
-  // Any thread may call these three.
+  // Any thread may call these five.
+  bool leads() const { return keeps_books_ && (!elector_ || elector_->term()); }
   bool is_ready() const { return keeps_books_; }
   bool is_stuck() const { return Clock::now() - last_turn_.load() > 2min; }
+  std::optional<Ruling> rule_at_once(const RoomRequest& request) {
+    // About as long as the news of one pod takes.
+    const std::unique_lock lock(books_mutex_, 200us);
+    return lock ? std::optional(rule_on(request, {})) : std::nullopt;
+  }
   void post(Question question) {
     const std::lock_guard lock(questions_mutex_);
     questions_.push_back(std::move(question));
+    has_questions_ = true;
     outbox_.wake();
   }
 
   void answer_questions() {
     std::unique_lock lock(questions_mutex_);
     std::vector<Question> questions = std::exchange(questions_, {});
+    has_questions_ = false;
     lock.unlock();
     for (Question& question : questions) question(*this);
   }
   std::string ledger(const std::string& node) const {
     return ledger_document(cluster_, holds_, node);
+  }
+  Ruling rule_on(const RoomRequest& request, const FreshLook& look) {
+    return is_stale_ ? Ruling() : bookings_.rule(request, look, Clock::now());
   }
   const Journal& journal() const { return shadow_ ? shadow_->journal() : journal_; }
 
@@ -134,13 +157,13 @@ class LiveScheduler::Loop {
     last_turn_ = Clock::now();
     follow_election();
     take_news();
+    answer_questions();
     take_stance();
     do_chores();
     const bool has_more =
         shadow_ ? judge_some() : deciding && may_write() && !is_stale_ && place_some();
     outbox_.send();
-    answer_questions();
-    outbox_.wait(has_more && has_room_to_bind() ? 0ms : 100ms);
+    outbox_.wait(has_questions_ || (has_more && has_room_to_bind()) ? 0ms : 100ms, &books_mutex_);
   }
 
   std::optional<std::uint64_t> current_term() const {
@@ -223,6 +246,7 @@ class LiveScheduler::Loop {
     Pod* const pod = std::get_if<Pod>(&update.object);
     if (pod != nullptr) follow_release(*pod);
     if (shadow_) shadow_->see(update, Clock::now());
+    if (pod != nullptr && settings_.guard) settle_bookings(*pod, update.gone);
     // What the first list shows has happened at some time, under books that nobody knows.
     if (pod == nullptr || update.gone || !is_synced_) return placer_.absorb(std::move(update));
     std::optional<PodId> id = cluster_.pods().find(pod->ns, pod->name);
@@ -231,6 +255,12 @@ class LiveScheduler::Loop {
     if (pod->phase == Phase::kFailed && !(id && cluster_.pod(*id).is_finished())) failed = *pod;
     placer_.absorb(std::move(update));
     if (failed) holds_.learn(*failed, wall_time());
+  }
+
+  void settle_bookings(const Pod& pod, bool gone) {
+    const Bookings::Seen seen = bookings_.see(pod, gone);
+    if (seen.frees_room) placer_.notice(kRoomFreed);
+    if (seen.is_missed && is_synced_ && leads()) meters_.guard_missed({}, 1);
   }
 
   void follow_release(Pod& pod) {
@@ -245,6 +275,7 @@ class LiveScheduler::Loop {
     const Clock::time_point end = Clock::now() + 10ms;
     while (Clock::now() < end) {
       if (!shadow_->judge_next(Clock::now())) return false;
+      if (has_questions_) break;
     }
     return true;
   }
@@ -261,6 +292,7 @@ class LiveScheduler::Loop {
     const Clock::time_point end = Clock::now() + 10ms;
     while (has_room_to_bind() && Clock::now() < end) {
       if (!placer_.place_next()) return false;
+      if (has_questions_) break;
     }
     return true;
   }
@@ -268,6 +300,10 @@ class LiveScheduler::Loop {
   void do_chores() {
     if (!is_due(next_chores_, 100ms)) return;
     if (holds_.expire(wall_time())) placer_.notice(kRoomFreed);
+    if (bookings_.expire(Clock::now())) placer_.notice(kRoomFreed);
+    if (settings_.guard && is_due(next_survey_, 2s)) {
+      meters_.guard_overbooked({}, static_cast<double>(count_overbooked(cluster_)));
+    }
     placer_.review();
     if (placer_.take_wish_for_groups()) watch_.look_for_groups();
     if (shadow_) shadow_->review(cluster_.catalog(), Clock::now());
@@ -283,7 +319,10 @@ class LiveScheduler::Loop {
       meters_.pending({{"queue", kQueues[i]}}, static_cast<double>(pods));
     }
     meters_.holds({}, static_cast<double>(holds_.size()));
-    if (elector_) meters_.leading({{"name", settings_.election->lease.name.str()}}, term_ ? 1 : 0);
+    meters_.backoffs({}, static_cast<double>(holds_.closed_nodes(wall_time())));
+    if (elector_) {
+      meters_.leading({{"name", settings_.election->lease.name.str()}}, leads() ? 1 : 0);
+    }
   }
 
   void recount() {
@@ -311,19 +350,21 @@ class LiveScheduler::Loop {
 
   const LiveSettings& settings_;
   const std::string& identity_;
+  const std::string& signature_;
   Meters& meters_;
   const ReleaseWatch& release_;
   const std::shared_ptr<const Rules> rules_;
   Cluster cluster_{Inventory{.features = rules_->features}};
   Engine engine_{cluster_, rules_->config};
   Holds holds_;
+  Bookings bookings_{cluster_, settings_.own_namespace};
   Journal journal_;
   ApiClient reader_;
   ApiClient writer_;
   ApiOutbox outbox_;
   Reporter reporter_{outbox_, meters_, Clock::now, identity_};
   Placer placer_{{cluster_, engine_, holds_, journal_, outbox_, reporter_, meters_, Clock::now,
-                  settings_.keeps_room_for}};
+                  settings_.keeps_room_for, signature_}};
   std::optional<Shadow> shadow_;
   ClusterWatch watch_;
 
@@ -339,11 +380,15 @@ class LiveScheduler::Loop {
   Clock::time_point next_chores_;
   Clock::time_point next_recount_;
   Clock::time_point next_retry_;
+  Clock::time_point next_survey_;
 
   // Whether the whole cluster has been read, and the watches have kept up since.
   std::atomic<bool> keeps_books_ = false;
   std::atomic<Elector::Stance> stance_ = Elector::Stance::kRelease;
   std::atomic<Clock::time_point> last_turn_ = Clock::now();
+  // run() has it, but for its waits.
+  std::timed_mutex books_mutex_;
+  std::atomic<bool> has_questions_ = false;
   std::mutex questions_mutex_;
   std::vector<Question> questions_;
   // Last, as its thread reads the others.
@@ -352,6 +397,7 @@ class LiveScheduler::Loop {
 
 LiveScheduler::LiveScheduler(LiveSettings settings)
     : settings_(std::move(settings)),
+      signature_(signature_for(settings_, identity_)),
       release_(settings_.release, settings_.access,
                settings_.election.value_or(ElectionSettings()).retry_period) {}
 LiveScheduler::~LiveScheduler() = default;
@@ -382,25 +428,47 @@ bool LiveScheduler::is_stuck() const {
   return loop_ && loop_->is_stuck();
 }
 
+bool LiveScheduler::leads() const {
+  const std::lock_guard lock(loop_mutex_);
+  return loop_ && loop_->leads();
+}
+
+template <typename Answer>
+std::optional<Answer> LiveScheduler::ask(std::function<Answer(Loop&)> question,
+                                         Clock::time_point deadline) {
+  std::packaged_task<Answer(Loop&)> task(std::move(question));
+  std::future<Answer> future = task.get_future();
+  std::unique_lock lock(loop_mutex_);
+  if (!loop_) return std::nullopt;
+  loop_->post(Loop::Question(std::move(task)));
+  lock.unlock();
+  if (future.wait_until(deadline) != std::future_status::ready) return std::nullopt;
+  return future.get();
+}
+
+std::string LiveScheduler::document(std::function<std::string(Loop&)> write) {
+  std::optional<std::string> text = ask(std::move(write), Clock::now() + 10s);
+  if (!text) throw ServerError("the scheduler has no books yet, is busy or is stopping");
+  return std::move(*text);
+}
+
 std::string LiveScheduler::ledger(const std::string& node) {
-  return ask([node](const Loop& loop) { return loop.ledger(node); });
+  return document([node](const Loop& loop) { return loop.ledger(node); });
 }
 
 std::string LiveScheduler::decisions(const std::string& pod) {
-  return ask([pod](const Loop& loop) { return loop.journal().recent(pod); });
+  return document([pod](const Loop& loop) { return loop.journal().recent(pod); });
 }
 
-std::string LiveScheduler::ask(std::function<std::string(const Loop&)> answer) {
-  Loop::Question question(std::move(answer));
-  std::future<std::string> future = question.get_future();
-  std::unique_lock lock(loop_mutex_);
-  if (!loop_) throw ServerError("the scheduler has no books yet");
-  loop_->post(std::move(question));
-  lock.unlock();
-  if (future.wait_for(10s) != std::future_status::ready) {
-    throw ServerError("the scheduler is busy or stopping");
-  }
-  return future.get();
+std::optional<Ruling> LiveScheduler::rule_at_once(const RoomRequest& request) {
+  const std::lock_guard lock(loop_mutex_);
+  return loop_ && loop_->leads() ? loop_->rule_at_once(request) : std::nullopt;
+}
+
+// One that is answered too late has gone through, so its booking is as it should be.
+std::optional<Ruling> LiveScheduler::rule_on(const RoomRequest& request, const FreshLook& look,
+                                             Clock::time_point deadline) {
+  return ask<Ruling>([request, look](Loop& loop) { return loop.rule_on(request, look); }, deadline);
 }
 
 }  // namespace berth::kube

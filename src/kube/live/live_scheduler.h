@@ -1,6 +1,7 @@
 #pragma once
 
 #include "kube/live/elector.h"
+#include "kube/live/guard/room_request.h"
 #include "kube/live/shadow.h"
 
 namespace berth::kube {
@@ -15,6 +16,10 @@ struct LiveSettings {
   std::optional<ElectionSettings> election;
   // Writes nothing, and journals what another scheduler does.
   bool shadow = false;
+  // It keeps books for a Guard. A shadow then takes part in the election.
+  bool guard = false;
+  // Where berth's own pods and Service are.
+  Symbol own_namespace;
   Percentages percentages;
   std::string decision_log;
   std::chrono::seconds kubelet_hold{};
@@ -45,6 +50,19 @@ class LiveScheduler {
   bool is_shadow() const { return settings_.shadow; }
   const ShadowSummary& shadow_summary() const { return summary_; }
 
+  // Whether it has the lease, or needs none, and keeps the books.
+  bool leads() const;
+  // What its bindings carry as their fieldManager, for the guard to know them by. Up to the last
+  // slash, it is the same for all that compete for one lease. Empty without a guard.
+  const std::string& signature() const { return signature_; }
+  // nullopt if run() does not get round to it by then.
+  std::optional<Ruling> rule_on(const RoomRequest& request, const FreshLook& look,
+                                Clock::time_point deadline);
+
+  // On the caller's thread. nullopt unless run() is waiting for something else.
+  std::optional<Ruling> rule_at_once(const RoomRequest& request);
+
+  Meters& meters() { return meters_; }
   http::Response metrics() const { return meters_.scrape(settings_.disabled_metrics); }
   // JSON documents. These throw ServerError if run() does not get round to them.
   std::string ledger(const std::string& node);
@@ -54,10 +72,13 @@ class LiveScheduler {
   class Loop;
 
   void replace_loop(std::unique_ptr<Loop> next);
-  std::string ask(std::function<std::string(const Loop&)> answer);
+  template <typename Answer>
+  std::optional<Answer> ask(std::function<Answer(Loop&)> question, Clock::time_point deadline);
+  std::string document(std::function<std::string(Loop&)> write);
 
   const LiveSettings settings_;
   const std::string identity_ = make_identity();
+  const std::string signature_;
   Meters meters_;
   ShadowSummary summary_;
   ReleaseWatch release_;

@@ -33,10 +33,24 @@ Meters::Meters()
                              "Nodes whose books a recount has had to repair.")),
       holds(registry.gauge("berth_kubelet_holds",
                            "Nodes with room held back after a kubelet's rejection.")),
+      backoffs(
+          registry.gauge("berth_kubelet_backoffs",
+                         "Nodes that are closed to some pods, as their kubelet rejects those.")),
       events_lost(registry.counter("berth_events_lost_total",
                                    "Events that were dropped or that the server did not take.")),
       shadowed(registry.counter("berth_shadow_bindings_total",
-                                "Another scheduler's bindings, by what berth makes of them.")) {
+                                "Another scheduler's bindings, by what berth makes of them.")),
+      guard_requests(
+          registry.counter("berth_guard_requests_total", "Requests to the guard, by result.")),
+      guard_seconds(registry.histogram("berth_guard_duration_seconds",
+                                       "Time that the guard takes to answer.",
+                                       doubling(0.0001, 16))),
+      guard_missed(registry.counter("berth_guard_missed_total",
+                                    "Pods that have taken room which the guard had not granted.")),
+      guard_overbooked(registry.gauge("berth_guard_overbooked_nodes",
+                                      "Nodes whose bound pods request more than they have.")),
+      guard_registered(registry.gauge("berth_guard_registered",
+                                      "1 while the webhook's configuration is as it should be.")) {
   // A series that is missing until its first event cannot be alerted on.
   for (const Recorder* each : {&preemptions, &drift, &events_lost}) (*each)({}, 0);
 }

@@ -25,8 +25,14 @@ struct Meters {
   Recorder leading;
   Recorder drift;
   Recorder holds;
+  Recorder backoffs;
   Recorder events_lost;
   Recorder shadowed;
+  Recorder guard_requests;
+  Recorder guard_seconds;
+  Recorder guard_missed;
+  Recorder guard_overbooked;
+  Recorder guard_registered;
 };
 
 }  // namespace berth::kube

@@ -4,6 +4,7 @@
 
 #include "base/log.h"
 #include "kube/cluster/pod_claims.h"
+#include "kube/live/guard/bookings.h"
 #include "kube/scheduler/driver.h"
 
 namespace berth::kube {
@@ -18,6 +19,7 @@ Placer::Placer(const Parts& parts)
       meters_(parts.meters),
       now_(parts.now),
       keeps_room_for_(parts.keeps_room_for),
+      signature_(parts.signature),
       evictor_(cluster_, outbox_, reporter_, [this] { notice(kRoomFreed); }),
       prebinder_(
           cluster_, outbox_, now_, [this] { notice(kDevicesChanged); },
@@ -50,6 +52,7 @@ bool Placer::place_next() {
   ++pending->attempts;
   pending->attempted_at = now_();
   const Pod& pod = cluster_.pod(*id);
+  const Holds::Closure closure(holds_, *id, wall_time());
   if (pod.failure->reason == kUnreadable) {
     fail(pending, "berth cannot read the pod: " + pod.failure->message);
   } else if (place_with_group(pending)) {
@@ -82,10 +85,11 @@ void Placer::carry_out(const SharedPendingPod& pending, Decision decision, const
   if (!decision.fits_now() && decision.failure->lacks_room) {
     if (holds_.size() != 0) discount_holds(pending->id, decision, advice);
     decision.failure = noting_kept_room(decision.failure, cluster_.pod(pending->id));
+    decision.failure = with_note(*decision.failure, holds_.closure_note());
   }
   meters_.algorithm_seconds({}, seconds_since(pending->attempted_at));
   journal_.record(cluster_.pod(pending->id), decision);
-  if (!decision.fits_now()) return leave_waiting(pending, decision);
+  if (!decision.fits_now()) return leave_waiting(pending, decision, !meets_booking(decision.plan));
   pending->tries_left = advice != nullptr ? kTriesAfterAdvice : 0;
   assume(pending, std::move(decision.plan));
 }
@@ -107,7 +111,16 @@ void Placer::discount_holds(PodId id, Decision& decision, const Advice* advice) 
   decision.failure = with_note(*decision.failure, holds_.note());
 }
 
-void Placer::leave_waiting(const SharedPendingPod& pending, const Decision& decision) {
+// A booking may come to nothing. Until that is known, a preemptor is only promised its node.
+bool Placer::meets_booking(const Plan& plan) const {
+  return std::ranges::any_of(plan.placements(), [&](const Placement& each) {
+    return std::ranges::any_of(cluster_.pods_on(each.host),
+                               [&](PodId id) { return is_booking(cluster_.pod(id)); });
+  });
+}
+
+void Placer::leave_waiting(const SharedPendingPod& pending, const Decision& decision,
+                           bool may_evict) {
   const Pod& pod = cluster_.pod(pending->id);
   const Failure& failure = *decision.failure;
   // Autoscalers add nodes for a pod that is Unschedulable, which would not help one of these.
@@ -117,7 +130,7 @@ void Placer::leave_waiting(const SharedPendingPod& pending, const Decision& deci
       !is_error && pod.may_preempt && engine_.config().profile_for(pod)->preempts();
   if (may_preempt) meters_.preemptions({}, 1);
   if (decision.host()) {
-    preempt(pending, decision);
+    preempt(pending, decision, may_evict);
   } else if (!failure.keeps_nomination) {
     nominate(*pending, {});
   }
@@ -135,9 +148,11 @@ void Placer::leave_waiting(const SharedPendingPod& pending, const Decision& deci
   queue_.park(pending->id, rank_of(*pending), backoff_end(*pending), awaited);
 }
 
-void Placer::preempt(const SharedPendingPod& pending, const Decision& decision) {
-  meters_.victims({}, static_cast<double>(decision.victims().size()));
-  for (const PodId victim : decision.victims()) evictor_.evict(victim, *pending);
+void Placer::preempt(const SharedPendingPod& pending, const Decision& decision, bool may_evict) {
+  if (may_evict) {
+    meters_.victims({}, static_cast<double>(decision.victims().size()));
+    for (const PodId victim : decision.victims()) evictor_.evict(victim, *pending);
+  }
 
   // Lesser pods that were promised room there may no longer get it.
   const std::span<const PodId> promised = cluster_.nominees_on(*decision.host());

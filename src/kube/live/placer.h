@@ -56,6 +56,8 @@ class Placer {
     Now now;
     // How long a waiting group may keep the room that comes free.
     Clock::duration keeps_room_for{};
+    // As LiveScheduler::signature().
+    std::string signature;
   };
 
   explicit Placer(const Parts& parts);
@@ -110,9 +112,10 @@ class Placer {
   // In placer.cpp.
   bool lacks_device_access(const Pod& pod) const;
   void carry_out(const SharedPendingPod& pending, Decision decision, const Advice* advice);
-  void leave_waiting(const SharedPendingPod& pending, const Decision& decision);
+  void leave_waiting(const SharedPendingPod& pending, const Decision& decision, bool may_evict);
+  bool meets_booking(const Plan& plan) const;
   void discount_holds(PodId id, Decision& decision, const Advice* advice);
-  void preempt(const SharedPendingPod& pending, const Decision& decision);
+  void preempt(const SharedPendingPod& pending, const Decision& decision, bool may_evict);
   void nominate(PendingPod& pending, const Symbol& node);
   void fail(const SharedPendingPod& pending, const std::string& message);
   void report_error(const SharedPendingPod& pending, const std::string& message);
@@ -184,6 +187,7 @@ class Placer {
   Meters& meters_;
   Now now_;
   Clock::duration keeps_room_for_;
+  std::string signature_;
 
   Queue queue_;
   Evictor evictor_;

@@ -27,7 +27,8 @@ std::string debug_document(const http::Request& request, LiveScheduler& schedule
 }  // namespace
 
 http::Response answer_at_secure_port(const http::Request& request, LiveScheduler& scheduler,
-                                     Doorkeeper& doorkeeper) try {
+                                     Doorkeeper& doorkeeper, Guard* guard) try {
+  if (guard != nullptr && guard->is_for_it(request)) return guard->answer(request);
   const std::string_view path = request.path();
   if (request.method != "GET" && request.method != "HEAD") {
     return {405, {{"Allow", "GET, HEAD"}}, ""};

@@ -5,6 +5,8 @@
 #include <array>
 #include <random>
 
+#include "http/url.h"
+
 namespace berth::kube {
 namespace {
 
@@ -62,9 +64,12 @@ std::string version_in(const http::Response& response) try {
 
 std::string pod_path(const PodRef& pod) { return path_of(*find_kind("Pod", "v1"), pod.name); }
 
-Call bind_call(const PodRef& pod, std::string_view version, const Symbol& node) {
+Call bind_call(const PodRef& pod, std::string_view version, const Symbol& node,
+               const std::string& manager) {
+  const std::string query =
+      manager.empty() ? "" : "?" + http::format_query({{"fieldManager", manager}});
   return {
-      "POST", pod_path(pod) + "/binding", json_object([&](Writer& body) {
+      "POST", pod_path(pod) + "/binding" + query, json_object([&](Writer& body) {
         body.field("apiVersion", "v1").field("kind", "Binding");
         body.key("metadata").object([&] {
           body.field("name", pod.name.name.str()).field("uid", pod.uid);

@@ -36,7 +36,8 @@ std::string version_in(const http::Response& response);
 std::string pod_path(const PodRef& pod);
 
 // Those that take a resourceVersion fail with 409 if the object has changed since.
-Call bind_call(const PodRef& pod, std::string_view version, const Symbol& node);
+Call bind_call(const PodRef& pod, std::string_view version, const Symbol& node,
+               const std::string& manager);
 
 struct PodStatus {
   // The reason and message of PodScheduled=False. If empty, the condition is left alone.
