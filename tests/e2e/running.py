@@ -20,6 +20,7 @@ UNVERIFIED = ssl._create_unverified_context()
 class Scheduler:
     def __init__(self, folder, flags):
         self.port = free_port()
+        flags = [each.replace("{port}", str(self.port)) for each in flags]
         self.log = folder / f"berth-{self.port}.log"
         self.output = self.log.with_suffix(".out")
         with self.log.open("w") as log, self.output.open("w") as out:

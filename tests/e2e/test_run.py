@@ -180,6 +180,24 @@ def test_a_hold_ends(cluster, start):
     assert berth.books("a")["held"] == {} and "holding cpu 3500m" in berth.log.read_text()
 
 
+def test_a_node_that_keeps_rejecting_one_shape_gets_no_more_of_it(cluster, start):
+    def fail_on_a(name):
+        cluster.create(pod(name, "2"))
+        assert cluster.bound(name) == "a"
+        reject(cluster, name, reason="TopologyAffinityError", message="Pod was rejected: no NUMA")
+
+    cluster.create(node("a", "16"), node("b", "2"))
+    berth = start()
+    fail_on_a("first")
+    fail_on_a("second")
+    eventually(lambda: berth.metric("berth_kubelet_backoffs") == 1)
+    cluster.create(pod("third", "2"), pod("other", "1"))
+    assert (cluster.bound("third"), cluster.bound("other")) == ("b", "a")
+    cluster.create(pod("fourth", "2"))
+    assert "like this one: a (2 with TopologyAffinityError" in cluster.left_waiting("fourth")
+    assert berth.books("a")["held"] == {}
+
+
 @pytest.mark.parametrize("case", ["before the start", "long ago", "turned off"])
 def test_some_rejections_make_no_hold(cluster, start, case):
     cluster.create(node("a", "4"), pod("first", "1", nodeName="a"))

@@ -52,13 +52,14 @@ def free_port() -> int:
 class ControlPlane:
     """Nodes need no kubelet: the admission plugins that expect one are off."""
 
-    def __init__(self, apiserver_flags: Sequence[str] = ()) -> None:
+    def __init__(self, apiserver_flags: Sequence[str] = (), is_durable: bool = False) -> None:
         self.dir = Path(tempfile.mkdtemp(prefix="control-plane-"))
         self.port = free_port()
         self.token = secrets.token_hex(16)
         self.kubeconfig = self.dir / "kubeconfig"
         self.ca_file = self.dir / "certs" / "apiserver.crt"
         self._flags = list(apiserver_flags)
+        self._is_durable = is_durable
         self._children: list[subprocess.Popen[bytes]] = []
         self._local = threading.local()
 
@@ -151,7 +152,7 @@ class ControlPlane:
         self.etcd = self.spawn(
             "etcd",
             "--data-dir=etcd",
-            "--unsafe-no-fsync",
+            f"--unsafe-no-fsync={str(not self._is_durable).lower()}",
             f"--listen-client-urls={self.etcd_url}",
             f"--advertise-client-urls={self.etcd_url}",
             f"--listen-peer-urls=http://127.0.0.1:{free_port()}",
