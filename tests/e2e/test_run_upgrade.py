@@ -181,7 +181,7 @@ def test_a_real_upgrade_needs_no_restart(cluster, start, monkeypatch):
     """The last test here, as the server stays upgraded."""
     cluster.create(node("a"), pod("before"))
     berth = start(QUICK, elect=True)
-    cluster.bound("before")
+    eventually(lambda: berth.metric("scheduler_pod_scheduling_attempts_count") == 1)
     cluster.plane.apiserver.kill()
     cluster.plane.apiserver.wait()
     monkeypatch.setenv("KUBEBUILDER_ASSETS", install_kubernetes("1.32.3"))
