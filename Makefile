@@ -1,7 +1,7 @@
 # A thin front for the CMake presets.
 JOBS ?= $(shell nproc)
 
-.PHONY: all demo test bench lint sanitize fuzz package clean
+.PHONY: all demo test bench lint sanitized sanitize fuzz package clean
 
 all: build/build.ninja
 	cmake --build build -j $(JOBS) --target berth
@@ -31,9 +31,11 @@ lint: build/build.ninja
 	scripts/setup lint
 	scripts/lint
 
-sanitize:
+sanitized:
 	cmake --preset asan
 	cmake --build build-asan -j $(JOBS) --target unit_tests
+
+sanitize: sanitized
 	ctest --test-dir build-asan -j $(JOBS) --output-on-failure -L unit
 
 fuzz:

@@ -11,16 +11,25 @@ function(berth_library name)
   target_link_libraries(${name} PUBLIC ${arg_USES} ${arg_LINKS})
 endfunction()
 
-# berth_unit_tests(FOLDER library...): one GoogleTest program from the files under tests/FOLDER.
+# berth_unit_tests(FOLDER library... [SHARDS count]): one GoogleTest program from the files under
+# tests/FOLDER. Its shards can run side by side.
 function(berth_unit_tests folder)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" SHARDS "")
+  if(NOT arg_SHARDS)
+    set(arg_SHARDS 1)
+  endif()
   string(REPLACE "/" "_" name "${folder}_tests")
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   add_executable(${name} ${sources})
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
   # Optimising a test takes longer than running it.
   target_compile_options(${name} PRIVATE -O0)
-  target_link_libraries(${name} PRIVATE ${ARGN} GTest::gmock GTest::gtest_main)
+  target_link_libraries(${name} PRIVATE ${arg_UNPARSED_ARGUMENTS} GTest::gmock GTest::gtest_main)
   add_dependencies(unit_tests ${name})
-  add_test(NAME ${name} COMMAND ${name} --gtest_brief=1)
-  set_tests_properties(${name} PROPERTIES LABELS unit TIMEOUT 600)
+  math(EXPR last "${arg_SHARDS} - 1")
+  foreach(shard RANGE ${last})
+    add_test(NAME ${name}_${shard} COMMAND ${name} --gtest_brief=1)
+    set_tests_properties(${name}_${shard} PROPERTIES LABELS unit TIMEOUT 600
+                         ENVIRONMENT "GTEST_TOTAL_SHARDS=${arg_SHARDS};GTEST_SHARD_INDEX=${shard}")
+  endforeach()
 endfunction()
