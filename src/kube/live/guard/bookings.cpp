@@ -59,7 +59,7 @@ Ruling Bookings::rule(const RoomRequest& request, const FreshLook& look, Clock::
   const Pod* const known = find(request.pod);
   const Pod* stored = known;
   if (look.search == kDone) stored = look.pod ? &*look.pod : nullptr;
-  const Ruling doubtful{.doubt = Ruling::Doubt::kAboutPod};
+  Ruling doubtful{.doubt = Ruling::Doubt::kAboutPod};
   const auto is_asked_for = [&](const Pod* pod) {
     return pod != nullptr && (request.uid.empty() || request.uid == pod->uid);
   };
