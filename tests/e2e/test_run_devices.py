@@ -519,8 +519,12 @@ def test_a_pod_waits_for_its_binding_conditions(cluster, run):
     berth = run()
     cluster.report("one", "Broken")
     assert "failed to bind" in eventually(lambda: errors(berth, "one"))[0]
-    eventually(lambda: cluster.devices("one") and "devices" not in cluster.status("one"))
-    (result,) = cluster.status("one")["allocation"]["devices"]["results"]
+
+    def new_allocation():
+        status = cluster.status("one")
+        return "devices" not in status and status.get("allocation")
+
+    (result,) = eventually(new_allocation)["devices"]["results"]
     assert result.items() >= LATE.items() and berth.holders("a") == {"one": "assumed"}
     cluster.report("one", "Attached")
     assert cluster.bound("one") == "a"
