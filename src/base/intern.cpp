@@ -2,42 +2,51 @@
 
 #include <absl/container/flat_hash_set.h>
 
+#include <array>
 #include <mutex>
 
 namespace berth::interning {
 namespace {
 
+// It has the hash, so that growing the table reads no entry.
+struct Slot {
+  std::size_t hash;
+  Entry* entry;
+};
+
 struct Hash {
   using is_transparent = void;
-  std::size_t operator()(const Entry* entry) const { return entry->hash; }
-  std::size_t operator()(const Probe& probe) const { return probe.hash; }
+  std::size_t operator()(const auto& key) const { return key.hash; }
 };
 
 // An entry without references is being retired by another thread, and matches nothing.
 struct Equal {
   using is_transparent = void;
-  bool operator()(const Entry* a, const Entry* b) const { return a == b; }
-  bool operator()(const Entry* entry, const Probe& probe) const {
-    return entry->hash == probe.hash && entry->references.load(std::memory_order_relaxed) != 0 &&
-           probe.equals(*entry, probe.value);
+  bool operator()(const Slot& a, const Slot& b) const { return a.entry == b.entry; }
+  bool operator()(const Slot& slot, const Probe& probe) const {
+    return slot.hash == probe.hash && slot.entry->references.load(std::memory_order_relaxed) != 0 &&
+           probe.equals(*slot.entry, probe.value);
   }
 };
 
-struct Table {
+struct alignas(64) Table {
   std::mutex mutex;
-  absl::flat_hash_set<Entry*, Hash, Equal> entries;
+  absl::flat_hash_set<Slot, Hash, Equal> slots;
 };
 
-// Never destroyed: constants of other files hold references until the very end.
-Table& table() {
-  static auto* const instance = new Table;
-  return *instance;
+// There are many, so that two threads seldom want one. They are never destroyed: constants of other
+// files hold references until the very end.
+Table& table_for(std::size_t hash) {
+  static auto* const tables = new std::array<Table, 64>;
+  return (*tables)[(hash >> 58) % tables->size()];
 }
 
-bool add_reference(Entry& entry) {
+bool revive(Entry& entry) {
   std::uint32_t count = entry.references.load(std::memory_order_relaxed);
   while (count != 0) {
-    if (entry.references.compare_exchange_weak(count, count + 1)) return true;
+    if (!entry.references.compare_exchange_weak(count, count + 1)) continue;
+    entry.note_references(count);
+    return true;
   }
   return false;
 }
@@ -45,21 +54,28 @@ bool add_reference(Entry& entry) {
 }  // namespace
 
 Entry* find_or_add(const Probe& probe) {
-  Table& shared = table();
-  const std::lock_guard lock(shared.mutex);
-  const auto found = shared.entries.find(probe);
-  if (found != shared.entries.end() && add_reference(**found)) return *found;
+  // Entries that stay for good need no lock.
+  thread_local std::array<Slot, 256> kept{};
+  Slot& recent = kept[probe.hash % kept.size()];
+  if (recent.entry != nullptr && Equal()(recent, probe)) return recent.entry;
+
+  Table& table = table_for(probe.hash);
+  const std::lock_guard lock(table.mutex);
+  if (const auto found = table.slots.find(probe); found != table.slots.end()) {
+    if (found->entry->is_kept.load(std::memory_order_relaxed)) return (recent = *found).entry;
+    if (revive(*found->entry)) return found->entry;
+  }
   Entry* entry = probe.make(probe.value);
   entry->hash = probe.hash;
-  shared.entries.insert(entry);
+  table.slots.insert({probe.hash, entry});
   return entry;
 }
 
 void retire(Entry* entry) noexcept {
   {
-    Table& shared = table();
-    const std::lock_guard lock(shared.mutex);
-    shared.entries.erase(entry);
+    Table& table = table_for(entry->hash);
+    const std::lock_guard lock(table.mutex);
+    table.slots.erase(Slot{entry->hash, entry});
   }
   // Outside the lock: the value may hold the last reference to other entries.
   delete entry;

@@ -13,7 +13,25 @@ namespace interning {
 struct Entry {
   virtual ~Entry() = default;
 
+  void add_reference() {
+    if (!is_kept.load(std::memory_order_relaxed)) {
+      note_references(references.fetch_add(1, std::memory_order_relaxed));
+    }
+  }
+  // Returns whether that was the last.
+  bool drop_reference() {
+    return !is_kept.load(std::memory_order_relaxed) &&
+           references.fetch_sub(1, std::memory_order_acq_rel) == 1;
+  }
+  void note_references(std::uint32_t count) {
+    constexpr std::uint32_t kPopular = 4096;
+    if (count == kPopular) is_kept.store(true, std::memory_order_relaxed);
+  }
+
   std::atomic<std::uint32_t> references{1};
+  // It has had so many references that it stays for good. They are no longer counted, so threads do
+  // not fight over the count. The reference that set this is never given back.
+  std::atomic<bool> is_kept{false};
   std::size_t hash = 0;
 };
 
@@ -44,8 +62,9 @@ H hash_fields(H state, const T&... fields) {
 }  // namespace interning
 
 // An immutable value that is stored once however often it occurs, so that equality and hashing are
-// those of a pointer. It is freed with its last reference, and may be shared between threads.
-// A default-constructed one holds T{}. Make others with intern(), from base/intern.h.
+// those of a pointer. It is freed with its last reference, unless it has had thousands, and may be
+// shared between threads. A default-constructed one holds T{}. Make others with intern(), from
+// base/intern.h.
 template <typename T>
 class Interned {
  public:
@@ -53,7 +72,7 @@ class Interned {
   // Takes over one reference.
   explicit Interned(interning::Entry* entry) : entry_(entry) {}
   constexpr Interned(const Interned& other) : entry_(other.entry_) {
-    if (entry_ != nullptr) entry_->references.fetch_add(1, std::memory_order_relaxed);
+    if (entry_ != nullptr) entry_->add_reference();
   }
   Interned(Interned&& other) noexcept : entry_(std::exchange(other.entry_, nullptr)) {}
   Interned& operator=(Interned other) noexcept {
@@ -61,9 +80,7 @@ class Interned {
     return *this;
   }
   constexpr ~Interned() {
-    if (entry_ != nullptr && entry_->references.fetch_sub(1, std::memory_order_acq_rel) == 1) {
-      interning::retire(entry_);
-    }
+    if (entry_ != nullptr && entry_->drop_reference()) interning::retire(entry_);
   }
 
   const T& operator*() const {

@@ -42,6 +42,19 @@ class LineError : public InputError {
 // Reads JSON documents in a row. If something else follows, or comes first, cut_yaml gets the rest.
 void cut_documents(Source& text, bool split_lists, PieceSink& sink);
 
-void cut_yaml(Source& text, std::size_t first_line, bool split_lists, PieceSink& sink);
+// Where some YAML starts in its file.
+struct YamlStart {
+  std::size_t line = 1;
+  std::size_t byte = 0;
+};
+struct YamlSummary {
+  std::size_t last_line = 0;
+  bool has_anchors = false;
+};
+YamlSummary cut_yaml(Source& text, YamlStart start, bool split_lists, PieceSink& sink);
+
+// The same with lists split. A long list as kubectl writes it is cut on several threads.
+void cut_yaml_in_slices(Source& text, std::size_t first_line, PieceSink& sink,
+                        std::size_t slice_bytes = std::size_t{1} << 18);
 
 }  // namespace berth

@@ -33,7 +33,9 @@ class JsonCutter final : public Source {
         cut_object();
       }
     }
-    if (!unread().empty()) cut_yaml(*this, line_, split_lists_, sink_);
+    if (unread().empty()) return;
+    if (split_lists_) return cut_yaml_in_slices(*this, line_, sink_);
+    cut_yaml(*this, {line_}, /*split_lists=*/false, sink_);
   }
 
   std::size_t read(std::span<char> buffer) override {

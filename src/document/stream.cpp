@@ -27,29 +27,25 @@ class Batch {
 
   bool is_full() const { return text_.size() >= std::size_t{1} << 17; }
 
-  void parse() {
-    if (entries_.empty()) return;
-    try {
-      parsed_ = parser_.parse(text_ += ']');
-    } catch (const SyntaxError&) {
-      parsed_ = {};  // drain() will find the piece at fault.
+  void parse_and_prepare(const Preparer& prepare) {
+    parse();
+    if (!prepare || !is_sound_) return;
+    for (Entry& entry : entries_) {
+      if (entry.kind == PieceKind::kItem || entry.kind == PieceKind::kDocument) {
+        entry.prepared = prepare(entry.value);
+      }
     }
   }
 
   void drain(const PieceVisitor& visit) {
-    if (parsed_ && parsed_.size() == entries_.size()) {
-      auto entry = entries_.begin();
-      for (const Value value : parsed_.items()) {
-        visit({entry->kind, value.as_root(), entry->line, text_of(*entry)});
-        ++entry;
-      }
-    } else {
-      for (const Entry& entry : entries_) {
-        visit({entry.kind, parse_alone(entry), entry.line, text_of(entry)});
-      }
+    if (!is_parsed_) parse();
+    for (Entry& entry : entries_) {
+      visit({entry.kind, is_sound_ ? entry.value : parse_alone(entry), entry.line, text_of(entry),
+             &entry.prepared});
     }
     text_.clear();
     entries_.clear();
+    is_parsed_ = false;
   }
 
  private:
@@ -59,7 +55,24 @@ class Batch {
     std::size_t line;
     std::size_t offset;
     std::size_t length;
+    Value value;
+    std::any prepared;
   };
+
+  void parse() {
+    is_parsed_ = true;
+    is_sound_ = false;
+    Value all;
+    try {
+      if (!entries_.empty()) all = parser_.parse(text_ += ']');
+    } catch (const SyntaxError&) {
+      return;  // drain() will find the piece at fault.
+    }
+    is_sound_ = all.size() == entries_.size();
+    if (!is_sound_) return;
+    auto entry = entries_.begin();
+    for (const Value value : all.items()) (entry++)->value = value.as_root();
+  }
 
   std::string_view text_of(const Entry& entry) const {
     return std::string_view(text_).substr(entry.offset, entry.length);
@@ -78,13 +91,16 @@ class Batch {
   std::string text_;
   std::vector<Entry> entries_;
   JsonParser parser_;
-  Value parsed_;
+  bool is_parsed_ = false;
+  bool is_sound_ = false;
 };
 
-// A ring of batches between the thread that cuts and parses and the one that visits.
+// A ring of batches between the thread that cuts and the one that visits. While the visitor has
+// enough in hand, the other parses and prepares its batches too, so that both stay busy.
 class Pipeline final : public PieceSink {
  public:
-  explicit Pipeline(TextKeys keys = nullptr) : text_keys_(keys) {}
+  explicit Pipeline(TextKeys keys = nullptr, Preparer prepare = {})
+      : text_keys_(keys), prepare_(std::move(prepare)) {}
 
   TextKeys text_keys() const override { return text_keys_; }
 
@@ -105,11 +121,12 @@ class Pipeline final : public PieceSink {
   void add(PieceKind kind, std::string_view json, std::size_t line, bool verbatim) override {
     filling().add(kind, json, line, verbatim);
     if (!filling().is_full()) return;
-    filling().parse();
+    if (is_far_ahead_) filling().parse_and_prepare(prepare_);
     update([&] { ++filled_; });
     std::unique_lock lock(mutex_);
     changed_.wait(lock, [&] { return abandoned_ || filled_ - drained_ < ring_.size(); });
     if (abandoned_) throw Abandoned{};
+    is_far_ahead_ = filled_ - drained_ > ring_.size() / 2;
   }
 
  private:
@@ -134,7 +151,6 @@ class Pipeline final : public PieceSink {
     } catch (...) {
       failure_ = std::current_exception();
     }
-    filling().parse();
     update([&] {
       ++filled_;
       finished_ = true;
@@ -148,7 +164,9 @@ class Pipeline final : public PieceSink {
   }
 
   const TextKeys text_keys_;
-  std::array<Batch, 4> ring_;
+  const Preparer prepare_;
+  bool is_far_ahead_ = false;
+  std::array<Batch, 8> ring_;
   std::mutex mutex_;
   std::condition_variable changed_;
   std::size_t filled_ = 0;
@@ -160,7 +178,9 @@ class Pipeline final : public PieceSink {
 
 }  // namespace
 
-void read_items(Source& text, const PieceVisitor& visit) { Pipeline().run(text, true, visit); }
+void read_items(Source& text, const PieceVisitor& visit, const Preparer& prepare) {
+  Pipeline(nullptr, prepare).run(text, true, visit);
+}
 
 void read_documents(Source& text, const PieceVisitor& visit) { Pipeline().run(text, false, visit); }
 

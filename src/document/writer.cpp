@@ -20,10 +20,15 @@ namespace {
 constexpr std::size_t kFlushAt = std::size_t{1} << 16;
 constexpr std::size_t kExpandedLevels = 2;
 
-bool needs_escape(char c) {
-  return static_cast<unsigned char>(c) < 0x20 || c == '"' || c == '\\' || c == 0x7f ||
-         c == '\xc2' || c == '\xd8' || c == '\xe2' || c == '\xef';
-}
+// The bytes with which something starts that may need an escape.
+constexpr auto kSuspect = [] {
+  std::array<bool, 256> suspect{};
+  std::fill_n(suspect.begin(), 0x20, true);
+  for (const unsigned char c : std::string_view("\"\\\x7f\xc2\xd8\xe2\xef")) suspect[c] = true;
+  return suspect;
+}();
+
+bool needs_escape(char c) { return kSuspect[static_cast<unsigned char>(c)]; }
 
 bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
 
@@ -38,6 +43,12 @@ bool is_plain_yaml(std::string_view text) {
 }  // namespace
 
 void append_quoted(std::string& out, std::string_view text) {
+  if (std::ranges::none_of(text, needs_escape)) {
+    const std::size_t start = out.size();
+    out.append(text.size() + 2, '"');
+    text.copy(&out[start + 1], text.size());
+    return;
+  }
   out += '"';
   while (true) {
     const std::size_t clean = std::ranges::find_if(text, needs_escape) - text.begin();

@@ -26,8 +26,12 @@ std::string_view as_text(const yaml_char_t* text) {
 // lines, so that a fault can be traced to one.
 class YamlCutter {
  public:
-  YamlCutter(Source& text, std::size_t first_line, bool split_lists, PieceSink& sink)
-      : text_(text), first_line_(first_line), split_lists_(split_lists), sink_(sink) {
+  YamlCutter(Source& text, YamlStart start, bool split_lists, PieceSink& sink)
+      : text_(text),
+        first_line_(start.line),
+        first_byte_(start.byte),
+        split_lists_(split_lists),
+        sink_(sink) {
     if (yaml_parser_initialize(&parser_) == 0) throw std::bad_alloc();
     yaml_parser_set_input(&parser_, read, this);
   }
@@ -38,13 +42,16 @@ class YamlCutter {
     yaml_parser_delete(&parser_);
   }
 
-  void run() {
+  YamlSummary run() {
+    bool has_anchors = false;
     for (advance(); event_.type != YAML_STREAM_END_EVENT; advance()) {
       if (event_.type != YAML_DOCUMENT_START_EVENT) continue;
       anchors_.clear();
       advance();
       cut_document();
+      has_anchors = has_anchors || !anchors_.empty();
     }
+    return {line(), has_anchors};
   }
 
  private:
@@ -71,7 +78,7 @@ class YamlCutter {
       throw InputError(
           fmt::format("byte {}: not text in UTF-8, nor in UTF-16 with a byte order "
                       "mark ({})",
-                      parser_.problem_offset, problem));
+                      first_byte_ + parser_.problem_offset, problem));
     }
     std::string cause = fmt::format("not valid YAML: {}", problem);
     if (parser_.buffer.pointer != nullptr && *parser_.buffer.pointer == '\t') {
@@ -148,7 +155,7 @@ class YamlCutter {
 
   std::string_view copied(std::string_view text) {
     copied_bytes_ += text.size();
-    if (copied_bytes_ > kAliasAllowance + kAliasGrowth * parser_.offset) {
+    if (copied_bytes_ > kAliasAllowance + kAliasGrowth * (first_byte_ + parser_.offset)) {
       throw LineError(line(), fmt::format("aliases grow past the limit of {} MiB plus {} times the "
                                           "input",
                                           kAliasAllowance >> 20, kAliasGrowth));
@@ -261,6 +268,7 @@ class YamlCutter {
 
   Source& text_;
   std::size_t first_line_;
+  std::size_t first_byte_;
   bool split_lists_;
   PieceSink& sink_;
   const TextKeys text_keys_ = sink_.text_keys();
@@ -278,8 +286,8 @@ class YamlCutter {
 
 }  // namespace
 
-void cut_yaml(Source& text, std::size_t first_line, bool split_lists, PieceSink& sink) {
-  YamlCutter(text, first_line, split_lists, sink).run();
+YamlSummary cut_yaml(Source& text, YamlStart start, bool split_lists, PieceSink& sink) {
+  return YamlCutter(text, start, split_lists, sink).run();
 }
 
 }  // namespace berth

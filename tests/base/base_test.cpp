@@ -1,3 +1,4 @@
+#include <fmt/core.h>
 #include <gtest/gtest.h>
 
 #include <thread>
@@ -7,6 +8,7 @@
 #include "base/symbol.h"
 #include "base/text.h"
 #include "base/timestamp.h"
+#include "random.h"
 
 namespace berth {
 namespace {
@@ -37,6 +39,15 @@ TEST(Interned, TheLastReferenceFreesTheValue) {
   EXPECT_EQ(payload.use_count(), 1);
 }
 
+TEST(Interned, AValueWithThousandsOfReferencesIsStillOneValue) {
+  const std::vector copies(10'000, intern(std::vector{3, 4}));
+  std::jthread([&] { EXPECT_EQ(intern(std::vector{3, 4}), copies.back()); }).join();
+  for (int other = 5; other < 2000; ++other) {
+    ASSERT_EQ(intern(std::vector{3, other})->back(), other);
+    ASSERT_EQ(intern(std::vector{3, 4}), copies.front());
+  }
+}
+
 TEST(Symbol, ThreadsThatMakeAndDropOneSymbolAgree) {
   const auto churn = [] {
     for (int i = 0; i < 20000; ++i) ASSERT_EQ(Symbol("zone"), Symbol("zone"));
@@ -55,6 +66,21 @@ TEST(Text, IntegersAreWholeOrNothing) {
   for (const char* bad : {"", "+-1", "1.0", "1 ", "99999999999999999999"}) {
     EXPECT_FALSE(parse_integer(bad)) << bad;
   }
+}
+
+TEST(Timestamp, TheUsualFormIsReadAsAnyOtherIs) {
+  Random random(1);
+  int valid = 0;
+  for (int i = 0; i < 5000; ++i) {
+    const std::string text = fmt::format(
+        "{:04}-{:02}-{:02}T{:02}:{:02}:{:02}",
+        random.pick<std::size_t>({1970, 2024, 2100, random.below(10000)}), random.below(14),
+        random.below(33), random.below(26), random.below(62), random.below(62));
+    const std::optional<Timestamp> general = parse_timestamp(text + "+00:00");
+    ASSERT_EQ(parse_timestamp(text + "Z"), general) << text;
+    valid += general ? 1 : 0;
+  }
+  EXPECT_GT(valid, 2000);
 }
 
 TEST(Timestamp, OffsetsAndFractionsAreRead) {

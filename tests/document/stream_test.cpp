@@ -105,6 +105,56 @@ TEST(Stream, AVisitorMayGiveUpHalfWay) {
   EXPECT_THROW(read_items(text, [](const Piece&) { throw InputError("enough"); }), InputError);
 }
 
+// Everything that a cutter gives, and then its error.
+class Transcript final : public PieceSink {
+ public:
+  template <typename Cut>
+  Transcript(std::string_view yaml, Cut cut) {
+    StringSource source(yaml);
+    try {
+      cut(source, *this);
+    } catch (const InputError& error) {
+      // A parser reads ahead, so it may meet a bad byte before it has given the items in front.
+      if (std::string_view(error.what()).starts_with("byte ")) lines.clear();
+      lines.emplace_back(error.what());
+    }
+  }
+  void add(PieceKind kind, std::string_view json, std::size_t line, bool /*verbatim*/) override {
+    lines.push_back(std::to_string(static_cast<int>(kind)) + " " + std::to_string(line) + " " +
+                    std::string(json));
+  }
+
+  std::vector<std::string> lines;
+};
+
+TEST(YamlSlices, GiveWhatOneParserGives) {
+  const std::vector<std::string_view> usual{"- a: 1\n  b:\n  - 2\n",
+                                            "- c: |+\n    - text\n\n",
+                                            "- {d: [1,\n    2]}\n",
+                                            "# note\n\n",
+                                            "- e: x\r\n",
+                                            "- f: 'one\n    two'\n"};
+  const std::vector<std::string_view> odd{"- &x {g: 1}\n",  "- *x\n",       "- \"open\n- shut\"\n",
+                                          "- [1,\n- 2]\n",  "---\n",        "...\n",
+                                          "---\nitems:\n",  "kind: List\n", "other:\n",
+                                          "- h:\n\ti: 1\n", "items:\n",     "- j: {{ .k }}\n",
+                                          "- k: \xff\n",    "-\n",          "- l: 1\r  m: 2\n"};
+  for (std::uint64_t seed = 0; seed < 400; ++seed) {
+    Random random(seed);
+    std::string yaml = random.pick({"apiVersion: v1\nitems:\n", "items:\r\n", "a: |\n  items:\n"});
+    for (auto left = random.between(1, 40); left > 0; --left) {
+      yaml += random.one_of(random.chance(4) ? odd : usual);
+    }
+    if (random.chance(70)) yaml += "kind: List\n";
+    const Transcript plain(yaml,
+                           [](Source& text, PieceSink& sink) { cut_yaml(text, {3}, true, sink); });
+    const Transcript sliced(yaml, [&](Source& text, PieceSink& sink) {
+      cut_yaml_in_slices(text, 3, sink, random.between(8, 120));
+    });
+    ASSERT_EQ(sliced.lines, plain.lines) << "seed " << seed << "\n" << yaml;
+  }
+}
+
 TEST(BracketScanner, TheVectorPathFindsWhatThePlainOneFinds) {
   for (std::uint64_t seed = 0; seed < 2000; ++seed) {
     Random random(seed);
