@@ -21,6 +21,7 @@ void HostGroups::assign(HostId host, GroupId group) {
     Group& old = groups_[index(current)];
     std::erase(old.members, host);
     if (old.members.size() == 1) --shared_groups_;
+    if (!old.members.empty()) ++regroupings_;
     if (old.set.width() != 0) old.set.erase(host);
     update_sole();
   }
@@ -32,9 +33,10 @@ void HostGroups::assign(HostId host, GroupId group) {
   joined.members.push_back(host);
   update_sole();
   if (joined.members.size() == 2) ++shared_groups_;
+  if (joined.members.size() > 1) ++regroupings_;
   if (joined.set.width() != 0) {
     joined.set.insert(host);
-  } else if (joined.members.size() > 1 + grouped_.words().size() / 2) {
+  } else if (joined.members.size() > 1 + grouped_.words().size() / 8) {
     joined.set.resize(grouped_.width());
     for (const HostId member : joined.members) joined.set.insert(member);
   }

@@ -35,6 +35,8 @@ class HostGroups {
   }
   // Whether no group has two members.
   bool all_single() const { return shared_groups_ == 0; }
+  // How often a host has joined or left a group that has other members.
+  std::size_t regroupings() const { return regroupings_; }
 
   void add_members(GroupId group, HostSet& hosts) const;
   void remove_members(GroupId group, HostSet& hosts) const;
@@ -53,6 +55,7 @@ class HostGroups {
   std::vector<GroupId> group_of_;
   HostSet grouped_;
   std::size_t shared_groups_ = 0;
+  std::size_t regroupings_ = 0;
 };
 
 }  // namespace berth

@@ -23,6 +23,14 @@ bool HostSet::split(const HostSet& other, HostSet& common) {
   return kernels().split(words_, other.words_.data(), common.words_.data());
 }
 
+void HostSet::keep_above(const std::int32_t* column, std::int32_t floor) {
+  const Kernels& kernel = kernels();
+  for (std::uint64_t& word : words_) {
+    if (word != 0) word &= kernel.block_above(column, floor);
+    column += kBlock;
+  }
+}
+
 HostSet& HostSet::operator&=(const HostSet& other) {
   assert(width() == other.width());
   kernels().keep(words_, other.words_.data());

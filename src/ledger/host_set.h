@@ -33,6 +33,9 @@ class HostSet {
   // Moves the members that the other has too into `common`. Returns whether any are left.
   bool split(const HostSet& other, HostSet& common);
 
+  // Takes out the hosts whose number in the column, which is as wide, is not above `floor`.
+  void keep_above(const std::int32_t* column, std::int32_t floor);
+
   HostSet& operator&=(const HostSet& other);
   HostSet& operator|=(const HostSet& other);
   HostSet& operator-=(const HostSet& other);

@@ -198,6 +198,12 @@ void add_balance(Demands demands, Rows rows, Score weight, Score* __restrict sco
   }
 }
 
+// All ones if the bit is set, else 0.
+template <typename Word>
+Word lane_mask(Word bits, Word lane) {
+  return Word{0} - ((bits >> lane) & 1U);
+}
+
 Score block_max(const Score* scores, std::uint64_t mask) {
   Score best = kNoFit;
   if (mask == ~std::uint64_t{0}) {
@@ -207,7 +213,7 @@ Score block_max(const Score* scores, std::uint64_t mask) {
   for (std::size_t half = 0; half < kBlock; half += 32) {
     const auto bits = static_cast<std::uint32_t>(mask >> half);
     for (std::uint32_t i = 0; i < 32; ++i) {
-      const Score member = -static_cast<Score>((bits >> i) & 1U);
+      const auto member = static_cast<Score>(lane_mask(bits, i));
       best = std::max(best, (scores[half + i] & member) | (kNoFit & ~member));
     }
   }
@@ -218,6 +224,54 @@ std::uint64_t block_above(const Score* scores, Score floor) {
   Lanes<std::uint8_t> above;
   for (std::size_t i = 0; i < kBlock; ++i) above[i] = scores[i] > floor ? 1 : 0;
   return pack(above);
+}
+
+template <typename Isa>
+void close_scores(ConstWords open, Score* __restrict scores, std::uint64_t* fitting,
+                  Score* maxima) {
+  for (const std::uint64_t word : open) {
+    for (std::size_t half = 0; half < kBlock && word != ~std::uint64_t{0}; half += 32) {
+      const auto bits = static_cast<std::uint32_t>(word >> half);
+      for (std::uint32_t i = 0; i < 32; ++i) {
+        const auto member = static_cast<Score>(lane_mask(bits, i));
+        scores[half + i] = (scores[half + i] & member) | (kNoFit & ~member);
+      }
+    }
+    *fitting++ = Isa::above(scores, -1);
+    *maxima++ = block_max(scores, ~std::uint64_t{0});
+    scores += kBlock;
+  }
+}
+
+void add_points(std::span<double> points, const double* __restrict counts, double each) {
+  for (std::size_t i = 0; i < points.size(); ++i) points[i] += counts[i] * each;
+}
+
+// The compiler reorders no floating-point reduction, so each lane keeps a range of its own.
+void block_ranges(ConstWords words, const double* points, PointRange* ranges) {
+  constexpr std::uint64_t kLanes = 8;
+  for (const std::uint64_t word : words) {
+    PointRange& range = *ranges++ = {};
+    Lanes<double> members;
+    // All ones is a NaN.
+    for (std::uint64_t i = 0; i < kBlock; ++i) {
+      members[i] =
+          std::bit_cast<double>(std::bit_cast<std::uint64_t>(points[i]) | ~lane_mask(word, i));
+    }
+    points += kBlock;
+    std::array<double, kLanes> least{};
+    std::array<double, kLanes> most{};
+    least.fill(range.least);
+    most.fill(range.most);
+    for (std::size_t first = 0; first < kBlock; first += kLanes) {
+#pragma GCC unroll 1
+      for (std::size_t i = 0; i < kLanes; ++i) {
+        least[i] = std::min(least[i], members[first + i]);
+        most[i] = std::max(most[i], members[first + i]);
+      }
+    }
+    range = {std::ranges::min(least), std::ranges::max(most)};
+  }
 }
 
 // `Isa::run<kernel>` is the kernel with everything that it calls inlined and compiled for the ISA.
@@ -284,6 +338,9 @@ Kernels compiled_for(std::string_view name) {
       .add_balance = Isa::template run<add_balance>,
       .block_max = Isa::template run<block_max>,
       .block_above = Isa::above,
+      .close_scores = Isa::template run<close_scores<Isa>>,
+      .add_points = Isa::template run<add_points>,
+      .block_ranges = Isa::template run<block_ranges>,
   };
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
 #include <span>
 #include <string_view>
 
@@ -62,6 +63,20 @@ struct CurvePoint {
   bool operator==(const CurvePoint&) const = default;
 };
 
+// The least and the most of some points. It is empty at first.
+struct PointRange {
+  double least = std::numeric_limits<double>::infinity();
+  double most = -std::numeric_limits<double>::infinity();
+
+  bool empty() const { return least > most; }
+  // Passes over NaN, as every comparison with it is false.
+  void include(double points) {
+    if (points < least) least = points;
+    if (points > most) most = points;
+  }
+  bool operator==(const PointRange&) const = default;
+};
+
 // The loops over columns and bitsets, compiled once for each instruction set.
 //
 // The scoring kernels add `weight` times a value from 0 to 100 to each score. They leave out a
@@ -96,6 +111,14 @@ struct Kernels {
   Score (*block_max)(const Score* scores, std::uint64_t mask);
   // A bit for each of a block's 64 scores that is above `floor`.
   std::uint64_t (*block_above)(const Score* scores, Score floor);
+  // Makes the scores of the hosts that are not open kNoFit. For each block, it then writes the
+  // hosts whose score is not negative, and the highest score.
+  void (*close_scores)(ConstWords open, Score* scores, std::uint64_t* fitting, Score* maxima);
+
+  // Adds `each` times a count to each of the points.
+  void (*add_points)(std::span<double> points, const double* counts, double each);
+  // For each block, the range of the points of the hosts in the set.
+  void (*block_ranges)(ConstWords words, const double* points, PointRange* ranges);
 };
 
 // The vector kernels divide in double precision, which is exact while 100 times a capacity is below

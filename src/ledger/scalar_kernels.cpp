@@ -79,6 +79,27 @@ void add_balance(Demands demands, Rows rows, Score weight, Score* scores) {
   }
 }
 
+bool has_row(Kernels::ConstWords words, std::size_t row) {
+  return ((words[row / kBlock] >> (row % kBlock)) & 1U) != 0;
+}
+
+void close_scores(Kernels::ConstWords open, Score* scores, std::uint64_t* fitting, Score* maxima) {
+  std::fill_n(fitting, open.size(), 0);
+  std::fill_n(maxima, open.size(), kNoFit);
+  for (std::size_t row = 0; row < open.size() * kBlock; ++row) {
+    if (!has_row(open, row)) scores[row] = kNoFit;
+    fitting[row / kBlock] |= std::uint64_t{scores[row] >= 0} << (row % kBlock);
+    maxima[row / kBlock] = std::max(maxima[row / kBlock], scores[row]);
+  }
+}
+
+void block_ranges(Kernels::ConstWords words, const double* points, PointRange* ranges) {
+  std::fill_n(ranges, words.size(), PointRange());
+  for (std::size_t row = 0; row < words.size() * kBlock; ++row) {
+    if (has_row(words, row)) ranges[row / kBlock].include(points[row]);
+  }
+}
+
 constexpr Kernels kScalar{
     .name = "scalar",
     .keep =
@@ -125,6 +146,12 @@ constexpr Kernels kScalar{
           for (std::size_t i = 0; i < kBlock; ++i) above |= std::uint64_t{scores[i] > floor} << i;
           return above;
         },
+    .close_scores = close_scores,
+    .add_points =
+        [](std::span<double> points, const double* counts, double each) {
+          for (double& sum : points) sum += *counts++ * each;
+        },
+    .block_ranges = block_ranges,
 };
 
 }  // namespace

@@ -14,24 +14,17 @@ std::span<Score> ScoreColumn::rewrite(std::size_t width) {
     fitting_.resize(width);
     levels_.clear();
     levels_.emplace_back(std::max(width, kBlock), kNoFit);
-    while (levels_.back().size() > kBlock) {
+    do {
       levels_.emplace_back(blocks_for(levels_.back().size() / kBlock) * kBlock, kNoFit);
-    }
+    } while (levels_.back().size() > kBlock);
   }
   return std::span(levels_.front()).first(width);
 }
 
 void ScoreColumn::finish(const HostSet& open) {
   const Kernels& kernel = kernels();
-  const std::span<std::uint64_t> words = fitting_.words();
-  for (std::size_t block = 0; block < words.size(); ++block) {
-    Score* const scores = &levels_.front()[block * kBlock];
-    for (std::uint64_t closed = ~open.words()[block]; closed != 0; closed &= closed - 1) {
-      scores[std::countr_zero(closed)] = kNoFit;
-    }
-    words[block] = kernel.block_above(scores, -1);
-  }
-  for (std::size_t level = 1; level < levels_.size(); ++level) {
+  kernel.close_scores(open.words(), levels_[0].data(), fitting_.words().data(), levels_[1].data());
+  for (std::size_t level = 2; level < levels_.size(); ++level) {
     const Aligned<Score>& below = levels_[level - 1];
     for (std::size_t block = 0; block < below.size() / kBlock; ++block) {
       levels_[level][block] = kernel.block_max(&below[block * kBlock], kWholeBlock);
@@ -53,8 +46,8 @@ void ScoreColumn::set(HostId host, Score score) {
 void ScoreColumn::list_above(Score floor, std::vector<HostId>& hosts) const {
   hosts.clear();
   for (std::size_t block = 0; block < fitting_.words().size(); ++block) {
-    if (levels_.size() > 1 && levels_[1][block] <= floor) continue;
-    std::uint64_t above = kernels().block_above(&levels_.front()[block * kBlock], floor);
+    if (levels_[1][block] <= floor) continue;
+    std::uint64_t above = block_above(block, floor);
     for (; above != 0; above &= above - 1) {
       hosts.push_back(host_at(block * kBlock + std::countr_zero(above)));
     }

@@ -25,10 +25,16 @@ class ScoreColumn {
   void finish(const HostSet& open);
 
   void set(HostId host, Score score);
+  // Starts to load what set() will need.
+  void prefetch(HostId host) const { __builtin_prefetch(&levels_.front()[index(host)], 1); }
 
   Score operator[](HostId host) const { return levels_.front()[index(host)]; }
   const HostSet& fitting() const { return fitting_; }
 
+  // A bit for each host of the block whose score is above `floor`.
+  std::uint64_t block_above(std::size_t block, Score floor) const {
+    return kernels().block_above(&levels_.front()[block * kBlock], floor);
+  }
   // Replaces the list with the hosts whose score is above `floor`.
   void list_above(Score floor, std::vector<HostId>& hosts) const;
   // The lowest-numbered of the best hosts in the set, if its score is above `floor` (at least -1).

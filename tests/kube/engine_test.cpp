@@ -37,7 +37,7 @@ void churn(Cluster& cluster, RandomCluster& maker, std::size_t nodes) {
       return void(cluster.put(std::move(nominee)));
     }
     case 5: {
-      DisruptionBudget budget{{Symbol("default"), Symbol("budget")},
+      DisruptionBudget budget{{Symbol("default"), Symbol(random.pick({"a", "b", "c", "d"}))},
                               Selector::from_labels(*maker.pod().labels)};
       budget.allowed = random.between(0, 2);
       return cluster.put(Object(std::move(budget)));
@@ -76,7 +76,7 @@ TEST(Engine, DecidesWithItsCachesAsANewOneDoesWithout) {
   std::array<int, 3> seen{};
   std::size_t reservations = 0;
   for (std::uint64_t seed = 0; seed < 40; ++seed) {
-    RandomCluster maker(seed);
+    RandomCluster maker(seed, seed % 4 == 0 ? 70 : 10);
     Random& random = maker.random();
     const Features features = maker.features();
     const Config config = maker.config(features);

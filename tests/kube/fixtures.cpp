@@ -68,7 +68,7 @@ Symbol RandomCluster::topology_key() {
 Interned<PodQuery> RandomCluster::query(const Symbol& ns, const Symbol& app) {
   PodQuery query{Selector(), {ns}};
   query.labels->require({kApp,
-                         random_.chance(90) ? Operator::kIn : Operator::kNotIn,
+                         random_.chance(100 - negations_) ? Operator::kIn : Operator::kNotIn,
                          {random_.chance(70) ? app : numbered("a", random_.below(5))}});
   return intern(std::move(query));
 }
@@ -205,6 +205,8 @@ Object RandomCluster::storage(std::size_t nodes) {
   const Symbol storage_class(random_.pick({"local", "made"}));
   const Symbol node(fmt::format("n{:04}", random_.below(nodes)));
   const Symbol zone = numbered("z", random_.below(3));
+  const Requirement reach = random_.chance(50) ? Requirement{kHostnameLabel, Operator::kIn, {node}}
+                                               : Requirement{kZoneLabel, Operator::kIn, {zone}};
   const Quantity size = Quantity::from_units(random_.between(1, 4));
   const std::size_t number = random_.below(kClaims);
   switch (random_.below(10)) {
@@ -215,9 +217,9 @@ Object RandomCluster::storage(std::size_t nodes) {
     case 1: return CsiNode{{{}, node}, {{kDriver, random_.between(0, 2)}}};
     case 2: return CsiDriver{{{}, kDriver}, random_.chance(50), true, random_.chance(10)};
     case 3:
-      return StorageCapacity{{Symbol("default"), zone},
+      return StorageCapacity{{Symbol("default"), reach.values.front()},
                              Symbol("made"),
-                             Selector{{{kZoneLabel, Operator::kIn, {zone}}}},
+                             Selector{{reach}},
                              size,
                              size + size};
     case 4:
@@ -228,21 +230,24 @@ Object RandomCluster::storage(std::size_t nodes) {
           .spec = {.storage_class = storage_class,
                    .size = size,
                    .access_modes = random_.chance(90) ? kReadWriteOnce : kReadWriteOncePod}};
+      if (random_.chance(15)) claim.spec.selector.require({kDisk, Operator::kIn, {Symbol("ssd")}});
       claim.bound = random_.chance(30);
       if (claim.bound) claim.volume = numbered("v", number);
       return claim;
     }
     default: {
-      const Requirement reach = random_.chance(50)
-                                    ? Requirement{kHostnameLabel, Operator::kIn, {node}}
-                                    : Requirement{kZoneLabel, Operator::kIn, {zone}};
-      return Volume{.name = {{}, numbered("v", number)},
+      Volume volume{.name = {{}, numbered("v", number)},
                     .storage_class = storage_class,
                     .size = size,
                     .access_modes = kReadWriteOnce | kReadWriteOncePod,
                     .node_affinity = NodeSelector{NodeTerm{{{reach}}}},
                     .driver = kDriver,
                     .handle = numbered("v", number)};
+      if (random_.chance(10)) volume.node_affinity.reset();
+      if (random_.chance(40)) volume.labels.set(kDisk, Symbol("ssd"));
+      if (random_.chance(15))
+        volume.claim = {Symbol("default"), numbered("c", random_.below(kClaims))};
+      return volume;
     }
   }
 }

@@ -28,7 +28,9 @@ PodId pod_named(const Cluster& cluster, std::string_view name);
 // that the rules often bite.
 class RandomCluster {
  public:
-  explicit RandomCluster(std::uint64_t seed) : random_(seed) {}
+  // So many of a hundred queries are about all apps but one.
+  explicit RandomCluster(std::uint64_t seed, std::size_t negations = 10)
+      : random_(seed), negations_(negations) {}
 
   Random& random() { return random_; }
 
@@ -53,6 +55,7 @@ class RandomCluster {
   Symbol topology_key();
 
   Random random_;
+  std::size_t negations_;
   std::vector<Pod> models_;
   std::size_t serial_ = 0;
 };

@@ -83,7 +83,7 @@ TEST(NodeIndex, SelectsTheNodesThatMatchOneByOne) {
       const Interned<PodSpec> spec = maker.pod().spec;
       HostSet hosts = cluster.nodes();
       view.nodes().keep_matching(*spec->node_affinity, hosts);
-      view.nodes().keep_tolerated(*spec->tolerations, hosts);
+      view.nodes().keep_tolerated(spec->tolerations, hosts);
       for (const HostId host : cluster.nodes()) {
         const Node& node = cluster.node(host);
         ASSERT_EQ(hosts.contains(host), spec->node_affinity->allows(node) &&

@@ -140,7 +140,7 @@ TEST(Trial, UndoesQuotaAndBudgetCountsUnlessItIsKept) {
     {
       Cluster::Trial trial(cluster);
       quotas.charge(pod, cluster);
-      spend_budgets(cluster, pod);
+      spend_budgets(cluster, scene.engine.view().budgets(), pod);
       if (is_kept) trial.keep();
     }
     EXPECT_EQ(quotas.check(pod).has_value(), is_kept);

@@ -2,9 +2,10 @@
 
 #include <gtest/gtest.h>
 
+#include <map>
 #include <set>
 
-#include "ledger/host_groups.h"
+#include "ledger/group_counts.h"
 #include "ledger/kernels.h"
 #include "ledger/score_column.h"
 #include "random.h"
@@ -158,6 +159,32 @@ TEST(Kernels, EveryInstructionSetCombinesSetsAsScalarCodeDoes) {
   }
 }
 
+TEST(Kernels, EveryInstructionSetSumsAndBoundsAsScalarCodeDoes) {
+  for (std::uint64_t seed = 0; seed < 100; ++seed) {
+    Random random(seed);
+    const std::size_t blocks = random.between(1, 20);
+    const HostSet hosts = random_set(random, blocks * kBlock);
+    std::vector<Score> given(hosts.width());
+    for (Score& score : given) score = static_cast<Score>(random.between(-5, 200));
+    const std::vector<double> counts(given.begin(), given.end());
+    const double each = static_cast<double>(random.between(-500, 500)) / 7;
+    const auto results = [&](const Kernels& kernel) {
+      std::vector<Score> scores = given;
+      std::vector<Score> maxima(blocks);
+      HostSet fitting(hosts.width());
+      kernel.close_scores(hosts.words(), scores.data(), fitting.words().data(), maxima.data());
+      std::vector<double> points(counts.rbegin(), counts.rend());
+      kernel.add_points(points, counts.data(), each);
+      std::vector<PointRange> ranges(blocks);
+      kernel.block_ranges(hosts.words(), points.data(), ranges.data());
+      return std::tuple(scores, maxima, fitting, points, ranges);
+    };
+    for (const Kernels& kernel : vector_kernels()) {
+      ASSERT_TRUE(results(kernel) == results(scalar_kernels())) << kernel.name << ", seed " << seed;
+    }
+  }
+}
+
 TEST(ScoreColumn, FindsWhatAScanFinds) {
   for (std::uint64_t seed = 0; seed < 12; ++seed) {
     Random random(seed);
@@ -213,6 +240,51 @@ TEST(HostGroups, FollowRandomMoves) {
       ASSERT_EQ(members.contains(host_at(i)), groups.group_of(host_at(i)) == group);
     }
   }
+}
+
+void expect_counts(const GroupCounts& counts, std::map<GroupId, std::int64_t> plain,
+                   std::int64_t limit) {
+  const std::size_t width = counts.groups().grouped().width();
+  HostSet above(width);
+  counts.add_above(limit, above);
+  for (std::size_t i = 0; i < width; ++i) {
+    const std::int64_t count = plain[counts.groups().group_of(host_at(i))];
+    ASSERT_EQ(counts.on(host_at(i)), count);
+    ASSERT_EQ(above.contains(host_at(i)), count != 0 && count > limit);
+    ASSERT_TRUE(counts.column().empty() || counts.column()[i] == static_cast<double>(count));
+    for (const GroupCounts::Level& level : counts.levels()) {
+      ASSERT_EQ(level.hosts.contains(host_at(i)), level.count == count);
+    }
+  }
+  counts.remove_above(limit, above);
+  EXPECT_TRUE(above.empty());
+}
+
+TEST(GroupCounts, HaveTheSameCountsInEveryForm) {
+  constexpr std::size_t kRoom = 3 * kBlock;
+  std::set<std::pair<bool, bool>> forms;
+  for (std::uint64_t seed = 0; seed < 20; ++seed) {
+    Random random(seed);
+    HostGroups groups(kRoom);
+    const std::size_t group_count = random.pick({3, 12, 150});
+    for (std::size_t i = 0; i < group_count; ++i) groups.assign(host_at(i), groups.add_group());
+    GroupCounts counts(groups);
+    std::map<GroupId, std::int64_t> plain;
+    const std::int64_t most = random.pick({1, 500});
+    for (int step = 0; step < 300; ++step) {
+      // Each group keeps its first member.
+      const HostId mover = host_at(group_count + random.below(kRoom - group_count));
+      if (random.chance(20)) groups.assign(mover, static_cast<GroupId>(random.below(group_count)));
+      const HostId host = host_at(random.below(kRoom));
+      const std::int64_t change = random.between(-most, most);
+      counts.add(host, change);
+      if (groups.group_of(host) != GroupId::kNone) plain[groups.group_of(host)] += change;
+      if (!random.chance(10)) continue;
+      expect_counts(counts, plain, random.between(-most, most));
+      forms.emplace(counts.levels().empty(), counts.column().empty());
+    }
+  }
+  EXPECT_EQ(forms.size(), 4U);
 }
 
 }  // namespace

@@ -7,18 +7,15 @@
 #include "base/intern.h"
 #include "kube/admission/object_quota.h"
 #include "kube/model/migration.h"
+#include "kube/model/volume_shelf.h"
 
 namespace berth::kube {
 namespace {
 
 const Volume* best_volume_for(const Catalog& catalog, const Claim& claim) {
-  const Volume* best = nullptr;
-  for (const auto& [name, volume] : catalog.all<Volume>()) {
-    if (!volume.suits(claim)) continue;
-    if (volume.is_reserved_for(claim)) return &volume;
-    if (best == nullptr || volume.size < best->size) best = &volume;
-  }
-  return best;
+  if (const Volume* reserved = catalog.volume_reserved_for(claim)) return reserved;
+  return catalog.unclaimed_volumes().first_for(
+      claim, [&](const Volume& volume) { return volume.suits(claim); });
 }
 
 void bind_claim(Cluster& cluster, Claim claim, Volume volume) {
@@ -128,10 +125,7 @@ void settle_new_claims(Cluster& cluster) {
 void provision_shared_claims(Cluster& cluster, const Pod& pod) {
   const Catalog& catalog = cluster.catalog();
   for (const auto& [claim, storage_class] : claims_to_provision(catalog, pod)) {
-    const auto is_its_own = [wanted = claim](const auto& each) {
-      return each.second.is_reserved_for(*wanted);
-    };
-    if (claim->spec.is_shared() && std::ranges::none_of(catalog.all<Volume>(), is_its_own)) {
+    if (claim->spec.is_shared() && catalog.volume_reserved_for(*claim) == nullptr) {
       provision(cluster, *claim, *storage_class, storage_class->allowed_topologies);
     }
   }

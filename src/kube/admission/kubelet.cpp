@@ -239,9 +239,11 @@ Amount most_memory(const PodSpec& spec, Amount whole_node) {
 }  // namespace
 
 std::optional<Verdict> check_os(const Pod& pod, const Node& node) {
+  const Symbol* wanted = pod.labels->find(kOsLabel);
+  if (wanted == nullptr && pod.spec->os.empty()) return std::nullopt;
   const Symbol* os = node.labels.find(kOsLabel);
   if (os == nullptr) return std::nullopt;
-  if (const Symbol* wanted = pod.labels->find(kOsLabel); wanted != nullptr && *wanted != *os) {
+  if (wanted != nullptr && *wanted != *os) {
     return Verdict{"PodOSSelectorNodeLabelDoesNotMatch",
                    "Failed to admit pod as the `kubernetes.io/os` label doesn't match node label"};
   }

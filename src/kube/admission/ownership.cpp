@@ -3,6 +3,8 @@
 #include <absl/container/flat_hash_map.h>
 #include <fmt/core.h>
 
+#include "kube/cluster/selector_index.h"
+
 namespace berth::kube {
 namespace {
 
@@ -21,17 +23,27 @@ const Workload* find_selecting(const Catalog& catalog, WorkloadKind kind, std::s
 }
 
 // The workloads that take in a stray pod on its labels alone.
-const Workload* adopter_by_labels(const Catalog& catalog, const Pod& pod) {
-  for (const auto& [key, workload] : catalog.in<Workload>(pod.ns)) {
+SelectorIndex<Workload> adopters_in(const Catalog& catalog) {
+  SelectorIndex<Workload> adopters;
+  for (const auto& [key, workload] : catalog.all<Workload>()) {
     const bool adopts = workload.kind == kReplicaSet || workload.kind == kDaemonSet ||
                         workload.kind == kReplicationController || workload.kind == kJob ||
-                        (workload.kind == kDeployment && pod.labels->find(kTemplateHashLabel));
-    if (adopts && !workload.selector.empty() && workload.selector.matches(*pod.labels)) {
-      const Workload* above = catalog.find(pod.ns, *workload.controller);
-      return above != nullptr ? above : &workload;
-    }
+                        workload.kind == kDeployment;
+    if (adopts && !workload.selector.empty()) adopters.add(key.ns, workload.selector, workload);
   }
-  return nullptr;
+  return adopters;
+}
+
+const Workload* adopter_by_labels(const Catalog& catalog, const SelectorIndex<Workload>& adopters,
+                                  const Pod& pod) {
+  const Workload* first = nullptr;
+  adopters.for_each_candidate(pod.ns, *pod.labels, [&](const Workload& workload) {
+    if (workload.kind == kDeployment && pod.labels->find(kTemplateHashLabel) == nullptr) return;
+    if (!workload.selector.matches(*pod.labels)) return;
+    if (first == nullptr || workload.key() < first->key()) first = &workload;
+  });
+  const Workload* above = first != nullptr ? catalog.find(pod.ns, *first->controller) : nullptr;
+  return above != nullptr ? above : first;
 }
 
 // The others want a pod that is named as they would name it, too.
@@ -72,11 +84,16 @@ OwnedPods pods_by_workload(const Cluster& cluster) {
   if (catalog.all<Workload>().empty()) return owned;
   absl::flat_hash_map<std::tuple<Symbol, Interned<Controller>, Interned<Labels>>, const Workload*>
       known;
+  std::optional<SelectorIndex<Workload>> adopters;
   cluster.pods().for_each([&](PodId id, const Pod& pod) {
     const bool stray = pod.controller.empty();
     if (stray && pod.labels.empty()) return;
     const auto [entry, added] = known.try_emplace({pod.ns, pod.controller, pod.labels});
-    if (added) entry->second = stray ? adopter_by_labels(catalog, pod) : workload_of(catalog, pod);
+    if (stray && !adopters) adopters = adopters_in(catalog);
+    if (added) {
+      entry->second =
+          stray ? adopter_by_labels(catalog, *adopters, pod) : workload_of(catalog, pod);
+    }
     const Workload* owner =
         entry->second == nullptr && stray ? adopter_by_name(catalog, pod) : entry->second;
     if (owner != nullptr) owned[owner].push_back(id);

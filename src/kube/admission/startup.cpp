@@ -12,7 +12,7 @@ namespace {
 
 bool is_reserved(View& view, const Claim& claim) {
   return !claim.volume.empty() || !claim.selected_node.empty() ||
-         view.storage().stock().reserved_for(claim) != nullptr;
+         view.catalog().volume_reserved_for(claim) != nullptr;
 }
 
 std::optional<std::string> never_binds(View& view, const Claim& claim) {

@@ -53,7 +53,7 @@ void check_volume_limits(Scenario& scenario, Findings& findings) {
   if (cluster.catalog().all<CsiNode>().empty()) return;
   View& view = scenario.engine().view();
   for (const HostId host : cluster.nodes()) {
-    const StorageIndex::Attached& attached = view.attached(host);
+    const AttachmentIndex::Attached& attached = view.attached(host);
     if (attached.limits == nullptr) continue;
     for (const auto& [driver, limit] : attached.limits->limits) {
       const std::int64_t count = attached.count(driver);

@@ -30,7 +30,7 @@ std::vector<Imbalance> find_imbalances(const Pod& pod, SpreadConstraints Spread:
   for (std::size_t which = 0; which < constraints.list.size(); ++which) {
     const SpreadConstraint& constraint = constraints.list[which];
     const Skew skew = skew_of(pod, view, constraints, which, constraint.query);
-    std::pair<std::int32_t, Symbol> fullest;
+    std::pair<std::int64_t, Symbol> fullest;
     for (const auto& [group, count] : skew.counts.counts()) {
       if (count >= fullest.first) fullest = std::max(fullest, {count, skew.domains.key_of(group)});
     }

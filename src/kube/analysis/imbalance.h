@@ -12,8 +12,8 @@ struct Imbalance {
   bool hard = true;
   std::int32_t max_skew = 0;
   Symbol fullest;
-  std::int32_t most = 0;
-  std::int32_t least = 0;
+  std::int64_t most = 0;
+  std::int64_t least = 0;
   // The label that tells the pod's revision from others, if the constraint counts them all as one.
   Symbol ignored_revision_label;
 };

@@ -9,6 +9,8 @@
 #include "base/text.h"
 #include "kube/rules/node_state.h"
 
+#include "base/intern.h"
+
 namespace berth::kube {
 namespace {
 
@@ -72,9 +74,9 @@ HostSet NodesOut::closed_to(const Tolerations& tolerations) const {
   Tolerations patient = tolerations;
   patient.insert(patient.end(), patience_.begin(), patience_.end());
   HostSet closed = all_;
-  view_.nodes().keep_tolerated(patient, closed);
+  view_.nodes().keep_tolerated(intern(std::move(patient)), closed);
   HostSet open = closed;
-  view_.nodes().keep_tolerated(tolerations, open);
+  view_.nodes().keep_tolerated(intern(tolerations), open);
   if (!tolerates(tolerations, kUnschedulableTaint)) open -= view_.nodes().cordoned();
   return closed - open;
 }

@@ -16,7 +16,7 @@ namespace {
 class VictimChoice {
  public:
   VictimChoice(Cluster& cluster, Engine& engine, PodId id)
-      : cluster_(cluster), engine_(engine), id_(id), residents_(cluster) {}
+      : cluster_(cluster), engine_(engine), id_(id), residents_(engine.view()) {}
 
   std::string reason_for(const Decision& chosen) {
     std::vector<std::string> sentences;
@@ -42,8 +42,7 @@ class VictimChoice {
 
  private:
   Harm harm_of(const Decision& decision) {
-    residents_.catch_up();
-    return choose_victims(residents_.below(cluster_.pod(id_).priority, *decision.host()),
+    return choose_victims(residents_.below(cluster_.pod(id_).priority).on(*decision.host()),
                           [&](const Resident& resident) {
                             return std::ranges::count(decision.victims(), resident.id) == 0;
                           });
@@ -58,8 +57,8 @@ class VictimChoice {
     std::set<std::string> names;
     for (const PodId victim : decision.victims()) {
       const Pod& pod = cluster_.pod(victim);
-      for (const auto& [name, budget] : cluster_.catalog().in<DisruptionBudget>(pod.ns)) {
-        if (guards_from_preemption(budget, pod)) names.insert(name.str());
+      for (const DisruptionBudget* budget : engine_.view().budgets().of(pod)) {
+        if (guards_from_preemption(*budget, pod)) names.insert(budget->name.str());
       }
     }
     return list_some(std::vector(names.begin(), names.end()), 3);

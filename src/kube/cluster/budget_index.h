@@ -3,9 +3,9 @@
 #include <absl/container/flat_hash_map.h>
 
 #include <span>
-#include <tuple>
 #include <vector>
 
+#include "kube/cluster/selector_index.h"
 #include "kube/model/catalog.h"
 
 namespace berth::kube {
@@ -16,14 +16,13 @@ class BudgetIndex {
  public:
   explicit BudgetIndex(const Catalog& catalog);
 
-  // Those that cover the pod, in order of name.
+  // Those that cover the pod, in order of name. Valid until the next call.
   std::span<const DisruptionBudget* const> of(const Pod& pod);
 
  private:
   using Budgets = std::vector<const DisruptionBudget*>;
 
-  // By namespace, and a label that the selector insists on: an empty one if there is none.
-  absl::flat_hash_map<std::tuple<Symbol, Symbol, Symbol>, Budgets> by_label_;
+  SelectorIndex<DisruptionBudget> selectors_;
   absl::flat_hash_map<std::pair<Symbol, Interned<Labels>>, Budgets> found_;
 };
 

@@ -6,8 +6,6 @@
 
 #include <algorithm>
 
-#include "kube/cluster/budget_index.h"
-
 namespace berth::kube {
 namespace {
 
@@ -117,10 +115,10 @@ void settle_new_budgets(Cluster& cluster) {
   }
 }
 
-void spend_budgets(Cluster& cluster, const Pod& pod) {
-  for (const auto& [name, budget] : cluster.catalog().in<DisruptionBudget>(pod.ns)) {
-    if (budget.allowed <= 0 || !guards_from_preemption(budget, pod)) continue;
-    DisruptionBudget spent = budget;
+void spend_budgets(Cluster& cluster, BudgetIndex& budgets, const Pod& pod) {
+  for (const DisruptionBudget* budget : budgets.of(pod)) {
+    if (budget->allowed <= 0 || !guards_from_preemption(*budget, pod)) continue;
+    DisruptionBudget spent = *budget;
     --*spent.allowed;
     cluster.put(Object(std::move(spent)));
   }

@@ -3,6 +3,7 @@
 #include <map>
 #include <string>
 
+#include "kube/cluster/budget_index.h"
 #include "kube/cluster/cluster.h"
 
 namespace berth::kube {
@@ -34,6 +35,6 @@ std::map<Name, std::int64_t> recount_budgets(const Cluster& cluster);
 // Gives a status to each budget that has none.
 void settle_new_budgets(Cluster& cluster);
 // Notes the pod's eviction in the budgets that guard it.
-void spend_budgets(Cluster& cluster, const Pod& pod);
+void spend_budgets(Cluster& cluster, BudgetIndex& budgets, const Pod& pod);
 
 }  // namespace berth::kube

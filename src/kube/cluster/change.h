@@ -1,8 +1,5 @@
 #pragma once
 
-#include <algorithm>
-#include <array>
-
 #include "kube/cluster/pod_table.h"
 #include "kube/model/catalog.h"
 
@@ -31,15 +28,7 @@ struct Change {
   bool is_of_a_host() const { return kind < Kind::kObject; }
   template <typename T>
   bool is_of() const {
-    constexpr std::size_t kType = index_of<T>(std::type_identity<Object>());
-    return (kind == Kind::kObject || kind == Kind::kMark) && type == kType;
-  }
-
- private:
-  template <typename T, typename... All>
-  static constexpr std::size_t index_of(std::type_identity<std::variant<All...>>) {
-    constexpr std::array kIsIt{std::is_same_v<T, All>...};
-    return std::ranges::find(kIsIt, true) - kIsIt.begin();
+    return (kind == Kind::kObject || kind == Kind::kMark) && type == kObjectType<T>;
   }
 };
 

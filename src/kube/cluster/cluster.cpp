@@ -32,7 +32,9 @@ Cluster::Cluster(Inventory inventory) : Cluster() {
   std::vector<Node*> nodes;
   nodes.reserve(inventory.nodes.size());
   for (Node& node : inventory.nodes) nodes.push_back(&node);
-  std::ranges::stable_sort(nodes, {}, [](const Node* node) -> auto& { return node->name; });
+  const auto name_of = [](const Node* node) -> auto& { return node->name; };
+  if (!std::ranges::is_sorted(nodes, {}, name_of)) std::ranges::stable_sort(nodes, {}, name_of);
+  names_->reserve(nodes.size());
   hosts_.reserve(nodes.size());
   ledger_.grow(nodes.size());
   for (Node* node : nodes) put(std::move(*node));

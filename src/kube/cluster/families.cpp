@@ -5,19 +5,18 @@
 namespace berth::kube {
 
 void Families::follow(const Change& change) {
-  if (change.is_of<Service>()) knows_services_ = false;
+  if (change.is_of<Service>()) services_.reset();
   if ((change.is_of<Service>() || change.is_of<Workload>()) && !known_.empty()) known_.clear();
 }
 
 Interned<PodQuery> Families::of(const Pod& pod) {
   constexpr std::size_t kMostKnown = 1 << 16;
   if (catalog_.all<Service>().empty() && pod.controller.empty()) return {};
-  if (!std::exchange(knows_services_, true)) {
-    services_.clear();
+  if (!services_) {
+    services_.emplace();
     for (const auto& [name, service] : catalog_.all<Service>()) {
       if (service.selector.empty()) continue;
-      const auto& [key, value] = *service.selector.begin();
-      services_[{name.ns, key, value}].push_back(&service);
+      services_->add(name.ns, Selector::from_labels(service.selector), service);
     }
   }
   if (known_.size() == kMostKnown) known_.clear();
@@ -28,14 +27,10 @@ Interned<PodQuery> Families::of(const Pod& pod) {
 
 Interned<PodQuery> Families::work_out(const Pod& pod) const {
   Labels shared;
-  for (const auto& [key, value] : *pod.labels) {
-    const auto candidates = services_.find({pod.ns, key, value});
-    if (candidates == services_.end()) continue;
-    for (const Service* service : candidates->second) {
-      if (!pod.labels->includes(service->selector)) continue;
-      for (const auto& label : service->selector) shared.set(label.first, label.second);
-    }
-  }
+  services_->for_each_candidate(pod.ns, *pod.labels, [&](const Service& service) {
+    if (!pod.labels->includes(service.selector)) return;
+    for (const auto& [key, value] : service.selector) shared.set(key, value);
+  });
   Selector selector = Selector::from_labels(shared);
   const Workload* owner = catalog_.find(pod.ns, *pod.controller);
   if (owner != nullptr &&

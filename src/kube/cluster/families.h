@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "kube/cluster/change.h"
+#include "kube/cluster/selector_index.h"
 
 namespace berth::kube {
 
@@ -22,9 +23,7 @@ class Families {
   Interned<PodQuery> work_out(const Pod& pod) const;
 
   const Catalog& catalog_;
-  bool knows_services_ = false;
-  // By the namespace and the first label of the selector.
-  absl::flat_hash_map<std::tuple<Symbol, Symbol, Symbol>, std::vector<const Service*>> services_;
+  std::optional<SelectorIndex<Service>> services_;
   absl::flat_hash_map<std::tuple<Symbol, Interned<Labels>, Interned<Controller>>,
                       Interned<PodQuery>>
       known_;

@@ -46,9 +46,7 @@ bool NodeIndex::refresh(HostId host) {
   const bool present = cluster_.nodes().contains(host);
   bool counts_hold = true;
   present_.set(host, present);
-  const std::size_t taint_groups = taints_.size();
-  taints_.file(host, node.taints.empty() ? nullptr : &node.taints);
-  added_groups_ += taints_.size() - taint_groups;
+  if (present) file_taints(host);
   cordoned_count_ += (node.unschedulable ? 1 : 0) - (cordoned_.contains(host) ? 1 : 0);
   cordoned_.set(host, node.unschedulable);
   avoiding_.set(host, node.avoided.has_value());
@@ -59,27 +57,53 @@ bool NodeIndex::refresh(HostId host) {
     counts_hold = counts_hold && !absent_keys_.contains(key);
   }
   for (const auto& [key, topology] : built_topologies_) {
-    const bool was_single = topology->all_single();
     const std::size_t groups = topology->size();
     topology->file(host, node.labels.find(key));
     added_groups_ += topology->size() - groups;
-    // Counts over groups of one host are also kept as sets, which a newcomer would be missing from.
-    counts_hold = counts_hold && (!was_single || topology->all_single());
   }
   for (const auto& [key, scope] : scopes_) {
-    scope->hosts_.set(host, present && scope->includes(node));
+    const bool is_in = present && scope->includes(node);
+    if (!is_in && !scope->hosts_.contains(host)) continue;
+    scope->size_ += (is_in ? 1 : 0) - (scope->hosts_.contains(host) ? 1 : 0);
+    scope->hosts_.set(host, is_in);
     scope->domains_.clear();
   }
   return counts_hold;
 }
 
 bool NodeIndex::is_overgrown() const {
-  constexpr std::size_t kFewScopes = 4096;
-  // A scope takes a bit for each host.
+  constexpr std::size_t kFewSets = 4096;
+  // A set takes a bit for each host.
   constexpr std::size_t kMostBits = std::size_t{1} << 30;
   const std::size_t width = sets_.width();
-  return added_groups_ > 2 * width ||
-         (scopes_.size() > kFewScopes && scopes_.size() * width > kMostBits);
+  const std::size_t sets = scopes_.size() + tolerances_.size();
+  return added_groups_ > 2 * width || (sets > kFewSets && sets * width > kMostBits);
+}
+
+void NodeIndex::file_taints(HostId host) {
+  const Interned<Taints>& taints = cluster_.node(host).taints;
+  const std::size_t groups = taints_.size();
+  const GroupId before = taints_.group_of(host);
+  taints_.file(host, taints.empty() ? nullptr : &taints);
+  added_groups_ += taints_.size() - groups;
+  if (taints_.group_of(host) != before && !tolerances_.empty()) tolerances_.clear();
+}
+
+const NodeIndex::Tolerance& NodeIndex::tolerance(const Interned<Tolerations>& tolerations) {
+  const auto [entry, is_new] = tolerances_.try_emplace(tolerations);
+  Tolerance& found = entry->second;
+  if (!is_new) return found;
+  found.barred.resize(sets_.width());
+  taints_.for_each([&](GroupId group, const Interned<Taints>& taints) {
+    if (!may_schedule(*tolerations, *taints)) taints_.add_members(group, found.barred);
+    const auto dislikes =
+        static_cast<std::int32_t>(std::ranges::count_if(*taints, [&](const Taint& taint) {
+          return taint.effect == Effect::kPreferNoSchedule && !tolerates(*tolerations, taint);
+        }));
+    if (dislikes == 0) return;
+    taints_.add_members(group, found.disliked.try_emplace(dislikes, sets_.width()).first->second);
+  });
+  return found;
 }
 
 void NodeIndex::file_images(HostId host) {
@@ -150,7 +174,8 @@ const Scope& NodeIndex::scope(const Interned<std::vector<Symbol>>& keys,
     scope->hosts_ = present_;
     for (const Symbol& key : *keys) scope->hosts_ &= topology(key).grouped();
     keep_matching(*affinity, scope->hosts_);
-    if (tolerations != nullptr) keep_tolerated(**tolerations, scope->hosts_);
+    if (tolerations != nullptr) keep_tolerated(*tolerations, scope->hosts_);
+    scope->size_ = scope->hosts_.size();
   }
   return *scope;
 }
@@ -212,12 +237,6 @@ void NodeIndex::keep_matching(const NodeSelector& selector, HostSet& hosts) {
 void NodeIndex::keep_matching(const NodeAffinity& affinity, HostSet& hosts) {
   keep_matching(affinity.selector, hosts);
   if (affinity.required) keep_matching(*affinity.required, hosts);
-}
-
-void NodeIndex::keep_tolerated(const Tolerations& tolerations, HostSet& hosts) const {
-  taints_.for_each([&](GroupId group, const Interned<Taints>& taints) {
-    if (!may_schedule(tolerations, *taints)) taints_.remove_members(group, hosts);
-  });
 }
 
 }  // namespace berth::kube

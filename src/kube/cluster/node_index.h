@@ -2,6 +2,7 @@
 
 #include <absl/container/flat_hash_map.h>
 #include <absl/container/flat_hash_set.h>
+#include <absl/container/node_hash_map.h>
 
 #include <memory>
 #include <tuple>
@@ -24,6 +25,7 @@ class Scope {
         tolerations_(std::move(tolerations)) {}
 
   const HostSet& hosts() const { return hosts_; }
+  std::size_t size() const { return size_; }
   // How many domains have a node that takes part.
   std::size_t domains(const Topology& topology) const;
 
@@ -36,6 +38,7 @@ class Scope {
   Interned<NodeAffinity> affinity_;
   std::optional<Interned<Tolerations>> tolerations_;
   HostSet hosts_;
+  std::size_t size_ = 0;
   mutable std::vector<std::pair<const Topology*, std::size_t>> domains_;
 };
 
@@ -46,6 +49,13 @@ class NodeIndex {
     std::int64_t bytes = 0;
     std::vector<HostId> list;
     HostSet hosts;
+  };
+
+  // What some tolerations make of the nodes' taints.
+  struct Tolerance {
+    HostSet barred;
+    // By how many of their PreferNoSchedule taints are not tolerated, if any.
+    std::map<std::int32_t, HostSet> disliked;
   };
 
   NodeIndex(const Cluster& cluster, SetPool& sets);
@@ -61,8 +71,9 @@ class NodeIndex {
   const Topology& topology(const Symbol& key);
   // Every host as a group of its own.
   const HostGroups& each_host();
-  // Untainted nodes are in no group.
+  // Untainted nodes are in no group. A node that is away stays in its own.
   const Grouping<Interned<Taints>>& taints() const { return taints_; }
+  const Tolerance& tolerance(const Interned<Tolerations>& tolerations);
   const HostSet& cordoned() const { return cordoned_; }
   bool any_cordoned() const { return cordoned_count_ != 0; }
   bool any_images() const { return !images_.empty(); }
@@ -79,10 +90,13 @@ class NodeIndex {
   void keep_matching(const NodeTerm& term, HostSet& hosts);
   void keep_matching(const NodeSelector& selector, HostSet& hosts);
   void keep_matching(const NodeAffinity& affinity, HostSet& hosts);
-  void keep_tolerated(const Tolerations& tolerations, HostSet& hosts) const;
+  void keep_tolerated(const Interned<Tolerations>& tolerations, HostSet& hosts) {
+    if (taints_.size() != 0) hosts -= tolerance(tolerations).barred;
+  }
 
  private:
   void keep_matching(const Requirement& requirement, HostSet& hosts);
+  void file_taints(HostId host);
   void file_images(HostId host);
 
   const Cluster& cluster_;
@@ -95,6 +109,7 @@ class NodeIndex {
   Topology no_domains_;
   std::unique_ptr<HostGroups> each_host_;
   Grouping<Interned<Taints>> taints_;
+  absl::node_hash_map<Interned<Tolerations>, Tolerance> tolerances_;
   // How many groups and keys changes to nodes have added. They are never removed.
   std::size_t added_groups_ = 0;
   HostSet present_;

@@ -39,6 +39,19 @@ std::size_t weight_of(const Labels& labels, const PodSpec& spec) {
   return weight;
 }
 
+using Excepted = absl::flat_hash_map<GroupId, std::int64_t>;
+
+// Takes out the hosts whose group counts more than those that are excepted.
+void remove_unless_excepted(const GroupCounts& whole, const Excepted& excepted, HostSet& hosts) {
+  HostSet spared(hosts.width());
+  for (const auto& [group, count] : excepted) {
+    if (whole.of(group) <= count) whole.groups().add_members(group, spared);
+  }
+  spared &= hosts;
+  whole.remove_above(0, hosts);
+  hosts |= spared;
+}
+
 }  // namespace
 
 bool matches(const PodQuery& query, const Symbol& ns, const Labels& labels,
@@ -109,7 +122,14 @@ void PodIndex::post(const Cohort& cohort, const PodSpec& spec, HostId host,
       post_to(*selection);
     }
   }
-  for (const AffinityTerm& term : *spec.pod_affinity) carriers_of(term).counts.add(host, change);
+  for (const AffinityTerm& term : *spec.pod_affinity) {
+    const std::int64_t weight = term.kind == AffinityTerm::Kind::kPreferred ? term.weight : 1;
+    const QuerySplitter::Parts* parts = splitter_.split(term.query);
+    Carriers& whole = carriers_of(parts != nullptr ? parts->whole : term.query, term, nullptr);
+    whole.counts.add(host, change * weight);
+    if (parts != nullptr)
+      carriers_of(parts->exception, term, &whole).counts.add(host, -change * weight);
+  }
   if (tokens_) post_tokens(cohort.ns, spec, host, change);
 }
 
@@ -176,6 +196,35 @@ const GroupCounts& PodIndex::count(const Interned<PodQuery>& query, const HostGr
   return counter.counts;
 }
 
+PodIndex::Difference PodIndex::count_in_parts(const Interned<PodQuery>& query,
+                                              const HostGroups& domains) {
+  const QuerySplitter::Parts* parts = splitter_.split(query);
+  if (parts == nullptr) return {count(query, domains), nullptr};
+  return {count(parts->whole, domains), &count(parts->exception, domains)};
+}
+
+void PodIndex::remove_near(const Interned<PodQuery>& query, const HostGroups& domains,
+                           HostSet& hosts) {
+  const auto [whole, exception] = count_in_parts(query, domains);
+  if (exception == nullptr) return whole.remove_above(0, hosts);
+  remove_unless_excepted(whole, exception->counts(), hosts);
+}
+
+void PodIndex::remove_forbidding(const Pod& pod, HostSet& hosts) {
+  absl::flat_hash_map<const Carriers*, Excepted> exceptions;
+  for_each_term_about(pod, [&](const Carriers& carriers) {
+    if (carriers.kind != AffinityTerm::Kind::kForbidden || carriers.whole == nullptr) return;
+    Excepted& excepted = exceptions[carriers.whole];
+    for (const auto& [group, count] : carriers.counts.counts()) excepted[group] -= count;
+  });
+  for_each_term_about(pod, [&](const Carriers& carriers) {
+    if (carriers.kind != AffinityTerm::Kind::kForbidden || carriers.whole != nullptr) return;
+    const auto excepted = exceptions.find(&carriers);
+    if (excepted == exceptions.end()) return carriers.counts.remove_above(0, hosts);
+    remove_unless_excepted(carriers.counts, excepted->second, hosts);
+  });
+}
+
 std::size_t PodIndex::steps_to_count(const PodQuery& query) {
   constexpr std::size_t kStepsToMatch = 2;
   // The buckets that this makes stay.
@@ -191,8 +240,8 @@ PodIndex::Cohort& PodIndex::cohort_of(const Pod& pod) {
   if (known == nullptr) {
     known = &cohorts_.emplace_back(Cohort{pod.ns, pod.labels});
     costs_.held += weight_of(pod.labels->size());
-    for (Bucket* bucket : buckets_of(*known)) {
-      bucket->cohorts.push_back(known);
+    file_in_buckets(*known);
+    for (const Bucket* bucket : known->buckets) {
       costs_.upkeep += bucket->selections.size();
       for (Selection* selection : bucket->selections) link_if_matching(*selection, *known);
     }
@@ -236,13 +285,14 @@ std::vector<PodIndex::Cohort*> PodIndex::cohorts_of(const Selection& selection) 
   return found;
 }
 
-PodIndex::Carriers& PodIndex::carriers_of(const AffinityTerm& term) {
+PodIndex::Carriers& PodIndex::carriers_of(const Interned<PodQuery>& query, const AffinityTerm& term,
+                                          const Carriers* whole) {
   const Topology& topology = nodes_.topology(term.topology_key);
-  Carriers*& known = carriers_[{&*term.query, &topology, term.kind, term.weight}];
+  Carriers*& known = carriers_[{&*query, &topology, term.kind, whole}];
   if (known != nullptr) return *known;
-  for (Bucket* bucket : buckets_for(*term.query)) bucket->terms.push_back(terms_.size());
-  terms_.push_back({term.query, {term.kind, term.weight, GroupCounts(topology)}});
-  costs_.held += weight_of(*term.query);
+  for (Bucket* bucket : buckets_for(*query)) bucket->terms.push_back(terms_.size());
+  terms_.push_back({query, {term.kind, whole, GroupCounts(topology)}});
+  costs_.held += weight_of(*query);
   known = &terms_.back().carriers;
   return *known;
 }
@@ -250,7 +300,7 @@ PodIndex::Carriers& PodIndex::carriers_of(const AffinityTerm& term) {
 const std::vector<const PodIndex::Carriers*>& PodIndex::terms_about(Cohort& cohort) {
   constexpr std::size_t kLongList = 1024;
   if (cohort.terms_seen != terms_.size()) {
-    for (const Bucket* bucket : buckets_of(cohort)) {
+    for (const Bucket* bucket : cohort.buckets) {
       const auto unseen = std::ranges::lower_bound(bucket->terms, cohort.terms_seen);
       for (const std::size_t position : std::span(unseen, bucket->terms.end())) {
         const Term& term = terms_[position];
@@ -307,20 +357,22 @@ std::vector<PodIndex::Bucket*> PodIndex::buckets_for(const PodQuery& query) {
   return tried != 0 ? narrowest : buckets_by({}, {Symbol()});
 }
 
-absl::InlinedVector<PodIndex::Bucket*, 4> PodIndex::buckets_of(const Cohort& cohort) {
-  absl::InlinedVector<Bucket*, 4> buckets;
-  if (anchors_.empty()) return buckets;
+void PodIndex::file_in_buckets(Cohort& cohort) {
+  if (anchors_.empty()) return;
   const auto add = [&](const Symbol& key, const Symbol& value) {
     for (const bool namespaced : {true, false}) {
       const Anchor anchor{key, namespaced};
-      if (anchors_.contains(anchor)) buckets.push_back(&bucket_at(anchor, cohort.ns, value));
+      if (anchors_.contains(anchor)) file_in_bucket(cohort, anchor, value);
     }
   };
   add({}, {});
   for (const auto& [key, value] : *cohort.labels) {
     if (!key.empty()) add(key, value);
   }
-  return buckets;
+}
+
+void PodIndex::file_in_bucket(Cohort& cohort, const Anchor& anchor, const Symbol& value) {
+  cohort.buckets.emplace_back(&bucket_at(anchor, cohort.ns, value))->cohorts.push_back(&cohort);
 }
 
 void PodIndex::use_anchor(const Anchor& anchor) {
@@ -329,7 +381,7 @@ void PodIndex::use_anchor(const Anchor& anchor) {
   costs_.outlay += cohorts_.size();
   for (Cohort& cohort : cohorts_) {
     const Symbol* const value = anchor.key.empty() ? &blank : cohort.labels->find(anchor.key);
-    if (value != nullptr) bucket_at(anchor, cohort.ns, *value).cohorts.push_back(&cohort);
+    if (value != nullptr) file_in_bucket(cohort, anchor, *value);
   }
 }
 

@@ -9,6 +9,7 @@
 #include <memory>
 
 #include "kube/cluster/node_index.h"
+#include "kube/cluster/query_splitter.h"
 #include "ledger/group_counts.h"
 
 namespace berth::kube {
@@ -43,11 +44,18 @@ class PodIndex {
   // Which of the matching pods count.
   enum class Counting : std::uint8_t { kAll, kNotTerminating, kNone };
 
-  // The pods that carry one affinity term.
+  // The pods that carry terms of one kind, query and key. A preferred term counts with its weight.
+  // One whose query is split counts for the whole, and against the exception.
   struct Carriers {
     AffinityTerm::Kind kind;
-    std::int32_t weight;
+    // Set for an exception.
+    const Carriers* whole;
     GroupCounts counts;
+  };
+  // The pods of `whole` that are not of `exception`, which may be null.
+  struct Difference {
+    const GroupCounts& whole;
+    const GroupCounts* exception;
   };
 
   // What it takes to keep the index. A step is one query against one cohort or pod.
@@ -78,10 +86,16 @@ class PodIndex {
   // With a scope, only pods on its nodes count.
   const GroupCounts& count(const Interned<PodQuery>& query, const HostGroups& domains,
                            Counting counting = Counting::kAll, const Scope* scope = nullptr);
+  // The same in parts, which queries that differ only in whom they leave out can share.
+  Difference count_in_parts(const Interned<PodQuery>& query, const HostGroups& domains);
+  // Takes out the hosts in whose domain a pod matches.
+  void remove_near(const Interned<PodQuery>& query, const HostGroups& domains, HostSet& hosts);
+  // Takes out the hosts in whose domain a pod has a term that forbids this pod.
+  void remove_forbidding(const Pod& pod, HostSet& hosts);
   // Takes out the hosts on which no pod matches.
   void keep_hosting(const Interned<PodQuery>& query, HostSet& hosts) {
     HostSet others = hosts;
-    count(query, nodes_.each_host()).remove_above(0, others);
+    remove_near(query, nodes_.each_host(), others);
     hosts -= others;
   }
   // About how many steps count() takes the first time that it is given the query.
@@ -100,12 +114,15 @@ class PodIndex {
   }
 
  private:
+  struct Bucket;
   struct Selection;
   struct Cohort {
     Symbol ns;
     Interned<Labels> labels;
     absl::InlinedVector<Selection*, 2> selections;
     std::vector<PodId> members;
+    // One for each anchor that it has a value of.
+    absl::InlinedVector<Bucket*, 2> buckets;
     // The terms that are about it, of the first `terms_seen` that there are.
     std::vector<const Carriers*> terms;
     std::size_t terms_seen = 0;
@@ -158,10 +175,12 @@ class PodIndex {
   const GroupCounts* holders_of(const Token& token);
   Cohort& cohort_of(const Pod& pod);
   Selection& selection_of(const Interned<PodQuery>& query);
-  Carriers& carriers_of(const AffinityTerm& term);
+  Carriers& carriers_of(const Interned<PodQuery>& query, const AffinityTerm& term,
+                        const Carriers* whole);
   const std::vector<const Carriers*>& terms_about(Cohort& cohort);
   std::vector<Bucket*> buckets_for(const PodQuery& query);
-  absl::InlinedVector<Bucket*, 4> buckets_of(const Cohort& cohort);
+  void file_in_buckets(Cohort& cohort);
+  void file_in_bucket(Cohort& cohort, const Anchor& anchor, const Symbol& value);
   void use_anchor(const Anchor& anchor);
   Bucket& bucket_at(const Anchor& anchor, const Symbol& ns, const Symbol& value);
   bool selects(const PodQuery& query, const Cohort& cohort) const;
@@ -185,9 +204,10 @@ class PodIndex {
   // matched anew against each pod that is counted.
   std::size_t links_ = 0;
   std::vector<Selection*> unlinked_;
+  QuerySplitter splitter_;
   std::deque<Term> terms_;
   absl::flat_hash_map<
-      std::tuple<const PodQuery*, const Topology*, AffinityTerm::Kind, std::int32_t>, Carriers*>
+      std::tuple<const PodQuery*, const Topology*, AffinityTerm::Kind, const Carriers*>, Carriers*>
       carriers_;
   // The only cohort that may keep a long list of terms.
   Cohort* long_listed_ = nullptr;

@@ -30,6 +30,9 @@ bool View::follow(std::span<const Change> changes) {
     if (change.is_of<Namespace>() && pods().reads_namespace_labels()) return false;
     if (change.kind == Change::Kind::kPod) pods().refresh(change.pod);
     families().follow(change);
+    if (change.kind != Change::Kind::kObject) continue;
+    if (change.is_of<DisruptionBudget>()) indexes_->budgets.reset();
+    if (change.is_of<StorageCapacity>()) storage().forget_capacities();
   }
   for (const Change& change : changes) {
     if (change.kind != Change::Kind::kNode) continue;
@@ -39,6 +42,7 @@ bool View::follow(std::span<const Change> changes) {
   }
   for (const Change& change : changes) {
     storage().follow(change);
+    attachments().follow(change);
     devices().follow(change);
     gpus().follow(change);
   }
@@ -55,7 +59,13 @@ bool View::is_overgrown() const {
   const std::size_t needed = std::max(cluster_.pods().size(), costs.needed);
   return costs.held + indexes_->nodes.absent_keys() > kSlack + 4 * needed ||
          costs.upkeep > 4 * costs.outlay + kStepsToIndex * (kSlack + needed) ||
-         indexes_->nodes.is_overgrown() || indexes_->devices.is_overgrown();
+         indexes_->nodes.is_overgrown() || indexes_->storage.is_overgrown() ||
+         indexes_->devices.is_overgrown();
+}
+
+BudgetIndex& View::budgets() {
+  std::optional<BudgetIndex>& budgets = current().budgets;
+  return budgets ? *budgets : budgets.emplace(catalog());
 }
 
 void View::keep_fitting(const ResourceName& resource, Amount amount, HostSet& hosts) const {
@@ -64,8 +74,8 @@ void View::keep_fitting(const ResourceName& resource, Amount amount, HostSet& ho
   if (amount > free - overlay_->more_used_[resource]) hosts.erase(overlay_->host_);
 }
 
-const StorageIndex::Attached& View::attached(HostId host) {
-  if (overlay_ == nullptr) return storage().attached(host);
+const AttachmentIndex::Attached& View::attached(HostId host) {
+  if (overlay_ == nullptr) return attachments().attached(host);
   require(host == overlay_->host_, "under an overlay, only its host may be asked about");
   std::vector<PodId> supposed(cluster_.pods_on(host).begin(), cluster_.pods_on(host).end());
   for (const auto& [id, change] : overlay_->differences_) {
@@ -75,7 +85,7 @@ const StorageIndex::Attached& View::attached(HostId host) {
       std::erase(supposed, id);
     }
   }
-  return supposed_attached_ = storage().attached(host, supposed);
+  return supposed_attached_ = attachments().attached(host, supposed);
 }
 
 View::Overlay::Overlay(View& view, HostId host) : view_(view), host_(host) {

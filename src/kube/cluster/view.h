@@ -3,6 +3,8 @@
 #include <memory>
 
 #include "base/require.h"
+#include "kube/cluster/attachment_index.h"
+#include "kube/cluster/budget_index.h"
 #include "kube/cluster/device_allocator.h"
 #include "kube/cluster/families.h"
 #include "kube/cluster/gpu_index.h"
@@ -26,10 +28,12 @@ class View {
   NodeIndex& nodes() { return current().nodes; }
   PodIndex& pods() { return current().pods; }
   StorageIndex& storage() { return current().storage; }
+  AttachmentIndex& attachments() { return current().attachments; }
   DeviceIndex& devices() { return current().devices; }
   DeviceAllocator& allocator() { return current().allocator; }
   GpuIndex& gpus() { return current().gpus; }
   Families& families() { return current().families; }
+  BudgetIndex& budgets();
 
   // How often the indexes have been built.
   std::size_t builds() const { return builds_; }
@@ -61,7 +65,7 @@ class View {
 
   // These take an overlay into account, as the pod index does.
   void keep_fitting(const ResourceName& resource, Amount amount, HostSet& hosts) const;
-  const StorageIndex::Attached& attached(HostId host);
+  const AttachmentIndex::Attached& attached(HostId host);
 
  private:
   struct Indexes {
@@ -70,6 +74,7 @@ class View {
           nodes(cluster, sets),
           pods(cluster, nodes),
           storage(cluster, nodes, sets),
+          attachments(cluster),
           devices(cluster),
           allocator(cluster, devices),
           gpus(cluster, devices),
@@ -79,10 +84,12 @@ class View {
     NodeIndex nodes;
     PodIndex pods;
     StorageIndex storage;
+    AttachmentIndex attachments;
     DeviceIndex devices;
     DeviceAllocator allocator;
     GpuIndex gpus;
     Families families;
+    std::optional<BudgetIndex> budgets;
   };
 
   Indexes& current() {
@@ -97,7 +104,7 @@ class View {
   std::uint64_t revision_;
   std::size_t builds_ = 1;
   const Overlay* overlay_ = nullptr;
-  StorageIndex::Attached supposed_attached_;
+  AttachmentIndex::Attached supposed_attached_;
 };
 
 }  // namespace berth::kube

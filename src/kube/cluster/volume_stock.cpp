@@ -1,78 +1,90 @@
 #include "kube/cluster/volume_stock.h"
 
+#include <algorithm>
+
 namespace berth::kube {
 
-VolumeStock::VolumeStock(const Cluster& cluster, NodeIndex& nodes, SetPool& sets)
-    : cluster_(cluster), nodes_(nodes), sets_(sets), local_(sets.width()) {
-  for (const auto& [name, volume] : cluster.catalog().all<Volume>()) refresh(name);
+VolumeStock::VolumeStock(const Cluster& cluster, Places& places)
+    : cluster_(cluster), places_(places) {
+  for (const auto& [name, volume] : cluster.catalog().all<Volume>()) {
+    if (VolumeShelf::takes(volume)) shelve(volume);
+  }
 }
 
-void VolumeStock::refresh(const Name& volume) {
+std::vector<HostId> VolumeStock::refresh(const Name& volume) {
+  std::vector<HostId> hosts;
+  const auto post = [&](const Entry& entry, std::int32_t change) {
+    for (auto& [spec, supply] : supplies_) count(entry, change, supply);
+    const std::span<const HostId> reach = places_.hosts_in(entry.place);
+    hosts.insert(hosts.end(), reach.begin(), reach.end());
+  };
   if (const auto known = entries_.find(volume); known != entries_.end()) {
-    shelve(known->second, -1);
+    post(known->second, -1);
+    shelves_[known->second.place].erase(known->second.volume);
     entries_.erase(known);
   }
   const auto* current = cluster_.catalog().find<Volume>(volume);
-  if (current == nullptr || (!current->available && current->claim.name.empty())) return;
-  Entry& entry = entries_[volume] = {*current};
-  if (current->claim.name.empty() && current->node_affinity) {
-    const SetPool::Loan loan(sets_);
-    HostSet& reach = sets_.copy(cluster_.nodes());
-    nodes_.keep_matching(*current->node_affinity, reach);
-    for (const HostId host : reach) entry.reach.push_back(host);
-  }
-  shelve(entry, 1);
+  if (current != nullptr && VolumeShelf::takes(*current)) post(shelve(*current), 1);
+  return hosts;
 }
 
-void VolumeStock::shelve(const Entry& entry, std::int32_t change) {
-  const Volume& volume = entry.volume;
-  if (!volume.claim.name.empty()) {
-    std::set<Name>& naming = by_claim_[volume.claim];
-    if (change > 0) return void(naming.insert(volume.name));
-    naming.erase(volume.name);
-    if (naming.empty()) by_claim_.erase(volume.claim);
-    return;
-  }
-  const auto file = [&](Shelf& shelf) {
-    if (change > 0) {
-      shelf[volume.name] = &volume;
-    } else {
-      shelf.erase(volume.name);
+void VolumeStock::refresh(HostId host) {
+  for (auto& [spec, supply] : supplies_) {
+    std::int32_t& volumes = supply.by_host[index(host)] = 0;
+    for (const PlaceId place : places_.around(host)) {
+      volumes += std::min(supply.by_place[place], kPlenty);
     }
+  }
+}
+
+const VolumeStock::Entry& VolumeStock::shelve(const Volume& volume) {
+  const Entry& entry = entries_[volume.name] = {volume, places_.place_of(volume.node_affinity)};
+  shelves_[entry.place].insert(entry.volume);
+  return entry;
+}
+
+void VolumeStock::count(const Entry& entry, std::int32_t change, Supply& supply) const {
+  if (!entry.volume.suits(supply.claim)) return;
+  std::int32_t& volumes = supply.by_place[entry.place];
+  const bool has_plenty = std::min(volumes, volumes + change) >= kPlenty;
+  volumes += change;
+  if (has_plenty) return;
+  for (const HostId host : places_.hosts_in(entry.place)) supply.by_host[index(host)] += change;
+}
+
+const Volume* VolumeStock::best_for(const Claim& claim, HostId host,
+                                    std::span<const Volume* const> taken) const {
+  const auto rank = [](const Volume* volume) {
+    return std::tuple(volume->size, volume->node_affinity.has_value(), volume->name);
   };
-  if (!volume.node_affinity) file(anywhere_);
-  for (const HostId host : entry.reach) file(local_[index(host)]);
-  for (auto& [spec, supply] : supplies_) count(entry, change, supply);
-}
-
-void VolumeStock::count(const Entry& entry, std::int32_t change, Supply& supply) {
-  if (entry.reach.empty() || !entry.volume.suits(supply.claim)) return;
-  for (const HostId host : entry.reach) {
-    supply.volumes[index(host)] += change;
-    supply.hosts.set(host, supply.volumes[index(host)] != 0);
+  const Volume* best = nullptr;
+  for (const PlaceId place : places_.around(host)) {
+    const auto shelf = shelves_.find(place);
+    if (shelf == shelves_.end()) continue;
+    const Volume* found = shelf->second.first_for(claim, [&](const Volume& volume) {
+      return volume.suits(claim) && std::ranges::count(taken, &volume) == 0;
+    });
+    if (found != nullptr && (best == nullptr || rank(found) < rank(best))) best = found;
   }
+  return best;
 }
 
-const Volume* VolumeStock::reserved_for(const Claim& claim) const {
-  const auto naming = by_claim_.find(claim.name);
-  if (naming == by_claim_.end()) return nullptr;
-  const Volume* found = nullptr;
-  for (const Name& name : naming->second) {
-    if (const Volume& volume = entries_.at(name).volume; volume.suits(claim)) found = &volume;
-  }
-  return found;
-}
-
-const HostSet& VolumeStock::hosts_suiting(const Claim& claim) {
+void VolumeStock::keep_stocked(const Claim& claim, std::int32_t least, HostSet& hosts) {
   constexpr std::size_t kMostSupplies = 64;
-  if (const auto known = supplies_.find(claim.spec); known != supplies_.end()) {
-    return known->second.hosts;
+  const Volume* smallest =
+      cluster_.catalog().unclaimed_volumes().first_for(claim, [](const Volume&) { return true; });
+  if (smallest == nullptr) return hosts.clear();
+  // Claims come in many more sizes than volumes do.
+  ClaimSpec spec = claim.spec;
+  spec.size = smallest->size;
+  auto known = supplies_.find(spec);
+  if (known == supplies_.end()) {
+    if (supplies_.size() == kMostSupplies) supplies_.clear();
+    known = supplies_.emplace(spec, Supply{{.spec = spec}}).first;
+    known->second.by_host.resize(hosts.width());
+    for (const auto& [name, entry] : entries_) count(entry, 1, known->second);
   }
-  if (supplies_.size() == kMostSupplies) supplies_.clear();
-  Supply& supply = supplies_[claim.spec] = {claim, std::vector<std::int32_t>(sets_.width()),
-                                            HostSet(sets_.width())};
-  for (const auto& [name, entry] : entries_) count(entry, 1, supply);
-  return supply.hosts;
+  hosts.keep_above(known->second.by_host.data(), least - 1);
 }
 
 }  // namespace berth::kube

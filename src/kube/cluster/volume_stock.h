@@ -1,56 +1,54 @@
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/container/node_hash_map.h>
 
-#include <map>
-#include <set>
-
-#include "kube/cluster/node_index.h"
+#include "kube/cluster/places.h"
+#include "kube/model/volume_shelf.h"
 
 namespace berth::kube {
 
-// The volumes that a claim could be given, and where.
+// The volumes that name no claim, by where they lie.
 class VolumeStock {
  public:
-  // Those that name no claim, in order of name.
-  using Shelf = std::map<Name, const Volume*>;
+  // Volumes are counted up to this many in each place. So taking one of a zone's thousands changes
+  // no node's count.
+  static constexpr std::int32_t kPlenty = 8;
 
-  VolumeStock(const Cluster& cluster, NodeIndex& nodes, SetPool& sets);
+  VolumeStock(const Cluster& cluster, Places& places);
 
-  // Brings it in line with the volume as it is now, or with its absence.
-  void refresh(const Name& volume);
+  // Brings it in line with the volume as it is now, or with its absence. Returns the hosts that
+  // have gained or lost it.
+  std::vector<HostId> refresh(const Name& volume);
+  // After the host's places have changed.
+  void refresh(HostId host);
 
-  // The volume that names the claim and suits it, if any. The claim may have no other.
-  const Volume* reserved_for(const Claim& claim) const;
-  const Shelf& anywhere() const { return anywhere_; }
-  // Those that only some nodes can reach.
-  const Shelf& local_to(HostId host) const { return local_[index(host)]; }
-  // The hosts with a local volume that suits the claim. Valid until the next call.
-  const HostSet& hosts_suiting(const Claim& claim);
+  // The one that the claim would get on the host, if others have taken some. Null if there is none.
+  const Volume* best_for(const Claim& claim, HostId host,
+                         std::span<const Volume* const> taken) const;
+  // Takes out the hosts that reach fewer volumes that suit the claim. At most kPlenty.
+  void keep_stocked(const Claim& claim, std::int32_t least, HostSet& hosts);
 
  private:
   // As it was when it was filed.
   struct Entry {
     Volume volume;
-    std::vector<HostId> reach;
+    PlaceId place;
   };
-  // For claims that ask for the same.
+  // How many volumes suit the claims that ask for the same.
   struct Supply {
     Claim claim;
-    std::vector<std::int32_t> volumes;
-    HostSet hosts;
+    absl::flat_hash_map<PlaceId, std::int32_t> by_place;
+    std::vector<std::int32_t> by_host;
   };
 
-  void shelve(const Entry& entry, std::int32_t change);
-  static void count(const Entry& entry, std::int32_t change, Supply& supply);
+  const Entry& shelve(const Volume& volume);
+  void count(const Entry& entry, std::int32_t change, Supply& supply) const;
 
   const Cluster& cluster_;
-  NodeIndex& nodes_;
-  SetPool& sets_;
-  std::map<Name, Entry> entries_;
-  absl::flat_hash_map<Name, std::set<Name>> by_claim_;
-  Shelf anywhere_;
-  std::vector<Shelf> local_;
+  Places& places_;
+  absl::node_hash_map<Name, Entry> entries_;
+  absl::flat_hash_map<PlaceId, VolumeShelf> shelves_;
   absl::flat_hash_map<ClaimSpec, Supply> supplies_;
 };
 

@@ -43,17 +43,25 @@ Loader::Loader(Symbol default_namespace, Input earlier)
   }
 }
 
-void Loader::add(const Kind& kind, Value object) {
+bool is_checked_strictly(const Kind& kind, Value object, const Decoded& decoded) {
+  const Pod* const pod = std::get_if<Pod>(&decoded);
+  return pod != nullptr ? pod->phase == Phase::kNew && pod->uid.empty()
+                        : kind.makes_pods() && is_new(object);
+}
+
+Decoded Loader::decode(const Kind& kind, Value object) {
+  Decoded decoded = decoder_.decode(kind, object);
+  if (!is_checked_strictly(kind, object, decoded)) unknown_.scan(kind, object, decoder_.unknown());
+  return decoded;
+}
+
+void Loader::add(const Kind& kind, Value object, Predecoded* early) {
   constexpr std::size_t kReportEvery = 4096;
   if (progress_ && ++objects_ % kReportEvery == 0) progress_(objects_);
   try {
-    Decoded decoded = decoder_.decode(kind, object);
-    Pod* const pod = std::get_if<Pod>(&decoded);
-    // The fields of a manifest that makes pods have been checked strictly.
-    const bool is_checked = pod != nullptr ? pod->phase == Phase::kNew && pod->uid.empty()
-                                           : kind.makes_pods() && is_new(object);
-    if (!is_checked) unknown_.scan(kind, object, decoder_.unknown());
-    if (pod != nullptr) {
+    if (early != nullptr) input_.newest = std::max(input_.newest, early->newest);
+    Decoded decoded = early != nullptr ? std::move(early->decoded) : decode(kind, object);
+    if (Pod* pod = std::get_if<Pod>(&decoded)) {
       if (pod->phase == Phase::kNew) security_.take(*pod, object, input_.inventory.catalog);
       add(std::move(*pod));
     } else if (Node* node = std::get_if<Node>(&decoded)) {

@@ -25,6 +25,18 @@ struct Input {
   Release release;
 };
 
+// An object that has been decoded ahead of its turn, and in which nothing calls for a remark.
+struct Predecoded {
+  const Kind* kind;
+  Decoded decoded;
+  // Of the objects so far.
+  std::optional<Timestamp> newest;
+};
+
+// Whether the object's fields have been checked strictly, as those of a manifest that makes pods
+// are.
+bool is_checked_strictly(const Kind& kind, Value object, const Decoded& decoded);
+
 // Gathers objects from files or from a server. Of two with one kind and name, the later wins.
 class Loader {
  public:
@@ -37,8 +49,8 @@ class Loader {
   // Goes on from what another loader finished with, under the same features.
   Loader(Symbol default_namespace, Input earlier);
 
-  // Throws InputError, naming the object and the field.
-  void add(const Kind& kind, Value object);
+  // Throws InputError, naming the object and the field. It may move from `early`.
+  void add(const Kind& kind, Value object, Predecoded* early = nullptr);
   // Takes note of an object of a kind that berth does not read.
   void pass_over(Value object);
   void add(Workload workload);
@@ -69,6 +81,7 @@ class Loader {
   Input finish() &&;
 
  private:
+  Decoded decode(const Kind& kind, Value object);
   void add(Pod pod);
   void add(const Kind& kind, Value json, Object object);
   // Whether the object is one to be applied, and not one that the cluster has.

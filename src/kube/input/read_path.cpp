@@ -11,6 +11,7 @@
 #include "kube/input/dump_text.h"
 #include "kube/input/loader.h"
 #include "kube/input/openshift_template.h"
+#include "kube/input/predecoder.h"
 #include "kube/input/recognition.h"
 #include "kube/input/strict.h"
 
@@ -72,7 +73,12 @@ class FileReader {
         list_ = {};
         [[fallthrough]];
       case PieceKind::kItem:
-        at_line(piece.line, [&] { take(piece.value, {piece.json, piece.line}, piece.kind); });
+        at_line(piece.line, [&] {
+          auto* early = std::any_cast<Predecoded>(piece.prepared);
+          if (early == nullptr) return take(piece.value, {piece.json, piece.line}, piece.kind);
+          found_any_ = true;
+          loader_.add(*early->kind, piece.value, early);
+        });
     }
   }
 
@@ -262,8 +268,9 @@ bool read_one(const InputFile& file, Loader& loader) {
   HeadKeeper kept(file.text);
   DumpText text(kept);
   FileReader reader(file, loader);
+  Predecoder predecoder(loader.custom_resources().default_namespace());
   try {
-    read_items(text, [&](const Piece& piece) { reader.visit(piece); });
+    read_items(text, [&](const Piece& piece) { reader.visit(piece); }, std::ref(predecoder));
   } catch (const InputError& error) {
     if (!file.named && !reader.found_any() && !looks_like_manifests(kept.head())) return false;
     const std::optional<std::string> advice =

@@ -1,5 +1,9 @@
 #include "kube/model/catalog.h"
 
+#include <absl/container/flat_hash_map.h>
+
+#include "kube/model/volume_shelf.h"
+
 namespace berth::kube {
 namespace {
 
@@ -46,11 +50,59 @@ bool Catalog::holds(const Object& object) const {
       object);
 }
 
-Catalog::Catalog() = default;
-Catalog::Catalog(const Catalog&) = default;
+struct Catalog::Index {
+  std::array<absl::flat_hash_map<Name, void*>, std::variant_size_v<Object>> by_name;
+  absl::flat_hash_map<Name, std::vector<const Volume*>> by_claim;
+  VolumeShelf unclaimed;
+
+  void enter(const auto&) {}
+  void leave(const auto&) {}
+  void enter(const Volume& volume) {
+    if (VolumeShelf::takes(volume)) unclaimed.insert(volume);
+    if (!volume.claim.name.empty()) by_claim[volume.claim].push_back(&volume);
+  }
+  void leave(const Volume& volume) {
+    if (VolumeShelf::takes(volume)) unclaimed.erase(volume);
+    const auto naming = by_claim.find(volume.claim);
+    if (naming == by_claim.end()) return;
+    std::erase(naming->second, &volume);
+    if (naming->second.empty()) by_claim.erase(naming);
+  }
+};
+
+Catalog::Catalog() : index_(std::make_unique<Index>()) {}
+
+Catalog::Catalog(const Catalog& other)
+    : shelves_(other.shelves_), index_(std::make_unique<Index>()) {
+  const auto enter_all = [this]<typename T>(std::map<Name, T>& shelf) {
+    for (auto& [name, object] : shelf) {
+      index_->by_name[kObjectType<T>][name] = &object;
+      index_->enter(object);
+    }
+  };
+  std::apply([&](auto&... shelves) { (enter_all(shelves), ...); }, shelves_);
+}
+
 Catalog::Catalog(Catalog&&) noexcept = default;
 Catalog& Catalog::operator=(Catalog&&) noexcept = default;
 Catalog::~Catalog() = default;
+
+const void* Catalog::look_up(std::size_t type, const Name& name) const {
+  const auto found = index_->by_name[type].find(name);
+  return found != index_->by_name[type].end() ? found->second : nullptr;
+}
+
+const Volume* Catalog::volume_reserved_for(const Claim& claim) const {
+  const auto naming = index_->by_claim.find(claim.name);
+  if (naming == index_->by_claim.end()) return nullptr;
+  const Volume* first = nullptr;
+  for (const Volume* volume : naming->second) {
+    if (volume->suits(claim) && (first == nullptr || volume->name < first->name)) first = volume;
+  }
+  return first;
+}
+
+const VolumeShelf& Catalog::unclaimed_volumes() const { return index_->unclaimed; }
 
 const Workload* Catalog::find(const Symbol& ns, const Controller& controller) const {
   if (all<Workload>().empty() || controller.kind.empty()) return nullptr;
@@ -87,8 +139,12 @@ std::optional<Object> Catalog::put(Object object) {
   return std::visit(
       [this]<typename T>(T& fresh) -> std::optional<Object> {
         auto& shelf = std::get<std::map<Name, T>>(shelves_);
-        const auto [place, added] = shelf.try_emplace(filing_name(fresh));
-        std::swap(place->second, fresh);
+        const auto [entry, added] = index_->by_name[kObjectType<T>].try_emplace(filing_name(fresh));
+        if (added) entry->second = &shelf.try_emplace(shelf.end(), entry->first)->second;
+        T& filed = *static_cast<T*>(entry->second);
+        if (!added) index_->leave(filed);
+        std::swap(filed, fresh);
+        index_->enter(filed);
         if (added) return std::nullopt;
         return std::move(fresh);
       },
@@ -101,6 +157,8 @@ std::optional<Object> Catalog::erase(const Object& object) {
         auto& shelf = std::get<std::map<Name, T>>(shelves_);
         auto entry = shelf.extract(filing_name(gone));
         if (!entry) return std::nullopt;
+        index_->by_name[kObjectType<T>].erase(entry.key());
+        index_->leave(entry.mapped());
         return std::move(entry.mapped());
       },
       object);

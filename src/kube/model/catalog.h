@@ -1,6 +1,9 @@
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <map>
+#include <memory>
 #include <ranges>
 #include <tuple>
 #include <variant>
@@ -17,6 +20,17 @@ using Object =
                  CsiDriver, StorageCapacity, VolumeAttachment, NodeMetrics, PodMetrics,
                  WarningEvent, Autoscaler, QuotaCharge, DeviceClass, ResourceSlice, DeviceTaintRule,
                  ResourceClaim, ResourceClaimTemplate, PodGroup, TopologyLevels, HyperNode>;
+
+class VolumeShelf;
+
+template <typename T, typename... All>
+constexpr std::size_t index_among(std::type_identity<std::variant<All...>>) {
+  constexpr std::array kIsIt{std::is_same_v<T, All>...};
+  return std::ranges::find(kIsIt, true) - kIsIt.begin();
+}
+// What index() gives for an object of the type.
+template <typename T>
+inline constexpr std::size_t kObjectType = index_among<T>(std::type_identity<Object>());
 
 // What it is filed under among those of its kind.
 Name key_of(const Object& object);
@@ -39,8 +53,7 @@ class Catalog {
   }
   template <typename T>
   const T* find(const Name& name) const {
-    const auto found = all<T>().find(name);
-    return found != all<T>().end() ? &found->second : nullptr;
+    return all<T>().empty() ? nullptr : static_cast<const T*>(look_up(kObjectType<T>, name));
   }
   // For a kind without namespaces.
   template <typename T>
@@ -62,6 +75,10 @@ class Catalog {
     return mount.has_claim() ? find<Claim>(pod.claim_of(mount)) : nullptr;
   }
 
+  // The first volume that names the claim and suits it, if any. The claim may have no other.
+  const Volume* volume_reserved_for(const Claim& claim) const;
+  const VolumeShelf& unclaimed_volumes() const;
+
   // Null if the pod is in no group, or its PodGroup is missing.
   const GroupRules* rules_of(const Pod& pod) const;
   // The class whose devices stand in for an extended resource, if any.
@@ -75,10 +92,16 @@ class Catalog {
   std::optional<Object> erase(const Object& object);
 
  private:
+  struct Index;
+
+  const void* look_up(std::size_t type, const Name& name) const;
+
   template <typename... T>
   static std::tuple<std::map<Name, T>...> shelves_for(const std::variant<T...>&);
 
   decltype(shelves_for(std::declval<Object>())) shelves_;
+  // It points into the shelves.
+  std::unique_ptr<Index> index_;
 };
 
 }  // namespace berth::kube

@@ -68,10 +68,7 @@ std::optional<Timestamp> Decoding::time(Value text) {
 }
 
 void Decoding::saw(Value time_text) {
-  // The API server writes UTC, which sorts as text.
-  if (time_text.string() <= newest_text) return;
-  newest_text = time_text.string();
-  saw(*time(time_text));
+  if (!time_text.string().empty()) saw(*time(time_text));
 }
 
 void Decoding::saw(Timestamp moment) { newest = std::max(newest.value_or(moment), moment); }

@@ -65,7 +65,6 @@ struct Decoding {
   std::vector<std::string> unknown;
   Symbol default_namespace;
   std::optional<Timestamp> newest;
-  std::string newest_text;
   Memo<Labels> known_labels;
   Memo<PodSpec> known_specs;
   Memo<Tolerations> known_tolerations;

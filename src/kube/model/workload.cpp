@@ -71,8 +71,8 @@ Symbol claim_name(const Symbol& claim_template, std::string_view pod) {
 }
 
 Name workload_key(std::string_view kind, const Name& name) {
-  return {name.ns,
-          Symbol(fmt::format("{}/{}", absl::AsciiStrToLower(std::string(kind)), name.name.str()))};
+  std::string key = absl::AsciiStrToLower(std::string(kind));
+  return {name.ns, Symbol((key += '/') += name.name.str())};
 }
 
 }  // namespace berth::kube

@@ -28,22 +28,26 @@ struct Refusal {
   Kind kind;
 };
 
+// The plain way asks each node by itself, where the quick way has a shortcut. It is the twin that
+// shortcuts are tested against, and the only one that heeds an overlay.
+enum class Way : std::uint8_t { kQuick, kPlain };
+
 // The nodes that are still in the running. Rules take nodes out, each time with a reason.
 class Candidates {
  public:
-  // The quick way: nodes are simply dropped from the set.
-  explicit Candidates(HostSet& hosts) : hosts_(hosts) {}
-  // The thorough way: every check sees all of `judged`, and what it turns down is also recorded.
-  Candidates(HostSet& hosts, const HostSet& judged, std::vector<Rejection>& record)
-      : hosts_(hosts), judged_(&judged), record_(&record) {}
+  // Nodes are simply dropped from the set.
+  explicit Candidates(HostSet& hosts, Way way = Way::kQuick) : hosts_(hosts), way_(way) {}
+  // Every check sees all of `judged`, and what it turns down is also recorded.
+  Candidates(HostSet& hosts, const HostSet& judged, std::vector<Rejection>& record, Way way)
+      : hosts_(hosts), way_(way), judged_(&judged), record_(&record) {}
 
   // Whose reasons follow.
   void hand_to(const Plugin& plugin, bool is_prefilter) {
     plugin_ = &plugin;
     is_prefilter_ = is_prefilter;
   }
-  // Whether this is the thorough way, in which a rule should take no shortcut.
-  bool is_thorough() const { return record_ != nullptr; }
+  bool is_recording() const { return record_ != nullptr; }
+  bool is_plain() const { return way_ == Way::kPlain; }
 
   // `remove` takes the unfit hosts out of the set that it is given.
   template <typename Remove>
@@ -93,6 +97,7 @@ class Candidates {
 
  private:
   HostSet& hosts_;
+  Way way_;
   const HostSet* judged_ = nullptr;
   std::vector<Rejection>* record_ = nullptr;
   std::vector<Rejection> wordings_;

@@ -94,14 +94,12 @@ class InterPodAffinity final : public Rule {
     const PodAffinity& terms = *pod.spec->pod_affinity;
     for (std::size_t which = 0; which < terms.size(); ++which) {
       if (terms[which].kind != kForbidden) continue;
-      candidates.narrow({&kAvoidsOthers, which},
-                        [&](HostSet& hosts) { count(terms[which], view).remove_above(0, hosts); });
-    }
-    candidates.narrow({&kAvoidedByOthers}, [&](HostSet& hosts) {
-      view.pods().for_each_term_about(pod, [&](const PodIndex::Carriers& carriers) {
-        if (carriers.kind == kForbidden) carriers.counts.remove_above(0, hosts);
+      candidates.narrow({&kAvoidsOthers, which}, [&](HostSet& hosts) {
+        view.pods().remove_near(own_query(terms[which]), domains_of(terms[which], view), hosts);
       });
-    });
+    }
+    candidates.narrow({&kAvoidedByOthers},
+                      [&](HostSet& hosts) { view.pods().remove_forbidding(pod, hosts); });
   }
 
   // A whole zone may be closed by pods that are on a few of its nodes. Only there can evictions
@@ -110,6 +108,12 @@ class InterPodAffinity final : public Rule {
                     HostSet& hosts) const override {
     if (reason.cause != &kAvoidsOthers) return;
     view.pods().keep_hosting(own_query((*pod.spec->pod_affinity)[reason.which]), hosts);
+  }
+
+  // Company matches every required term, so also the first.
+  void keep_company(const Pod& pod, View& view, HostSet& hosts) const override {
+    const auto first = std::ranges::find(*pod.spec->pod_affinity, kRequired, &AffinityTerm::kind);
+    view.pods().keep_hosting(own_query(*first), hosts);
   }
 
   void limit_replicas(const Pod& pod, View& view, const HostSet& hosts,
@@ -126,17 +130,22 @@ class InterPodAffinity final : public Rule {
   }
 
   bool score(const Pod& pod, View& view, const HostSet&, Tally& tally) const override {
-    bool has_preferences = false;
-    for (const AffinityTerm& term : *pod.spec->pod_affinity) {
-      if (term.kind != kPreferred) continue;
-      has_preferences = true;
-      tally.add(count(term, view), term.weight);
+    const PodAffinity& terms = *pod.spec->pod_affinity;
+    if (ignores_others_preferences_ &&
+        std::ranges::count(terms, kPreferred, &AffinityTerm::kind) == 0) {
+      return false;
     }
-    if (ignores_others_preferences_ && !has_preferences) return false;
     view.pods().for_each_term_about(pod, [&](const PodIndex::Carriers& carriers) {
       if (carriers.kind == kForbidden) return;
-      tally.add(carriers.counts, carriers.kind == kRequired ? hard_weight_ : carriers.weight);
+      tally.add(carriers.counts, carriers.kind == kRequired ? hard_weight_ : 1);
     });
+    for (const AffinityTerm& term : terms) {
+      if (term.kind != kPreferred) continue;
+      const auto [whole, exception] =
+          view.pods().count_in_parts(own_query(term), domains_of(term, view));
+      tally.add(whole, term.weight);
+      if (exception != nullptr) tally.add(*exception, -term.weight);
+    }
     return true;
   }
 
@@ -155,8 +164,8 @@ class InterPodAffinity final : public Rule {
     return edited(term.query, [](PodQuery& query) { query.namespace_selector = Selector(); });
   }
 
-  const GroupCounts& count(const AffinityTerm& term, View& view) const {
-    return view.pods().count(own_query(term), view.nodes().topology(term.topology_key));
+  static const Topology& domains_of(const AffinityTerm& term, View& view) {
+    return view.nodes().topology(term.topology_key);
   }
 
   // Only a pod that matches all required terms at once is company.
@@ -173,7 +182,7 @@ class InterPodAffinity final : public Rule {
           company, [&](PodQuery& query) { query.also.assign(queries.begin() + 1, queries.end()); });
     }
     const auto counts_for = [&](const AffinityTerm& term) -> const GroupCounts& {
-      return view.pods().count(company, view.nodes().topology(term.topology_key));
+      return view.pods().count(company, domains_of(term, view));
     };
     // The first of a group that keeps together may go anywhere, or none could ever start.
     bool is_first = matches(*company, pod.ns, *pod.labels, view.catalog());

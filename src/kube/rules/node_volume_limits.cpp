@@ -1,4 +1,6 @@
 #include <algorithm>
+#include <map>
+#include <set>
 
 #include "kube/rules/claims.h"
 
@@ -28,27 +30,55 @@ class NodeVolumeLimits final : public Rule {
     if (most.empty() || view.catalog().all<CsiNode>().empty()) return;
     Attachments least;
     add_attachments(view.catalog(), pod, /*has_migrated_portworx=*/false, least);
-    candidates.reject_if({&kVolumeLimit}, [&](HostId host) {
-      const StorageIndex::Attached& attached = view.attached(host);
-      if (attached.limits == nullptr) return false;
-      const Attachments& wanted = attached.has_migrated_portworx ? most : least;
-      return std::ranges::any_of(attached.limits->limits, [&](const auto& limit) {
-        const std::int64_t more = std::ranges::count_if(wanted, [&](const Attachment& each) {
-          return each.driver == limit.first && !attached.by_pods.contains(each);
-        });
-        return more > 0 && attached.count(limit.first) + more > limit.second;
-      });
+    candidates.narrow({&kVolumeLimit}, [&](HostSet& hosts) {
+      HostSet& unsure = view.sets().copy(hosts);
+      if (!candidates.is_plain()) settle_by_sets(least, most, view, hosts, unsure);
+      for (const HostId host : unsure) {
+        const AttachmentIndex::Attached& attached = view.attached(host);
+        hosts.set(host, !exceeds(attached, attached.has_migrated_portworx ? most : least));
+      }
     });
   }
 
  private:
+  static bool exceeds(const AttachmentIndex::Attached& attached, const Attachments& wanted) {
+    if (attached.limits == nullptr) return false;
+    return std::ranges::any_of(attached.limits->limits, [&](const auto& limit) {
+      const std::int64_t more = std::ranges::count_if(wanted, [&](const Attachment& each) {
+        return each.driver == limit.first && !attached.by_pods.contains(each);
+      });
+      return more > 0 && attached.count(limit.first) + more > limit.second;
+    });
+  }
+
+  // Keeps the hosts that have room for all of the volumes. Of the others, those stay unsure that
+  // have one of them already, or for which one may not count.
+  static void settle_by_sets(const Attachments& least, const Attachments& most, View& view,
+                             HostSet& hosts, HostSet& unsure) {
+    std::map<Symbol, std::int32_t> by_driver;
+    for (const Attachment& each : most) ++by_driver[each.driver];
+    for (const auto& [driver, count] : by_driver) {
+      hosts.keep_above(view.attachments().room_of(driver).spare.data(), count - 1);
+    }
+    unsure -= hosts;
+    if (least.size() != most.size()) return;
+    HostSet& users = view.sets().empty();
+    for (const Attachment& each : most) view.attachments().add_users(each, users);
+    unsure &= users;
+  }
+
   void require_drivers(const Attachments& wanted, View& view, Candidates& candidates) const {
     std::set<Symbol> drivers;
     for (const Attachment& each : wanted) drivers.insert(each.driver);
     for (const Symbol& name : drivers) {
       const auto* driver = view.catalog().find<CsiDriver>(name);
       if (driver == nullptr || !(driver->is_required || requires_every_driver_)) continue;
-      candidates.reject_if({.cause = &kDriverMissing, .subject = name}, [&](HostId host) {
+      const Reason missing{.cause = &kDriverMissing, .subject = name};
+      if (!candidates.is_plain()) {
+        candidates.keep(view.attachments().room_of(name).hosts, missing);
+        continue;
+      }
+      candidates.reject_if(missing, [&](HostId host) {
         const CsiNode* node = view.attached(host).limits;
         return node == nullptr || std::ranges::count(node->drivers, name) == 0;
       });

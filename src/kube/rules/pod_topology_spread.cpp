@@ -88,7 +88,8 @@ bool allow_skew(const Obstacle& obstacle, Cure& cure) {
     edit_constraint(*stated, cure, [](Spread&, auto own) { own->honours_taints = true; });
     return true;
   }
-  const std::int32_t more = std::max(skew.counts.on(host) - skew.most, 1);
+  const auto more =
+      static_cast<std::int32_t>(std::max<std::int64_t>(skew.counts.on(host) - skew.most, 1));
   const std::vector<SpreadConstraint>& at_first = cure.stated->spread->hard.list;
   const auto first =
       std::ranges::find(at_first, stated->topology_key, &SpreadConstraint::topology_key);
@@ -161,8 +162,9 @@ class PodTopologySpread final : public Rule {
     if (constraints == nullptr) return false;
 
     const HostSet* scored = &feasible;
-    if (const HostSet& labelled = view.nodes().scope(constraints->keys, {}, nullptr).hosts();
-        labelled != view.cluster().nodes()) {
+    if (const Scope& scope = view.nodes().scope(constraints->keys, {}, nullptr);
+        scope.size() != view.cluster().node_count()) {
+      const HostSet& labelled = scope.hosts();
       tally.add(view.sets().copy(feasible) -= labelled, Tally::kIgnored);
       scored = &(view.sets().copy(feasible) &= labelled);
     }

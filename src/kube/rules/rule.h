@@ -12,18 +12,6 @@ namespace berth::kube {
 
 inline constexpr Score kMaxScore = 100;
 
-// The least and the most raw points among the nodes that fit.
-struct PointRange {
-  double least = std::numeric_limits<double>::infinity();
-  double most = -std::numeric_limits<double>::infinity();
-
-  // Passes over Tally::kIgnored, as every comparison with it is false.
-  void include(double points) {
-    if (points < least) least = points;
-    if (points > most) most = points;
-  }
-};
-
 // What a rule's filter makes of one pod. Shortcuts rest on these, so say true if in doubt.
 struct Traits {
   // Placing it can change whether its like fits on another node.
@@ -88,9 +76,11 @@ class Rule {
   virtual void filter(const Pod&, View&, Candidates&) const {}
   // kube-scheduler reports a node's first reason only, but for a plugin that gives several at once.
   virtual bool gives_every_reason() const { return false; }
-  // Saves preemption work: of the nodes turned down for the reason, it may take out those whose own
-  // pods play no part in it.
+  // These save preemption work. Of the nodes turned down for the reason, the first may take out
+  // those whose own pods play no part in it. For a pod that needs company, the second may take out
+  // the nodes that have none of it.
   virtual void keep_curable(const Reason&, const Pod&, View&, HostSet&) const {}
+  virtual void keep_company(const Pod&, View&, HostSet&) const {}
 
   // Saves the search for a group work: lowers `most`, by host, where the rule lets fewer replicas
   // of the pod onto a node together than there is room for.
@@ -103,7 +93,8 @@ class Rule {
 
   // Gives raw points to the nodes that fit. Returns false if it has nothing to say about the pod.
   virtual bool score(const Pod&, View&, const HostSet& /*feasible*/, Tally&) const { return false; }
-  // From raw points to 0..kMaxScore. As the points grow, the score must move one way only.
+  // From raw points to 0..kMaxScore, given their range among the nodes that fit. As the points
+  // grow, the score must move one way only.
   virtual Score normalise(const Pod&, double points, PointRange) const {
     return static_cast<Score>(points);
   }

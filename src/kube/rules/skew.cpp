@@ -1,7 +1,6 @@
 #include "kube/rules/skew.h"
 
-#include <algorithm>
-#include <limits>
+#include <utility>
 
 namespace berth::kube {
 
@@ -25,13 +24,10 @@ Skew skew_of(const Pod& pod, View& view, const SpreadConstraints& constraints, s
   const Scope& scope = scope_of(pod, view, constraints, constraint);
   const GroupCounts& counts = view.pods().count(query, topology, counting_for(*query), &scope);
   const std::size_t domains = scope.domains(topology);
-  const std::int32_t least =
+  const std::int64_t least =
       std::cmp_less(domains, constraint.min_domains) ? 0 : counts.least(domains);
   const bool counts_itself = query->labels && query->labels->matches(*pod.labels);
-  const std::int64_t most = std::int64_t{least} + constraint.max_skew - (counts_itself ? 1 : 0);
-  return {topology, scope, counts, least,
-          static_cast<std::int32_t>(
-              std::min<std::int64_t>(most, std::numeric_limits<std::int32_t>::max()))};
+  return {topology, scope, counts, least, least + constraint.max_skew - (counts_itself ? 1 : 0)};
 }
 
 }  // namespace berth::kube

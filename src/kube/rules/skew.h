@@ -17,8 +17,8 @@ struct Skew {
   const Scope& scope;
   const GroupCounts& counts;
   // 0 if there are fewer domains than minDomains.
-  std::int32_t least;
-  std::int32_t most;
+  std::int64_t least;
+  std::int64_t most;
 };
 Skew skew_of(const Pod& pod, View& view, const SpreadConstraints& constraints, std::size_t which,
              const Interned<PodQuery>& query);

@@ -82,7 +82,7 @@ void name_taints(const Pod& pod, View& view, Candidates& candidates) {
 }
 
 // Keeps a pod off nodes with a taint that it does not tolerate, and steers it away from those that
-// merely prefer it gone. Nodes with equal taints form a group, so the cost follows the groups.
+// merely prefer it gone.
 class TaintToleration final : public Rule {
  public:
   explicit TaintToleration(const Features& features) : names_taints_(features.names_taints) {}
@@ -91,20 +91,16 @@ class TaintToleration final : public Rule {
 
   void filter(const Pod& pod, View& view, Candidates& candidates) const override {
     candidates.narrow({&kTaint}, [&](HostSet& hosts) {
-      view.nodes().keep_tolerated(*pod.spec->tolerations, hosts);
+      view.nodes().keep_tolerated(pod.spec->tolerations, hosts);
     });
-    if (names_taints_ && candidates.is_thorough()) name_taints(pod, view, candidates);
+    if (names_taints_ && candidates.is_recording()) name_taints(pod, view, candidates);
   }
 
   bool score(const Pod& pod, View& view, const HostSet&, Tally& tally) const override {
-    const Grouping<Interned<Taints>>& groups = view.nodes().taints();
-    tally.add(groups, [&](GroupId group) {
-      return static_cast<double>(
-          std::ranges::count_if(*groups.key_of(group), [&](const Taint& taint) {
-            return taint.effect == Effect::kPreferNoSchedule &&
-                   !tolerates(*pod.spec->tolerations, taint);
-          }));
-    });
+    if (view.nodes().taints().size() == 0) return true;
+    for (const auto& [taints, hosts] : view.nodes().tolerance(pod.spec->tolerations).disliked) {
+      tally.add(hosts, taints);
+    }
     return true;
   }
 

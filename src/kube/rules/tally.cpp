@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "ledger/kernels.h"
+
 namespace berth::kube {
 
 void Tally::reset(SetPool& sets) {
@@ -20,19 +22,25 @@ void Tally::add(const HostSet& hosts, double points) {
 }
 
 void Tally::add(const GroupCounts& counts, double each) {
-  if (counts.has_levels()) return add_levels(counts.levels(), each);
+  if (counts.empty() || each == 0) return;
+  const bool has_levels = !counts.levels().empty();
+  if (!counts.column().empty() && (is_dense() || !has_levels || !ladder_.empty())) {
+    return add_column(counts.column(), each);
+  }
+  if (has_levels) return add_levels(counts, each);
   open_.clear();
   for (const auto& [group, count] : counts.counts()) {
-    add_group(counts.groups(), group, count * each);
+    add_group(counts.groups(), group, static_cast<double>(count) * each);
   }
 }
 
-void Tally::add_levels(std::span<const GroupCounts::Level> levels, double each) {
-  const bool is_ladder = levels.size() >= kShortestLadder && levels.front().count > 0 &&
-                         ladder_.empty() && !is_dense();
+void Tally::add_levels(const GroupCounts& counts, double each) {
+  const std::span<const GroupCounts::Level> levels = counts.levels();
+  const bool is_ladder = levels.size() >= GroupCounts::kManyLevels &&
+                         (levels.front().count > 0 || levels.back().count < 0);
   const std::size_t before = layers_.size();
   for (const GroupCounts::Level& level : levels) {
-    const double points = level.count * each;
+    const double points = static_cast<double>(level.count) * each;
     if (is_ladder) {
       ladder_.push_back({&level.hosts, points});
     } else if (layers_.size() > before) {
@@ -41,6 +49,13 @@ void Tally::add_levels(std::span<const GroupCounts::Level> levels, double each) 
       add(level.hosts, points);
     }
   }
+  if (!is_ladder) return;
+  if (levels.back().count < 0) std::ranges::reverse(ladder_);
+  ladder_column_ = {counts.column(), each};
+}
+
+void Tally::add_column(std::span<const double> counts, double each) {
+  kernels().add_points(column(), counts.data(), each);
 }
 
 void Tally::add_group(const HostGroups& groups, GroupId group, double points) {
@@ -67,12 +82,12 @@ void Tally::add_layer(const HostSet& hosts, double points, bool continues_run) {
 
 void Tally::make_dense() {
   column_.assign(sets_->width(), 0);
-  layers_.insert(layers_.end(), ladder_.begin(), ladder_.end());
-  ladder_.clear();
   for (const Layer& layer : layers_) {
     for (const HostId host : *layer.hosts) column_[index(host)] += layer.points;
   }
   layers_.clear();
+  if (!ladder_.empty()) add_column(ladder_column_.first, ladder_column_.second);
+  ladder_.clear();
 }
 
 double Tally::points_of(HostId host) const {

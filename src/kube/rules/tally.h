@@ -18,7 +18,7 @@ class Tally {
     double points;
   };
 
-  // Added to a node, it keeps the node out of the range of the rule's scores.
+  // Added to a node, it keeps the node out of the range of the points. The rule must score it 0.
   static constexpr double kIgnored = std::numeric_limits<double>::quiet_NaN();
 
   // The sets that it borrows must not be taken back while it is in use.
@@ -28,15 +28,6 @@ class Tally {
   void add(const HostSet& hosts, double points);
   // So many points for each one that a node's group counts.
   void add(const GroupCounts& counts, double each);
-  // `points_of(group)` for the members of each of the groups.
-  template <typename PointsOf>
-  void add(const HostGroups& groups, PointsOf points_of) {
-    open_.clear();
-    for (std::size_t i = 0; i < groups.size(); ++i) {
-      const auto group = static_cast<GroupId>(i);
-      if (!groups.members(group).empty()) add_group(groups, group, points_of(group));
-    }
-  }
 
   bool is_dense() const { return !column_.empty(); }
   bool empty() const { return !is_dense() && layers_.empty() && ladder_.empty(); }
@@ -51,9 +42,9 @@ class Tally {
  private:
   // A run is layers that have no host in common. Each run may multiply the cells.
   static constexpr std::size_t kMostRuns = 16;
-  static constexpr std::size_t kShortestLadder = 6;
 
-  void add_levels(std::span<const GroupCounts::Level> levels, double each);
+  void add_levels(const GroupCounts& counts, double each);
+  void add_column(std::span<const double> counts, double each);
   void add_group(const HostGroups& groups, GroupId group, double points);
   void add_layer(const HostSet& hosts, double points, bool continues_run);
   void make_dense();
@@ -61,6 +52,8 @@ class Tally {
   SetPool* sets_ = nullptr;
   std::vector<Layer> layers_;
   std::vector<Layer> ladder_;
+  // The ladder's points once more, as a column and its factor.
+  std::pair<std::span<const double>, double> ladder_column_;
   std::size_t runs_ = 0;
   // The layers that further groups of the same division may join.
   std::vector<std::pair<double, HostSet*>> open_;

@@ -19,7 +19,8 @@ void drop_incurable(const Reason& reason, const HostSet& hosts, View& view, Host
 
 }  // namespace
 
-Diagnosis::Diagnosis(const Verdicts& verdicts, View& view) : curable(view.cluster().nodes()) {
+Diagnosis::Diagnosis(const Verdicts& verdicts, HostSet nodes, View& view)
+    : curable(std::move(nodes)) {
   if (verdicts.refusal) {
     curable.clear();
     return;
@@ -31,9 +32,9 @@ Diagnosis::Diagnosis(const Verdicts& verdicts, View& view) : curable(view.cluste
     std::size_t plain = hit.size();
     for (const auto& [worded, hosts] : verdicts.wordings) {
       if (worded.plugin != reason.plugin) continue;
-      const std::size_t nodes = (hit & hosts).size();
-      reasons.add(worded, nodes);
-      plain -= nodes;
+      const std::size_t count = (hit & hosts).size();
+      reasons.add(worded, count);
+      plain -= count;
     }
     reasons.add(reason, plain);
     drop_incurable(reason, hit, view, curable);
@@ -47,14 +48,21 @@ Diagnosis::Diagnosis(const Verdicts& verdicts, View& view) : curable(view.cluste
 
   // The nodes that no earlier plugin has turned down, for one that gives every reason.
   HostSet& open = view.sets().any();
-  const Reason* previous = nullptr;
-  for (const auto& [reason, hosts] : verdicts.rejections) {
-    const bool joins = previous != nullptr && is_reported_with(*previous, reason);
-    if (!joins) open = unexplained;
-    hit = joins && previous->is_like(reason) ? unexplained : open;
-    hit &= hosts;
+  std::span<const Rejection> joined;
+  for (const Rejection& rejection : verdicts.rejections) {
+    const Reason& reason = rejection.reason;
+    if (joined.empty() || !is_reported_with(joined.front().reason, reason)) {
+      open = unexplained;
+      joined = {&rejection, 0};
+    }
+    (hit = open) &= rejection.hosts;
+    // A node gives each reason once. A pod lacks each resource at most once, and may lack
+    // thousands.
+    for (const Rejection& earlier : reason.lacks_room() ? joined.first(0) : joined) {
+      if (earlier.reason.is_like(reason)) hit -= earlier.hosts;
+    }
     report(reason);
-    previous = &reason;
+    joined = {joined.data(), joined.size() + 1};
   }
 }
 

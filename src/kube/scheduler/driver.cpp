@@ -39,6 +39,13 @@ bool frees_own_claim(Cluster& cluster, Engine& engine, PodId id) {
   return !failure->releases.empty();
 }
 
+// The pods of a large backlog take turns, so what they share has left the processor's caches.
+void prefetch(const Pod& pod) {
+  const char* const spec = reinterpret_cast<const char*>(&*pod.spec);
+  for (std::size_t at = 0; at < sizeof(PodSpec); at += 64) __builtin_prefetch(spec + at);
+  __builtin_prefetch(&*pod.labels);
+}
+
 class Batch {
  public:
   Batch(Cluster& cluster, Engine& engine, const Ask& ask,
@@ -49,9 +56,10 @@ class Batch {
     const auto rank = [&](PodId id) { return queue_rank(cluster_.pod(id)); };
     if (!std::ranges::is_sorted(waiting, {}, rank)) std::ranges::stable_sort(waiting, {}, rank);
     outcomes_.reserve(waiting.size());
-    for (const PodId id : waiting) {
-      place_replacements(cluster_.pod(id).priority);
-      place(id);
+    for (std::size_t i = 0; i < waiting.size(); ++i) {
+      if (i + 2 < waiting.size()) prefetch(cluster_.pod(waiting[i + 2]));
+      place_replacements(cluster_.pod(waiting[i]).priority);
+      place(waiting[i]);
     }
     do {
       place_replacements(std::nullopt);
@@ -212,7 +220,7 @@ class Batch {
 
   // Returns whether a replacement waits.
   bool evict_victim(PodId victim) {
-    spend_budgets(cluster_, cluster_.pod(victim));
+    spend_budgets(cluster_, engine_.view().budgets(), cluster_.pod(victim));
     ++evicted_;
     return evict(cluster_, victim);
   }

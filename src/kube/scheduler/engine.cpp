@@ -134,8 +134,7 @@ Decision Engine::decide(PodId id, const Ask& ask) {
   Decision decision = choose(id, filtering, ask);
   if (decision.fits_now() || !explains) return decision;
 
-  decision = fail(id, filtering, filtering.judge(), ask.otherwise == Ask::Otherwise::kPreempt,
-                  /*thorough=*/false);
+  decision = fail(id, filtering, filtering.judge(), ask.otherwise == Ask::Otherwise::kPreempt);
   if (decision.plan.empty() && KnownFailures::can_hold(cluster_, pod, *profile)) {
     failures.at({Likeness(pod), ask.otherwise}) = decision.failure;
   }
@@ -186,7 +185,7 @@ std::optional<Decision> Engine::decide_with(PodId id, const Advice& advice, std:
   for (const HostId host : verdicts.feasible) {
     if (!advice.refused.contains(cluster_.node(host).name)) return std::nullopt;
   }
-  Decision decision = fail(id, filtering, verdicts, /*preempts=*/true, /*thorough=*/false, &advice);
+  Decision decision = fail(id, filtering, verdicts, /*preempts=*/true, &advice);
   if (decision.plan.empty() && advice.evictions && !advice.evictions->empty()) return std::nullopt;
   return decision;
 }
@@ -257,7 +256,7 @@ std::vector<std::optional<Remark>> Engine::ask_postfilters(const Filtering& filt
 }
 
 Decision Engine::fail(PodId id, const Filtering& filtering, const Verdicts& verdicts, bool preempts,
-                      bool thorough, const Advice* advice) {
+                      const Advice* advice) {
   if (verdicts.refusal && verdicts.refusal->kind != Refusal::Kind::kUnschedulable) {
     return without_node(failure_by_error(*verdicts.refusal));
   }
@@ -280,7 +279,7 @@ Decision Engine::fail(PodId id, const Filtering& filtering, const Verdicts& verd
   std::vector<std::optional<Remark>> remarks = ask_postfilters(filtering, verdicts, failure);
   Preemption preemption;
   if (profile.preempts()) {
-    preemption = parts_->preemptor.find(filtering, verdicts, diagnosis, thorough);
+    preemption = parts_->preemptor.find(filtering, verdicts, diagnosis);
   }
   if (preemption.host && advice != nullptr && advice->evictions) {
     preemption = parts_->preemptor.choose(filtering, *advice);
@@ -312,7 +311,7 @@ Examination Engine::examine(PodId id, std::size_t listed) {
   std::optional<Failure> early = screen(pod, profile);
   if (early && early->status == Status::kUnsupported) return {without_node(std::move(*early))};
 
-  const Filtering filtering(*profile, pod, view());
+  const Filtering filtering(*profile, pod, view(), Way::kPlain);
   Examination result{.profile = profile, .verdicts = filtering.judge()};
   Decision& decision = result.decision;
   const HostSet& feasible = result.verdicts.feasible;
@@ -325,7 +324,7 @@ Examination Engine::examine(PodId id, std::size_t listed) {
   if (early) {
     decision = without_node(std::move(*early));
   } else if (feasible.empty()) {
-    decision = fail(id, filtering, result.verdicts, /*preempts=*/true, /*thorough=*/true);
+    decision = fail(id, filtering, result.verdicts, /*preempts=*/true);
   } else {
     decision.plan =
         plan_for(id, kept_promise(cluster_, pod, feasible).value_or(result.ranking.front()));

@@ -102,7 +102,7 @@ class Engine {
   std::vector<std::optional<Remark>> ask_postfilters(const Filtering& filtering,
                                                      const Verdicts& verdicts, Failure& failure);
   Decision fail(PodId id, const Filtering& filtering, const Verdicts& verdicts, bool preempts,
-                bool thorough, const Advice* advice = nullptr);
+                const Advice* advice = nullptr);
 
   const Cluster& cluster_;
   const Config& config_;

@@ -99,7 +99,7 @@ void Filtering::narrow(HostSet& hosts, Rules rules) const {
 Verdicts Filtering::judge() const {
   const HostSet& nodes = view_.cluster().nodes();
   Verdicts verdicts{.feasible = nodes};
-  Candidates candidates(verdicts.feasible, nodes, verdicts.rejections);
+  Candidates candidates(verdicts.feasible, nodes, verdicts.rejections, way_);
   run(candidates, Rules::kAll);
   verdicts.refusal = candidates.refusal();
   verdicts.wordings = candidates.take_wordings();
@@ -121,7 +121,7 @@ bool Filtering::passes(View::Overlay& overlay, Rules rules) const {
     const SetPool::Loan loan(view_.sets());
     HostSet& only = view_.sets().empty();
     only.insert(overlay.host());
-    Candidates candidates(only);
+    Candidates candidates(only, Way::kPlain);
     run(candidates, rules);
     return only.contains(overlay.host());
   };
@@ -141,7 +141,7 @@ std::vector<Reason> Filtering::reasons_on(HostId host) const {
   HostSet& only = view_.sets().empty();
   only.insert(host);
   Verdicts verdicts;
-  Candidates candidates(view_.sets().copy(only), only, verdicts.rejections);
+  Candidates candidates(view_.sets().copy(only), only, verdicts.rejections, Way::kPlain);
   run(candidates, Rules::kAll);
   verdicts.wordings = candidates.take_wordings();
   return verdicts.reasons_for(host);

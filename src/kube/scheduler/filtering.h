@@ -41,11 +41,12 @@ class Filtering {
     kFollowingPods,
   };
 
-  Filtering(const Profile& profile, const Pod& pod, View& view)
-      : profile_(profile), pod_(pod), view_(view) {}
+  Filtering(const Profile& profile, const Pod& pod, View& view, Way way = Way::kQuick)
+      : profile_(profile), pod_(pod), view_(view), way_(way) {}
 
   const Profile& profile() const { return profile_; }
   const Pod& pod() const { return pod_; }
+  bool is_plain() const { return way_ == Way::kPlain; }
 
   // Takes out the hosts that the pod cannot have.
   void narrow(HostSet& hosts, Rules rules) const;
@@ -69,6 +70,7 @@ class Filtering {
   const Profile& profile_;
   const Pod& pod_;
   View& view_;
+  Way way_;
 };
 
 }  // namespace berth::kube

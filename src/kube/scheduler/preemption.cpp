@@ -2,135 +2,180 @@
 
 #include <algorithm>
 
-namespace berth::kube {
+#include "kube/scheduler/forecast.h"
 
-Preemptor::Prospect Preemptor::Survey::useless(std::vector<Reason> reasons) {
-  const auto found = std::ranges::find_if(excuses, [&](const std::vector<Reason>& known) {
-    return std::ranges::equal(known, reasons, &Reason::is_like);
-  });
-  const auto position = static_cast<std::uint32_t>(found - excuses.begin());
-  if (found == excuses.end()) excuses.push_back(std::move(reasons));
-  return {.excuse = position};
+namespace berth::kube {
+namespace {
+
+std::vector<PodId> by_rank(std::vector<Resident> pods) {
+  std::ranges::sort(pods, [](const Resident& a, const Resident& b) { return a.outranks(b); });
+  std::vector<PodId> ids(pods.size());
+  std::ranges::transform(pods, ids.begin(), &Resident::id);
+  return ids;
 }
 
+// The search for the least harm, for one pod. Of nodes that do the same, the first wins.
+class HarmSearch {
+ public:
+  HarmSearch(const NodeLedger& ledger, const Verdicts& verdicts, Residents::Tier& lesser)
+      : ledger_(ledger), lesser_(lesser) {
+    for (const Rejection& rejection : verdicts.rejections) {
+      const Reason& reason = rejection.reason;
+      if (!reason.lacks_room()) continue;
+      shortages_.push_back(&rejection);
+      if (reason.resource.is_compute()) need_[index(reason.resource)] = reason.amount;
+    }
+  }
+
+  std::optional<HostId> best() const { return best_ ? std::optional(best_->second) : std::nullopt; }
+  void consider(const Harm& harm, HostId host) {
+    if (!best_ || std::pair(harm, host) < *best_) best_ = {harm, host};
+  }
+
+  // Calls visit(host) for those of the hosts that may beat the best so far.
+  template <typename Visit>
+  void for_each_hopeful(const HostSet& hosts, Visit visit) const {
+    for (std::size_t block = 0; block < hosts.words().size(); ++block) {
+      std::uint64_t left = hosts.words()[block];
+      if (left == 0) continue;
+      const Harm floor = lesser_.floor_of_block(block).for_need(need_);
+      for (; left != 0; left &= left - 1) {
+        const HostId host = host_at(block * kBlock + std::countr_zero(left));
+        if (!may_win(floor, host)) break;
+        if (may_win(lesser_.floor_of(host).for_need(need_), host)) visit(host);
+      }
+    }
+  }
+
+  // What a trial would find, on a node that lacks nothing but room that its lesser pods hold. Pods
+  // are taken back for as long as those after them hold enough, so only the last few matter.
+  Harm by_sums(HostId host) const {
+    const std::span<const Resident> pods = lesser_.on(host);
+    absl::InlinedVector<std::pair<const ResourceName*, Sum>, 4> spare;
+    for (const Rejection* shortage : shortages_) {
+      const Reason& reason = shortage->reason;
+      if (!shortage->hosts.contains(host)) continue;
+      spare.emplace_back(&reason.resource, ledger_.free(reason.resource, host) - reason.amount);
+    }
+    std::size_t last = 0;
+    while (std::ranges::any_of(spare, [](const auto& each) { return each.second < 0; })) {
+      const Resident& pod = pods[pods.size() - ++last];
+      for (auto& [resource, amount] : spare) amount += pod.share_of(*resource);
+    }
+    return choose_victims(pods.last(last), [&](const Resident& pod) {
+      for (const auto& [resource, amount] : spare) {
+        if (pod.share_of(*resource) > amount) return false;
+      }
+      for (auto& [resource, amount] : spare) amount -= pod.share_of(*resource);
+      return true;
+    });
+  }
+
+ private:
+  bool may_win(const Harm& floor, HostId host) const {
+    return !best_ || std::pair(floor, host) < *best_;
+  }
+
+  const NodeLedger& ledger_;
+  Residents::Tier& lesser_;
+  std::vector<const Rejection*> shortages_;
+  HarmFloor::Compute need_{};
+  std::optional<std::pair<Harm, HostId>> best_;
+};
+
+}  // namespace
+
 Preemption Preemptor::find(const Filtering& filtering, const Verdicts& verdicts,
-                           const Diagnosis& diagnosis, bool thorough) {
+                           const Diagnosis& diagnosis) {
   const Pod& pod = filtering.pod();
   const Cluster& cluster = view_.cluster();
   Futility futility{.bar = bar_to(pod, diagnosis),
                     .incurable = cluster.node_count() - diagnosis.curable.size()};
   if (futility.bar != Futility::Bar::kNone) return {.futility = futility};
-  if (cluster.priorities().empty() || cluster.priorities().begin()->first >= pod.priority) {
-    futility.without_victims = diagnosis.curable.size();
+  futility.without_victims = diagnosis.curable.size();
+  if (diagnosis.curable.empty() || cluster.priorities().empty() ||
+      cluster.priorities().begin()->first >= pod.priority) {
     return {.futility = futility};
   }
 
-  residents_.catch_up();
-  Survey& survey = survey_for(filtering);
-  std::optional<std::pair<Harm, HostId>> best;
-  std::vector<std::size_t> uses;
-  const auto consider = [&](const Prospect& prospect, HostId host) {
-    if (prospect.excuse != Prospect::kUsable) {
-      uses.resize(survey.excuses.size());
-      ++uses[prospect.excuse];
-    } else if (!best || std::pair(prospect.harm, host) < *best) {
-      best = {prospect.harm, host};
+  Residents::Tier& lesser = residents_.below(pod.priority);
+  lesser.settle();
+  HostSet untried = diagnosis.curable & lesser.hosts();
+  futility.without_victims -= untried.size();
+  HarmSearch search(cluster.ledger(), verdicts, lesser);
+  const auto try_on = [&](HostId host) {
+    untried.erase(host);
+    const Prospect prospect = by_trial(filtering, lesser.on(host), host);
+    for (const Reason& reason : prospect.excuses) futility.remaining.add(reason, 1);
+    if (!prospect.harm) return;
+    // Only an extender has turned such a node down, so the rules need no pod gone.
+    if (verdicts.feasible.contains(host)) {
+      return futility.errors.push_back(no_victim_on(cluster.node(host).name));
     }
+    search.consider(*prospect.harm, host);
   };
 
-  const HostSet simple = thorough ? HostSet(diagnosis.curable.width())
-                                  : lacking_only_room(filtering, verdicts, diagnosis.curable);
-  for (const HostId host : simple) {
-    Prospect& prospect = survey.prospects[index(host)];
-    if (prospect.version != residents_.version(host)) {
-      prospect = by_sums(filtering, host, survey);
-      prospect.version = residents_.version(host);
-    }
-    consider(prospect, host);
-  }
-
-  Preemption result;
-  HostSet hopeful = diagnosis.curable - simple;
-  hopeful -= verdicts.feasible;
-  if (!thorough) keep_curable(pod, verdicts, hopeful);
-  for (const HostId host : hopeful) {
-    const std::span<const Resident> lower = residents_.below(pod.priority, host);
-    if (!thorough && best && (lower.empty() || *best < std::pair(least_harm(lower), host))) {
-      continue;
-    }
-    consider(by_trial(filtering, host, survey, result.victims), host);
-  }
-  if (best) {
-    result.host = best->second;
-    by_trial(filtering, best->second, survey, result.victims);
-    return result;
-  }
-
-  // The other nodes are beyond help, but the message must say why.
-  for (const HostId host : diagnosis.curable - simple - hopeful) {
-    const Prospect prospect = by_trial(filtering, host, survey, result.victims);
-    consider(prospect, host);
-    // Only an extender has turned this one down, so the rules need no pod gone.
-    if (prospect.excuse == Prospect::kUsable) {
-      futility.errors.push_back(no_victim_on(cluster.node(host).name));
+  if (filtering.is_plain()) {
+    for (const HostId host : untried) try_on(host);
+  } else {
+    const Forecast forecast(filtering, verdicts, lesser, view_);
+    const HostSet hopeful = untried - forecast.hopeless;
+    search.for_each_hopeful(hopeful - forecast.unsure,
+                            [&](HostId host) { search.consider(search.by_sums(host), host); });
+    search.for_each_hopeful(hopeful & forecast.unsure, try_on);
+    if (!search.best()) {
+      // The other nodes are beyond help, but the message must say why.
+      for (const HostId host : untried& forecast.unexplained) try_on(host);
+      for (const auto& [reason, nodes] : Diagnosis(forecast.lasting, untried, view_).reasons) {
+        futility.remaining.add(reason, nodes);
+      }
     }
   }
-  for (std::size_t i = 0; i < uses.size(); ++i) {
-    if (survey.excuses[i].empty()) futility.without_victims += uses[i];
-    for (const Reason& reason : survey.excuses[i]) futility.remaining.add(reason, uses[i]);
-  }
-  return {.futility = std::move(futility)};
+  const std::optional<HostId> host = search.best();
+  if (!host) return {.futility = std::move(futility)};
+  return {host, by_trial(filtering, lesser.on(*host), *host).victims};
 }
 
 std::vector<Eviction> Preemptor::list(const Filtering& filtering, const HostSet& hosts) {
-  residents_.catch_up();
-  Survey& survey = survey_for(filtering);
+  Residents::Tier& lesser = residents_.below(filtering.pod().priority);
   std::vector<Eviction> evictions;
-  std::vector<PodId> victims;
   for (const HostId host : hosts) {
-    const Prospect prospect = by_trial(filtering, host, survey, victims);
-    if (prospect.excuse != Prospect::kUsable) continue;
-    const std::vector<std::string> uids = uids_of(victims);
+    const std::span<const Resident> pods = lesser.on(host);
+    const Prospect prospect = by_trial(filtering, pods, host);
+    if (!prospect.harm) continue;
+    const std::vector<std::string> uids = uids_of(prospect.victims);
     evictions.push_back({view_.cluster().node(host).name, uids,
-                         uids_of(lesser_pods(filtering.pod(), host)), uids,
-                         prospect.harm.broken_budgets});
+                         uids_of(by_rank({pods.begin(), pods.end()})), uids,
+                         prospect.harm->broken_budgets});
   }
   return evictions;
 }
 
 Preemption Preemptor::choose(const Filtering& filtering, const Advice& advice) {
   const Cluster& cluster = view_.cluster();
-  residents_.catch_up();
-  Survey& survey = survey_for(filtering);
+  Residents::Tier& lesser = residents_.below(filtering.pod().priority);
   Preemption best{.futility = {.bar = Futility::Bar::kExtenders}};
   if (!advice.preemption_error.empty()) best.futility.errors = {advice.preemption_error};
   std::pair<Harm, HostId> least;
   for (const Eviction& eviction : *advice.evictions) {
     const std::optional<HostId> host = cluster.find_node(eviction.node);
-    std::vector<PodId> victims;
-    if (host) by_trial(filtering, *host, survey, victims);
-    if (uids_of(victims) != eviction.needed) continue;
-    const auto is_spared = [&](PodId id) {
-      return std::ranges::count(eviction.victims, cluster.pod(id).uid) == 0;
-    };
-    victims = lesser_pods(filtering.pod(), *host);
-    std::erase_if(victims, is_spared);
+    if (!host) continue;
+    const std::span<const Resident> pods = lesser.on(*host);
+    if (uids_of(by_trial(filtering, pods, *host).victims) != eviction.needed) continue;
+    std::vector<Resident> victims;
+    Harm harm = choose_victims(pods, [&](const Resident& resident) {
+      if (std::ranges::count(eviction.victims, cluster.pod(resident.id).uid) == 0) return true;
+      victims.push_back(resident);
+      return false;
+    });
     if (victims.size() != eviction.victims.size()) continue;
-    Harm harm = choose_victims(residents_.below(filtering.pod().priority, *host),
-                               [&](const Resident& resident) { return is_spared(resident.id); });
     harm.broken_budgets =
         static_cast<std::int32_t>(std::clamp(eviction.broken_budgets, -kMostInt, kMostInt));
     if (best.host && least < std::pair(harm, *host)) continue;
     least = {harm, *host};
-    best = {host, std::move(victims)};
+    best = {host, by_rank(std::move(victims))};
   }
   return best;
-}
-
-std::vector<PodId> Preemptor::lesser_pods(const Pod& pod, HostId host) {
-  std::vector<PodId> pods;
-  for (const Resident& resident : residents_.below(pod.priority, host)) pods.push_back(resident.id);
-  return pods;
 }
 
 std::vector<std::string> Preemptor::uids_of(std::span<const PodId> pods) const {
@@ -153,90 +198,24 @@ Futility::Bar Preemptor::bar_to(const Pod& pod, const Diagnosis& diagnosis) cons
   return Futility::Bar::kNone;
 }
 
-Preemptor::Survey& Preemptor::survey_for(const Filtering& filtering) {
-  constexpr std::size_t kMostProspects = std::size_t{1} << 20;
-  const std::size_t width = view_.sets().width();
-  if (surveys_.size() > 1 + kMostProspects / width) surveys_.clear();
-  Survey& survey = surveys_[{&filtering.profile(), filtering.pod().footprint().requests,
-                             filtering.pod().priority}];
-  survey.prospects.resize(width);
-  return survey;
-}
-
-// Taking pods away breaks no rule that holds with them all, unless the pod needs their company.
-HostSet Preemptor::lacking_only_room(const Filtering& filtering, const Verdicts& verdicts,
-                                     HostSet hosts) const {
-  if (filtering.profile().traits(view_.cluster(), filtering.pod()).needs_company) hosts.clear();
-  for (const auto& [reason, rejected] : verdicts.rejections) {
-    if (!reason.lacks_room()) hosts -= rejected;
-  }
-  hosts -= verdicts.feasible;
-  return hosts - view_.cluster().promised();
-}
-
-void Preemptor::keep_curable(const Pod& pod, const Verdicts& verdicts, HostSet& hosts) {
-  for (const auto& [reason, rejected] : verdicts.rejections) {
-    if (reason.lacks_room()) continue;
-    HostSet curable = rejected;
-    reason.plugin->rule->keep_curable(reason, pod, view_, curable);
-    hosts -= rejected - curable;
-  }
-}
-
-Preemptor::Prospect Preemptor::by_sums(const Filtering& filtering, HostId host, Survey& survey) {
-  const std::span<const Resident> lower = residents_.below(filtering.pod().priority, host);
-  if (lower.empty()) return survey.useless({});
-
-  // What is to spare of each resource that the node lacks, with all of those pods gone.
-  absl::InlinedVector<Amounts::Entry, 4> spare;
-  std::vector<Reason> lacks;
-  const Profile& profile = filtering.profile();
-  profile.for_each_need(view_.cluster(), filtering.pod(), host,
-                        [&](const ResourceName& resource, Amount amount) {
-                          Sum free = view_.cluster().ledger().free(resource, host);
-                          if (amount <= free) return;
-                          for (const Resident& resident : lower) {
-                            free += resident.share_of(resource);
-                          }
-                          if (amount > free) {
-                            return lacks.push_back(profile.room_rule()->lack_of(resource, amount));
-                          }
-                          spare.push_back({resource, saturated(free - amount)});
-                        });
-  if (!lacks.empty()) return survey.useless(std::move(lacks));
-
-  return {.harm = choose_victims(lower, [&](const Resident& resident) {
-            for (const auto& [resource, amount] : spare) {
-              if (resident.share_of(resource) > amount) return false;
-            }
-            for (auto& [resource, amount] : spare) amount -= resident.share_of(resource);
-            return true;
-          })};
-}
-
-Preemptor::Prospect Preemptor::by_trial(const Filtering& filtering, HostId host, Survey& survey,
-                                        std::vector<PodId>& victims) {
-  const std::span<const Resident> lower = residents_.below(filtering.pod().priority, host);
-  if (lower.empty()) return survey.useless({});
+Preemptor::Prospect Preemptor::by_trial(const Filtering& filtering,
+                                        std::span<const Resident> lesser, HostId host) {
+  if (lesser.empty()) return {};
   View::Overlay overlay(view_, host);
-  for (const Resident& resident : lower) overlay.remove(resident.id);
+  for (const Resident& resident : lesser) overlay.remove(resident.id);
   if (!filtering.passes(overlay, Filtering::Rules::kAll)) {
-    return survey.useless(reported(filtering.objections(overlay)));
+    return {.excuses = reported(filtering.objections(overlay))};
   }
 
-  std::vector<bool> evicted(lower.size());
-  const Harm harm = choose_victims(lower, [&](const Resident& resident) {
+  std::vector<Resident> victims;
+  const Harm harm = choose_victims(lesser, [&](const Resident& resident) {
     overlay.add(resident.id);
     if (filtering.passes(overlay, Filtering::Rules::kFollowingPods)) return true;
     overlay.remove(resident.id);
-    evicted[&resident - lower.data()] = true;
+    victims.push_back(resident);
     return false;
   });
-  victims.clear();
-  for (std::size_t i = 0; i < lower.size(); ++i) {
-    if (evicted[i]) victims.push_back(lower[i].id);
-  }
-  return {.harm = harm};
+  return {harm, by_rank(std::move(victims))};
 }
 
 }  // namespace berth::kube

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
-
 #include <optional>
 #include <vector>
 
@@ -21,16 +19,14 @@ struct Preemption {
 
 // Finds the node on which evicting pods of lower priority does the least harm.
 //
-// A trial runs the filters once for each pod on the node, which is dear. Where a node lacks nothing
-// but room, sums give the same answer, and it holds for any pod of that size until the node
-// changes.
+// A trial runs the filters once for each pod on the node, which is dear, and the plain way gives
+// every node one. Otherwise sets tell which nodes are beyond help, floors which cannot win, and
+// sums what it takes where a node lacks nothing but room.
 class Preemptor {
  public:
-  explicit Preemptor(View& view) : view_(view), residents_(view.cluster()) {}
+  explicit Preemptor(View& view) : view_(view), residents_(view) {}
 
-  // With `thorough`, every node gets a trial.
-  Preemption find(const Filtering& filtering, const Verdicts& verdicts, const Diagnosis& diagnosis,
-                  bool thorough);
+  Preemption find(const Filtering& filtering, const Verdicts& verdicts, const Diagnosis& diagnosis);
 
   // For extenders to choose from: what it would take on each of the hosts where it helps.
   std::vector<Eviction> list(const Filtering& filtering, const HostSet& hosts);
@@ -40,36 +36,19 @@ class Preemptor {
  private:
   // What preemption can do on one node.
   struct Prospect {
-    static constexpr std::uint32_t kUsable = ~std::uint32_t{0};
-
-    std::uint64_t version = 0;
-    // Else an index into Survey::excuses.
-    std::uint32_t excuse = kUsable;
-    Harm harm;
+    // Unset if it does not help.
+    std::optional<Harm> harm;
+    std::vector<PodId> victims;
+    // Else what the node says with all of its lesser pods gone.
+    std::vector<Reason> excuses;
   };
-  struct Survey {
-    std::vector<Prospect> prospects;
-    // What a node says with all of its lesser pods gone. Empty if it has none.
-    std::vector<std::vector<Reason>> excuses;
 
-    Prospect useless(std::vector<Reason> reasons);
-  };
-  using Size = std::tuple<const Profile*, Amounts, Priority>;
-
-  std::vector<PodId> lesser_pods(const Pod& pod, HostId host);
   std::vector<std::string> uids_of(std::span<const PodId> pods) const;
   Futility::Bar bar_to(const Pod& pod, const Diagnosis& diagnosis) const;
-  Survey& survey_for(const Filtering& filtering);
-  HostSet lacking_only_room(const Filtering& filtering, const Verdicts& verdicts,
-                            HostSet hosts) const;
-  void keep_curable(const Pod& pod, const Verdicts& verdicts, HostSet& hosts);
-  Prospect by_sums(const Filtering& filtering, HostId host, Survey& survey);
-  Prospect by_trial(const Filtering& filtering, HostId host, Survey& survey,
-                    std::vector<PodId>& victims);
+  Prospect by_trial(const Filtering& filtering, std::span<const Resident> lesser, HostId host);
 
   View& view_;
   Residents residents_;
-  absl::flat_hash_map<Size, Survey> surveys_;
 };
 
 }  // namespace berth::kube

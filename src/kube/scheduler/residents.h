@@ -1,109 +1,95 @@
 #pragma once
 
+#include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
 #include <absl/container/inlined_vector.h>
 
+#include <map>
 #include <span>
 #include <vector>
 
-#include "kube/cluster/budget_index.h"
-#include "kube/cluster/cluster.h"
+#include "kube/cluster/view.h"
+#include "kube/scheduler/harm.h"
+#include "ledger/aligned.h"
 
 namespace berth::kube {
 
-// A pod on a node, with what preemption needs to know of it.
-struct Resident {
-  Priority priority;
-  PodId id;
-  // Its start time, negated. A pod that has not started is the youngest.
-  std::int64_t age;
-  std::array<Amount, 2> compute;
-  const Amounts* requests;
-  // More than 1 for a member of a group, as the others stop working without it.
-  std::int32_t weight;
-  absl::InlinedVector<const DisruptionBudget*, 1> guards;
-
-  Amount share_of(const ResourceName& resource) const {
-    if (resource.is_compute()) return compute[index(resource)];
-    return resource == kPods ? 1 : (*requests)[resource];
-  }
-};
-
-// What evicting some pods costs. Less is better.
-struct Harm {
-  std::int32_t broken_budgets = 0;
-  Priority highest{};
-  std::int64_t priority_sum = 0;
-  std::int32_t victims = 0;
-  // Of the oldest victim of the highest priority.
-  std::int64_t age = 0;
-
-  auto operator<=>(const Harm&) const = default;
-};
-
-// Each node's pods, the most important first: by priority, then members of groups, then by age.
+// The pods that preemption may evict, node by node. It follows the cluster's log.
 class Residents {
  public:
-  explicit Residents(const Cluster& cluster) : cluster_(cluster) {}
+  // Those below one priority.
+  class Tier {
+   public:
+    Tier(Residents& all, Priority ceiling);
 
-  // Call it after the cluster has changed.
-  void catch_up();
-  // Goes up whenever the host's pods, or what their budgets allow, may have changed. Never 0.
-  std::uint64_t version(HostId host) const {
-    const Entry& entry = entries_[index(host)];
-    return entry.changed + (entry.is_guarded ? budgets_spent_ : 0);
-  }
-  std::span<const Resident> below(Priority priority, HostId host);
+    // In the order in which kube-scheduler offers them back to a node from which all have gone:
+    // first those whose eviction would break a budget, and within each part by their rank.
+    std::span<const Resident> on(HostId host);
+
+    // Brings every node up to date, as what follows needs it.
+    void settle();
+    // The hosts that have any.
+    const HostSet& hosts() const { return hosts_; }
+    const HarmFloor& floor_of(HostId host) const { return floors_[index(host)]; }
+    const HarmFloor& floor_of_block(std::size_t block) const { return block_floors_[block]; }
+    // Takes out the hosts that would lack so much even without these pods.
+    void keep_freeable(const ResourceName& resource, Amount amount, HostSet& hosts);
+
+   private:
+    friend class Residents;
+
+    Amount kept(const ResourceName& resource, HostId host) const;
+
+    Residents& all_;
+    Priority ceiling_;
+    std::vector<std::vector<Resident>> lists_;
+    // The hosts whose list is out of date, and those of which anything is.
+    HostSet unlisted_;
+    HostSet unsettled_;
+    HostSet hosts_;
+    std::vector<HarmFloor> floors_;
+    std::vector<HarmFloor> block_floors_;
+    // For each resource that has been asked about, what would stay in use without these pods.
+    absl::flat_hash_map<ResourceName, Aligned<Amount>> kept_;
+  };
+
+  explicit Residents(View& view) : view_(view) {}
+
+  // Valid until the cluster changes, or the next call.
+  Tier& below(Priority priority);
 
  private:
-  struct Entry {
-    std::uint64_t changed = 0;
-    bool is_guarded = false;
+  // The nodes whose lists rest on what one budget allows.
+  struct Reliance {
+    absl::flat_hash_set<HostId> hosts;
+    std::int64_t allowed = 0;
+    // While it allows this many evictions, no node has enough of its pods to break it.
+    std::int64_t enough = 0;
   };
 
+  // A pod of any priority, and the budgets that guard it.
+  struct Tenant {
+    Resident resident;
+    absl::InlinedVector<const DisruptionBudget*, 1> budgets;
+  };
+  // Those of one node, by rank.
+  using Roster = std::vector<Tenant>;
+
+  void catch_up();
+  void refile(PodId id, HostId host);
+  void add_to(Roster& roster, PodId id);
   void touch(HostId host);
+  void follow_spending(const Name& budget);
+  std::vector<Resident> list(HostId host, Priority ceiling);
 
-  const Cluster& cluster_;
+  View& view_;
   std::uint64_t revision_ = 0;
-  std::uint64_t budgets_spent_ = 0;
-  std::optional<BudgetIndex> budgets_;
-  std::vector<Entry> entries_;
-  std::vector<std::optional<std::vector<Resident>>> lists_;
+  std::size_t width_ = 0;
+  // By host, once asked for.
+  std::vector<std::optional<Roster>> rosters_;
+  // By the priority that its pods are below.
+  std::map<Priority, Tier> tiers_;
+  absl::flat_hash_map<const DisruptionBudget*, Reliance> reliances_;
 };
-
-// No choice of victims among these pods does less harm.
-Harm least_harm(std::span<const Resident> pods);
-
-// For each pod, whether evicting it after those before it would break a budget. Empty if none
-// would.
-std::vector<bool> breaks_budget(std::span<const Resident> pods);
-
-// With all of the pods gone, offers each back in kube-scheduler's order: first those whose eviction
-// would break a budget. `stays(pod)` says whether it can be taken back, and does so if it can.
-template <typename Stays>
-Harm choose_victims(std::span<const Resident> pods, Stays stays) {
-  Harm harm;
-  std::size_t first_victim = pods.size();
-  const std::vector<bool> breaks = breaks_budget(pods);
-  const auto offer = [&](std::size_t i) {
-    if (stays(pods[i])) return false;
-    first_victim = std::min(first_victim, i);
-    harm.victims += pods[i].weight;
-    // Never negative, so that a further victim never looks like less harm.
-    harm.priority_sum +=
-        pods[i].weight * (static_cast<std::int64_t>(pods[i].priority) + (std::int64_t{1} << 31));
-    return true;
-  };
-  for (std::size_t i = 0; i < breaks.size(); ++i) {
-    if (breaks[i] && offer(i)) ++harm.broken_budgets;
-  }
-  for (std::size_t i = 0; i < pods.size(); ++i) {
-    if (breaks.empty() || !breaks[i]) offer(i);
-  }
-  if (harm.victims != 0) {
-    harm.highest = pods[first_victim].priority;
-    harm.age = pods[first_victim].age;
-  }
-  return harm;
-}
 
 }  // namespace berth::kube

@@ -1,6 +1,7 @@
 #include "kube/scheduler/scoring.h"
 
 #include <algorithm>
+#include <bit>
 
 namespace berth::kube {
 
@@ -17,7 +18,8 @@ HostId Scoring::best(const Profile& profile, const Pod& pod, const HostSet& feas
   const SetPool::Loan loan(view_.sets());
   collect(profile, pod, feasible, /*silent_too=*/false);
   if (active_ == 0) return column.best_of(feasible, -1)->host;
-  return prepare(pod, feasible) ? best_by_cells(column) : best_by_nodes(feasible, column);
+  prepare(pod, feasible);
+  return best_of_cells(pod, column);
 }
 
 std::vector<ScoredNode> Scoring::best_few(const Profile& profile, const Pod& pod,
@@ -25,28 +27,52 @@ std::vector<ScoredNode> Scoring::best_few(const Profile& profile, const Pod& pod
                                           std::size_t count) {
   const SetPool::Loan loan(view_.sets());
   collect(profile, pod, feasible, /*silent_too=*/true);
-  const bool has_cells = prepare(pod, feasible);
-  HostSet& left = view_.sets().copy(feasible);
+  prepare(pod, feasible);
   std::vector<ScoredNode> found;
-  while (found.size() < count && !left.empty()) {
-    const HostId host = has_cells ? best_by_cells(column) : best_by_nodes(left, column);
+  for (std::size_t left = std::min(count, feasible.size()); left > 0; --left) {
+    const HostId host = best_of_cells(pod, column);
     found.push_back(scores_of(profile, pod, host));
-    left.erase(host);
     for (const Cell& cell : cells_) cell.hosts->erase(host);
   }
   return found;
 }
 
-// Gives each cell its bonus. Where there would be too many cells, it gives each node one instead,
-// and returns false.
-bool Scoring::prepare(const Pod& pod, const HostSet& feasible) {
-  if (divide(feasible) && normalise(pod, feasible)) {
-    merge_equal_cells();
-    return true;
+// Gives each cell its bonus, and each block its ceiling. Where there would be too many cells, all
+// points become columns.
+void Scoring::prepare(const Pod& pod, const HostSet& feasible) {
+  const std::span<RulePoints> active = std::span(points_).first(active_);
+  while (!divide(feasible) || !normalise(pod, feasible)) {
+    for (RulePoints& given : active) given.tally.column();
   }
-  bonuses_.assign(feasible.width(), 0);
-  for (std::size_t i = 0; i < active_; ++i) add_scores(points_[i], pod, feasible, bonuses_);
-  return false;
+  merge_equal_cells();
+  ceilings_.clear();
+  for (RulePoints& given : active) {
+    given.column = given.tally.is_dense() ? given.tally.column() : std::span<double>();
+    if (!given.column.empty()) bound_blocks(given, pod, feasible);
+  }
+}
+
+// The score moves one way only, so a block's highest is at one end of the range of its points.
+void Scoring::bound_blocks(RulePoints& given, const Pod& pod, const HostSet& feasible) {
+  const std::span<const std::uint64_t> words = feasible.words();
+  ranges_.resize(words.size());
+  ceilings_.resize(words.size());
+  kernels().block_ranges(words, given.column.data(), ranges_.data());
+  given.range = {};
+  for (const PointRange& range : ranges_) {
+    given.range = {std::min(given.range.least, range.least),
+                   std::max(given.range.most, range.most)};
+  }
+  const bool rises = !given.range.empty() &&
+                     given.score(pod, given.range.most) > given.score(pod, given.range.least);
+  for (std::size_t block = 0; block < words.size(); ++block) {
+    const PointRange& range = ranges_[block];
+    if (words[block] == 0) continue;
+    // The range passes over the ignored nodes, which score least.
+    ceilings_[block] += given.score(pod, range.empty() ? Tally::kIgnored
+                                         : rises       ? range.most
+                                                       : range.least);
+  }
 }
 
 ScoredNode Scoring::scores_of(const Profile& profile, const Pod& pod, HostId host) const {
@@ -88,7 +114,6 @@ bool Scoring::divide(const HostSet& feasible) {
   cells_.front().points.resize(active_);
   HostSet* spare = &view_.sets().any();
   for (std::size_t which = 0; which < active_; ++which) {
-    if (points_[which].tally.is_dense()) return false;
     for (const auto& [hosts, points] : points_[which].tally.layers()) {
       for (std::size_t i = cells_.size(); i-- > 0;) {
         if (!cells_[i].hosts->intersects(*hosts)) continue;
@@ -111,6 +136,7 @@ bool Scoring::divide(const HostSet& feasible) {
 bool Scoring::normalise(const Pod& pod, const HostSet& feasible) {
   for (std::size_t i = 0; i < active_; ++i) {
     RulePoints& given = points_[i];
+    if (given.tally.is_dense()) continue;
     if (!given.tally.ladder().empty()) {
       find_steps(i, feasible);
       if (!normalise_by_steps(i, pod)) return false;
@@ -192,7 +218,11 @@ void Scoring::merge_equal_cells() {
   cells_.erase(kept, cells_.end());
 }
 
-HostId Scoring::best_by_cells(ScoreColumn& column) {
+HostId Scoring::best_of_cells(const Pod& pod, ScoreColumn& column) {
+  return ceilings_.empty() ? best_by_tree(column) : best_by_blocks(pod, column);
+}
+
+HostId Scoring::best_by_tree(ScoreColumn& column) {
   HostId best{};
   Score best_total = -1;
   for (const Cell& cell : cells_) {
@@ -205,14 +235,31 @@ HostId Scoring::best_by_cells(ScoreColumn& column) {
   return best;
 }
 
-HostId Scoring::best_by_nodes(const HostSet& hosts, const ScoreColumn& column) const {
+HostId Scoring::best_by_blocks(const Pod& pod, const ScoreColumn& column) const {
   HostId best{};
   Score best_total = -1;
-  for (const HostId host : hosts) {
-    if (const Score total = column[host] + bonuses_[index(host)]; total > best_total) {
-      best = host;
-      best_total = total;
+  const auto would_win = [&](Score total, HostId host) {
+    return total > best_total || (total == best_total && host < best);
+  };
+  const auto search = [&](const Cell& cell, std::size_t block) {
+    const Score most_added = cell.bonus + ceilings_[block];
+    std::uint64_t open = cell.hosts->words()[block];
+    if (open != 0) open &= column.block_above(block, best_total - most_added - 1);
+    for (; open != 0; open &= open - 1) {
+      const HostId host = host_at(block * kBlock + std::countr_zero(open));
+      if (!would_win(column[host] + most_added, host)) continue;
+      Score total = column[host] + cell.bonus;
+      for (const RulePoints& given : std::span(points_).first(active_)) {
+        if (!given.column.empty()) total += given.score(pod, given.column[index(host)]);
+      }
+      if (would_win(total, host)) std::tie(best, best_total) = std::pair(host, total);
     }
+  };
+  // A good total at the start rules out most nodes.
+  const auto likeliest = std::ranges::max_element(ceilings_) - ceilings_.begin();
+  for (const Cell& cell : cells_) search(cell, static_cast<std::size_t>(likeliest));
+  for (const Cell& cell : cells_) {
+    for (std::size_t block = 0; block < ceilings_.size(); ++block) search(cell, block);
   }
   return best;
 }

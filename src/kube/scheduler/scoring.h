@@ -46,6 +46,9 @@ struct ScoreTable {
 // Where nodes hold 0, 1, ... 40 replicas, a rule gives 41 different points: a ladder. Beside large
 // points for the zone, steps 0 to 12 may all come to a score of 100, and 13 to 40 to 99. So a
 // ladder cuts a cell only where the score changes, here in two.
+//
+// Points that differ from node to node are a column, and cut no cell. The range of each block's
+// points then bounds its scores, and only the nodes that could win are scored.
 class Scoring {
  public:
   explicit Scoring(View& view) : view_(view) {}
@@ -64,6 +67,8 @@ class Scoring {
     const Profile::Scorer* scorer = nullptr;
     Tally tally;
     PointRange range;
+    // If the tally is dense.
+    std::span<const double> column;
 
     Score score(const Pod& pod, double points) const {
       return scorer->weight * scorer->plugin->rule->normalise(pod, points, range);
@@ -89,9 +94,11 @@ class Scoring {
   bool has_most_cells() const;
   bool covers(const HostSet& whole, const HostSet& part) const;
   void merge_equal_cells();
-  bool prepare(const Pod& pod, const HostSet& feasible);
-  HostId best_by_cells(ScoreColumn& column);
-  HostId best_by_nodes(const HostSet& hosts, const ScoreColumn& column) const;
+  void bound_blocks(RulePoints& given, const Pod& pod, const HostSet& feasible);
+  void prepare(const Pod& pod, const HostSet& feasible);
+  HostId best_of_cells(const Pod& pod, ScoreColumn& column);
+  HostId best_by_tree(ScoreColumn& column);
+  HostId best_by_blocks(const Pod& pod, const ScoreColumn& column) const;
   ScoredNode scores_of(const Profile& profile, const Pod& pod, HostId host) const;
   void add_scores(RulePoints& given, const Pod& pod, const HostSet& feasible,
                   std::vector<Score>& scores);
@@ -104,7 +111,9 @@ class Scoring {
   std::vector<Step> steps_;
   // For each cell, from the lowest step that has one of its nodes to the highest.
   std::vector<std::span<const Step>> steps_of_cells_;
-  std::vector<Score> bonuses_;
+  // For each block, the most that the dense rules give any of its nodes. Empty if there are none.
+  std::vector<Score> ceilings_;
+  std::vector<PointRange> ranges_;
 };
 
 }  // namespace berth::kube

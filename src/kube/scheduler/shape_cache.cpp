@@ -83,7 +83,9 @@ bool ShapeCache::mend(const Filtering& filtering, Entry& entry) {
   bool nodes_changed = false;
   for (const Change& change : *changes) {
     if (change.is_of<DeviceClass>()) return false;
-    if (change.is_of_a_host()) rows_.push_back(change.host);
+    if (!change.is_of_a_host()) continue;
+    if (rows_.empty() || rows_.back() != change.host) rows_.push_back(change.host);
+    entry.column.prefetch(change.host);
     nodes_changed |= change.kind == Change::Kind::kNode;
   }
   if (nodes_changed) find_tolerated(filtering, entry);

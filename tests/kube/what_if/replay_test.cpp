@@ -102,7 +102,8 @@ void replay_placement(World& twin, const Relocation& move) {
   Decision decision = twin.decide(id);
   for (; !decision.victims().empty(); decision = twin.decide(id)) {
     for (const PodId victim : decision.victims()) {
-      spend_budgets(twin.cluster, twin.cluster.pod(victim));
+      spend_budgets(twin.cluster, twin.scenario.engine().view().budgets(),
+                    twin.cluster.pod(victim));
       evict(twin.cluster, victim);
     }
     if (Engine(twin.cluster, twin.scenario.config()).fits(twin.cluster.pod(id), *decision.host())) {
