@@ -1,5 +1,7 @@
 # A thin front for the CMake presets.
 JOBS ?= $(shell nproc)
+# The commit that `make bench` compares with: the last release.
+BASE ?= a2131cf
 
 .PHONY: all demo test bench lint sanitized sanitize fuzz package clean
 
@@ -22,10 +24,17 @@ test:
 
 bench:
 	scripts/setup build test
-	$(MAKE) all
+	$(MAKE) all build/$(BASE)/build/berth
 	cmake --build build -j $(JOBS) --target dense_pass
 	build/dense_pass
 	KUBEBUILDER_ASSETS="$${KUBEBUILDER_ASSETS:-$$(scripts/kubernetes)}" bench/ratios.py build/berth
+	bench/compare.py build/berth build/$(BASE)/build/berth
+	bench/growth.py build/berth
+
+build/%/build/berth:
+	mkdir -p build/$*
+	git archive $* | tar -x -C build/$*
+	$(MAKE) -C build/$* all
 
 lint: build/build.ninja
 	scripts/setup lint

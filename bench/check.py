@@ -23,7 +23,7 @@ from pathlib import Path
 
 import what_if
 import workloads
-from workloads import Object
+from objects import Object
 
 ALLOWANCE = 2
 STORAGE_CLASS: Object = {

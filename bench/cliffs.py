@@ -18,7 +18,6 @@ import json
 import os
 import random
 import re
-import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
@@ -26,8 +25,8 @@ from itertools import chain
 from pathlib import Path
 
 import workloads
-from offline import timed
-from workloads import HOST, ZONE, Object
+from objects import HOST, ZONE, Object
+from offline import stages, timed
 
 NODES, PODS = 5000, 150_000
 
@@ -193,13 +192,6 @@ def text_of(case: str, scale: float) -> Iterator[str]:
         "questions": questions,
     }
     return json_list(map(compact, makers[case](scale)))
-
-
-def stages(command: list[str]) -> dict[str, float]:
-    done = subprocess.run(
-        [*command, "--stats"], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
-    )
-    return {stage: float(s) for stage, s in re.findall(r"(\w+) +([\d.]+) s$", done.stderr, re.M)}
 
 
 def measure(berth: str, case: str, scale: float, folder: Path) -> Object:

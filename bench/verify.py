@@ -8,7 +8,7 @@ import subprocess
 from collections import Counter, defaultdict
 from pathlib import Path
 
-from workloads import ZONE, Object
+from objects import ZONE, Object
 
 SUFFIXES = {"Mi": 1000 << 20, "Gi": 1000 << 30, "m": 1, "": 1000}
 

@@ -17,8 +17,8 @@ from collections.abc import Iterable
 from pathlib import Path
 
 import workloads
+from objects import HOST, ZONE, Object
 from offline import timed
-from workloads import HOST, ZONE, Object
 
 # As multiples of the time of `schedule`.
 ALLOWANCE, REPACK_ALLOWANCE = 5, 20

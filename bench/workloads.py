@@ -1,33 +1,34 @@
 #!/usr/bin/env python3
-"""Seeded benchmark clusters: nodes and pending pods, written as one v1 List.
+"""Seeded benchmark clusters, written as one v1 List. All but the first start empty.
 
-basic    identical nodes and pods: the easiest case for any cache
-mixed    five node shapes in three zones, a tainted GPU pool, and apps of 1 to 500 replicas with
-         selectors, zone spread and host anti-affinity, their pods interleaved
-unique   like mixed, but no two pods ask for the same amounts: nothing can be cached by shape
-spread   every app spreads over zones (hard) and hosts (soft)
-anti     every app has required anti-affinity on the host name
+production  a running cluster with everything at once; see production.py
+basic       identical nodes and pods: the easiest case for any cache
+mixed       five node shapes in three zones, a tainted GPU pool, and apps of 1 to 500 replicas with
+            selectors, zone spread and host anti-affinity, their pods interleaved
+unique      like mixed, but no two pods ask for the same amounts: nothing can be cached by shape
+spread      every app spreads over zones (hard) and hosts (soft)
+anti        every app has required anti-affinity on the host name
 """
 
 from __future__ import annotations
 
 import argparse
-import json
 import random
 import sys
 from collections.abc import Iterator
-from typing import Any
+from itertools import chain
 
-Object = dict[str, Any]
+from objects import HOST, ZONE, Object, write_list
+from production import SIZES, Production
+
 WORKLOADS = ("basic", "mixed", "unique", "spread", "anti")
-HOST, ZONE = "kubernetes.io/hostname", "topology.kubernetes.io/zone"
-SHAPES = ((8, 32), (16, 64), (32, 64), (32, 256), (64, 256))  # cores, GiB
+ALL = ("production", *WORKLOADS)
 
 
 def nodes(workload: str, count: int, seed: int = 1) -> Iterator[Object]:
     rng = random.Random(seed)
     for i in range(count):
-        cores, gib = SHAPES[1] if workload == "basic" else rng.choice(SHAPES)
+        cores, gib = SIZES[1] if workload == "basic" else rng.choice(SIZES)
         name = f"node-{i:07d}"
         labels = {
             HOST: name,
@@ -119,24 +120,25 @@ def pods(workload: str, count: int, seed: int = 1) -> Iterator[Object]:
         }
 
 
+def objects(workload: str, node_count: int, waiting: int = 0, seed: int = 1) -> Iterator[Object]:
+    """By default, an empty cluster has 30 pods waiting for each node."""
+    if workload == "production":
+        return Production(node_count, waiting, seed).objects()
+    return chain(
+        nodes(workload, node_count, seed), pods(workload, waiting or 30 * node_count, seed)
+    )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("workload", choices=WORKLOADS)
+    parser.add_argument("workload", choices=ALL)
     parser.add_argument("--nodes", type=int, default=5000)
-    parser.add_argument("--pods", type=int, default=150_000)
+    parser.add_argument("--pods", type=int, default=0, help="that wait")
     parser.add_argument("--seed", type=int, default=1)
     args = parser.parse_args()
-    separator = '{"apiVersion":"v1","kind":"List","items":[\n'
-    for objects in (
-        nodes(args.workload, args.nodes, args.seed),
-        pods(args.workload, args.pods, args.seed),
-    ):
-        for item in objects:
-            sys.stdout.write(separator + json.dumps(item, separators=(",", ":")))
-            separator = ",\n"
-    sys.stdout.write("\n]}\n")
+    write_list(objects(args.workload, args.nodes, args.pods, args.seed), sys.stdout)
 
 
 if __name__ == "__main__":
