@@ -75,8 +75,9 @@ class SliceCutter final : public Source, public PieceSink {
       } while (!slices_.empty() && finish_slice());
     }
     std::string rest;
-    for (const Slice& slice : slices_)
+    for (const Slice& slice : slices_) {
       rest += std::string_view(slice.document).substr(head_.size());
+    }
     unread_.insert(0, rest);
     slices_.clear();
     std::size_t shown_bytes = 0;
@@ -136,6 +137,11 @@ class SliceCutter final : public Source, public PieceSink {
     const std::size_t dash = start.find(kNextItem);
     const std::string_view head = start.substr(0, dash == start.npos ? 0 : dash + 1);
     if (!head.ends_with("items:\n") && !head.ends_with("items:\r\n")) return false;
+    // YAML has further line breaks, which would put the count of lines off.
+    const auto is_odd = [](char c, char next) {
+      return (c == '\r' && next != '\n') || (c & 0x80) != 0;
+    };
+    if (std::ranges::adjacent_find(head, is_odd) != head.end()) return false;
     head_ = head;
     unread_.erase(0, head_.size());
     return true;

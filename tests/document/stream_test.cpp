@@ -141,7 +141,8 @@ TEST(YamlSlices, GiveWhatOneParserGives) {
                                           "- k: \xff\n",    "-\n",          "- l: 1\r  m: 2\n"};
   for (std::uint64_t seed = 0; seed < 400; ++seed) {
     Random random(seed);
-    std::string yaml = random.pick({"apiVersion: v1\nitems:\n", "items:\r\n", "a: |\n  items:\n"});
+    std::string yaml = random.pick(
+        {"apiVersion: v1\nitems:\n", "items:\r\n", "a: |\n  items:\n", "a: 1\ritems:\n"});
     for (auto left = random.between(1, 40); left > 0; --left) {
       yaml += random.one_of(random.chance(4) ? odd : usual);
     }

@@ -209,7 +209,9 @@ Object RandomCluster::storage(std::size_t nodes) {
                                                : Requirement{kZoneLabel, Operator::kIn, {zone}};
   const Quantity size = Quantity::from_units(random_.between(1, 4));
   const std::size_t number = random_.below(kClaims);
-  switch (random_.below(10)) {
+  switch (random_.below(11)) {
+    case 10:
+      return VolumeAttachment{{{}, numbered("a", number)}, node, kDriver, numbered("v", number)};
     case 0:
       return StorageClass{.name = {{}, storage_class},
                           .provisioner = storage_class == "made" ? kDriver : Symbol(),
@@ -245,8 +247,9 @@ Object RandomCluster::storage(std::size_t nodes) {
                     .handle = numbered("v", number)};
       if (random_.chance(10)) volume.node_affinity.reset();
       if (random_.chance(40)) volume.labels.set(kDisk, Symbol("ssd"));
-      if (random_.chance(15))
+      if (random_.chance(15)) {
         volume.claim = {Symbol("default"), numbered("c", random_.below(kClaims))};
+      }
       return volume;
     }
   }

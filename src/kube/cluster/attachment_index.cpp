@@ -157,7 +157,8 @@ void AttachmentIndex::measure(HostId host, const Symbol& driver, Room& room) {
   room.spare[index(host)] = static_cast<std::int32_t>(spare);
 }
 
-void AttachmentIndex::add_users(const Attachment& volume, HostSet& hosts) const {
+void AttachmentIndex::add_users(const Attachment& volume, HostSet& hosts) {
+  room_of(volume.driver);  // It looks at every host that is out of date.
   const auto users = users_.find(volume);
   if (users == users_.end()) return;
   for (const HostId host : users->second) hosts.insert(host);

@@ -57,8 +57,8 @@ class AttachmentIndex {
   Attached attached(HostId host, std::span<const PodId> pods);
   // Valid until the next call.
   const Room& room_of(const Symbol& driver);
-  // Adds the hosts on which a pod has the volume. After room_of().
-  void add_users(const Attachment& volume, HostSet& hosts) const;
+  // Adds the hosts on which a pod has the volume.
+  void add_users(const Attachment& volume, HostSet& hosts);
 
  private:
   using Readers = absl::flat_hash_map<Name, absl::flat_hash_set<HostId>>;

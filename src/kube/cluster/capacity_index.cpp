@@ -1,8 +1,17 @@
 #include "kube/cluster/capacity_index.h"
 
 #include <algorithm>
+#include <limits>
 
 namespace berth::kube {
+namespace {
+
+// The highest amount stands for any that is too large to count, and no such claim must fit.
+Amount largest_bytes(const StorageCapacity& capacity) {
+  return std::min(capacity.largest->units(), std::numeric_limits<Amount>::max() - 1);
+}
+
+}  // namespace
 
 CapacityIndex::CapacityIndex(const Cluster& cluster, Places& places, const Symbol& storage_class)
     : places_(places), largest_(cluster.ledger().width()), zeros_(largest_.size()) {
@@ -26,14 +35,14 @@ void CapacityIndex::for_each_around(HostId host, Visit visit) const {
 void CapacityIndex::refresh(HostId host) {
   Amount& largest = largest_[index(host)] = -1;
   for_each_around(host, [&](const StorageCapacity* capacity) {
-    largest = std::max(largest, capacity->largest->units());
+    largest = std::max(largest, largest_bytes(*capacity));
   });
 }
 
 const StorageCapacity* CapacityIndex::source_for(const Claim& claim, HostId host) const {
   const StorageCapacity* first = nullptr;
   for_each_around(host, [&](const StorageCapacity* capacity) {
-    if (capacity->largest->units() < claim.spec.size.units()) return;
+    if (largest_bytes(*capacity) < claim.spec.size.units()) return;
     if (first == nullptr || capacity->name < first->name) first = capacity;
   });
   return first;

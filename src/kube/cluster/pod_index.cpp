@@ -127,8 +127,9 @@ void PodIndex::post(const Cohort& cohort, const PodSpec& spec, HostId host,
     const QuerySplitter::Parts* parts = splitter_.split(term.query);
     Carriers& whole = carriers_of(parts != nullptr ? parts->whole : term.query, term, nullptr);
     whole.counts.add(host, change * weight);
-    if (parts != nullptr)
+    if (parts != nullptr) {
       carriers_of(parts->exception, term, &whole).counts.add(host, -change * weight);
+    }
   }
   if (tokens_) post_tokens(cohort.ns, spec, host, change);
 }

@@ -16,8 +16,9 @@ std::any Predecoder::operator()(Value object) try {
   Decoded decoded = decoder_.decode(*kind, object);
   // A field is named once, so only the first object that has it is left to the loader.
   const std::size_t named = unknown_.found().size();
-  if (!is_checked_strictly(*kind, object, decoded))
+  if (!is_checked_strictly(*kind, object, decoded)) {
     unknown_.scan(*kind, object, decoder_.unknown());
+  }
   if (unknown_.found().size() != named) return {};
   return Predecoded{kind, std::move(decoded), decoder_.newest()};
 } catch (const InputError&) {

@@ -68,7 +68,8 @@ std::optional<Timestamp> Decoding::time(Value text) {
 }
 
 void Decoding::saw(Value time_text) {
-  if (!time_text.string().empty()) saw(*time(time_text));
+  // Such a time only hints at the present, so one in another form is no fault.
+  if (const std::optional<Timestamp> moment = parse_timestamp(time_text.string())) saw(*moment);
 }
 
 void Decoding::saw(Timestamp moment) { newest = std::max(newest.value_or(moment), moment); }

@@ -113,6 +113,7 @@ class InterPodAffinity final : public Rule {
   // Company matches every required term, so also the first.
   void keep_company(const Pod& pod, View& view, HostSet& hosts) const override {
     const auto first = std::ranges::find(*pod.spec->pod_affinity, kRequired, &AffinityTerm::kind);
+    if (first == pod.spec->pod_affinity->end()) return hosts.clear();
     view.pods().keep_hosting(own_query(*first), hosts);
   }
 

@@ -40,7 +40,20 @@ class NodeVolumeLimits final : public Rule {
     });
   }
 
+  // A volume that another pod has attached counts as a further one once that pod has gone.
+  void keep_company(const Pod& pod, View& view, HostSet& hosts) const override {
+    Attachments wanted;
+    add_attachments(view.catalog(), pod, /*has_migrated_portworx=*/true, wanted);
+    hosts &= users_of(wanted, view);
+  }
+
  private:
+  static HostSet& users_of(const Attachments& volumes, View& view) {
+    HostSet& users = view.sets().empty();
+    for (const Attachment& each : volumes) view.attachments().add_users(each, users);
+    return users;
+  }
+
   static bool exceeds(const AttachmentIndex::Attached& attached, const Attachments& wanted) {
     if (attached.limits == nullptr) return false;
     return std::ranges::any_of(attached.limits->limits, [&](const auto& limit) {
@@ -61,10 +74,7 @@ class NodeVolumeLimits final : public Rule {
       hosts.keep_above(view.attachments().room_of(driver).spare.data(), count - 1);
     }
     unsure -= hosts;
-    if (least.size() != most.size()) return;
-    HostSet& users = view.sets().empty();
-    for (const Attachment& each : most) view.attachments().add_users(each, users);
-    unsure &= users;
+    if (least.size() == most.size()) unsure &= users_of(most, view);
   }
 
   void require_drivers(const Attachments& wanted, View& view, Candidates& candidates) const {

@@ -77,10 +77,12 @@ class Rule {
   // kube-scheduler reports a node's first reason only, but for a plugin that gives several at once.
   virtual bool gives_every_reason() const { return false; }
   // These save preemption work. Of the nodes turned down for the reason, the first may take out
-  // those whose own pods play no part in it. For a pod that needs company, the second may take out
-  // the nodes that have none of it.
+  // those whose own pods play no part in it. The second keeps at least the nodes that the pod could
+  // lose if their own pods went.
   virtual void keep_curable(const Reason&, const Pod&, View&, HostSet&) const {}
-  virtual void keep_company(const Pod&, View&, HostSet&) const {}
+  virtual void keep_company(const Pod& pod, View&, HostSet& hosts) const {
+    if (!traits(pod).needs_company) hosts.clear();
+  }
 
   // Saves the search for a group work: lowers `most`, by host, where the rule lets fewer replicas
   // of the pod onto a node together than there is room for.

@@ -178,7 +178,7 @@ class VolumeBinding final : public Rule {
 
 }  // namespace
 
-extern const RuleInfo kVolumeBinding("VolumeBinding", "",
+extern const RuleInfo kVolumeBinding("VolumeBinding", "VOLUME",
                                      kPreFilter | kFilter | kPreScore | kScore | kReserve |
                                          kPreBind,
                                      1, Depends::kOnObjects, make_rule<VolumeBinding>);

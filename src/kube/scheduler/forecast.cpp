@@ -11,7 +11,6 @@ Forecast::Forecast(const Filtering& filtering, const Verdicts& verdicts, Residen
   const SetPool::Loan loan(view.sets());
   HostSet& curable = view.sets().any();
   for (const Plugin* plugin : filtering.profile().filters()) {
-    if (!plugin->rule->traits(pod).needs_company) continue;
     plugin->rule->keep_company(pod, view, curable = lesser.hosts());
     unsure |= curable;
   }

@@ -132,8 +132,10 @@ Preemption Preemptor::find(const Filtering& filtering, const Verdicts& verdicts,
     }
   }
   const std::optional<HostId> host = search.best();
-  if (!host) return {.futility = std::move(futility)};
-  return {host, by_trial(filtering, lesser.on(*host), *host).victims};
+  // Nobody is evicted on the word of a shortcut.
+  Prospect proof = host ? by_trial(filtering, lesser.on(*host), *host) : Prospect();
+  if (!proof.harm) return {.futility = std::move(futility)};
+  return {host, std::move(proof.victims)};
 }
 
 std::vector<Eviction> Preemptor::list(const Filtering& filtering, const HostSet& hosts) {
