@@ -5,6 +5,8 @@
 #include <array>
 #include <mutex>
 
+#include "base/keeping.h"
+
 namespace berth::interning {
 namespace {
 
@@ -41,6 +43,8 @@ Table& table_for(std::size_t hash) {
   return (*tables)[(hash >> 58) % tables->size()];
 }
 
+std::atomic<int> keepers{0};
+
 bool revive(Entry& entry) {
   std::uint32_t count = entry.references.load(std::memory_order_relaxed);
   while (count != 0) {
@@ -53,9 +57,12 @@ bool revive(Entry& entry) {
 
 }  // namespace
 
+Keeping::Keeping() { ++keepers; }
+Keeping::~Keeping() { --keepers; }
+
 Entry* find_or_add(const Probe& probe) {
   // Entries that stay for good need no lock.
-  thread_local std::array<Slot, 256> kept{};
+  thread_local std::array<Slot, 2048> kept{};
   Slot& recent = kept[probe.hash % kept.size()];
   if (recent.entry != nullptr && Equal()(recent, probe)) return recent.entry;
 
@@ -68,6 +75,10 @@ Entry* find_or_add(const Probe& probe) {
   Entry* entry = probe.make(probe.value);
   entry->hash = probe.hash;
   table.slots.insert({probe.hash, entry});
+  if (keepers.load(std::memory_order_relaxed) != 0) {
+    entry->is_kept.store(true, std::memory_order_relaxed);
+    recent = {probe.hash, entry};
+  }
   return entry;
 }
 

@@ -1,6 +1,7 @@
 #include "base/symbol.h"
 
 #include "base/intern.h"
+#include "base/text_hash.h"
 
 namespace berth {
 
@@ -9,7 +10,7 @@ Symbol::Symbol(std::string_view text) {
   using Holder = interning::Holder<std::string>;
   if (text.empty()) return;
   text_ = Interned<std::string>(interning::find_or_add({
-      .hash = absl::Hash<std::string_view>{}(text),
+      .hash = TextHash()(text),
       .value = &text,
       .equals =
           [](const interning::Entry& entry, const void* other) {

@@ -26,6 +26,7 @@ std::optional<Timestamp> parse_whole_utc(std::string_view text) {
 }  // namespace
 
 std::optional<Timestamp> parse_timestamp(std::string_view text) {
+  if (text.empty()) return std::nullopt;
   if (const std::optional<Timestamp> plain = parse_whole_utc(text)) return plain;
   absl::Time time;
   if (!absl::ParseTime(absl::RFC3339_full, {text.data(), text.size()}, &time, nullptr) ||

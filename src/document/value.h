@@ -1,11 +1,14 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 
 #include "base/error.h"
+#include "document/tape.h"
 
 namespace berth {
 
@@ -35,9 +38,9 @@ class Value {
 
   Value() = default;
 
-  Type type() const { return type_; }
-  bool is(Type type) const { return type_ == type; }
-  explicit operator bool() const { return type_ != Type::kNull; }
+  Type type() const { return static_cast<Type>(root_and_type_ & kTypeMask); }
+  bool is(Type wanted) const { return type() == wanted; }
+  explicit operator bool() const { return !is(Type::kNull); }
 
   // Of two fields with one name, the last.
   Value operator[](std::string_view key) const;
@@ -46,7 +49,11 @@ class Value {
   // Whether the field is there, even as null.
   bool has(std::string_view key) const;
 
-  std::string_view string() const;
+  std::string_view string() const {
+    if (is(Type::kString)) return tape_->text(at_);
+    if (*this) fail_for_type("text");
+    return {};
+  }
   std::int64_t integer(std::int64_t absent = 0) const;
   double real(double absent = 0) const;
   bool boolean(bool absent = false) const;
@@ -59,7 +66,8 @@ class Value {
   // As compact JSON.
   std::string json() const;
   // Appends bytes that are the same for two values only if the values are. Far quicker than json().
-  void append_identity(std::string& out) const;
+  // The strings `left_out`, which lie within it in this order, count as any string would.
+  void append_identity(std::string& out, std::span<const Value> left_out = {}) const;
 
   // As in `spec.containers[0].name`. It is worked out by a search from the root: for errors only.
   std::string path() const;
@@ -69,12 +77,27 @@ class Value {
 
  private:
   friend class JsonParser;
-  friend struct Tape;
 
-  const void* document_ = nullptr;
+  static constexpr int kTypeBits = 3;
+  static constexpr std::uint32_t kTypeMask = (1 << kTypeBits) - 1;
+  static const std::array<Type, 256> kTypesByTag;
+
+  Value(const Tape* tape, std::uint32_t at, std::uint32_t root_and_type)
+      : tape_(tape), at_(at), root_and_type_(root_and_type) {}
+
+  // Another place under the same root.
+  Value moved_to(std::uint32_t at) const {
+    const Type there = kTypesByTag[static_cast<unsigned char>(tape_->tag(at))];
+    return {tape_, at, (root_and_type_ & ~kTypeMask) | static_cast<std::uint32_t>(there)};
+  }
+  // Where the field's value is, or 0.
+  std::uint32_t find(std::string_view key) const;
+  [[noreturn]] void fail_for_type(std::string_view wanted) const;
+
+  // In two words, so that it is passed in registers.
+  const Tape* tape_ = nullptr;
   std::uint32_t at_ = 0;
-  std::uint32_t root_ = 0;
-  Type type_ = Type::kNull;
+  std::uint32_t root_and_type_ = 0;
 };
 
 struct Value::Member {
@@ -93,23 +116,25 @@ class Value::Range {
   Range begin() const { return *this; }
   static End end() { return {}; }
   bool operator==(End) const { return next_ == end_; }
-  Item operator*() const;
-  Range& operator++();
+  Item operator*() const {
+    if constexpr (kHasKeys) {
+      return {parent_.tape_->text(next_), parent_.moved_to(next_ + 1)};
+    } else {
+      return parent_.moved_to(next_);
+    }
+  }
+  Range& operator++() {
+    next_ = parent_.tape_->after(kHasKeys ? next_ + 1 : next_);
+    return *this;
+  }
 
  private:
+  static constexpr bool kHasKeys = std::is_same_v<Item, Member>;
+
   Value parent_;
   std::uint32_t next_;
   std::uint32_t end_;
 };
-
-template <>
-Value Value::Range<Value>::operator*() const;
-template <>
-Value::Range<Value>& Value::Range<Value>::operator++();
-template <>
-Value::Member Value::Range<Value::Member>::operator*() const;
-template <>
-Value::Range<Value::Member>& Value::Range<Value::Member>::operator++();
 
 // Parses one JSON text at a time, reusing its memory.
 class JsonParser {

@@ -7,6 +7,8 @@
 #include <cerrno>
 #include <charconv>
 #include <cmath>
+#include <deque>
+#include <future>
 #include <system_error>
 #include <utility>
 
@@ -30,6 +32,15 @@ constexpr auto kSuspect = [] {
 
 bool needs_escape(char c) { return kSuspect[static_cast<unsigned char>(c)]; }
 
+// Returns false if the text may need an escape, and the copy is then of no use.
+bool copy_quoted(std::string_view text, char* out) {
+  bool is_suspect = false;
+  *out++ = '"';
+  for (const char c : text) is_suspect |= needs_escape(*out++ = c);
+  *out = '"';
+  return !is_suspect;
+}
+
 bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
 
 bool is_plain_yaml(std::string_view text) {
@@ -43,12 +54,10 @@ bool is_plain_yaml(std::string_view text) {
 }  // namespace
 
 void append_quoted(std::string& out, std::string_view text) {
-  if (std::ranges::none_of(text, needs_escape)) {
-    const std::size_t start = out.size();
-    out.append(text.size() + 2, '"');
-    text.copy(&out[start + 1], text.size());
-    return;
-  }
+  const std::size_t start = out.size();
+  out.resize(start + text.size() + 2);
+  if (copy_quoted(text, &out[start])) return;
+  out.resize(start);
   out += '"';
   while (true) {
     const std::size_t clean = std::ranges::find_if(text, needs_escape) - text.begin();
@@ -81,23 +90,40 @@ void write_all(std::FILE* file, std::string_view text) {
   }
 }
 
+inline char* Writer::room_for(std::size_t bytes) {
+  if (buffer_.size() - used_ < bytes) buffer_.resize(std::max(used_ + bytes, 2 * used_));
+  return buffer_.data() + used_;
+}
+
+inline void Writer::put(char byte) {
+  *room_for(1) = byte;
+  ++used_;
+}
+
+inline void Writer::put(std::string_view bytes) {
+  used_ += bytes.copy(room_for(bytes.size()), bytes.size());
+}
+
 void Writer::new_line(std::size_t indent) {
-  text_ += '\n';
-  text_.append(2 * indent, ' ');
+  put('\n');
+  for (std::size_t i = 0; i < indent; ++i) put("  ");
+}
+
+inline void Writer::flush_if_full() {
+  if (used_ > kFlushAt && file_ != nullptr) {
+    write_all(file_, {buffer_.data(), std::exchange(used_, 0)});
+  }
 }
 
 void Writer::start_entry() {
-  if (file_ != nullptr && text_.size() > kFlushAt) {
-    write_all(file_, text_);
-    text_.clear();
-  }
+  flush_if_full();
   const std::size_t depth = levels_.size();
   const bool first = std::exchange(levels_.back().empty, false);
   if (syntax_ != Syntax::kYaml) {
-    if (!first) text_ += ',';
+    if (!first) put(',');
     if (syntax_ == Syntax::kJson && depth <= kExpandedLevels) new_line(depth);
   } else if (first && depth > 1 && levels_[depth - 2].is_array) {
-    text_ += ' ';  // It shares the line of its parent's dash.
+    put(' ');  // It shares the line of its parent's dash.
   } else if (!first || depth > 1) {
     new_line(depth - 1);
   }
@@ -106,25 +132,28 @@ void Writer::start_entry() {
 void Writer::start_value() {
   if (levels_.empty() || !levels_.back().is_array) return;
   start_entry();
-  if (syntax_ == Syntax::kYaml) text_ += '-';
+  if (syntax_ == Syntax::kYaml) put('-');
 }
 
 void Writer::start_scalar() {
   start_value();
-  if (syntax_ == Syntax::kYaml && !levels_.empty()) text_ += ' ';
+  if (syntax_ == Syntax::kYaml && !levels_.empty()) put(' ');
 }
 
 void Writer::append_text(std::string_view text) {
-  if (syntax_ == Syntax::kYaml && is_plain_yaml(text)) {
-    text_ += text;
-  } else {
-    append_quoted(text_, text);
+  if (syntax_ == Syntax::kYaml && is_plain_yaml(text)) return put(text);
+  if (copy_quoted(text, room_for(text.size() + 2))) {
+    used_ += text.size() + 2;
+    return;
   }
+  std::string escaped;
+  append_quoted(escaped, text);
+  put(escaped);
 }
 
 Writer& Writer::open(char bracket) {
   start_value();
-  if (syntax_ != Syntax::kYaml) text_ += bracket;
+  if (syntax_ != Syntax::kYaml) put(bracket);
   levels_.push_back({.is_array = bracket == '['});
   return *this;
 }
@@ -136,10 +165,10 @@ Writer& Writer::close(char bracket) {
     if (syntax_ == Syntax::kJson && !closed.empty && levels_.size() < kExpandedLevels) {
       new_line(levels_.size());
     }
-    text_ += bracket;
+    put(bracket);
   } else if (closed.empty) {
-    text_ += levels_.empty() ? "" : " ";
-    text_ += closed.is_array ? "[]" : "{}";
+    put(levels_.empty() ? "" : " ");
+    put(closed.is_array ? "[]" : "{}");
   }
   return *this;
 }
@@ -147,13 +176,13 @@ Writer& Writer::close(char bracket) {
 Writer& Writer::key(std::string_view name) {
   start_entry();
   append_text(name);
-  text_ += ':';
+  put(':');
   return *this;
 }
 
 Writer& Writer::literal(std::string_view text) {
   start_scalar();
-  text_ += text;
+  put(text);
   return *this;
 }
 
@@ -193,8 +222,39 @@ Writer& Writer::value(const Value& parsed) {
   });
 }
 
+Writer& Writer::array_in_parts(std::string_view name, std::size_t count, const WritePart& write,
+                               std::size_t part_size) {
+  constexpr std::size_t kMostAtOnce = 3;
+  key(name).begin_array();
+  // The first part needs no thread, and the others then find the array begun.
+  std::size_t first = std::min(count, part_size);
+  write(*this, 0, first);
+  const auto write_part = [&write, syntax = syntax_, levels = levels_](std::size_t from,
+                                                                       std::size_t end) {
+    Writer part(syntax);
+    part.levels_ = levels;
+    write(part, from, end);
+    return part.take();
+  };
+  for (std::deque<std::future<std::string>> parts; first < count || !parts.empty();) {
+    for (; first < count && parts.size() < kMostAtOnce; first += part_size) {
+      parts.push_back(std::async(std::launch::async | std::launch::deferred, write_part, first,
+                                 std::min(count, first + part_size)));
+    }
+    put(parts.front().get());
+    parts.pop_front();
+    flush_if_full();
+  }
+  return end_array();
+}
+
+std::string Writer::take() {
+  buffer_.resize(std::exchange(used_, 0));
+  return std::exchange(buffer_, {});
+}
+
 void Writer::finish() {
-  text_ += '\n';
+  put('\n');
   if (file_ != nullptr) write_all(file_, take());
 }
 

@@ -3,6 +3,7 @@
 #include <concepts>
 #include <cstdint>
 #include <cstdio>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -80,9 +81,15 @@ class Writer {
     return array(name, items, [this](const auto& item) { value(item); });
   }
 
+  // For a long array. `write(part, first, end)` writes some of the items to a writer of their own,
+  // and may be called on several threads at once.
+  using WritePart = std::function<void(Writer& part, std::size_t first, std::size_t end)>;
+  Writer& array_in_parts(std::string_view name, std::size_t count, const WritePart& write,
+                         std::size_t part_size = 4096);
+
   // Ends the last line and writes what is left to the file.
   void finish();
-  std::string take() { return std::move(text_); }
+  std::string take();
 
  private:
   struct Level {
@@ -94,15 +101,22 @@ class Writer {
   Writer& close(char bracket);
   Writer& literal(std::string_view text);
   Writer& integer(std::int64_t number);
+  void flush_if_full();
   void start_entry();
   void start_value();
   void start_scalar();
   void new_line(std::size_t indent);
   void append_text(std::string_view text);
+  // Where so many more bytes can go.
+  char* room_for(std::size_t bytes);
+  void put(char byte);
+  void put(std::string_view bytes);
 
   Syntax syntax_;
   std::FILE* file_;
-  std::string text_;
+  // The text so far is its first `used_` bytes.
+  std::string buffer_;
+  std::size_t used_ = 0;
   std::vector<Level> levels_;
 };
 

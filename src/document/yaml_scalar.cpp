@@ -50,7 +50,9 @@ std::optional<std::string> number_as_json(std::string_view text) {
 
 std::optional<std::string> plain_scalar_as_json(std::string_view text) {
   constexpr std::size_t kLongestWord = 5;
-  if (text.size() <= kLongestWord) {
+  constexpr std::string_view kInitials = "~nNtTyYoOfF";
+  if (text.empty() ||
+      (text.size() <= kLongestWord && std::ranges::count(kInitials, text[0]) != 0)) {
     if (is_one_of(text, {"", "~", "null", "Null", "NULL"})) return "null";
     if (is_one_of(text,
                   {"true", "True", "TRUE", "yes", "Yes", "YES", "y", "Y", "on", "On", "ON"})) {

@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "base/intern.h"
+#include "base/keeping.h"
 #include "base/spelling.h"
 #include "base/symbol.h"
 #include "base/text.h"
@@ -37,6 +38,21 @@ TEST(Interned, TheLastReferenceFreesTheValue) {
     EXPECT_EQ(payload.use_count(), 2);
   }
   EXPECT_EQ(payload.use_count(), 1);
+}
+
+TEST(Interned, OnlyWhatIsNewWhileKeepingStaysForGood) {
+  const auto during = std::make_shared<int>();
+  const auto after = std::make_shared<int>();
+  Interned<std::shared_ptr<int>> first;
+  {
+    const interning::Keeping keeping;
+    std::jthread([&] { first = intern(during); }).join();
+  }
+  EXPECT_EQ(intern(during), first);
+  first = intern(after);
+  first = {};
+  EXPECT_EQ(during.use_count(), 2);
+  EXPECT_EQ(after.use_count(), 1);
 }
 
 TEST(Interned, AValueWithThousandsOfReferencesIsStillOneValue) {

@@ -2,6 +2,8 @@
 
 #include <gmock/gmock.h>
 
+#include <ranges>
+
 #include "document/bracket_scanner.h"
 #include "document/locate.h"
 #include "document/table.h"
@@ -186,6 +188,36 @@ TEST(Writer, YamlReadsBackAsWhatWasWritten) {
   Writer yaml(Writer::Syntax::kYaml);
   yaml.value(parser.parse(json));
   EXPECT_THAT(pieces(yaml.take()), ElementsAre("1:" + json));
+}
+
+TEST(Writer, AnArrayInPartsIsTheSameArray) {
+  const auto write_item = [](Writer& writer, std::size_t item) {
+    writer.object([&] { writer.array("of", std::vector<std::size_t>(item % 3, item)); });
+  };
+  Random random(1);
+  for (int round = 0; round < 200; ++round) {
+    const Writer::Syntax syntax =
+        random.pick({Writer::Syntax::kCompactJson, Writer::Syntax::kJson, Writer::Syntax::kYaml});
+    const std::size_t count = random.below(20);
+    const auto written = [&](const std::function<void(Writer&)>& write_array) {
+      Writer writer(syntax);
+      writer.object([&] {
+        write_array(writer);
+        writer.key("after").value(1);
+      });
+      return writer.take();
+    };
+    const std::string whole = written([&](Writer& writer) {
+      writer.array("items", std::views::iota(std::size_t{0}, count),
+                   [&](std::size_t item) { write_item(writer, item); });
+    });
+    const Writer::WritePart write_part = [&](Writer& part, std::size_t first, std::size_t end) {
+      for (std::size_t item = first; item < end; ++item) write_item(part, item);
+    };
+    ASSERT_EQ(whole, written([&](Writer& writer) {
+                writer.array_in_parts("items", count, write_part, 1 + random.below(6));
+              }));
+  }
 }
 
 TEST(Writer, EscapesWhatYamlWouldFoldOrRefuse) {

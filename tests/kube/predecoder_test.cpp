@@ -5,6 +5,8 @@
 
 #include "document/stream.h"
 #include "kube/fixtures.h"
+#include "kube/input/recognition.h"
+#include "kube/input/strict.h"
 
 namespace berth::kube {
 namespace {
@@ -64,6 +66,82 @@ TEST(Predecoder, LeavesTheSameObjectsRemarksAndErrors) {
   }
   EXPECT_GT(refused, 5);
   EXPECT_GT(remarked, 5);
+}
+
+// Pods that differ in few things, so that most have a twin but for one of them.
+std::string near_replicas(Random& random) {
+  std::string yaml;
+  for (int i = 0; i < 400; ++i) {
+    const std::string volume = absl::Substitute(
+        "{name: $0, $1}", random.pick({"token-a", "token-bb"}),
+        random.pick({"projected: {}",
+                     "ephemeral: {volumeClaimTemplate: {spec: {accessModes: "
+                     "[ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}}"}));
+    yaml += absl::Substitute(
+        "---\n{kind: Pod, apiVersion: v1, metadata: {name: p$0, namespace: $1, $2 "
+        "ownerReferences: [{apiVersion: apps/v1, kind: ReplicaSet, name: $3, uid: r, controller: "
+        "true}]}, "
+        "spec: {$4 volumes: [$5], containers: [{name: c, volumeMounts: [{name: $6, mountPath: "
+        "/t}]}], "
+        "affinity: {podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: "
+        "[{topologyKey: zone, labelSelector: {}}]}}, $7}}\n",
+        i, random.pick({"shop", "lab"}), random.pick({"", "uid: u, resourceVersion: '1',"}),
+        random.pick({"web", "db"}), random.pick({"", "nodeName: n1,", "nodeName: node2,"}), volume,
+        random.pick({"token-a", "token-bb"}),
+        random.chance(70) ? ""
+                          : random.pick({"orbit: low", "preemptionPolicy: Soon", "hostPID: maybe",
+                                         "workloadRef: {name: w, podGroup: g}"}));
+  }
+  return yaml;
+}
+
+TEST(Decoder, RemembersOnlyWhatItWouldDecodeAgain) {
+  const auto decoded = [](Decoder& decoder, Value object) {
+    try {
+      const Pod pod = std::get<Pod>(decoder.decode(*find_kind("Pod", "v1"), object));
+      return std::tuple(pod.spec, pod.controller, pod.node, std::string());
+    } catch (const InputError& error) {
+      return std::tuple(Interned<PodSpec>(), Interned<Controller>(), Symbol(),
+                        std::string(error.what()));
+    }
+  };
+  Random random(1);
+  const std::string yaml = near_replicas(random);
+  StringSource text(yaml);
+  Decoder shared(Symbol("default"));
+  std::size_t refused = 0;
+  read_documents(text, [&](const Piece& piece) {
+    Decoder fresh(Symbol("default"));
+    const auto plain = decoded(fresh, piece.value);
+    ASSERT_TRUE(decoded(shared, piece.value) == plain) << piece.value.json();
+    refused += std::get<std::string>(plain).empty() ? 0 : 1;
+  });
+  EXPECT_GT(refused, 0);
+  EXPECT_LT(refused, 100);
+}
+
+TEST(Predecoder, ExcusesNoManifestForTheSakeOfItsTwin) {
+  const Kind& kind = *find_kind("Pod", "v1");
+  const auto is_flawless = [&](Value object) {
+    try {
+      Decoder(Symbol("default")).decode(kind, object);
+      return check_manifest(kind, object).empty();
+    } catch (const InputError&) {
+      return false;
+    }
+  };
+  Random random(2);
+  const std::string yaml = near_replicas(random);
+  StringSource text(yaml);
+  Predecoder predecoder(Symbol("default"));
+  std::array<std::size_t, 2> seen{};
+  read_documents(text, [&](const Piece& piece) {
+    const bool is_decoded = predecoder.decode(kind, piece.value).has_value();
+    if (!is_new(piece.value)) return;
+    ASSERT_EQ(is_decoded, is_flawless(piece.value)) << piece.value.json();
+    ++seen[is_decoded ? 1 : 0];
+  });
+  EXPECT_GT(std::ranges::min(seen), 20);
 }
 
 }  // namespace

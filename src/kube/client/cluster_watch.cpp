@@ -283,7 +283,7 @@ class ClusterWatch::Follower {
     Update update;
     try {
       update.object = decoder_->decode(kind, object);
-      note_unknown(object);
+      note_unknown(object, update.object);
     } catch (const InputError& error) {
       log(LogLevel::kWarning,
           fmt::format("cannot read {} {}: {}", kind.name, key_in(object).str(), error.what()));
@@ -313,9 +313,9 @@ class ClusterWatch::Follower {
     return update;
   }
 
-  void note_unknown(Value object) {
+  void note_unknown(Value object, const Decoded& decoded) {
     const std::size_t known = unknown_fields_.found().size();
-    unknown_fields_.scan(*collection_.kind, object, decoder_->unknown());
+    unknown_fields_.scan(*collection_.kind, object, decoded, *decoder_);
     for (const Unchecked& field : unknown_fields_.found().subspan(known)) {
       log(LogLevel::kWarning, field.message);
       publish([&] { unknown_.push_back(field); });

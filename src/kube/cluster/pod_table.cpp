@@ -2,6 +2,8 @@
 
 #include <absl/container/flat_hash_set.h>
 
+#include "base/text_hash.h"
+
 namespace berth::kube {
 namespace {
 
@@ -16,7 +18,7 @@ struct Sought {
       : table(pods),
         ns(in),
         name(named),
-        hash(static_cast<std::uint32_t>(absl::HashOf(in, named))) {}
+        hash(static_cast<std::uint32_t>(absl::HashOf(in, TextHash()(named)))) {}
 
   const PodTable& table;
   const Symbol& ns;

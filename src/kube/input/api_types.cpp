@@ -15,7 +15,7 @@ constexpr std::string_view kApiTables =
 #include "more_api_fields.txt.inc"
     ;
 
-using ApiTypes = absl::node_hash_map<std::string_view, ApiType>;
+using ApiTypes = absl::node_hash_map<std::string_view, ApiType, TextHash>;
 
 std::optional<ApiField> field_among(const ApiTypes& types, std::string_view text) {
   constexpr auto kScalars =

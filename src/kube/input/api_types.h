@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/text_hash.h"
 #include "kube/model/features.h"
 
 // The fields that the supported releases have in pods, workloads, nodes and storage. The tables are
@@ -34,7 +35,7 @@ struct ApiField {
 
 struct ApiType {
   std::string_view name;
-  absl::flat_hash_map<std::string_view, ApiField> fields;
+  absl::flat_hash_map<std::string_view, ApiField, TextHash> fields;
   // Those of the fields, in the order of the tables.
   std::vector<std::string_view> keys;
   // Nothing in it can bear on where a pod goes.

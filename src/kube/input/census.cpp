@@ -44,23 +44,32 @@ QuotaAmounts growth(QuotaAmounts after, const QuotaAmounts& before) {
 
 void Census::count(std::string_view kind, std::string_view api_version, const Name& name,
                    bool is_applied, QuotaAmounts cost) {
-  const std::string resource = resource_of(kind, api_version);
-  Entry& entry = entries_[workload_key(kind, name)];
-  entry.line = Symbol("count/" + resource);
-  entry.position = entries_.size();
-  // The oldest kinds have a line without the prefix too.
-  cost[entry.line.str()] = cost[resource] = kOneObject;
-  (is_applied ? entry.applied : entry.stored) = std::move(cost);
+  unfiled_.push_back({Symbol(kind), Symbol(api_version), name, is_applied, std::move(cost)});
+}
+
+void Census::file_counted() {
+  for (auto& [kind, api_version, name, is_applied, cost] : unfiled_) {
+    const std::string resource = resource_of(kind.str(), api_version.str());
+    Entry& entry = entries_[workload_key(kind.str(), name)];
+    entry.line = Symbol("count/" + resource);
+    entry.position = entries_.size();
+    // The oldest kinds have a line without the prefix too.
+    cost[entry.line.str()] = cost[resource] = kOneObject;
+    (is_applied ? entry.applied : entry.stored) = std::move(cost);
+  }
+  unfiled_.clear();
 }
 
 void Census::take_as_stored() {
+  file_counted();
   for (auto& [name, entry] : entries_) {
     if (entry.applied && !entry.is_new_claim()) entry.stored = std::exchange(entry.applied, {});
   }
 }
 
-void Census::settle(Catalog& catalog) const {
+void Census::settle(Catalog& catalog) {
   if (catalog.all<ResourceQuota>().empty()) return;
+  file_counted();
   std::map<Symbol, QuotaAmounts> seen;
   for (const auto& [name, entry] : entries_) {
     if (!entry.stored) continue;

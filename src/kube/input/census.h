@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <map>
 
 #include "document/value.h"
@@ -18,9 +19,16 @@ class Census {
   // Takes all that has been counted so far for the cluster's.
   void take_as_stored();
   // Sets what each quota has counted, and adds a QuotaCharge for each object that adds to that.
-  void settle(Catalog& catalog) const;
+  void settle(Catalog& catalog);
 
  private:
+  struct Counted {
+    Symbol kind;
+    Symbol api_version;
+    Name name;
+    bool is_applied;
+    QuotaAmounts cost;
+  };
   struct Entry {
     std::optional<QuotaAmounts> stored;
     std::optional<QuotaAmounts> applied;
@@ -32,6 +40,10 @@ class Census {
     bool is_new_claim() const { return line == "count/persistentvolumeclaims" && !stored; }
   };
 
+  void file_counted();
+
+  // Filing takes long, and without quotas it is never needed.
+  std::deque<Counted> unfiled_;
   // As QuotaCharge names them.
   std::map<Name, Entry> entries_;
 };

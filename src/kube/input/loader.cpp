@@ -43,15 +43,9 @@ Loader::Loader(Symbol default_namespace, Input earlier)
   }
 }
 
-bool is_checked_strictly(const Kind& kind, Value object, const Decoded& decoded) {
-  const Pod* const pod = std::get_if<Pod>(&decoded);
-  return pod != nullptr ? pod->phase == Phase::kNew && pod->uid.empty()
-                        : kind.makes_pods() && is_new(object);
-}
-
 Decoded Loader::decode(const Kind& kind, Value object) {
   Decoded decoded = decoder_.decode(kind, object);
-  if (!is_checked_strictly(kind, object, decoded)) unknown_.scan(kind, object, decoder_.unknown());
+  unknown_.scan(kind, object, decoded, decoder_);
   return decoded;
 }
 
@@ -60,7 +54,8 @@ void Loader::add(const Kind& kind, Value object, Predecoded* early) {
   if (progress_ && ++objects_ % kReportEvery == 0) progress_(objects_);
   try {
     if (early != nullptr) input_.newest = std::max(input_.newest, early->newest);
-    Decoded decoded = early != nullptr ? std::move(early->decoded) : decode(kind, object);
+    Decoded late = early != nullptr ? Decoded() : decode(kind, object);
+    Decoded& decoded = early != nullptr ? early->decoded : late;
     if (Pod* pod = std::get_if<Pod>(&decoded)) {
       if (pod->phase == Phase::kNew) security_.take(*pod, object, input_.inventory.catalog);
       add(std::move(*pod));
@@ -78,7 +73,7 @@ void Loader::add(const Kind& kind, Value object, Predecoded* early) {
   }
 }
 
-void Loader::add(Pod pod) {
+void Loader::add(Pod&& pod) {
   std::vector<Pod>& released = input_.release.pods;
   // Several pods may have one generateName.
   if (pod.name.ends_with('-')) {

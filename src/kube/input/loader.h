@@ -33,10 +33,6 @@ struct Predecoded {
   std::optional<Timestamp> newest;
 };
 
-// Whether the object's fields have been checked strictly, as those of a manifest that makes pods
-// are.
-bool is_checked_strictly(const Kind& kind, Value object, const Decoded& decoded);
-
 // Gathers objects from files or from a server. Of two with one kind and name, the later wins.
 class Loader {
  public:
@@ -82,7 +78,7 @@ class Loader {
 
  private:
   Decoded decode(const Kind& kind, Value object);
-  void add(Pod pod);
+  void add(Pod&& pod);
   void add(const Kind& kind, Value json, Object object);
   // Whether the object is one to be applied, and not one that the cluster has.
   bool is_applied(Value object) const;

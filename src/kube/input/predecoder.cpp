@@ -5,24 +5,31 @@
 
 namespace berth::kube {
 
-std::any Predecoder::operator()(Value object) try {
-  if (!object.is(Value::Type::kObject)) return {};
-  const Kind* kind = find_kind(text_of(object["kind"]), text_of(object["apiVersion"]));
-  if (kind == nullptr) return {};
-  if (is_new(object) &&
-      (is_outside_release(object) || !check_manifest(*kind, object, passed_).empty())) {
-    return {};
+std::optional<Predecoded> Predecoder::decode(const Kind& kind, Value object) try {
+  const bool is_manifest = is_new(object);
+  if (is_manifest && is_outside_release(object)) return std::nullopt;
+  Decoded decoded = decoder_.decode(kind, object);
+  if (is_manifest) {
+    SpecChecks of_other_kinds;
+    SpecChecks& checks =
+        std::holds_alternative<Pod>(decoded) ? decoder_.spec_checks() : of_other_kinds;
+    if (!check_manifest(kind, object, checks.is_strictly_right).empty()) return std::nullopt;
+    checks.is_strictly_right = true;
   }
-  Decoded decoded = decoder_.decode(*kind, object);
   // A field is named once, so only the first object that has it is left to the loader.
   const std::size_t named = unknown_.found().size();
-  if (!is_checked_strictly(*kind, object, decoded)) {
-    unknown_.scan(*kind, object, decoder_.unknown());
-  }
-  if (unknown_.found().size() != named) return {};
-  return Predecoded{kind, std::move(decoded), decoder_.newest()};
+  unknown_.scan(kind, object, decoded, decoder_);
+  if (unknown_.found().size() != named) return std::nullopt;
+  return Predecoded{&kind, std::move(decoded), decoder_.newest()};
 } catch (const InputError&) {
-  return {};
+  return std::nullopt;
+}
+
+std::any Predecoder::operator()(Value object) {
+  if (!object.is(Value::Type::kObject)) return {};
+  const Kind* kind = find_kind(text_of(object["kind"]), text_of(object["apiVersion"]));
+  std::optional<Predecoded> early = kind != nullptr ? decode(*kind, object) : std::nullopt;
+  return early ? std::any(std::move(*early)) : std::any();
 }
 
 }  // namespace berth::kube

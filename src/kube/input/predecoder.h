@@ -6,19 +6,19 @@
 
 namespace berth::kube {
 
-// Checks and decodes objects on the thread that reads ahead. It leaves to the loader each one that
+// Checks and decodes objects the quick way, on any thread. It leaves to the loader each one that
 // calls for an error or a remark, so those come as they would without it.
 class Predecoder {
  public:
   explicit Predecoder(Symbol default_namespace) : decoder_(std::move(default_namespace)) {}
 
-  // A Predecoded, or nothing.
+  std::optional<Predecoded> decode(const Kind& kind, Value object);
+  // For an object that names its kind: a Predecoded, or nothing.
   std::any operator()(Value object);
 
  private:
   Decoder decoder_;
   UnknownFields unknown_;
-  PassedSpecs passed_;
 };
 
 }  // namespace berth::kube

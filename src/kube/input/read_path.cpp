@@ -59,7 +59,8 @@ void check_one_document(const Piece& piece) {
 
 class FileReader {
  public:
-  FileReader(const InputFile& file, Loader& loader) : file_(file), loader_(loader) {}
+  FileReader(const InputFile& file, Loader& loader)
+      : file_(file), loader_(loader), predecoder_(loader.custom_resources().default_namespace()) {}
 
   // Whether there was any object or list.
   bool found_any() const { return found_any_; }
@@ -227,9 +228,12 @@ class FileReader {
 
   void add(const Kind& kind, Value object, const Whereabouts& where) {
     found_any_ = true;
+    if (std::optional<Predecoded> early = predecoder_.decode(kind, object)) {
+      return loader_.add(kind, object, &*early);
+    }
     if (is_new(object)) {
       if (is_outside_release(object)) return;
-      validate(kind.name, object, where, [&] { return check_manifest(kind, object, passed_); });
+      validate(kind.name, object, where, [&] { return check_manifest(kind, object); });
     }
     loader_.add(kind, object);
   }
@@ -258,7 +262,7 @@ class FileReader {
   const InputFile& file_;
   Loader& loader_;
   ItemType list_;
-  PassedSpecs passed_;
+  Predecoder predecoder_;
   std::vector<std::pair<std::string, std::size_t>> undecided_;
   bool found_any_ = false;
 };

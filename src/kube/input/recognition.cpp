@@ -105,14 +105,6 @@ const Kind* kind_by_path(std::string_view path) {
   return by_folder != nullptr ? by_folder : kind_of_collection(file.substr(0, file.find('.')));
 }
 
-std::string_view text_of(Value value) {
-  return value.is(Value::Type::kString) ? value.string() : "";
-}
-
-Value field_of(Value object, std::string_view key) {
-  return object.is(Value::Type::kObject) ? object[key] : Value();
-}
-
 std::string_view name_in(Value object) {
   const Value metadata = object["metadata"];
   return text_of(field_of(metadata, metadata.has("name") ? "name" : "generateName"));

@@ -23,8 +23,12 @@ const Kind* kind_by_content(Value item);
 const Kind* kind_by_path(std::string_view path);
 
 // These take anything: what is of another type reads as absent.
-std::string_view text_of(Value value);
-Value field_of(Value object, std::string_view key);
+inline std::string_view text_of(Value value) {
+  return value.is(Value::Type::kString) ? value.string() : "";
+}
+inline Value field_of(Value object, std::string_view key) {
+  return object.is(Value::Type::kObject) ? object[key] : Value();
+}
 std::string_view name_in(Value object);
 Symbol namespace_in(Value object, const Symbol& default_namespace);
 // As in deployment/shop/web.

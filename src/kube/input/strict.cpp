@@ -101,7 +101,7 @@ void find_near_miss(Value object, const FieldPath& path, std::vector<Notice>& fo
 
 }  // namespace
 
-std::vector<Notice> check_manifest(const Kind& kind, Value object, PassedSpecs& passed) {
+std::vector<Notice> check_manifest(const Kind& kind, Value object, bool skips_spec) {
   const Value stated = object["apiVersion"];
   const std::string removed = removed_version(kind, stated);
   const ApiType* type = kind.makes_pods() ? find_api_type(kind.name) : nullptr;
@@ -116,7 +116,7 @@ std::vector<Notice> check_manifest(const Kind& kind, Value object, PassedSpecs& 
   if (!version.empty() && version != kind.api_version && !is_moved) refuse_group(kind, stated);
   return check_fields(
       object, {.holds = ApiField::Holds::kObject, .type = type},
-      kind.name == "DeploymentConfig" ? Strictness::kOpenShift : Strictness::kKubectl, &passed);
+      kind.name == "DeploymentConfig" ? Strictness::kOpenShift : Strictness::kKubectl, skips_spec);
 }
 
 std::vector<Notice> check_manifest(const CustomKind& kind, Value object) {

@@ -13,7 +13,8 @@
 namespace berth::kube {
 
 // A new object of a kind that berth reads. Only of a pod or a workload are all fields checked.
-std::vector<Notice> check_manifest(const Kind& kind, Value object, PassedSpecs& passed);
+// `skips_spec` is for a pod whose replica has passed.
+std::vector<Notice> check_manifest(const Kind& kind, Value object, bool skips_spec = false);
 std::vector<Notice> check_manifest(const CustomKind& kind, Value object);
 
 // Any other object must not be one that berth reads, with a slip in its kind or its group.

@@ -53,8 +53,8 @@ std::optional<std::string> place_below(const TypedObject& start, std::string_vie
 
 class FieldChecker {
  public:
-  FieldChecker(Strictness strictness, PassedSpecs* passed)
-      : strictness_(strictness), passed_(passed) {}
+  FieldChecker(Strictness strictness, bool skips_spec)
+      : strictness_(strictness), skips_spec_(skips_spec) {}
 
   std::vector<Notice> run(Value value, const ApiField& expected) && {
     try {
@@ -94,27 +94,10 @@ class FieldChecker {
         }
         break;
       case ApiField::Holds::kObject:
-        if (passed_ != nullptr && field.type->name == "PodSpec") {
-          check_spec(value, *field.type);
-        } else {
-          check_object(value, *field.type);
-        }
+        if (!skips_spec_ || field.type->name != "PodSpec") check_object(value, *field.type);
         break;
       case ApiField::Holds::kAny: break;
     }
-  }
-
-  void check_spec(Value spec, const ApiType& type) {
-    constexpr std::size_t kMostBytes = std::size_t{8} << 20;
-    std::string& identity = passed_->current;
-    identity.clear();
-    spec.append_identity(identity);
-    if (passed_->identities.contains(identity)) return;
-    check_object(spec, type);
-    const bool is_flawless = notices_.empty() && strictness_ == Strictness::kKubectl;
-    if (!is_flawless || passed_->bytes > kMostBytes) return;
-    passed_->bytes += identity.size();
-    passed_->identities.insert(identity);
   }
 
   void check_object(Value object, const ApiType& type) {
@@ -197,7 +180,7 @@ class FieldChecker {
   }
 
   Strictness strictness_;
-  PassedSpecs* passed_;
+  bool skips_spec_;
   absl::InlinedVector<TypedObject, 12> around_;
   Value last_;
   std::vector<Notice> notices_;
@@ -209,8 +192,8 @@ StrictError::StrictError(Value field, std::string_view cause)
     : InputError(fmt::format("{}: {}", field.path(), cause)), path(field.path()) {}
 
 std::vector<Notice> check_fields(Value value, const ApiField& expected, Strictness strictness,
-                                 PassedSpecs* passed) {
-  return FieldChecker(strictness, passed).run(value, expected);
+                                 bool skips_spec) {
+  return FieldChecker(strictness, skips_spec).run(value, expected);
 }
 
 }  // namespace berth::kube

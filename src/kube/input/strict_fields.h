@@ -1,7 +1,5 @@
 #pragma once
 
-#include <absl/container/flat_hash_set.h>
-
 #include <string>
 #include <vector>
 
@@ -27,14 +25,6 @@ enum class Strictness : std::uint8_t {
   kOpenShift,
 };
 
-// Pod specs that have passed, so that a replica's need not be checked again.
-struct PassedSpecs {
-  absl::flat_hash_set<std::string> identities;
-  std::size_t bytes = 0;
-  // Kept only to reuse its memory.
-  std::string current;
-};
-
 // Something in a manifest that is no fault, but that an answer should mention.
 struct Notice {
   std::string sentence;
@@ -48,6 +38,6 @@ struct Notice {
 // Returns a notice for each field that berth does not evaluate, or that not every release has.
 std::vector<Notice> check_fields(Value value, const ApiField& expected,
                                  Strictness strictness = Strictness::kKubectl,
-                                 PassedSpecs* passed = nullptr);
+                                 bool skips_spec = false);
 
 }  // namespace berth::kube

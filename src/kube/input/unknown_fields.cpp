@@ -3,19 +3,33 @@
 #include <fmt/core.h>
 
 #include <cctype>
+#include <utility>
 
 #include "kube/input/api_types.h"
 #include "kube/input/recognition.h"
 
 namespace berth::kube {
 
+namespace {
+
+// As the fields of a manifest that makes pods are.
+bool is_checked_strictly(const Kind& kind, Value object, const Decoded& decoded) {
+  const Pod* const pod = std::get_if<Pod>(&decoded);
+  return pod != nullptr ? pod->phase == Phase::kNew && pod->uid.empty()
+                        : kind.makes_pods() && is_new(object);
+}
+
+}  // namespace
+
 class UnknownFields::Walk {
  public:
-  Walk(UnknownFields& all, const Kind& kind, Value root) : all_(all), kind_(kind), root_(root) {}
+  Walk(UnknownFields& all, const Kind& kind, Value root, bool skips_spec)
+      : all_(all), kind_(kind), root_(root), skips_spec_(skips_spec) {}
 
   // Other checks see to values of the wrong type.
   void visit(Value object, const ApiType& type) {
     if (type.is_inert || !object.is(Value::Type::kObject)) return;
+    if (skips_spec_ && type.name == "PodSpec") return;
     for (const auto& [key, value] : object.members()) {
       const auto found = type.fields.find(key);
       if (found == type.fields.end() || found->second.is_unevaluated) {
@@ -64,11 +78,14 @@ class UnknownFields::Walk {
   UnknownFields& all_;
   const Kind& kind_;
   Value root_;
+  bool skips_spec_;
 };
 
-void UnknownFields::scan(const Kind& kind, Value object, std::span<const std::string> errors) {
-  Walk walk(*this, kind, object);
-  for (const std::string& error : errors) walk.note_error(error);
+void UnknownFields::scan(const Kind& kind, Value object, const Decoded& decoded, Decoder& decoder) {
+  if (is_checked_strictly(kind, object, decoded)) return;
+  const bool is_pod = std::holds_alternative<Pod>(decoded);
+  Walk walk(*this, kind, object, is_pod && std::exchange(decoder.spec_checks().is_scanned, true));
+  for (const std::string& error : decoder.unknown()) walk.note_error(error);
   // OpenShift's kind is in the table only as far as its manifests need. The decoders of devices
   // know their own fields, and the table's ResourceClaim is a part of a container.
   if (kind.name == "DeploymentConfig" || kind.api_version == kDevicesApi) return;

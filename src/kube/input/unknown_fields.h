@@ -14,8 +14,8 @@ namespace berth::kube {
 // names each field or value once, with the first object that has it.
 class UnknownFields {
  public:
-  // `errors` are those that the decoder has borne in the object.
-  void scan(const Kind& kind, Value object, std::span<const std::string> errors);
+  // The decoder has just decoded the object. It must never serve another of these.
+  void scan(const Kind& kind, Value object, const Decoded& decoded, Decoder& decoder);
   // In the order in which they were met.
   std::span<const Unchecked> found() const { return found_; }
 

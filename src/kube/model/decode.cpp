@@ -99,16 +99,19 @@ Decoder::Decoder(Symbol default_namespace) : context_(std::make_unique<Decoding>
 Decoder::Decoder(Decoder&&) noexcept = default;
 Decoder::~Decoder() = default;
 
-Decoded Decoder::decode(const Kind& kind, Value object) {
-  Decoding& context = *context_;
-  context.current = object;
-  context.unknown.clear();
-  Decoded decoded;
-  context.attempt([&] { decoded = kind.decode(object, context); });
-  return decoded;
+Decoded Decoder::decode(const Kind& kind, Value object) try {
+  context_->current = object;
+  context_->is_stored = is_stored(object);
+  context_->unknown.clear();
+  return kind.decode(object, *context_);
+} catch (const UnknownError& error) {
+  context_->bear(error);
+  return {};
 }
 
 const Symbol& Decoder::default_namespace() const { return context_->default_namespace; }
+
+SpecChecks& Decoder::spec_checks() { return *context_->spec_checks; }
 
 std::span<const std::string> Decoder::unknown() const { return context_->unknown; }
 

@@ -50,6 +50,12 @@ class UnknownError : public FieldError {
   UnknownError(Value field, std::string_view cause);
 };
 
+// The checks that a pod's spec has been through. Replicas share them, and so need none themselves.
+struct SpecChecks {
+  bool is_strictly_right = false;
+  bool is_scanned = false;
+};
+
 // Turns the API's objects into values, with the API server's defaults. It remembers the parts that
 // replicas repeat, so that each is decoded once.
 class Decoder {
@@ -62,6 +68,8 @@ class Decoder {
   // template with such a part is unsupported, a node is kept, and any other object is left out.
   Decoded decode(const Kind& kind, Value object);
   const Symbol& default_namespace() const;
+  // If the last call has returned a pod: the caller's record of its spec.
+  SpecChecks& spec_checks();
   // The messages of the errors that the last call has borne.
   std::span<const std::string> unknown() const;
   // The latest moment that the objects so far show to have passed.

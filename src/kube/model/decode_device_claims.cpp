@@ -222,7 +222,7 @@ Decoded decode_resource_claim(Value object, Decoding& context) {
       .is_of_extended_resources =
           metadata["annotations"]["resource.kubernetes.io/extended-resource-claim"].string() ==
           "true",
-      .is_new = !is_stored(object) && object["status"].size() == 0};
+      .is_new = !context.is_stored && object["status"].size() == 0};
   for (const Value each : metadata["finalizers"].items()) {
     claim.is_protected |= each.string() == "resource.kubernetes.io/delete-protection";
   }
@@ -239,7 +239,7 @@ Decoded decode_claim_template(Value object, Decoding& context) {
   const Value spec = object.require("spec");
   context.attempt([&] { expect_fields(spec, {"metadata", "spec"}); });
   return ResourceClaimTemplate{context.name(object, true),
-                               decode_device_claim_spec(spec["spec"], context), !is_stored(object)};
+                               decode_device_claim_spec(spec["spec"], context), !context.is_stored};
 }
 
 Interned<std::vector<PodClaim>> decode_pod_claims(Value list) {

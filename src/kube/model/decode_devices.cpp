@@ -97,7 +97,7 @@ std::optional<Taint> decode_device_taint(Value taint, const Decoding& context) {
   if (effect.string() == "NoSchedule" || effect.string() == "NoExecute") {
     return Taint{symbol(taint.require("key")), symbol(taint["value"]), decode_effect(effect)};
   }
-  if (!is_stored(context.current)) decode_choice(effect, {"NoSchedule", "NoExecute", "None"});
+  if (!context.is_stored) decode_choice(effect, {"NoSchedule", "NoExecute", "None"});
   return std::nullopt;
 }
 

@@ -67,6 +67,11 @@ std::optional<Timestamp> Decoding::time(Value text) {
   return parsed;
 }
 
+void Decoding::bear(const UnknownError& error) {
+  if (!is_stored) throw error;
+  unknown.emplace_back(error.what());
+}
+
 void Decoding::saw(Value time_text) {
   // Such a time only hints at the present, so one in another form is no fault.
   if (const std::optional<Timestamp> moment = parse_timestamp(time_text.string())) saw(*moment);
@@ -107,8 +112,12 @@ void expect_fields(Value object, std::span<const std::string_view> known) {
 }
 
 bool is_stored(Value object) {
-  const Value metadata = object["metadata"];
-  return metadata["uid"] || metadata["resourceVersion"] || metadata["creationTimestamp"];
+  for (const auto& [key, value] : object["metadata"].members()) {
+    if (value && (key == "uid" || key == "resourceVersion" || key == "creationTimestamp")) {
+      return true;
+    }
+  }
+  return false;
 }
 
 Quantity decode_signed_quantity(Value value) {
@@ -154,6 +163,7 @@ ResourceList rounded(const ResourceList& list) {
 
 Labels decode_labels(Value map) {
   Labels labels;
+  if (map.is(Value::Type::kObject)) labels.reserve(map.size());
   for (const auto& [key, value] : map.members()) labels.set(Symbol(key), symbol(value));
   return labels;
 }

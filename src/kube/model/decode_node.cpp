@@ -30,6 +30,17 @@ Interned<std::vector<Image>> decode_images(Value list) {
   return intern(std::move(images));
 }
 
+const NodeAmounts& decode_node_amounts(Value map, Decoding& context) {
+  return context.known_node_amounts.get(map, "", [&] {
+    const ResourceList list = decode_resources(map);
+    NodeAmounts result{to_amounts(list)};
+    for (const auto& [resource, quantity] : list) {
+      if (quantity.is_zero()) result.exhausted.push_back(resource);
+    }
+    return result;
+  });
+}
+
 // Finer than a pod's quantities, so containers are added up before they are rounded.
 void add_usage(Value usage, ResourceList& sum) {
   for (const auto& [name, value] : usage.members()) {
@@ -53,21 +64,21 @@ ScaleDownMark decode_mark(Value annotations) {
 }
 
 Decoded decode_node(Value object, Decoding& context) {
+  const Value metadata = object["metadata"];
   const Value spec = object["spec"];
   const Value status = object["status"];
   Node node{.name = context.name(object, false).name,
-            .labels = decode_labels(object["metadata"]["labels"]),
+            .labels = decode_labels(metadata["labels"]),
             .unschedulable = spec["unschedulable"].boolean(),
-            .mark = decode_mark(object["metadata"]["annotations"]),
-            .capacity = to_amounts(decode_resources(status["capacity"])),
+            .mark = decode_mark(metadata["annotations"]),
+            .capacity = decode_node_amounts(status["capacity"], context).amounts,
             .images = decode_images(status["images"])};
 
-  const ResourceList allocatable =
-      decode_resources(status["allocatable"] ? status["allocatable"] : status["capacity"]);
-  node.allocatable = to_amounts(allocatable);
-  for (const auto& [resource, quantity] : allocatable) {
-    if (quantity.is_zero()) node.exhausted.push_back(resource);
-  }
+  const Value stated = status["allocatable"];
+  const NodeAmounts& allocatable =
+      decode_node_amounts(stated ? stated : status["capacity"], context);
+  node.allocatable = allocatable.amounts;
+  node.exhausted = allocatable.exhausted;
 
   Taints taints;
   for (const Value taint : spec["taints"].items()) {
@@ -88,7 +99,7 @@ Decoded decode_node(Value object, Decoding& context) {
       node.declared |= 1U << (known - kNodeFeatureNames.begin());
     }
   }
-  if (const Value avoided = object["metadata"]["annotations"][kAvoidPodsAnnotation]) {
+  if (const Value avoided = metadata["annotations"][kAvoidPodsAnnotation]) {
     node.avoided = decode_avoided(avoided.string());
   }
   return node;

@@ -1,3 +1,4 @@
+#include <absl/container/inlined_vector.h>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -17,7 +18,7 @@ Resources decode_requirements(Value resources, const Decoding& context) {
       result.requests = decode_exact_resources(value);
     } else if (key == "limits") {
       result.limits = decode_exact_resources(value);
-    } else if (key != "claims" && !is_stored(context.current)) {
+    } else if (key != "claims" && !context.is_stored) {
       value.fail("unknown field: amounts go under requests or limits");
     }
   }
@@ -133,7 +134,7 @@ void decode_placement(Value spec, const Symbol& ns, bool is_new, Decoding& conte
   const Value affinity = spec["affinity"];
   for (const auto& [key, value] : affinity.members()) {
     if (key != "nodeAffinity" && key != "podAffinity" && key != "podAntiAffinity" &&
-        !is_stored(context.current)) {
+        !context.is_stored) {
       value.fail("unknown field: there are nodeAffinity, podAffinity and podAntiAffinity");
     }
   }
@@ -208,6 +209,28 @@ Interned<PodSpec> decode_spec(Value spec, const Symbol& ns, bool is_new, Decodin
   return seal(std::move(result));
 }
 
+// The names in which running replicas differ, and that decode_spec() does not read: those of the
+// node and of the volume with the pod's token. They come in the order of the document.
+absl::InlinedVector<Value, 8> own_names_in(Value spec) {
+  absl::InlinedVector<Value, 8> names;
+  const auto add = [&](Value name) {
+    if (name.is(Value::Type::kString)) names.push_back(name);
+  };
+  for (const auto& [key, value] : spec.members()) {
+    if (key == "nodeName") add(value);
+    if (key == "volumes") {
+      for (const Value volume : value.items()) {
+        if (volume.has("projected") && volume.size() == 2) add(volume["name"]);
+      }
+    } else if (key == "containers" || key == "initContainers") {
+      for (const Value container : value.items()) {
+        for (const Value mount : container["volumeMounts"].items()) add(mount["name"]);
+      }
+    }
+  }
+  return names;
+}
+
 void decode_status(Value status, Decoding& context, Pod& pod) {
   bool infeasible = false;
   for (const Value condition : status["conditions"].items()) {
@@ -263,7 +286,8 @@ void decode_metadata(Value metadata, Decoding& context, Pod& pod) {
     } else if (key == "generation") {
       pod.generation = value.integer();
     } else if (key == "ownerReferences") {
-      pod.controller = decode_controller(metadata);
+      pod.controller =
+          context.known_controllers.get(value, "", [&] { return decode_controller(metadata); });
     } else if (key == "finalizers") {
       for (const Value each : value.items()) {
         pod.has_finalizer |= each.string() != "batch.kubernetes.io/job-tracking";
@@ -298,10 +322,15 @@ Symbol decode_image(Value image) {
 }
 
 Interned<PodSpec> decode_pod_spec(Value spec, const Symbol& ns, bool is_new, Decoding& context) {
-  const auto decode = [&] { return decode_spec(spec, ns, is_new, context); };
-  // With a node's name in it, a spec has few twins.
-  if (spec.has("nodeName")) return decode();
-  return context.known_specs.get(spec, is_new ? ns.str() : ns.str() + "/", decode);
+  const auto decode = [&] { return KnownSpec{decode_spec(spec, ns, is_new, context)}; };
+  std::string circumstances = ns.str();
+  circumstances += is_new ? 'n' : '-';
+  circumstances += context.is_stored ? 's' : '-';
+  KnownSpec& known = spec.has("nodeName") ? context.known_bound_specs.get(
+                                                spec, circumstances, decode, own_names_in(spec))
+                                          : context.known_specs.get(spec, circumstances, decode);
+  context.spec_checks = &known.checks;
+  return known.spec;
 }
 
 Decoded decode_pod(Value object, Decoding& context) {
@@ -321,7 +350,7 @@ Decoded decode_pod(Value object, Decoding& context) {
   pod.priority = pod.spec->priority.value_or(Priority{});
   pod.may_preempt = pod.spec->may_preempt.value_or(true);
   if (status) decode_status(status, context, pod);
-  merge_label_keys(pod, is_stored(object));
+  merge_label_keys(pod, context.is_stored);
   return decoded;
 }
 

@@ -87,12 +87,12 @@ Decoded decode_claim(Value object, Decoding& context) {
               .volume = symbol(object["spec"]["volumeName"]),
               .lost = phase == "Lost",
               .deleting = static_cast<bool>(metadata["deletionTimestamp"]),
-              .is_new = phase.empty() && !is_stored(object),
+              .is_new = phase.empty() && !context.is_stored,
               .selected_node = symbol(annotations["volume.kubernetes.io/selected-node"]),
               .controller = decode_controller(metadata)};
   // Whoever writes a claim by hand names its volume, and leaves the annotation out.
   claim.bound = !claim.volume.empty() && (annotations.has("pv.kubernetes.io/bind-completed") ||
-                                          (!is_stored(object) && phase != "Pending"));
+                                          (!context.is_stored && phase != "Pending"));
   return claim;
 }
 

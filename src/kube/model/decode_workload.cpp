@@ -195,7 +195,7 @@ Decoded decode_workload(WorkloadKind kind, Value object, Decoding& context) {
                     .controller = decode_controller(metadata),
                     .first_ordinal = decode_int32(spec["ordinals"]["start"], 0),
                     .strategy = decode_strategy(kind, spec),
-                    .observed = is_stored(object) || status["observedGeneration"].integer() > 0,
+                    .observed = context.is_stored || status["observedGeneration"].integer() > 0,
                     .is_hook = metadata["annotations"].has("helm.sh/hook") ||
                                metadata["annotations"].has("argocd.argoproj.io/hook"),
                     .deleting = static_cast<bool>(metadata["deletionTimestamp"])};

@@ -1,44 +1,25 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
-
 #include <string>
 
 #include "base/intern.h"
 #include "kube/model/decode.h"
+#include "kube/model/memo.h"
 
 // What the decode_*.cpp files share.
 
 namespace berth::kube {
 
-// Results by the content that they were decoded from.
-template <typename T>
-class Memo {
- public:
-  // `context` is whatever else the result depends on.
-  template <typename Decode>
-  Interned<T> get(Value value, std::string_view context, Decode decode) {
-    key_.assign(context) += '\0';
-    value.append_identity(key_);
-    if (key_.size() > kLongestKey) return decode();
-    if (const auto found = results_.find(key_); found != results_.end()) return found->second;
-    Interned<T> result = decode();
-    bytes_ += key_.size() + sizeof(T);
-    if (bytes_ > kMostBytes) {
-      results_.clear();
-      bytes_ = 0;
-    }
-    return results_.emplace(key_, std::move(result)).first->second;
-  }
+struct KnownSpec {
+  Interned<PodSpec> spec;
+  SpecChecks checks;
+};
 
- private:
-  // A longer value is mostly fields that berth skips, so decoding it is no slower than finding it.
-  static constexpr std::size_t kLongestKey = 2048;
-  static constexpr std::size_t kMostBytes = std::size_t{64} << 20;
-
-  absl::flat_hash_map<std::string, Interned<T>> results_;
-  std::string key_;
-  std::size_t bytes_ = 0;
+// A node's capacity, or what is allocatable of it.
+struct NodeAmounts {
+  Amounts amounts;
+  // Those that are listed with 0.
+  std::vector<ResourceName> exhausted;
 };
 
 struct Decoding {
@@ -55,24 +36,32 @@ struct Decoding {
     decode();
     return true;
   } catch (const UnknownError& error) {
-    if (!is_stored(current)) throw;
-    unknown.emplace_back(error.what());
+    bear(error);
     return false;
   }
+  // Throws it again, unless the object is stored.
+  void bear(const UnknownError& error);
 
-  // The one being decoded, and what was unknown in it.
+  // The one being decoded, whether an API server has stored it, and what was unknown in it.
   Value current;
+  bool is_stored = false;
   std::vector<std::string> unknown;
   Symbol default_namespace;
   std::optional<Timestamp> newest;
-  Memo<Labels> known_labels;
-  Memo<PodSpec> known_specs;
-  Memo<Tolerations> known_tolerations;
-  Memo<NodeAffinity> known_node_affinities;
-  Memo<PodAffinity> known_pod_affinities;
-  Memo<Spread> known_spreads;
-  Memo<std::vector<DeviceCapacity>> known_capacities;
-  Memo<DeviceClaimSpec> known_device_claims;
+  // Those of the last spec that has been decoded.
+  SpecChecks* spec_checks = nullptr;
+  Memo<Interned<Labels>> known_labels;
+  Memo<KnownSpec> known_specs;
+  // A dump lists running replicas side by side.
+  Memo<KnownSpec> known_bound_specs{kSmallMemo};
+  Memo<Interned<Controller>> known_controllers{kSmallMemo};
+  Memo<NodeAmounts> known_node_amounts{kSmallMemo};
+  Memo<Interned<Tolerations>> known_tolerations;
+  Memo<Interned<NodeAffinity>> known_node_affinities;
+  Memo<Interned<PodAffinity>> known_pod_affinities;
+  Memo<Interned<Spread>> known_spreads;
+  Memo<Interned<std::vector<DeviceCapacity>>> known_capacities;
+  Memo<Interned<DeviceClaimSpec>> known_device_claims;
 };
 
 inline Symbol symbol(Value text) { return Symbol(text.string()); }

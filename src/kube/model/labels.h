@@ -34,6 +34,7 @@ class Labels {
   }
   void set(const Symbol& key, Symbol value);
   void erase(const Symbol& key);
+  void reserve(std::size_t count) { labels_.reserve(count); }
   // Whether it has every one of the other's labels, with the same value.
   bool includes(const Labels& other) const;
 

@@ -30,10 +30,11 @@ const std::string& ResourceName::str() const {
 }
 
 bool is_huge_pages(const ResourceName& resource) {
-  return resource.str().starts_with("hugepages-");
+  return !resource.is_built_in() && resource.str().starts_with("hugepages-");
 }
 
 bool is_extended(const ResourceName& resource) {
+  if (resource.is_built_in()) return false;
   const std::string& name = resource.str();
   return name.find('/') != std::string::npos && name.find("kubernetes.io/") == std::string::npos;
 }

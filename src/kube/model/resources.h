@@ -99,8 +99,11 @@ class PerResource {
   }
   // Added as zero if absent.
   T& at(const ResourceName& resource) {
+    if (empty() || entries_.back().resource < resource) {
+      return entries_.emplace_back(Entry{resource, T{}}).value;
+    }
     auto place = std::ranges::lower_bound(entries_, resource, {}, &Entry::resource);
-    if (place == entries_.end() || place->resource != resource) {
+    if (place->resource != resource) {
       place = entries_.insert(place, Entry{resource, T{}});
     }
     return place->value;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/text_hash.h"
 #include "kube/model/decoding.h"
 
 namespace berth::kube {
@@ -59,7 +60,7 @@ std::size_t digest_at(std::size_t path, std::string_view key, Value value) {
     for (const auto& [name, child] : value.members()) {
       if (std::ranges::count(kNotDigested, name) != 0) continue;
       if (name == "imagePullPolicy" && is_default_pull_policy(value, child)) continue;
-      sum += digest_at(absl::HashOf(path, name), name, child);
+      sum += digest_at(absl::HashOf(path, TextHash()(name)), name, child);
     }
   } else if (value.is(Value::Type::kArray)) {
     std::size_t position = 0;

@@ -95,6 +95,16 @@ void write_outcome(Writer& writer, const Cluster& cluster, const Outcome& outcom
   if (outcome.host) write_devices(writer, cluster, pod);
 }
 
+void write_outcomes(Writer& writer, const Cluster& cluster, std::span<const Outcome> outcomes) {
+  writer.array_in_parts("pods", outcomes.size(),
+                        [&](Writer& part, std::size_t first, std::size_t end) {
+                          Owners owners(cluster.catalog());
+                          for (const Outcome& outcome : outcomes.subspan(first, end - first)) {
+                            part.object([&] { write_outcome(part, cluster, outcome, owners); });
+                          }
+                        });
+}
+
 // Replicas with the same fate.
 struct Group {
   std::vector<PodId> pods;
@@ -361,10 +371,7 @@ Report schedule_report(const Cluster& cluster, std::span<const Outcome> outcomes
   return {
       .write =
           [&cluster, outcomes, holdups](Writer& writer) {
-            Owners owners(cluster.catalog());
-            writer.array("pods", outcomes, [&](const Outcome& outcome) {
-              writer.object([&] { write_outcome(writer, cluster, outcome, owners); });
-            });
+            write_outcomes(writer, cluster, outcomes);
             const Counts counts = count_by_status(outcomes);
             writer.key("summary").object([&] {
               for (std::size_t status = 0; status < counts.size(); ++status) {
