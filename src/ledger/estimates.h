@@ -6,119 +6,129 @@
 
 #include "ledger/kernels.h"
 
-// The scoring kernels over gauges: half the bytes of the exact ones and no division by a capacity.
-// Only kernels.cpp includes this, to compile it for each instruction set.
+// A Blend in single precision: a third of the bytes of the exact kernels, and no division. Only
+// kernels.cpp includes this, to compile it for each instruction set.
 
 namespace berth {
 
-// Exact, as a sum is at most 100 times its weights and stays below 2^24.
-inline Score whole_mean(float sum, float weights) {
-  return static_cast<Score>(sum / std::max(weights, 1.0F));
-}
-
-namespace estimate {
-
-// A percentage below goes through at most nine roundings, which add up to less than 5e-5.
-inline constexpr float kError = 1.0F / (1 << 14);
-
-inline bool applies(Kernels::Demands demands, Rows rows) {
-  return rows.may_doubt && rows.list == nullptr &&
-         std::ranges::all_of(demands,
-                             [](const Demand& each) { return each.gauge.free != nullptr; });
-}
-
-// Comparisons work on a float's bits, which are ordered as the floats from zero up are. Comparing
-// the floats themselves compiles to a chain of masks that takes twice as long.
-inline std::int32_t bits(float value) { return std::bit_cast<std::int32_t>(value); }
-
-inline float clamped(float percent) {
-  return std::bit_cast<float>(std::min(std::max(bits(percent), 0), bits(100)));
-}
-
-// One demand over all rows.
-class Reading {
+// A percentage from -1 to 101 in fixed point. A float from 256 to 512 has 15 bits after the point,
+// so one addition converts it.
+class FixedPercent {
  public:
-  explicit Reading(const Demand& demand)
-      : per_unit_(demand.gauge.per_unit),
-        free_(demand.gauge.free),
-        amount_(static_cast<float>(demand.amount)) {}
+  // All roundings up to here come to less than two steps. So the whole part is beyond doubt unless
+  // the fraction, after two steps have been added, is among the four lowest.
+  static constexpr std::uint32_t kLeastSure = 4U << 17;
 
-  // All ones if the host has some of the resource, else 0.
-  Score present(std::size_t i) const {
-    return (bits(per_unit_[i]) - bits(Gauge::kNoCapacity)) >> 31;
+  explicit FixedPercent(float percent)
+      : bits_(std::bit_cast<std::uint32_t>(percent + (kZero + 2 * kStep))) {}
+
+  std::uint32_t whole() const {
+    return (bits_ >> 15) - (std::bit_cast<std::uint32_t>(kZero) >> 15);
   }
-  // The percentage that stays free: negative if the demand does not fit.
-  float left(std::size_t i) const { return free_[i] - amount_ * per_unit_[i]; }
+  // In the highest bits.
+  std::uint32_t fraction() const { return bits_ << 17; }
 
  private:
-  const float* per_unit_;
-  const float* free_;
-  float amount_;
+  static constexpr float kZero = 384;
+  static constexpr float kStep = 1.0F / (1 << 15);
+
+  std::uint32_t bits_;
 };
 
-// The whole part of a percentage, and 1 as its doubt if an error could change that.
-struct Whole {
-  explicit Whole(float percent) {
-    const float least = clamped(percent - kError);
-    value = static_cast<Score>(least);
-    doubt = static_cast<Score>(least + 2 * kError) - value;
+// The arithmetic is unsigned, as a host that does not fit may give any numbers.
+class Estimator {
+ public:
+  explicit Estimator(const Blend& blend)
+      : a_(blend, blend.parts[0]),
+        b_(blend, blend.parts[1]),
+        least_left_(blend.shares_used ? -0.5F : 0.5F),
+        mean_start_(blend.shares_used ? 99 * (0 - a_.factor - b_.factor) : 0),
+        share_weight_(blend.share_weight),
+        balance_weight_(blend.balance_weight),
+        balance_is_sure_(blend.balance_weight == 0 ? FixedPercent::kLeastSure : 0),
+        balances_change_(blend.balances_change) {}
+
+  // For so many rows, from `first` on.
+  void run(const Gauges& gauges, std::size_t first, std::size_t count, Score* scores) const {
+    if (balances_change_) return run<true>(gauges[0], gauges[1], first, count, scores);
+    run<false>(gauges[0], gauges[1], first, count, scores);
   }
 
-  Score value;
-  Score doubt;
-};
+ private:
+  // More than the error of a percentage.
+  static constexpr float kError = 1.0F / (1 << 14);
+  static constexpr int kMeanBits = 20;
 
-// kNoFit, kDoubtful or 0. Without a sign, that is their descending order.
-inline std::uint32_t verdict(float left) {
-  const Score unless_short = bits(left - kError) < 0 ? kDoubtful : 0;
-  return bits(left + kError) < 0 ? kNoFit : unless_short;
-}
+  struct Part {
+    Part(const Blend& blend, const Blend::Part& part)
+        : amount(static_cast<float>(part.amount)),
+          padded(static_cast<float>(part.padded)),
+          unfit_below(part.must_fit ? -kError : -std::numeric_limits<float>::infinity()) {
+      const Score weights = blend.parts[0].weight + blend.parts[1].weight;
+      const std::uint32_t size =
+          (static_cast<std::uint32_t>(part.weight) << kMeanBits) / weights + 1;
+      factor = blend.shares_used ? 0 - size : size;
+    }
 
-inline void start_scores(Kernels::Demands demands, Rows rows, Score* __restrict scores) {
-  if (demands.empty()) std::fill_n(scores, rows.count, 0);
-  // Three to a pass, as most pods ask for a place, cpu and memory. The last may stand in twice.
-  for (std::size_t first = 0; first < demands.size(); first += 3) {
-    const Reading a(demands[first]);
-    const Reading b(demands[std::min(first + 1, demands.size() - 1)]);
-    const Reading c(demands[std::min(first + 2, demands.size() - 1)]);
-    for (std::size_t i = 0; i < rows.count; ++i) {
-      const std::uint32_t worst = verdict(std::min(std::min(a.left(i), b.left(i)), c.left(i)));
-      scores[i] = static_cast<Score>(std::max<std::uint32_t>(first == 0 ? 0 : scores[i], worst));
+    float amount;
+    float padded;
+    float unfit_below;
+    // Its weight in the mean, in fixed point and rounded up. A whole percentage used is 99 less
+    // the one left.
+    std::uint32_t factor;
+  };
+
+  static FixedPercent balance_of(float left_a, float left_b) {
+    return FixedPercent(100 - std::abs(left_a - left_b) / 2);
+  }
+
+  // A host that lacks a resource, or that would be full or overfull, has nothing left of it. If it
+  // fits all the same, it is in doubt.
+  template <bool kChange>
+  void run(const Gauge a, const Gauge b, std::size_t first, std::size_t count,
+           Score* __restrict scores) const {
+    const Estimator own = *this;
+    for (std::size_t lane = 0; lane < count; ++lane) {
+      const std::size_t i = first + lane;
+      const float left_a = a.free[i] - own.a_.amount * a.per_unit[i];
+      const float left_b = b.free[i] - own.b_.amount * b.per_unit[i];
+      const FixedPercent share_a(
+          std::max(a.padded_free[i] - own.a_.padded * a.per_unit[i], own.least_left_));
+      const FixedPercent share_b(
+          std::max(b.padded_free[i] - own.b_.padded * b.per_unit[i], own.least_left_));
+      const std::uint32_t mean =
+          (own.mean_start_ + own.a_.factor * share_a.whole() + own.b_.factor * share_b.whole()) >>
+          kMeanBits;
+
+      const FixedPercent with = balance_of(left_a, left_b);
+      std::uint32_t balance = with.whole();
+      std::uint32_t fraction = with.fraction();
+      if constexpr (kChange) {
+        const FixedPercent without = balance_of(a.free[i], b.free[i]);
+        balance =
+            change_of_balance(static_cast<Score>(balance), static_cast<Score>(without.whole()));
+        fraction = std::min(fraction, without.fraction());
+      }
+      fraction =
+          std::min({fraction | own.balance_is_sure_, share_a.fraction(), share_b.fraction()});
+
+      auto score = static_cast<Score>(own.share_weight_ * mean + own.balance_weight_ * balance);
+      score = fraction < FixedPercent::kLeastSure ? kDoubtful : score;
+      score = std::min(left_a, left_b) < kError ? kDoubtful : score;
+      const float margin = std::min(left_a - own.a_.unfit_below, left_b - own.b_.unfit_below);
+      scores[lane] = margin < 0 ? kNoFit : score;
     }
   }
-}
 
-// This and the balance take two demands, as in every usual profile.
-template <bool kFree>
-void add_share(Kernels::Demands demands, Rows rows, Score weight, Score* __restrict scores) {
-  const Reading a(demands[0]);
-  const Reading b(demands[1]);
-  const std::int32_t weight_a = bits(static_cast<float>(demands[0].weight));
-  const std::int32_t weight_b = bits(static_cast<float>(demands[1].weight));
-  for (std::size_t i = 0; i < rows.count; ++i) {
-    const Whole share_a(kFree ? a.left(i) : 100 - a.left(i));
-    const Whole share_b(kFree ? b.left(i) : 100 - b.left(i));
-    const auto counted_a = std::bit_cast<float>(weight_a & a.present(i));
-    const auto counted_b = std::bit_cast<float>(weight_b & b.present(i));
-    const float sum = counted_a * static_cast<float>(share_a.value) +
-                      counted_b * static_cast<float>(share_b.value);
-    scores[i] = (scores[i] | (share_a.doubt | share_b.doubt) * kDoubtful) +
-                weight * whole_mean(sum, counted_a + counted_b);
-  }
-}
+  Part a_;
+  Part b_;
+  // Any less that is left of the padded amounts scores the same.
+  float least_left_;
+  std::uint32_t mean_start_;
+  std::uint32_t share_weight_;
+  std::uint32_t balance_weight_;
+  std::uint32_t balance_is_sure_;
+  bool balances_change_;
+};
 
-inline void add_balance(Kernels::Demands demands, Rows rows, Score weight,
-                        Score* __restrict scores) {
-  const Reading a(demands[0]);
-  const Reading b(demands[1]);
-  for (std::size_t i = 0; i < rows.count; ++i) {
-    const float half_gap = std::abs(clamped(a.left(i)) - clamped(b.left(i))) / 2;
-    // With one resource there is no deviation: clearly above 100 counts as 100, beyond doubt.
-    const Score both = a.present(i) & b.present(i);
-    const Whole balance(std::bit_cast<float>((bits(100 - half_gap) & both) | (bits(101) & ~both)));
-    scores[i] = (scores[i] + weight * balance.value) | balance.doubt * kDoubtful;
-  }
-}
-
-}  // namespace estimate
 }  // namespace berth

@@ -18,6 +18,11 @@ bool HostSet::intersects(const HostSet& other) const {
   return kernels().intersects(words_, other.words_.data());
 }
 
+bool HostSet::includes(const HostSet& other) const {
+  assert(width() == other.width());
+  return !kernels().exceeds(other.words_, words_.data());
+}
+
 bool HostSet::split(const HostSet& other, HostSet& common) {
   assert(width() == other.width() && width() == common.width());
   return kernels().split(words_, other.words_.data(), common.words_.data());

@@ -29,6 +29,7 @@ class HostSet {
   bool empty() const;
   std::size_t size() const;
   bool intersects(const HostSet& other) const;
+  bool includes(const HostSet& other) const;
 
   // Moves the members that the other has too into `common`. Returns whether any are left.
   bool split(const HostSet& other, HostSet& common);

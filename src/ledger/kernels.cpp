@@ -73,6 +73,11 @@ double to_double(Amount amount) {
   return std::bit_cast<double>(amount | std::bit_cast<Amount>(kTwoTo52)) - kTwoTo52;
 }
 
+// Exact, as a sum is at most 100 times its weights and stays below 2^24.
+Score whole_mean(float sum, float weights) {
+  return static_cast<Score>(sum / std::max(weights, 1.0F));
+}
+
 // One bit for each of 64 bytes that are 0 or 1.
 std::uint64_t pack(const Lanes<std::uint8_t>& flags) {
   static_assert(std::endian::native == std::endian::little);
@@ -97,12 +102,14 @@ void subtract(Words words, const std::uint64_t* other) {
   for (std::size_t i = 0; i < words.size(); ++i) words[i] &= ~other[i];
 }
 
+// With all bits of `other` turned over, or none.
+template <std::uint64_t kTurned>
 bool intersects(ConstWords words, const std::uint64_t* other) {
   constexpr std::size_t kStride = 32;
   for (std::size_t first = 0; first < words.size(); first += kStride) {
     const std::size_t end = std::min(first + kStride, words.size());
     std::uint64_t common = 0;
-    for (std::size_t i = first; i < end; ++i) common |= words[i] & other[i];
+    for (std::size_t i = first; i < end; ++i) common |= words[i] & (other[i] ^ kTurned);
     if (common != 0) return true;
   }
   return false;
@@ -123,20 +130,16 @@ bool split(Words words, const std::uint64_t* other, std::uint64_t* __restrict co
   return left != 0;
 }
 
+template <typename Isa>
 void keep_fitting(const Amount* capacity, const Amount* used, Amount amount, Words words) {
   for (std::uint64_t& word : words) {
-    if (word != 0) {
-      Lanes<std::uint8_t> fits;
-      for (std::size_t i = 0; i < kBlock; ++i) fits[i] = amount <= capacity[i] - used[i] ? 1 : 0;
-      word &= pack(fits);
-    }
+    if (word != 0) word &= ~Isa::lacking(capacity, used, amount);
     capacity += kBlock;
     used += kBlock;
   }
 }
 
 void start_scores(Demands demands, Rows rows, Score* __restrict scores) {
-  if (estimate::applies(demands, rows)) return estimate::start_scores(demands, rows, scores);
   for (std::size_t first = 0; first < rows.count; first += kBlock, scores += kBlock) {
     const std::size_t width = Block::width(rows, first);
     for (std::size_t i = 0; i < width; ++i) scores[i] = 0;
@@ -152,9 +155,6 @@ void start_scores(Demands demands, Rows rows, Score* __restrict scores) {
 
 template <bool kFree>
 void add_share(Demands demands, Rows rows, Score weight, Score* __restrict scores) {
-  if (demands.size() == 2 && estimate::applies(demands, rows)) {
-    return estimate::add_share<kFree>(demands, rows, weight, scores);
-  }
   for (std::size_t first = 0; first < rows.count; first += kBlock, scores += kBlock) {
     const std::size_t width = Block::width(rows, first);
     Lanes<Score> sum{};
@@ -179,7 +179,6 @@ void add_share(Demands demands, Rows rows, Score weight, Score* __restrict score
 
 void add_balance(Demands demands, Rows rows, Score weight, Score* __restrict scores) {
   if (demands.size() != 2) return scalar_kernels().add_balance(demands, rows, weight, scores);
-  if (estimate::applies(demands, rows)) return estimate::add_balance(demands, rows, weight, scores);
   const Amount amount_a = demands[0].amount;
   const Amount amount_b = demands[1].amount;
   for (std::size_t first = 0; first < rows.count; first += kBlock, scores += kBlock) {
@@ -195,6 +194,34 @@ void add_balance(Demands demands, Rows rows, Score weight, Score* __restrict sco
       const double has_both = std::min(std::min(capacity_a, capacity_b), 1.0);
       scores[i] += weight * static_cast<Score>((1 - std::abs(gap / 2) * has_both) * 100);
     }
+  }
+}
+
+void estimate(const Blend& blend, const Gauges& gauges, ConstWords open, Score* scores) {
+  const Estimator estimator(blend);
+  for (std::size_t first = 0, end = 0; first < open.size(); first = end + 1) {
+    end = std::find(open.begin() + first, open.end(), 0) - open.begin();
+    estimator.run(gauges, first * kBlock, (end - first) * kBlock, scores + first * kBlock);
+  }
+}
+
+void estimate_listed(const Blend& blend, const Gauges& gauges, std::span<const HostId> hosts,
+                     Score* scores) {
+  const Estimator estimator(blend);
+  std::array<Lanes<float>, 6> lanes;
+  const Gauges gathered{Gauge{lanes[0].data(), lanes[1].data(), lanes[2].data()},
+                        Gauge{lanes[3].data(), lanes[4].data(), lanes[5].data()}};
+  for (std::size_t first = 0; first < hosts.size(); first += kBlock) {
+    const std::size_t count = std::min(kBlock, hosts.size() - first);
+    for (std::size_t i = 0; i < count; ++i) {
+      const std::size_t row = index(hosts[first + i]);
+      for (std::size_t part = 0; part < gauges.size(); ++part) {
+        lanes[3 * part][i] = gauges[part].per_unit[row];
+        lanes[3 * part + 1][i] = gauges[part].free[row];
+        lanes[3 * part + 2][i] = gauges[part].padded_free[row];
+      }
+    }
+    estimator.run(gathered, 0, count, scores + first);
   }
 }
 
@@ -283,9 +310,14 @@ struct Baseline {
   static std::uint64_t above(const Score* scores, Score floor) {
     return block_above(scores, floor);
   }
+  static std::uint64_t lacking(const Amount* capacity, const Amount* used, Amount amount) {
+    Lanes<std::uint8_t> lacks;
+    for (std::size_t i = 0; i < kBlock; ++i) lacks[i] = amount > capacity[i] - used[i] ? 1 : 0;
+    return pack(lacks);
+  }
 };
 
-// The compiler finds no way from comparisons to bits, so each ISA spells that out in `above`.
+// The compiler finds no way from comparisons to bits, so each ISA spells those out.
 #if defined(__x86_64__)
 struct Avx2 {
   template <auto kKernel, typename Result, typename... Args>
@@ -299,6 +331,19 @@ struct Avx2 {
       std::memcpy(&eight, scores + i, sizeof eight);
       const __m256i higher = _mm256_cmpgt_epi32(eight, _mm256_set1_epi32(floor));
       bits |= static_cast<std::uint64_t>(_mm256_movemask_ps(_mm256_castsi256_ps(higher))) << i;
+    }
+    return bits;
+  }
+  [[gnu::target("avx2")]] static std::uint64_t lacking(const Amount* capacity, const Amount* used,
+                                                       Amount amount) {
+    std::uint64_t bits = 0;
+    for (std::size_t i = 0; i < kBlock; i += 4) {
+      __m256i has;
+      __m256i taken;
+      std::memcpy(&has, capacity + i, sizeof has);
+      std::memcpy(&taken, used + i, sizeof taken);
+      const __m256i lacks = _mm256_cmpgt_epi64(_mm256_set1_epi64x(amount), has - taken);
+      bits |= static_cast<std::uint64_t>(_mm256_movemask_pd(_mm256_castsi256_pd(lacks))) << i;
     }
     return bits;
   }
@@ -318,6 +363,15 @@ struct Avx512 {
     }
     return bits;
   }
+  [[gnu::target("avx512f")]] static std::uint64_t lacking(const Amount* capacity,
+                                                          const Amount* used, Amount amount) {
+    std::uint64_t bits = 0;
+    for (std::size_t i = 0; i < kBlock; i += 8) {
+      const __m512i free = _mm512_loadu_si512(capacity + i) - _mm512_loadu_si512(used + i);
+      bits |= std::uint64_t{_mm512_cmpgt_epi64_mask(_mm512_set1_epi64(amount), free)} << i;
+    }
+    return bits;
+  }
 };
 #endif
 
@@ -328,14 +382,17 @@ Kernels compiled_for(std::string_view name) {
       .keep = Isa::template run<keep>,
       .add = Isa::template run<add>,
       .remove = Isa::template run<subtract>,
-      .intersects = Isa::template run<intersects>,
+      .intersects = Isa::template run<intersects<0>>,
+      .exceeds = Isa::template run<intersects<~std::uint64_t{0}>>,
       .count = Isa::template run<count>,
       .split = Isa::template run<split>,
-      .keep_fitting = Isa::template run<keep_fitting>,
+      .keep_fitting = Isa::template run<keep_fitting<Isa>>,
       .start_scores = Isa::template run<start_scores>,
       .add_free_share = Isa::template run<add_share<true>>,
       .add_used_share = Isa::template run<add_share<false>>,
       .add_balance = Isa::template run<add_balance>,
+      .estimate = Isa::template run<estimate>,
+      .estimate_listed = Isa::template run<estimate_listed>,
       .block_max = Isa::template run<block_max>,
       .block_above = Isa::above,
       .close_scores = Isa::template run<close_scores<Isa>>,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <limits>
 #include <span>
@@ -14,7 +15,7 @@ using Score = std::int32_t;
 // Below every real score, and still so after any real score is added to it.
 inline constexpr Score kNoFit = -(1 << 30);
 
-// Above every real score, and a bit that adding real scores leaves alone.
+// In place of a score that an estimate cannot settle. It is above every real score.
 inline constexpr Score kDoubtful = 1 << 29;
 
 // A resource's columns as percentages of capacity in single precision, from which a score can be
@@ -33,7 +34,37 @@ struct Gauge {
 
   const float* per_unit = nullptr;
   const float* free = nullptr;
+  const float* padded_free = nullptr;
 };
+using Gauges = std::array<Gauge, 2>;
+
+// What usual profiles make of a request for two resources: whether it fits, and the sum of a share
+// and a balance, as the kernels of those names compute them. One pass can estimate it all.
+struct Blend {
+  static constexpr Score kMostPartWeight = 2000;
+
+  struct Part {
+    // The fit and the balance go by the first, and the share by the second.
+    Amount amount = 0;
+    Amount padded = 0;
+    bool must_fit = false;
+    // In the share. One of the two must be above 0.
+    Score weight = 1;
+  };
+
+  std::array<Part, 2> parts;
+  Score share_weight = 0;
+  bool shares_used = false;
+  Score balance_weight = 0;
+  // See change_of_balance().
+  bool balances_change = false;
+};
+
+// From the balance with the request and without it. A request that leaves it as it is gets 75.
+constexpr Score change_of_balance(Score with, Score without) {
+  constexpr Score kHalf = 50;
+  return kHalf + (kHalf + with - without) / 2;
+}
 
 // So much more of one resource, against its columns.
 struct Demand {
@@ -41,7 +72,6 @@ struct Demand {
   const Amount* used;
   Amount amount;
   Score weight = 1;
-  Gauge gauge;
 };
 
 // The rows to work on: the listed ones or, without a list, the first `count`, in whole blocks.
@@ -49,10 +79,6 @@ struct Demand {
 struct Rows {
   std::size_t count;
   const HostId* list = nullptr;
-  // Lets a kernel estimate, where there is no list and each demand has its gauge. A score then
-  // comes out exact or, for the few whose rounding an estimate cannot settle, at kDoubtful or
-  // above.
-  bool may_doubt = false;
 };
 
 // A corner of a piecewise linear function from percent used to a score of 0 to 100.
@@ -92,6 +118,8 @@ struct Kernels {
   void (*add)(Words words, const std::uint64_t* other);
   void (*remove)(Words words, const std::uint64_t* other);
   bool (*intersects)(ConstWords words, const std::uint64_t* other);
+  // Whether there is a bit that `other` lacks.
+  bool (*exceeds)(ConstWords words, const std::uint64_t* other);
   std::size_t (*count)(ConstWords words);
   // Moves the bits that `other` has too into `common`. Returns whether any are left behind.
   bool (*split)(Words words, const std::uint64_t* other, std::uint64_t* common);
@@ -106,6 +134,12 @@ struct Kernels {
   void (*add_used_share)(Demands demands, Rows rows, Score weight, Score* scores);
   // 100 times one less the standard deviation of the fractions used.
   void (*add_balance)(Demands demands, Rows rows, Score weight, Score* scores);
+
+  // Each score comes out exact, or kNoFit, or as kDoubtful for the few that an estimate cannot
+  // settle. The first passes over the blocks without an open host. The second writes them as Rows.
+  void (*estimate)(const Blend& blend, const Gauges& gauges, ConstWords open, Score* scores);
+  void (*estimate_listed)(const Blend& blend, const Gauges& gauges, std::span<const HostId> hosts,
+                          Score* scores);
 
   // The highest of a block's 64 scores among those whose bit is set; kNoFit if there is none.
   Score (*block_max)(const Score* scores, std::uint64_t mask);
@@ -129,7 +163,8 @@ inline constexpr Amount kVectorCapacityLimit = Amount{1} << 46;
 const Kernels& kernels();
 // All that it can run, the best last.
 std::span<const Kernels> vector_kernels();
-// Plain integer code, exact for any amount: the twin that the vector kernels are tested against.
+// Plain integer code, exact for any amount: the twin that the vector kernels are tested against. It
+// has no estimates.
 const Kernels& scalar_kernels();
 
 Score value_at(std::span<const CurvePoint> curve, Score used);

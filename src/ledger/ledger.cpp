@@ -18,14 +18,14 @@ void Ledger::grow(std::size_t hosts) {
 
 Demand Ledger::demand(Account account, ResourceId resource, Amount amount, Score weight) const {
   assert(account == Account::kUsed || account == Account::kPadded);
-  Demand result{column(Account::kCapacity, resource).data(), column(account, resource).data(),
-                amount, weight};
-  if (capacity_ceiling(resource) != 0) {
-    const Book& book = books_[index(resource)];
-    result.gauge = {book.per_unit.data(),
-                    (account == Account::kUsed ? book.free : book.padded_free).data()};
-  }
-  return result;
+  return {column(Account::kCapacity, resource).data(), column(account, resource).data(), amount,
+          weight};
+}
+
+std::optional<Gauge> Ledger::gauge(ResourceId resource) const {
+  if (capacity_ceiling(resource) == 0) return std::nullopt;
+  const Book& book = books_[index(resource)];
+  return Gauge{book.per_unit.data(), book.free.data(), book.padded_free.data()};
 }
 
 void Ledger::set(Account account, ResourceId resource, HostId host, Amount amount) {
@@ -48,18 +48,20 @@ void Ledger::extend_gauges(Book& book) {
   book.per_unit.resize(size, Gauge::percent_per_unit(0));
   book.free.resize(size, Gauge::percent_free(0, 0));
   book.padded_free.resize(size, Gauge::percent_free(0, 0));
+  book.vacant.resize(size);
 }
 
 void Ledger::update_gauges(Account account, ResourceId resource, HostId host) {
   Book& book = books_[index(resource)];
   const Amount capacity = get(Account::kCapacity, resource, host);
-  const auto read = [&](Account used, Aligned<float>& free) {
+  const auto read = [&](Account used, Aligned<float>& gauge) {
     if (account != used && account != Account::kCapacity) return;
-    free[index(host)] = Gauge::percent_free(capacity, get(used, resource, host));
+    gauge[index(host)] = Gauge::percent_free(capacity, get(used, resource, host));
   };
   read(Account::kUsed, book.free);
   read(Account::kPadded, book.padded_free);
   if (account == Account::kCapacity) book.per_unit[index(host)] = Gauge::percent_per_unit(capacity);
+  if (account <= Account::kUsed) book.vacant.set(host, free(resource, host) > 0);
 }
 
 void Ledger::add(Account account, ResourceId resource, HostId host, Sum change) {
@@ -79,6 +81,10 @@ Sum Ledger::excess(Account account, ResourceId resource, HostId host) const {
 
 void Ledger::keep_fitting(ResourceId resource, Amount amount, HostSet& hosts) const {
   assert(hosts.width() == width());
+  if (amount == 1 && capacity_ceiling(resource) != 0) {
+    hosts &= books_[index(resource)].vacant;
+    return;
+  }
   kernels().keep_fitting(column(Account::kCapacity, resource).data(),
                          column(Account::kUsed, resource).data(), amount, hosts.words());
 }

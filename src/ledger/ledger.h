@@ -2,6 +2,7 @@
 
 #include <array>
 #include <map>
+#include <optional>
 #include <span>
 #include <tuple>
 #include <vector>
@@ -59,6 +60,8 @@ class Ledger {
   }
   // `amount` more on top of kUsed or kPadded. Valid until the next write.
   Demand demand(Account account, ResourceId resource, Amount amount, Score weight = 1) const;
+  // Likewise valid. nullopt if no host has ever had the resource.
+  std::optional<Gauge> gauge(ResourceId resource) const;
 
   void set(Account account, ResourceId resource, HostId host, Amount amount);
   void add(Account account, ResourceId resource, HostId host, Sum change);
@@ -78,6 +81,8 @@ class Ledger {
     Aligned<float> per_unit;
     Aligned<float> free;
     Aligned<float> padded_free;
+    // The hosts that have any of it free. It is as wide as the gauges.
+    HostSet vacant;
   };
 
   Sum excess(Account account, ResourceId resource, HostId host) const;

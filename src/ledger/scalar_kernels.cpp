@@ -118,6 +118,10 @@ constexpr Kernels kScalar{
         [](Kernels::ConstWords words, const std::uint64_t* other) {
           return std::ranges::any_of(words, [&](std::uint64_t w) { return (w & *other++) != 0; });
         },
+    .exceeds =
+        [](Kernels::ConstWords words, const std::uint64_t* other) {
+          return std::ranges::any_of(words, [&](std::uint64_t w) { return (w & ~*other++) != 0; });
+        },
     .count =
         [](Kernels::ConstWords words) {
           std::size_t count = 0;

@@ -83,54 +83,109 @@ TEST(Kernels, EveryInstructionSetScoresAsScalarCodeDoes) {
   }
 }
 
-TEST(Kernels, AnEstimateIsExactOrDoubtful) {
-  constexpr std::size_t kRoom = 3 * kBlock;
-  std::size_t settled = 0;
-  std::size_t doubted = 0;
-  for (std::uint64_t seed = 0; seed < 1500; ++seed) {
-    Random random(seed);
-    Ledger ledger;
-    ledger.grow(1);
-    std::vector<Amount> amounts;
-    const Account account = random.pick({Account::kUsed, Account::kPadded});
-    for (std::size_t n = random.pick({1, 2, 2, 2, 3}); n > 0; --n) {
+// Two resources on some hosts, and a request for them.
+struct Blended {
+  static constexpr std::size_t kRoom = 3 * kBlock;
+
+  explicit Blended(Random& random)
+      : blend{.share_weight = random.pick({0, 1, 5}),
+              .shares_used = random.chance(50),
+              .balance_weight = random.pick({0, 1, 1000}),
+              .balances_change = random.chance(50)} {
+    for (const ResourceId resource : {ResourceId{0}, ResourceId{1}}) {
       const Columns columns(random, kRoom);
-      const auto resource = static_cast<ResourceId>(amounts.size());
-      amounts.push_back(columns.amount);
+      const Amount padding = random.pick({0, 0, 100});
+      blend.parts[index(resource)] = {.amount = columns.amount,
+                                      .padded = columns.amount == 0 ? padding : columns.amount,
+                                      .must_fit = columns.amount != 0 && random.chance(80),
+                                      .weight = random.pick({1, 1, 3, Blend::kMostPartWeight,
+                                                             resource == ResourceId{0} ? 0 : 7})};
       for (std::size_t i = 0; i < kRoom; ++i) {
         ledger.grow(i + 1);
-        if (i % 2 == 0) ledger.set(account, resource, host_at(i), columns.used[i]);
-        ledger.set(Account::kCapacity, resource, host_at(i), columns.capacity[i]);
-        if (i % 2 == 1) ledger.set(account, resource, host_at(i), columns.used[i]);
-      }
-    }
-    std::vector<Demand> demands;
-    for (const Amount amount : amounts) {
-      const auto resource = static_cast<ResourceId>(demands.size());
-      demands.push_back(ledger.demand(account, resource, amount, random.pick({1, 3, 100})));
-    }
-    // One kernel at a time, lest the doubt of one hide the error of another.
-    const auto run = [&](const Kernels& kernel, bool may_doubt) {
-      const Rows rows{.count = kRoom, .may_doubt = may_doubt};
-      std::vector<Score> scores(4 * kRoom);
-      kernel.start_scores(demands, rows, scores.data());
-      kernel.add_free_share(demands, rows, 1, &scores[kRoom]);
-      kernel.add_used_share(demands, rows, 2, &scores[2 * kRoom]);
-      kernel.add_balance(demands, rows, 3, &scores[3 * kRoom]);
-      return scores;
-    };
-    const std::vector<Score> exact = run(scalar_kernels(), false);
-    for (const Kernels& kernel : vector_kernels()) {
-      const std::vector<Score> estimated = run(kernel, true);
-      for (std::size_t i = 0; i < exact.size(); ++i) {
-        const bool is_doubtful = estimated[i] >= kDoubtful;
-        ++(is_doubtful ? doubted : settled);
-        ASSERT_TRUE(is_doubtful || estimated[i] == exact[i]) << kernel.name << ", seed " << seed;
+        const auto set_capacity = [&] {
+          ledger.set(Account::kCapacity, resource, host_at(i), columns.capacity[i]);
+        };
+        if (i % 2 == 0) set_capacity();
+        ledger.set(Account::kUsed, resource, host_at(i), columns.used[i]);
+        ledger.set(Account::kPadded, resource, host_at(i),
+                   saturated(Sum{columns.used[i]} + padding));
+        if (i % 2 == 1) set_capacity();
       }
     }
   }
-  EXPECT_GT(doubted, 0);
-  EXPECT_GT(settled, doubted / 2);
+
+  Score exact_score(HostId host) const {
+    std::vector<Demand> fitted, used, padded, nothing;
+    for (const ResourceId resource : {ResourceId{0}, ResourceId{1}}) {
+      const Blend::Part& part = blend.parts[index(resource)];
+      used.push_back(ledger.demand(Account::kUsed, resource, part.amount));
+      nothing.push_back(ledger.demand(Account::kUsed, resource, 0));
+      padded.push_back(ledger.demand(Account::kPadded, resource, part.padded, part.weight));
+      if (part.must_fit) fitted.push_back(used.back());
+    }
+    const Kernels& kernel = scalar_kernels();
+    const Rows row{1, &host};
+    Score score = 0;
+    kernel.start_scores(fitted, row, &score);
+    if (score < 0) return kNoFit;
+    (blend.shares_used ? kernel.add_used_share : kernel.add_free_share)(padded, row,
+                                                                        blend.share_weight, &score);
+    Score with = 0;
+    Score without = 0;
+    kernel.add_balance(used, row, 1, &with);
+    kernel.add_balance(nothing, row, 1, &without);
+    return score +
+           blend.balance_weight * (blend.balances_change ? change_of_balance(with, without) : with);
+  }
+
+  Blend blend;
+  Ledger ledger;
+};
+
+TEST(Kernels, AnEstimateIsExactOrDoubtful) {
+  std::size_t scored = 0;
+  std::size_t doubted = 0;
+  for (std::uint64_t seed = 0; seed < 3000; ++seed) {
+    Random random(seed);
+    const Blended given(random);
+    const Gauges gauges{*given.ledger.gauge(ResourceId{0}), *given.ledger.gauge(ResourceId{1})};
+    HostSet open = random_set(random, Blended::kRoom);
+    if (random.chance(30)) open.words()[random.below(3)] = 0;
+    std::vector<HostId> hosts;
+    std::vector<Score> exact;
+    for (const HostId host : open) exact.push_back(given.exact_score(hosts.emplace_back(host)));
+    for (const Kernels& kernel : vector_kernels()) {
+      std::vector<Score> all(Blended::kRoom);
+      std::vector<Score> listed(Blended::kRoom);
+      kernel.estimate(given.blend, gauges, open.words(), all.data());
+      kernel.estimate_listed(given.blend, gauges, hosts, listed.data());
+      for (std::size_t i = 0; i < hosts.size(); ++i) {
+        ASSERT_EQ(listed[i], all[index(hosts[i])]) << kernel.name << ", seed " << seed;
+        if (listed[i] != kNoFit) ++(listed[i] == kDoubtful ? doubted : scored);
+        if (listed[i] == kDoubtful) continue;
+        ASSERT_EQ(listed[i], exact[i]) << kernel.name << ", seed " << seed;
+      }
+    }
+  }
+  EXPECT_GT(doubted, 10'000);
+  EXPECT_GT(scored, 10'000);
+}
+
+TEST(Ledger, TheHostsWithRoomForOneAreThoseThatItsColumnsShow) {
+  for (std::uint64_t seed = 0; seed < 100; ++seed) {
+    Random random(seed);
+    Ledger ledger;
+    for (std::size_t step = 1; step < 200; ++step) {
+      ledger.grow(step);
+      ledger.set(random.pick({Account::kCapacity, Account::kUsed, Account::kPadded}), ResourceId{0},
+                 host_at(random.below(step)), random.between(0, 2));
+      HostSet hosts = random_set(random, ledger.width());
+      HostSet expected = hosts;
+      for (const HostId host : hosts) expected.set(host, ledger.free(ResourceId{0}, host) > 0);
+      ledger.keep_fitting(ResourceId{0}, 1, hosts);
+      ASSERT_TRUE(hosts == expected) << "seed " << seed;
+    }
+  }
 }
 
 TEST(Kernels, EveryInstructionSetCombinesSetsAsScalarCodeDoes) {
@@ -150,7 +205,8 @@ TEST(Kernels, EveryInstructionSetCombinesSetsAsScalarCodeDoes) {
       kernel.keep_fitting(columns.capacity.data(), columns.used.data(), columns.amount,
                           sets[3].words());
       return std::tuple(sets, kernel.intersects(a.words(), b.words().data()),
-                        kernel.count(a.words()), kernel.block_max(scores.data(), a.words()[0]),
+                        kernel.exceeds(a.words(), b.words().data()), kernel.count(a.words()),
+                        kernel.block_max(scores.data(), a.words()[0]),
                         kernel.block_above(scores.data(), scores[0]));
     };
     for (const Kernels& kernel : vector_kernels()) {

@@ -190,9 +190,15 @@ void NodeIndex::keep_matching(const Requirement& requirement, HostSet& hosts) {
     hosts -= domains.grouped();
     return;
   }
+  const bool lists = requirement.op == Operator::kIn || requirement.op == Operator::kNotIn;
+  if (lists && requirement.values.size() == 1) {
+    const GroupId group = domains.find(requirement.values.front());
+    const HostSet* members = group != GroupId::kNone ? domains.as_set(group) : nullptr;
+    if (members != nullptr) return keep_by(requirement, *members, hosts);
+  }
   const SetPool::Loan loan(sets_);
   HostSet& named = sets_.empty();
-  if (requirement.op == Operator::kIn || requirement.op == Operator::kNotIn) {
+  if (lists) {
     for (const Symbol& value : requirement.values) {
       const GroupId group = domains.find(value);
       if (group != GroupId::kNone) domains.add_members(group, named);

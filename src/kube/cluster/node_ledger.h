@@ -28,6 +28,12 @@ class NodeLedger {
                 Score weight = 1) const {
     return ledger_.demand(account, column_of(resource), amount, weight);
   }
+  // Of cpu and memory.
+  std::optional<Gauges> gauges() const {
+    const std::optional<Gauge> cpu = ledger_.gauge(column_of(kCpu));
+    const std::optional<Gauge> memory = ledger_.gauge(column_of(kMemory));
+    return cpu && memory ? std::optional(Gauges{*cpu, *memory}) : std::nullopt;
+  }
   void keep_fitting(const ResourceName& resource, Amount amount, HostSet& hosts) const {
     ledger_.keep_fitting(column_of(resource), amount, hosts);
   }

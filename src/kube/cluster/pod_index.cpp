@@ -81,6 +81,7 @@ void PodIndex::refresh(PodId id) {
   records_[index(id)] = {&cohort, pod.spec, *host,
                          static_cast<std::uint32_t>(cohort.members.size()), pod.is_terminating()};
   cohort.members.push_back(id);
+  cohort.lowest = std::min(cohort.lowest, pod.priority);
   costs_.needed += weight_of(*pod.labels, *pod.spec);
   post(cohort, *pod.spec, *host, pod.is_terminating(), 1);
 }
@@ -100,9 +101,11 @@ void PodIndex::forget(HostId host) {
   for (const PodId id : cluster_.pods_on(host)) drop(id);
 }
 
-void PodIndex::suppose(const Pod& pod, HostId host, std::int32_t change) {
+void PodIndex::suppose(PodId id, HostId host, std::int32_t change) {
   is_supposing_ = true;
-  post(cohort_of(pod), *pod.spec, host, std::nullopt, change);
+  const Pod& pod = cluster_.pod(id);
+  const Cohort* counted = index(id) < records_.size() ? records_[index(id)].cohort : nullptr;
+  post(counted != nullptr ? *counted : cohort_of(pod), *pod.spec, host, std::nullopt, change);
 }
 
 // `terminating` is nothing for a supposed pod, which counts in any case.
@@ -209,6 +212,19 @@ void PodIndex::remove_near(const Interned<PodQuery>& query, const HostGroups& do
   const auto [whole, exception] = count_in_parts(query, domains);
   if (exception == nullptr) return whole.remove_above(0, hosts);
   remove_unless_excepted(whole, exception->counts(), hosts);
+}
+
+// Most queries are about a pod's own replicas, none of which it may evict.
+void PodIndex::keep_hosting(const Interned<PodQuery>& query, Priority below, HostSet& hosts) {
+  const QuerySplitter::Parts* parts = splitter_.split(query);
+  const Selection& selection = selection_of(parts != nullptr ? parts->whole : query);
+  const auto has_lesser = [below](const Cohort* cohort) { return cohort->lowest < below; };
+  if (selection.is_linked && std::ranges::none_of(selection.cohorts, has_lesser)) {
+    return hosts.clear();
+  }
+  HostSet others = hosts;
+  remove_near(query, nodes_.each_host(), others);
+  hosts -= others;
 }
 
 void PodIndex::remove_forbidding(const Pod& pod, HostSet& hosts) {

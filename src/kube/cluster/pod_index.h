@@ -6,6 +6,7 @@
 #include <absl/container/node_hash_map.h>
 
 #include <deque>
+#include <limits>
 #include <memory>
 
 #include "kube/cluster/node_index.h"
@@ -77,7 +78,7 @@ class PodIndex {
   // Counts the pod on the host once more or once less, until this is called with the opposite. As
   // in kube-scheduler, that goes for terminating pods too. Until end_supposing(), no count may be
   // asked for that was not asked for before.
-  void suppose(const Pod& pod, HostId host, std::int32_t change);
+  void suppose(PodId id, HostId host, std::int32_t change);
   void end_supposing() { is_supposing_ = false; }
 
   const Costs& costs() const { return costs_; }
@@ -92,12 +93,8 @@ class PodIndex {
   void remove_near(const Interned<PodQuery>& query, const HostGroups& domains, HostSet& hosts);
   // Takes out the hosts in whose domain a pod has a term that forbids this pod.
   void remove_forbidding(const Pod& pod, HostSet& hosts);
-  // Takes out the hosts on which no pod matches.
-  void keep_hosting(const Interned<PodQuery>& query, HostSet& hosts) {
-    HostSet others = hosts;
-    remove_near(query, nodes_.each_host(), others);
-    hosts -= others;
-  }
+  // Keeps at least the hosts on which a pod matches whose priority is below this one.
+  void keep_hosting(const Interned<PodQuery>& query, Priority below, HostSet& hosts);
   // About how many steps count() takes the first time that it is given the query.
   std::size_t steps_to_count(const PodQuery& query);
   bool is_held(const Token& token) { return holders_of(token) != nullptr; }
@@ -126,6 +123,8 @@ class PodIndex {
     // The terms that are about it, of the first `terms_seen` that there are.
     std::vector<const Carriers*> terms;
     std::size_t terms_seen = 0;
+    // Of all members that it has ever had.
+    Priority lowest{std::numeric_limits<std::int32_t>::max()};
   };
   struct Counter {
     Counting counting;

@@ -77,6 +77,7 @@ void View::keep_fitting(const ResourceName& resource, Amount amount, HostSet& ho
 const AttachmentIndex::Attached& View::attached(HostId host) {
   if (overlay_ == nullptr) return attachments().attached(host);
   require(host == overlay_->host_, "under an overlay, only its host may be asked about");
+  if (supposed_attached_) return *supposed_attached_;
   std::vector<PodId> supposed(cluster_.pods_on(host).begin(), cluster_.pods_on(host).end());
   for (const auto& [id, change] : overlay_->differences_) {
     if (change > 0) {
@@ -85,17 +86,18 @@ const AttachmentIndex::Attached& View::attached(HostId host) {
       std::erase(supposed, id);
     }
   }
-  return supposed_attached_ = attachments().attached(host, supposed);
+  return supposed_attached_.emplace(attachments().attached(host, supposed));
 }
 
 View::Overlay::Overlay(View& view, HostId host) : view_(view), host_(host) {
   require(view.overlay_ == nullptr, "a view has one overlay at a time");
   view.overlay_ = this;
+  view.supposed_attached_.reset();
 }
 
 View::Overlay::~Overlay() {
   for (const auto& [id, change] : differences_) {
-    view_.pods().suppose(view_.cluster_.pod(id), host_, -change);
+    view_.pods().suppose(id, host_, -change);
   }
   view_.pods().end_supposing();
   view_.overlay_ = nullptr;
@@ -107,7 +109,8 @@ void View::Overlay::suppose(PodId id, std::int32_t change) {
   for (const auto& [resource, amount] : pod.footprint().requests) {
     more_used_.at(resource) += Sum{change} * amount;
   }
-  view_.pods().suppose(pod, host_, change);
+  view_.pods().suppose(id, host_, change);
+  if (!pod.spec->mounts.empty()) view_.supposed_attached_.reset();
   if (std::erase(differences_, std::pair(id, -change)) == 0) differences_.emplace_back(id, change);
 }
 

@@ -104,7 +104,8 @@ class View {
   std::uint64_t revision_;
   std::size_t builds_ = 1;
   const Overlay* overlay_ = nullptr;
-  AttachmentIndex::Attached supposed_attached_;
+  // Under the overlay, until it changes in a pod with volumes.
+  std::optional<AttachmentIndex::Attached> supposed_attached_;
 };
 
 }  // namespace berth::kube

@@ -107,14 +107,15 @@ class InterPodAffinity final : public Rule {
   void keep_curable(const Reason& reason, const Pod& pod, View& view,
                     HostSet& hosts) const override {
     if (reason.cause != &kAvoidsOthers) return;
-    view.pods().keep_hosting(own_query((*pod.spec->pod_affinity)[reason.which]), hosts);
+    view.pods().keep_hosting(own_query((*pod.spec->pod_affinity)[reason.which]), pod.priority,
+                             hosts);
   }
 
   // Company matches every required term, so also the first.
   void keep_company(const Pod& pod, View& view, HostSet& hosts) const override {
     const auto first = std::ranges::find(*pod.spec->pod_affinity, kRequired, &AffinityTerm::kind);
     if (first == pod.spec->pod_affinity->end()) return hosts.clear();
-    view.pods().keep_hosting(own_query(*first), hosts);
+    view.pods().keep_hosting(own_query(*first), pod.priority, hosts);
   }
 
   void limit_replicas(const Pod& pod, View& view, const HostSet& hosts,

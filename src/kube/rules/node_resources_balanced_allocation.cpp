@@ -6,18 +6,6 @@
 namespace berth::kube {
 namespace {
 
-// A pod that leaves a node's balance as it is gets 75. A loop of one block's length is one that the
-// compiler turns into vector code.
-void add_block_of_changes(const Score* with, const Score* without, Score weight,
-                          Score* __restrict scores) {
-  constexpr Score kHalf = kMaxScore / 2;
-  for (std::size_t i = 0; i < kBlock; ++i) {
-    const Score change = (with[i] & ~kDoubtful) - (without[i] & ~kDoubtful);
-    const Score doubt = (with[i] | without[i]) & kDoubtful;
-    scores[i] = (scores[i] + weight * (kHalf + (kHalf + change) / 2)) | doubt;
-  }
-}
-
 void add_change_of_balance(ScoredDemands demands, Rows rows, Score weight, Score* scores) {
   const std::size_t width = blocks_for(rows.count) * kBlock;
   absl::InlinedVector<Score, 2 * kBlock> balances(2 * width);
@@ -26,8 +14,8 @@ void add_change_of_balance(ScoredDemands demands, Rows rows, Score weight, Score
   demands.exact->add_balance(demands.list, rows, 1, with);
   for (Demand& demand : demands.list) demand.amount = 0;
   demands.exact->add_balance(demands.list, rows, 1, without);
-  for (std::size_t first = 0; first < width; first += kBlock) {
-    add_block_of_changes(with + first, without + first, weight, scores + first);
+  for (std::size_t i = 0; i < rows.count; ++i) {
+    scores[i] += weight * change_of_balance(with[i], without[i]);
   }
 }
 
@@ -55,6 +43,13 @@ class NodeResourcesBalancedAllocation final : public Rule {
     }
     if (scores_change_) return add_change_of_balance(demands, rows, weight, scores);
     demands.exact->add_balance(demands.list, rows, weight, scores);
+  }
+
+  bool add_to_blend(const Footprint& footprint, Score weight, Blend& blend) const override {
+    const bool is_empty = footprint.requests[kCpu] == 0 && footprint.requests[kMemory] == 0;
+    blend.balance_weight = is_empty && !scores_empty_requests_ ? 0 : weight;
+    blend.balances_change = scores_change_;
+    return compute_weights(resources_, footprint) == std::array{1, 1};
   }
 
  private:

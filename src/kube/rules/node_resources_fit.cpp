@@ -89,6 +89,19 @@ class NodeResourcesFit final : public RoomRule {
     }
   }
 
+  bool add_to_blend(const Footprint& footprint, Score weight, Blend& blend) const override {
+    const auto weights = compute_weights(scored_, footprint);
+    const Score heaviest = weights ? std::ranges::max(*weights) : 0;
+    if (heaviest == 0 || heaviest > Blend::kMostPartWeight) return false;
+    for (std::size_t i = 0; i < blend.parts.size(); ++i) {
+      blend.parts[i].padded = footprint.padded_incoming[i];
+      blend.parts[i].weight = (*weights)[i];
+    }
+    blend.share_weight = weight;
+    blend.shares_used = strategy_ == Strategy::kMostAllocated;
+    return strategy_ != Strategy::kRequestedToCapacityRatio;
+  }
+
  private:
   enum class Strategy : std::uint8_t { kLeastAllocated, kMostAllocated, kRequestedToCapacityRatio };
 

@@ -153,7 +153,7 @@ class PodTopologySpread final : public Rule {
   void keep_curable(const Reason& reason, const Pod& pod, View& view,
                     HostSet& hosts) const override {
     if (reason.cause != &kSkewed || pod.spec->spread.empty()) return;
-    view.pods().keep_hosting(pod.spec->spread->hard.list[reason.which].query, hosts);
+    view.pods().keep_hosting(pod.spec->spread->hard.list[reason.which].query, pod.priority, hosts);
   }
 
   bool score(const Pod& pod, View& view, const HostSet& feasible, Tally& tally) const override {
@@ -179,8 +179,7 @@ class PodTopologySpread final : public Rule {
                                        &scope_of(pod, view, *constraints, constraint));
       tally.add(topology.grouped(), constraint.max_skew - 1);
       if (counts.empty()) continue;
-      const std::size_t domains =
-          per_host ? scored->size() : count_domains(topology, *scored, view);
+      const std::size_t domains = per_host ? scored->size() : count_domains(topology, *scored);
       tally.add(counts, std::log(static_cast<double>(domains + 2)));
     }
     return true;
@@ -207,9 +206,8 @@ class PodTopologySpread final : public Rule {
   }
 
   // The nodes without the label make one more.
-  static std::size_t count_domains(const Topology& topology, const HostSet& hosts, View& view) {
-    const bool any_without = !(view.sets().copy(hosts) -= topology.grouped()).empty();
-    return topology.count_groups(hosts) + (any_without ? 1 : 0);
+  static std::size_t count_domains(const Topology& topology, const HostSet& hosts) {
+    return topology.count_groups(hosts) + (topology.grouped().includes(hosts) ? 0 : 1);
   }
 
   static void keep_below_zero(const GroupCounts& counts, HostSet& hosts) {

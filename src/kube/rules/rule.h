@@ -77,8 +77,8 @@ class Rule {
   // kube-scheduler reports a node's first reason only, but for a plugin that gives several at once.
   virtual bool gives_every_reason() const { return false; }
   // These save preemption work. Of the nodes turned down for the reason, the first may take out
-  // those whose own pods play no part in it. The second keeps at least the nodes that the pod could
-  // lose if their own pods went.
+  // those whose own pods of lower priority play no part in it. The second keeps at least the nodes
+  // that the pod could lose if those went.
   virtual void keep_curable(const Reason&, const Pod&, View&, HostSet&) const {}
   virtual void keep_company(const Pod& pod, View&, HostSet& hosts) const {
     if (!traits(pod).needs_company) hosts.clear();
@@ -106,6 +106,9 @@ class Rule {
   virtual bool scores_from_ledger() const { return false; }
   virtual void add_scores(const Footprint&, const NodeLedger&, Rows, Score /*weight*/,
                           Score*) const {}
+  // Enters the same scores into a blend of cpu and memory. Returns false if they are not of that
+  // form. They then take a few times as long.
+  virtual bool add_to_blend(const Footprint&, Score /*weight*/, Blend&) const { return false; }
   // Whether it acts on this annotation of a node.
   virtual bool reads_annotation(std::string_view /*key*/) const { return false; }
 

@@ -22,8 +22,11 @@ class HarmSearch {
     for (const Rejection& rejection : verdicts.rejections) {
       const Reason& reason = rejection.reason;
       if (!reason.lacks_room()) continue;
-      shortages_.push_back(&rejection);
-      if (reason.resource.is_compute()) need_[index(reason.resource)] = reason.amount;
+      if (reason.resource.is_compute()) {
+        need_[index(reason.resource)] = reason.amount;
+      } else {
+        other_shortages_.push_back(&rejection);
+      }
     }
   }
 
@@ -51,23 +54,31 @@ class HarmSearch {
   // are taken back for as long as those after them hold enough, so only the last few matter.
   Harm by_sums(HostId host) const {
     const std::span<const Resident> pods = lesser_.on(host);
-    absl::InlinedVector<std::pair<const ResourceName*, Sum>, 4> spare;
-    for (const Rejection* shortage : shortages_) {
+    // What the node would have free beyond the pod's needs.
+    Sum cpu = need_[0] != 0 ? ledger_.free(kCpu, host) - need_[0] : 0;
+    Sum memory = need_[1] != 0 ? ledger_.free(kMemory, host) - need_[1] : 0;
+    absl::InlinedVector<std::pair<const ResourceName*, Sum>, 2> others;
+    for (const Rejection* shortage : other_shortages_) {
       const Reason& reason = shortage->reason;
       if (!shortage->hosts.contains(host)) continue;
-      spare.emplace_back(&reason.resource, ledger_.free(reason.resource, host) - reason.amount);
+      others.emplace_back(&reason.resource, ledger_.free(reason.resource, host) - reason.amount);
     }
+    const auto is_short = [&] {
+      return cpu < 0 || memory < 0 ||
+             std::ranges::any_of(others, [](const auto& each) { return each.second < 0; });
+    };
+    const auto give = [&](const Resident& pod, Amount sign) {
+      cpu += Sum{sign * pod.compute[0]};
+      memory += Sum{sign * pod.compute[1]};
+      for (auto& [resource, amount] : others) amount += Sum{sign * pod.share_of(*resource)};
+    };
     std::size_t last = 0;
-    while (std::ranges::any_of(spare, [](const auto& each) { return each.second < 0; })) {
-      const Resident& pod = pods[pods.size() - ++last];
-      for (auto& [resource, amount] : spare) amount += pod.share_of(*resource);
-    }
+    while (is_short()) give(pods[pods.size() - ++last], 1);
     return choose_victims(pods.last(last), [&](const Resident& pod) {
-      for (const auto& [resource, amount] : spare) {
-        if (pod.share_of(*resource) > amount) return false;
-      }
-      for (auto& [resource, amount] : spare) amount -= pod.share_of(*resource);
-      return true;
+      give(pod, -1);
+      if (!is_short()) return true;
+      give(pod, 1);
+      return false;
     });
   }
 
@@ -78,8 +89,9 @@ class HarmSearch {
 
   const NodeLedger& ledger_;
   Residents::Tier& lesser_;
-  std::vector<const Rejection*> shortages_;
+  // 0 for what no node lacks.
   HarmFloor::Compute need_{};
+  std::vector<const Rejection*> other_shortages_;
   std::optional<std::pair<Harm, HostId>> best_;
 };
 

@@ -163,7 +163,7 @@ void Scoring::find_steps(std::size_t which, const HostSet& feasible) {
     const auto lowest = std::ranges::partition_point(
         steps_, [&](const Step& step) { return !step.up_to->intersects(*cell.hosts); });
     const auto highest = std::partition_point(
-        lowest, steps_.end(), [&](const Step& step) { return !covers(*step.up_to, *cell.hosts); });
+        lowest, steps_.end(), [&](const Step& step) { return !step.up_to->includes(*cell.hosts); });
     steps_of_cells_.emplace_back(lowest, highest + 1);
     points_[which].range.include(cell.points[which] + lowest->points);
     points_[which].range.include(cell.points[which] + highest->points);
@@ -196,11 +196,6 @@ bool Scoring::normalise_by_steps(std::size_t which, const Pod& pod) {
 bool Scoring::has_most_cells() const {
   constexpr std::size_t kNodesPerCell = 8;
   return cells_.size() >= std::clamp<std::size_t>(view_.sets().width() / kNodesPerCell, 48, 1024);
-}
-
-bool Scoring::covers(const HostSet& whole, const HostSet& part) const {
-  const SetPool::Loan loan(view_.sets());
-  return (view_.sets().copy(part) -= whole).empty();
 }
 
 // Normalising makes many different points one score, and a union is cheaper than a search. Cells

@@ -92,7 +92,6 @@ class Scoring {
   void find_steps(std::size_t which, const HostSet& feasible);
   bool normalise_by_steps(std::size_t which, const Pod& pod);
   bool has_most_cells() const;
-  bool covers(const HostSet& whole, const HostSet& part) const;
   void merge_equal_cells();
   void bound_blocks(RulePoints& given, const Pod& pod, const HostSet& feasible);
   void prepare(const Pod& pod, const HostSet& feasible);

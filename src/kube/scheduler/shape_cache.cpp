@@ -10,6 +10,29 @@ namespace {
 constexpr std::size_t kMostColumns = 512;
 constexpr std::size_t kMostCells = std::size_t{1} << 27;
 
+std::optional<Blend> blend_for(const Filtering& filtering) {
+  const Footprint& footprint = filtering.pod().footprint();
+  Blend blend;
+  for (const ResourceName& resource : {kCpu, kMemory}) {
+    Blend::Part& part = blend.parts[index(resource)];
+    part.amount = footprint.requests[resource];
+    part.must_fit = part.amount != 0 && filtering.profile().room_rule() != nullptr;
+  }
+  for (const auto& [plugin, weight] : filtering.profile().ledger_scorers()) {
+    if (!plugin->rule->add_to_blend(footprint, weight, blend)) return std::nullopt;
+  }
+  return blend;
+}
+
+// Those that a blend leaves out.
+template <typename Visit>
+void for_each_other_need(const Filtering& filtering, const Cluster& cluster, Visit visit) {
+  filtering.profile().for_each_need(cluster, filtering.pod(), std::nullopt,
+                                    [&](const ResourceName& resource, Amount amount) {
+                                      if (!resource.is_compute()) visit(resource, amount);
+                                    });
+}
+
 }  // namespace
 
 ScoreColumn& ShapeCache::column_for(const Filtering& filtering) {
@@ -56,6 +79,31 @@ void ShapeCache::find_tolerated(const Filtering& filtering, Entry& entry) const 
   filtering.keep_tolerated(entry.tolerated);
 }
 
+void ShapeCache::estimate_rows(const Filtering& filtering, Entry& entry) {
+  const NodeLedger& ledger = view_.cluster().ledger();
+  const std::optional<Gauges> gauges = ledger.gauges();
+  if (!entry.blend || !gauges) return;
+  scores_.resize(std::max(scores_.size(), rows_.size()));
+  kernels().estimate_listed(*entry.blend, *gauges, rows_, scores_.data());
+  for_each_other_need(filtering, view_.cluster(), [&](const ResourceName& resource, Amount amount) {
+    const Demand demand = ledger.demand(Account::kUsed, resource, amount);
+    for (std::size_t i = 0; i < rows_.size(); ++i) {
+      const std::size_t row = index(rows_[i]);
+      if (amount > demand.capacity[row] - demand.used[row]) scores_[i] = kNoFit;
+    }
+  });
+  std::size_t unsettled = 0;
+  for (std::size_t i = 0; i < rows_.size(); ++i) {
+    const Score score = entry.tolerated.contains(rows_[i]) ? scores_[i] : kNoFit;
+    if (score == kDoubtful) {
+      rows_[unsettled++] = rows_[i];
+    } else {
+      entry.column.set(rows_[i], score);
+    }
+  }
+  rows_.resize(unsettled);
+}
+
 void ShapeCache::rescore_rows(const Filtering& filtering, Entry& entry) {
   if (rows_.empty()) return;
   scores_.resize(std::max(scores_.size(), blocks_for(rows_.size()) * kBlock));
@@ -66,10 +114,21 @@ void ShapeCache::rescore_rows(const Filtering& filtering, Entry& entry) {
 }
 
 void ShapeCache::rewrite(const Filtering& filtering, Entry& entry) {
+  const NodeLedger& ledger = view_.cluster().ledger();
   const std::span<Score> scores = entry.column.rewrite(view_.sets().width());
-  compute(filtering, {.count = scores.size(), .may_doubt = true}, scores.data());
   find_tolerated(filtering, entry);
-  entry.column.finish(entry.tolerated);
+  entry.blend = blend_for(filtering);
+  const std::optional<Gauges> gauges = ledger.gauges();
+  if (!entry.blend || !gauges) {
+    compute(filtering, {scores.size()}, scores.data());
+    return entry.column.finish(entry.tolerated);
+  }
+  open_ = entry.tolerated;
+  for_each_other_need(filtering, view_.cluster(), [&](const ResourceName& resource, Amount amount) {
+    ledger.keep_fitting(resource, amount, open_);
+  });
+  kernels().estimate(*entry.blend, *gauges, open_.words(), scores.data());
+  entry.column.finish(open_);
   entry.column.list_above(kDoubtful - 1, rows_);
   rescore_rows(filtering, entry);
 }
@@ -89,6 +148,7 @@ bool ShapeCache::mend(const Filtering& filtering, Entry& entry) {
     nodes_changed |= change.kind == Change::Kind::kNode;
   }
   if (nodes_changed) find_tolerated(filtering, entry);
+  estimate_rows(filtering, entry);
   rescore_rows(filtering, entry);
   return true;
 }

@@ -32,13 +32,16 @@ class ShapeCache {
   struct Entry {
     ScoreColumn column;
     HostSet tolerated;
+    // Unset if its scores cannot be estimated.
+    std::optional<Blend> blend;
     std::uint64_t revision = 0;
     std::uint64_t last_used = 0;
   };
 
   void compute(const Filtering& filtering, Rows rows, Score* scores) const;
   void find_tolerated(const Filtering& filtering, Entry& entry) const;
-  // Those in rows_, exactly.
+  // These score the hosts in rows_. The first leaves there those that it has not settled.
+  void estimate_rows(const Filtering& filtering, Entry& entry);
   void rescore_rows(const Filtering& filtering, Entry& entry);
   void rewrite(const Filtering& filtering, Entry& entry);
   bool mend(const Filtering& filtering, Entry& entry);
@@ -50,6 +53,7 @@ class ShapeCache {
   // A shape gets a column of its own only when it comes a second time. Until then it borrows this.
   Entry passing_;
   std::vector<std::size_t> seen_ = std::vector<std::size_t>(1024);
+  HostSet open_;
   std::vector<HostId> rows_;
   std::vector<Score> scores_;
 };
