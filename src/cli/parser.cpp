@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "cli/command.h"
+#include "cli/memory.h"
 #include "cli/self_description.h"
 #include "cli/terminal.h"
 
@@ -83,16 +84,10 @@ void report_failure(const std::exception& error) {
   report_error(error.what());
 }
 
-// Any thread may run out, also where nothing can be thrown. So it allocates and unwinds nothing.
-[[noreturn]] void end_out_of_memory() {
-  std::fputs("berth: out of memory\n", stderr);
-  std::_Exit(static_cast<int>(ExitCode::kBadInput));
-}
-
 }  // namespace
 
 ExitCode run(const Command& root, const std::string& version, int argc, const char* const* argv) {
-  std::set_new_handler(end_out_of_memory);
+  end_when_out_of_memory();
   // For the installer and the shells, and so left out of the help.
   const std::vector<std::string_view> words(argv, argv + argc);
   if (argc > 1 && (words[1] == "__manual" || words[1] == "__complete")) {

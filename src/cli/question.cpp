@@ -6,7 +6,9 @@
 #include <array>
 
 #include "base/error.h"
+#include "base/keeping.h"
 #include "base/text.h"
+#include "cli/memory.h"
 #include "cli/output.h"
 #include "cli/terminal.h"
 #include "kube/analysis/known_labels.h"
@@ -103,7 +105,11 @@ kube::Scenario& Question::load(const std::function<void(kube::Input&)>& prepare)
     report_warning("-l has no effect on this command");
   }
   const kube::ConfigFile config = this->config();
-  kube::Input input = read();
+  use_huge_pages();
+  kube::Input input = [this] {
+    const interning::Keeping keeping;
+    return read();
+  }();
   features_ = input.inventory.features;
   lap("read");
   if (prepare) prepare(input);

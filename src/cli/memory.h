@@ -1,0 +1,14 @@
+#pragma once
+
+namespace berth::cli {
+
+// Any thread may run out, also where nothing can be thrown. So this allocates and unwinds nothing.
+[[noreturn]] void end_out_of_memory();
+// Has every allocation that fails call it.
+void end_when_out_of_memory();
+
+// From now on, new memory comes in huge pages where the system gives those, and is kept until the
+// process ends. That suits a question, which touches its memory all over and ends soon.
+void use_huge_pages();
+
+}  // namespace berth::cli
