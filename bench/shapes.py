@@ -349,10 +349,7 @@ def preempt(count: int) -> Objects:
     yield from urgent(count, is_apart=True)
 
 
-@shape()
-def preempt_varied(count: int) -> Objects:
-    """The same with pods of many sizes and ages, and no budgets."""
-    rng = random.Random(1)
+def varied_victims(count: int, rng: random.Random) -> Objects:
     sizes = (200, 500, 1000, 1250, 2300)
     yield from nodes(count)
     for item in running(count, 30, lambda _: o.spec(priority=0)):
@@ -363,6 +360,23 @@ def preempt_varied(count: int) -> Objects:
                 f"2026-01-01T00:{rng.randrange(60):02}:{rng.randrange(60):02}Z"
             )
         yield item
+
+
+@shape()
+def preempt_varied(count: int) -> Objects:
+    """Full nodes with pods of many sizes and ages, and four urgent pods for each, in 13 sizes."""
+    rng = random.Random(1)
+    yield from varied_victims(count, rng)
+    for a in range(4 * count):
+        cpu = rng.randrange(1000, 4001, 250)
+        yield o.pod(f"urgent{a}", NS, {}, o.spec(f"{cpu}m", priority=1000))
+
+
+@shape()
+def preempt_unique(count: int) -> Objects:
+    """The same, with urgent pods in 3,000 sizes."""
+    rng = random.Random(1)
+    yield from varied_victims(count, rng)
     for a in range(4 * count):
         yield o.pod(f"urgent{a}", NS, {}, o.spec(f"{rng.randrange(1000, 4000)}m", priority=1000))
 

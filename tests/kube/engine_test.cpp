@@ -109,6 +109,64 @@ TEST(Engine, DecidesWithItsCachesAsANewOneDoesWithout) {
   EXPECT_GT(reservations, 100U);
 }
 
+TEST(Engine, PreemptsForReplicasAsANewOneDoes) {
+  std::size_t preemptions = 0;
+  for (std::uint64_t seed = 0; seed < 4; ++seed) {
+    Random random(seed);
+    constexpr int kNodes = 200;
+    std::string yaml;
+    const auto add_pod = [&](const std::string& name, int cpu, const std::string& spec,
+                             const std::string& status) {
+      yaml += absl::Substitute(
+          "---\n{kind: Pod, apiVersion: v1, metadata: {name: $0, uid: $0, labels: {app: a$1}}, "
+          "spec: {$2, containers: [{name: c, resources: {requests: {cpu: $3, memory: $4Gi}}}]}, "
+          "status: {$5}}\n",
+          name, random.below(3), spec, cpu, random.pick({1, 2}), status);
+    };
+    for (int node = 0; node < kNodes; ++node) {
+      yaml += absl::Substitute(
+          "---\n{kind: Node, apiVersion: v1, metadata: {name: n$0, labels: {half: h$1}}, "
+          "status: {allocatable: {cpu: 12, memory: 12Gi, pods: 7}}}\n",
+          node, random.below(2));
+      for (int left = 12, cpu = 0; (cpu = random.pick({1, 2, 3})) <= left; left -= cpu) {
+        add_pod(absl::Substitute("p$0-$1", node, left), cpu,
+                absl::Substitute("nodeName: n$0, priority: $1", node, random.pick({0, 0, 1})),
+                absl::Substitute("phase: Running, startTime: '2026-01-01T00:$0:00Z'",
+                                 random.between(10, 59)));
+      }
+    }
+    constexpr int kUrgent = 150;
+    for (int i = 0; i < kUrgent; ++i) {
+      add_pod(absl::Substitute("u$0", i), random.pick({3, 5}),
+              random.pick({"priority: 9", "priority: 9, nodeSelector: {half: h0}"}),
+              "phase: Pending");
+    }
+    Cluster cluster(inventory_from(yaml));
+    DisruptionBudget budget{{Symbol("default"), Symbol("b")},
+                            Selector::from_labels(*cluster.pod(PodId{}).labels)};
+    budget.allowed = static_cast<std::int64_t>(seed % 2);
+    cluster.put(Object(std::move(budget)));
+    const Config config = default_config();
+    Engine engine(cluster, config);
+    for (int i = 0; i < kUrgent; ++i) {
+      SCOPED_TRACE(absl::Substitute("seed $0, pod $1", seed, i));
+      const PodId id = pod_named(cluster, absl::Substitute("u$0", i));
+      const Decision decision = engine.decide(id);
+      ASSERT_EQ(decision_as_text(decision),
+                decision_as_text(Engine(cluster, config).examine(id, 0).decision));
+      preemptions += decision.victims().empty() ? 0 : 1;
+      for (const PodId victim : decision.victims()) cluster.remove(victim);
+      place(cluster, engine, id);
+      // A node may also come to do less harm than it did.
+      const std::optional<PodId> other = any_pod(cluster, random);
+      if (other && cluster.pod(*other).holds_room()) {
+        cluster.update(*other, [](Pod& pod) { pod.started.reset(); });
+      }
+    }
+  }
+  EXPECT_GT(preemptions, 400U);
+}
+
 // Nodes of many sizes, some without a zone, and a workload that softly counts its own replicas.
 std::string crowded_cluster(Random& random) {
   const auto preferred = [&](const char* key) {

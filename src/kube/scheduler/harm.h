@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "kube/cluster/pod_table.h"
+#include "ledger/host_set.h"
 
 namespace berth::kube {
 
@@ -47,6 +48,18 @@ struct Harm {
     priority_sum += count * (static_cast<std::int64_t>(priority) + (std::int64_t{1} << 31));
   }
   auto operator<=>(const Harm&) const = default;
+};
+
+// Of some hosts of one block, none does less harm than this.
+struct HarmBound {
+  std::uint64_t hosts = 0;
+  Harm least;
+
+  static std::uint64_t bit_of(HostId host) { return std::uint64_t{1} << (index(host) % kBlock); }
+  void include(HostId host, const Harm& harm) {
+    if (hosts == 0 || harm < least) least = harm;
+    hosts |= bit_of(host);
+  }
 };
 
 // With all of the pods gone, offers each back. `stays(pod)` says whether it can be taken back, and

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "kube/scheduler/forecast.h"
+#include "kube/scheduler/harm_search.h"
 
 namespace berth::kube {
 namespace {
@@ -13,87 +14,6 @@ std::vector<PodId> by_rank(std::vector<Resident> pods) {
   std::ranges::transform(pods, ids.begin(), &Resident::id);
   return ids;
 }
-
-// The search for the least harm, for one pod. Of nodes that do the same, the first wins.
-class HarmSearch {
- public:
-  HarmSearch(const NodeLedger& ledger, const Verdicts& verdicts, Residents::Tier& lesser)
-      : ledger_(ledger), lesser_(lesser) {
-    for (const Rejection& rejection : verdicts.rejections) {
-      const Reason& reason = rejection.reason;
-      if (!reason.lacks_room()) continue;
-      if (reason.resource.is_compute()) {
-        need_[index(reason.resource)] = reason.amount;
-      } else {
-        other_shortages_.push_back(&rejection);
-      }
-    }
-  }
-
-  std::optional<HostId> best() const { return best_ ? std::optional(best_->second) : std::nullopt; }
-  void consider(const Harm& harm, HostId host) {
-    if (!best_ || std::pair(harm, host) < *best_) best_ = {harm, host};
-  }
-
-  // Calls visit(host) for those of the hosts that may beat the best so far.
-  template <typename Visit>
-  void for_each_hopeful(const HostSet& hosts, Visit visit) const {
-    for (std::size_t block = 0; block < hosts.words().size(); ++block) {
-      std::uint64_t left = hosts.words()[block];
-      if (left == 0) continue;
-      const Harm floor = lesser_.floor_of_block(block).for_need(need_);
-      for (; left != 0; left &= left - 1) {
-        const HostId host = host_at(block * kBlock + std::countr_zero(left));
-        if (!may_win(floor, host)) break;
-        if (may_win(lesser_.floor_of(host).for_need(need_), host)) visit(host);
-      }
-    }
-  }
-
-  // What a trial would find, on a node that lacks nothing but room that its lesser pods hold. Pods
-  // are taken back for as long as those after them hold enough, so only the last few matter.
-  Harm by_sums(HostId host) const {
-    const std::span<const Resident> pods = lesser_.on(host);
-    // What the node would have free beyond the pod's needs.
-    Sum cpu = need_[0] != 0 ? ledger_.free(kCpu, host) - need_[0] : 0;
-    Sum memory = need_[1] != 0 ? ledger_.free(kMemory, host) - need_[1] : 0;
-    absl::InlinedVector<std::pair<const ResourceName*, Sum>, 2> others;
-    for (const Rejection* shortage : other_shortages_) {
-      const Reason& reason = shortage->reason;
-      if (!shortage->hosts.contains(host)) continue;
-      others.emplace_back(&reason.resource, ledger_.free(reason.resource, host) - reason.amount);
-    }
-    const auto is_short = [&] {
-      return cpu < 0 || memory < 0 ||
-             std::ranges::any_of(others, [](const auto& each) { return each.second < 0; });
-    };
-    const auto give = [&](const Resident& pod, Amount sign) {
-      cpu += Sum{sign * pod.compute[0]};
-      memory += Sum{sign * pod.compute[1]};
-      for (auto& [resource, amount] : others) amount += Sum{sign * pod.share_of(*resource)};
-    };
-    std::size_t last = 0;
-    while (is_short()) give(pods[pods.size() - ++last], 1);
-    return choose_victims(pods.last(last), [&](const Resident& pod) {
-      give(pod, -1);
-      if (!is_short()) return true;
-      give(pod, 1);
-      return false;
-    });
-  }
-
- private:
-  bool may_win(const Harm& floor, HostId host) const {
-    return !best_ || std::pair(floor, host) < *best_;
-  }
-
-  const NodeLedger& ledger_;
-  Residents::Tier& lesser_;
-  // 0 for what no node lacks.
-  HarmFloor::Compute need_{};
-  std::vector<const Rejection*> other_shortages_;
-  std::optional<std::pair<Harm, HostId>> best_;
-};
 
 }  // namespace
 
@@ -132,8 +52,7 @@ Preemption Preemptor::find(const Filtering& filtering, const Verdicts& verdicts,
   } else {
     const Forecast forecast(filtering, verdicts, lesser, view_);
     const HostSet hopeful = untried - forecast.hopeless;
-    search.for_each_hopeful(hopeful - forecast.unsure,
-                            [&](HostId host) { search.consider(search.by_sums(host), host); });
+    search.consider_by_sums(hopeful - forecast.unsure);
     search.for_each_hopeful(hopeful & forecast.unsure, try_on);
     if (!search.best()) {
       // The other nodes are beyond help, but the message must say why.

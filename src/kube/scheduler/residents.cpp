@@ -30,6 +30,7 @@ void Residents::Tier::settle() {
   const NodeLedger& ledger = all_.view_.cluster().ledger();
   for (const HostId host : unsettled_) {
     const std::span<const Resident> pods = on(host);
+    changed_.push_back(host);
     hosts_.set(host, !pods.empty());
     floors_[index(host)] = {pods, {ledger.free(kCpu, host), ledger.free(kMemory, host)}};
     for (auto& [resource, column] : kept_) column[index(host)] = kept(resource, host);
@@ -42,6 +43,24 @@ void Residents::Tier::settle() {
     }
   }
   unsettled_.clear();
+  constexpr std::size_t kMostBounds = std::size_t{1} << 18;
+  constexpr std::size_t kMostChangesPerHost = 16;
+  if (bounds_.size() * block_floors_.size() > kMostBounds ||
+      changed_.size() > kMostChangesPerHost * lists_.size()) {
+    bounds_.clear();
+    changed_.clear();
+  }
+}
+
+std::span<HarmBound> Residents::Tier::bounds_for(const Amounts& need) {
+  const auto [entry, is_new] = bounds_.try_emplace(need);
+  Bounds& bounds = entry->second;
+  bounds.blocks.resize(block_floors_.size());
+  for (std::size_t i = bounds.seen; !is_new && i < changed_.size(); ++i) {
+    bounds.blocks[index(changed_[i]) / kBlock].hosts &= ~HarmBound::bit_of(changed_[i]);
+  }
+  bounds.seen = changed_.size();
+  return bounds.blocks;
 }
 
 void Residents::Tier::keep_freeable(const ResourceName& resource, Amount amount, HostSet& hosts) {
@@ -81,8 +100,10 @@ void Residents::catch_up() {
   view_.catch_up();
   const Cluster& cluster = view_.cluster();
   const auto changes = cluster.changes_since(std::exchange(revision_, cluster.revision()));
+  // A class of devices may waive a need, and so spare victims.
   const auto is_sweeping = [](const Change& change) {
-    return (change.is_of<DisruptionBudget>() || change.is_of<PodGroup>()) &&
+    return (change.is_of<DisruptionBudget>() || change.is_of<PodGroup>() ||
+            change.is_of<DeviceClass>()) &&
            change.kind != Change::Kind::kMark;
   };
   const std::size_t width = cluster.ledger().width();

@@ -34,9 +34,18 @@ class Residents {
     const HarmFloor& floor_of_block(std::size_t block) const { return block_floors_[block]; }
     // Takes out the hosts that would lack so much even without these pods.
     void keep_freeable(const ResourceName& resource, Amount amount, HostSet& hosts);
+    // For each block, what the caller has noted of making so much room, less the hosts that have
+    // changed since. Valid until the next call.
+    std::span<HarmBound> bounds_for(const Amounts& need);
 
    private:
     friend class Residents;
+
+    struct Bounds {
+      std::vector<HarmBound> blocks;
+      // How much of `changed_` they allow for.
+      std::size_t seen = 0;
+    };
 
     Amount kept(const ResourceName& resource, HostId host) const;
 
@@ -51,6 +60,8 @@ class Residents {
     std::vector<HarmFloor> block_floors_;
     // For each resource that has been asked about, what would stay in use without these pods.
     absl::flat_hash_map<ResourceName, Aligned<Amount>> kept_;
+    absl::flat_hash_map<Amounts, Bounds> bounds_;
+    std::vector<HostId> changed_;
   };
 
   explicit Residents(View& view) : view_(view) {}
