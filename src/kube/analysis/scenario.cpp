@@ -49,6 +49,13 @@ Scenario::Scenario(Cluster& cluster, const Config& config, std::optional<Timesta
   std::ranges::move(find_doubts(cluster_, config_), std::back_inserter(unchecked_));
 }
 
+Scenario::Scenario(Cluster& copy, const Scenario& other)
+    : cluster_(copy),
+      config_(other.config_),
+      now_(other.now_),
+      arrivals_(other.arrivals_),
+      unchecked_(other.unchecked_) {}
+
 std::vector<Outcome> Scenario::place_all(const std::function<void(std::size_t)>& progress) {
   std::vector<Outcome> outcomes = schedule(cluster_, engine(), arrivals_.waiting, {}, progress);
   outcomes.insert(outcomes.begin(), arrivals_.settled.begin(), arrivals_.settled.end());

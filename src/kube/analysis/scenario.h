@@ -21,6 +21,8 @@ class Scenario {
   // input has found.
   Scenario(Cluster& cluster, const Config& config, std::optional<Timestamp> now,
            std::vector<Unchecked> gaps = {});
+  // The other one as it stands, on a copy of its books.
+  Scenario(Cluster& copy, const Scenario& other);
   Scenario(const Scenario&) = delete;
   Scenario& operator=(const Scenario&) = delete;
 

@@ -1,7 +1,5 @@
 #include "kube/cluster/cluster.h"
 
-#include <absl/container/flat_hash_map.h>
-
 #include <algorithm>
 
 #include "base/require.h"
@@ -16,9 +14,8 @@ bool is_nominee(const Pod& pod) { return pod.is_waiting() && !pod.nominated_node
 
 }  // namespace
 
-struct Cluster::Names : absl::flat_hash_map<Symbol, HostId> {};
-
-Cluster::Cluster() : names_(std::make_unique<Names>()) {}
+Cluster::Cluster() = default;
+Cluster::Cluster(const Cluster&) = default;
 Cluster::Cluster(Cluster&&) noexcept = default;
 Cluster::~Cluster() = default;
 
@@ -34,7 +31,7 @@ Cluster::Cluster(Inventory inventory) : Cluster() {
   for (Node& node : inventory.nodes) nodes.push_back(&node);
   const auto name_of = [](const Node* node) -> auto& { return node->name; };
   if (!std::ranges::is_sorted(nodes, {}, name_of)) std::ranges::stable_sort(nodes, {}, name_of);
-  names_->reserve(nodes.size());
+  names_.reserve(nodes.size());
   hosts_.reserve(nodes.size());
   ledger_.grow(nodes.size());
   for (Node* node : nodes) put(std::move(*node));
@@ -52,9 +49,16 @@ Inventory Cluster::inventory() const {
   return copy;
 }
 
+Cluster Cluster::copy() const {
+  Cluster books(*this);
+  books.undo_.clear();
+  books.trials_ = 0;
+  return books;
+}
+
 std::optional<HostId> Cluster::find_node(const Symbol& name) const {
-  const auto found = names_->find(name);
-  if (found == names_->end() || !nodes_.contains(found->second)) return std::nullopt;
+  const auto found = names_.find(name);
+  if (found == names_.end() || !nodes_.contains(found->second)) return std::nullopt;
   return found->second;
 }
 
@@ -211,9 +215,9 @@ Cluster::Trial::~Trial() {
     cluster_.undoing_ = false;
   }
   if (depth_ == 1) cluster_.undo_.clear();
-  if (--cluster_.trials_ > 0 || cluster_.names_->size() == cluster_.node_count_) return;
+  if (--cluster_.trials_ > 0 || cluster_.names_.size() == cluster_.node_count_) return;
   std::vector<HostId> absent;
-  for (const auto& [name, host] : *cluster_.names_) {
+  for (const auto& [name, host] : cluster_.names_) {
     if (!cluster_.nodes_.contains(host)) absent.push_back(host);
   }
   std::ranges::sort(absent, std::greater());
@@ -235,8 +239,8 @@ std::size_t Cluster::recount() {
     }
   }
   pods_.for_each([&](PodId, const Pod& pod) {
-    if (pod.holds_room()) post(pod, names_->at(pod.node), 1, fresh);
-    if (is_nominee(pod)) post(pod, names_->at(pod.nominated_node), 1, fresh);
+    if (pod.holds_room()) post(pod, names_.at(pod.node), 1, fresh);
+    if (is_nominee(pod)) post(pod, names_.at(pod.nominated_node), 1, fresh);
   });
 
   HostSet off(ledger_.width());
@@ -262,7 +266,7 @@ std::size_t Cluster::recount_devices() {
 }
 
 HostId Cluster::host_named(const Symbol& name) {
-  const auto [place, added] = names_->try_emplace(name);
+  const auto [place, added] = names_.try_emplace(name);
   if (!added) return place->second;
   if (free_hosts_.empty()) {
     place->second = host_at(hosts_.size());
@@ -285,7 +289,7 @@ void Cluster::release_if_unused(HostId host) {
   if (trials_ > 0 || nodes_.contains(host) || !entry.pods.empty() || !entry.nominees.empty()) {
     return;
   }
-  names_->erase(entry.node.name);
+  names_.erase(entry.node.name);
   free_hosts_.push_back(host);
 }
 

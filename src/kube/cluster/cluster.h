@@ -1,8 +1,9 @@
 #pragma once
 
+#include <absl/container/flat_hash_map.h>
+
 #include <functional>
 #include <map>
-#include <memory>
 #include <span>
 #include <vector>
 
@@ -38,6 +39,8 @@ class Cluster {
 
   // A copy of the objects, from which books can be made that are numbered afresh.
   Inventory inventory() const;
+  // The same books with the same ids, for another thread. No trial is open in them.
+  Cluster copy() const;
 
   const NodeLedger& ledger() const { return ledger_; }
   const DeviceLedger& device_ledger() const { return device_ledger_; }
@@ -153,7 +156,8 @@ class Cluster {
     HostId host{};
     std::uint32_t position = 0;
   };
-  struct Names;
+
+  Cluster(const Cluster&);
 
   HostId host_named(const Symbol& name);
   void release_if_unused(HostId host);
@@ -180,7 +184,7 @@ class Cluster {
   PodTable pods_;
   std::vector<Seat> seats_;
   std::vector<Host> hosts_;
-  std::unique_ptr<Names> names_;
+  absl::flat_hash_map<Symbol, HostId> names_;
   std::vector<HostId> free_hosts_;
   HostSet nodes_;
   std::size_t node_count_ = 0;

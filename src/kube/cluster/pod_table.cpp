@@ -46,6 +46,11 @@ struct Equal {
 struct PodTable::Names : absl::flat_hash_set<Entry, Hash, Equal> {};
 
 PodTable::PodTable() : names_(std::make_unique<Names>()) {}
+PodTable::PodTable(const PodTable& other)
+    : pages_(other.pages_),
+      end_(other.end_),
+      free_(other.free_),
+      names_(std::make_unique<Names>(*other.names_)) {}
 PodTable::PodTable(PodTable&&) noexcept = default;
 PodTable& PodTable::operator=(PodTable&&) noexcept = default;
 PodTable::~PodTable() = default;

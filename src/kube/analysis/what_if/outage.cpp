@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <atomic>
+#include <future>
 
 #include "base/error.h"
 #include "kube/admission/device_claims.h"
@@ -143,6 +145,28 @@ class Displacer {
   std::vector<std::pair<PodId, Symbol>> awaited_;
 };
 
+// Each loss starts from the same books, so it does not matter which thread takes it.
+void lose_each(Scenario& scenario, std::span<const std::vector<HostId>> domains, LostNodes lost,
+               std::span<Loss> losses) {
+  std::atomic<std::size_t> next = 0;
+  const auto work_on = [&](Scenario& own) {
+    Simulation simulation(own);
+    ApiServer server(own.cluster());
+    GroupLosses groups(own.cluster());
+    for (std::size_t i = next++; i < domains.size(); i = next++) {
+      const Cluster::Trial trial(own.cluster());
+      Displacer(simulation, server, groups, lost, losses[i]).run(domains[i]);
+    }
+  };
+  if (domains.size() == 1) return work_on(scenario);
+  Cluster books = scenario.cluster().copy();
+  Scenario twin(books, scenario);
+  std::future<void> helper =
+      std::async(std::launch::async | std::launch::deferred, work_on, std::ref(twin));
+  work_on(scenario);
+  helper.get();
+}
+
 }  // namespace
 
 Outage outage(Scenario& scenario, std::span<const HostId> hosts, const Symbol& label,
@@ -162,13 +186,12 @@ Outage outage(Scenario& scenario, std::span<const HostId> hosts, const Symbol& l
 
   Simulation simulation(scenario);
   result.backlog = simulation.settle();
-  ApiServer server(simulation.cluster());
-  GroupLosses groups(simulation.cluster());
-  for (const auto& [value, members] : domains) {
-    const Cluster::Trial trial(simulation.cluster());
-    Loss& loss = result.domains.emplace_back(Loss{value, std::ssize(members)});
-    Displacer(simulation, server, groups, lost, loss).run(members);
+  std::vector<std::vector<HostId>> members;
+  for (auto& [value, of_value] : domains) {
+    result.domains.push_back({value, std::ssize(of_value)});
+    members.push_back(std::move(of_value));
   }
+  lose_each(scenario, members, lost, result.domains);
   std::ranges::stable_sort(result.domains, std::greater(), [](const Loss& loss) {
     return std::tuple(loss.stranded.size(), loss.stopped_groups.size(), loss.preempted);
   });

@@ -38,7 +38,7 @@ struct Outage {
   bool is_survived() const { return domains.front().stranded.empty(); }
 };
 
-// Loses each domain of the hosts in turn. Throws InputError if none of them has the label.
+// Loses each domain of the hosts, alone. Throws InputError if none of them has the label.
 Outage outage(Scenario& scenario, std::span<const HostId> hosts, const Symbol& label,
               LostNodes lost = LostNodes::kUnreachable);
 
