@@ -35,8 +35,11 @@ void use_huge_pages() {
                               &arena) != 0) {
     return;
   }
-  void* const start = mi_arena_area(arena, &bytes);
-  madvise(start, bytes, MADV_HUGEPAGE);
+  // The arena fills from its start. In a virtual machine, a fresh huge page can cost more than a
+  // small question gains by it.
+  constexpr std::size_t kInSmallPages = std::size_t{256} << 20;
+  char* const start = static_cast<char*>(mi_arena_area(arena, &bytes));
+  madvise(start + kInSmallPages, bytes - kInSmallPages, MADV_HUGEPAGE);
 }
 
 }  // namespace berth::cli

@@ -7,8 +7,8 @@ namespace berth::cli {
 // Has every allocation that fails call it.
 void end_when_out_of_memory();
 
-// From now on, new memory comes in huge pages where the system gives those, and is kept until the
-// process ends. That suits a question, which touches its memory all over and ends soon.
+// From now on, new memory is kept until the process ends, and much of it comes in huge pages where
+// the system gives those. That suits a question, which touches its memory all over and ends soon.
 void use_huge_pages();
 
 }  // namespace berth::cli
