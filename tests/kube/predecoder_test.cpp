@@ -77,16 +77,20 @@ std::string near_replicas(Random& random) {
         random.pick({"projected: {}",
                      "ephemeral: {volumeClaimTemplate: {spec: {accessModes: "
                      "[ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}}"}));
+    std::string owners;
+    do {
+      owners += absl::Substitute(
+          "ownerReferences: [{apiVersion: v1, kind: Job, name: j$0, uid: r, controller: true}],",
+          random.below(20));
+    } while (random.chance(20));
     yaml += absl::Substitute(
-        "---\n{kind: Pod, apiVersion: v1, metadata: {name: p$0, namespace: $1, $2 "
-        "ownerReferences: [{apiVersion: apps/v1, kind: ReplicaSet, name: $3, uid: r, controller: "
-        "true}]}, "
-        "spec: {$4 volumes: [$5], containers: [{name: c, volumeMounts: [{name: $6, mountPath: "
-        "/t}]}], "
+        "---\n{kind: Pod, apiVersion: v1, metadata: {name: p$0, namespace: $1, $2 $3}, "
+        "spec: {$4 volumes: [$5], "
+        "containers: [{name: c, volumeMounts: [{name: $6, mountPath: /t}]}], "
         "affinity: {podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: "
         "[{topologyKey: zone, labelSelector: {}}]}}, $7}}\n",
-        i, random.pick({"shop", "lab"}), random.pick({"", "uid: u, resourceVersion: '1',"}),
-        random.pick({"web", "db"}), random.pick({"", "nodeName: n1,", "nodeName: node2,"}), volume,
+        i, random.pick({"shop", "lab"}), random.pick({"", "uid: u, resourceVersion: '1',"}), owners,
+        random.pick({"", "nodeName: n1,", "nodeName: node2,"}), volume,
         random.pick({"token-a", "token-bb"}),
         random.chance(70) ? ""
                           : random.pick({"orbit: low", "preemptionPolicy: Soon", "hostPID: maybe",

@@ -286,8 +286,9 @@ void decode_metadata(Value metadata, Decoding& context, Pod& pod) {
     } else if (key == "generation") {
       pod.generation = value.integer();
     } else if (key == "ownerReferences") {
-      pod.controller =
-          context.known_controllers.get(value, "", [&] { return decode_controller(metadata); });
+      // If the key comes twice, the last one counts, and that need not be `value`.
+      pod.controller = context.known_controllers.get(metadata[key], "",
+                                                     [&] { return decode_controller(metadata); });
     } else if (key == "finalizers") {
       for (const Value each : value.items()) {
         pod.has_finalizer |= each.string() != "batch.kubernetes.io/job-tracking";
