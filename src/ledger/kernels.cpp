@@ -200,7 +200,7 @@ void add_balance(Demands demands, Rows rows, Score weight, Score* __restrict sco
 void estimate(const Blend& blend, const Gauges& gauges, ConstWords open, Score* scores) {
   const Estimator estimator(blend);
   for (std::size_t first = 0, end = 0; first < open.size(); first = end + 1) {
-    end = std::find(open.begin() + first, open.end(), 0) - open.begin();
+    end = std::ranges::find(open.subspan(first), 0U) - open.begin();
     estimator.run(gauges, first * kBlock, (end - first) * kBlock, scores + first * kBlock);
   }
 }

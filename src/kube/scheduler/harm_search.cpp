@@ -50,10 +50,10 @@ Harm HarmSearch::by_sums(HostId host) const {
     return cpu < 0 || memory < 0 ||
            std::ranges::any_of(others, [](const auto& each) { return each.second < 0; });
   };
-  const auto give = [&](const Resident& pod, Amount sign) {
-    cpu += Sum{sign * pod.compute[0]};
-    memory += Sum{sign * pod.compute[1]};
-    for (auto& [resource, amount] : others) amount += Sum{sign * pod.share_of(*resource)};
+  const auto give = [&](const Resident& pod, Sum sign) {
+    cpu += sign * pod.compute[0];
+    memory += sign * pod.compute[1];
+    for (auto& [resource, amount] : others) amount += sign * pod.share_of(*resource);
   };
   std::size_t last = 0;
   while (is_short()) give(pods[pods.size() - ++last], 1);
