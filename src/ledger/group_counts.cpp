@@ -39,7 +39,8 @@ void GroupCounts::move(GroupId group, std::int64_t from, std::int64_t to) const 
 }
 
 void GroupCounts::move_between_levels(GroupId group, std::int64_t from, std::int64_t to) const {
-  constexpr std::size_t kMostLevels = 64;
+  // Enough for a workload that fills nodes of the usual 110 pods.
+  constexpr std::size_t kMostLevels = 128;
   std::vector<Level>& levels = by_host_.levels;
   if (to != 0) {
     auto level = std::ranges::lower_bound(levels, to, {}, &Level::count);

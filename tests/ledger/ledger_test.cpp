@@ -317,12 +317,12 @@ void expect_counts(const GroupCounts& counts, std::map<GroupId, std::int64_t> pl
 }
 
 TEST(GroupCounts, HaveTheSameCountsInEveryForm) {
-  constexpr std::size_t kRoom = 3 * kBlock;
+  constexpr std::size_t kRoom = 5 * kBlock;
   std::set<std::pair<bool, bool>> forms;
   for (std::uint64_t seed = 0; seed < 20; ++seed) {
     Random random(seed);
     HostGroups groups(kRoom);
-    const std::size_t group_count = random.pick({3, 12, 150});
+    const std::size_t group_count = random.pick({3, 12, 280});
     for (std::size_t i = 0; i < group_count; ++i) groups.assign(host_at(i), groups.add_group());
     GroupCounts counts(groups);
     std::map<GroupId, std::int64_t> plain;
