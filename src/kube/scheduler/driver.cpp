@@ -39,16 +39,11 @@ bool frees_own_claim(Cluster& cluster, Engine& engine, PodId id) {
   return !failure->releases.empty();
 }
 
-template <typename T>
-void prefetch_bytes(const T& object) {
-  const char* const bytes = reinterpret_cast<const char*>(&object);
-  for (std::size_t at = 0; at < sizeof(T); at += 64) __builtin_prefetch(bytes + at);
-}
-
 // The pods of a large backlog take turns, so what they share has left the processor's caches.
 void prefetch(const Pod& pod) {
-  prefetch_bytes(*pod.spec);
-  prefetch_bytes(*pod.labels);
+  const char* const spec = reinterpret_cast<const char*>(&*pod.spec);
+  for (std::size_t at = 0; at < sizeof(PodSpec); at += 64) __builtin_prefetch(spec + at);
+  __builtin_prefetch(&*pod.labels);
 }
 
 class Batch {
@@ -62,7 +57,6 @@ class Batch {
     if (!std::ranges::is_sorted(waiting, {}, rank)) std::ranges::stable_sort(waiting, {}, rank);
     outcomes_.reserve(waiting.size());
     for (std::size_t i = 0; i < waiting.size(); ++i) {
-      if (i + 6 < waiting.size()) prefetch_bytes(cluster_.pod(waiting[i + 6]));
       if (i + 2 < waiting.size()) prefetch(cluster_.pod(waiting[i + 2]));
       place_replacements(cluster_.pod(waiting[i]).priority);
       place(waiting[i]);
