@@ -5,7 +5,7 @@ berth_unit_tests(base base)
 berth_unit_tests(ledger ledger)
 berth_unit_tests(cel cel)
 berth_unit_tests(document document)
-berth_unit_tests(kube kube_live SHARDS 4)
+berth_unit_tests(kube kube_live kube_saving SHARDS 4)
 berth_unit_tests(http http)
 berth_unit_tests(openstack placement_api nova)
 

@@ -1,5 +1,3 @@
-#include <algorithm>
-
 #include "cli/kube_commands.h"
 #include "cli/question.h"
 #include "kube/report/what_if/reports.h"
@@ -31,7 +29,7 @@ Command check_command() {
                   .example = "helm template shop ./chart | berth check - -n shop",
                   .options = check->options(),
                   .run = [check] { return check->run(); }};
-  std::erase_if(command.options, [](const Option& each) { return each.names.starts_with("-l,"); });
+  drop_options(command.options, {"-l"});
   for (Option& option : command.options) {
     if (option.names.starts_with("-o,")) option.choices.emplace_back("markdown");
   }

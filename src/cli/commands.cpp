@@ -14,8 +14,9 @@ Command root_command() {
           "A cluster scheduler that never overbooks a machine and can always show its books.",
       .example = "berth schedule -f cluster.yaml -f app.yaml",
       .subcommands = {schedule_command(), explain_command(), check_command(), nodes_command(),
-                      quotas_command(), audit_command(), what_if_command(), snapshot_command(),
-                      run_command(), console_command(), placement_command(), nova_command()},
+                      quotas_command(), audit_command(), what_if_command(), diff_command(),
+                      snapshot_command(), run_command(), console_command(), placement_command(),
+                      nova_command()},
   };
 }
 

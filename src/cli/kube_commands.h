@@ -12,6 +12,7 @@ Command nodes_command();
 Command quotas_command();
 Command audit_command();
 Command what_if_command();
+Command diff_command();
 Command snapshot_command();
 Command console_command();
 

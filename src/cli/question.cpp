@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <deque>
 
 #include "base/error.h"
 #include "base/keeping.h"
@@ -11,10 +12,12 @@
 #include "cli/memory.h"
 #include "cli/output.h"
 #include "cli/terminal.h"
+#include "document/file_output.h"
 #include "kube/analysis/known_labels.h"
 #include "kube/client/survey.h"
 #include "kube/input/custom_kinds.h"
 #include "kube/input/loader.h"
+#include "kube/saving/saved_result.h"
 
 namespace berth::cli {
 namespace {
@@ -37,6 +40,12 @@ void report_revision(const kube::Revision& revision) {
 
 Option custom_resources_option(std::vector<std::string>& files) {
   return {"--custom-resources", &files, "A table of more kinds that make pods. Repeatable", "FILE"};
+}
+
+void drop_options(std::vector<Option>& options, std::initializer_list<std::string_view> names) {
+  std::erase_if(options, [&](const Option& option) {
+    return std::ranges::count(names, split(option.names, ",").front()) != 0;
+  });
 }
 
 Option ReleaseOptions::version_option() {
@@ -74,6 +83,11 @@ std::vector<Option> Question::options(Selects selects) {
   };
 }
 
+Option Question::save_option() {
+  return {"--save", &save_, "Write the cluster that results as a snapshot: .json, .yaml or .gz",
+          "FILE"};
+}
+
 std::shared_ptr<const kube::CustomKinds> Question::custom_kinds() const {
   return custom_resources_.empty() ? nullptr : kube::CustomKinds::read(custom_resources_);
 }
@@ -90,6 +104,7 @@ kube::Input Question::read() {
   });
   loader.choose(std::move(chosen));
   loader.custom_resources().use(custom_kinds());
+  if (!save_.empty()) loader.show_to(*(sources_ = std::make_shared<kube::Sources>()));
   if (client) kube::read_cluster(*client, loader);
   for (const std::string& path : files_) kube::read_path(path, loader);
   if (!release_files.empty()) loader.begin_release();
@@ -104,6 +119,7 @@ kube::Scenario& Question::load(const std::function<void(kube::Input&)>& prepare)
   if (!selector().empty() && selects_ == Selects::kNothing) {
     report_warning("-l has no effect on this command");
   }
+  if (save_ == "-") throw InputError("--save needs a file, as the answer goes to standard output");
   const kube::ConfigFile config = this->config();
   use_huge_pages();
   kube::Input input = [this] {
@@ -115,14 +131,28 @@ kube::Scenario& Question::load(const std::function<void(kube::Input&)>& prepare)
   if (prepare) prepare(input);
 
   // Never freed: the process is about to end, and taking a large cluster apart takes long.
-  static kube::Scenario* scenario = nullptr;
-  scenario = new kube::Scenario(*new kube::Cluster(std::move(input.inventory)),
-                                *new kube::Config(config.under(features_)),
-                                now ? now : input.newest, std::move(input.unchecked));
-  unchecked_ = scenario->unchecked();
-  std::ranges::for_each(scenario->arrivals().revisions, report_revision);
+  static auto* const scenarios = new std::deque<kube::Scenario>();
+  auto* const cluster = new kube::Cluster(std::move(input.inventory));
+  if (sources_) as_read_ = std::make_shared<const kube::Cluster>(cluster->copy());
+  scenario_ = &scenarios->emplace_back(*cluster, config.under(features_), now ? now : input.newest,
+                                       std::move(input.unchecked));
+  unchecked_ = scenario_->unchecked();
+  std::ranges::for_each(scenario_->arrivals().revisions, report_revision);
   lap("admit");
-  return *scenario;
+  return *scenario_;
+}
+
+std::function<void()> Question::saver() {
+  if (save_.empty()) return {};
+  return [this] {
+    const std::string name = save_.substr(0, save_.size() - (save_.ends_with(".gz") ? 3 : 0));
+    const bool is_yaml = name.ends_with(".yaml") || name.ends_with(".yml");
+    Writer writer(is_yaml ? Writer::Syntax::kYaml : Writer::Syntax::kJson);
+    kube::write_result(writer, *sources_, *as_read_, *scenario_);
+    std::string text = writer.take();
+    if (!text.ends_with('\n')) text += '\n';
+    write_file(save_, text);
+  };
 }
 
 void Question::lap(std::string_view stage) {

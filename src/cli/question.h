@@ -11,11 +11,15 @@
 
 namespace berth::kube {
 struct Access;
-}
+class Sources;
+}  // namespace berth::kube
 
 namespace berth::cli {
 
 Option custom_resources_option(std::vector<std::string>& files);
+
+// Each is given by its first name, as in -l.
+void drop_options(std::vector<Option>& options, std::initializer_list<std::string_view> names);
 
 // Whose rules a Kubernetes command follows.
 struct ReleaseOptions {
@@ -38,6 +42,11 @@ class Question {
   // The shared flags. They write into this object.
   std::vector<Option> options(Selects selects = Selects::kNothing);
 
+  // For a question whose result is a cluster.
+  Option save_option();
+
+  // In place of the files of -f.
+  void read_only(const std::string& path) { files_ = {path}; }
   // The parts of load(), for a command that makes its own scenarios.
   kube::Input read();
   kube::ConfigFile config() const { return kube::ConfigFile(config_); }
@@ -49,6 +58,8 @@ class Question {
 
   // Reads the input. `prepare` may change the objects before their workloads become pods.
   kube::Scenario& load(const std::function<void(kube::Input&)>& prepare = {});
+  // What writes the loaded books, as they then are, to the file of --save. Empty without that.
+  std::function<void()> saver();
   // Ends a stage of the work, for --stats.
   void lap(std::string_view stage);
   // Prints it with what went unchecked.
@@ -86,6 +97,11 @@ class Question {
   std::string now_;
   std::string output_ = "table";
   bool stats_ = false;
+  std::string save_;
+  // For --save: the objects and the books as they were read, and the scenario that they became.
+  std::shared_ptr<kube::Sources> sources_;
+  std::shared_ptr<const kube::Cluster> as_read_;
+  kube::Scenario* scenario_ = nullptr;
   kube::Features features_;
   std::vector<kube::Unchecked> unchecked_;
   std::chrono::steady_clock::time_point lap_start_ = std::chrono::steady_clock::now();

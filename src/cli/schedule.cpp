@@ -6,6 +6,7 @@
 #include "cli/kube_commands.h"
 #include "cli/question.h"
 #include "cli/terminal.h"
+#include "kube/analysis/from_scratch.h"
 #include "kube/report/reports.h"
 
 namespace berth::cli {
@@ -41,12 +42,18 @@ void print_namespace(Question& question, kube::Scenario& scenario, const kube::R
       whole, kube::schedule_report(scenario.cluster(), own, holdups, among), left_out));
 }
 
-ExitCode run_schedule(Question& question) {
+struct ScheduleQuestion : Question {
+  bool from_scratch = false;
+};
+
+ExitCode run_schedule(ScheduleQuestion& question) {
   kube::Scenario& scenario = question.load();
+  if (question.from_scratch) kube::start_from_scratch(scenario);
   const kube::Cluster& cluster = scenario.cluster();
   const kube::Selector selector = question.selector();
   kube::expect_some_pod(cluster, selector);
   std::vector<kube::Outcome> outcomes = decide_all(scenario);
+  if (const std::function<void()> save = question.saver()) save();
   std::erase_if(outcomes, [&](const kube::Outcome& each) {
     return !selector.matches(*cluster.pod(each.pod).labels);
   });
@@ -64,12 +71,16 @@ ExitCode run_schedule(Question& question) {
 }  // namespace
 
 Command schedule_command() {
-  const auto question = std::make_shared<Question>();
-  return {.name = "schedule",
-          .summary = "Where does everything that is not yet running go?",
-          .example = "berth schedule -f cluster.yaml -f app.yaml",
-          .options = question->options(Question::Selects::kPods),
-          .run = [question] { return run_schedule(*question); }};
+  const auto question = std::make_shared<ScheduleQuestion>();
+  Command command{.name = "schedule",
+                  .summary = "Where does everything that is not yet running go?",
+                  .example = "berth schedule -f cluster.yaml -f app.yaml",
+                  .options = question->options(Question::Selects::kPods),
+                  .run = [question] { return run_schedule(*question); }};
+  command.options.push_back(question->save_option());
+  command.options.push_back({"--from-scratch", &question->from_scratch,
+                             "Place every running pod that can move afresh too"});
+  return command;
 }
 
 }  // namespace berth::cli

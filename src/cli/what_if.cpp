@@ -2,36 +2,13 @@
 
 #include "base/error.h"
 #include "cli/kube_commands.h"
-#include "cli/question.h"
+#include "cli/what_if_question.h"
 #include "kube/analysis/lookup.h"
-#include "kube/report/what_if/reports.h"
 
 namespace berth::cli {
 namespace {
 
 namespace what_if = kube::what_if;
-
-// What the questions share besides their flags.
-struct WhatIf : Question {
-  static constexpr bool kSelectsNodes = true;
-
-  template <typename Answer>
-  ExitCode conclude(const Answer& answer, bool is_yes) {
-    print(what_if::report_of(answer));
-    return is_yes ? ExitCode::kYes : ExitCode::kNo;
-  }
-
-  // Those that -l selects, or all.
-  std::vector<HostId> some_nodes(const kube::Cluster& cluster) const {
-    std::vector<HostId> hosts = selected_nodes(cluster);
-    if (hosts.empty()) throw InputError("-l: no node has the labels " + selector().str());
-    return hosts;
-  }
-};
-
-Option emptydir_option(bool& target) {
-  return {"--delete-emptydir-data", &target, "Evict pods with an emptyDir too"};
-}
 
 struct CapacityQuestion : WhatIf {
   static constexpr bool kSelectsNodes = false;
@@ -52,7 +29,7 @@ struct CapacityQuestion : WhatIf {
     for (const std::string& name : names) {
       subjects.push_back(what_if::find_subject(scenario.cluster(), name, default_namespace()));
     }
-    const what_if::Capacity answer = what_if::capacity(scenario, subjects);
+    const what_if::Capacity answer = what_if::capacity(scenario, subjects, saver());
     return conclude(answer, answer.replicas >= at_least);
   }
 
@@ -62,11 +39,10 @@ struct CapacityQuestion : WhatIf {
 
 struct DrainQuestion : WhatIf {
   std::vector<Option> own_options() {
-    return {{"--force", &flags.force, "Delete pods that no controller would recreate"},
-            emptydir_option(flags.delete_emptydir_data),
-            {"--disable-eviction", &flags.disable_eviction, "Disregard PodDisruptionBudgets"},
-            {"--ignore-daemonsets", &ignore_daemon_sets, "Always so; taken as kubectl's"},
-            {"NODE", &names, "The nodes, in the order in which to drain them"}};
+    std::vector<Option> own = drain_options(flags);
+    own.push_back({"--ignore-daemonsets", &ignore_daemon_sets, "Always so; taken as kubectl's"});
+    own.push_back({"NODE", &names, "The nodes, in the order in which to drain them"});
+    return own;
   }
 
   ExitCode run() {
@@ -80,7 +56,7 @@ struct DrainQuestion : WhatIf {
       const HostId host = kube::resolve_node(scenario.cluster(), name);
       if (std::ranges::count(hosts, host) == 0) hosts.push_back(host);
     }
-    const what_if::Drain answer = what_if::drain(scenario, hosts, flags);
+    const what_if::Drain answer = what_if::drain(scenario, hosts, flags, saver());
     return conclude(answer, answer.succeeds());
   }
 
@@ -101,8 +77,9 @@ struct OutageQuestion : WhatIf {
     using enum what_if::LostNodes;
     kube::Scenario& scenario = load();
     const what_if::LostNodes kept = out_of_service ? kOutOfService : kUnreachable;
-    const what_if::Outage answer = what_if::outage(scenario, some_nodes(scenario.cluster()),
-                                                   Symbol(label), delete_nodes ? kDeleted : kept);
+    const what_if::Outage answer =
+        what_if::outage(scenario, some_nodes(scenario.cluster()), Symbol(label),
+                        delete_nodes ? kDeleted : kept, saver());
     return conclude(answer, answer.is_survived());
   }
 
@@ -126,32 +103,11 @@ struct RolloutQuestion : WhatIf {
     kube::Scenario& scenario = load([&](kube::Input& input) {
       next = what_if::hold_back(input.inventory.catalog, name, default_namespace());
     });
-    const what_if::Rollout answer = what_if::rollout(scenario, next);
+    const what_if::Rollout answer = what_if::rollout(scenario, next, saver());
     return conclude(answer, answer.update.completes());
   }
 
   std::string name;
-};
-
-struct AddNodesQuestion : WhatIf {
-  static constexpr bool kSelectsNodes = false;
-
-  std::vector<Option> own_options() {
-    return {{.names = "--like",
-             .target = &like,
-             .help = "The node to copy",
-             .value_name = "NODE",
-             .required = true}};
-  }
-
-  ExitCode run() {
-    kube::Scenario& scenario = load();
-    const what_if::Growth answer =
-        what_if::add_nodes(scenario, kube::resolve_node(scenario.cluster(), like));
-    return conclude(answer, answer.still_pending.empty());
-  }
-
-  std::string like;
 };
 
 struct RepackQuestion : WhatIf {
@@ -159,48 +115,51 @@ struct RepackQuestion : WhatIf {
 
   ExitCode run() {
     kube::Scenario& scenario = load();
-    return conclude(what_if::repack(scenario, some_nodes(scenario.cluster()), delete_emptydir_data),
-                    true);
+    return conclude(
+        what_if::repack(scenario, some_nodes(scenario.cluster()), delete_emptydir_data, saver()),
+        true);
   }
 
   bool delete_emptydir_data = false;
 };
 
-template <typename Asked>
-Command asking(std::string name, std::string summary, std::string_view arguments) {
-  const auto question = std::make_shared<Asked>();
-  Command command{.name = std::move(name), .summary = std::move(summary)};
-  command.options = question->options(Question::Selects::kNodes);
-  command.run = [question] { return question->run(); };
-  command.example = "berth what-if " + command.name + " " + std::string(arguments);
-  if (!Asked::kSelectsNodes) {
-    std::erase_if(command.options,
-                  [](const Option& option) { return option.names.starts_with("-l,"); });
-  }
-  for (Option& option : question->own_options()) command.options.push_back(std::move(option));
-  return command;
-}
-
 }  // namespace
 
+std::vector<HostId> WhatIf::some_nodes(const kube::Cluster& cluster) const {
+  std::vector<HostId> hosts = selected_nodes(cluster);
+  if (hosts.empty()) throw InputError("-l: no node has the labels " + selector().str());
+  return hosts;
+}
+
+Option emptydir_option(bool& target) {
+  return {"--delete-emptydir-data", &target, "Evict pods with an emptyDir too"};
+}
+
+std::vector<Option> drain_options(what_if::DrainFlags& flags) {
+  return {{"--force", &flags.force, "Delete pods that no controller would recreate"},
+          emptydir_option(flags.delete_emptydir_data),
+          {"--disable-eviction", &flags.disable_eviction, "Disregard PodDisruptionBudgets"}};
+}
+
 Command what_if_command() {
-  return {.name = "what-if",
-          .summary = "Try a change on the books, and leave the cluster alone.",
-          .example = "berth what-if drain node-1 -f cluster.yaml",
-          .subcommands = {
-              asking<CapacityQuestion>("capacity", "How many more replicas fit?",
-                                       "deploy/web -f cluster.yaml"),
-              asking<DrainQuestion>("drain", "Where do the pods of these nodes go?",
-                                    "node-1 node-2 -f cluster.yaml"),
-              asking<OutageQuestion>("outage", "Do we survive losing each zone, or each node?",
-                                     "--by kubernetes.io/hostname -f cluster.yaml"),
-              asking<RolloutQuestion>("rollout", "Does a rollout finish, and how does it end up?",
-                                      "deploy/web -f cluster.yaml -f web-v2.yaml"),
-              asking<AddNodesQuestion>("add-nodes", "How many more nodes do the pending pods need?",
-                                       "--like node-1 -f cluster.yaml -f app.yaml"),
-              asking<RepackQuestion>("repack", "Which nodes could be emptied?",
-                                     "-l pool=general -f cluster.yaml"),
-          }};
+  Command command{
+      .name = "what-if",
+      .summary = "Try a change on the books, and leave the cluster alone.",
+      .example = "berth what-if drain node-1 -f cluster.yaml",
+      .subcommands = {
+          asking<CapacityQuestion>("capacity", "How many more replicas fit?",
+                                   "deploy/web -f cluster.yaml"),
+          asking<DrainQuestion>("drain", "Where do the pods of these nodes go?",
+                                "node-1 node-2 -f cluster.yaml"),
+          asking<OutageQuestion>("outage", "Do we survive losing each zone, or each node?",
+                                 "--by kubernetes.io/hostname -f cluster.yaml"),
+          asking<RolloutQuestion>("rollout", "Does a rollout finish, and how does it end up?",
+                                  "deploy/web -f cluster.yaml -f web-v2.yaml"),
+          asking<RepackQuestion>("repack", "Which nodes could be emptied?",
+                                 "-l pool=general -f cluster.yaml"),
+      }};
+  std::ranges::move(planning_questions(), std::back_inserter(command.subcommands));
+  return command;
 }
 
 }  // namespace berth::cli

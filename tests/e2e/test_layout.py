@@ -45,7 +45,7 @@ OTHER_MEANINGS = {
     # A feature gate.
     "kube/model/features.cpp": {"NodeDeclaredFeatures"},
     # Why a pod blocks a drain.
-    "kube/report/what_if/drain_report.cpp": {"NodeName"},
+    "kube/report/what_if/drain_parts.cpp": {"NodeName"},
 }
 
 

@@ -85,7 +85,9 @@ Interned<PodSpec> RandomCluster::spec(const Symbol& ns, const Symbol& app) {
     requests.at(kMemory) = Quantity::from_units(random_.pick({128, 512, 1500}) << 20);
   }
   if (random_.chance(8)) requests.at(ResourceName("example.com/gpu")) = Quantity::from_units(1);
-  if (random_.chance(10)) spec.host_ports = intern(std::vector<HostPort>{{{}, Symbol("TCP"), 80}});
+  if (random_.chance(10)) {
+    spec.host_ports = intern(std::vector<HostPort>{{{}, Symbol("TCP"), 80, main.name, 80}});
+  }
   if (random_.chance(30)) spec.tolerations = intern(Tolerations{{numbered("t", random_.below(3))}});
 
   NodeAffinity affinity;

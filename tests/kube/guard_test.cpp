@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
+#include "base/intern.h"
 #include "kube/fixtures.h"
 #include "kube/live/guard/bookings.h"
 #include "kube/live/guard/guard_certificate.h"

@@ -3,13 +3,10 @@
 #include <algorithm>
 #include <array>
 
-#include "document/writer.h"
+#include "kube/model/encoding.h"
 
 namespace berth::kube {
 namespace {
-
-constexpr std::string_view kRequiredTerms = "requiredDuringSchedulingIgnoredDuringExecution";
-constexpr std::string_view kPreferredTerms = "preferredDuringSchedulingIgnoredDuringExecution";
 
 // The keys that lead to the pod's `metadata` and `spec`.
 std::optional<std::vector<std::string_view>> path_to_template(const Replicas& replicas) {
@@ -66,10 +63,6 @@ class SpecPatch {
   }
 
  private:
-  void write_names(std::string_view key, const std::vector<Symbol>& names) {
-    if (!names.empty()) out_.array(key, names, [&](const Symbol& name) { out_.value(name.str()); });
-  }
-
   void write_containers(std::string_view key, bool apps) {
     const auto loses_port = [&](const Container& container) {
       return std::ranges::count(given_up_, container.name, &HostPort::container) != 0;
@@ -148,43 +141,20 @@ class SpecPatch {
     });
   }
 
-  void write_expressions(std::string_view key, const Selector& selector) {
-    constexpr auto kOperators =
-        std::to_array<std::string_view>({"In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt"});
-    if (selector.empty()) return;
-    out_.array(key, selector.requirements, [&](const Requirement& each) {
-      out_.begin_object().field("key", each.key.str());
-      out_.field("operator", kOperators[static_cast<std::size_t>(each.op)]);
-      write_names("values", each.values);
-      out_.end_object();
-    });
-  }
-
-  void write_selector(std::string_view key, const std::optional<Selector>& selector) {
-    if (selector) out_.key(key).object([&] { write_expressions("matchExpressions", *selector); });
-  }
-
   void write_affinity() {
     const std::optional<NodeSelector>& required = after_.node_affinity->required;
     const bool moves = before_.node_affinity->required != required;
     if (!moves && before_.pod_affinity == after_.pod_affinity) return;
     out_.key("affinity").object([&] {
-      if (moves) out_.key("nodeAffinity").object([&] { write_node_terms(required); });
+      if (moves) {
+        out_.key("nodeAffinity").object([&] {
+          if (required) return kube::write_node_selector(out_, kRequiredField, *required);
+          out_.key(kRequiredField).null();
+        });
+      }
       write_pod_terms("podAffinity", AffinityTerm::Kind::kRequired);
       write_pod_terms("podAntiAffinity", AffinityTerm::Kind::kForbidden);
     });
-  }
-
-  void write_node_terms(const std::optional<NodeSelector>& required) {
-    if (!required) return void(out_.key(kRequiredTerms).null());
-    out_.key(kRequiredTerms).begin_object();
-    out_.array("nodeSelectorTerms", *required, [&](const NodeTerm& term) {
-      out_.object([&] {
-        write_expressions("matchExpressions", term.labels);
-        write_expressions("matchFields", term.names);
-      });
-    });
-    out_.end_object();
   }
 
   void write_pod_terms(std::string_view key, AffinityTerm::Kind kind) {
@@ -193,29 +163,19 @@ class SpecPatch {
     if (required == std::ranges::count(*before_.pod_affinity, kind, &AffinityTerm::kind)) return;
     out_.key(key).begin_object();
     if (required == 0) {
-      out_.key(kRequiredTerms).null();
+      out_.key(kRequiredField).null();
     } else {
-      out_.array(kRequiredTerms, terms, [&](const AffinityTerm& term) {
-        if (term.kind == kind) write_term(term);
+      out_.array(kRequiredField, terms, [&](const AffinityTerm& term) {
+        if (term.kind == kind) out_.object([&] { write_affinity_term(out_, term); });
       });
     }
     const bool attracts = kind == AffinityTerm::Kind::kRequired;
-    out_.array(kPreferredTerms, terms, [&](const AffinityTerm& term) {
+    out_.array(kPreferredField, terms, [&](const AffinityTerm& term) {
       if (term.kind != AffinityTerm::Kind::kPreferred || (term.weight > 0) != attracts) return;
       out_.begin_object().field("weight", std::abs(term.weight)).key("podAffinityTerm");
-      write_term(term);
+      out_.object([&] { write_affinity_term(out_, term); });
       out_.end_object();
     });
-    out_.end_object();
-  }
-
-  void write_term(const AffinityTerm& term) {
-    out_.begin_object().field("topologyKey", term.topology_key.str());
-    write_selector("labelSelector", term.query->labels);
-    if (term.crosses_namespaces) write_names("namespaces", term.query->namespaces);
-    write_selector("namespaceSelector", term.query->namespace_selector);
-    write_names("matchLabelKeys", term.label_keys->same);
-    write_names("mismatchLabelKeys", term.label_keys->different);
     out_.end_object();
   }
 
@@ -247,8 +207,8 @@ class SpecPatch {
     if (whole) {
       if (is_hard && constraint.min_domains > 1) out_.field("minDomains", constraint.min_domains);
       if (!constraint.honours_affinity) out_.field("nodeAffinityPolicy", "Ignore");
-      write_selector("labelSelector", constraint.query->labels);
-      write_names("matchLabelKeys", constraint.label_keys->same);
+      write_selector(out_, "labelSelector", constraint.query->labels);
+      write_texts(out_, "matchLabelKeys", constraint.label_keys->same);
     }
     out_.end_object();
   }

@@ -36,6 +36,10 @@ class Scenario {
   const std::vector<Unchecked>& unchecked() const { return unchecked_; }
   Engine& engine() { return engine_ ? *engine_ : engine_.emplace(cluster_, config_); }
 
+  // These pods wait too, and go first among those that the queue ranks the same.
+  void queue_first(std::span<const PodId> pods) {
+    arrivals_.waiting.insert(arrivals_.waiting.begin(), pods.begin(), pods.end());
+  }
   // Schedules the waiting pods, for good unless a trial is open. Those that never came before the
   // scheduler lead the outcomes. `progress` is as for schedule().
   std::vector<Outcome> place_all(const std::function<void(std::size_t)>& progress = {});

@@ -20,6 +20,7 @@ std::vector<std::string_view> versions_of(const Kind& kind) {
   if (newest == "scheduling.k8s.io/v1beta1") {
     return {newest, "scheduling.k8s.io/v1alpha3", "scheduling.k8s.io/v1alpha2"};
   }
+  if (newest.starts_with("karpenter.")) return {newest, "karpenter.sh/v1beta1"};
   if (newest.starts_with("kueue.")) {
     return {newest, "kueue.x-k8s.io/v1beta1", "kueue.x-k8s.io/v1alpha1"};
   }
@@ -67,6 +68,8 @@ void Gaps::add(const Collection& collection, std::string_view why) {
     groups = why;
     return;
   }
+  // Only add-nodes needs them, and it sees by the nodes' labels that they are missing.
+  if (collection.kind->name == "NodePool") return;
   warnings.push_back(fmt::format("no {} was read: {}", collection.kind->name, why));
   knows_storage = knows_storage && !collection.is_storage();
   if (collection.is_of_devices() && devices.empty()) devices = warnings.back();
@@ -116,20 +119,42 @@ void read_cluster(ApiClient& client, Loader& loader) {
     loader.add(*find_kind(served.name, served.api_version), object);
   };
   const auto add_custom = [&](const CustomKind&, Value object) { loader.pass_over(object); };
+  loader.begin_snapshot("the live cluster", wall_time());
   survey(client, add, loader.custom_resources().kinds(), add_custom).tell(loader);
   loader.note_version(server_version(client));
+  loader.end_snapshot();
+  loader.end_file("the live cluster");
   loader.end_source();
+}
+
+void begin_snapshot(Writer& writer, std::string_view release) {
+  writer.begin_object().field("apiVersion", "v1").field("kind", "List");
+  writer.key("berthSnapshot").object([&] {
+    writer.field("version", kSnapshotVersion).field("time", to_string(wall_time()));
+    writer.field_or_null("kubernetesVersion", release);
+  });
+  writer.key("items").begin_array();
+}
+
+void end_snapshot(Writer& writer, const Gaps& gaps) {
+  writer.end_array().key("berthGaps").object([&] {
+    writer.field("knowsStorage", gaps.knows_storage).field("devices", gaps.devices);
+    writer.array("warnings", gaps.warnings);
+    if (gaps.unknown.empty()) return;
+    writer.array("unchecked", gaps.unknown, [&](const Unchecked& gap) {
+      writer.object([&] {
+        writer.field("kind", gap.kind_name()).field("object", gap.object);
+        writer.field("message", gap.message);
+      });
+    });
+  });
+  writer.end_object();
 }
 
 std::vector<std::string> write_snapshot(ApiClient& client, std::optional<Version> version,
                                         const CustomKinds& custom_kinds, Writer& writer) {
-  writer.begin_object().field("apiVersion", "v1").field("kind", "List");
-  writer.key("berthSnapshot").object([&] {
-    writer.field("version", kSnapshotVersion).field("time", to_string(wall_time()));
-    if (const std::optional<Version> own = server_version(client)) version = own;
-    writer.field_or_null("kubernetesVersion", version ? version->str() : "");
-  });
-  writer.key("items").begin_array();
+  if (const std::optional<Version> own = server_version(client)) version = own;
+  begin_snapshot(writer, version ? version->str() : "");
   const auto write = [&](const Kind& kind, Value object) {
     if (kind.name == "Event" &&
         !WarningEvent::is_evidence(object["reason"].string(), object["message"].string())) {
@@ -147,11 +172,7 @@ std::vector<std::string> write_snapshot(ApiClient& client, std::optional<Version
     });
   };
   Gaps gaps = survey(client, write, custom_kinds, write_custom);
-  writer.end_array().key("berthGaps").object([&] {
-    writer.field("knowsStorage", gaps.knows_storage).field("devices", gaps.devices);
-    writer.array("warnings", gaps.warnings);
-  });
-  writer.end_object();
+  end_snapshot(writer, gaps);
   return std::move(gaps.warnings);
 }
 

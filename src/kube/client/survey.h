@@ -23,7 +23,7 @@ struct Collection {
   }
   bool is_of_devices() const { return kind->api_version == kDevicesApi; }
   // The server may lack it, or have it in another version.
-  bool may_move() const { return is_of_devices() || kind->is_about_groups(); }
+  bool may_move() const { return is_of_devices() || kind->is_add_on(); }
 };
 
 // What a server has withheld.
@@ -34,7 +34,7 @@ struct Gaps {
   std::string devices;
   // Why PodGroups cannot be read. Only a pod that names one has need of them.
   std::string groups;
-  // What it has sent that berth does not know.
+  // What it has sent that berth does not know. Of a saved result, all that went unchecked.
   std::vector<Unchecked> unknown;
 
   void add(const Collection& collection, std::string_view why);
@@ -55,6 +55,9 @@ std::vector<Collection> all_collections();
 // Of these two, a kind that the server does not have is passed over, and one that it withholds is a
 // warning. They throw ServerError if it cannot be reached, or withholds an essential kind.
 void read_cluster(ApiClient& client, Loader& loader);
+// Around the items of a snapshot. `release` is empty if it is not known.
+void begin_snapshot(Writer& writer, std::string_view release);
+void end_snapshot(Writer& writer, const Gaps& gaps);
 // A v1 List, without what might be secret: see docs/live.md. It records the server's release,
 // or else another. Returns the warnings.
 std::vector<std::string> write_snapshot(ApiClient& client, std::optional<Version> version,

@@ -158,11 +158,14 @@ struct CustomResources::State {
 CustomResources::CustomResources(const Symbol& default_namespace)
     : state_(std::make_unique<State>(default_namespace)) {}
 CustomResources::CustomResources(CustomResources&&) noexcept = default;
+CustomResources& CustomResources::operator=(CustomResources&&) noexcept = default;
 CustomResources::~CustomResources() = default;
 
 void CustomResources::use(std::shared_ptr<const CustomKinds> kinds) {
   state_->kinds = std::move(kinds);
 }
+
+void CustomResources::use_table_of(const CustomResources& other) { use(other.state_->kinds); }
 
 const CustomKinds& CustomResources::kinds() const {
   if (!state_->kinds) state_->kinds = CustomKinds::read();

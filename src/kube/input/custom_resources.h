@@ -17,10 +17,12 @@ class CustomResources {
  public:
   explicit CustomResources(const Symbol& default_namespace);
   CustomResources(CustomResources&&) noexcept;
+  CustomResources& operator=(CustomResources&&) noexcept;
   ~CustomResources();
 
   // In place of the built-in table, unless it is null. Call it before any object is taken.
   void use(std::shared_ptr<const CustomKinds> kinds);
+  void use_table_of(const CustomResources& other);
   const CustomKinds& kinds() const;
   // Null if the table lacks it.
   const CustomKind* kind_of(Value object) const;

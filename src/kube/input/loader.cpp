@@ -53,15 +53,19 @@ void Loader::add(const Kind& kind, Value object, Predecoded* early) {
   constexpr std::size_t kReportEvery = 4096;
   if (progress_ && ++objects_ % kReportEvery == 0) progress_(objects_);
   try {
+    if (is_leaving_out()) return keep_sample(kind, object);
+    has_loose_objects_ |= place_ == Place::kOutside && !kind.api_version.starts_with("metrics.");
     if (early != nullptr) input_.newest = std::max(input_.newest, early->newest);
     Decoded late = early != nullptr ? Decoded() : decode(kind, object);
     Decoded& decoded = early != nullptr ? early->decoded : late;
     if (Pod* pod = std::get_if<Pod>(&decoded)) {
       if (pod->phase == Phase::kNew) security_.take(*pod, object, input_.inventory.catalog);
-      add(std::move(*pod));
+      add(kind, object, std::move(*pod));
     } else if (Node* node = std::get_if<Node>(&decoded)) {
       const Value kubelet = field_of(object["status"]["nodeInfo"], "kubeletVersion");
       note_version(Version::parse(text_of(kubelet), Version::Source::kKubelet));
+      if (choice_) provenance_.take_node(!node->conditions.empty() || is_stored(object));
+      if (witness_ != nullptr) witness_->see(kind, {{}, node->name}, object);
       input_.inventory.nodes.push_back(std::move(*node));
     } else if (Object* other = std::get_if<Object>(&decoded)) {
       add(kind, object, std::move(*other));
@@ -73,17 +77,16 @@ void Loader::add(const Kind& kind, Value object, Predecoded* early) {
   }
 }
 
-void Loader::add(Pod&& pod) {
+void Loader::add(const Kind& kind, Value json, Pod&& pod) {
   std::vector<Pod>& released = input_.release.pods;
   // Several pods may have one generateName.
   if (pod.name.ends_with('-')) {
     pod.name += std::to_string(input_.inventory.pods.size() + released.size() + 1);
   }
-  if (reads_release_) {
-    released.push_back(std::move(pod));
-  } else {
-    input_.inventory.pods.put(std::move(pod));
-  }
+  if (witness_ != nullptr) witness_->see(kind, {pod.ns, Symbol(pod.name)}, json);
+  if (reads_release_) return released.push_back(std::move(pod));
+  const PodId id = input_.inventory.pods.put(std::move(pod));
+  provenance_.take_pod(id, input_.inventory.pods[id]);
 }
 
 bool Loader::is_applied(Value object) const {
@@ -96,6 +99,7 @@ void Loader::add(const Kind& kind, Value json, Object object) {
   auto* workload = std::get_if<Workload>(&object);
   const Name name = std::visit([](const auto& each) { return each.name; }, object);
   const bool applies = is_applied(json);
+  if (witness_ != nullptr) witness_->see(kind, key_of(object), json);
   if (workload == nullptr && applies) {
     std::string refusal = carry_over(input_.inventory.catalog, object);
     if (reads_release_) input_.release.others[reference_to(kind.name, name)] = std::move(refusal);
@@ -111,7 +115,16 @@ void Loader::add(const Kind& kind, Value json, Object object) {
   devices_.take(object, /*is_stored=*/!applies);
   if (workload != nullptr && applies) security_.take(*workload, json);
   if (workload != nullptr) return add(std::move(*workload));
-  input_.inventory.catalog.put(std::move(object));
+  std::optional<Object> earlier = input_.inventory.catalog.put(std::move(object));
+  if (auto* sample = earlier ? std::get_if<PodMetrics>(&*earlier) : nullptr) {
+    input_.earlier_usage.push_back(std::move(*sample));
+  }
+}
+
+void Loader::keep_sample(const Kind& kind, Value object) {
+  if (kind.name != "PodMetrics") return;
+  const Decoded sample = Decoder(default_namespace_).decode(kind, object);
+  input_.earlier_usage.push_back(std::get<PodMetrics>(std::get<Object>(sample)));
 }
 
 void Loader::add(Workload workload) {
@@ -133,6 +146,8 @@ void Loader::add(Workload workload) {
 }
 
 void Loader::pass_over(Value object) {
+  if (is_leaving_out()) return;
+  has_loose_objects_ |= place_ == Place::kOutside;
   custom_.take(object);
   const Value metadata = object["metadata"];
   if (!metadata.is(Value::Type::kObject) || !metadata["name"].is(Value::Type::kString)) return;
@@ -140,6 +155,8 @@ void Loader::pass_over(Value object) {
   const Name name{ns.is(Value::Type::kString) ? Symbol(ns.string()) : default_namespace_,
                   Symbol(metadata["name"].string())};
   const std::string_view kind = object["kind"].string();
+  const CustomKind* custom = witness_ != nullptr ? custom_.kind_of(object) : nullptr;
+  if (custom != nullptr) witness_->see(*custom, name, object);
   if (auto generated = template_of_compute_domain(object, name.ns)) {
     Catalog& catalog = input_.inventory.catalog;
     if (catalog.find<ResourceClaimTemplate>(generated->name) == nullptr) catalog.put(*generated);
@@ -153,6 +170,60 @@ void Loader::end_source(bool is_last) {
     add(std::move(workload));
   }
   follows_pods_ = input_.inventory.pods.size() != 0;
+  provenance_.end_source();
+}
+
+void Loader::end_file(const std::string& name) {
+  if (auto doubt = provenance_.end_file(name, input_.inventory)) note(std::move(*doubt));
+}
+
+// Merged, two snapshots would count pods that never ran at the same time.
+void Loader::begin_snapshot(const std::string& name, std::optional<Timestamp> time) {
+  if (reads_release_ || !choice_) return;
+  Moment moment{name, time};
+  if (moment_ && time && time < moment_->time) {
+    left_out_.push_back(moment.str());
+    place_ = Place::kInOlderSnapshot;
+    return;
+  }
+  if (moment_ && has_loose_objects_) {
+    throw InputError(fmt::format(
+        "this snapshot and {} are of two moments. berth takes the newer one, but only if the "
+        "snapshots come before all other files",
+        moment_->name));
+  }
+  if (moment_) {
+    left_out_.push_back(moment_->str());
+    start_over();
+  }
+  moment_ = std::move(moment);
+  place_ = Place::kInSnapshot;
+}
+
+void Loader::end_snapshot() { place_ = Place::kOutside; }
+
+void Loader::start_over() {
+  Loader fresh(default_namespace_, progress_);
+  fresh.choice_ = choice_;
+  fresh.custom_.use_table_of(custom_);
+  fresh.witness_ = witness_;
+  fresh.left_out_ = std::move(left_out_);
+  fresh.input_.earlier_usage = std::move(input_.earlier_usage);
+  for (const auto& [name, sample] : input_.inventory.catalog.all<PodMetrics>()) {
+    fresh.input_.earlier_usage.push_back(sample);
+  }
+  *this = std::move(fresh);
+  if (witness_ != nullptr) witness_->forget();
+}
+
+void Loader::note_moments() {
+  if (left_out_.empty()) return;
+  input_.has_left_out_snapshots = true;
+  note({Unchecked::Kind::kTwoMoments, "",
+        fmt::format("the input shows the cluster at {} moments, so berth takes the newest, {}, and "
+                    "leaves out {}. `berth diff` compares two snapshots",
+                    left_out_.size() == 1 ? "two" : std::to_string(left_out_.size() + 1),
+                    moment_->str(), list_some(left_out_, 3))});
 }
 
 void Loader::begin_release() {
@@ -224,6 +295,8 @@ Input Loader::finish() && {
   for (Unchecked& doubt : security_.enforce(input_.inventory)) note(std::move(doubt));
   curb_replicas();
   note_gaps();
+  note_moments();
+  input_.sketched_nodes = provenance_.sketched_nodes(input_.inventory);
   return std::move(input_);
 }
 

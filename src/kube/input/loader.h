@@ -9,6 +9,7 @@
 #include "kube/input/custom_resources.h"
 #include "kube/input/device_evidence.h"
 #include "kube/input/pod_security.h"
+#include "kube/input/provenance.h"
 #include "kube/input/strict_fields.h"
 #include "kube/input/unknown_fields.h"
 #include "kube/model/decode.h"
@@ -23,6 +24,23 @@ struct Input {
   std::optional<Timestamp> newest;
   std::vector<Unchecked> unchecked;
   Release release;
+  // The samples of usage that later ones have replaced, and those of snapshots that are left out.
+  std::vector<PodMetrics> earlier_usage;
+  bool has_left_out_snapshots = false;
+  // See Provenance::sketched_nodes().
+  std::vector<Symbol> sketched_nodes;
+};
+
+// Is shown the objects that a Loader takes, as they were written.
+class ObjectWitness {
+ public:
+  virtual ~ObjectWitness() = default;
+
+  // `key` is what the books file it under.
+  virtual void see(const Kind& kind, const Name& key, Value object) = 0;
+  virtual void see(const CustomKind& kind, const Name& name, Value object) = 0;
+  // None of those so far counts.
+  virtual void forget() = 0;
 };
 
 // An object that has been decoded ahead of its turn, and in which nothing calls for a remark.
@@ -54,6 +72,15 @@ class Loader {
   // Adds the workloads of the custom resources so far. Whoever has read a path or a server calls
   // it.
   void end_source(bool is_last = false);
+  void end_file(const std::string& name);
+  // What comes between these two is a whole cluster at one moment. Of several such, only the newest
+  // counts. Throws InputError if that one comes after other objects.
+  void begin_snapshot(const std::string& name, std::optional<Timestamp> time);
+  void end_snapshot();
+  // Whether it is in a snapshot of which only the samples of usage count.
+  bool is_leaving_out() const { return place_ == Place::kInOlderSnapshot; }
+  // It must outlive the loader.
+  void show_to(ObjectWitness& witness) { witness_ = &witness; }
   // What follows is a release, and all that came before is the cluster.
   void begin_release();
   void note(Unchecked gap);
@@ -77,8 +104,19 @@ class Loader {
   Input finish() &&;
 
  private:
+  enum class Place : std::uint8_t { kOutside, kInSnapshot, kInOlderSnapshot };
+  struct Moment {
+    std::string name;
+    std::optional<Timestamp> time;
+
+    std::string str() const { return time ? name + " (" + to_string(*time) + ")" : name; }
+  };
+
+  void start_over();
+  void keep_sample(const Kind& kind, Value object);
+  void note_moments();
   Decoded decode(const Kind& kind, Value object);
-  void add(Pod&& pod);
+  void add(const Kind& kind, Value json, Pod&& pod);
   void add(const Kind& kind, Value json, Object object);
   // Whether the object is one to be applied, and not one that the cluster has.
   bool is_applied(Value object) const;
@@ -110,6 +148,14 @@ class Loader {
   bool saw_dump_ = false;
   std::optional<bool> knows_storage_;
   std::optional<Symbol> device_gap_;
+  Provenance provenance_;
+  ObjectWitness* witness_ = nullptr;
+  Place place_ = Place::kOutside;
+  // The snapshot that counts, and the others.
+  std::optional<Moment> moment_;
+  std::vector<std::string> left_out_;
+  // Whether anything but metrics has come from outside a snapshot.
+  bool has_loose_objects_ = false;
 };
 
 // Of the lists that `berth snapshot` writes. Every later release reads every earlier version.

@@ -111,27 +111,35 @@ class FileReader {
 
   void begin_list(Value list) {
     list_ = item_type(list);
-    note_release(list);
-    if (!list.is(Value::Type::kObject)) return;
-    if (const Value version = list["berthSnapshot"]["version"];
-        version.integer() > kSnapshotVersion) {
+    const Value snapshot = field_of(list, "berthSnapshot");
+    if (!snapshot) return;
+    if (const Value version = snapshot["version"]; version.integer() > kSnapshotVersion) {
       version.fail(fmt::format("{} is that of a newer berth. This one reads up to {}",
                                version.integer(), kSnapshotVersion));
     }
+    loader_.begin_snapshot(file_.name, parse_timestamp(text_of(snapshot["time"])));
+    note_release(list);
   }
 
   void note_release(Value list) {
+    if (loader_.is_leaving_out()) return;
     const Value release = field_of(field_of(list, "berthSnapshot"), "kubernetesVersion");
     loader_.note_version(Version::parse(text_of(release), Version::Source::kRecord));
   }
 
   // What could not be read when a snapshot was taken.
   void note_gaps(Value gaps) {
-    if (!gaps) return;
+    if (!gaps || loader_.is_leaving_out()) return;
     loader_.note_storage(gaps["knowsStorage"].boolean());
     if (const Value devices = gaps["devices"]) loader_.note_devices(Symbol(devices.string()));
     for (const Value gap : gaps["warnings"].items()) {
       loader_.note({.message = std::string(gap.string())});
+    }
+    for (const Value gap : gaps["unchecked"].items()) {
+      const auto* const kind = std::ranges::find(Unchecked::kNames, gap["kind"].string());
+      const auto position = kind != Unchecked::kNames.end() ? kind - Unchecked::kNames.begin() : 0;
+      loader_.note({static_cast<Unchecked::Kind>(position), std::string(gap["object"].string()),
+                    std::string(gap["message"].string())});
     }
   }
 
@@ -151,6 +159,7 @@ class FileReader {
       });
     }
     list_ = {};
+    loader_.end_snapshot();
   }
 
   void take(Value object, const Whereabouts& where, PieceKind piece) {
@@ -282,6 +291,7 @@ bool read_one(const InputFile& file, Loader& loader) {
     throw InputError(fmt::format("{}: {}", file.name, advice.value_or(error.what())));
   }
   if (text.had_logs()) loader.note_dump();
+  loader.end_file(file.name);
   return reader.found_any();
 }
 

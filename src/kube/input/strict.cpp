@@ -50,7 +50,7 @@ std::vector<std::string_view> kinds_within_reach(std::string_view name, std::str
 std::string removed_version(const Kind& kind, Value stated) {
   const std::string_view version = text_of(stated);
   // Supported releases still serve the earlier versions for devices and groups.
-  if (version == kind.api_version || kind.api_version == kDevicesApi || kind.is_about_groups()) {
+  if (version == kind.api_version || kind.api_version == kDevicesApi || kind.is_add_on()) {
     return "";
   }
   const bool is_early = version.find("beta") != std::string_view::npos ||

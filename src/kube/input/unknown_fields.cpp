@@ -7,6 +7,7 @@
 
 #include "kube/input/api_types.h"
 #include "kube/input/recognition.h"
+#include "kube/model/saved_parts.h"
 
 namespace berth::kube {
 
@@ -56,6 +57,7 @@ class UnknownFields::Walk {
 
  private:
   void note_field(const ApiType& type, std::string_view key, Value value, bool is_known) {
+    if (type.name == "Pod" && key == kSavedPartsKey) return;
     if (!is_first(fmt::format("{}.{}", type.name, key))) return;
     add(value.path() + (is_known ? " bears on where pods go, and berth does not evaluate it"
                                  : " is a field that berth does not know"));

@@ -9,6 +9,10 @@
 
 namespace berth::kube {
 
+inline constexpr std::string_view kRequiredField = "requiredDuringSchedulingIgnoredDuringExecution";
+inline constexpr std::string_view kPreferredField =
+    "preferredDuringSchedulingIgnoredDuringExecution";
+
 struct NodePreference {
   std::int32_t weight = 0;
   NodeTerm term;

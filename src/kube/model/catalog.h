@@ -8,18 +8,19 @@
 #include <tuple>
 #include <variant>
 
+#include "kube/model/node_supply.h"
 #include "kube/model/observations.h"
 #include "kube/model/policy.h"
 
 namespace berth::kube {
 
 // Everything that berth reads besides nodes and pods.
-using Object =
-    std::variant<Namespace, PriorityClass, RuntimeClass, LimitRange, ResourceQuota,
-                 DisruptionBudget, Service, Workload, Claim, Volume, StorageClass, CsiNode,
-                 CsiDriver, StorageCapacity, VolumeAttachment, NodeMetrics, PodMetrics,
-                 WarningEvent, Autoscaler, QuotaCharge, DeviceClass, ResourceSlice, DeviceTaintRule,
-                 ResourceClaim, ResourceClaimTemplate, PodGroup, TopologyLevels, HyperNode>;
+using Object = std::variant<Namespace, PriorityClass, RuntimeClass, LimitRange, ResourceQuota,
+                            DisruptionBudget, Service, Workload, Claim, Volume, StorageClass,
+                            CsiNode, CsiDriver, StorageCapacity, VolumeAttachment, NodeMetrics,
+                            PodMetrics, WarningEvent, Autoscaler, QuotaCharge, DeviceClass,
+                            ResourceSlice, DeviceTaintRule, ResourceClaim, ResourceClaimTemplate,
+                            PodGroup, TopologyLevels, HyperNode, NodePool>;
 
 class VolumeShelf;
 

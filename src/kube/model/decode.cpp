@@ -60,6 +60,7 @@ constexpr auto kKinds = std::to_array<Kind>({
     {"Topology", "kueue.x-k8s.io/v1beta2", "topologies", false, decode_kueue_topology},
     {"Topology", "kai.scheduler/v1alpha1", "topologies", false, decode_kai_topology},
     {"HyperNode", "topology.volcano.sh/v1alpha1", "hypernodes", false, decode_hyper_node},
+    {"NodePool", "karpenter.sh/v1", "nodepools", false, decode_node_pool},
     {"NodeMetrics", "metrics.k8s.io/v1beta1", "nodes", false, decode_node_metrics},
     {"PodMetrics", "metrics.k8s.io/v1beta1", "pods", true, decode_pod_metrics},
 });
@@ -97,6 +98,7 @@ Decoder::Decoder(Symbol default_namespace) : context_(std::make_unique<Decoding>
   context_->default_namespace = std::move(default_namespace);
 }
 Decoder::Decoder(Decoder&&) noexcept = default;
+Decoder& Decoder::operator=(Decoder&&) noexcept = default;
 Decoder::~Decoder() = default;
 
 Decoded Decoder::decode(const Kind& kind, Value object) try {

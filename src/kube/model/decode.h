@@ -37,6 +37,8 @@ struct Kind {
   bool is_about_groups() const {
     return name == "PodGroup" || name == "Workload" || name == "Topology" || name == "HyperNode";
   }
+  // Whether only some clusters have it, and in one of several versions.
+  bool is_add_on() const { return is_about_groups() || name == "NodePool"; }
 };
 
 std::span<const Kind> known_kinds();
@@ -62,6 +64,7 @@ class Decoder {
  public:
   explicit Decoder(Symbol default_namespace);
   Decoder(Decoder&&) noexcept;
+  Decoder& operator=(Decoder&&) noexcept;
   ~Decoder();
 
   // Throws InputError, naming the field, but not an UnknownError for a stored object. A pod or a

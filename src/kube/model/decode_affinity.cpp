@@ -5,9 +5,6 @@
 namespace berth::kube {
 namespace {
 
-constexpr std::string_view kRequiredField = "requiredDuringSchedulingIgnoredDuringExecution";
-constexpr std::string_view kPreferredField = "preferredDuringSchedulingIgnoredDuringExecution";
-
 // A misspelt rule would otherwise be passed over, and the pod placed as if it had none.
 void expect_only_rules(Value affinity) {
   for (const auto& [key, value] : affinity.members()) {

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "base/text.h"
 #include "kube/model/decoding.h"
 
 namespace berth::kube {
@@ -48,7 +49,46 @@ void add_usage(Value usage, ResourceList& sum) {
   }
 }
 
+Taints decode_node_taints(Value list, Decoding& context) {
+  Taints taints;
+  for (const Value taint : list.items()) {
+    // One of an unknown effect keeps pods off.
+    Taint& added = taints.emplace_back(Taint{symbol(taint.require("key")), symbol(taint["value"])});
+    context.attempt([&] { added.effect = decode_effect(taint.require("effect")); });
+  }
+  return taints;
+}
+
+// Karpenter adds Gte and Lte to the operators, and compares whole numbers.
+Requirement decode_pool_requirement(Value each) {
+  const std::size_t op =
+      decode_choice(each.require("operator"),
+                    {"In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt", "Gte", "Lte"});
+  Requirement requirement{symbol(each.require("key")), static_cast<Operator>(op),
+                          decode_symbols(each["values"])};
+  if (requirement.op < Operator::kGt) return requirement;
+  const std::optional<std::int64_t> bound =
+      requirement.values.size() == 1 ? parse_integer(requirement.values[0].str()) : std::nullopt;
+  if (!bound || *bound < 0 || *bound > kMostAmount / 2) {
+    each.fail("a comparison takes one whole number that is not negative");
+  }
+  if (requirement.op <= Operator::kLt) return requirement;
+  const bool is_least = each["operator"].string() == "Gte";
+  return {requirement.key,
+          is_least ? Operator::kGt : Operator::kLt,
+          {Symbol(std::to_string(is_least ? *bound - 1 : *bound + 1))}};
+}
+
 }  // namespace
+
+NodeFeatures decode_node_features(Value names) {
+  NodeFeatures features = 0;
+  for (const Value name : names.items()) {
+    const auto* const known = std::ranges::find(kNodeFeatureNames, name.string());
+    if (known != kNodeFeatureNames.end()) features |= 1U << (known - kNodeFeatureNames.begin());
+  }
+  return features;
+}
 
 // Of several, one that keeps it wins.
 ScaleDownMark decode_mark(Value annotations) {
@@ -80,29 +120,32 @@ Decoded decode_node(Value object, Decoding& context) {
   node.allocatable = allocatable.amounts;
   node.exhausted = allocatable.exhausted;
 
-  Taints taints;
-  for (const Value taint : spec["taints"].items()) {
-    // One of an unknown effect keeps pods off.
-    Taint& added = taints.emplace_back(Taint{symbol(taint.require("key")), symbol(taint["value"])});
-    context.attempt([&] { added.effect = decode_effect(taint.require("effect")); });
-  }
-  node.taints = intern(std::move(taints));
+  node.taints = intern(decode_node_taints(spec["taints"], context));
 
   for (const Value condition : status["conditions"].items()) {
     context.saw(condition["lastHeartbeatTime"]);
     context.saw(condition["lastTransitionTime"]);
     node.conditions.push_back({symbol(condition["type"]), symbol(condition["status"])});
   }
-  for (const Value name : status["declaredFeatures"].items()) {
-    const auto* const known = std::ranges::find(kNodeFeatureNames, name.string());
-    if (known != kNodeFeatureNames.end()) {
-      node.declared |= 1U << (known - kNodeFeatureNames.begin());
-    }
-  }
+  node.declared = decode_node_features(status["declaredFeatures"]);
   if (const Value avoided = metadata["annotations"][kAvoidPodsAnnotation]) {
     node.avoided = decode_avoided(avoided.string());
   }
   return node;
+}
+
+Decoded decode_node_pool(Value object, Decoding& context) {
+  const Value spec = object["spec"];
+  const Value nodes = spec["template"];
+  NodePool pool{.name = context.name(object, false),
+                .labels = decode_labels(nodes["metadata"]["labels"]),
+                .taints = decode_node_taints(nodes["spec"]["taints"], context),
+                .limits = decode_resources(spec["limits"]),
+                .deleting = static_cast<bool>(object["metadata"]["deletionTimestamp"])};
+  for (const Value each : nodes["spec"]["requirements"].items()) {
+    pool.requirements.require(decode_pool_requirement(each));
+  }
+  return pool;
 }
 
 Decoded decode_node_metrics(Value object, Decoding& context) {
@@ -114,9 +157,17 @@ Decoded decode_node_metrics(Value object, Decoding& context) {
 
 Decoded decode_pod_metrics(Value object, Decoding& context) {
   context.saw(object["timestamp"]);
+  PodMetrics metrics{.name = context.name(object, true),
+                     .time = parse_timestamp(object["timestamp"].string())};
   ResourceList usage;
-  for (const Value container : object["containers"].items()) add_usage(container["usage"], usage);
-  return PodMetrics{context.name(object, true), to_amounts(usage)};
+  for (const Value container : object["containers"].items()) {
+    ResourceList own;
+    add_usage(container["usage"], own);
+    usage += own;
+    metrics.containers.emplace_back(symbol(container["name"]), to_amounts(own));
+  }
+  metrics.usage = to_amounts(usage);
+  return metrics;
 }
 
 // The core Event and that of events.k8s.io have different names for the same fields.

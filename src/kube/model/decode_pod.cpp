@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "kube/model/decode_groups.h"
+#include "kube/model/saved_parts.h"
 
 namespace berth::kube {
 namespace {
@@ -347,6 +348,9 @@ Decoded decode_pod(Value object, Decoding& context) {
   const bool is_loose =
       controller.empty() || controller == "ReplicaSet" || controller == "DaemonSet";
   decode_membership(object, *pod.labels, {pod.controller->name.str(), is_loose}, pod.spec);
+  if (const Value parts = object[kSavedPartsKey]) {
+    pod.spec = respec(pod.spec, [&](PodSpec& changed) { decode_saved_parts(parts, changed); });
+  }
   pod.node = symbol(spec["nodeName"]);
   pod.priority = pod.spec->priority.value_or(Priority{});
   pod.may_preempt = pod.spec->may_preempt.value_or(true);

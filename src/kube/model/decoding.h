@@ -85,6 +85,7 @@ Effect decode_effect(Value effect);
 Tolerations decode_tolerations(Value list);
 PodAffinity decode_pod_affinity(Value affinity, const Symbol& ns);
 Interned<Controller> decode_controller(Value metadata);
+NodeFeatures decode_node_features(Value names);
 ScaleDownMark decode_mark(Value annotations);
 // A preemptionPolicy. A null value gives nullopt.
 std::optional<bool> decode_may_preempt(Value policy);
@@ -104,6 +105,7 @@ void decode_resize(Value status, bool has_infeasible_condition, Pod& pod);
 
 Decoded decode_pod(Value object, Decoding& context);
 Decoded decode_node(Value object, Decoding& context);
+Decoded decode_node_pool(Value object, Decoding& context);
 Decoded decode_workload(WorkloadKind kind, Value object, Decoding& context);
 
 Decoded decode_claim(Value object, Decoding& context);

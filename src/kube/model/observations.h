@@ -19,6 +19,8 @@ struct NodeMetrics {
 struct PodMetrics {
   Name name;
   Amounts usage;
+  std::vector<std::pair<Symbol, Amounts>> containers;
+  std::optional<Timestamp> time;
 
   bool operator==(const PodMetrics&) const = default;
 };

@@ -28,11 +28,18 @@ struct Unchecked {
     kUnknownField,     // An object has a field or a value that no supported release has.
     kExtender,         // An extender has a say, and is not called.
     kGroup,            // A group of pods has a rule that berth lacks, or its PodGroup is missing.
+    kTwoMoments,       // The input shows the cluster at more than one moment.
+    kNodeType,         // Something about a node that is to be added had to be supposed.
+    kAutoscaler,       // An autoscaler has a say in a number of replicas.
   };
-  static constexpr auto kNames = std::to_array<std::string_view>(
-      {"incomplete-input", "volumes", "custom-resource", "approximate", "field", "other-scheduler",
-       "injection", "quota", "replicas", "admission", "queue", "unsupported", "metrics",
-       "finalizer", "version", "unknown-field", "extender", "group"});
+  static constexpr auto kNames =
+      std::to_array<std::string_view>({"incomplete-input", "volumes",   "custom-resource",
+                                       "approximate",      "field",     "other-scheduler",
+                                       "injection",        "quota",     "replicas",
+                                       "admission",        "queue",     "unsupported",
+                                       "metrics",          "finalizer", "version",
+                                       "unknown-field",    "extender",  "group",
+                                       "two-moments",      "node-type", "autoscaler"});
 
   Kind kind = Kind::kIncompleteInput;
   // As in deployment/shop/web. Empty if it is about the input as a whole.

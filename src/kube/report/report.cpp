@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "base/text.h"
 #include "kube/report/markdown.h"
@@ -53,6 +54,8 @@ std::string unchecked_in_markdown(std::span<const Unchecked> unchecked) {
 Report finished(Report report, const Features& features, std::span<const Unchecked> of_all) {
   std::vector<Unchecked> unchecked = std::move(report.unchecked);
   unchecked.insert(unchecked.end(), of_all.begin(), of_all.end());
+  std::set<Unchecked> said;
+  std::erase_if(unchecked, [&](const Unchecked& gap) { return !said.insert(gap).second; });
   return {
       .write =
           [fields = std::move(report.write), features, unchecked](Writer& writer) {

@@ -9,6 +9,8 @@
 
 namespace berth::kube {
 
+struct Difference;
+
 // `among` says which pods the outcomes are of, if not of all: "in the namespace shop".
 Report schedule_report(const Cluster& cluster, std::span<const Outcome> outcomes,
                        std::span<const Holdup> holdups = {}, std::string among = "");
@@ -16,6 +18,7 @@ Report explain_report(Scenario& scenario, const Explanation& explanation);
 Report quotas_report(const Cluster& cluster, const std::vector<const QuotaAccount*>& accounts);
 Report audit_report(std::span<const Finding> findings, std::span<const Holdup> holdups = {},
                     std::string among = "");
+Report diff_report(const Difference& difference);
 
 // What the reports of `schedule` and `audit` share.
 void write_holdups(Writer& writer, std::span<const Holdup> holdups);

@@ -248,12 +248,15 @@ TEST(WhatIf, AddedNodesTakeThePodsAndAFurtherOneTakesNone) {
     SCOPED_TRACE(seed);
     World world(seed, add_pending);
     World twin(seed, add_pending);
-    const Growth answer = world.ask([&] { return add_nodes(world.scenario, host_at(0)); });
+    const Node original = twin.cluster.node(host_at(0));
+    NodeChoice choice{{{.name = original.name, .like = original.name}}};
+    if (const Symbol* zone = original.labels.find(kZoneLabel)) choice.types[0].zones = {*zone};
+    const Growth answer = world.ask([&] { return add_nodes(world.scenario, choice); });
 
     Simulation simulation(twin.scenario);
     simulation.settle();
     const auto add_copy = [&](std::int64_t serial) {
-      Node node = twin.cluster.node(host_at(0));
+      Node node = original;
       node.name = Symbol(node.name.str() + "-new-" + std::to_string(serial));
       node.labels.set(kHostnameLabel, node.name);
       node.unschedulable = false;
@@ -261,7 +264,7 @@ TEST(WhatIf, AddedNodesTakeThePodsAndAFurtherOneTakesNone) {
       twin.cluster.put(std::move(node));
     };
     for (std::int64_t serial = 1; serial <= answer.nodes; ++serial) add_copy(serial);
-    for (const auto& [pod, node] : answer.placements) {
+    for (const auto& [pod, node, id] : answer.placements) {
       ASSERT_EQ(twin.place(pod_named(twin.cluster, pod)).str(), node.str()) << pod;
     }
     add_copy(answer.nodes + 1);

@@ -1,14 +1,16 @@
 #include "kube/analysis/what_if/add_nodes.h"
 
+#include <absl/container/flat_hash_map.h>
+#include <fmt/core.h>
+
 #include <algorithm>
-#include <cmath>
-#include <numeric>
 #include <set>
 
+#include "base/text.h"
 #include "kube/analysis/fix_search.h"
 #include "kube/analysis/group_fixes.h"
-#include "kube/analysis/what_if/node_copies.h"
-#include "kube/scheduler/driver.h"
+#include "kube/analysis/node_books.h"
+#include "kube/analysis/what_if/growth/mix_search.h"
 #include "kube/scheduler/groups/gang_decision.h"
 
 namespace berth::kube::what_if {
@@ -16,155 +18,195 @@ namespace {
 
 class Grower {
  public:
-  Grower(Simulation& simulation, HostId like, Growth& result)
+  Grower(Simulation& simulation, const NodeChoice& choice, std::span<const PodId> pods)
       : simulation_(simulation),
         cluster_(simulation.cluster()),
-        copier_(simulation, like),
-        result_(result) {
-    cluster_.pods().for_each([this](PodId id, const Pod& pod) {
-      if (pod.is_waiting()) pending_.push_back(id);
-    });
-    std::ranges::stable_sort(pending_, {},
-                             [this](PodId id) { return queue_rank(cluster_.pod(id)); });
+        server_(cluster_),
+        maker_(simulation, server_),
+        choice_(choice),
+        pods_(pods) {
+    Blueprints blueprints(cluster_);
+    for (std::size_t type = 0; type < choice.types.size(); ++type) {
+      describe_type(choice.types[type]);
+      std::vector<Offer> offers = offers_of(cluster_, blueprints, choice, type);
+      if (offers.empty()) result_.types.back().exclusion = "no NodePool allows it";
+      std::ranges::move(offers, std::back_inserter(offers_));
+    }
   }
 
-  // Goes up until there are enough, and then halves the gap to the last number that was too few.
-  // Returns the pods that the copies help.
-  std::vector<PodId> run() {
-    measure_copy();
-    std::int64_t too_few = -1;
-    Attempt best = suppose(0);
-    for (std::int64_t stride = 1; !best.is_enough(); stride *= 2) {
-      too_few = best.nodes;
-      best = suppose(too_few + std::max(stride, best.lacking));
+  Growth run(const OnResult& on_result) && {
+    // The search may deal with each pod of the cluster so often, and a small one has time for more.
+    constexpr std::int64_t kEffortPerPod = 14;
+    constexpr std::int64_t kLeastEffort = 400'000;
+    examine_offers();
+    if (offers_.empty()) {
+      carry_out({}, {}, on_result);
+      return std::move(result_);
     }
-    // The first estimate comes from sums, and is seldom too high.
-    for (bool estimated = too_few == 0; best.nodes - too_few > 1; estimated = false) {
-      Attempt fewer = suppose(estimated ? best.nodes - 1 : std::midpoint(too_few, best.nodes));
-      if (fewer.is_enough() && fewer.left.size() <= best.left.size()) {
-        best = std::move(fewer);
-      } else {
-        too_few = fewer.nodes;
-      }
+    std::optional<NodeDemand> demand = measure_demand();
+    if (!demand->tells_zones_apart(offers_)) {
+      const std::size_t before = offers_.size();
+      offers_ = merge_zones(std::move(offers_), choice_.types);
+      if (offers_.size() != before) demand = measure_demand();
     }
-    result_.nodes = best.nodes;
-    std::vector<PodId> helped;
-    for (auto& [id, node] : best.placed) {
-      helped.push_back(id);
-      result_.placements.push_back({cluster_.pod(id).full_name(), std::move(node)});
-    }
-    for (const Outcome& outcome : best.left) {
-      result_.still_pending.push_back(simulation_.stranded(outcome));
-    }
-    return helped;
+    const Market market = make_market();
+    Fitting fitting(simulation_, maker_, offers_, pods_);
+    const FoundMix found = search_mix(fitting, *demand, market, offers_,
+                                      kLeastEffort + kEffortPerPod * std::ssize(cluster_.pods()));
+    result_.price = market.price_of(found.mix);
+    result_.lower_bound = found.lower_bound;
+    result_.is_cheapest = found.is_cheapest;
+    carry_out(found.mix, market.still_available(found.mix), on_result);
+    return std::move(result_);
   }
 
  private:
-  // How things stand with some number of copies.
-  struct Attempt {
-    std::int64_t nodes = 0;
-    // Each with its node.
-    std::vector<std::pair<PodId, Symbol>> placed;
-    // An estimate of how many more copies would be of use. 0 only if none would.
-    std::int64_t lacking = 0;
-    // If none would: each pod that does not run, and why.
-    std::vector<Outcome> left;
-
-    bool is_enough() const { return lacking == 0; }
-  };
-
-  void measure_copy() {
-    const Cluster::Trial trial(cluster_);
-    NodeCopier::Copies copies = copier_.add(1);
-    const HostId host = copies.hosts.front();
-    for (const auto& [resource, amount] : cluster_.node(host).allocatable) {
-      result_.room.at(resource) =
-          std::max<Amount>(saturated(cluster_.ledger().free(resource, host)), 0);
-    }
-    result_.devices =
-        count_own_devices(cluster_, simulation_.engine().view().devices(), copies.hosts);
-    result_.daemons = std::ssize(cluster_.pods_on(host));
-    result_.unfit_daemons = std::move(copies.unfit_daemons);
+  void describe_type(const NodeType& stated) {
+    Growth::Type& type = result_.types.emplace_back(Growth::Type{.name = stated.name});
+    type.price = stated.price;
+    if (stated.like.empty()) return;
+    const Node& original = choice_.original_of(stated, cluster_);
+    type.is_copy = stated.name == stated.like;
+    type.is_template = !cluster_.find_node(original.name);
+    if (const Symbol* zone = original.labels.find(kZoneLabel)) type.zone = *zone;
+    if (type.is_copy) type.name = original.name;
   }
 
-  Attempt suppose(std::int64_t nodes) {
+  // Notes what a node of each type has left. One that cannot run its daemons would only seem to
+  // have more room, so it is no choice unless it is a copy of a real node.
+  void examine_offers() {
     const Cluster::Trial trial(cluster_);
-    copier_.add(nodes);
-    Attempt attempt{nodes};
-    std::vector<PodId> left = pending_;
-    if (nodes != 0) {
+    std::vector<HostId> hosts;
+    hosts.reserve(offers_.size());
+    std::int64_t serial = 0;
+    for (const Offer& offer : offers_) {
+      hosts.push_back(maker_.add(offer.blueprints.front(), maker_.next_name(kProbeStem, serial)));
+    }
+    std::vector<Offer> usable;
+    for (std::size_t i = 0; i < offers_.size(); ++i) {
+      std::vector<NodeMaker::Unfit> unfit;
+      maker_.start_daemons(hosts[i], &unfit);
+      const auto crowded = std::ranges::find(unfit, true, &NodeMaker::Unfit::lacks_room);
+      Growth::Type& type = result_.types[offers_[i].type];
+      if (!usable.empty() && usable.back().type == offers_[i].type) {
+        if (crowded == unfit.end() || type.is_copy) usable.push_back(std::move(offers_[i]));
+        continue;
+      }
+      type.room = books_of(cluster_, hosts[i]).free;
+      type.devices =
+          count_own_devices(cluster_, simulation_.engine().view().devices(), {&hosts[i], 1});
+      type.daemons = std::ssize(cluster_.pods_on(hosts[i]));
+      type.unfit_daemons.assign(unfit.begin(), unfit.end());
+      const bool is_usable = crowded == unfit.end() || type.is_copy;
+      type.exclusion = is_usable ? "" : "it has no room for " + crowded->owner;
+      if (is_usable) usable.push_back(std::move(offers_[i]));
+    }
+    offers_ = std::move(usable);
+  }
+
+  NodeDemand measure_demand() {
+    const Cluster::Trial trial(cluster_);
+    const std::vector<HostId> probes =
+        Fitting(simulation_, maker_, offers_, pods_).add_probes(OfferSet(offers_.size(), true));
+    return {simulation_.engine(), pods_, probes};
+  }
+
+  Market make_market() const {
+    // A core counts for as much as four GiB, as on the usual machine.
+    constexpr double kBytesPerMillicore = 4.0 * (1 << 30) / 1000;
+    std::vector<double> prices;
+    std::vector<double> sizes;
+    for (const Offer& offer : offers_) {
+      const Amounts& amounts = offer.blueprints.front().node.allocatable;
+      prices.push_back(choice_.types[offer.type].price.value_or(NodeType::kUsualPrice));
+      sizes.push_back(static_cast<double>(amounts[kCpu]) +
+                      static_cast<double>(amounts[kMemory]) / kBytesPerMillicore);
+    }
+    // One more than could be of use, so that no offer ever seems to be used up for that reason.
+    return {std::move(prices), sizes, limits_of(cluster_, offers_, choice_.types),
+            std::ssize(pods_) + 1};
+  }
+
+  void carry_out(const Mix& mix, const OfferSet& available, const OnResult& on_result) {
+    const Cluster::Trial trial(cluster_);
+    Fitting fitting(simulation_, maker_, offers_, pods_);
+    std::vector<Symbol> stems;
+    stems.reserve(offers_.size());
+    for (const Offer& offer : offers_) stems.push_back(result_.types[offer.type].name);
+    const std::vector<HostId> hosts = fitting.add_nodes(mix, stems);
+    std::vector<PodId> left(pods_.begin(), pods_.end());
+    if (!hosts.empty()) {
       for (const Outcome& outcome : simulation_.schedule(std::exchange(left, {}), kIfItFitsNow)) {
+        const Pod& pod = cluster_.pod(outcome.pod);
         if (outcome.runs()) {
-          attempt.placed.emplace_back(outcome.pod, cluster_.node(*outcome.host).name);
-        } else if (cluster_.pod(outcome.pod).is_waiting()) {
+          result_.placements.push_back({pod.full_name(), pod.node, outcome.pod});
+        } else if (pod.is_waiting()) {
           left.push_back(outcome.pod);
         } else {
-          attempt.left.push_back(outcome);
+          result_.still_pending.push_back(simulation_.stranded(outcome));
         }
       }
     }
-    if (left.empty()) return attempt;
-
-    copier_.add(1);
-    attempt.lacking = estimate(left);
-    if (!attempt.is_enough()) return attempt;
-    for (const PodId id : left) attempt.left.push_back(simulation_.obstacle(id));
-    return attempt;
+    note_purchases(mix, hosts);
+    note_limits(available);
+    if (on_result) on_result();
+    if (!left.empty()) fitting.add_probes(available);
+    for (const PodId id : left) {
+      result_.still_pending.push_back(simulation_.stranded(simulation_.obstacle(id)));
+    }
   }
 
-  // Those of the pods' groups that start if there is an empty copy for each member.
-  std::set<Name> groups_that_copies_start(std::span<const PodId> pods) {
-    std::map<Name, std::int64_t> sizes;
-    std::int64_t largest = 0;
-    for (const PodId id : pods) {
-      const Pod& pod = cluster_.pod(id);
-      if (depends_on_group(cluster_, pod)) largest = std::max(largest, ++sizes[pod.group_id()]);
-    }
-    std::set<Name> starting;
-    if (largest == 0) return starting;
-    const Cluster::Trial trial(cluster_);
-    copier_.add(largest - 1);
-    Engine& engine = simulation_.engine();
-    for (const auto& [group, size] : sizes) {
-      if (decide_gang(cluster_, engine, gather_gang(engine, group), kIfItFitsNow).fits_now()) {
-        starting.insert(group);
+  void note_purchases(const Mix& mix, std::span<const HostId> hosts) {
+    std::map<std::tuple<std::size_t, Symbol, Symbol>, std::int64_t> counts;
+    for (std::size_t i = 0; i < mix.size(); ++i) {
+      const Offer& offer = offers_[i];
+      const std::span own = hosts.subspan(result_.nodes, mix[i]);
+      for (const HostId host : own) {
+        const Symbol* zone = cluster_.node(host).labels.find(kZoneLabel);
+        ++counts[{offer.type, zone != nullptr ? *zone : Symbol(), offer.pool}];
       }
+      result_.nodes += mix[i];
+      result_.types[offer.type].count += mix[i];
+      if (!own.empty()) note_doubts(offer, own);
     }
-    return starting;
+    for (const auto& [key, count] : counts) {
+      const auto& [type, zone, pool] = key;
+      result_.purchases.push_back({type, zone, pool, count});
+    }
+    std::vector<std::string> unpriced;
+    for (const Growth::Type& type : result_.types) {
+      if (!type.price) unpriced.push_back(type.name.str());
+    }
+    if (unpriced.empty() || !result_.is_priced()) return;
+    result_.unchecked.push_back(
+        {Unchecked::Kind::kNodeType, "",
+         fmt::format("no price is stated for {}, so a node of it counts as {}",
+                     list_some(unpriced, 3), NodeType::kUsualPrice)});
   }
 
-  // How many copies the requests add up to, of those pods that fit now that there is an empty one.
-  std::int64_t estimate(std::span<const PodId> pods) {
-    PerResource<double> copies;
-    const auto add = [&](const ResourceName& resource, Amount amount) {
-      const Amount room = std::max(result_.room[resource], amount);
-      if (room != 0) copies.at(resource) += static_cast<double>(amount) / static_cast<double>(room);
-    };
-    const std::set<Name> hopeful = groups_that_copies_start(pods);
-    for (const PodId id : pods) {
-      const Pod& pod = cluster_.pod(id);
-      const bool is_helped = depends_on_group(cluster_, pod)
-                                 ? hopeful.contains(pod.group_id())
-                                 : simulation_.engine().decide(id, kIfItFitsNow).fits_now();
-      if (!is_helped) continue;
-      add(kPods, 1);
-      for (const auto& [resource, amount] : cluster_.pod(id).footprint().requests) {
-        if (result_.room.has(resource) || !cluster_.leaves_to_devices(resource)) {
-          add(resource, amount);
-        }
-      }
+  void note_doubts(const Offer& offer, std::span<const HostId> hosts) {
+    const NodeType& type = choice_.types[offer.type];
+    std::ranges::move(doubts_about(cluster_, offer, type), std::back_inserter(result_.unchecked));
+    if (auto doubt = doubt_about_drivers(cluster_, offer.blueprints.front(), type.name, hosts)) {
+      result_.unchecked.push_back(std::move(*doubt));
     }
-    double most = 0;
-    for (const auto& [resource, sum] : copies) most = std::max(most, sum);
-    return static_cast<std::int64_t>(std::ceil(most));
+  }
+
+  void note_limits(const OfferSet& available) {
+    for (const Offer& offer : offers_) result_.types[offer.type].is_used_up = true;
+    for (std::size_t i = 0; i < offers_.size(); ++i) {
+      if (available[i]) result_.types[offers_[i].type].is_used_up = false;
+    }
   }
 
   Simulation& simulation_;
   Cluster& cluster_;
-  NodeCopier copier_;
-  Growth& result_;
-  // In the order of the scheduler's queue.
-  std::vector<PodId> pending_;
+  ApiServer server_;
+  NodeMaker maker_;
+  const NodeChoice& choice_;
+  std::span<const PodId> pods_;
+  std::vector<Offer> offers_;
+  Growth result_;
 };
 
 // Fixes are sought for one job, and a long backlog is no matter of a few moves.
@@ -189,16 +231,66 @@ std::string moves_instead(Scenario& scenario, std::span<const PodId> pods) {
 
 }  // namespace
 
-Growth add_nodes(Scenario& scenario, HostId like) {
+bool Growth::is_priced() const {
+  return std::ranges::any_of(types, [](const Type& type) { return type.price.has_value(); });
+}
+
+Growth add_nodes(Simulation& simulation, const NodeChoice& choice, std::span<const PodId> pods,
+                 const OnResult& on_result) {
+  return Grower(simulation, choice, pods).run(on_result);
+}
+
+Growth add_nodes(Scenario& scenario, const NodeChoice& choice, const OnResult& on_result) {
   Simulation simulation(scenario);
-  Growth result{.like = scenario.cluster().node(like).name,
-                .backlog = simulation.settle(/*with_queued=*/true)};
-  const std::vector<PodId> helped = Grower(simulation, like, result).run();
+  const Backlog backlog = simulation.settle(/*with_queued=*/true);
+  const std::vector<PodId> pods = simulation.waiting(/*with_queued=*/true);
+  Growth result = add_nodes(simulation, choice, pods, on_result);
+  result.backlog = backlog;
+  std::vector<PodId> helped;
+  helped.reserve(result.placements.size());
+  for (const Growth::Placement& each : result.placements) helped.push_back(each.id);
   result.instead = moves_instead(scenario, helped);
   for (const Outcome& outcome : simulation.hopeless()) {
     result.still_pending.push_back(simulation.stranded(outcome));
   }
   return result;
+}
+
+// Nodes of one type differ in labels that no pod asks about, and by a little memory.
+NodeChoice kinds_in_cluster(const Cluster& cluster, std::span<const PodId> pods) {
+  constexpr std::size_t kMostKinds = 20;
+  constexpr std::size_t kMostWishes = 64;
+  constexpr int kMemoryBits = 28;
+  std::vector<std::pair<Interned<NodeAffinity>, Interned<Tolerations>>> wishes;
+  for (const PodId id : pods) {
+    const std::pair wish(cluster.pod(id).spec->node_affinity, cluster.pod(id).spec->tolerations);
+    if (wishes.size() < kMostWishes && std::ranges::count(wishes, wish) == 0) {
+      wishes.push_back(wish);
+    }
+  }
+  absl::flat_hash_map<std::pair<Amounts, std::vector<bool>>, std::size_t> positions;
+  std::vector<std::pair<Symbol, std::int64_t>> kinds;
+  for (const HostId host : cluster.nodes_by_name()) {
+    const Node& node = cluster.node(host);
+    if (node.unschedulable || (is_control_plane(node) && cluster.node_count() > 1)) continue;
+    std::vector<bool> suits;
+    suits.reserve(wishes.size());
+    for (const auto& [affinity, tolerations] : wishes) {
+      suits.push_back(affinity->allows(node) && may_schedule(*tolerations, *node.taints));
+    }
+    if (std::ranges::count(suits, true) == 0) continue;
+    Amounts size = node.allocatable;
+    size.at(kMemory) >>= kMemoryBits;
+    size.at(kEphemeralStorage) >>= kMemoryBits;
+    const auto [entry, is_new] = positions.try_emplace({size, suits}, kinds.size());
+    if (is_new) kinds.emplace_back(node.name, 0);
+    ++kinds[entry->second].second;
+  }
+  std::ranges::stable_sort(kinds, std::greater(), [](const auto& each) { return each.second; });
+  kinds.resize(std::min(kinds.size(), kMostKinds));
+  NodeChoice choice;
+  for (const auto& [node, count] : kinds) choice.types.push_back({.name = node, .like = node});
+  return choice;
 }
 
 }  // namespace berth::kube::what_if

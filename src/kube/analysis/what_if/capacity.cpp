@@ -4,56 +4,12 @@
 
 #include <algorithm>
 
-#include "base/error.h"
+#include "kube/admission/device_claims.h"
 #include "kube/admission/ownership.h"
-#include "kube/admission/replicator.h"
-#include "kube/analysis/lookup.h"
 #include "kube/scheduler/groups/gang_decision.h"
 
 namespace berth::kube::what_if {
 namespace {
-
-// Makes the further pods of one subject.
-class Copier {
- public:
-  Copier(Cluster& cluster, const Subject& subject) : cluster_(cluster) {
-    if (const auto* id = std::get_if<PodId>(&subject)) {
-      const Pod& pod = cluster.pod(*id);
-      reference_ = "pod/" + pod.full_name();
-      model_ = {.name = pod.name,
-                .ns = pod.ns,
-                .labels = pod.labels,
-                .spec = pod.spec,
-                .controller = pod.controller,
-                .priority = pod.priority,
-                .phase = pod.phase == Phase::kNew ? Phase::kNew : Phase::kPending,
-                .may_preempt = pod.may_preempt};
-      return;
-    }
-    const Workload* workload = std::get<const Workload*>(subject);
-    reference_ = workload->reference();
-    replicator_.emplace(cluster, *workload,
-                        youngest_of(cluster, pods_by_workload(cluster)[workload]));
-  }
-
-  const std::string& reference() const { return reference_; }
-
-  Pod next() {
-    if (replicator_) return replicator_->next();
-    Pod copy = model_;
-    do {
-      copy.name = fmt::format("{}-{}", model_.name, ++serial_);
-    } while (cluster_.pods().find(copy.ns, copy.name));
-    return copy;
-  }
-
- private:
-  const Cluster& cluster_;
-  std::string reference_;
-  std::optional<Replicator> replicator_;
-  Pod model_;
-  std::int64_t serial_ = 0;
-};
 
 bool reaches_other_nodes(const Cluster& cluster, const Pod& pod, const Config& config) {
   const Profile* profile = config.profile_for(pod);
@@ -67,15 +23,18 @@ class Filler {
         cluster_(simulation.cluster()),
         trial_(cluster_),
         server_(cluster_) {
+    OwnedPods owned = pods_by_workload(cluster_);
     for (const Subject& subject : subjects) {
-      members_.push_back(&copiers_.try_emplace(subject, cluster_, subject).first->second);
+      const auto* workload = std::get_if<const Workload*>(&subject);
+      const std::vector<PodId>& pods = owned[workload != nullptr ? *workload : nullptr];
+      members_.push_back(&copiers_.try_emplace(subject, cluster_, subject, pods).first->second);
       result_.subjects.push_back(members_.back()->reference());
     }
   }
 
   // Like pods that only take up room end by filling every node, whichever they take first. So they
   // need no scores, unless they are turned away before that: then this gives nothing.
-  std::optional<Capacity> run(bool may_skip_scores) && {
+  std::optional<Capacity> run(bool may_skip_scores, const OnResult& on_result) && {
     std::vector<HostId> hosts;
     bool skipped = false;
     while (std::ssize(hosts) < kMostCopies) {
@@ -83,6 +42,7 @@ class Filler {
       const Submission submission = simulation_.submit(server_, copier.next());
       const std::optional<PodId> id = submission.pod;
       if (!id && skipped) return std::nullopt;
+      if (id) made_.push_back(*id);
       if (id && cluster_.pod(*id).is_waiting()) {
         skipped = may_skip_scores &&
                   !reaches_other_nodes(cluster_, cluster_.pod(*id), simulation_.engine().config());
@@ -109,10 +69,25 @@ class Filler {
     result_.replicas = std::ssize(hosts) / std::ssize(members_);
     hosts.resize(hosts.size() - hosts.size() % members_.size());
     result_.nodes = count_per_node(cluster_, hosts);
+    if (on_result) {
+      keep_whole_sets(hosts.size());
+      on_result();
+    }
     return std::move(result_);
   }
 
  private:
+  void keep_whole_sets(std::size_t pods) {
+    for (const PodId id : std::span(made_).subspan(pods)) remove_pod(cluster_, id);
+    for (const auto& [subject, copier] : copiers_) {
+      const auto* workload = std::get_if<const Workload*>(&subject);
+      if (workload == nullptr) continue;
+      Workload scaled = **workload;
+      scaled.replicas += result_.replicas * std::ranges::count(members_, &copier);
+      cluster_.put(Object(std::move(scaled)));
+    }
+  }
+
   void stop_at(const Copier& copier, const Submission& submission) {
     result_.stopped = copier.reference();
     result_.limited_by = submission.refusal;
@@ -132,36 +107,19 @@ class Filler {
   // A subject that is named twice has one copier, so that its pods are of one revision.
   std::map<Subject, Copier> copiers_;
   std::vector<Copier*> members_;
+  std::vector<PodId> made_;
   Capacity result_;
 };
 
 }  // namespace
 
-Subject find_subject(const Cluster& cluster, std::string_view text, const Symbol& ns) {
-  const auto refuse = [&] {
-    return InputError(fmt::format("{} runs once on a node, so it cannot have more replicas", text));
-  };
-  if (const Workload* workload = resolve_workload(cluster, text, ns)) {
-    if (workload->kind == WorkloadKind::kDaemonSet) throw refuse();
-    if (workload->role.empty()) return workload;
-  }
-  const PodOrReplicas named = resolve_pods(cluster, text, ns);
-  if (const auto* job = std::get_if<Replicas>(&named); job != nullptr && job->is_composite) {
-    throw InputError(fmt::format(
-        "{} has several parts, and berth cannot count copies of it. Give `berth schedule` a "
-        "manifest of the size that you want",
-        job->reference()));
-  }
-  const PodId id = resolve_pod(cluster, text, ns);
-  if (belongs_to_node(cluster.pod(id))) throw refuse();
-  return id;
-}
-
-Capacity capacity(Scenario& scenario, std::span<const Subject> subjects) {
+Capacity capacity(Scenario& scenario, std::span<const Subject> subjects,
+                  const OnResult& on_result) {
   Simulation simulation(scenario);
   const Backlog backlog = simulation.settle();
-  std::optional<Capacity> result = Filler(simulation, subjects).run(subjects.size() == 1);
-  if (!result) result = Filler(simulation, subjects).run(/*may_skip_scores=*/false);
+  std::optional<Capacity> result =
+      Filler(simulation, subjects).run(subjects.size() == 1, on_result);
+  if (!result) result = Filler(simulation, subjects).run(/*may_skip_scores=*/false, on_result);
   result->backlog = backlog;
   return std::move(*result);
 }

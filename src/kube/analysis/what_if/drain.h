@@ -36,6 +36,7 @@ struct Drain {
 // Like `kubectl drain`, cordons all of the nodes and then empties one after another. A wave evicts
 // as many of a node's pods as their budgets allow, and the next comes when their replacements are
 // up. A pod that is blocked stays, and the others go all the same.
-Drain drain(Scenario& scenario, std::span<const HostId> hosts, DrainFlags flags = {});
+Drain drain(Scenario& scenario, std::span<const HostId> hosts, DrainFlags flags = {},
+            const OnResult& on_result = {});
 
 }  // namespace berth::kube::what_if

@@ -48,6 +48,8 @@ struct Relocation {
   // Pods are evicted in waves, counted from 1. Most have their new node within their own wave.
   std::int64_t evicted_in = 0;
   std::int64_t placed_in = 0;
+  // Why one that is placed in a later wave had no node at first.
+  Symbol waited_for;
 };
 
 // For the message of a move. What an operator's own kind of controller does, berth cannot know.

@@ -167,10 +167,34 @@ void lose_each(Scenario& scenario, std::span<const std::vector<HostId>> domains,
   helper.get();
 }
 
+// Leaves the books as a snapshot would show them after the loss.
+void lose_for_good(Simulation& simulation, std::span<const HostId> hosts, LostNodes lost) {
+  Cluster& cluster = simulation.cluster();
+  std::vector<Node> nodes;
+  for (const HostId host : hosts) nodes.push_back(cluster.node(host));
+  ApiServer server(cluster);
+  GroupLosses groups(cluster);
+  Loss loss;
+  Displacer(simulation, server, groups, lost, loss).run(hosts);
+  if (lost == LostNodes::kDeleted) return;
+  for (Node& node : nodes) {
+    const HostId host = *cluster.find_node(node.name);
+    node.taints = cluster.node(host).taints;
+    if (lost == LostNodes::kOutOfService) {
+      taint(node, {Symbol("node.kubernetes.io/out-of-service"), {}, Effect::kNoExecute});
+    }
+    node.conditions = {{Symbol("Ready"), Symbol("Unknown")}};
+    cluster.put(std::move(node));
+    for (const PodId id : sorted_pods_on(cluster, host)) {
+      cluster.update(id, [](Pod& pod) { pod.ready = false; });
+    }
+  }
+}
+
 }  // namespace
 
 Outage outage(Scenario& scenario, std::span<const HostId> hosts, const Symbol& label,
-              LostNodes lost) {
+              LostNodes lost, const OnResult& on_result) {
   Outage result{.label = label};
   std::map<Symbol, std::vector<HostId>> domains;
   for (const HostId host : hosts) {
@@ -187,14 +211,18 @@ Outage outage(Scenario& scenario, std::span<const HostId> hosts, const Symbol& l
   Simulation simulation(scenario);
   result.backlog = simulation.settle();
   std::vector<std::vector<HostId>> members;
-  for (auto& [value, of_value] : domains) {
+  for (const auto& [value, of_value] : domains) {
     result.domains.push_back({value, std::ssize(of_value)});
-    members.push_back(std::move(of_value));
+    members.push_back(of_value);
   }
   lose_each(scenario, members, lost, result.domains);
   std::ranges::stable_sort(result.domains, std::greater(), [](const Loss& loss) {
     return std::tuple(loss.stranded.size(), loss.stopped_groups.size(), loss.preempted);
   });
+  if (on_result) {
+    lose_for_good(simulation, domains.at(result.domains.front().value), lost);
+    on_result();
+  }
   return result;
 }
 

@@ -38,8 +38,9 @@ struct Outage {
   bool is_survived() const { return domains.front().stranded.empty(); }
 };
 
-// Loses each domain of the hosts, alone. Throws InputError if none of them has the label.
+// Loses each domain of the hosts, alone. The result is that of the worst loss. Throws InputError if
+// none of the hosts has the label.
 Outage outage(Scenario& scenario, std::span<const HostId> hosts, const Symbol& label,
-              LostNodes lost = LostNodes::kUnreachable);
+              LostNodes lost = LostNodes::kUnreachable, const OnResult& on_result = {});
 
 }  // namespace berth::kube::what_if

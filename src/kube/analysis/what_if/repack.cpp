@@ -3,24 +3,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 
-#include "base/text.h"
 #include "kube/admission/replicator.h"
+#include "kube/analysis/ties.h"
 #include "kube/cluster/group_standing.h"
-#include "kube/cluster/pod_claims.h"
 
 namespace berth::kube::what_if {
 namespace {
-
-bool is_control_plane(const Node& node) {
-  static const Symbol role("node-role.kubernetes.io/control-plane");
-  static const Symbol former_role("node-role.kubernetes.io/master");
-  return std::ranges::any_of(std::array{role, former_role}, [&](const Symbol& key) {
-    return node.labels.find(key) != nullptr ||
-           std::ranges::count(*node.taints, key, &Taint::key) != 0;
-  });
-}
 
 // Empty unless the mark tells the autoscalers to keep the pod or the node.
 Symbol why_marked(ScaleDownMark mark) {
@@ -58,7 +47,7 @@ class Repacker {
     for (const auto& [load, host] : loads) candidates_.push_back(host);
   }
 
-  Repack run(std::span<const HostId> hosts) {
+  Repack run(std::span<const HostId> hosts, const OnResult& on_result) {
     // Each round finds far fewer further nodes than the one before, and takes as long.
     constexpr int kRounds = 3;
     Plan best;
@@ -71,6 +60,11 @@ class Repacker {
         if (round < kRounds) wish = extended(best.hosts);
         return false;
       });
+    }
+    if (on_result) {
+      const Cluster::Trial trial(cluster_);
+      carry_out(best.hosts);
+      on_result();
     }
     return describe(best, hosts);
   }
@@ -159,42 +153,14 @@ class Repacker {
     if (Symbol refusal = simulation_.readmit(server_, id); !refusal.empty()) return refusal;
     const std::optional<HostId> to = simulation_.place(id);
     if (!to) {
-      const Symbol tie = tie_to(from, cluster_.pod(id));
+      // The scheduler would blame the cordon.
+      const Symbol tie = tie_to(simulation_.engine().view(), from, cluster_.pod(id));
       return tie.empty() ? simulation_.obstacle(id).message : tie;
     }
     if (cluster_.node(*to).unschedulable) {
       return Symbol("it tolerates a cordon, and would go to a cordoned node");
     }
     return simulation_.trouble_on_node(id);
-  }
-
-  // What lets the pod onto no other node than this one. The scheduler would blame the cordon.
-  Symbol tie_to(HostId host, const Pod& pod) {
-    const auto is_only = [&](const NodeSelector& selector) {
-      HostSet others = cluster_.nodes();
-      others.erase(host);
-      simulation_.engine().view().nodes().keep_matching(selector, others);
-      return others.empty();
-    };
-    for (const Mount& mount : *pod.spec->mounts) {
-      const Claim* claim = cluster_.catalog().claim_behind(pod, mount);
-      const auto* volume =
-          claim != nullptr ? cluster_.catalog().find<Volume>(claim->volume) : nullptr;
-      if (volume == nullptr || !volume->node_affinity || !is_only(*volume->node_affinity)) continue;
-      return Symbol(fmt::format("volume {} of its claim {} is local to this node ({})",
-                                volume->name.str(), claim->name.name.str(),
-                                kube::describe(*volume->node_affinity)));
-    }
-    for (const ResourceClaim* claim : all_claims_of(cluster_, pod)) {
-      if (!claim->allocation || claim->allocation->nodes.empty()) continue;
-      if (claim->consumers.empty() || !is_only(*claim->allocation->nodes)) continue;
-      return Symbol(fmt::format("its claim {} keeps its devices on this node for {}",
-                                claim->name.name.str(), list_some(users_of(*claim), 3)));
-    }
-    const NodeAffinity& affinity = *pod.spec->node_affinity;
-    const bool is_pinned = (affinity.required && is_only(*affinity.required)) ||
-                           (!affinity.selector.empty() && is_only({{affinity.selector}}));
-    return is_pinned ? Symbol("its node selector or affinity allows no other node") : Symbol();
   }
 
   // The host must be cordoned. If a pod cannot move, the caller undoes the moves of the others.
@@ -283,11 +249,17 @@ class Repacker {
 
 }  // namespace
 
-Repack repack(Scenario& scenario, std::span<const HostId> hosts, bool delete_emptydir_data) {
+Repack repack(Simulation& simulation, std::span<const HostId> hosts, bool delete_emptydir_data,
+              const OnResult& on_result) {
+  return Repacker(simulation, hosts, {.delete_emptydir_data = delete_emptydir_data})
+      .run(hosts, on_result);
+}
+
+Repack repack(Scenario& scenario, std::span<const HostId> hosts, bool delete_emptydir_data,
+              const OnResult& on_result) {
   Simulation simulation(scenario);
   const Backlog backlog = simulation.settle();
-  Repack result =
-      Repacker(simulation, hosts, {.delete_emptydir_data = delete_emptydir_data}).run(hosts);
+  Repack result = repack(simulation, hosts, delete_emptydir_data, on_result);
   result.backlog = backlog;
   return result;
 }

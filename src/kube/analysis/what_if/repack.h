@@ -33,6 +33,10 @@ struct Repack {
 };
 
 // Empties as many of the hosts as a greedy search finds, the least used first.
-Repack repack(Scenario& scenario, std::span<const HostId> hosts, bool delete_emptydir_data = false);
+Repack repack(Scenario& scenario, std::span<const HostId> hosts, bool delete_emptydir_data = false,
+              const OnResult& on_result = {});
+// The same, as the books are.
+Repack repack(Simulation& simulation, std::span<const HostId> hosts, bool delete_emptydir_data,
+              const OnResult& on_result);
 
 }  // namespace berth::kube::what_if

@@ -69,8 +69,8 @@ class CureFinder {
         pods_(pods),
         result_(result) {}
 
-  void run() {
-    result_.update = rerun(next_);
+  void run(const OnResult& on_result) {
+    result_.update = rerun(next_, on_result);
     const Ending ending = ending_of(result_.update);
     if (ending != Ending::kClean && next_.kind == kDeployment) {
       consider("matchLabelKeys: [pod-template-hash] in each of the topologySpreadConstraints",
@@ -147,10 +147,12 @@ class CureFinder {
     return Cure{std::move(setting), std::move(outcome)};
   }
 
-  Update rerun(const Workload& version) {
+  Update rerun(const Workload& version, const OnResult& on_result = {}) {
     const Cluster::Trial trial(simulation_.cluster());
     Members members{.old = {pods_.begin(), pods_.end()}};
-    return update(simulation_, server_, version, members);
+    Update outcome = update(simulation_, server_, version, members);
+    if (on_result) on_result();
+    return outcome;
   }
 
   Simulation& simulation_;
@@ -183,7 +185,7 @@ Workload hold_back(Catalog& catalog, std::string_view text, const Symbol& ns) {
   return next;
 }
 
-Rollout rollout(Scenario& scenario, Workload next) {
+Rollout rollout(Scenario& scenario, Workload next, const OnResult& on_result) {
   Simulation simulation(scenario);
   Cluster& cluster = simulation.cluster();
   const auto* standing = cluster.catalog().find<Workload>(next.key());
@@ -204,7 +206,7 @@ Rollout rollout(Scenario& scenario, Workload next) {
     }
   }
   result.backlog = simulation.settle();
-  CureFinder(simulation, next, pods, result).run();
+  CureFinder(simulation, next, pods, result).run(on_result);
   result.strategy = describe_strategy(next, result.update.wanted);
   return result;
 }

@@ -28,6 +28,6 @@ struct Rollout {
 };
 
 // `next` is what hold_back() returned.
-Rollout rollout(Scenario& scenario, Workload next);
+Rollout rollout(Scenario& scenario, Workload next, const OnResult& on_result = {});
 
 }  // namespace berth::kube::what_if

@@ -8,6 +8,14 @@
 #include "kube/scheduler/groups/gang_decision.h"
 
 namespace berth::kube::what_if {
+namespace {
+
+bool is_queued(const Catalog& catalog, const Pod& pod) {
+  const Workload* job = job_of(catalog, pod);
+  return job != nullptr && !job->queue.empty();
+}
+
+}  // namespace
 
 Backlog Simulation::settle(bool with_queued) {
   const auto conclude = [this](const Outcome& outcome) {
@@ -22,9 +30,8 @@ Backlog Simulation::settle(bool with_queued) {
   }
   std::vector<PodId> waiting = scenario_.arrivals().waiting;
   std::erase_if(waiting, [&](PodId id) {
-    if (!cluster().pods().contains(id)) return true;
-    const Workload* job = job_of(cluster().catalog(), cluster().pod(id));
-    return !with_queued && job != nullptr && !job->queue.empty();
+    return !cluster().pods().contains(id) ||
+           (!with_queued && is_queued(cluster().catalog(), cluster().pod(id)));
   });
   for (const PodId id : waiting) {
     const auto is_of_kueue = [](const Symbol& gate) { return gate.str().starts_with("kueue."); };
@@ -38,6 +45,17 @@ Backlog Simulation::settle(bool with_queued) {
     conclude(outcome);
   }
   return backlog;
+}
+
+std::vector<PodId> Simulation::waiting(bool with_queued) {
+  std::vector<PodId> pods;
+  cluster().pods().for_each([&](PodId id, const Pod& pod) {
+    if (pod.is_waiting() && (with_queued || !is_queued(cluster().catalog(), pod))) {
+      pods.push_back(id);
+    }
+  });
+  std::ranges::stable_sort(pods, {}, [this](PodId id) { return queue_rank(cluster().pod(id)); });
+  return pods;
 }
 
 Submission Simulation::submit(ApiServer& server, Pod pod) {
@@ -106,6 +124,15 @@ bool belongs_to_node(const Pod& pod) {
 bool is_forced(const Catalog& catalog, const Pod& pod) {
   const Workload* workload = workload_of(catalog, pod);
   return workload != nullptr && !workload->pod.node.empty();
+}
+
+bool is_control_plane(const Node& node) {
+  static const Symbol role("node-role.kubernetes.io/control-plane");
+  static const Symbol former_role("node-role.kubernetes.io/master");
+  return std::ranges::any_of(std::array{role, former_role}, [&](const Symbol& key) {
+    return node.labels.find(key) != nullptr ||
+           std::ranges::count(*node.taints, key, &Taint::key) != 0;
+  });
 }
 
 std::vector<PodId> sorted_pods_on(const Cluster& cluster, HostId host) {

@@ -40,6 +40,9 @@ struct Submission {
   std::vector<PodId> victims;
 };
 
+// A question calls this once, if it is set, while the books are as the change leaves them.
+using OnResult = std::function<void()>;
+
 // How many pods each node has, by name.
 using PodsPerNode = std::map<Symbol, std::int64_t>;
 
@@ -57,7 +60,10 @@ class Simulation {
   // Schedules the pods that were waiting already, and starts those that get a node. Those that a
   // queue holds take no room until it lets them go, so they are left out unless asked for.
   Backlog settle(bool with_queued = false);
-  // Of those pods, the ones that no further room would help: refused, rejected or unable to start.
+  // The pods that wait now, in the order of the scheduler's queue.
+  std::vector<PodId> waiting(bool with_queued = false);
+  // Of the pods that settle() has dealt with, the ones that no further room would help: refused,
+  // rejected or unable to start.
   const std::vector<Outcome>& hopeless() const { return hopeless_; }
   // Takes a pod past the API server and, if it names its node, the kubelet. One that is a copy of
   // an admitted pod has only the quotas to pass.
@@ -101,6 +107,7 @@ class Simulation {
 bool belongs_to_node(const Pod& pod);
 // Its replacement would pass the scheduler by, and go to the node that its template names.
 bool is_forced(const Catalog& catalog, const Pod& pod);
+bool is_control_plane(const Node& node);
 // The pods that hold room there, in order of id.
 std::vector<PodId> sorted_pods_on(const Cluster& cluster, HostId host);
 // Of pods that are on these hosts, one each.

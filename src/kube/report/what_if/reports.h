@@ -6,7 +6,10 @@
 #include "kube/analysis/what_if/drain.h"
 #include "kube/analysis/what_if/outage.h"
 #include "kube/analysis/what_if/repack.h"
+#include "kube/analysis/what_if/rightsize.h"
 #include "kube/analysis/what_if/rollout.h"
+#include "kube/analysis/what_if/scale.h"
+#include "kube/analysis/what_if/upgrade.h"
 #include "kube/report/report.h"
 
 namespace berth::kube::what_if {
@@ -19,5 +22,8 @@ Report report_of(const Outage& outage);
 Report report_of(const Rollout& rollout);
 Report report_of(const Growth& growth);
 Report report_of(const Repack& repack);
+Report report_of(const Rightsizing& answer);
+Report report_of(const Scaling& scaling);
+Report report_of(const Upgrade& upgrade);
 
 }  // namespace berth::kube::what_if

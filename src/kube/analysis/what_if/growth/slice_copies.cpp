@@ -1,4 +1,4 @@
-#include "kube/analysis/what_if/slice_copies.h"
+#include "kube/analysis/what_if/growth/slice_copies.h"
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
@@ -7,7 +7,6 @@
 #include <map>
 
 #include "base/intern.h"
-#include "kube/cluster/pod_claims.h"
 #include "kube/rules/device_shortage.h"
 
 namespace berth::kube::what_if {
@@ -43,24 +42,43 @@ std::vector<Device> own_devices(const ResourceSlice& slice, const Symbol& node) 
 
 }  // namespace
 
-SliceCopier::SliceCopier(Cluster& cluster, Symbol original)
-    : cluster_(cluster), original_(std::move(original)) {
-  const auto& slices = cluster.catalog().all<ResourceSlice>();
+SliceIndex::SliceIndex(const Catalog& catalog) {
+  for (const auto& [name, slice] : catalog.all<ResourceSlice>()) {
+    pools_[slice.pool_key()].push_back(slice);
+    for (const Device& device : *slice.devices) {
+      const Symbol& node = slice.reach_of(device).node;
+      if (!node.empty()) pools_by_node_[node].insert(slice.pool_key());
+    }
+  }
+}
+
+std::vector<const ResourceSlice*> SliceIndex::near(const Symbol& node) const {
+  std::vector<const ResourceSlice*> slices;
+  const auto found = pools_by_node_.find(node);
+  if (found == pools_by_node_.end()) return slices;
+  for (const Name& pool : found->second) {
+    for (const ResourceSlice& slice : pools_.at(pool)) slices.push_back(&slice);
+  }
+  return slices;
+}
+
+SliceCopier::SliceCopier(const SliceIndex& index, Symbol original)
+    : original_(std::move(original)) {
+  const std::vector<const ResourceSlice*> slices = index.near(original_);
   // The newest generation of each pool in which the node has devices.
   std::map<Name, std::int64_t> generations;
-  for (const auto& [name, slice] : slices) {
-    if (own_devices(slice, original_).empty()) continue;
+  for (const ResourceSlice* slice : slices) {
+    if (own_devices(*slice, original_).empty()) continue;
     std::int64_t& newest =
-        generations.try_emplace(slice.pool_key(), slice.generation).first->second;
-    newest = std::max(newest, slice.generation);
+        generations.try_emplace(slice->pool_key(), slice->generation).first->second;
+    newest = std::max(newest, slice->generation);
   }
-  for (const auto& [name, slice] : slices) {
-    const auto pool = generations.find(slice.pool_key());
-    if (pool == generations.end() || pool->second != slice.generation) continue;
-    std::vector<Device> devices = own_devices(slice, original_);
+  for (const ResourceSlice* slice : slices) {
+    if (generations.at(slice->pool_key()) != slice->generation) continue;
+    std::vector<Device> devices = own_devices(*slice, original_);
     // Since 1.35 a pool has its counters in slices without devices.
-    if (devices.empty() && !slice.devices->empty()) continue;
-    models_.emplace_back(slice).devices = intern(std::move(devices));
+    if (devices.empty() && !slice->devices->empty()) continue;
+    models_.emplace_back(*slice).devices = intern(std::move(devices));
   }
   for (ResourceSlice& model : models_) {
     model.pool_size = std::ranges::count(models_, model.pool_key(), &ResourceSlice::pool_key);
@@ -71,23 +89,23 @@ Symbol SliceCopier::pool_on(const Symbol& node, const Symbol& pool) const {
   return pool == original_ ? node : Symbol(node.str() + "/" + pool.str());
 }
 
-void SliceCopier::add_slices(const Symbol& node) {
+void SliceCopier::add_slices(Cluster& cluster, const Symbol& node) const {
   for (ResourceSlice slice : models_) {
     slice.name.name = Symbol(node.str() + "/" + slice.name.name.str());
     slice.pool = pool_on(node, slice.pool);
     slice.reach = Reach{node};
-    cluster_.put(Object(std::move(slice)));
+    cluster.put(Object(std::move(slice)));
   }
 }
 
-void SliceCopier::add_claims(const Pod& pod, Pod& copy) {
+void SliceCopier::add_claims(Cluster& cluster, std::span<const ResourceClaim> claims,
+                             Pod& copy) const {
   const auto name_of_copy = [&](const Symbol& name) {
     return Symbol(name.str() + "-" + copy.node.str());
   };
-  for (const ResourceClaim* held : all_claims_of(cluster_, pod)) {
-    if (!held->allocation || !held->owner || !held->owner->is(pod)) continue;
-    ResourceClaim claim = *held;
-    claim.name.name = name_of_copy(held->name.name);
+  for (ResourceClaim claim : claims) {
+    claim.name.name = name_of_copy(claim.name.name);
+    claim.uid.clear();
     claim.owner = Consumer{copy.name, copy.uid};
     claim.consumers = {*claim.owner};
     std::erase_if(claim.allocation->devices, [&](const AllocatedDevice& device) {
@@ -96,9 +114,9 @@ void SliceCopier::add_claims(const Pod& pod, Pod& copy) {
     for (AllocatedDevice& device : claim.allocation->devices) {
       device.id.pool = pool_on(copy.node, device.id.pool);
     }
-    cluster_.put(Object(std::move(claim)));
+    cluster.put(Object(std::move(claim)));
   }
-  copy.made_claims = edited(pod.made_claims, [&](std::vector<PodClaim>& made) {
+  copy.made_claims = edited(copy.made_claims, [&](std::vector<PodClaim>& made) {
     for (PodClaim& entry : made) {
       if (!entry.claim.empty()) entry.claim = name_of_copy(entry.claim);
     }

@@ -1,0 +1,318 @@
+#include "kube/analysis/what_if/upgrade.h"
+
+#include <absl/container/flat_hash_set.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "kube/analysis/what_if/drainer.h"
+#include "kube/analysis/what_if/growth/node_maker.h"
+
+namespace berth::kube::what_if {
+namespace {
+
+// What takes the place of each node.
+class Successors {
+ public:
+  Successors(const Cluster& cluster, const NodeChoice& onto)
+      : cluster_(cluster),
+        blueprints_(cluster),
+        type_(onto.types.empty() ? nullptr : &onto.types[0]) {
+    if (type_ != nullptr && !type_->like.empty()) {
+      copy_ = blueprints_.copy_of(onto.original_of(*type_, cluster), *type_);
+    }
+  }
+
+  Symbol name() const {
+    if (type_ == nullptr) return {};
+    return type_->name == type_->like ? copy_->node.name : type_->name;
+  }
+
+  // It stays in the node's zone, where its pods' volumes are, if the type can be had there.
+  Blueprint of(HostId host) {
+    const Node& node = cluster_.node(host);
+    if (type_ == nullptr) return blueprints_.copy_of(node);
+    Blueprint next = copy_ ? *copy_ : blueprints_.of_type(*type_, &node);
+    const std::vector<Symbol>& zones = type_->zones;
+    const Symbol* own = node.labels.find(kZoneLabel);
+    if (own != nullptr && (zones.empty() || std::ranges::count(zones, *own) != 0)) {
+      if (type_->labels.find(kZoneLabel) == nullptr) blueprints_.move_to(next, *own);
+    } else if (!zones.empty()) {
+      blueprints_.move_to(next, zones[index(host) % zones.size()]);
+    }
+    if (!copy_) {
+      blueprints_.complete(next);
+      next.fixtures = blueprints_.copy_of(node).fixtures;
+    }
+    return next;
+  }
+
+ private:
+  const Cluster& cluster_;
+  Blueprints blueprints_;
+  const NodeType* type_;
+  std::optional<Blueprint> copy_;
+};
+
+// One upgrade at one pace. The books are as before when it goes.
+class Upgrader {
+ public:
+  Upgrader(Simulation& simulation, Successors& successors, const UpgradePlan& plan, Pace pace)
+      : simulation_(simulation),
+        cluster_(simulation.cluster()),
+        trial_(cluster_),
+        successors_(successors),
+        hosts_(plan.hosts),
+        result_{.nodes = std::ssize(plan.hosts), .pace = pace, .onto = successors.name()},
+        server_(cluster_),
+        maker_(simulation, server_),
+        drainer_(simulation, server_, plan.flags, result_.evictions),
+        backlog_(simulation.waiting()),
+        retries_left_(kLeastRetries + kRetriesPerPod * std::ssize(cluster_.pods())) {
+    std::erase_if(backlog_, [&](PodId id) { return belongs_to_node(cluster_.pod(id)); });
+  }
+
+  // Gives up as soon as the answer is no.
+  bool is_calm() && {
+    gives_up_ = true;
+    return run_waves() && result_.lost_daemons.empty();
+  }
+
+  Upgrade run(const OnResult& on_result) && {
+    std::vector<Blocker> standing;
+    for (const HostId host : hosts_) {
+      for (const PodId id : drainer_.pods_to_evict(host)) {
+        if (auto blocker = drainer_.blocker(id)) standing.push_back(std::move(*blocker));
+      }
+    }
+    if (run_waves()) {
+      while (drainer_.retry_stranded()) continue;
+    }
+    drainer_.finish(held_);
+    add_blockers_ahead(std::move(standing));
+    list_waited();
+    if (on_result) {
+      remove_orphans();
+      on_result();
+    }
+    return std::move(result_);
+  }
+
+ private:
+  // So many times, in all, may a pod that waits be tried again as a node joins.
+  static constexpr std::int64_t kLeastRetries = 1'000'000;
+  static constexpr std::int64_t kRetriesPerPod = 10;
+
+  // A node of the wave that is under way.
+  struct Leaver {
+    HostId host;
+    Symbol name;
+    Blueprint successor;
+    // The DaemonSets that run on it.
+    std::vector<std::string> daemons;
+    bool has_successor = false;
+  };
+
+  bool run_waves() {
+    const auto size = static_cast<std::size_t>(result_.pace.surge + result_.pace.unavailable);
+    for (std::span left = hosts_; !left.empty();) {
+      const std::span wave = left.first(std::min(size, left.size()));
+      left = left.subspan(wave.size());
+      const std::size_t first_move = result_.evictions.moves.size();
+      const bool is_done = run_wave(wave);
+      sum_up_wave(first_move);
+      if (!is_done) return false;
+    }
+    return true;
+  }
+
+  bool run_wave(std::span<const HostId> hosts) {
+    Upgrade::Wave& wave = result_.waves.emplace_back();
+    std::vector<Leaver> leavers;
+    for (const HostId host : hosts) {
+      Leaver& leaver =
+          leavers.emplace_back(Leaver{host, cluster_.node(host).name, successors_.of(host)});
+      wave.nodes.push_back(leaver.name);
+      for (const PodId id : cluster_.pods_on(host)) {
+        const Pod& pod = cluster_.pod(id);
+        if (belongs_to_node(pod)) leaver.daemons.push_back(owners_.of(pod));
+      }
+    }
+    const auto surge = std::min(static_cast<std::size_t>(result_.pace.surge), leavers.size());
+    add_successors(std::span(leavers).first(surge));
+    drainer_.cordon(hosts);
+    for (const HostId host : hosts) {
+      std::ranges::copy(drainer_.pods_to_evict(host), std::back_inserter(held_));
+    }
+    while (!leavers.empty()) {
+      while (drainer_.evict_wave(held_)) {
+        if (must_give_up()) return false;
+      }
+      if (!delete_emptied(leavers) && !drainer_.retry_stranded()) return false;
+      if (must_give_up()) return false;
+    }
+    return true;
+  }
+
+  bool must_give_up() const { return gives_up_ && drainer_.stranded() != 0; }
+
+  // Returns whether there was any.
+  bool delete_emptied(std::vector<Leaver>& leavers) {
+    absl::flat_hash_set<Symbol> busy;
+    for (const PodId id : held_) busy.insert(cluster_.pod(id).node);
+    for (const Blocker& stuck : result_.evictions.blockers) busy.insert(stuck.node);
+    const std::span<Leaver> emptied = std::ranges::stable_partition(
+        leavers, [&](const Leaver& leaver) { return busy.contains(leaver.name); });
+    for (const Leaver& leaver : emptied) drainer_.delete_node(leaver.host);
+    if (must_give_up()) return false;
+    add_successors(emptied);
+    result_.replaced += std::ssize(emptied);
+    leavers.erase(leavers.end() - std::ssize(emptied), leavers.end());
+    return !emptied.empty();
+  }
+
+  void add_successors(std::span<Leaver> leavers) {
+    std::vector<std::pair<const Leaver*, HostId>> joined;
+    for (Leaver& leaver : leavers) {
+      if (std::exchange(leaver.has_successor, true)) continue;
+      std::int64_t serial = 0;
+      const Symbol name = maker_.next_name(leaver.name, serial);
+      joined.emplace_back(&leaver, maker_.add(leaver.successor, name));
+      result_.waves.back().added.push_back(name);
+    }
+    for (const auto& [leaver, host] : joined) {
+      std::vector<NodeMaker::Unfit> unfit;
+      maker_.start_daemons(host, &unfit);
+      for (const PodId id : sorted_pods_on(cluster_, host)) drainer_.welcome(id);
+      for (const NodeMaker::Unfit& daemon : unfit) {
+        if (std::ranges::count(leaver->daemons, daemon.owner) != 0 &&
+            std::ranges::count(result_.lost_daemons, daemon.owner, &Stranded::owner) == 0) {
+          result_.lost_daemons.push_back(daemon);
+        }
+      }
+      if (leaver->successor.are_drivers_supposed) supposed_ = leaver->successor;
+    }
+    if (!joined.empty()) offer_new_room();
+  }
+
+  // Pods that wait take a new node before any that are evicted later.
+  void offer_new_room() {
+    std::erase_if(backlog_, [&](PodId id) { return !cluster_.pod(id).is_waiting(); });
+    const std::int64_t waiting =
+        std::ssize(backlog_) + static_cast<std::int64_t>(drainer_.stranded());
+    if (waiting == 0 || retries_left_ < 0) return;
+    retries_left_ -= waiting;
+    drainer_.retry_stranded(kIfItFitsNow, backlog_);
+    if (retries_left_ >= 0) return;
+    result_.evictions.unchecked.push_back(
+        {Unchecked::Kind::kApproximate, "",
+         "so many pods wait that, from wave " + std::to_string(result_.waves.size() + 1) +
+             " on, berth no longer offers them each new node. They may take room that it gives to "
+             "others"});
+  }
+
+  void sum_up_wave(std::size_t first_move) {
+    Upgrade::Wave& wave = result_.waves.back();
+    for (const Relocation& move : std::span(result_.evictions.moves).subspan(first_move)) {
+      ++wave.moved;
+      if (move.placed_in != move.evicted_in) ++wave.waited;
+    }
+    wave.stranded = static_cast<std::int64_t>(drainer_.stranded());
+    drainer_.note_stopped_groups();
+  }
+
+  // One answer should show all that is in the way.
+  void add_blockers_ahead(std::vector<Blocker> standing) {
+    if (result_.replaced == result_.nodes) return;
+    absl::flat_hash_set<Symbol> reached;
+    for (const Upgrade::Wave& wave : result_.waves)
+      reached.insert(wave.nodes.begin(), wave.nodes.end());
+    std::erase_if(standing, [&](const Blocker& each) { return reached.contains(each.node); });
+    std::ranges::move(standing, std::back_inserter(result_.evictions.blockers));
+  }
+
+  void list_waited() {
+    absl::flat_hash_set<std::string_view> listed;
+    for (const Relocation& move : result_.evictions.moves) {
+      if (move.placed_in == move.evicted_in || !listed.insert(move.pod).second) continue;
+      result_.waited.push_back({move.pod, move.owner,
+                                move.to.empty() ? move.message : move.waited_for,
+                                move.unsupported});
+    }
+    if (!supposed_) return;
+    std::vector<HostId> added;
+    for (const Upgrade::Wave& wave : result_.waves) {
+      for (const Symbol& name : wave.added) added.push_back(*cluster_.find_node(name));
+    }
+    if (auto doubt = doubt_about_drivers(cluster_, *supposed_, result_.onto, added)) {
+      result_.evictions.unchecked.push_back(std::move(*doubt));
+    }
+  }
+
+  // The daemons' pods that were waiting for a node that has gone.
+  void remove_orphans() {
+    cluster_.pods().for_each([&](PodId id, const Pod& pod) {
+      const Symbol node = pod.is_waiting() ? daemon_node(pod) : Symbol();
+      if (!node.empty() && !cluster_.find_node(node)) cluster_.remove(id);
+    });
+  }
+
+  Simulation& simulation_;
+  Cluster& cluster_;
+  Cluster::Trial trial_;
+  Successors& successors_;
+  std::span<const HostId> hosts_;
+  Upgrade result_;
+  ApiServer server_;
+  NodeMaker maker_;
+  Drainer drainer_;
+  Owners owners_{cluster_.catalog()};
+  // The pods that were waiting before it began.
+  std::vector<PodId> backlog_;
+  std::int64_t retries_left_;
+  // The pods of the wave's nodes that have yet to be evicted.
+  std::vector<PodId> held_;
+  std::optional<Blueprint> supposed_;
+  bool gives_up_ = false;
+};
+
+// It takes for granted that a larger surge does no worse, and proves the one that it finds.
+std::optional<Pace> find_calm_pace(const Upgrade& asked, const std::function<bool(Pace)>& is_calm) {
+  const auto pace_with = [](std::int64_t surge) { return Pace{surge, surge == 0 ? 1 : 0}; };
+  const auto works = [&](std::int64_t surge) {
+    const Pace pace = pace_with(surge);
+    const bool is_known = pace.surge == std::min(asked.pace.surge, asked.nodes) &&
+                          pace.unavailable == asked.pace.unavailable;
+    return is_known ? asked.completes() && asked.waited.empty() : is_calm(pace);
+  };
+  if (works(0)) return pace_with(0);
+  if (works(1)) return pace_with(1);
+  if (asked.nodes == 1 || !works(asked.nodes)) return std::nullopt;
+  std::int64_t too_few = 1;
+  std::int64_t enough = asked.nodes;
+  while (enough - too_few > 1) {
+    // One that fails mostly does so early, and so costs little.
+    const std::int64_t surge = std::min(2 * too_few, std::midpoint(too_few, enough));
+    (works(surge) ? enough : too_few) = surge;
+  }
+  return pace_with(enough);
+}
+
+}  // namespace
+
+Upgrade upgrade(Scenario& scenario, const UpgradePlan& plan, const OnResult& on_result) {
+  Simulation simulation(scenario);
+  const Backlog backlog = simulation.settle();
+  Successors successors(simulation.cluster(), plan.onto);
+  Upgrade result = Upgrader(simulation, successors, plan, plan.pace).run(on_result);
+  result.evictions.backlog = backlog;
+  const bool is_barred = std::ranges::any_of(result.evictions.blockers, [](const Blocker& each) {
+    return each.kind != Blocker::Kind::kBudget;
+  });
+  if (is_barred || !result.lost_daemons.empty()) return result;
+  result.calm_pace = find_calm_pace(
+      result, [&](Pace pace) { return Upgrader(simulation, successors, plan, pace).is_calm(); });
+  return result;
+}
+
+}  // namespace berth::kube::what_if

@@ -1,0 +1,1 @@
+berth_library(kube_saving USES kube_analysis kube_client)
