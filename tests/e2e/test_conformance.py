@@ -33,6 +33,7 @@ def passed(checker, *args):
         ("check_kubelet.py", "kubelet.jsonl.xz", 364),
         ("check_outcomes.py", "outcomes.jsonl.xz", 510),
         ("check_outcomes.py", "outcomes-2.jsonl.xz", 510),
+        ("check_outcomes.py", "planning.jsonl.xz", 129),
     ],
 )
 def test_recorded_cases(checker, cases, count):

@@ -62,9 +62,10 @@ def run_case(binary: str, case: Obj, directory: Path, keep: bool) -> Differences
     action = case["action"]
     cluster = write_list("cluster.json", case["objects"])
     release = write_list("release.json", action["release"]) if "release" in action else ""
+    types = write("types.json", json.dumps({"types": [action["onto"]]})) if "onto" in action else ""
     total, commands = Differences(), []
     for question, expect in case["expect"].items():
-        argv = [binary, *arguments(question, action, cluster, release)]
+        argv = [binary, *arguments(question, action, cluster, release, types)]
         found, answer = ask([*argv, "-o", "json"], question, expect)
         total.lines += [f"{question}: {line}" for line in found.lines]
         total.false_yes |= found.false_yes

@@ -1,4 +1,4 @@
-"""What is done to a settled cluster: `kubectl apply`, a restart, a drain, or a lost zone."""
+"""What is done to a settled cluster: an apply, a restart, a new scale, a drain, an outage."""
 
 from __future__ import annotations
 
@@ -56,7 +56,10 @@ def times_out(pod: Obj) -> bool:
 
 
 class Action:
-    """`begin` is called once, and then `sync` whenever one of the case's objects changes."""
+    """`begin` is called once, and then `sync` whenever one of the case's objects changes.
+
+    `advance` is called each time that the cluster has settled, until it returns False.
+    """
 
     def __init__(self, plane: ControlPlane, spec: Obj, kubelets: Kubelets) -> None:
         self.plane = plane
@@ -69,6 +72,9 @@ class Action:
     def sync(self, objects: list[Obj]) -> None:
         pass
 
+    def advance(self, objects: list[Obj]) -> bool:
+        return False
+
     def is_under_way(self, objects: list[Obj]) -> bool:
         return False
 
@@ -80,6 +86,18 @@ class Restart(Action):
         (workload,) = (obj for obj in objects if reference(obj) == self.spec["workload"])
         template = {"metadata": {"annotations": {RESTARTED_AT: now()}}}
         call(self.plane, "PATCH", path_of(workload), {"spec": {"template": template}})
+
+
+class Scale(Action):
+    """Sets the replicas of workloads or, if it names none, raises each autoscaler's minimum."""
+
+    def begin(self, objects: list[Obj]) -> None:
+        for obj in objects:
+            if (replicas := self.spec["replicas"].get(reference(obj))) is not None:
+                call(self.plane, "PATCH", path_of(obj), {"spec": {"replicas": replicas}})
+            elif obj["kind"] == "HorizontalPodAutoscaler" and not self.spec["replicas"]:
+                most = obj["spec"]["maxReplicas"]
+                call(self.plane, "PATCH", path_of(obj), {"spec": {"minReplicas": most}})
 
 
 class Drain(Action):
@@ -187,9 +205,3 @@ class Outage(Action):
     def _nodes(self, objects: list[Obj]) -> list[Obj]:
         nodes = of_kind(objects, "Node")
         return [node for node in nodes if node["metadata"]["labels"][ZONE] == self.spec["zone"]]
-
-
-def action_for(plane: ControlPlane, spec: Obj, kubelets: Kubelets) -> Action:
-    """A release needs no action of its own, as `apply_releases` does the work."""
-    kinds = {"rollout": Restart, "drain": Drain, "outage": Outage}
-    return (Action if "release" in spec else kinds[spec["type"]])(plane, spec, kubelets)

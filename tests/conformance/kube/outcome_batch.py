@@ -10,7 +10,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
 from control_plane import ControlPlane
-from outcome_actions import Action, Drain, action_for, apply_releases
+from outcome_actions import Action, Drain, Outage, Restart, Scale, apply_releases
 from outcome_injector import injector
 from outcome_kit import Case, Patch, PodTrouble, Step, shared_objects
 from outcome_kubelets import Kubelets
@@ -29,13 +29,16 @@ from outcome_objects import (
 )
 from outcome_provisioner import Provisioner
 from outcome_settling import backing_off, is_over_quota, unsettled
+from outcome_upgrade import Upgrade
 from outcome_verdicts import (
     check_verdict,
     drain_verdict,
     outage_verdict,
     remarks,
     rollout_verdict,
+    scale_verdict,
     schedule_verdict,
+    upgrade_verdict,
 )
 from scenario_kit import Obj, name_of
 
@@ -105,6 +108,18 @@ def without_nudge(obj: Obj) -> Obj:
     return obj
 
 
+def action_for(plane: ControlPlane, spec: Obj, kubelets: Kubelets) -> Action:
+    """A release needs no action of its own, as `apply_releases` does the work."""
+    kinds = {
+        "rollout": Restart,
+        "scale": Scale,
+        "drain": Drain,
+        "outage": Outage,
+        "upgrade": Upgrade,
+    }
+    return (Action if "release" in spec else kinds[spec["type"]])(plane, spec, kubelets)
+
+
 class Run:
     """One case in the control plane, with the scripted parts that serve it."""
 
@@ -112,6 +127,7 @@ class Run:
         self.case = case
         self.lock = threading.Lock()
         self.before: list[Obj] = []
+        self.goes_on = True
         self._plane = plane
         self._mirror = mirror
         self._kubelets = Kubelets(plane)
@@ -139,6 +155,9 @@ class Run:
     def begin(self) -> None:
         self._action = action_for(self._plane, self.case.action, self._kubelets)
         self._action.begin(self.before)
+
+    def advance(self) -> None:
+        self.goes_on = self._action is not None and self._action.advance(self.objects)
 
     def sync(self) -> None:
         objects = self.objects
@@ -171,6 +190,10 @@ class Run:
             expect["rollout"] = rollout_verdict(action["workload"], after)
         if action["type"] == "outage":
             expect["outage"] = outage_verdict(self._kubelets.silent_nodes, before, after)
+        if action["type"] == "scale":
+            expect["scale"] = scale_verdict(action["replicas"], before, after)
+        if isinstance(self._action, Upgrade):
+            expect["upgrade"] = upgrade_verdict(self._action, before, after)
         if isinstance(self._action, Drain):
             expect["drain"] = drain_verdict(self._action, before, after)
             complaints = [f"{pod} is blocked: {why}" for pod, why in self._action.blocked.items()]
@@ -208,7 +231,9 @@ class Batch:
         actions = {run.case.name: run.case.action for run in self._live()}
         releases = {name: each["release"] for name, each in actions.items() if "release" in each}
         complaints = apply_releases(self._plane, releases) if releases else {}
-        self._settle(QUIET)
+        while any(run.goes_on for run in self._live()):
+            self._settle(QUIET)
+            self._each(Run.advance)
         raced = [run.case.name for run in self._live() if is_over_quota(run.objects)]
         self.dropped |= dict.fromkeys(raced, "over quota: admission lost a race")
         return {

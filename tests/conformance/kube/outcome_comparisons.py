@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from outcome_objects import app_named
-from scenario_kit import ZONE, Obj
+from scenario_kit import HOST, ZONE, Obj
 
 
 @dataclass
@@ -81,17 +81,45 @@ def compare_outage(expect: Obj, got: Obj, exit_code: int, found: Differences) ->
     found.same("stranded", expect["lacking"], by_app(domain["stranded"], but=expect["failedJobs"]))
 
 
+def compare_upgrade(expect: Obj, got: Obj, exit_code: int, found: Differences) -> None:
+    found.verdict("completes", expect["completes"], got["completes"])
+    found.exit_code(expect["completes"], exit_code)
+    for key in ("waves", "replaced"):
+        found.same(key, expect[key], got[key])
+    failed = expect["failedJobs"]
+    found.same("waited", expect["waited"], sorted(by_app(got["waited"], but=failed)))
+    found.false_yes |= bool(expect["waited"]) and not got["waited"]
+    lacking = by_app(got["stranded"] + got["deleted"], but=failed)
+    found.same("stranded or deleted", expect["lacking"], lacking)
+
+
+def compare_scale(expect: Obj, got: Obj, exit_code: int, found: Differences) -> None:
+    found.verdict("fits", expect["ok"], got["fits"])
+    found.exit_code(expect["ok"], exit_code)
+    reached = {each["object"]: each["reached"] for each in got["workloads"]}
+    found.same("reached", expect["reached"], reached)
+    found.same("stillPending", expect["lacking"], by_app(got["stillPending"]))
+
+
 COMPARISONS: dict[str, Callable[[Obj, Obj, int, Differences], None]] = {
     "check": compare_check,
     "schedule": compare_schedule,
     "rollout": compare_rollout,
     "drain": compare_drain,
     "outage": compare_outage,
+    "upgrade": compare_upgrade,
+    "scale": compare_scale,
 }
 
 
-def arguments(question: str, action: Obj, cluster: str, release: str) -> list[str]:
-    """berth's arguments for a key of `expect`, given the files of the cluster and the release."""
+def upgrade_arguments(action: Obj, types: str) -> list[str]:
+    pace = [f"--max-surge={action['surge']}", f"--max-unavailable={action['unavailable']}"]
+    onto = ["--like", action["like"]] if "like" in action else ["--types", types] if types else []
+    return ["-l", f"{HOST} in ({','.join(action['nodes'])})", *pace, *onto, *action["flags"]]
+
+
+def arguments(question: str, action: Obj, cluster: str, release: str, types: str) -> list[str]:
+    """berth's arguments for a key of `expect`, given the files of the case."""
     files = ["-f", cluster, *(["-f", release] if "release" in action else [])]
     match question:
         case "check":
@@ -101,6 +129,11 @@ def arguments(question: str, action: Obj, cluster: str, release: str) -> list[st
         case "rollout":
             kind, namespace, name = action["workload"].split("/")
             return ["what-if", "rollout", f"{kind}/{name}", "-n", namespace, *files]
+        case "upgrade":
+            return ["what-if", "upgrade", *upgrade_arguments(action, types), *files]
+        case "scale":
+            counts = [f"{name}={count}" for name, count in action["replicas"].items()]
+            return ["what-if", "scale", *(counts or ["--hpa-max"]), *files]
         case "drain":
             return ["what-if", "drain", *action["nodes"], *action["flags"], *files]
     return ["what-if", "outage", "-l", f"{ZONE}={action['zone']}", *action["flags"], *files]

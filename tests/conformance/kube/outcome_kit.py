@@ -15,12 +15,14 @@ from typing import Any, TypeVar
 
 from outcome_kubelets import UNATTACHED_DRIVER
 from outcome_objects import KINDS, SEPARATOR, reference, template_of
-from scenario_kit import HOST, REGION, ZONE, ZONES, Obj, labels_of, make
+from scenario_kit import HOST, REGION, ZONE, ZONES, Obj, labels_of, make, name_of
 
 T = TypeVar("T")
 
 # Every node of a case has this label, and every pod selects it.
 POOL = "example.com/pool"
+# The nodes that an upgrade replaces.
+OLD = {"generation": "old"}
 DISK_DRIVER = "disk.csi.example.com"
 AMPLE = 64_000
 SCALABLE = ("Deployment", "StatefulSet", "ReplicaSet", "ReplicationController")
@@ -193,11 +195,13 @@ class Case:
         """Begin a stage, once all before it has settled."""
         self.stages.append([])
 
+    def allocatable(self, amount: int) -> dict[str, str]:
+        return {"cpu": "64", "memory": "64Gi", "pods": "110", self.resource: self.quantity(amount)}
+
     def node(self, amount: int, zone: str = ZONES[0], **labels: str) -> str:
         self._nodes += 1
         name = self.own(f"n{self._nodes}")
-        allocatable = {"cpu": "64", "memory": "64Gi", "pods": "110"}
-        allocatable[self.resource] = self.quantity(amount)
+        allocatable = self.allocatable(amount)
         status = {
             "allocatable": allocatable,
             "capacity": allocatable,
@@ -281,6 +285,17 @@ class Case:
 
     def drain(self, *nodes: str, flags: tuple[str, ...] = ()) -> None:
         self.action = {"type": "drain", "nodes": list(nodes), "flags": list(flags)}
+
+    def upgrade(self, surge: int, unavailable: int, flags: tuple[str, ...] = ()) -> None:
+        steps = (step for stage in self.stages for step in stage if isinstance(step, dict))
+        nodes = [name_of(step) for step in steps if OLD.items() <= labels_of(step).items()]
+        pace = {"surge": surge, "unavailable": unavailable}
+        self.action = {"type": "upgrade", "nodes": sorted(nodes), **pace, "flags": list(flags)}
+
+    def scale(self, *counts: tuple[Obj, int]) -> None:
+        """Without any, each autoscaler goes to its maximum."""
+        replicas = {reference(workload): count for workload, count in counts}
+        self.action = {"type": "scale", "replicas": replicas}
 
     def lose(self, zone: str, delete_nodes: bool | None = None) -> None:
         delete = self.pick(True, False) if delete_nodes is None else delete_nodes

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 import outcome_scenarios_admission as admission
 import outcome_scenarios_evictions as evictions
+import outcome_scenarios_planning as planning
 import outcome_scenarios_releases as releases
 import outcome_scenarios_rollouts as rollouts
 import outcome_scenarios_volumes as volumes
@@ -30,10 +31,15 @@ FAMILIES: dict[str, tuple[Scenarios, int]] = {
     "sidecars": (admission.SIDECARS, 2),
     "two-default-classes": (volumes.TWO_DEFAULT_CLASSES, 2),
 }
+# These are recorded into a file of their own, and only if they are asked for.
+PLANNING: dict[str, tuple[Scenarios, int]] = {
+    "upgrades": (planning.UPGRADES, 0),
+    "scales": (planning.SCALES, 0),
+}
 
 
 def generate(family: str, seed: int) -> Iterator[Case]:
-    scenarios, default_classes = FAMILIES[family]
+    scenarios, default_classes = (FAMILIES | PLANNING)[family]
     for build, count in scenarios.items():
         for index in range(count):
             case = Case(build.__name__.replace("_", "-"), index, seed, family, default_classes)

@@ -27,6 +27,7 @@ from outcome_objects import (
     template_of,
     uid_of,
 )
+from outcome_upgrade import Upgrade, is_daemon
 from scenario_kit import Obj, name_of
 
 
@@ -132,7 +133,7 @@ def losses(before: list[Obj], after: list[Obj]) -> tuple[Counter[str], list[str]
 
     def running(objects: list[Obj]) -> Counter[str]:
         pods = filter(is_running, live_pods(objects))
-        return by_app(pod for pod in pods if controller_of(pod).get("kind") != "DaemonSet")
+        return by_app(pod for pod in pods if not is_daemon(pod))
 
     failed = sorted(app_of(job) for job in of_kind(after, "Job") if has_failed(job))
     lacking = running(before) - running(after)
@@ -162,6 +163,34 @@ def outage_verdict(lost: set[str], before: list[Obj], after: list[Obj]) -> Obj:
     left = [obj for obj in after if obj["kind"] != "Pod" or node_of(obj) not in lost]
     lacking, failed = losses(before, left)
     return {"ok": not (lacking or failed), "failedJobs": failed, "lacking": dict(lacking)}
+
+
+def upgrade_verdict(upgrade: Upgrade, before: list[Obj], after: list[Obj]) -> Obj:
+    lacking, failed = losses(before, after)
+    forced = by_app(pod for pod in live_pods(before) if not controller_of(pod))
+    is_through = upgrade.replaced == len(upgrade.spec["nodes"])
+    lacks_daemon = any(is_daemon(pod) and not is_running(pod) for pod in live_pods(after))
+    return {
+        "completes": is_through and not (lacking - forced or failed or lacks_daemon),
+        "waves": upgrade.waves,
+        "replaced": upgrade.replaced,
+        "waited": sorted(upgrade.waited),
+        "lacking": dict(lacking),
+        "failedJobs": failed,
+    }
+
+
+def scale_verdict(replicas: dict[str, int], before: list[Obj], after: list[Obj]) -> Obj:
+    """How many pods each scaled workload runs, and how many each workload lacks."""
+    targets = [each["spec"]["scaleTargetRef"] for each in of_kind(after, "HorizontalPodAutoscaler")]
+    autoscaled = {(each["kind"], each["name"]) for each in targets}
+    lacking, _ = losses(before, after)
+    reached = {}
+    for workload in of_kind(after, *WORKLOADS):
+        if reference(workload) in replicas or (workload["kind"], name_of(workload)) in autoscaled:
+            reached[reference(workload)] = sum(map(is_running, pods_of(workload, after)))
+            lacking[app_of(workload)] = pods_wanted(workload) - reached[reference(workload)]
+    return {"ok": not +lacking, "reached": reached, "lacking": dict(+lacking)}
 
 
 def remarks(before: list[Obj], after: list[Obj]) -> list[str]:

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Record how releases, rollouts, drains and outages end in a real cluster. See README.md."""
+"""Record how releases, rollouts, drains and the like end in a real cluster. See README.md."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ from pathlib import Path
 from outcome_batch import run_batch
 from outcome_comparisons import is_yes
 from outcome_kit import Case
-from outcome_scenarios import FAMILIES, generate
+from outcome_scenarios import FAMILIES, PLANNING, generate
 from scenario_kit import Obj
 
 BATCH_SIZE = 140
@@ -55,7 +55,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, required=True)
     parser.add_argument("--out", type=Path, required=True, help="FILE.jsonl.xz")
-    parser.add_argument("--family", action="append", choices=FAMILIES, help="only this family")
+    parser.add_argument(
+        "--family", action="append", choices=FAMILIES | PLANNING, help="only this family"
+    )
     parser.add_argument("--case", metavar="NAME", action="append", help="only this case")
     parser.add_argument("--runs", type=int, default=2, help="how often each case is run")
     parser.add_argument("--jobs", type=int, default=3, help="control planes at a time")
