@@ -14,13 +14,19 @@ SHOWN = [
     for command, output in re.findall(
         r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", re.sub(r"\\\n +", "", block), re.M
     )
-    if re.fullmatch(r"(build/)?berth [^|&]*-f examples/[^|&]*", command)
+    if re.fullmatch(r"(build/)?berth ([^|&]*-f examples/|diff /tmp/)[^|&]*", command)
 ]
 
 
+@pytest.fixture(scope="module")
+def scratch(tmp_path_factory):
+    return tmp_path_factory.mktemp("manual")
+
+
 @pytest.mark.parametrize(("command", "output"), SHOWN)
-def test_output_is_as_shown(berth, command, output):
-    """A line of three dots stands for any lines."""
+def test_output_is_as_shown(berth, scratch, command, output):
+    """A line of three dots stands for any lines. A command may read what an earlier one saved."""
+    command = command.replace("/tmp/", f"{scratch}/")
     parts = re.split(r"^\.\.\.\n", output.rstrip() + "\n", flags=re.M)
     printed = berth(*shlex.split(command)[1:]).out
     assert re.fullmatch(".*".join(map(re.escape, parts)), printed, re.S), printed
