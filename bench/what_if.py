@@ -10,6 +10,7 @@ from __future__ import annotations
 
 import argparse
 import json
+import random
 import sys
 import tempfile
 from collections import Counter
@@ -17,11 +18,12 @@ from collections.abc import Iterable
 from pathlib import Path
 
 import workloads
+from node_prices import node_types
 from objects import HOST, ZONE, Object
 from offline import timed
 
 # As multiples of the time of `schedule`.
-ALLOWANCE, REPACK_ALLOWANCE = 5, 20
+ALLOWANCE, PLANNING_ALLOWANCE, REPACK_ALLOWANCE = 5, 10, 20
 
 
 def write(path: Path, objects: Iterable[Object]) -> str:
@@ -80,6 +82,68 @@ def running_cluster(nodes: list[Object], pods: list[Object], schedule: Object) -
     ]
 
 
+def autoscaler(name: str, most: int) -> Object:
+    return {
+        "apiVersion": "autoscaling/v2",
+        "kind": "HorizontalPodAutoscaler",
+        "metadata": {"name": name},
+        "spec": {"scaleTargetRef": {"kind": "Deployment", "name": name}, "maxReplicas": most},
+    }
+
+
+def metrics(pods: list[Object]) -> Iterable[Object]:
+    """A pod uses 20 to 70% of the cpu that it asks for, and 30 to 80 MiB."""
+    rng = random.Random(1)
+    for pod in pods:
+        millicores = int(pod["spec"]["containers"][0]["resources"]["requests"]["cpu"][:-1])
+        usage = {
+            "cpu": f"{millicores * rng.randint(20, 70) // 100}m",
+            "memory": f"{rng.randint(30, 80)}Mi",
+        }
+        yield {
+            "apiVersion": "metrics.k8s.io/v1beta1",
+            "kind": "PodMetrics",
+            "metadata": {"name": pod["metadata"]["name"]},
+            "containers": [{"name": "main", "usage": usage}],
+        }
+
+
+def planning(pods: list[Object], cluster: str, surge: str, folder: Path) -> dict[str, list[str]]:
+    """The whole commands."""
+    types = ["--types", write(folder / "types.json", [node_types()])]
+    sizes = Counter(map(app_of, pods))
+    autoscalers = (autoscaler(app, 2 * size) for app, size in sizes.items() if size >= 10)
+    at_most = ["--hpa-max", "-f", write(folder / "hpa.json", autoscalers)]
+    usage = ["-f", write(folder / "metrics.json", metrics(pods))]
+    saved = str(folder / "saved.json")
+    asked = {
+        "add-nodes from 20 types": ["add-nodes", *types, "-f", surge],
+        "scale of every app to twice its size": ["scale", *at_most, *types],
+        "upgrade of all nodes, one at a time": ["upgrade"],
+        "upgrade of all nodes, 10% at a time": [
+            "upgrade",
+            "--max-surge=5%",
+            "--max-unavailable=5%",
+        ],
+        "rightsize": ["rightsize", *usage],
+    }
+    return {
+        **{
+            title: ["what-if", words[0], "-f", cluster, *words[1:]]
+            for title, words in asked.items()
+        },
+        "schedule from scratch, saved": [
+            "schedule",
+            "--from-scratch",
+            "-f",
+            cluster,
+            "--save",
+            saved,
+        ],
+        "diff with that": ["diff", cluster, saved],
+    }
+
+
 def questions(nodes: list[Object], largest: str, surge: str) -> dict[str, list[str]]:
     like = nodes[1]["metadata"]["name"]
     return {
@@ -95,29 +159,39 @@ def questions(nodes: list[Object], largest: str, surge: str) -> dict[str, list[s
     }
 
 
-def measure(args: argparse.Namespace, workload: str, folder: Path) -> dict[str, float]:
-    """CPU seconds, for `schedule` and for each question."""
+def measure(args: argparse.Namespace, workload: str, folder: Path) -> dict[str, tuple[float, int]]:
+    """CPU seconds, for `schedule` and for each question, with the allowance."""
     result = folder / "result.json"
 
     def cpu_seconds(*words: str) -> float:
         command = [args.berth, *words, "-o", "json"]
         return min(timed(command, result)[1] for _ in range(args.runs))
 
+    def ask(title: str, words: list[str], allowance: int) -> None:
+        if any(word in title for word in args.only or [""]):
+            times[title] = cpu_seconds(*words), allowance
+            summary = json.loads(result.read_text())["summary"]
+            print(f"{workload}: {times[title][0]:.2f} s: {summary}", file=sys.stderr)
+
     nodes = list(workloads.nodes(workload, args.nodes))
     pods = list(workloads.pods(workload, args.pods))
-    times = {"schedule": cpu_seconds("schedule", "-f", write(folder / "new.json", nodes + pods))}
+    times = {
+        "schedule": (cpu_seconds("schedule", "-f", write(folder / "new.json", nodes + pods)), 1)
+    }
 
     running = running_cluster(nodes, pods, json.loads(result.read_text()))
     cluster = write(folder / "running.json", running)
     # More large pods than the nodes have room for.
     container = {"name": "main", "image": "batch:1", "resources": {"requests": {"cpu": "6"}}}
-    surge = deployment("surge", 4 * args.nodes, {"containers": [container]})
+    surge = write(
+        folder / "surge.json", [deployment("surge", 4 * args.nodes, {"containers": [container]})]
+    )
     largest = Counter(map(app_of, pods)).most_common(1)[0][0]
-    asked = questions(nodes, largest, write(folder / "surge.json", [surge]))
-    for title, words in asked.items():
-        times[title] = cpu_seconds("what-if", words[0], "-f", cluster, *words[1:])
-        summary = json.loads(result.read_text())["summary"]
-        print(f"{workload}: {times[title]:.2f} s: {summary}", file=sys.stderr)
+    for title, words in questions(nodes, largest, surge).items():
+        allowance = REPACK_ALLOWANCE if title == "repack" else ALLOWANCE
+        ask(title, ["what-if", words[0], "-f", cluster, *words[1:]], allowance)
+    for title, words in planning(pods, cluster, surge, folder).items():
+        ask(title, words, PLANNING_ALLOWANCE)
     return times
 
 
@@ -130,6 +204,7 @@ def main() -> None:
     parser.add_argument("--nodes", type=int, default=5000)
     parser.add_argument("--pods", type=int, default=150_000)
     parser.add_argument("--runs", type=int, default=2)
+    parser.add_argument("--only", metavar="WORD", action="append", help="the rows that have it")
     args = parser.parse_args()
     chosen = args.workload or workloads.WORKLOADS
     with tempfile.TemporaryDirectory() as folder:
@@ -137,13 +212,13 @@ def main() -> None:
 
     print(f"| | {' | '.join(chosen)} |")
     print("| --- " * (len(chosen) + 1) + "|")
-    bases = [column.pop("schedule") for column in columns]
+    bases = [column.pop("schedule")[0] for column in columns]
     print(f"| `schedule`, CPU seconds | {' | '.join(f'{base:.2f}' for base in bases)} |")
     too_slow = False
     for title in columns[0]:
-        ratios = [column[title] / base for column, base in zip(columns, bases)]
+        ratios = [column[title][0] / base for column, base in zip(columns, bases)]
         print(f"| {title} | {' | '.join(f'{ratio:.1f}x' for ratio in ratios)} |")
-        too_slow |= max(ratios) > (REPACK_ALLOWANCE if title == "repack" else ALLOWANCE)
+        too_slow |= max(ratios) > columns[0][title][1]
     sys.exit(too_slow)
 
 
