@@ -404,11 +404,11 @@ class TestAddNodes:
         answer = ask("what-if add-nodes --like a", *self.FULL, *pods)
         assert (answer["nodes"], answer["stillPending"]) == (1, ["default/huge", "default/picky"])
 
-    def test_copies_in_one_zone_help_a_spread_only_so_far(self):
+    def test_a_spread_gets_copies_in_each_zone(self):
         spread = pod_spec("4", topologySpreadConstraints=OVER_ZONES)
         web = workload("Deployment", "web", spread, replicas=4)
         answer = ask("what-if add-nodes --like a", *self.FULL, node("b", "1", zone="b"), web)
-        assert (answer["nodes"], len(answer["stillPending"])) == (1, 3)
+        assert (answer["nodes"], answer["stillPending"]) == (4, [])
 
     def test_copies_have_migrated_the_plugins_that_their_model_has(self):
         migrated = {"storage.alpha.kubernetes.io/migrated-plugins": "kubernetes.io/aws-ebs"}

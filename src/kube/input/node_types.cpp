@@ -26,7 +26,7 @@ Symbol scalar_text(Value scalar) {
 double decode_price(Value price) {
   constexpr double kMostPrice = 1e12;
   const double amount = price.real();
-  if (!(amount >= 0 && amount <= kMostPrice)) price.fail("it must be a number from 0 to 10^12");
+  if (amount < 0 || amount > kMostPrice) price.fail("it must be a number from 0 to 10^12");
   return amount;
 }
 

@@ -40,8 +40,9 @@ void write_merged(Writer& writer, std::string_view key, Value own, Value patch) 
     writer.object([&] { write_merged_fields(writer, own, patch); });
   } else if (own.is(Value::Type::kArray) && (!patch || is_by_name)) {
     writer.begin_array();
-    for (const Value each : own.items())
+    for (const Value each : own.items()) {
       write_merged(writer, "", each, container_named(patch, each));
+    }
     writer.end_array();
   } else {
     writer.value(patch ? patch : own);

@@ -122,8 +122,9 @@ class Exhaustion {
     }
     const std::int64_t placed =
         std::ranges::count_if(simulation_.schedule(waiting_, kIfItFitsNow), &Outcome::runs);
-    if (placed > best_.placed || (placed == best_.placed && price < best_.price))
+    if (placed > best_.placed || (placed == best_.placed && price < best_.price)) {
       best_ = {placed, price};
+    }
   }
 
   Simulation simulation_;
@@ -150,8 +151,9 @@ int compare_with_exhaustion(bool has_rules, std::uint64_t seeds) {
     EXPECT_NEAR(answer.price, best.price, 1e-9);
     EXPECT_LE(answer.lower_bound, best.price + 1e-9);
     EXPECT_TRUE(answer.is_cheapest);
-    if (std::ranges::count_if(answer.types, [](const auto& type) { return type.count != 0; }) > 1)
+    if (std::ranges::count_if(answer.types, [](const auto& type) { return type.count != 0; }) > 1) {
       ++mixed;
+    }
   }
   return mixed;
 }

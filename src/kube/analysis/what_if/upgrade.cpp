@@ -225,8 +225,9 @@ class Upgrader {
   void add_blockers_ahead(std::vector<Blocker> standing) {
     if (result_.replaced == result_.nodes) return;
     absl::flat_hash_set<Symbol> reached;
-    for (const Upgrade::Wave& wave : result_.waves)
+    for (const Upgrade::Wave& wave : result_.waves) {
       reached.insert(wave.nodes.begin(), wave.nodes.end());
+    }
     std::erase_if(standing, [&](const Blocker& each) { return reached.contains(each.node); });
     std::ranges::move(standing, std::back_inserter(result_.evictions.blockers));
   }

@@ -56,8 +56,9 @@ Table sizes_table(const Rightsizing& answer) {
   for (const Rightsizing::Row& row : answer.rows) {
     table.add(size_cells(row.object, std::to_string(row.pods), row.pod));
     if (row.containers.size() < 2) continue;
-    for (const auto& [name, sizes] : row.containers)
+    for (const auto& [name, sizes] : row.containers) {
       table.add(size_cells("  " + name.str(), "", sizes));
+    }
   }
   return table;
 }

@@ -20,8 +20,9 @@ std::string obstacle_of(const Upgrade& upgrade) {
   std::vector<std::string> daemons;
   daemons.reserve(upgrade.lost_daemons.size());
   for (const Stranded& each : upgrade.lost_daemons) daemons.push_back(each.owner);
-  if (!daemons.empty())
+  if (!daemons.empty()) {
     troubles.push_back(list_some(daemons, 2) + " would not run on the new nodes");
+  }
   return join(troubles, " and ");
 }
 

@@ -32,8 +32,9 @@ std::vector<Leaning> leanings_for(std::span<const Offer> offers) {
   std::vector<Leaning> leanings;
   const auto lean_to = [&](std::size_t one, std::size_t other) {
     Leaning& leaning = leanings.emplace_back(Leaning{kUsualWaste});
-    for (const Offer& offer : offers)
+    for (const Offer& offer : offers) {
       leaning.favoured.push_back(offer.type == one || offer.type == other);
+    }
   };
   for (const auto& [size, alike] : sizes | std::views::reverse) {
     for (auto each = alike.begin(); each != alike.end() && leanings.size() < kMostLeanings;
@@ -158,8 +159,9 @@ class MixSearch {
   void try_to_place(const std::vector<std::int64_t>& sought) {
     if (sum_of(sought) <= sum_of(placed_) || sum_of(best_) > kFewNodes) return;
     double dearest = 0;
-    for (std::size_t i = 0; i < market_.offers(); ++i)
+    for (std::size_t i = 0; i < market_.offers(); ++i) {
       dearest = std::max(dearest, market_.cost_of(i));
+    }
     const auto left = static_cast<double>(sum_of(sought) - sum_of(placed_));
     const std::int64_t until = effort_after(0.25);
     market_.enumerate(demand_.least(sought), 2 * market_.cost_of(best_) + (left + 1) * dearest,
@@ -234,8 +236,9 @@ class MixSearch {
     const auto step = [&] { return kCoarseShare * market_.cost_of(best_); };
     double too_little = shape.too_little + shape.lacking / 2;
     if (too_little + step() >= market_.cost_of(best_)) return;
-    if (!is_first && !(may_improve() && consider(sized(shape, market_.cost_of(best_) - step()))))
+    if (!is_first && !(may_improve() && consider(sized(shape, market_.cost_of(best_) - step())))) {
       return;
+    }
     double stride = std::max(shape.lacking, 4 * step());
     for (; may_improve() && market_.cost_of(best_) - too_little > step(); stride *= 2) {
       const double cost = std::min(too_little + stride, (too_little + market_.cost_of(best_)) / 2);
