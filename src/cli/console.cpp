@@ -18,6 +18,7 @@ namespace berth::cli {
 namespace {
 
 std::string read_console_token(const std::string& path) {
+  if (path.empty()) throw InputError("--token-file: the name of the file is empty");
   std::string token = kube::read_short_file(path);
   if (token.empty()) throw InputError(fmt::format("{}: there is no token in it", path));
   return token;
@@ -26,19 +27,20 @@ std::string read_console_token(const std::string& path) {
 struct ServeConsole : Question {
   ExitCode run() {
     listening.address = http::parse_address(listen);
-    console::Gate gate(listening.address, hosts,
-                       token_file.empty() ? "" : read_console_token(token_file));
-    console::Settings settings{.config = config(), .now = now(), .custom_kinds = custom_kinds()};
+    const console::TokenGate gate(
+        listening.address, hosts,
+        token_files.empty() ? "" : read_console_token(token_files.back()));
+    console::Settings settings{.config = config(), .now = now()};
     // Files are read while a signal still ends the program. A watch's threads must start later.
-    std::optional<kube::Input> input;
+    std::optional<kube::Loader> input;
     if (!is_live()) input = read();
-    // A fault in the configuration must show now, and not in the first answer.
-    settings.config.under(input ? input->inventory.features : live_features());
+    // A fault in the input or the configuration must show now, and not in the first answer.
+    settings.config.under(input ? features_of(*input) : live_features());
 
     const StopSignal stop;
     const std::unique_ptr<console::Feed> feed = input ? fixed_feed(std::move(*input)) : live_feed();
     settings.default_namespace = default_namespace();
-    console::Console console(*feed, std::move(settings), std::move(gate));
+    console::Console console(*feed, std::move(settings), gate);
     const http::Server server(
         listening, [&](const http::Request& request) { return console.handle(request); });
     log(LogLevel::kInfo, fmt::format("serving the console at {}://{}",
@@ -48,8 +50,13 @@ struct ServeConsole : Question {
     return ExitCode::kYes;
   }
 
-  std::unique_ptr<console::Feed> fixed_feed(kube::Input input) const {
+  static kube::Features features_of(const kube::Loader& loader) {
+    const kube::Input input = loader.fork().finish();
     for (const kube::Unchecked& gap : input.unchecked) report_warning(gap.message);
+    return input.inventory.features;
+  }
+
+  std::unique_ptr<console::Feed> fixed_feed(kube::Loader input) const {
     return std::make_unique<console::FixedFeed>(join(files(), ", "), std::move(input));
   }
 
@@ -63,7 +70,8 @@ struct ServeConsole : Question {
   kube::Features live_features() const { return {choice(), {.minor = kube::Version::kNewest}}; }
 
   std::string listen = "127.0.0.1:8780";
-  std::string token_file;
+  // A list, so that an empty name is told from none.
+  std::vector<std::string> token_files;
   std::vector<std::string> hosts;
   http::ServerOptions listening;
 };
@@ -86,7 +94,7 @@ Command console_command() {
       command.options.end(),
       {
           {"--listen", &it->listen, "Where to listen. Off loopback, it needs a token", "HOST:PORT"},
-          {"--token-file", &it->token_file, "Demand the token that is in this file", "FILE"},
+          {"--token-file", &it->token_files, "Demand the token that is in this file", "FILE"},
           {"--allow-host", &it->hosts, "A host name by which the page is reached. Repeatable",
            "NAME"},
           {"--tls-cert-file", &it->listening.certificate_file, "Serve HTTPS with this chain",

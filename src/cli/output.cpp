@@ -23,7 +23,7 @@ void print_as(const std::string& format, const std::function<void(Writer&)>& wri
     out.finish();
     return;
   }
-  Page page(wants_colour());
+  TextPage page(wants_colour());
   show(page);
   write_all(stdout, page.text());
 }

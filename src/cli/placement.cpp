@@ -53,7 +53,7 @@ ExitCode copy(const CopyOptions& options) {
   placement::Client to(options.to, login);
   const placement::CopyResult result =
       from ? copy_cloud(*from, to, wishes) : restore_cloud(options.from, to, wishes);
-  Page page(wants_colour());
+  TextPage page(wants_colour());
   if (result.differences.empty()) {
     page.paragraph(fmt::format("Verified: {} has the same {} and {} as {}.", to.name(),
                                counted(static_cast<std::int64_t>(result.providers), "provider"),

@@ -94,14 +94,14 @@ std::shared_ptr<const kube::CustomKinds> Question::custom_kinds() const {
 
 std::optional<Timestamp> Question::now() const { return parse_now(now_); }
 
-kube::Input Question::read() {
+kube::Loader Question::read() {
   kube::FeatureChoice chosen = choice();
   std::optional<kube::ApiClient> client;
   if (is_live()) client.emplace(access());
   ProgressLine progress;
-  kube::Loader loader(default_namespace(), [&](std::size_t objects) {
-    progress.show(fmt::format("read {} objects", objects));
-  });
+  kube::Loader loader(default_namespace());
+  loader.tell_progress(
+      [&](std::size_t objects) { progress.show(fmt::format("read {} objects", objects)); });
   loader.choose(std::move(chosen));
   loader.custom_resources().use(custom_kinds());
   if (!save_.empty()) loader.show_to(*(sources_ = std::make_shared<kube::Sources>()));
@@ -109,9 +109,8 @@ kube::Input Question::read() {
   for (const std::string& path : files_) kube::read_path(path, loader);
   if (!release_files.empty()) loader.begin_release();
   for (const std::string& path : release_files) kube::read_path(path, loader);
-  kube::Input input = std::move(loader).finish();
-  if (client) input.newest = kube::wall_time();
-  return input;
+  loader.tell_progress({});
+  return loader;
 }
 
 kube::Scenario& Question::load(const std::function<void(kube::Input&)>& prepare) {
@@ -124,8 +123,9 @@ kube::Scenario& Question::load(const std::function<void(kube::Input&)>& prepare)
   use_huge_pages();
   kube::Input input = [this] {
     const interning::Keeping keeping;
-    return read();
+    return read().finish();
   }();
+  if (is_live()) input.newest = kube::wall_time();
   features_ = input.inventory.features;
   lap("read");
   if (prepare) prepare(input);
@@ -147,11 +147,16 @@ std::function<void()> Question::saver() {
   return [this] {
     const std::string name = save_.substr(0, save_.size() - (save_.ends_with(".gz") ? 3 : 0));
     const bool is_yaml = name.ends_with(".yaml") || name.ends_with(".yml");
-    Writer writer(is_yaml ? Writer::Syntax::kYaml : Writer::Syntax::kJson);
-    kube::write_result(writer, *sources_, *as_read_, *scenario_);
-    std::string text = writer.take();
-    if (!text.ends_with('\n')) text += '\n';
-    write_file(save_, text);
+    const auto writer =
+        std::make_shared<Writer>(is_yaml ? Writer::Syntax::kYaml : Writer::Syntax::kJson);
+    finish_saving_ = [this, writer, gaps = begin_result(*writer, *sources_, *as_read_, *scenario_)](
+                         std::span<const kube::Unchecked> of_answer) mutable {
+      gaps.insert(gaps.end(), of_answer.begin(), of_answer.end());
+      end_result(*writer, *as_read_, std::move(gaps));
+      std::string text = writer->take();
+      if (!text.ends_with('\n')) text += '\n';
+      write_file(save_, text);
+    };
   };
 }
 
@@ -162,6 +167,7 @@ void Question::lap(std::string_view stage) {
 }
 
 void Question::print(const kube::Report& answer, std::span<const kube::Unchecked> unchecked) {
+  if (finish_saving_) std::exchange(finish_saving_, {})(answer.unchecked);
   lap("decide");
   // A page on the terminal says so itself.
   if (!is_terminal(stdout) || (output_ != "table" && output_ != "wide")) {
@@ -190,11 +196,7 @@ std::optional<Symbol> Question::only_namespace() const {
 kube::Selector Question::selector() const { return kube::Selector::parse(selector_); }
 
 std::vector<HostId> Question::selected_nodes(const kube::Cluster& cluster) const {
-  const kube::Selector wanted = selector();
-  kube::expect_some_node(cluster, wanted);
-  std::vector<HostId> hosts = cluster.nodes_by_name();
-  std::erase_if(hosts, [&](HostId host) { return !wanted.matches(cluster.node(host).labels); });
-  return hosts;
+  return kube::select_nodes(cluster, selector());
 }
 
 }  // namespace berth::cli

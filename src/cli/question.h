@@ -48,7 +48,7 @@ class Question {
   // In place of the files of -f.
   void read_only(const std::string& path) { files_ = {path}; }
   // The parts of load(), for a command that makes its own scenarios.
-  kube::Input read();
+  kube::Loader read();
   kube::ConfigFile config() const { return kube::ConfigFile(config_); }
   kube::FeatureChoice choice() const { return release_.parse(); }
   // Null for the built-in table alone.
@@ -58,7 +58,8 @@ class Question {
 
   // Reads the input. `prepare` may change the objects before their workloads become pods.
   kube::Scenario& load(const std::function<void(kube::Input&)>& prepare = {});
-  // What writes the loaded books, as they then are, to the file of --save. Empty without that.
+  // What takes the loaded books, as they then are, for print() to write to the file of --save.
+  // Empty without that.
   std::function<void()> saver();
   // Ends a stage of the work, for --stats.
   void lap(std::string_view stage);
@@ -102,6 +103,8 @@ class Question {
   std::shared_ptr<kube::Sources> sources_;
   std::shared_ptr<const kube::Cluster> as_read_;
   kube::Scenario* scenario_ = nullptr;
+  // Ends the file, once it is known what the answer could not check.
+  std::function<void(std::span<const kube::Unchecked>)> finish_saving_;
   kube::Features features_;
   std::vector<kube::Unchecked> unchecked_;
   std::chrono::steady_clock::time_point lap_start_ = std::chrono::steady_clock::now();

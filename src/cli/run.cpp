@@ -12,6 +12,7 @@
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "cli/run_config.h"
+#include "cli/run_console.h"
 #include "cli/run_port.h"
 #include "kube/live/secure_port.h"
 
@@ -103,9 +104,12 @@ void run_scheduler(const RunFlags& flags) {
   if (guarding && !settings.shadow) guarding->signature = scheduler.signature();
   std::optional<kube::Guard> guard;
   if (guarding) guard.emplace(*guarding, settings.access, scheduler).prepare(listening);
+  std::optional<RunConsole> console;
+  if (flags.serves_console) console.emplace(scheduler, doorkeeper);
   std::optional<http::Server> server;
   if (flags.secure_port != 0) {
     server.emplace(listening, [&](const http::Request& request) {
+      if (console && RunConsole::is_for_it(request)) return console->answer(request);
       return kube::answer_at_secure_port(request, scheduler, doorkeeper, guard ? &*guard : nullptr);
     });
     log(LogLevel::kInfo, "serving at https://" + to_string(server->address()));

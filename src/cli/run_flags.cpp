@@ -63,6 +63,7 @@ std::vector<Option> serving_options(RunFlags& flags) {
   return {
       {"--bind-address", &flags.bind_address, "Where to serve HTTPS", "ADDRESS"},
       {"--secure-port", &flags.secure_port, "0 for none", "PORT"},
+      {"--console", &flags.serves_console, "Serve the console there, at /debug/console/"},
       {"--permit-port-sharing", &flags.shares_port, "Let other processes listen on it too"},
       {"--tls-cert-file", &flags.certificate_file, "Without it, one is made up", "FILE"},
       {"--tls-private-key-file", &flags.key_file, "The certificate's key", "FILE"},

@@ -32,6 +32,7 @@ struct RunFlags {
 
   std::string bind_address = "0.0.0.0";
   std::int64_t secure_port = 10259;
+  bool serves_console = false;
   bool shares_port = false;
   std::string certificate_folder;
   std::string certificate_file;

@@ -82,6 +82,9 @@ http::ServerOptions listening_of(const RunFlags& flags) {
   if (flags.secure_port < 0 || flags.secure_port > UINT16_MAX) {
     throw InputError("--secure-port must be from 0 to 65535");
   }
+  if (flags.serves_console && flags.secure_port == 0) {
+    throw InputError("--console needs a --secure-port");
+  }
   if (flags.certificate_file.empty() != flags.key_file.empty()) {
     throw InputError("--tls-cert-file and --tls-private-key-file go together");
   }

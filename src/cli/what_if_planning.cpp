@@ -64,18 +64,6 @@ struct AddNodesQuestion : Growing {
   }
 };
 
-kube::Share parse_node_share(std::string_view flag, std::string_view text) {
-  constexpr std::int64_t kMost = 1'000'000'000;
-  const bool is_percent = text.ends_with('%');
-  const std::optional<std::int64_t> value =
-      parse_integer(text.substr(0, text.size() - (is_percent ? 1 : 0)));
-  if (!value || *value < 0) {
-    throw InputError(
-        fmt::format("{}: \"{}\" is neither a number of nodes nor a percentage", flag, text));
-  }
-  return {std::min(*value, kMost), is_percent};
-}
-
 struct UpgradeQuestion : Growing {
   static constexpr bool kSelectsNodes = true;
 
@@ -91,11 +79,7 @@ struct UpgradeQuestion : Growing {
   }
 
   ExitCode run() {
-    const kube::Share most_surge = parse_node_share("--max-surge", surge);
-    const kube::Share most_unavailable = parse_node_share("--max-unavailable", unavailable);
-    if (most_surge.value == 0 && most_unavailable.value == 0) {
-      throw InputError("--max-surge and --max-unavailable must not both be 0");
-    }
+    const auto shares = what_if::UpgradeShares::parse(surge, unavailable);
     kube::Scenario& scenario = load_with_choice();
     if (choice.types.size() > 1) {
       throw InputError(fmt::format("an upgrade is onto one type of node, and {} are given",
@@ -103,9 +87,7 @@ struct UpgradeQuestion : Growing {
     }
     what_if::UpgradePlan plan{
         .hosts = some_nodes(scenario.cluster()), .onto = choice, .flags = flags};
-    const std::int64_t nodes = std::ssize(plan.hosts);
-    plan.pace = {most_surge.rounded_up(nodes), most_unavailable.rounded_down(nodes)};
-    if (plan.pace.surge == 0 && plan.pace.unavailable == 0) plan.pace.unavailable = 1;
+    plan.pace = shares.of(std::ssize(plan.hosts));
     const what_if::Upgrade answer = what_if::upgrade(scenario, plan, saver());
     return conclude(answer, answer.completes());
   }
@@ -178,7 +160,7 @@ struct RightsizeQuestion : WhatIf {
     plan.earlier_usage = earlier;
     plan.hosts = some_nodes(scenario.cluster());
     const what_if::Rightsizing answer = what_if::rightsize(scenario, plan, saver());
-    return conclude(answer, answer.stranded.empty());
+    return conclude(answer, answer.is_safe());
   }
 
   static bool is_about_moments(const kube::Unchecked& gap) {

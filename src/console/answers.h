@@ -4,54 +4,47 @@
 #include <string>
 #include <vector>
 
-#include "console/feed.h"
-#include "document/writer.h"
+#include "console/desk.h"
 #include "kube/analysis/audit.h"
+#include "kube/analysis/what_if/drain.h"
 
 namespace berth::console {
 
-// What a command takes from its flags, besides the objects.
-struct Settings {
-  kube::ConfigFile config;
-  Symbol default_namespace;
-  // If not the newest time in the input.
-  std::optional<Timestamp> now;
-  // Null for the built-in table.
-  std::shared_ptr<const kube::CustomKinds> custom_kinds;
-};
-
-// The page's questions about one edition of the objects. Each answer is a JSON object that wraps
-// the reports of the commands; page/types.d.ts has the shapes. A name that is not there is an
+// The page's quick questions about one edition of the objects. Each answer is a JSON object that
+// wraps the reports of the commands; page/types.d.ts has the shapes. A name that is not there is an
 // InputError.
 //
 // For one thread at a time: several answers try changes on the cluster, and undo them.
 class Answers {
  public:
-  Answers(kube::Input input, const Settings& settings);
+  Answers(Books books, const Settings& settings)
+      : settings_(settings),
+        books_(std::move(books)),
+        desk_(books_, books_.loader->fork().finish(), settings) {}
+
+  const Books& books() const { return books_; }
 
   // Every node, grouped by a label: without one, by zone if the nodes have any.
-  void map(Writer& writer, const std::optional<std::string>& label) const;
+  void map(Writer& writer, const std::optional<std::string>& label);
   void findings(Writer& writer);
   void pending(Writer& writer);
   void node(Writer& writer, std::string_view name);
-  void drain(Writer& writer, std::string_view name);
+  void drain(Writer& writer, std::string_view name, const kube::what_if::DrainFlags& flags,
+             bool wide);
   void pod(Writer& writer, std::string_view name);
-  void search(Writer& writer, std::string_view text) const;
-  // What becomes of the manifest's pods when it is read after the input, as by another -f.
-  void fit(Writer& writer, std::string_view manifest);
+  // A group of pods that start together, and each of its members.
+  void group(Writer& writer, std::string_view name, bool wide);
+  // So many of the nodes that match, and as many of the pods, after the first `from` of each.
+  void search(Writer& writer, std::string_view text, std::size_t from, std::size_t most);
 
  private:
   const std::vector<kube::Finding>& all_findings();
-  void open();
+  void write_findings(Writer& writer, std::span<const kube::Finding> findings);
+  void write_findings_of(Writer& writer, const std::string& object);
 
   const Settings& settings_;
-  std::optional<Timestamp> newest_;
-  std::vector<kube::Unchecked> gaps_;
-  kube::Cluster books_;
-  kube::Config config_;
-  // Holds what the scenario has added to the books, so that they can be had as they were read.
-  std::optional<kube::Cluster::Trial> trial_;
-  std::optional<kube::Scenario> scenario_;
+  Books books_;
+  Desk desk_;
   std::optional<std::vector<kube::Finding>> findings_;
 };
 

@@ -1,19 +1,21 @@
 #pragma once
 
+#include <atomic>
 #include <map>
 #include <mutex>
 #include <optional>
 
-#include "console/answers.h"
 #include "console/gate.h"
+#include "console/routes.h"
 
 namespace berth::console {
 
 // The page and its JSON routes. Nothing that it is asked changes the feed or a cluster.
 class Console {
  public:
-  // The feed must outlive it. Throws InputError if it has objects that a command would refuse.
-  Console(Feed& feed, Settings settings, Gate gate);
+  // The feed and the gate must outlive it. `root` is the path of the page. Throws InputError if
+  // the feed has objects that a command would refuse.
+  Console(Feed& feed, Settings settings, const Gate& gate, std::string root = "/");
 
   // From any thread.
   http::Response handle(const http::Request& request);
@@ -21,11 +23,17 @@ class Console {
  private:
   http::Response dispatch(const http::Request& request);
   http::Response ask(std::string_view question, const http::Request& request);
+  http::Response try_out(const TrialRoute& route, const Call& call, Edition wanted);
   Answers& answers_as_of(Edition wanted);
 
   Feed& feed_;
   const Settings settings_;
-  const Gate gate_;
+  const Gate& gate_;
+  const std::string root_;
+
+  // Held for the length of a trial, which the other questions do not wait for.
+  std::mutex trial_mutex_;
+  std::atomic<std::int64_t> progress_ = 0;
 
   std::mutex mutex_;
   std::optional<Answers> answers_;

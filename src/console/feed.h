@@ -4,11 +4,21 @@
 #include <string>
 
 #include "kube/input/loader.h"
+#include "kube/scheduler/config.h"
 
 namespace berth::console {
 
 // Goes up whenever the objects change.
 enum class Edition : std::int64_t {};
+
+// One edition of the objects.
+struct Books {
+  // It has read them as a command's would, and is not finished: a manifest may follow.
+  std::shared_ptr<const kube::Loader> loader;
+  // Only a running scheduler has these: the rules that it goes by, and what it holds back on nodes.
+  std::optional<kube::Config> config;
+  std::map<Symbol, kube::Amounts> holds;
+};
 
 // Where the console has its objects from. Any thread may call it.
 class Feed {
@@ -26,26 +36,31 @@ class Feed {
     // Why the cluster cannot be reached, if it cannot.
     std::string trouble;
     Edition edition{};
+    // When the cluster last answered, if it no longer does.
+    std::optional<Timestamp> last_seen;
+    // The objects are a running scheduler's.
+    bool has_journal = false;
   };
 
   virtual ~Feed() = default;
   virtual Status status() const = 0;
-  // The objects as a command would have read them, no older than the last status. It is called once
-  // for each edition.
-  virtual kube::Input read() = 0;
+  // No older than the last status. It is called once for each edition.
+  virtual Books read() = 0;
+  // As Journal::recent() gives them. Only if the status says that there is a journal.
+  virtual std::string decisions(const std::string& /*pod*/) { return R"({"decisions":[]})"; }
 };
 
 class FixedFeed final : public Feed {
  public:
-  FixedFeed(std::string source, kube::Input input)
-      : source_(std::move(source)), input_(std::move(input)) {}
+  FixedFeed(std::string source, kube::Loader loader)
+      : source_(std::move(source)), loader_(std::make_shared<kube::Loader>(std::move(loader))) {}
 
   Status status() const override { return {.source = source_}; }
-  kube::Input read() override { return std::move(input_); }
+  Books read() override { return {loader_}; }
 
  private:
   std::string source_;
-  kube::Input input_;
+  std::shared_ptr<const kube::Loader> loader_;
 };
 
 }  // namespace berth::console

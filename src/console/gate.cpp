@@ -28,8 +28,15 @@ bool is_ip_address(const std::string& host) {
 
 }  // namespace
 
-Gate::Gate(const http::Address& listen, std::vector<std::string> hosts, std::string token)
+TokenGate::TokenGate(const http::Address& listen, std::vector<std::string> hosts, std::string token)
     : is_local_(http::is_loopback(listen)), hosts_(std::move(hosts)), token_(std::move(token)) {
+  for (std::string& host : hosts_) {
+    if (host.empty() || host.find('/') != host.npos) {
+      throw InputError(fmt::format("--allow-host: \"{}\" is not a host name", host));
+    }
+    // A proxy may change the port, and it is the name that can be rebound.
+    if (!is_ip_address(host)) host = host_name(host);
+  }
   hosts_.push_back(listen.host);
   if (!is_local_ && token_.empty()) {
     throw InputError(fmt::format(
@@ -46,7 +53,7 @@ Gate::Gate(const http::Address& listen, std::vector<std::string> hosts, std::str
   }
 }
 
-bool Gate::knows_host(const http::Request& request) const {
+bool TokenGate::knows_host(const http::Request& request) const {
   const std::string host = host_name(request.headers.find("Host").value_or(""));
   const auto is_host = [&](const std::string& known) {
     return strcasecmp(known.c_str(), host.c_str()) == 0;
@@ -56,12 +63,15 @@ bool Gate::knows_host(const http::Request& request) const {
          std::ranges::any_of(hosts_, is_host);
 }
 
-bool Gate::has_token(const http::Request& request) const {
-  if (token_.empty()) return true;
+std::optional<Gate::Refusal> TokenGate::turn_away(const http::Request& request) const {
+  if (token_.empty()) return std::nullopt;
   const std::string wanted = "Bearer " + token_;
   const std::string_view given = request.headers.find("Authorization").value_or("");
-  return given.size() == wanted.size() &&
-         CRYPTO_memcmp(given.data(), wanted.data(), wanted.size()) == 0;
+  if (given.size() == wanted.size() &&
+      CRYPTO_memcmp(given.data(), wanted.data(), wanted.size()) == 0) {
+    return std::nullopt;
+  }
+  return Refusal{401, "The token is in the file that was given as --token-file."};
 }
 
 bool is_cross_origin(const http::Request& request) {

@@ -8,6 +8,8 @@ namespace berth::console {
 namespace {
 
 constexpr std::chrono::milliseconds kCatchUpEvery{200};
+constexpr std::chrono::seconds kProbeEvery{2};
+constexpr std::chrono::seconds kLongestProbe{5};
 // Answers change with the time too: a pod outstays its grace period.
 constexpr std::chrono::seconds kLongestEdition{30};
 
@@ -36,31 +38,49 @@ LiveFeed::LiveFeed(kube::Access access, std::vector<std::string> files, Symbol d
       custom_kinds_(std::move(custom_kinds)),
       choice_(std::move(choice)),
       status_{State::kLoading, access.server},
+      prober_(access, kLongestProbe),
       client_(std::move(access)),
       watch_(client_, {.collections = kube::all_collections()}),
-      thread_([this](const std::stop_token& stop) {
-        while (kube::sleep_for(kCatchUpEvery, stop)) catch_up(stop);
+      probing_([this](const std::stop_token& stop) {
+        for (probe(stop); kube::sleep_for(kProbeEvery, stop);) probe(stop);
+      }),
+      following_([this](const std::stop_token& stop) {
+        while (kube::sleep_for(kCatchUpEvery, stop)) catch_up();
       }) {}
 
-void LiveFeed::catch_up(const std::stop_token& stop) {
-  kube::ClusterWatch::News news = watch_.take();
-  const kube::Clock::time_point now = kube::Clock::now();
-  // The control plane may be upgraded meanwhile.
+// A watch of a server that hangs looks like one of a quiet cluster. The control plane may also be
+// upgraded meanwhile.
+void LiveFeed::probe(const std::stop_token& stop) {
   std::optional<kube::Version> version;
-  if (news.complete && !news.stale && now > next_version_check_) {
-    version = kube::server_version(client_, stop);
-    next_version_check_ = now + kLongestEdition;
+  std::string silence;
+  try {
+    version = prober_.version(stop);
+  } catch (const kube::ApiError&) {  // NOLINT(bugprone-empty-catch): a refusal is an answer too.
+  } catch (const ServerError& error) {
+    silence = error.what();
   }
   const std::scoped_lock lock(mutex_);
   version_ = version.value_or(version_);
+  silence_ = std::move(silence);
+  has_probed_ = true;
+  if (silence_.empty() && status_.state != State::kStale) answered_ = kube::wall_time();
+}
+
+void LiveFeed::catch_up() {
+  kube::ClusterWatch::News news = watch_.take();
+  const kube::Clock::time_point now = kube::Clock::now();
+  const std::scoped_lock lock(mutex_);
   if (!news.updates.empty() || now - edited_ > kLongestEdition) {
     status_.edition = Edition{static_cast<std::int64_t>(status_.edition) + 1};
     edited_ = now;
   }
   for (kube::Update& update : news.updates) apply(std::move(update), cluster_);
   gaps_ = std::move(news.gaps);
-  status_.trouble = std::move(news.trouble);
-  if (news.complete) status_.state = news.stale ? State::kStale : State::kLive;
+  status_.trouble = news.trouble.empty() ? silence_ : std::move(news.trouble);
+  if (!news.complete || !has_probed_) return;
+  const bool is_stale = news.stale || !silence_.empty();
+  status_.state = is_stale ? State::kStale : State::kLive;
+  status_.last_seen = is_stale ? answered_ : std::nullopt;
 }
 
 Feed::Status LiveFeed::status() const {
@@ -70,25 +90,18 @@ Feed::Status LiveFeed::status() const {
 
 // The watch must go on while a question is open, and ties must fall as they do for a command, which
 // numbers the nodes by name. So each edition that is asked about is a copy.
-kube::Input LiveFeed::read() {
+Books LiveFeed::read() {
   std::unique_lock lock(mutex_);
-  kube::Input input{cluster_.inventory()};
+  kube::Input input{cluster_.inventory(), kube::wall_time()};
   const kube::Gaps gaps = gaps_;
   input.inventory.features = kube::Features(choice_, version_);
   lock.unlock();
 
-  // A loader refuses an input without nodes, but a cluster may well have none for a while.
-  if (input.inventory.nodes.empty() && files_.empty()) {
-    for (const std::string& gap : gaps.warnings) input.unchecked.push_back({.message = gap});
-  } else {
-    kube::Loader loader(default_namespace_, std::move(input));
-    loader.custom_resources().use(custom_kinds_);
-    gaps.tell(loader);
-    for (const std::string& path : files_) read_path(path, loader);
-    input = std::move(loader).finish();
-  }
-  input.newest = kube::wall_time();
-  return input;
+  const auto loader = std::make_shared<kube::Loader>(default_namespace_, std::move(input));
+  loader->custom_resources().use(custom_kinds_);
+  gaps.tell(*loader);
+  for (const std::string& path : files_) read_path(path, *loader);
+  return {loader};
 }
 
 }  // namespace berth::console

@@ -17,16 +17,16 @@ class LiveFeed final : public Feed {
            std::shared_ptr<const kube::CustomKinds> custom_kinds, kube::FeatureChoice choice);
 
   Status status() const override;
-  kube::Input read() override;
+  Books read() override;
 
  private:
-  void catch_up(const std::stop_token& stop);
+  void catch_up();
+  void probe(const std::stop_token& stop);
 
   const std::vector<std::string> files_;
   const Symbol default_namespace_;
   std::shared_ptr<const kube::CustomKinds> custom_kinds_;
   const kube::FeatureChoice choice_;
-  kube::Clock::time_point next_version_check_;
 
   mutable std::mutex mutex_;
   Status status_;
@@ -34,10 +34,16 @@ class LiveFeed final : public Feed {
   kube::Gaps gaps_;
   kube::Version version_;
   kube::Clock::time_point edited_;
+  // Why the last probe had no answer, and when one last had.
+  bool has_probed_ = false;
+  std::string silence_;
+  std::optional<Timestamp> answered_;
 
+  kube::ApiClient prober_;
   kube::ApiClient client_;
   kube::ClusterWatch watch_;
-  std::jthread thread_;
+  std::jthread probing_;
+  std::jthread following_;
 };
 
 }  // namespace berth::console

@@ -69,15 +69,15 @@ std::string Table::csv() const {
   return text;
 }
 
-void Page::append(std::string_view safe, Tone tone) {
+void TextPage::append(std::string_view safe, Tone tone) {
   const bool styled = on_terminal_ && tone != Tone::kPlain && !safe.empty();
   if (styled) text_ += escape_for(tone);
   text_ += safe;
   if (styled) text_ += "\x1b[0m";
 }
 
-void Page::append_wrapped(std::string_view safe, Tone tone, std::size_t column,
-                          std::size_t margin) {
+void TextPage::append_wrapped(std::string_view safe, Tone tone, std::size_t column,
+                              std::size_t margin) {
   std::string line;
   bool started = false;
   for (const std::string_view word : split(safe, " ")) {
@@ -97,22 +97,23 @@ void Page::append_wrapped(std::string_view safe, Tone tone, std::size_t column,
   append(line, tone);
 }
 
-void Page::paragraph(std::string_view text, Tone tone, std::size_t indent, std::size_t hanging) {
+void TextPage::put_paragraph(std::string_view text, Tone tone, std::size_t indent,
+                             std::size_t hanging) {
   text_.append(indent, ' ');
   append_wrapped(printable(text), tone, indent, indent + hanging);
   text_ += '\n';
 }
 
-void Page::gap() {
+void TextPage::gap() {
   if (!text_.empty() && !text_.ends_with("\n\n")) text_ += '\n';
 }
 
-void Page::heading(std::string_view text) {
+void TextPage::heading(std::string_view text) {
   gap();
   paragraph(text, Tone::kStrong);
 }
 
-void Page::table(const Table& table, std::size_t indent) {
+void TextPage::put_table(const Table& table, std::size_t indent) {
   std::vector<Cell> titles;
   std::vector<std::size_t> widths(table.headings.size());
   titles.reserve(widths.size());

@@ -32,29 +32,48 @@ struct Table {
   std::string csv() const;
 };
 
-// Text for a person to read, 100 columns wide. Control characters in what it is given are escaped.
+// What an answer for a person is put on.
 class Page {
+ public:
+  virtual ~Page() = default;
+
+  // Whether colour and bars are in place.
+  virtual bool on_terminal() const { return false; }
+
+  // If it is wrapped, later lines are indented by `hanging` more.
+  void paragraph(std::string_view text, Tone tone = Tone::kPlain, std::size_t indent = 0,
+                 std::size_t hanging = 0) {
+    put_paragraph(text, tone, indent, hanging);
+  }
+  // A blank line, unless there is one already.
+  virtual void gap() = 0;
+  virtual void heading(std::string_view text) = 0;
+  void table(const Table& table, std::size_t indent = 0) { put_table(table, indent); }
+
+ private:
+  virtual void put_paragraph(std::string_view text, Tone tone, std::size_t indent,
+                             std::size_t hanging) = 0;
+  virtual void put_table(const Table& table, std::size_t indent) = 0;
+};
+
+// A page as text, 100 columns wide. Paragraphs and the last column of a table are wrapped at
+// spaces. Control characters in what it is given are escaped.
+class TextPage final : public Page {
  public:
   static constexpr std::size_t kWidth = 100;
 
-  explicit Page(bool on_terminal = false) : on_terminal_(on_terminal) {}
+  explicit TextPage(bool on_terminal = false) : on_terminal_(on_terminal) {}
 
-  // Whether colour and bars are in place.
-  bool on_terminal() const { return on_terminal_; }
-
-  // Wrapped at spaces. Later lines are indented by `hanging` more.
-  void paragraph(std::string_view text, Tone tone = Tone::kPlain, std::size_t indent = 0,
-                 std::size_t hanging = 0);
-  // A blank line, unless there is one already.
-  void gap();
-  // A gap, then a strong line.
-  void heading(std::string_view text);
-  // The last column is wrapped where that keeps the table within the page.
-  void table(const Table& table, std::size_t indent = 0);
+  bool on_terminal() const override { return on_terminal_; }
+  void gap() override;
+  void heading(std::string_view text) override;
 
   const std::string& text() const { return text_; }
 
  private:
+  void put_paragraph(std::string_view text, Tone tone, std::size_t indent,
+                     std::size_t hanging) override;
+  void put_table(const Table& table, std::size_t indent) override;
   void append(std::string_view safe, Tone tone);
   void append_wrapped(std::string_view safe, Tone tone, std::size_t column, std::size_t margin);
 

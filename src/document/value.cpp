@@ -179,7 +179,7 @@ std::string Value::path() const {
 
 void Value::fail(std::string_view cause) const {
   const std::string place = path();
-  throw FieldError(place.empty() ? std::string(cause) : fmt::format("{}: {}", place, cause));
+  throw FieldError(place.empty() ? std::string(cause) : fmt::format("{}: {}", place, cause), place);
 }
 
 // A tape has fewer words than twice the bytes of the largest piece, so the place fits.

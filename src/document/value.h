@@ -15,7 +15,11 @@ namespace berth {
 // A field that is missing, or holds the wrong thing. The message starts with the field's path.
 class FieldError : public InputError {
  public:
-  using InputError::InputError;
+  explicit FieldError(const std::string& message, std::string field = "")
+      : InputError(message), path(std::move(field)) {}
+
+  // As Value::path() gives it.
+  std::string path;
 };
 
 // Text that is not JSON.

@@ -231,7 +231,7 @@ TEST(Table, CsvCellsCannotBecomeFormulas) {
 }
 
 TEST(Table, ColumnsLineUpAroundWideLetters) {
-  Page page;
+  TextPage page;
   page.table({{"NAME", ">N", "NOTE"}, {{"東京", "5", "a\x1b"}, {"x", "100", ""}}});
   EXPECT_EQ(page.text(), "NAME    N  NOTE\n東京    5  a\\x1b\nx     100\n");
 }

@@ -9,7 +9,7 @@ export function currentAddress() {
 }
 
 /**
- * @param {"node" | "pod"} view
+ * @param {Link["view"]} view
  * @param {string} name
  */
 export function addressOf(view, name) {
@@ -29,15 +29,29 @@ export function setOption(name, value) {
 }
 
 /**
- * @param {"node" | "pod"} view
+ * @param {Link["view"]} view
  * @param {string} name
  */
 export function link(view, name) {
   return h("a", { href: addressOf(view, name), id: `${view}:${name}` }, name);
 }
 
-/** @param {string} object As in a finding: node/NAME, pod/NAMESPACE/NAME, or one without a view. */
-export function linkToObject(object) {
-  const [kind, ...name] = object.split("/");
-  return kind === "node" || kind === "pod" ? link(kind, name.join("/")) : object;
+/**
+ * @param {URLSearchParams} options
+ * @param {string} flag
+ */
+export function isSet(options, flag) {
+  return (options.get(flag) ?? "false") !== "false";
+}
+
+/**
+ * A checkbox for an option that is either in the address or not.
+ * @param {string} option
+ * @param {Content} label
+ */
+export function toggle(option, label) {
+  const checked = isSet(currentAddress().options, option) && "";
+  const box = h("input", { id: `option:${option}`, type: "checkbox", checked });
+  box.addEventListener("change", () => setOption(option, box.checked ? "" : null));
+  return h("label", { class: "line" }, box, label);
 }

@@ -14,6 +14,12 @@ export class Refusal extends Error {
 
 let edition = 0;
 
+/** The console's open tabs pass the token on to a new one, so that it need not be stored. */
+const tabs = new BroadcastChannel("token");
+tabs.addEventListener("message", ({ data }) => {
+  if (data === null && hasToken()) tabs.postMessage(sessionStorage.getItem("token"));
+});
+
 /** @param {string} token Kept for this tab only, and never in an address. */
 export function useToken(token) {
   sessionStorage.setItem("token", token.replace(/[^!-~]/g, "?")); // A header holds only ASCII.
@@ -21,6 +27,14 @@ export function useToken(token) {
 
 export function hasToken() {
   return sessionStorage.getItem("token") !== null;
+}
+
+/** @returns {Promise<string>} Never settles if no other tab has one. */
+export function tokenOfOtherTab() {
+  tabs.postMessage(null);
+  return new Promise((resolve) => {
+    tabs.addEventListener("message", ({ data }) => data !== null && resolve(data));
+  });
 }
 
 /**
@@ -37,7 +51,7 @@ export async function ask(route, parameters = {}, body) {
     headers: hasToken() ? { Authorization: `Bearer ${sessionStorage.getItem("token")}` } : {},
     body,
     // Only the status is sure to be quick, so only its silence means that the server is gone.
-    signal: route === "status" ? AbortSignal.timeout(10_000) : null,
+    signal: route === "status" ? AbortSignal.timeout(5000) : null,
   });
   if (response.ok) return response.json();
   const isJson = response.headers.get("Content-Type") === "application/json";
@@ -57,5 +71,5 @@ export async function askStatus() {
 /** @param {unknown} error */
 export function describeError(error) {
   if (error instanceof Refusal) return error.message;
-  return `The console's server did not answer (${error}).`;
+  return "The console's server did not answer. Is `berth` still running?";
 }

@@ -7,14 +7,16 @@ import { percent, quantity, requested } from "./format.js";
  * @param {Books} books
  * @param {string} resource
  * @param {number} unexplained What the kubelet counted beyond the requests of the visible pods.
+ * @param {number} withheld What a running scheduler holds back. It is part of what is requested.
  */
-function partsOf(books, resource, unexplained) {
+function partsOf(books, resource, unexplained, withheld) {
   const terminating = books.terminating[resource] ?? 0;
   const reserved = (books.capacity[resource] ?? 0) - (books.allocatable[resource] ?? 0);
   // The reserve comes last, so that requests, usage and limits are all measured from the left.
   return {
-    requested: requested(books, resource) - terminating,
+    requested: requested(books, resource) - terminating - withheld,
     terminating,
+    held: withheld,
     unexplained,
     free: Math.max((books.free[resource] ?? 0) - unexplained, 0),
     reserved: Math.max(reserved, 0),
@@ -24,14 +26,18 @@ function partsOf(books, resource, unexplained) {
 /**
  * @param {Books} books
  * @param {string} resource
- * @param {{unexplained?: number, compact?: boolean}} [options]
+ * @param {{unexplained?: number, withheld?: number, compact?: boolean}} [options]
  */
-export function resourceBar(books, resource, { unexplained = 0, compact = false } = {}) {
+export function resourceBar(
+  books,
+  resource,
+  { unexplained = 0, withheld = 0, compact = false } = {},
+) {
   const allocatable = books.allocatable[resource] ?? 0;
   const axis = Math.max(books.capacity[resource] ?? 0, allocatable);
-  const show = (/** @type {number} */ amount) => quantity(resource, amount, axis);
+  const show = (/** @type {number} */ amount) => quantity(resource, amount);
   const held = requested(books, resource);
-  const parts = Object.entries(partsOf(books, resource, unexplained));
+  const parts = Object.entries(partsOf(books, resource, unexplained, withheld));
   const marks = Object.entries({
     usage: books.usage?.[resource],
     limits: books.limits[resource] || undefined,

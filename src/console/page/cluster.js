@@ -2,18 +2,23 @@
 
 import { link, setOption } from "./address.js";
 import { ask } from "./api.js";
+import { transcript } from "./answer.js";
 import { resourceBar } from "./bar.js";
 import { findingsByKind } from "./findings.js";
 import { awaiting, badge, card, faint, h, prose } from "./dom.js";
 import { count, counted, resourcesOf } from "./format.js";
 import { flagNodes, mapLegend, nodeMap } from "./map.js";
+import { resourcesToShade } from "./shading.js";
 import { rootCauses, troubleBadge } from "./outcomes.js";
 import { unchecked } from "./unchecked.js";
 
 const MOST_PENDING = 8;
-const MOST_TOTALS = 4;
+const MOST_TOTALS = 6;
 /** A map of so few nodes leaves room below it. */
 const SHORT_MAP = 15;
+
+/** The fuller of cpu and memory when the map was first shown. It must not change under the reader. */
+let usualResource = "";
 
 /**
  * @param {string} option
@@ -34,10 +39,10 @@ function picker(option, label, choices, chosen) {
 }
 
 /**
- * @param {Outcomes} reply
+ * @param {Replies["pending"]} reply
  * @param {string[]} warnings Those at the top of the view.
  */
-function pendingPods({ total, placed, schedule }, warnings) {
+function pendingPods({ total, placed, victims, schedule }, warnings) {
   if (total === 0) return [faint("Every pod has a node."), unchecked(schedule, warnings)];
   const shown = schedule.pods.slice(0, MOST_PENDING);
   const rows = shown.map((pod) =>
@@ -57,8 +62,15 @@ function pendingPods({ total, placed, schedule }, warnings) {
   );
   return [
     faint(`${count(placed)} of ${counted(total, "pod")} would get a node.`),
+    victims > 0 &&
+      h("p", { class: "over" }, `That takes the preemption of ${counted(victims, "pod")}.`),
     unchecked(schedule, warnings),
     rootCauses(schedule.rootCauses),
+    schedule.groups
+      .slice(0, MOST_PENDING)
+      .map(({ name, status, message }) =>
+        h("p", { class: "line" }, link("group", name), badge(status, message ? "error" : "good")),
+      ),
     h("ul", { class: "rows" }, rows),
     total > shown.length &&
       faint(prose(`and ${count(total - shown.length)} more: \`berth schedule\` lists all.`)),
@@ -84,13 +96,19 @@ export async function clusterView(options) {
   const resources = resourcesOf(total.allocatable, total.requested);
   const fullness = (/** @type {string} */ name) =>
     (total.requested[name] ?? 0) / (total.allocatable[name] ?? 1);
-  const resource =
-    options.get("resource") ?? (fullness("memory") > fullness("cpu") ? "memory" : "cpu");
-  const measure = options.get("measure") === "used" ? "used" : "requested";
-  const map = nodeMap(reply, { resource, measure });
-  const totals = resources
-    .filter((name) => name !== "ephemeral-storage" || total.requested[name])
-    .filter((name, position) => position < MOST_TOTALS || name === resource);
+  usualResource ||= fullness("memory") > fullness("cpu") ? "memory" : "cpu";
+  const resource = options.get("resource") ?? usualResource;
+  const measures = ["requested", "used"];
+  if (tiles.some((tile) => tile.strandedMilliGpus !== undefined)) measures.push("stranded");
+  const measure = measures.find((each) => each === options.get("measure")) ?? "requested";
+  const order = options.get("order") === "name" ? "name" : "fullest";
+  const map = nodeMap(reply, { resource, measure, gpus: reply.gpuResources }, order);
+  const isMain = (/** @type {string} */ name) =>
+    ["cpu", "memory", "pods", resource, ...reply.gpuResources].includes(name);
+  const totals = [
+    ...resources.filter(isMain),
+    ...resources.filter((name) => !isMain(name) && total.requested[name]),
+  ].filter((name, position) => position < MOST_TOTALS || name === resource);
 
   const mapCard = card(
     "map",
@@ -98,8 +116,9 @@ export async function clusterView(options) {
     h(
       "div",
       { class: "controls" },
-      picker("measure", "Shade by", ["requested", "used"], measure),
-      picker("resource", "share of", resources, resource),
+      picker("measure", "Shade by", measures, measure),
+      measure !== "stranded" && picker("resource", "share of", resourcesToShade(reply), resource),
+      picker("order", "Sort by", ["fullest", "name"], order),
       picker("by", "Group by", ["", ...reply.labels], reply.by),
     ),
     measure === "used" &&
@@ -142,7 +161,14 @@ export async function clusterView(options) {
       h(
         "div",
         { class: "columns" },
-        h("div", { class: "stack" }, mapCard, nodes <= SHORT_MAP && pendingCard),
+        h(
+          "div",
+          { class: "stack" },
+          mapCard,
+          reply.gpus.length > 0 &&
+            h("section", { id: "gpus", class: "card" }, transcript(reply.gpus)),
+          nodes <= SHORT_MAP && pendingCard,
+        ),
         h(
           "div",
           { class: "stack" },

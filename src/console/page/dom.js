@@ -18,7 +18,7 @@ export function h(tag, attributes = {}, ...children) {
 }
 
 /**
- * @param {Element} parent
+ * @param {ParentNode} parent
  * @param {Content} content
  */
 function append(parent, content) {
@@ -37,14 +37,19 @@ function printable(text) {
 }
 
 /**
- * Replaces the children. The element with the focus hands it on to its successor of the same id.
+ * Replaces the children. The element with the focus hands it on to its successor of the same id,
+ * and tables stay scrolled as they were.
  * @param {Element} parent
  * @param {Content} content
  */
 export function fill(parent, content) {
   const focused = parent.contains(document.activeElement) && document.activeElement?.id;
-  parent.replaceChildren();
-  append(parent, content);
+  const scrollers = () => [...parent.querySelectorAll(".scroller")];
+  const offsets = scrollers().map((each) => each.scrollLeft);
+  const fresh = document.createDocumentFragment();
+  append(fresh, content);
+  parent.replaceChildren(fresh);
+  if (offsets.some(Boolean)) scrollers().forEach((each, i) => (each.scrollLeft = offsets[i] ?? 0));
   if (focused) document.getElementById(focused)?.focus({ preventScroll: true });
 }
 
@@ -55,13 +60,17 @@ export function byId(id) {
 
 /**
  * A place that says what it waits for, and then shows the content or why there is none.
- * @param {string} text
+ * @param {Content} text
  * @param {Promise<Content>} content
  */
 export function awaiting(text, content) {
-  const place = h("div", { "aria-busy": "true" }, h("p", { class: "waiting" }, text));
+  const place = h(
+    "div",
+    { class: "stack", "aria-busy": "true" },
+    h("p", { class: "waiting" }, text),
+  );
   content
-    .catch((error) => h("p", { class: "notice error" }, describeError(error)))
+    .catch((error) => h("div", { class: "notice error" }, h("p", {}, prose(describeError(error)))))
     .then((result) => {
       fill(place, result);
       place.removeAttribute("aria-busy");
@@ -97,7 +106,7 @@ export function badge(text, tone = "plain") {
 }
 
 /**
- * A column with nothing in it is left out.
+ * A column with nothing in it is left out. On a narrow screen, a row of many columns is a block.
  * @param {string[]} headings One that starts with ">" is of a column of numbers.
  * @param {Content[][]} rows
  */
@@ -105,8 +114,9 @@ export function table(headings, rows) {
   const kinds = headings.map((heading, i) => ({
     class: heading.startsWith(">") && "number",
     hidden: !rows.some((row) => row[i]) && "",
+    "data-heading": heading.replace(/^>/, ""),
   }));
-  const head = headings.map((heading, i) => h("th", kinds[i], heading.replace(/^>/, "")));
+  const head = headings.map((_, i) => h("th", kinds[i], kinds[i]?.["data-heading"]));
   const body = rows.map((row) =>
     h(
       "tr",
@@ -117,7 +127,12 @@ export function table(headings, rows) {
   return h(
     "div",
     { class: "scroller" },
-    h("table", {}, h("thead", {}, h("tr", {}, head)), h("tbody", {}, body)),
+    h(
+      "table",
+      { class: kinds.filter((kind) => kind.hidden === false).length > 2 && "broad" },
+      h("thead", {}, h("tr", {}, head)),
+      h("tbody", {}, body),
+    ),
   );
 }
 

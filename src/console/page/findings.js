@@ -1,8 +1,8 @@
 // The audit's findings.
 
-import { linkToObject } from "./address.js";
+import { linked } from "./answer.js";
 import { badge, faint, h, prose } from "./dom.js";
-import { count } from "./format.js";
+import { count, moment } from "./format.js";
 
 /** The kinds that the reader has opened or closed, so that a live refresh leaves them so. */
 const toggled = /** @type {Map<string, boolean>} */ (new Map());
@@ -12,27 +12,43 @@ function heading({ kind, severity }) {
   return [badge(severity === "info" ? "note" : severity, severity), h("b", {}, kind)];
 }
 
+/** @param {Audited} reply */
+function withLinks({ audit, linked: texts }) {
+  return audit.findings.map((finding, i) => ({
+    ...finding,
+    subject: linked(texts[i]?.object ?? []),
+    account: linked(texts[i]?.message ?? []),
+  }));
+}
+
 /**
  * The findings about the object whose view this is.
- * @param {Finding[]} findings
+ * @param {Audited} reply
  */
-export function ownFindings(findings) {
-  return findings.map((finding) =>
+export function ownFindings(reply) {
+  return withLinks(reply).map((finding) =>
     h(
       "article",
       { class: `notice finding ${finding.severity}` },
-      h("p", { class: "line" }, heading(finding)),
-      h("p", {}, finding.message),
+      h(
+        "p",
+        { class: "line" },
+        heading(finding),
+        finding.past && badge("in the past"),
+        finding.time && h("span", { class: "faint" }, moment(finding.time)),
+      ),
+      h("p", {}, finding.account),
       faint(prose(finding.advice)),
     ),
   );
 }
 
 /** @param {Replies["findings"]} reply */
-export function findingsByKind({ audit, counts }) {
-  if (audit.findings.length === 0) return faint("The books agree: no findings.");
-  return Object.entries(counts).map(([kind, total], position) => {
-    const alike = audit.findings.filter((finding) => finding.kind === kind);
+export function findingsByKind(reply) {
+  const findings = withLinks(reply);
+  if (findings.length === 0) return faint("The books agree: no findings.");
+  return Object.entries(reply.counts).map(([kind, total], position) => {
+    const alike = findings.filter((finding) => finding.kind === kind);
     const open = toggled.get(kind) ?? (position === 0 && total <= 3);
     const summary = h(
       "summary",
@@ -44,7 +60,7 @@ export function findingsByKind({ audit, counts }) {
       "details",
       { class: "finding", open: open && "" },
       summary,
-      alike.map((finding) => h("p", {}, linkToObject(finding.object), ": ", finding.message)),
+      alike.map((finding) => h("p", {}, finding.subject, ": ", finding.account)),
       total > alike.length &&
         faint(prose(`and ${count(total - alike.length)} more: \`berth audit\` lists all.`)),
       [...new Set(alike.map((finding) => finding.advice))].map((advice) => faint(prose(advice))),

@@ -2,7 +2,7 @@
 
 const MI = 2 ** 20;
 const GROUPED = new Intl.NumberFormat("en-US");
-const CORES = new Intl.NumberFormat("en-US", { maximumSignificantDigits: 6 });
+const BINARY = ["", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"];
 const FIRST = ["cpu", "memory", "ephemeral-storage", "pods"];
 
 /** @param {number} number */
@@ -36,24 +36,31 @@ function fixed(number, digits) {
 
 /** @param {number} amount */
 function bytes(amount) {
+  if (amount < MI || amount % (1024 * MI) === 0) {
+    const power = BINARY.findLastIndex((_, i) => amount > 0 && amount % 1024 ** i === 0);
+    if (amount === 1e6) return "1M";
+    return power > 0 ? `${amount / 1024 ** power}${BINARY[power]}` : String(amount);
+  }
   const mebibytes = amount / MI;
-  if (amount < MI) return amount > 0 && amount % 1024 === 0 ? `${amount / 1024}Ki` : String(amount);
-  if (mebibytes >= 1024 * 10_000) return `${fixed(mebibytes / MI, 1)}Ti`;
-  if (mebibytes % 1024 === 0) return `${mebibytes / 1024}Gi`;
-  return mebibytes < 10_000 ? `${fixed(mebibytes, 0)}Mi` : `${fixed(mebibytes / 1024, 1)}Gi`;
+  if (mebibytes < 10_000) return `${fixed(mebibytes, 0)}Mi`;
+  return mebibytes < 1024 * 10_000
+    ? `${fixed(mebibytes / 1024, 1)}Gi`
+    : `${fixed(mebibytes / MI, 1)}Ti`;
 }
 
 /**
  * @param {string} resource
  * @param {number} [amount]
- * @param {number} [whole] What it is a part of. All parts of a whole have the same unit of CPU.
  */
-export function quantity(resource, amount = 0, whole) {
-  if (resource === "cpu") {
-    const inCores = whole === undefined ? amount % 1000 === 0 : whole >= 100_000;
-    return inCores || amount === 0 ? CORES.format(amount / 1000) : `${amount}m`;
-  }
-  return /^(memory$|ephemeral-storage$|hugepages-)/.test(resource) ? bytes(amount) : count(amount);
+export function quantity(resource, amount = 0) {
+  if (resource === "cpu") return amount % 1000 === 0 ? String(amount / 1000) : `${amount}m`;
+  const isBytes = /^(memory$|ephemeral-storage$|hugepages-)/.test(resource);
+  return isBytes ? bytes(amount) : String(amount);
+}
+
+/** @param {string} time As in RFC 3339. */
+export function moment(time) {
+  return `${time.slice(0, 19).replace("T", " ")} UTC`;
 }
 
 /**
@@ -72,7 +79,7 @@ export function describe(amounts) {
 }
 
 /**
- * @param {Books | Tile} books
+ * @param {Books | Figures} books
  * @param {string} resource
  */
 export function requested(books, resource) {

@@ -1,45 +1,34 @@
 // Every node as a tile, shaded by a share of its allocatable on a scale that never changes.
 
-import { addressOf } from "./address.js";
-import { h, scaled } from "./dom.js";
-import { count, counted, percent, quantity, requested } from "./format.js";
-
-/** @typedef {{resource: string, measure: "requested" | "used"}} Shading */
+import { addressOf, link } from "./address.js";
+import { fill, h, scaled, table } from "./dom.js";
+import { count, counted, percent } from "./format.js";
+import { reading } from "./shading.js";
 
 const STEPS = [0.25, 0.5, 0.75, 0.9, 1];
+/** With more nodes than this, a tile has no room for words. */
+const MOST_LABELLED = 60;
+const MOST_RANKED = 5;
+/** So many letters at the end of a name are never cut, as they tell a pool's nodes apart. */
+const TAIL = 10;
 
 /**
- * @param {Tile} books
- * @param {Shading} shading
- * @returns {{amount?: number, share?: number, text: string}} Unknown is not the same as 0.
- */
-function reading(books, { resource, measure }) {
-  const amount = measure === "used" ? books.usage?.[resource] : requested(books, resource);
-  const allocatable = books.allocatable[resource] ?? 0;
-  if (!allocatable && !amount) return { text: `no ${resource}` };
-  if (amount === undefined) return { text: "no metrics" };
-  const text = [amount, allocatable]
-    .map((each) => quantity(resource, each, allocatable))
-    .join(" of ");
-  return { amount, share: amount / allocatable, text };
-}
-
-/**
- * A group's usage counts against the allocatable of only those nodes that have metrics.
  * @param {Group} group
  * @param {Shading} shading
  */
-function groupSummary({ nodes }, shading) {
-  const known = nodes.filter((node) => reading(node, shading).amount !== undefined);
-  const sum = (/** @type {(node: Tile) => number | undefined} */ of) =>
-    known.reduce((total, node) => total + (of(node) ?? 0), 0);
-  const share =
-    sum((node) => reading(node, shading).amount) /
-    sum((node) => node.allocatable[shading.resource]);
-  const all = counted(nodes.length, "node");
-  if (known.length === 0) return all;
-  const some = known.length < nodes.length ? ` on ${count(known.length)} of them` : "";
-  return `${all} · ${percent(share)} ${shading.measure}${some}`;
+function groupHeading(group, shading) {
+  const { share, text } = reading(group, shading);
+  const title = group.name === "(empty)" ? "With the label" : group.name || "Without the label";
+  const isPartial = shading.measure === "used" && group.meteredNodes < group.nodes.length;
+  const some = isPartial ? ` on ${count(group.meteredNodes)} of them` : "";
+  const figures =
+    share === undefined ? "" : ` · ${percent(share)} ${shading.measure}${some}, ${text}`;
+  return h(
+    "h3",
+    {},
+    title,
+    h("span", { class: "faint" }, counted(group.nodes.length, "node") + figures),
+  );
 }
 
 /** @param {number | undefined} share */
@@ -56,7 +45,9 @@ function shade(share) {
 function tile(node, shading, labelled) {
   const { share, text } = reading(node, shading);
   const state = node.notReady ? "not ready" : node.unschedulable ? "cordoned" : "";
-  const amount = share === undefined ? text : `${percent(share)} ${shading.measure}, ${text}`;
+  const amount = !Number.isFinite(share)
+    ? text
+    : `${percent(share ?? 0)} ${shading.measure}, ${text}`;
   return h(
     "a",
     {
@@ -67,9 +58,19 @@ function tile(node, shading, labelled) {
       tabindex: "-1",
     },
     labelled && [
-      h("span", { class: "name" }, node.name),
-      h("b", {}, percent(share ?? NaN)),
-      h("span", { class: "amount" }, state || text),
+      h(
+        "span",
+        { class: "name" },
+        h("span", {}, node.name.slice(0, -TAIL)),
+        node.name.slice(-TAIL),
+      ),
+      h(
+        "span",
+        { class: "line" },
+        h("b", {}, share === Infinity ? "over" : percent(share ?? NaN)),
+        state,
+      ),
+      h("span", { class: "amount" }, text),
       h("span", { class: "meter" }, scaled(h("span"), "width", share ?? 0)),
     ],
   );
@@ -111,29 +112,85 @@ function steerByKeys(map) {
 }
 
 /**
- * @param {Replies["map"]} reply
+ * Those without a figure come last.
+ * @param {Tile[]} nodes
  * @param {Shading} shading
  */
-export function nodeMap({ by, groups }, shading) {
-  const total = groups.reduce((sum, group) => sum + group.nodes.length, 0);
-  const size = total <= 60 ? "large" : total <= 800 ? "medium" : "small";
+function fullestFirst(nodes, shading) {
+  return nodes
+    .map((node) => ({
+      node,
+      share: Math.min(reading(node, shading).share ?? -1, Number.MAX_VALUE),
+    }))
+    .sort((a, b) => b.share - a.share)
+    .map(({ node }) => node);
+}
+
+/**
+ * @param {Tile[]} nodes
+ * @param {Shading} shading
+ */
+function extremes(nodes, shading) {
+  const known = nodes.filter((node) => reading(node, shading).share !== undefined);
+  const ranked = fullestFirst(known, shading);
+  const list = (/** @type {string} */ id, /** @type {Tile[]} */ some) => {
+    const rows = some.map((node) => {
+      const { share = 0, text } = reading(node, shading);
+      return [link("node", node.name), [h("b", {}, percent(share)), ` ${text}`]];
+    });
+    return h("div", { id: id.toLowerCase() }, table([id, `>${shading.measure}`], rows));
+  };
+  return (
+    ranked.length > 0 &&
+    h(
+      "div",
+      { class: "extremes" },
+      list("Fullest", ranked.slice(0, MOST_RANKED)),
+      list("Emptiest", ranked.slice(-MOST_RANKED).reverse()),
+    )
+  );
+}
+
+/**
+ * Names the tile that has the focus or the pointer.
+ * @param {HTMLElement} map
+ */
+function caption(map) {
+  const line = h(
+    "p",
+    { id: "caption", "aria-live": "polite" },
+    "Point at a node, or Tab to the map.",
+  );
+  for (const type of ["focusin", "pointerover"]) {
+    map.addEventListener(type, ({ target }) => {
+      if (target instanceof HTMLAnchorElement) fill(line, target.title);
+    });
+  }
+  return line;
+}
+
+/**
+ * @param {Replies["map"]} reply
+ * @param {Shading} shading
+ * @param {"fullest" | "name"} order
+ */
+export function nodeMap({ by, groups }, shading, order) {
+  const all = groups.flatMap((group) => group.nodes);
+  const isLabelled = all.length <= MOST_LABELLED;
+  const size = isLabelled ? "large" : all.length <= 800 ? "medium" : "small";
   const sections = groups.map((group) => [
-    by &&
-      h(
-        "h3",
-        {},
-        group.name || "Without a value",
-        h("span", { class: "faint" }, groupSummary(group, shading)),
-      ),
+    by && groupHeading(group, shading),
     h(
       "div",
       { class: "tiles" },
-      group.nodes.map((node) => tile(node, shading, size === "large")),
+      (order === "name" ? group.nodes : fullestFirst(group.nodes, shading)).map((node) =>
+        tile(node, shading, isLabelled),
+      ),
     ),
   ]);
   const map = h("div", { class: `map ${size}` }, sections);
   steerByKeys(map);
-  return map;
+  return h("div", { class: "stack" }, !isLabelled && [extremes(all, shading), caption(map)], map);
 }
 
 /**

@@ -1,6 +1,7 @@
 // The view of one node.
 
-import { link, setOption } from "./address.js";
+import { link, setOption, toggle } from "./address.js";
+import { answerOf, transcript } from "./answer.js";
 import { ask } from "./api.js";
 import { resourceBar } from "./bar.js";
 import { awaiting, badge, card, faint, h, table } from "./dom.js";
@@ -8,36 +9,65 @@ import { ownFindings } from "./findings.js";
 import { counted, describe, quantity, resourcesOf } from "./format.js";
 import { unchecked } from "./unchecked.js";
 
+/**
+ * The status that is healthy. Any agent may add a condition, so it is unknown for some.
+ * @param {string} type
+ */
+function healthyStatus(type) {
+  if (/(Ready|Healthy)$/.test(type) && !/(Not|Un)(Ready|Healthy)$/.test(type)) return "True";
+  const isTrouble = /(Pressure|Unavailable|Problem|Deadlock|Unhealthy|Restart)$|^Readonly/;
+  return isTrouble.test(type) ? "False" : undefined;
+}
+
 /** @param {NodeDetails} node */
 function stateBadges({ conditions, unschedulable, taints }) {
-  const troubles = Object.entries(conditions).filter(
-    ([type, status]) => status !== (type === "Ready" ? "True" : "False"),
+  const notable = Object.entries(conditions).filter(
+    ([type, status]) => status !== healthyStatus(type),
   );
+  const isSick = notable.some(([type]) => healthyStatus(type));
   return [
-    conditions.Ready === "True" && badge("Ready", "good"),
-    troubles.map(([type, status]) => badge(`${type}=${status}`, "error")),
+    conditions.Ready === "True" && badge("Ready", isSick ? "plain" : "good"),
+    notable.map(([type, status]) =>
+      badge(`${type}=${status}`, healthyStatus(type) ? "error" : "plain"),
+    ),
     unschedulable && badge("cordoned", "warning"),
     taints.map((taint) => badge(taint)),
   ];
+}
+
+/**
+ * Which containers make up the requests.
+ * @param {Resident} resident
+ */
+function sources({ requestsSetBy }) {
+  const entries = Object.entries(requestsSetBy).filter(([, source]) => source);
+  const isSame = new Set(entries.map(([, source]) => source)).size === 1;
+  return isSame ? entries[0]?.[1] : entries.map((entry) => entry.join(": ")).join(", ");
 }
 
 /** @param {Resident[]} residents */
 function residentsTable(residents) {
   if (residents.length === 0) return faint("No pod holds room here.");
   const measured = residents.some((resident) => resident.usage);
-  const pair = (/** @type {Amounts | null} */ amounts) =>
-    ["cpu", "memory"].map((name) => (amounts?.[name] ? quantity(name, amounts[name]) : "–"));
+  const amounts = (/** @type {Amounts | null} */ of, names = ["cpu", "memory"]) =>
+    names.map((name) => (of?.[name] ? quantity(name, of[name]) : "–"));
+  const others = resourcesOf(...residents.map((resident) => resident.requests)).filter(
+    (name) => name !== "cpu" && name !== "memory",
+  );
   const headings = [">Order", "Pod", "QoS class", "State", ">Priority", ">CPU", ">Memory"];
-  headings.push(">CPU limit", ">Memory limit", ...(measured ? [">CPU used", ">Memory used"] : []));
+  headings.push(...others.map((name) => `>${name}`), ">CPU limit", ">Memory limit");
+  headings.push(...(measured ? [">CPU used", ">Memory used"] : []), "Set by");
   const rows = residents.map((resident) => [
     String(resident.evictionRank ?? "never"),
     link("pod", resident.pod),
     resident.qosClass,
     resident.state.startsWith("Terminating") ? badge(resident.state, "warning") : resident.state,
     String(resident.priority),
-    ...pair(resident.requests),
-    ...pair(resident.limits),
-    ...(measured ? pair(resident.usage) : []),
+    ...amounts(resident.requests),
+    ...amounts(resident.requests, others),
+    ...amounts(resident.limits),
+    ...(measured ? amounts(resident.usage) : []),
+    sources(resident),
   ]);
   return [
     table(headings, rows),
@@ -46,25 +76,24 @@ function residentsTable(residents) {
   ];
 }
 
-/** @param {Replies["drain"]} reply */
-function drainPreview({ drain }) {
-  const { summary, moves, blockedBy, staying } = drain;
-  const succeeds = blockedBy.length === 0 && moves.every((move) => move.to);
-  const rows = [
-    ...blockedBy.map(({ pod, reason }) => [link("pod", pod), badge("blocks", "error"), reason]),
-    ...moves.map(({ pod, to, message, unsupported, preemptedBy }) => [
-      link("pod", pod),
-      to ? link("node", to) : badge(unsupported ? "unsupported" : "stranded", "error"),
-      [preemptedBy && `preempted by ${preemptedBy}`, message].filter(Boolean).join("; "),
-    ]),
-  ];
-  return [
-    h("p", { class: `notice ${succeeds ? "good" : "error"}` }, summary),
-    unchecked(drain),
-    rows.length > 0 && table(["Pod", "Goes to", "Remark"], rows),
-    staying > 0 && faint(`${counted(staying, "DaemonSet or static pod")} will stay.`),
+/** @param {Promise<Replies["drain"]>} reply */
+function drainPreview(reply) {
+  return card(
+    "drain",
+    "If it were drained",
+    h(
+      "p",
+      { class: "controls" },
+      toggle("force", h("code", {}, "--force")),
+      toggle("delete-emptydir-data", h("code", {}, "--delete-emptydir-data")),
+      toggle("wide", h("code", {}, "-o wide")),
+    ),
+    awaiting(
+      "Trying…",
+      reply.then(({ answer }) => answerOf(answer)),
+    ),
     faint("This is a preview. The console changes nothing."),
-  ];
+  );
 }
 
 /**
@@ -73,9 +102,13 @@ function drainPreview({ drain }) {
  * @returns {Promise<View>}
  */
 export async function nodeView(name, options) {
-  const { books, audit } = await ask("node", { name });
+  const reply = await ask("node", { name });
+  const { books, audit, held, devices } = reply;
   const [node] = books.nodes;
-  const drain = options.get("preview") === "drain" ? ask("drain", { name }) : undefined;
+  const drain =
+    options.get("preview") === "drain"
+      ? ask("drain", { ...Object.fromEntries(options), name })
+      : undefined;
   const button = h(
     "button",
     { id: "preview", type: "button", "aria-expanded": String(Boolean(drain)) },
@@ -83,7 +116,8 @@ export async function nodeView(name, options) {
   );
   button.addEventListener("click", () => setOption("preview", drain ? null : "drain"));
 
-  const gap = audit.findings.find((finding) => finding.kind === "KubeletDisagrees")?.amounts ?? {};
+  const gap =
+    audit.findings.find(({ kind, past }) => kind === "KubeletDisagrees" && !past)?.amounts ?? {};
   const room =
     resourcesOf(node.largestPod).length > 0
       ? `By the books, the largest that still fits: ${describe(node.largestPod)}.`
@@ -94,16 +128,26 @@ export async function nodeView(name, options) {
     content: [
       h("div", { class: "title" }, h("h1", {}, node.name), stateBadges(node), button),
       h("p", { class: "lead" }, `It holds ${counted(node.pods, "pod")}. ${room}`),
-      drain && card("drain", "If it were drained", awaiting("Trying…", drain.then(drainPreview))),
+      drain && drainPreview(drain),
       !drain && unchecked(books),
-      ownFindings(audit.findings),
+      ownFindings(reply),
+      resourcesOf(held).length > 0 &&
+        h(
+          "p",
+          { id: "held", class: "notice warning" },
+          `The scheduler holds back ${describe(held)} here, which the kubelet counted when it rejected a pod.`,
+        ),
       card(
         "resources",
         "Resources",
         resourcesOf(node.capacity, node.allocatable, node.requested).map((resource) =>
-          resourceBar(node, resource, { unexplained: gap[resource] }),
+          resourceBar(node, resource, {
+            unexplained: Math.max((gap[resource] ?? 0) - (held[resource] ?? 0), 0),
+            withheld: held[resource],
+          }),
         ),
       ),
+      devices.length > 0 && h("section", { id: "devices", class: "card" }, transcript(devices)),
       card(
         "residents",
         "Pods, in the order of eviction for memory",

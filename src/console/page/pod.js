@@ -1,10 +1,12 @@
 // The view of one pod: why it has its node, or has none.
 
 import { link } from "./address.js";
+import { transcript } from "./answer.js";
 import { ask } from "./api.js";
 import { badge, card, faint, h, scaled, table } from "./dom.js";
 import { ownFindings } from "./findings.js";
 import { count, counted, describe, resourcesOf } from "./format.js";
+import { journal } from "./journal.js";
 import { unchecked } from "./unchecked.js";
 
 const MOST_SCORED = 10;
@@ -12,7 +14,7 @@ const MOST_GROUPS = 20;
 const MOST_NAMED = 3;
 
 /**
- * @param {NonNullable<Explained["funnel"]>} stages
+ * @param {NonNullable<Replies["pod"]["funnel"]>} stages
  * @param {Explanation} explanation
  */
 function funnel(stages, { nodes, node, bound, preemption }) {
@@ -57,6 +59,7 @@ function scores({ nodes, node, standing }) {
   if (!shown[0]) return null;
   const plugins = Object.keys(shown[0].scores);
   const rows = shown.map((each) => [
+    String(each.name === node && standing ? standing.rank : fitting.indexOf(each) + 1),
     [link("node", each.name), " ", each.name === node && badge("its node", "good")],
     h("b", {}, String(each.total)),
     ...plugins.map((plugin) =>
@@ -68,7 +71,7 @@ function scores({ nodes, node, standing }) {
   return card(
     "scores",
     "Weighted scores of the nodes that fit",
-    table(["Node", ">Total", ...headings], rows),
+    table([">Rank", "Node", ">Total", ...headings], rows),
     fitting.length > shown.length && faint(`and ${count(fitting.length - shown.length)} more`),
   );
 }
@@ -135,28 +138,49 @@ function warnings({ causes, schedulerSaid, schedulerDiffers, events }) {
 
 /**
  * All that led to the decision, and what would change it.
- * @param {Explained} explained
+ * @param {Replies["pod"]} explained
  */
-export function reasoning({ explanation, funnel: stages }) {
+function reasoning({ explanation, funnel: stages, devices }) {
   return [
     warnings(explanation).map((text) => h("p", { class: "notice warning" }, text)),
     explanation.collision && h("p", { class: "notice warning" }, explanation.collision),
     stages && funnel(stages, explanation),
     remedies(explanation),
+    devices.length > 0 && h("section", { id: "devices", class: "card" }, transcript(devices)),
     scores(explanation),
     rejections(explanation),
   ];
 }
 
 /**
+ * The worst that any of the command's views says of the pod.
+ * @param {Replies["pod"]} reply
+ * @returns {{text: string, tone: "good" | "warning" | "error"}}
+ */
+function standingOf({ explanation, yes, phase, terminating }) {
+  const { node, bound, status, starts, inSchedule, preemption } = explanation;
+  if (phase === "Failed") return { text: "failed", tone: "error" };
+  if (terminating) return { text: "terminating", tone: "warning" };
+  if (starts === false) return { text: "will not start", tone: "error" };
+  if (inSchedule && !inSchedule.node) return { text: inSchedule.status, tone: "error" };
+  if (preemption) return { text: "fits by preemption", tone: "warning" };
+  if (node === null || !yes) return { text: status, tone: "error" };
+  if (bound) return { text: phase === "Succeeded" ? "completed" : "bound", tone: "good" };
+  if (explanation.schedulerDiffers) return { text: "its scheduler finds no node", tone: "warning" };
+  if (explanation.unchecked.length > 0) return { text: "fits, as far as checked", tone: "warning" };
+  return { text: "fits", tone: "good" };
+}
+
+/**
  * @param {string} name
+ * @param {Status} connection
  * @returns {Promise<View>}
  */
-export async function podView(name) {
+export async function podView(name, { hasJournal }) {
   const reply = await ask("pod", { name });
-  const { pod, node, bound, status, headline, account, pendingAhead } = reply.explanation;
-  const { starts, workload, inSchedule } = reply.explanation;
-  const runs = node !== null && starts !== false;
+  const { pod, headline, account, pendingAhead, workload, inSchedule, group } = reply.explanation;
+  const { text, tone } = standingOf(reply);
+  const decisions = hasJournal && (await ask("journal", { name: pod }));
   const limits = resourcesOf(reply.limits).length > 0 ? `Limits: ${describe(reply.limits)}.` : "";
   return {
     title: pod,
@@ -165,17 +189,18 @@ export async function podView(name) {
         "div",
         { class: "title" },
         h("h1", {}, pod),
-        runs ? badge(bound ? "bound" : "fits", "good") : badge(status, "error"),
+        badge(text, tone),
         badge(reply.qosClass),
         badge(`priority ${reply.priority}`),
       ),
       h("p", { class: "lead" }, `It requests ${describe(reply.requests)}. ${limits}`),
       h(
         "div",
-        { id: "verdict", class: `notice ${(workload?.ok ?? runs) ? "good" : "error"}` },
+        { id: "verdict", class: `notice ${tone}` },
         workload && h("p", {}, h("b", {}, workload.headline)),
         h("p", {}, h("b", {}, headline)),
         h("p", {}, account),
+        group && h("p", {}, "It is a member of ", link("group", group.name), "."),
         inSchedule && h("p", {}, inSchedule.account),
         !inSchedule &&
           pendingAhead > 0 &&
@@ -184,7 +209,8 @@ export async function podView(name) {
           ),
       ),
       unchecked(reply.explanation),
-      ownFindings(reply.audit.findings),
+      ownFindings(reply),
+      decisions && journal(decisions),
       reasoning(reply),
     ],
   };

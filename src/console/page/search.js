@@ -1,9 +1,12 @@
-// The search box in the header.
+// The search box in the header, and the view of all that it finds.
 
-import { addressOf } from "./address.js";
+import { addressOf, link } from "./address.js";
 import { ask, describeError } from "./api.js";
-import { badge, byId, faint, fill, h } from "./dom.js";
-import { count } from "./format.js";
+import { badge, byId, card, faint, fill, h } from "./dom.js";
+import { count, counted } from "./format.js";
+
+const IN_BOX = 8;
+const IN_VIEW = 100;
 
 const input = /** @type {HTMLInputElement} */ (byId("search"));
 const list = byId("matches");
@@ -27,8 +30,19 @@ function show(content) {
   highlight(0);
 }
 
-/** @param {Replies["search"]} reply */
-function matches({ nodes, pods }) {
+/**
+ * @param {string} name
+ * @param {number} from
+ */
+function addressOfMatches(name, from) {
+  return `#/search?${new URLSearchParams({ name, from: String(from) })}`;
+}
+
+/**
+ * @param {string} text
+ * @param {Replies["search"]} reply
+ */
+function matches(text, { nodes, pods }) {
   const option = (/** @type {"node" | "pod"} */ view, /** @type {string} */ name) =>
     h(
       "a",
@@ -41,7 +55,12 @@ function matches({ nodes, pods }) {
     nodes.names.map((name) => option("node", name)),
     pods.names.map((name) => option("pod", name)),
     nodes.total + pods.total === 0 && faint("No node or pod has that in its name."),
-    more > 0 && faint(`and ${count(more)} more`),
+    more > 0 &&
+      h(
+        "a",
+        { id: "match:all", role: "option", href: addressOfMatches(text, 0), tabindex: "-1" },
+        `Show all ${count(nodes.total + pods.total)}`,
+      ),
   ];
 }
 
@@ -49,8 +68,9 @@ async function look() {
   const typed = input.value;
   const name = typed.trim().toLowerCase();
   if (!name) return show(null);
-  const content = await ask("search", { name }).then(matches, (error) =>
-    faint(describeError(error)),
+  const content = await ask("search", { name, most: String(IN_BOX) }).then(
+    (reply) => matches(name, reply),
+    (error) => faint(describeError(error)),
   );
   if (input.value === typed) show(content);
 }
@@ -68,6 +88,43 @@ function steer(event) {
   else if (event.key === "Escape") input.blur();
   else return;
   event.preventDefault();
+}
+
+/**
+ * @param {URLSearchParams} options
+ * @returns {Promise<View>}
+ */
+export async function searchView(options) {
+  const name = options.get("name") ?? "";
+  const from = Math.max(Math.floor(Number(options.get("from"))) || 0, 0);
+  const { nodes, pods } = await ask("search", { name, from: String(from), most: String(IN_VIEW) });
+  const part = (/** @type {"node" | "pod"} */ view, /** @type {Matches} */ { total, names }) =>
+    names.length > 0 &&
+    card(
+      `${view}s`,
+      `${count(from + 1)} to ${count(from + names.length)} of ${counted(total, view)}`,
+      h(
+        "ul",
+        { class: "rows" },
+        names.map((each) => h("li", {}, link(view, each))),
+      ),
+    );
+  const turn = (/** @type {string} */ text, /** @type {number} */ to) =>
+    h("a", { id: text.toLowerCase(), href: addressOfMatches(name, Math.max(to, 0)) }, text);
+  return {
+    title: name,
+    content: [
+      h("h1", {}, `Names with “${name}”`),
+      h(
+        "p",
+        { class: "line" },
+        from > 0 && turn("Previous", from - IN_VIEW),
+        from + IN_VIEW < Math.max(nodes.total, pods.total) && turn("Next", from + IN_VIEW),
+      ),
+      part("node", nodes),
+      part("pod", pods),
+    ],
+  };
 }
 
 export function startSearch() {

@@ -8,6 +8,10 @@ interface Status {
   source: string;
   trouble: string;
   edition: number;
+  lastSeen: string | null;
+  hasJournal: boolean;
+  /** How many pods the what-if that is under way has put before the scheduler. */
+  progress: number;
 }
 
 /** What the JSON of every command has. */
@@ -29,14 +33,31 @@ interface Books {
   free: Amounts;
 }
 
-interface Tile extends Pick<Books, "name" | "pods" | "allocatable" | "requested" | "usage"> {
+/** Of a node, or of a group of nodes. */
+interface Figures extends Pick<Books, "name" | "pods" | "allocatable" | "requested" | "usage"> {
+  deviceModels?: { driver: string; model: string; total: number; used: number }[];
+  strandedMilliGpus?: number;
+  /** Of a group: the allocatable of the nodes that have metrics. */
+  metered?: Amounts;
+}
+
+interface Tile extends Figures {
   unschedulable: boolean;
   notReady: boolean;
 }
 
-interface Group {
-  name: string;
+interface Group extends Figures {
   nodes: Tile[];
+  meteredNodes: number;
+}
+
+/** What the map's shades stand for. */
+interface Shading {
+  /** Or a model of device. */
+  resource: string;
+  measure: string;
+  /** The resources that are GPUs. */
+  gpus: string[];
 }
 
 interface Resident {
@@ -46,6 +67,7 @@ interface Resident {
   priority: number;
   evictionRank: number | null;
   requests: Amounts;
+  requestsSetBy: Record<string, string>;
   limits: Amounts;
   usage: Amounts | null;
 }
@@ -68,10 +90,14 @@ interface Finding {
   message: string;
   advice: string;
   amounts: Amounts;
+  time?: string;
+  past?: true;
 }
 
 interface Audited {
   audit: Answer & { findings: Finding[] };
+  /** The words of each finding again. */
+  linked: { object: Words; message: Words }[];
 }
 
 /** Of `berth schedule`. */
@@ -87,6 +113,12 @@ interface Outcome {
   requests: Amounts;
 }
 
+interface GroupFate {
+  name: string;
+  status: string;
+  message: string;
+}
+
 interface RootCause {
   kind: string;
   message: string;
@@ -99,7 +131,8 @@ interface RootCause {
 interface Outcomes {
   total: number;
   placed: number;
-  schedule: Answer & { pods: Outcome[]; rootCauses: RootCause[] };
+  victims: number;
+  schedule: Answer & { pods: Outcome[]; rootCauses: RootCause[]; groups: GroupFate[] };
 }
 
 interface Verdict {
@@ -124,18 +157,23 @@ interface Explanation extends Answer {
   starts?: false;
   /** Only if a workload was asked about. */
   workload?: { ok: boolean; headline: string };
-  inSchedule: { account: string } | null;
+  group?: GroupFate;
+  inSchedule: { status: string; node: string | null; account: string } | null;
   causes: string[];
   schedulerSaid: string | null;
   schedulerDiffers: boolean;
   events: { object: string; reason: string; message: string }[];
   collision: string | null;
   pendingAhead: number;
-  standing: { decisivePlugin: string | null } | null;
+  standing: { rank: number; decisivePlugin: string | null } | null;
 }
 
 interface Explained {
   explanation: Explanation;
+  yes: boolean;
+  phase: string;
+  terminating: boolean;
+  devices: Block[];
   qosClass: string;
   priority: number;
   requests: Amounts;
@@ -144,19 +182,34 @@ interface Explained {
   funnel: { plugin: string; removed: number }[] | null;
 }
 
-/** `berth what-if drain`. */
-interface Drain extends Answer {
-  summary: string;
-  moves: {
-    pod: string;
-    from: string;
-    to: string | null;
-    message: string;
-    unsupported?: true;
-    preemptedBy?: string;
-  }[];
-  blockedBy: { pod: string; reason: string }[];
-  staying: number;
+interface Link {
+  view: "node" | "pod" | "group";
+  name: string;
+}
+
+type Words = (string | Link)[];
+
+interface Toned {
+  text: Words;
+  tone: "plain" | "strong" | "faint" | "good" | "warning" | "error";
+}
+
+/** A part of what a command prints for a person. */
+type Block =
+  { heading: string } | (Toned & { indented: boolean }) | { headings: string[]; rows: Toned[][] };
+
+/** A command's whole answer. `yes` is its exit code of 0. */
+interface Answered {
+  answer: { yes: boolean; blocks: Block[] };
+}
+
+/** Of the decision log. */
+interface Decision {
+  time: string;
+  status: string;
+  node: string | null;
+  message: string;
+  victims?: string[];
 }
 
 interface Matches {
@@ -166,14 +219,27 @@ interface Matches {
 
 interface Replies {
   status: Status;
-  map: { by: string; labels: string[]; warnings: string[]; groups: Group[]; total: Books };
+  map: {
+    by: string;
+    labels: string[];
+    warnings: string[];
+    groups: Group[];
+    total: Books;
+    gpuResources: string[];
+    gpus: Block[];
+  };
   findings: Audited & { counts: Record<string, number>; flagged: { node: string; kind: string }[] };
   pending: Outcomes;
-  node: Audited & { books: Answer & { nodes: [NodeDetails] } };
-  drain: { drain: Drain };
+  node: Audited & { books: Answer & { nodes: [NodeDetails] }; held: Amounts; devices: Block[] };
   pod: Audited & Explained;
+  group: Answered & { members: Block[] };
+  journal: { decisions: Decision[] };
   search: { nodes: Matches; pods: Matches };
-  fit: Outcomes & { otherPending: number; warnings: string[]; firstUnplaced: Explained | null };
+  check: Answered & { report: { displaced: string[] } };
+  drain: Answered;
+  outage: Answered;
+  rollout: Answered;
+  upgrade: Answered;
 }
 
 /** What an address shows. */
@@ -182,6 +248,8 @@ interface View {
   content: Content;
   /** Parts that are still being filled in. */
   rest?: Promise<unknown>;
+  /** It answers when it is asked, and does not follow the cluster. */
+  isStill?: boolean;
 }
 
 /** A string is always text, never markup. */

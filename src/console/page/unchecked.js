@@ -3,7 +3,7 @@
 import { faint, h, prose } from "./dom.js";
 import { count } from "./format.js";
 
-const MOST_SHOWN = 5;
+const MOST_SHOWN = 50;
 
 /**
  * @param {Answer} answer

@@ -147,6 +147,22 @@ bool provision_selected_claims(Cluster& cluster, const Pod& pod) {
   return has_provisioned;
 }
 
+void provision_claims_in_use(Cluster& cluster, const Pod& pod) {
+  const Catalog& catalog = cluster.catalog();
+  for (const auto& [claim, storage_class] : claims_to_provision(catalog, pod)) {
+    const std::optional<HostId> host = cluster.find_node(claim->selected_node);
+    const auto* drivers = catalog.find<CsiNode>(claim->selected_node);
+    const Symbol driver = csi_driver_for(storage_class->provisioner);
+    if (!host || drivers == nullptr) continue;
+    NodeTerm near;
+    for (const auto& [owner, key] : drivers->topology_keys) {
+      const Symbol* value = cluster.node(*host).labels.find(key);
+      if (owner == driver && value != nullptr) near.labels.require({key, Operator::kIn, {*value}});
+    }
+    if (!near.labels.empty()) provision(cluster, *claim, *storage_class, {near});
+  }
+}
+
 Symbol claim_refusal(const Catalog& catalog, const Pod& pod) {
   for (const Mount& mount : *pod.spec->mounts) {
     const Claim* claim = catalog.claim_behind(pod, mount);

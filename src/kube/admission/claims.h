@@ -20,6 +20,8 @@ void provision_shared_claims(Cluster& cluster, const Pod& pod);
 // made. This makes that for the pod's new claims, where the class shows how far it will reach.
 // Returns whether there was any.
 bool provision_selected_claims(Cluster& cluster, const Pod& pod);
+// The same for a pod that has started. Its node's driver shows how far the volumes reach.
+void provision_claims_in_use(Cluster& cluster, const Pod& pod);
 // The refusal of one of the pod's claims, if any has one.
 Symbol claim_refusal(const Catalog& catalog, const Pod& pod);
 // A new claim for each generic ephemeral volume of the pod.

@@ -38,12 +38,22 @@ const Pod* newest_stored(const Cluster& cluster, std::vector<PodId> pods) {
 }
 
 // Service meshes leave these alone.
-bool opts_out(const Workload& workload) {
-  return workload.pod.spec->host_network ||
-         std::ranges::any_of(*workload.pod.labels, [](const Labels::Label& label) {
+bool opts_out(const PodSpec& spec, const Labels& labels) {
+  return spec.host_network || std::ranges::any_of(labels, [](const Labels::Label& label) {
            return label.first.str().find("inject") != std::string::npos &&
                   (label.second == "false" || label.second == "disabled");
          });
+}
+
+bool opts_out(const Workload& workload) {
+  return opts_out(*workload.pod.spec, *workload.pod.labels);
+}
+
+Unchecked unseen_injection(const Symbol& ns, const std::string& object, std::string_view whose) {
+  return {Unchecked::Kind::kInjection, object,
+          fmt::format("namespace {} is marked for injection, and no running pod shows which "
+                      "containers {}{} will get",
+                      ns.str(), whose, object)};
 }
 
 // What the workloads of one namespace have been given.
@@ -92,11 +102,12 @@ void learn_injections(Cluster& cluster, const OwnedPods& owned, std::vector<Unch
     // Pods that run may be older than the namespace's mark.
     if (added.empty() && !opts_out(workload) && (is_marked || !given.contains(&workload))) {
       added = customs[key.ns].for_all(is_marked);
-      if (added.empty() && is_marked && !workload.observed) {
-        doubts.push_back({Unchecked::Kind::kInjection, workload.reference(),
-                          fmt::format("namespace {} is marked for injection, and no running pod "
-                                      "shows which containers the pods of {} will get",
-                                      key.ns.str(), workload.reference())});
+      const bool lacks_pods = !given.contains(&workload) && workload.replicas > 0 &&
+                              workload.controller.empty() && workload.custom_kind.empty() &&
+                              workload.kind != WorkloadKind::kJob &&
+                              workload.kind != WorkloadKind::kCronJob;
+      if (added.empty() && is_marked && (!workload.observed || lacks_pods)) {
+        doubts.push_back(unseen_injection(key.ns, workload.reference(), "the pods of "));
       }
     }
     std::erase_if(added, [&spec = *workload.pod.spec](const Container& each) {
@@ -110,6 +121,12 @@ void learn_injections(Cluster& cluster, const OwnedPods& owned, std::vector<Unch
 }
 
 // Sidecars go before the init containers, where they weigh the most.
+std::optional<Unchecked> doubt_about_injection(const Catalog& catalog, const Pod& pod) {
+  const auto* ns = catalog.find<Namespace>(pod.ns);
+  if (ns == nullptr || !ns->injects || opts_out(*pod.spec, *pod.labels)) return std::nullopt;
+  return unseen_injection(pod.ns, "pod/" + pod.full_name(), "");
+}
+
 Interned<PodSpec> with_injected(const Workload& workload) {
   if (workload.injected.empty()) return workload.pod.spec;
   return respec(workload.pod.spec, [&](PodSpec& spec) {

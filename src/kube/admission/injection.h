@@ -10,6 +10,9 @@ namespace berth::kube {
 // those that the other workloads of its namespace get.
 void learn_injections(Cluster& cluster, const OwnedPods& owned, std::vector<Unchecked>& doubts);
 
+// For a new pod that has no workload. Set if a webhook may add containers to it.
+std::optional<Unchecked> doubt_about_injection(const Catalog& catalog, const Pod& pod);
+
 // The spec with those containers.
 Interned<PodSpec> with_injected(const Workload& workload);
 

@@ -50,7 +50,7 @@ std::vector<Finding> audit(Scenario& scenario) {
   Findings findings;
   check_nodes(scenario, findings);
   check_terminating(scenario, findings);
-  check_rejections(scenario.cluster(), findings);
+  check_rejections(scenario, findings);
   check_forced_pods(scenario, findings);
   check_startup(scenario, findings);
   check_scheduler(scenario, findings);

@@ -53,6 +53,10 @@ struct Finding {
   std::string advice;
   // By resource, or by a quota's own names.
   std::map<std::string, Amount> amounts;
+  // Of the event that it rests on, if any.
+  std::optional<Timestamp> time;
+  // That event says little about the present.
+  bool is_past = false;
 
   // Empty if its object has none.
   std::string_view ns() const;

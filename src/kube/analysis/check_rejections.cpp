@@ -62,10 +62,32 @@ Amount visible_requests(const Cluster& cluster, HostId host, const Name& rejecte
   return visible;
 }
 
-// The rejections on one node whose numbers the visible pods do not explain.
+// Why the kubelet's numbers are not those of the present. Empty if they may be.
+std::string why_past(const PastRejection& rejection, const Node& node,
+                     std::optional<Timestamp> now) {
+  // For as long as the API server keeps an event.
+  constexpr std::int64_t kRecentSeconds = 3600;
+  const std::int64_t age = now && rejection.time ? seconds_between(*rejection.time, *now) : 0;
+  std::vector<std::string> reasons;
+  if (age > kRecentSeconds) {
+    reasons.push_back(
+        fmt::format("That was {} ago, at {}.", describe_duration(age), to_string(*rejection.time)));
+  }
+  const std::optional<KubeletCount> count = KubeletCount::find_in(rejection.verdict->message);
+  if (count && count->capacity != node.allocatable[count->resource]) {
+    reasons.push_back(
+        fmt::format("The node now has {} allocatable.",
+                    describe_amount(count->resource, node.allocatable[count->resource])));
+  }
+  return join(reasons, " ");
+}
+
+// The rejections on one node whose numbers the visible pods do not explain. Recent ones count
+// before past ones.
 class Disagreement {
  public:
-  Disagreement(const Cluster& cluster, HostId host) : cluster_(cluster), host_(host) {}
+  Disagreement(const Scenario& scenario, HostId host)
+      : cluster_(scenario.cluster()), now_(scenario.now()), host_(host) {}
 
   void consider(const PastRejection& rejection) {
     const std::optional<KubeletCount> count = KubeletCount::find_in(rejection.verdict->message);
@@ -73,8 +95,13 @@ class Disagreement {
     const Amount visible = visible_requests(cluster_, host_, rejection.pod, count->resource);
     if (count->used <= visible) return;
     pods_.insert(rejection.pod);
+    std::string past = why_past(rejection, cluster_.node(host_), now_);
+    if (!past.empty() && has_recent_) return;
+    if (past.empty() && !std::exchange(has_recent_, true)) by_resource_.clear();
     Worst& worst = by_resource_[count->resource.str()];
-    if (count->used - visible > worst.gap()) worst = {rejection.pod.str(), *count, visible};
+    if (count->used - visible > worst.gap()) {
+      worst = {rejection.pod.str(), *count, visible, rejection.time, std::move(past)};
+    }
   }
 
   bool covers(const PastRejection& rejection) const { return pods_.contains(rejection.pod); }
@@ -93,9 +120,15 @@ class Disagreement {
           finding.message.empty() ? "" : " ", worst.pod, name, amount(worst.count.requested),
           amount(worst.count.used), amount(worst.count.capacity), amount(worst.gap()),
           amount(worst.visible));
+      if (!worst.past.empty()) finding.message += " " + worst.past;
+      finding.time = std::max(finding.time, worst.time);
     }
+    finding.is_past = !has_recent_;
     if (pods_.size() > by_resource_.size()) {
-      finding.message += fmt::format(" It has rejected {} pods so.", pods_.size());
+      std::vector<std::string> names;
+      std::ranges::transform(pods_, std::back_inserter(names), &Name::str);
+      finding.message +=
+          fmt::format(" It has rejected {} pods so: {}.", names.size(), list_some(names, 5));
     }
     finding.advice =
         "The kubelet adds up requests, never usage. The pods that make the difference may have "
@@ -110,12 +143,16 @@ class Disagreement {
     std::string pod;
     KubeletCount count;
     Amount visible = 0;
+    std::optional<Timestamp> time;
+    std::string past;
 
     Amount gap() const { return count.used - visible; }
   };
 
   const Cluster& cluster_;
+  std::optional<Timestamp> now_;
   HostId host_;
+  bool has_recent_ = false;
   std::map<std::string, Worst> by_resource_;
   std::set<Name> pods_;
 };
@@ -169,6 +206,7 @@ Finding finding_about(const Cluster& cluster, HostId host, const PastRejections&
       fmt::format("Its kubelet rejected {} with {}{}: {}.", list_some(pods, 3), verdict.reason,
                   times > 1 ? fmt::format(", {} times", times) : "", in_quotes(verdict.message)),
       advice_on_rejection(verdict)};
+  finding.time = latest.time;
   if (const std::vector<std::string> mirrors = late_mirrors(cluster, host, latest);
       !mirrors.empty()) {
     finding.message += fmt::format(
@@ -184,9 +222,10 @@ Finding finding_about(const Cluster& cluster, HostId host, const PastRejections&
 
 }  // namespace
 
-void check_rejections(const Cluster& cluster, Findings& findings) {
+void check_rejections(const Scenario& scenario, Findings& findings) {
+  const Cluster& cluster = scenario.cluster();
   for (const auto& [host, rejections] : rejections_by_node(cluster)) {
-    Disagreement disagreement(cluster, host);
+    Disagreement disagreement(scenario, host);
     for (const PastRejection& rejection : rejections) disagreement.consider(rejection);
     disagreement.report(findings);
     std::map<std::string_view, PastRejections> by_reason;

@@ -17,7 +17,7 @@ inline std::string node_reference(const Node& node) { return "node/" + node.name
 void check_nodes(const Scenario& scenario, Findings& findings);
 void check_terminating(Scenario& scenario, Findings& findings);
 // Of what kubelets have done and will do.
-void check_rejections(const Cluster& cluster, Findings& findings);
+void check_rejections(const Scenario& scenario, Findings& findings);
 void check_forced_pods(Scenario& scenario, Findings& findings);
 void check_startup(Scenario& scenario, Findings& findings);
 // Of what the real scheduler and the controllers have said.

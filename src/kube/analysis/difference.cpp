@@ -9,6 +9,7 @@
 #include "kube/analysis/owners.h"
 #include "kube/analysis/stranded_gpus.h"
 #include "kube/analysis/what_if/simulation.h"
+#include "kube/rules/node_state.h"
 
 namespace berth::kube {
 namespace {
@@ -90,6 +91,18 @@ std::map<std::string, std::string> traits_of(const Portrait::NodeEntry& entry) {
   return traits;
 }
 
+// Cordoned, or in a state in which it takes no ordinary pod.
+bool is_closed(const Node& node) {
+  const auto closes = [](const Taint& taint) {
+    return state_marked_by(taint) && !may_schedule({}, {taint});
+  };
+  const auto is_down = [](const NodeCondition& each) {
+    return each.type == "Ready" && each.status != "True";
+  };
+  return node.unschedulable || std::ranges::any_of(*node.taints, closes) ||
+         std::ranges::any_of(node.conditions, is_down);
+}
+
 std::vector<std::string> changes_between(const Portrait::NodeEntry& before,
                                          const Portrait::NodeEntry& after) {
   std::vector<std::string> changes;
@@ -126,7 +139,7 @@ Difference::Totals totals_of(const Portrait& portrait, const Amounts& usual_pod)
     totals.pods += entry.pods;
     totals.allocatable += entry.node.allocatable;
     totals.requested += entry.requested;
-    if (entry.node.unschedulable) continue;
+    if (is_closed(entry.node)) continue;
     totals.free += entry.free;
     totals.largest.raise_to(largest_pod({.free = entry.free}));
     std::int64_t fitting = entry.free[kPods];

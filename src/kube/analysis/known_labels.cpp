@@ -95,11 +95,14 @@ std::string KnownLabels::hint_for(const Requirement& unmet) const {
   return fmt::format(" (there {} {})", labels.size() == 1 ? "is" : "are", list_some(labels, 3));
 }
 
-void expect_some_node(const Cluster& cluster, const Selector& selector) {
-  if (selector.empty()) return;
+std::vector<HostId> select_nodes(const Cluster& cluster, const Selector& selector) {
+  std::vector<HostId> hosts = cluster.nodes_by_name();
+  if (selector.empty()) return hosts;
   std::vector<const Labels*> all;
   for (const HostId host : cluster.nodes()) all.push_back(&cluster.node(host).labels);
   expect_a_match(all, selector, "node");
+  std::erase_if(hosts, [&](HostId host) { return !selector.matches(cluster.node(host).labels); });
+  return hosts;
 }
 
 void expect_some_pod(const Cluster& cluster, const Selector& selector) {

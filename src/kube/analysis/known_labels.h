@@ -30,8 +30,8 @@ class KnownLabels {
 };
 
 // These throw InputError, with the likely word, if the selector of -l matches nothing. A workload's
-// template counts as a pod.
-void expect_some_node(const Cluster& cluster, const Selector& selector);
+// template counts as a pod. The nodes come in order of name.
+std::vector<HostId> select_nodes(const Cluster& cluster, const Selector& selector);
 void expect_some_pod(const Cluster& cluster, const Selector& selector);
 
 }  // namespace berth::kube

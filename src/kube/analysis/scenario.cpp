@@ -54,7 +54,8 @@ Scenario::Scenario(Cluster& copy, const Scenario& other)
       config_(other.config_),
       now_(other.now_),
       arrivals_(other.arrivals_),
-      unchecked_(other.unchecked_) {}
+      unchecked_(other.unchecked_),
+      progress_(other.progress_) {}
 
 std::vector<Outcome> Scenario::place_all(const std::function<void(std::size_t)>& progress) {
   std::vector<Outcome> outcomes = schedule(cluster_, engine(), arrivals_.waiting, {}, progress);

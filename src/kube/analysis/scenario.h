@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <optional>
 #include <vector>
@@ -36,6 +37,13 @@ class Scenario {
   const std::vector<Unchecked>& unchecked() const { return unchecked_; }
   Engine& engine() { return engine_ ? *engine_ : engine_.emplace(cluster_, config_); }
 
+  // What-if questions then count there the pods that they put before the scheduler, for another
+  // thread to watch. It must outlive them.
+  void report_progress_to(std::atomic<std::int64_t>& pods) { progress_ = &pods; }
+  void note_progress(std::size_t pods) const {
+    if (progress_ != nullptr) *progress_ += static_cast<std::int64_t>(pods);
+  }
+
   // These pods wait too, and go first among those that the queue ranks the same.
   void queue_first(std::span<const PodId> pods) {
     arrivals_.waiting.insert(arrivals_.waiting.begin(), pods.begin(), pods.end());
@@ -50,6 +58,7 @@ class Scenario {
   std::optional<Timestamp> now_;
   Arrivals arrivals_;
   std::vector<Unchecked> unchecked_;
+  std::atomic<std::int64_t>* progress_ = nullptr;
   std::optional<Engine> engine_;
 };
 

@@ -35,7 +35,10 @@ class UsageGatherer {
 
   Usage run(std::span<const PodMetrics> earlier) && {
     const auto& current = cluster_.catalog().all<PodMetrics>();
-    for (const auto& [name, sample] : current) take(sample);
+    for (const auto& [name, sample] : current) {
+      const std::optional<PodId> id = cluster_.pods().find(name.ns, name.name.str());
+      take(sample, /*is_working=*/!id || cluster_.pod(*id).ready != false);
+    }
     // The same file may have been given twice.
     absl::flat_hash_set<std::tuple<Name, std::optional<Timestamp>, Amounts>> seen;
     std::int64_t samples = std::ssize(current);
@@ -43,11 +46,10 @@ class UsageGatherer {
       const auto* latest = cluster_.catalog().find<PodMetrics>(sample.name);
       if (latest != nullptr && *latest == sample) continue;
       if (!seen.emplace(sample.name, sample.time, sample.usage).second) continue;
-      take(sample);
+      take(sample, /*is_working=*/true);
       ++samples;
     }
-    const std::int64_t pods =
-        std::max<std::int64_t>(std::min(std::ssize(current), metered_pods()), 1);
+    const std::int64_t pods = std::max<std::int64_t>(std::ssize(current), 1);
     result_.moments = samples == 0 ? 0 : std::max<std::int64_t>((samples + pods / 2) / pods, 1);
     if (first_) result_.span = seconds_between(*first_, *last_);
     std::ranges::sort(result_.workloads, {}, &WorkloadUsage::object);
@@ -56,14 +58,6 @@ class UsageGatherer {
 
  private:
   static constexpr std::size_t kNone = ~std::size_t{0};
-
-  std::int64_t metered_pods() const {
-    std::int64_t pods = 0;
-    for (const WorkloadUsage& each : result_.workloads) {
-      if (each.samples != 0) pods += std::ssize(each.pods);
-    }
-    return pods;
-  }
 
   // The names of its earlier pods start with its own, or with that of the Deployment or CronJob
   // that made its controller. A long name is cut short in them, as in this pod's.
@@ -94,7 +88,8 @@ class UsageGatherer {
     return {};
   }
 
-  void take(const PodMetrics& sample) {
+  // A pod that crashes or is starting uses less than it needs, so its sample can only raise a peak.
+  void take(const PodMetrics& sample, bool is_working) {
     if (sample.time) {
       first_ = std::min(first_.value_or(*sample.time), *sample.time);
       last_ = std::max(last_, sample.time);
@@ -102,7 +97,7 @@ class UsageGatherer {
     if (sample.containers.empty()) return;
     for (const std::size_t position : workloads_of(sample.name)) {
       WorkloadUsage& workload = result_.workloads[position];
-      ++workload.samples;
+      workload.samples += is_working && sample.usage[kMemory] > 0 ? 1 : 0;
       workload.peak.raise_to(sample.usage);
       for (const auto& [name, used] : sample.containers) workload.containers[name].raise_to(used);
     }

@@ -201,10 +201,12 @@ void write_only(Writer& writer, Value object, std::span<const FieldRead> reads) 
 
 void write_kept_fields(Writer& writer, const Kind& kind, Value object) {
   if (kind.name != "HorizontalPodAutoscaler") return write_scrubbed_fields(writer, "", object);
-  // Its metrics may be queries and addresses, and its conditions repeat them.
+  // Its other metrics may be queries and addresses, and its conditions repeat them.
   static const std::vector<FieldRead> reads{{{"spec", "scaleTargetRef"}},
                                             {{"spec", "minReplicas"}},
                                             {{"spec", "maxReplicas"}},
+                                            {{"spec", "metrics", "*", "resource"}},
+                                            {{"spec", "metrics", "*", "containerResource"}},
                                             {{"status", "currentReplicas"}},
                                             {{"status", "desiredReplicas"}}};
   write_only(writer, object, reads);

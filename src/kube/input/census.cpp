@@ -5,6 +5,8 @@
 
 #include <algorithm>
 
+#include "kube/model/decode.h"
+
 namespace berth::kube {
 namespace {
 
@@ -45,6 +47,26 @@ QuotaAmounts growth(QuotaAmounts after, const QuotaAmounts& before) {
 void Census::count(std::string_view kind, std::string_view api_version, const Name& name,
                    bool is_applied, QuotaAmounts cost) {
   unfiled_.push_back({Symbol(kind), Symbol(api_version), name, is_applied, std::move(cost)});
+}
+
+void Census::count_stored(const Catalog& catalog) {
+  const auto take = [&](std::string_view kind, const Name& name, QuotaAmounts cost = {}) {
+    const Kind* known = find_kind(kind, "");
+    if (known != nullptr) count(kind, known->api_version, name, false, std::move(cost));
+  };
+  const auto take_all = [&](std::string_view kind, const auto& objects) {
+    for (const auto& [name, object] : objects) take(kind, name);
+  };
+  for (const auto& [key, each] : catalog.all<Workload>()) take(each.kind_name(), each.name);
+  for (const auto& [name, each] : catalog.all<Service>()) take("Service", name, each.cost);
+  for (const auto& [name, each] : catalog.all<Claim>()) {
+    take("PersistentVolumeClaim", name, quota_cost(each));
+  }
+  take_all("HorizontalPodAutoscaler", catalog.all<Autoscaler>());
+  take_all("LimitRange", catalog.all<LimitRange>());
+  take_all("PodDisruptionBudget", catalog.all<DisruptionBudget>());
+  take_all("ResourceClaimTemplate", catalog.all<ResourceClaimTemplate>());
+  take_all("ResourceQuota", catalog.all<ResourceQuota>());
 }
 
 void Census::file_counted() {
@@ -106,19 +128,6 @@ void Census::settle(Catalog& catalog) {
     charge.position = entry.position;
     if (!charge.amounts.empty()) catalog.put(std::move(charge));
   }
-}
-
-QuotaAmounts service_cost(Value service) {
-  const Value spec = service["spec"];
-  const bool balances = spec["type"].string() == "LoadBalancer";
-  if (!balances && spec["type"].string() != "NodePort") return {};
-  const bool allocates = !balances || spec["allocateLoadBalancerNodePorts"].boolean(true);
-  std::int64_t ports = 0;
-  for (const Value port : spec["ports"].items()) {
-    if (allocates || port["nodePort"]) ++ports;
-  }
-  return {{"services.loadbalancers", Quantity::from_units(balances ? 1 : 0)},
-          {"services.nodeports", Quantity::from_units(ports)}};
 }
 
 }  // namespace berth::kube

@@ -16,6 +16,8 @@ class Census {
   // kind.
   void count(std::string_view kind, std::string_view api_version, const Name& name, bool is_applied,
              QuotaAmounts cost = {});
+  // For objects that have come by a watch.
+  void count_stored(const Catalog& catalog);
   // Takes all that has been counted so far for the cluster's.
   void take_as_stored();
   // Sets what each quota has counted, and adds a QuotaCharge for each object that adds to that.
@@ -47,8 +49,5 @@ class Census {
   // As QuotaCharge names them.
   std::map<Name, Entry> entries_;
 };
-
-// Its load balancer and node ports.
-QuotaAmounts service_cost(Value service);
 
 }  // namespace berth::kube

@@ -161,6 +161,14 @@ CustomResources::CustomResources(CustomResources&&) noexcept = default;
 CustomResources& CustomResources::operator=(CustomResources&&) noexcept = default;
 CustomResources::~CustomResources() = default;
 
+CustomResources CustomResources::fork() const {
+  CustomResources copy(state_->default_namespace);
+  copy.state_->kinds = state_->kinds;
+  copy.state_->objects = state_->objects;
+  copy.state_->positions = state_->positions;
+  return copy;
+}
+
 void CustomResources::use(std::shared_ptr<const CustomKinds> kinds) {
   state_->kinds = std::move(kinds);
 }
@@ -225,7 +233,8 @@ void CustomResources::take(Value object) {
   state_->keep(std::move(taken));
 }
 
-std::vector<Workload> CustomResources::workloads(const Catalog& catalog, bool is_last) {
+std::vector<Workload> CustomResources::workloads(const Catalog& catalog, bool is_last,
+                                                 bool with_repeated) {
   std::vector<Workload> changed;
   for (CustomObject& object : state_->objects) {
     if (!object.is_fresh && !object.borrows) continue;
@@ -242,7 +251,9 @@ std::vector<Workload> CustomResources::workloads(const Catalog& catalog, bool is
     for (const CustomRole& role : object.roles) before[role.workload.name] = &role.workload;
     for (const CustomRole& role : *roles) {
       const Workload* known = before[role.workload.name];
-      if (known == nullptr || *known != role.workload) changed.push_back(role.workload);
+      if (known == nullptr || *known != role.workload || (with_repeated && object.is_fresh)) {
+        changed.push_back(role.workload);
+      }
     }
     object.roles = std::move(*roles);
     object.is_fresh = false;

@@ -20,6 +20,8 @@ class CustomResources {
   CustomResources& operator=(CustomResources&&) noexcept;
   ~CustomResources();
 
+  CustomResources fork() const;
+
   // In place of the built-in table, unless it is null. Call it before any object is taken.
   void use(std::shared_ptr<const CustomKinds> kinds);
   void use_table_of(const CustomResources& other);
@@ -33,8 +35,9 @@ class CustomResources {
   // Throws InputError if it is a manifest of which the table can make no workload.
   void take(Value object);
   // The workloads that are new or changed since the last call. An object that refers to one that is
-  // missing is held back until `is_last`.
-  std::vector<Workload> workloads(const Catalog& catalog, bool is_last);
+  // missing is held back until `is_last`. `with_repeated` takes in those of an object that has come
+  // again unchanged.
+  std::vector<Workload> workloads(const Catalog& catalog, bool is_last, bool with_repeated);
   // Gives each of those workloads the pods that run for it. Returns what went unchecked.
   std::vector<Unchecked> finish(Inventory& inventory);
 

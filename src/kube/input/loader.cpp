@@ -31,16 +31,30 @@ std::string name_of(Value object) {
 
 Loader::Loader(Symbol default_namespace, Input earlier)
     : decoder_(default_namespace),
-      choice_(std::nullopt),
       custom_(default_namespace),
-      input_(std::move(earlier)),
-      default_namespace_(std::move(default_namespace)),
-      follows_pods_(input_.inventory.pods.size() != 0) {
+      default_namespace_(std::move(default_namespace)) {
+  choice_.reset();
+  input_ = std::move(earlier);
+  follows_pods_ = input_.inventory.pods.size() != 0;
+  census_.count_stored(input_.inventory.catalog);
   if (input_.inventory.knows_storage) knows_storage_ = true;
   if (input_.inventory.device_gap.empty()) device_gap_.emplace();
   for (const auto& [key, workload] : input_.inventory.catalog.all<Workload>()) {
     workloads_ = std::max(workloads_, workload.position.second + 1);
   }
+}
+
+Loader::Loader(Symbol default_namespace, const Gathered& so_far)
+    : Gathered(so_far),
+      decoder_(default_namespace),
+      custom_(default_namespace),
+      default_namespace_(std::move(default_namespace)) {}
+
+Loader Loader::fork() const {
+  Loader copy(default_namespace_, static_cast<const Gathered&>(*this));
+  copy.input_.newest = std::max(input_.newest, decoder_.newest());
+  copy.custom_ = custom_.fork();
+  return copy;
 }
 
 Decoded Loader::decode(const Kind& kind, Value object) {
@@ -72,8 +86,10 @@ void Loader::add(const Kind& kind, Value object, Predecoded* early) {
     }
   } catch (const InputError& error) {
     const std::string name = name_of(object);
-    throw InputError(
-        fmt::format("{}{}{}: {}", kind.name, name.empty() ? "" : " ", name, error.what()));
+    const auto* const of_field = dynamic_cast<const FieldError*>(&error);
+    throw FieldError(
+        fmt::format("{}{}{}: {}", kind.name, name.empty() ? "" : " ", name, error.what()),
+        of_field != nullptr ? of_field->path : "");
   }
 }
 
@@ -109,7 +125,7 @@ void Loader::add(const Kind& kind, Value json, Object object) {
     const auto* claim = std::get_if<Claim>(&object);
     QuotaAmounts cost;
     if (claim != nullptr) cost = quota_cost(*claim);
-    if (kind.name == "Service") cost = service_cost(json);
+    if (const auto* service = std::get_if<Service>(&object)) cost = service->cost;
     census_.count(kind.name, kind.api_version, name, applies, std::move(cost));
   }
   devices_.take(object, /*is_stored=*/!applies);
@@ -161,12 +177,17 @@ void Loader::pass_over(Value object) {
     Catalog& catalog = input_.inventory.catalog;
     if (catalog.find<ResourceClaimTemplate>(generated->name) == nullptr) catalog.put(*generated);
   }
+  if (kind == "ScaledObject" && is_applied(object)) {
+    note({Unchecked::Kind::kAutoscaler, reference_to(kind, name),
+          reference_to(kind, name) +
+              " makes KEDA set a number of replicas, which berth does not follow"});
+  }
   census_.count(kind, object["apiVersion"].string(), name, is_applied(object));
   if (reads_release_) input_.release.others.try_emplace(reference_to(kind, name));
 }
 
 void Loader::end_source(bool is_last) {
-  for (Workload& workload : custom_.workloads(input_.inventory.catalog, is_last)) {
+  for (Workload& workload : custom_.workloads(input_.inventory.catalog, is_last, reads_release_)) {
     add(std::move(workload));
   }
   follows_pods_ = input_.inventory.pods.size() != 0;
@@ -203,7 +224,8 @@ void Loader::begin_snapshot(const std::string& name, std::optional<Timestamp> ti
 void Loader::end_snapshot() { place_ = Place::kOutside; }
 
 void Loader::start_over() {
-  Loader fresh(default_namespace_, progress_);
+  Loader fresh(default_namespace_);
+  fresh.progress_ = progress_;
   fresh.choice_ = choice_;
   fresh.custom_.use_table_of(custom_);
   fresh.witness_ = witness_;
@@ -275,7 +297,8 @@ void Loader::settle_storage() {
 }
 
 Input Loader::finish() && {
-  if (input_.inventory.nodes.empty()) {
+  // A live cluster may well have none for a while.
+  if (input_.inventory.nodes.empty() && choice_) {
     throw InputError(
         "the input holds no Node. Add the cluster with another -f: `kubectl get nodes,pods -A -o "
         "json` writes it");

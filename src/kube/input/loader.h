@@ -51,19 +51,57 @@ struct Predecoded {
   std::optional<Timestamp> newest;
 };
 
+// What a Loader has learnt so far, as far as that is plain data.
+class Gathered {
+ protected:
+  enum class Place : std::uint8_t { kOutside, kInSnapshot, kInOlderSnapshot };
+  struct Moment {
+    std::string name;
+    std::optional<Timestamp> time;
+
+    std::string str() const { return time ? name + " (" + to_string(*time) + ")" : name; }
+  };
+
+  UnknownFields unknown_;
+  // Unset if the features are settled already.
+  std::optional<FeatureChoice> choice_{std::in_place};
+  Version version_;
+  DeviceEvidence devices_;
+  std::vector<std::pair<std::string, Notice>> notices_;
+  Input input_;
+  std::size_t workloads_ = 0;
+  Census census_;
+  PodSecurity security_;
+  // Whether an earlier source had pods.
+  bool follows_pods_ = false;
+  bool reads_release_ = false;
+  // The files have neither classes nor volumes.
+  bool lacks_classes_ = false;
+  bool saw_dump_ = false;
+  std::optional<bool> knows_storage_;
+  std::optional<Symbol> device_gap_;
+  Provenance provenance_;
+  Place place_ = Place::kOutside;
+  // The snapshot that counts, and the others.
+  std::optional<Moment> moment_;
+  std::vector<std::string> left_out_;
+  // Whether anything but metrics has come from outside a snapshot.
+  bool has_loose_objects_ = false;
+};
+
 // Gathers objects from files or from a server. Of two with one kind and name, the later wins.
-class Loader {
+class Loader : private Gathered {
  public:
-  // `progress` is told now and then how many objects have been read.
-  explicit Loader(Symbol default_namespace, std::function<void(std::size_t)> progress = {})
+  explicit Loader(Symbol default_namespace)
       : decoder_(default_namespace),
         custom_(default_namespace),
-        progress_(std::move(progress)),
         default_namespace_(std::move(default_namespace)) {}
-  // Goes on from what another loader finished with, under the same features.
+  // Goes on from objects that have come by a watch, under their features.
   Loader(Symbol default_namespace, Input earlier);
+  // One that goes on from here by itself, without the witness. Any thread may take one.
+  Loader fork() const;
 
-  // Throws InputError, naming the object and the field. It may move from `early`.
+  // Throws FieldError, naming the object and the field. It may move from `early`.
   void add(const Kind& kind, Value object, Predecoded* early = nullptr);
   // Takes note of an object of a kind that berth does not read.
   void pass_over(Value object);
@@ -79,6 +117,8 @@ class Loader {
   void end_snapshot();
   // Whether it is in a snapshot of which only the samples of usage count.
   bool is_leaving_out() const { return place_ == Place::kInOlderSnapshot; }
+  // It is told now and then how many objects have been read.
+  void tell_progress(std::function<void(std::size_t)> progress) { progress_ = std::move(progress); }
   // It must outlive the loader.
   void show_to(ObjectWitness& witness) { witness_ = &witness; }
   // What follows is a release, and all that came before is the cluster.
@@ -100,17 +140,11 @@ class Loader {
   // Likewise for devices: why not all of their objects could be read. Empty if they could.
   void note_devices(Symbol gap) { device_gap_ = std::move(gap); }
 
-  // Throws InputError if there is no Node.
+  // Throws InputError if it has read no Node, and does not go on from a watch.
   Input finish() &&;
 
  private:
-  enum class Place : std::uint8_t { kOutside, kInSnapshot, kInOlderSnapshot };
-  struct Moment {
-    std::string name;
-    std::optional<Timestamp> time;
-
-    std::string str() const { return time ? name + " (" + to_string(*time) + ")" : name; }
-  };
+  Loader(Symbol default_namespace, const Gathered& so_far);
 
   void start_over();
   void keep_sample(const Kind& kind, Value object);
@@ -126,36 +160,11 @@ class Loader {
   void note_gaps();
 
   Decoder decoder_;
-  UnknownFields unknown_;
-  // Unset if the features are settled already.
-  std::optional<FeatureChoice> choice_{std::in_place};
-  Version version_;
-  DeviceEvidence devices_;
-  std::vector<std::pair<std::string, Notice>> notices_;
   CustomResources custom_;
   std::function<void(std::size_t)> progress_;
-  Input input_;
   std::size_t objects_ = 0;
-  std::size_t workloads_ = 0;
-  Census census_;
-  PodSecurity security_;
   Symbol default_namespace_;
-  // Whether an earlier source had pods.
-  bool follows_pods_ = false;
-  bool reads_release_ = false;
-  // The files have neither classes nor volumes.
-  bool lacks_classes_ = false;
-  bool saw_dump_ = false;
-  std::optional<bool> knows_storage_;
-  std::optional<Symbol> device_gap_;
-  Provenance provenance_;
   ObjectWitness* witness_ = nullptr;
-  Place place_ = Place::kOutside;
-  // The snapshot that counts, and the others.
-  std::optional<Moment> moment_;
-  std::vector<std::string> left_out_;
-  // Whether anything but metrics has come from outside a snapshot.
-  bool has_loose_objects_ = false;
 };
 
 // Of the lists that `berth snapshot` writes. Every later release reads every earlier version.

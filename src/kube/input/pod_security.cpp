@@ -191,7 +191,8 @@ void PodSecurity::take(const Pod& pod, Value manifest, const Catalog& catalog) {
 std::vector<Unchecked> PodSecurity::enforce(Inventory& inventory) {
   // OpenShift fills in a pod's security context before the standards are applied.
   static const Symbol openshift_label("node.openshift.io/os_id");
-  const bool fills_in = inventory.nodes.front().labels.find(openshift_label) != nullptr;
+  const bool fills_in =
+      !inventory.nodes.empty() && inventory.nodes.front().labels.find(openshift_label) != nullptr;
   for (const auto& [key, breaches] : breaches_) {
     std::string message = breaches.refusal_at(level_of(inventory.catalog, key.ns));
     if (message.empty()) continue;
@@ -202,6 +203,17 @@ std::vector<Unchecked> PodSecurity::enforce(Inventory& inventory) {
       workload.create_failure = std::move(message);
       inventory.catalog.put(std::move(workload));
     }
+  }
+  std::set<std::string> said;
+  for (const auto& [key, workload] : inventory.catalog.all<Workload>()) {
+    if (workload.custom_kind.empty() || (workload.observed && !workload.earlier)) continue;
+    const Symbol level = level_of(inventory.catalog, key.ns);
+    if (level.empty() || !said.insert(workload.reference()).second) continue;
+    doubts_.push_back(may_be_refused(
+        workload.reference(),
+        fmt::format("is under PodSecurity \"{}\", and berth does not read the security contexts of "
+                    "a custom resource",
+                    level.str())));
   }
   return std::move(doubts_);
 }

@@ -244,7 +244,11 @@ class FileReader {
       if (is_outside_release(object)) return;
       validate(kind.name, object, where, [&] { return check_manifest(kind, object); });
     }
-    loader_.add(kind, object);
+    try {
+      loader_.add(kind, object);
+    } catch (const FieldError& error) {
+      throw LineError(where.line_of(error.path), error.what());
+    }
   }
 
   // `check` is one of those in strict.h.

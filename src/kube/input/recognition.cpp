@@ -82,6 +82,14 @@ std::optional<std::string> advice_for(std::string_view head) {
     return "this is one of kubectl's tables, which lack the objects themselves. " +
            std::string(kInstead);
   }
+  if (head.starts_with("NAME: ") || head.starts_with("Release \"")) {
+    return "this starts with the lines that Helm prints about a release, which are no objects. Run "
+           "`helm template` or `helm get manifest` instead";
+  }
+  if (head.starts_with("Pulled: ")) {
+    return "this starts with the lines that Helm prints as it pulls a chart, which are no objects. "
+           "Delete those before the first ---";
+  }
   if (contains(head, "{{ .") || contains(head, "{{- ") || contains(head, "{{ include")) {
     return "this looks like a Helm template that has not been rendered. Run `helm template CHART | "
            "berth COMMAND -f CLUSTER -f -` instead";

@@ -147,6 +147,14 @@ class LiveScheduler::Loop {
   std::string ledger(const std::string& node) const {
     return ledger_document(cluster_, holds_, node);
   }
+  Books copy_of_books() const {
+    Books books{cluster_.inventory(), rules_->config};
+    for (const HostId host : cluster_.nodes()) {
+      const Amounts& hold = cluster_.hold_on(host);
+      if (!hold.empty()) books.holds[cluster_.node(host).name] = hold;
+    }
+    return books;
+  }
   Ruling rule_on(const RoomRequest& request, const FreshLook& look) {
     return is_stale_ ? Ruling() : bookings_.rule(request, look, Clock::now());
   }
@@ -446,18 +454,23 @@ std::optional<Answer> LiveScheduler::ask(std::function<Answer(Loop&)> question,
   return future.get();
 }
 
-std::string LiveScheduler::document(std::function<std::string(Loop&)> write) {
-  std::optional<std::string> text = ask(std::move(write), Clock::now() + 10s);
-  if (!text) throw ServerError("the scheduler has no books yet, is busy or is stopping");
-  return std::move(*text);
+template <typename Answer>
+Answer LiveScheduler::insist(std::function<Answer(Loop&)> question) {
+  std::optional<Answer> answer = ask(std::move(question), Clock::now() + 10s);
+  if (!answer) throw ServerError("the scheduler has no books yet, is busy or is stopping");
+  return std::move(*answer);
 }
 
 std::string LiveScheduler::ledger(const std::string& node) {
-  return document([node](const Loop& loop) { return loop.ledger(node); });
+  return insist<std::string>([node](const Loop& loop) { return loop.ledger(node); });
 }
 
 std::string LiveScheduler::decisions(const std::string& pod) {
-  return document([pod](const Loop& loop) { return loop.journal().recent(pod); });
+  return insist<std::string>([pod](const Loop& loop) { return loop.journal().recent(pod); });
+}
+
+LiveScheduler::Books LiveScheduler::copy_of_books() {
+  return insist<Books>([](const Loop& loop) { return loop.copy_of_books(); });
 }
 
 std::optional<Ruling> LiveScheduler::rule_at_once(const RoomRequest& request) {

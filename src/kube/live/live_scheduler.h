@@ -68,13 +68,23 @@ class LiveScheduler {
   std::string ledger(const std::string& node);
   std::string decisions(const std::string& pod);
 
+  struct Books {
+    Inventory inventory;
+    Config config;
+    // By node: see Holds.
+    std::map<Symbol, Amounts> holds;
+  };
+  // Throws as they do. No pod is decided while the copy is made.
+  Books copy_of_books();
+
  private:
   class Loop;
 
   void replace_loop(std::unique_ptr<Loop> next);
   template <typename Answer>
   std::optional<Answer> ask(std::function<Answer(Loop&)> question, Clock::time_point deadline);
-  std::string document(std::function<std::string(Loop&)> write);
+  template <typename Answer>
+  Answer insist(std::function<Answer(Loop&)> question);
 
   const LiveSettings settings_;
   const std::string identity_ = make_identity();

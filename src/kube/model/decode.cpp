@@ -92,7 +92,7 @@ const Kind* find_kind(std::string_view name, std::string_view api_version) {
 }
 
 UnknownError::UnknownError(Value field, std::string_view cause)
-    : FieldError(field.path() + ": " + std::string(cause)) {}
+    : FieldError(field.path() + ": " + std::string(cause), field.path()) {}
 
 Decoder::Decoder(Symbol default_namespace) : context_(std::make_unique<Decoding>()) {
   context_->default_namespace = std::move(default_namespace);

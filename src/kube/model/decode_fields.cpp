@@ -11,13 +11,15 @@
 namespace berth::kube {
 namespace {
 
-// "512MB" and "1gi" are near misses.
-std::string quantity_hint(std::string_view text) {
+// "512MB" and "1gi" are near misses, and so is "500mm" of cpu.
+std::string quantity_hint(std::string_view text, bool is_cpu) {
   const std::size_t digits = text.find_first_not_of("0123456789.");
   if (digits == 0 || digits == std::string_view::npos) return "";
   const std::string_view suffix = trim(text.substr(digits));
   const char letter = suffix.empty() ? ' ' : static_cast<char>(std::toupper(suffix[0]));
-  const std::string meant = fmt::format("{}{}i", text.substr(0, digits), letter);
+  if (is_cpu && letter != 'M') return "";
+  const std::string meant =
+      std::string(text.substr(0, digits)) + (is_cpu ? "m" : std::string{letter, 'i'});
   return Quantity::parse(meant) ? fmt::format(" (did you mean {}?)", meant) : "";
 }
 
@@ -128,7 +130,7 @@ Quantity decode_signed_quantity(Value value) {
   const std::optional<Quantity> quantity = value ? Quantity::parse(text) : Quantity();
   if (!quantity) {
     value.fail(fmt::format("\"{}\" is not a quantity such as 250m, 2 or 512Mi{}", text,
-                           quantity_hint(text)));
+                           quantity_hint(text, value.path().ends_with("cpu"))));
   }
   return *quantity;
 }

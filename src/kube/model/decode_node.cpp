@@ -141,7 +141,10 @@ Decoded decode_node_pool(Value object, Decoding& context) {
                 .labels = decode_labels(nodes["metadata"]["labels"]),
                 .taints = decode_node_taints(nodes["spec"]["taints"], context),
                 .limits = decode_resources(spec["limits"]),
-                .deleting = static_cast<bool>(object["metadata"]["deletionTimestamp"])};
+                .is_closed = static_cast<bool>(object["metadata"]["deletionTimestamp"])};
+  for (const Value each : object["status"]["conditions"].items()) {
+    pool.is_closed |= each["type"].string() == "Ready" && each["status"].string() != "True";
+  }
   for (const Value each : nodes["spec"]["requirements"].items()) {
     pool.requirements.require(decode_pool_requirement(each));
   }

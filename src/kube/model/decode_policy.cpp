@@ -149,14 +149,40 @@ Decoded decode_autoscaler(Value object, Decoding& context) {
   const Value spec = object.require("spec");
   const Value target = spec.require("scaleTargetRef");
   const std::int32_t least = decode_int32(spec["minReplicas"], 0, 1);
-  return Autoscaler{context.name(object, true),
-                    {symbol(target["kind"]), symbol(target["name"])},
-                    least,
-                    decode_int32(spec.require("maxReplicas"), least)};
+  Autoscaler autoscaler{context.name(object, true),
+                        {symbol(target["kind"]), symbol(target["name"])},
+                        least,
+                        decode_int32(spec.require("maxReplicas"), least)};
+  bool has_metric = false;
+  for (const Value metric : spec["metrics"].items()) {
+    has_metric = true;
+    const Value of = metric[metric.has("resource") ? "resource" : "containerResource"];
+    if (of["target"]["averageUtilization"]) autoscaler.utilizations.push_back(symbol(of["name"]));
+  }
+  if (!has_metric) autoscaler.utilizations.emplace_back("cpu");
+  return autoscaler;
 }
 
+namespace {
+
+QuotaAmounts service_cost(Value service) {
+  const Value spec = service["spec"];
+  const bool balances = spec["type"].string() == "LoadBalancer";
+  if (!balances && spec["type"].string() != "NodePort") return {};
+  const bool allocates = !balances || spec["allocateLoadBalancerNodePorts"].boolean(true);
+  std::int64_t ports = 0;
+  for (const Value port : spec["ports"].items()) {
+    if (allocates || port["nodePort"]) ++ports;
+  }
+  return {{"services.loadbalancers", Quantity::from_units(balances ? 1 : 0)},
+          {"services.nodeports", Quantity::from_units(ports)}};
+}
+
+}  // namespace
+
 Decoded decode_service(Value object, Decoding& context) {
-  return Service{context.name(object, true), decode_labels(object["spec"]["selector"])};
+  return Service{context.name(object, true), decode_labels(object["spec"]["selector"]),
+                 service_cost(object)};
 }
 
 }  // namespace berth::kube

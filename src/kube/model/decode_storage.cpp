@@ -146,6 +146,9 @@ Decoded decode_csi_node(Value object, Decoding& context) {
   CsiNode node{context.name(object, false)};
   for (const Value driver : object["spec"]["drivers"].items()) {
     node.drivers.push_back(symbol(driver["name"]));
+    for (const Value key : driver["topologyKeys"].items()) {
+      node.topology_keys.emplace_back(node.drivers.back(), symbol(key));
+    }
     if (const Value count = driver["allocatable"]["count"]) {
       node.limits.emplace_back(symbol(driver["name"]), count.integer());
     }

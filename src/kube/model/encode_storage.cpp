@@ -112,6 +112,11 @@ void encode(Writer& writer, const CsiNode& node) {
   writer.key("spec").object([&] {
     write_objects(writer, "drivers", node.drivers, [&](const Symbol& driver) {
       writer.field("name", driver.str());
+      std::vector<Symbol> keys;
+      for (const auto& [owner, key] : node.topology_keys) {
+        if (owner == driver) keys.push_back(key);
+      }
+      write_texts(writer, "topologyKeys", keys);
       for (const auto& [limited, count] : node.limits) {
         if (limited != driver) continue;
         writer.key("allocatable").begin_object().field("count", count).end_object();

@@ -39,7 +39,8 @@ struct NodePool {
   Selector requirements;
   // For the capacity of all of its nodes. `nodes` is their number.
   ResourceList limits;
-  bool deleting = false;
+  // It is being deleted, or says that it is not ready.
+  bool is_closed = false;
 
   bool operator==(const NodePool&) const = default;
 };

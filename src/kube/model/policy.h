@@ -121,6 +121,8 @@ struct Autoscaler {
   Controller target;
   std::int64_t min_replicas = 1;
   std::int64_t max_replicas = 0;
+  // The resources whose usage it measures as a share of the request.
+  std::vector<Symbol> utilizations;
 
   bool operator==(const Autoscaler&) const = default;
 };
@@ -129,6 +131,8 @@ struct Autoscaler {
 struct Service {
   Name name;
   Labels selector;
+  // To a quota: its load balancer and its node ports.
+  QuotaAmounts cost;
 
   bool operator==(const Service&) const = default;
 };

@@ -127,6 +127,8 @@ struct CsiNode {
   std::vector<Symbol> migrated_plugins;
   // All that run on the node.
   std::vector<Symbol> drivers;
+  // Each driver with each label by which it tells how far its volumes reach.
+  std::vector<std::pair<Symbol, Symbol>> topology_keys;
 
   bool has_migrated(std::string_view plugin) const;
   bool operator==(const CsiNode&) const = default;

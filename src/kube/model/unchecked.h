@@ -31,6 +31,7 @@ struct Unchecked {
     kTwoMoments,       // The input shows the cluster at more than one moment.
     kNodeType,         // Something about a node that is to be added had to be supposed.
     kAutoscaler,       // An autoscaler has a say in a number of replicas.
+    kQuantity,         // An amount is so small that its unit was probably mistyped.
   };
   static constexpr auto kNames =
       std::to_array<std::string_view>({"incomplete-input", "volumes",   "custom-resource",
@@ -39,7 +40,8 @@ struct Unchecked {
                                        "admission",        "queue",     "unsupported",
                                        "metrics",          "finalizer", "version",
                                        "unknown-field",    "extender",  "group",
-                                       "two-moments",      "node-type", "autoscaler"});
+                                       "two-moments",      "node-type", "autoscaler",
+                                       "quantity"});
 
   Kind kind = Kind::kIncompleteInput;
   // As in deployment/shop/web. Empty if it is about the input as a whole.

@@ -17,6 +17,8 @@ void write_finding(Writer& writer, const Finding& finding) {
   writer.key("amounts").object([&] {
     for (const auto& [name, amount] : finding.amounts) writer.field(name, amount);
   });
+  if (finding.time) writer.field("time", to_string(*finding.time));
+  if (finding.is_past) writer.field("past", true);
 }
 
 std::string headline(std::span<const Finding> findings, const std::string& among) {

@@ -142,7 +142,7 @@ void show_fixes(Page& page, const Cluster& cluster, const Explanation& explanati
     page.paragraph(fmt::format("{}. {}{}", ++number, fix.description(), goes), Tone::kPlain, 0, 3);
     // With no room to hang in, it stays on one line and can be pasted.
     if (fix.patch) {
-      page.paragraph(patch_command(replicas, fix), Tone::kFaint, 3, Page::kWidth);
+      page.paragraph(patch_command(replicas, fix), Tone::kFaint, 3, TextPage::kWidth);
     }
   }
   if (std::ranges::any_of(explanation.fixes, &Fix::changes_claim_template)) {

@@ -249,13 +249,17 @@ std::string recorded_release(const Version& version) {
 
 }  // namespace
 
-void write_result(Writer& writer, const Sources& sources, const Cluster& before,
-                  Scenario& scenario) {
+std::vector<Unchecked> begin_result(Writer& writer, const Sources& sources, const Cluster& before,
+                                    Scenario& scenario) {
   begin_snapshot(writer, recorded_release(before.features().stated));
   std::vector<Unchecked> gaps = ResultSaver(writer, sources, before, scenario).run();
   // Reading the result would not find most of these again.
   std::ranges::copy_if(scenario.unchecked(), std::back_inserter(gaps),
                        [](const Unchecked& gap) { return gap.kind != Unchecked::Kind::kVersion; });
+  return gaps;
+}
+
+void end_result(Writer& writer, const Cluster& before, std::vector<Unchecked> gaps) {
   end_snapshot(writer, {.knows_storage = before.knows_storage(),
                         .devices = before.device_gap().str(),
                         .unknown = std::move(gaps)});

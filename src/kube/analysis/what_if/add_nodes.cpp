@@ -16,6 +16,21 @@
 namespace berth::kube::what_if {
 namespace {
 
+std::set<Symbol> labels_asked_by(const Cluster& cluster, std::span<const PodId> pods) {
+  std::set<Symbol> keys;
+  const auto add = [&](const Selector& selector) {
+    for (const Requirement& each : selector.requirements) keys.insert(each.key);
+  };
+  for (const PodId id : cluster.catalog().all<NodePool>().empty() ? pods.first(0) : pods) {
+    const PodSpec& spec = *cluster.pod(id).spec;
+    add(spec.node_affinity->selector);
+    for (const SpreadConstraint& each : spec.spread->hard.list) keys.insert(each.topology_key);
+    if (!spec.node_affinity->required) continue;
+    for (const NodeTerm& term : *spec.node_affinity->required) add(term.labels);
+  }
+  return keys;
+}
+
 class Grower {
  public:
   Grower(Simulation& simulation, const NodeChoice& choice, std::span<const PodId> pods)
@@ -24,12 +39,13 @@ class Grower {
         server_(cluster_),
         maker_(simulation, server_),
         choice_(choice),
-        pods_(pods) {
-    Blueprints blueprints(cluster_);
+        pods_(pods),
+        blueprints_(cluster_) {
+    const std::set<Symbol> asked = labels_asked_by(cluster_, pods);
     for (std::size_t type = 0; type < choice.types.size(); ++type) {
       describe_type(choice.types[type]);
-      std::vector<Offer> offers = offers_of(cluster_, blueprints, choice, type);
-      if (offers.empty()) result_.types.back().exclusion = "no NodePool allows it";
+      std::vector<Offer> offers = offers_of(cluster_, blueprints_, choice, type, asked);
+      if (offers.empty()) result_.types.back().exclusion = "no NodePool that is ready allows it";
       std::ranges::move(offers, std::back_inserter(offers_));
     }
   }
@@ -172,6 +188,11 @@ class Grower {
     for (const auto& [key, count] : counts) {
       const auto& [type, zone, pool] = key;
       result_.purchases.push_back({type, zone, pool, count});
+      if (zone.empty() || blueprints_.knows_zone(zone)) continue;
+      result_.unchecked.push_back(
+          {Unchecked::Kind::kNodeType, "",
+           fmt::format("no node is in the zone {} yet, so berth cannot tell that it exists",
+                       zone.str())});
     }
     std::vector<std::string> unpriced;
     for (const Growth::Type& type : result_.types) {
@@ -197,6 +218,13 @@ class Grower {
     for (std::size_t i = 0; i < offers_.size(); ++i) {
       if (available[i]) result_.types[offers_[i].type].is_used_up = false;
     }
+    const PoolLimits pools(cluster_);
+    for (const Offer& offer : offers_) {
+      Growth::Type& type = result_.types[offer.type];
+      if (!type.is_used_up) continue;
+      type.limit = pools.passed_by(offer.blueprints.front().node);
+      if (type.limit.empty()) type.limit = fmt::format("its max is {}", type.count);
+    }
   }
 
   Simulation& simulation_;
@@ -205,6 +233,7 @@ class Grower {
   NodeMaker maker_;
   const NodeChoice& choice_;
   std::span<const PodId> pods_;
+  Blueprints blueprints_;
   std::vector<Offer> offers_;
   Growth result_;
 };

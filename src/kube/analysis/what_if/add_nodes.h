@@ -30,8 +30,9 @@ struct Growth {
     std::vector<Stranded> unfit_daemons;
     // Why it cannot be chosen. Empty if it can.
     std::string exclusion;
-    // Its `max`, or a NodePool's limit, allows no more.
+    // Its `max`, or a NodePool's limit, allows no more. `limit` then says which.
     bool is_used_up = false;
+    std::string limit;
   };
   struct Purchase {
     // Its position among the types.

@@ -6,7 +6,9 @@
 #include <algorithm>
 #include <numeric>
 
+#include "kube/admission/injection.h"
 #include "kube/admission/ownership.h"
+#include "kube/analysis/typos.h"
 #include "kube/cluster/pod_claims.h"
 
 namespace berth::kube::what_if {
@@ -203,6 +205,16 @@ void weigh_unchecked(const Scenario& scenario, const Release& release,
                      fmt::format("{} exists, and is refused if its template has changed in what "
                                  "the input leaves out",
                                  item.object)});
+    }
+    const std::optional<PodId> id = scenario.cluster().pods().find(pod.ns, pod.name);
+    if (workload == nullptr && !(id && scenario.cluster().pod(*id).origin == Origin::kCluster)) {
+      if (auto doubt = doubt_about_injection(scenario.cluster().catalog(), pod)) {
+        all.push_back(std::move(*doubt));
+      }
+    }
+    if (const std::string typos = Typos().in(spec); !typos.empty()) {
+      all.push_back({Kind::kQuantity, item.object,
+                     fmt::format("{}: {} Is a unit such as Mi meant?", item.object, typos)});
     }
     // Whoever has made the spec that stands for an unknown one has said so.
     if (item.update.unsupported && spec.unsupported.empty()) {

@@ -62,8 +62,9 @@ void Resizing::resize(const ResourceName& resource, Amount peak, Resources& stat
   const Amount now = to_amount(resource, stated.requests[resource]);
   Amount wanted = rounded_up(resource, static_cast<double>(peak) * (100 + margin_) / 100);
   wanted = std::max({wanted, std::min(least, now), peak});
-  if (resource == kCpu && is_autoscaled_) {
-    if (wanted != now) notes_.insert("cpu stays, since its autoscaler goes by a share of that");
+  if (autoscaled_.contains(Symbol(resource.str())) && (resource == kCpu || peak <= now)) {
+    if (wanted != now)
+      notes_.insert(resource.str() + " stays, since its autoscaler goes by a share of that");
     return;
   }
   if (const Amount floor = floor_of(resource, stated); wanted < floor) {
@@ -106,6 +107,12 @@ Interned<PodSpec> Resizing::resized(const Interned<PodSpec>& spec) {
       }
     });
   });
+  for (const auto& [resource, limit] : result->pod_level->limits) {
+    if (limit.is_zero() || container_requests(*result)[resource] <= limit) continue;
+    notes_ = {"it stays as it is, since the whole pod's limit of " + resource.str() +
+              " is below usage plus the margin"};
+    return spec;
+  }
   for (const auto& [name, range] : catalog_.in<LimitRange>(ns_)) {
     if (!check_bounds(range, *result) || check_bounds(range, *spec)) continue;
     notes_ = {"it stays as it is, since the LimitRange " + name.name.str() + " would refuse it"};

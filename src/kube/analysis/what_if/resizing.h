@@ -9,10 +9,15 @@ namespace berth::kube::what_if {
 // Works out the requests that one workload's usage calls for.
 class Resizing {
  public:
-  // `margin` is in percent. The books and the usage must outlive it.
+  // `margin` is in percent. An autoscaler goes by the requests of the `autoscaled` resources. The
+  // books and the usage must outlive it.
   Resizing(const Catalog& catalog, const Symbol& ns, const WorkloadUsage& usage, double margin,
-           bool is_autoscaled)
-      : catalog_(catalog), ns_(ns), usage_(usage), margin_(margin), is_autoscaled_(is_autoscaled) {}
+           std::set<Symbol> autoscaled)
+      : catalog_(catalog),
+        ns_(ns),
+        usage_(usage),
+        margin_(margin),
+        autoscaled_(std::move(autoscaled)) {}
 
   // With those requests, in each container that has a sample. Memory is never below the peak.
   Interned<PodSpec> resized(const Interned<PodSpec>& spec);
@@ -28,7 +33,7 @@ class Resizing {
   Symbol ns_;
   const WorkloadUsage& usage_;
   double margin_;
-  bool is_autoscaled_;
+  std::set<Symbol> autoscaled_;
   std::vector<std::pair<Interned<PodSpec>, Interned<PodSpec>>> known_;
   std::set<std::string> notes_;
 };

@@ -26,7 +26,8 @@ class Rightsizer {
       : simulation_(simulation), cluster_(simulation.cluster()), margin_(margin), result_(result) {
     const Catalog& catalog = cluster_.catalog();
     for (const auto& [name, autoscaler] : catalog.all<Autoscaler>()) {
-      autoscaled_.emplace(name.ns, autoscaler.target.name.str());
+      autoscaled_[{name.ns, autoscaler.target.name.str()}].insert(autoscaler.utilizations.begin(),
+                                                                  autoscaler.utilizations.end());
     }
     for (const auto& [key, workload] : catalog.all<Workload>()) {
       const Workload* owner = catalog.find(key.ns, *workload.controller);
@@ -40,6 +41,7 @@ class Rightsizer {
   }
 
   void run(const Usage& usage) {
+    const Quotas quotas(cluster_);
     for (const WorkloadUsage& workload : usage.workloads) {
       if (workload.samples == 0) {
         result_.unmetered.push_back(workload.object);
@@ -56,21 +58,41 @@ class Rightsizer {
       return sum;
     };
     std::ranges::stable_sort(result_.rows, std::greater(), share);
+    compare_quotas(quotas);
     move_outgrown();
   }
 
  private:
-  bool is_autoscaled(const Pod& pod, const std::string& object) const {
+  std::set<Symbol> autoscaled_by(const Pod& pod, const std::string& object) const {
     const std::string name = object.substr(object.rfind('/') + 1);
-    const bool lacks_deployment = object.starts_with("replicaset/");
-    return autoscaled_.contains({pod.ns, name}) ||
-           (lacks_deployment && autoscaled_.contains({pod.ns, name.substr(0, name.rfind('-'))}));
+    auto found = autoscaled_.find({pod.ns, name});
+    // The input may lack its Deployment.
+    if (found == autoscaled_.end() && object.starts_with("replicaset/")) {
+      found = autoscaled_.find({pod.ns, name.substr(0, name.rfind('-'))});
+    }
+    return found != autoscaled_.end() ? found->second : std::set<Symbol>();
+  }
+
+  void compare_quotas(const Quotas& before) {
+    const Quotas after(cluster_);
+    for (const auto& [ns, accounts] : after.accounts()) {
+      for (std::size_t i = 0; i < accounts.size(); ++i) {
+        for (std::size_t j = 0; j < accounts[i].lines.size(); ++j) {
+          const QuotaAccount::Line& line = accounts[i].lines[j];
+          if (line.used <= std::max(line.hard, before.accounts().at(ns)[i].lines[j].used)) continue;
+          result_.over_quota.push_back(
+              fmt::format("{} allows {} of {}, and that would be {}",
+                          reference_to("ResourceQuota", accounts[i].quota->name), line.hard.str(),
+                          line.name, line.used.str()));
+        }
+      }
+    }
   }
 
   void resize(const WorkloadUsage& usage) {
     const Pod sample = *youngest_of(cluster_, usage.pods);
     Resizing resizing(cluster_.catalog(), sample.ns, usage, margin_,
-                      is_autoscaled(sample, usage.object));
+                      autoscaled_by(sample, usage.object));
     Rightsizing::Row& row = result_.rows.emplace_back(describe(usage, sample.spec, resizing));
     for (const PodId id : usage.pods) {
       const Pod& pod = cluster_.pod(id);
@@ -147,6 +169,7 @@ class Rightsizer {
          simulation_.schedule(simulation_.waiting(), {Ask::Otherwise::kExplain})) {
       if (outcome.runs()) {
         simulation_.start(outcome.pod);
+        result_.unblocked += moved.contains(outcome.pod) ? 0 : 1;
       } else if (moved.contains(outcome.pod)) {
         result_.stranded.push_back(simulation_.stranded(outcome));
       }
@@ -157,7 +180,7 @@ class Rightsizer {
   Cluster& cluster_;
   double margin_;
   Rightsizing& result_;
-  std::set<std::pair<Symbol, std::string>> autoscaled_;
+  std::map<std::pair<Symbol, std::string>, std::set<Symbol>> autoscaled_;
   // By reference: the workload, and the parts of it that have the same template.
   std::map<std::string, std::vector<const Workload*>> templates_;
   // The pods on nodes that ask for more than they did.
@@ -177,7 +200,7 @@ void note_what_is_unseen(Rightsizing& result) {
   if (result.unmetered.empty()) return;
   result.unchecked.push_back(
       {kMetrics, "",
-       fmt::format("the requests of {} stay, since there is no sample of their pods",
+       fmt::format("the requests of {} stay, since no pod of theirs that is ready has a sample",
                    list_some(result.unmetered, 3))});
 }
 
@@ -189,9 +212,8 @@ Rightsizing rightsize(Scenario& scenario, const RightsizePlan& plan, const OnRes
   const Usage usage = gather_usage(simulation.cluster(), plan.earlier_usage);
   if (std::ranges::all_of(usage.workloads, [](const auto& each) { return each.samples == 0; })) {
     throw InputError(
-        "the input has no PodMetrics of any of its pods. `berth snapshot` takes them if the "
-        "cluster "
-        "has a metrics server, and so does `kubectl get podmetrics -A -o json`");
+        "the input has no PodMetrics of any pod that is ready. `berth snapshot` takes them if the "
+        "cluster has a metrics server, and so does `kubectl get podmetrics -A -o json`");
   }
   result.moments = usage.moments;
   result.span = usage.span;

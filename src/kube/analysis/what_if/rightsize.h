@@ -47,10 +47,16 @@ struct Rightsizing {
   // that then find none.
   std::int64_t outgrown = 0;
   std::vector<Stranded> stranded;
+  // How many pods that were pending then get a node.
+  std::int64_t unblocked = 0;
+  // A sentence for each line of a quota that the requests would pass.
+  std::vector<std::string> over_quota;
   // With the suggested requests.
   Repack repack;
   std::vector<Unchecked> unchecked;
   Backlog backlog;
+
+  bool is_safe() const { return stranded.empty() && over_quota.empty(); }
 };
 
 // Gives each workload requests of its peak usage plus the margin, and then empties what nodes it

@@ -1,4 +1,5 @@
 #include "kube/analysis/what_if/simulation.h"
+#include "kube/admission/claims.h"
 
 #include <algorithm>
 
@@ -102,6 +103,7 @@ void Simulation::start(PodId id) {
     pod.phase = Phase::kRunning;
     pod.ready = true;
   });
+  if (cluster().pod(id).spec->has_claims()) provision_claims_in_use(cluster(), cluster().pod(id));
 }
 
 void Simulation::cordon(HostId host) {

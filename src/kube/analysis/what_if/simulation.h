@@ -70,9 +70,11 @@ class Simulation {
   Submission submit(ApiServer& server, Pod pod);
   // These two are the driver's.
   std::vector<Outcome> schedule(std::vector<PodId> waiting, const Ask& ask = {}) {
+    scenario_.note_progress(waiting.size());
     return kube::schedule(cluster(), engine(), std::move(waiting), ask);
   }
   std::optional<HostId> place(PodId id, const Ask& ask = {}) {
+    scenario_.note_progress(1);
     return kube::place(cluster(), engine(), id, ask);
   }
   // Why a pod that place() has just given a node does not run there. Empty if it does.

@@ -65,6 +65,7 @@ class Updater {
   }
 
   Update run(Members& members) && {
+    wave_ = {.updated = std::ssize(fresh_)};
     result_.wanted = next_.kind == WorkloadKind::kDaemonSet ? std::ssize(served()) : next_.replicas;
     if (!next_.refusal.empty()) {
       result_.obstacle = Symbol("the API server refuses it: " + next_.refusal);
@@ -80,6 +81,7 @@ class Updater {
     } else {
       roll_replicas();
     }
+    end_wave();
     take_stock();
     members.current = fresh_;
     std::ranges::copy(unstarted_, std::back_inserter(members.current));
@@ -143,6 +145,7 @@ class Updater {
       scale_up();
       for (const PodId id : leaving) retire(id);
       scale_up();
+      end_wave();
       advanced = !leaving.empty() || std::ssize(fresh_) != ready;
     }
     if (std::ssize(fresh_) >= replicas) result_.obstacle = {};
@@ -196,6 +199,7 @@ class Updater {
       for (const auto& [ordinal, id] : batch) retire(id);
       for (const auto& [ordinal, id] : batch) stuck |= !launch(replicator_.with_ordinal(ordinal));
       members = members.first(members.size() - batch.size());
+      end_wave();
     }
   }
 
@@ -225,6 +229,7 @@ class Updater {
       } else if (replaces && pace.surge > 0) {
         retire(old->second);
       }
+      if (wave_.stopped >= slack) end_wave();
     }
   }
 
@@ -253,6 +258,7 @@ class Updater {
 
   // It is finished rather than removed, so that its id does not pass to another workload's pod.
   void retire(PodId id) {
+    ++wave_.stopped;
     cluster_.update(id, [this](Pod& pod) {
       // It was charged as a live pod, although it may have been preempted since.
       pod.phase = Phase::kRunning;
@@ -264,6 +270,14 @@ class Updater {
       }
     });
     forget_claims(cluster_, id);
+  }
+
+  void end_wave() {
+    const std::int64_t updated = std::ssize(fresh_);
+    if (updated != wave_.updated || wave_.stopped != 0) {
+      result_.waves.push_back({updated - wave_.updated, wave_.stopped, updated});
+    }
+    wave_ = {.updated = updated};
   }
 
   void take_stock() {
@@ -297,6 +311,8 @@ class Updater {
   // The new pods that run, and the others.
   std::vector<PodId> fresh_;
   std::set<PodId> unstarted_;
+  // The one under way, with `updated` as at its start.
+  Update::Wave wave_;
   Update result_;
 };
 

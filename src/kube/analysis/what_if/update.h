@@ -18,6 +18,14 @@ struct Victim {
 
 // How a workload stands when its controller can do no more.
 struct Update {
+  // What the controller does before it has to wait for pods to become ready.
+  struct Wave {
+    std::int64_t started = 0;
+    std::int64_t stopped = 0;
+    // How many of the new version run after it.
+    std::int64_t updated = 0;
+  };
+
   // How many pods of the new version run, and how many should.
   std::int64_t updated = 0;
   std::int64_t wanted = 0;
@@ -32,6 +40,7 @@ struct Update {
   // The new version's spread constraints that do not hold, if it completes.
   std::vector<Imbalance> skews;
   std::vector<Victim> preempted;
+  std::vector<Wave> waves;
 
   // Set if it gets on only because the scores happen to favour one node.
   std::string luck;

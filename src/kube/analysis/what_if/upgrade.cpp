@@ -1,12 +1,16 @@
 #include "kube/analysis/what_if/upgrade.h"
 
 #include <absl/container/flat_hash_set.h>
+#include <fmt/core.h>
 
 #include <algorithm>
 #include <numeric>
 
+#include "base/error.h"
+#include "base/text.h"
 #include "kube/analysis/what_if/drainer.h"
 #include "kube/analysis/what_if/growth/node_maker.h"
+#include "kube/analysis/what_if/growth/offers.h"
 
 namespace berth::kube::what_if {
 namespace {
@@ -18,6 +22,8 @@ class Successors {
       : cluster_(cluster),
         blueprints_(cluster),
         type_(onto.types.empty() ? nullptr : &onto.types[0]) {
+    // While the nodes are all there.
+    blueprints_.daemons_everywhere();
     if (type_ != nullptr && !type_->like.empty()) {
       copy_ = blueprints_.copy_of(onto.original_of(*type_, cluster), *type_);
     }
@@ -26,6 +32,11 @@ class Successors {
   Symbol name() const {
     if (type_ == nullptr) return {};
     return type_->name == type_->like ? copy_->node.name : type_->name;
+  }
+
+  std::optional<std::int64_t> most() const { return type_ != nullptr ? type_->most : std::nullopt; }
+  bool runs_everywhere(const std::string& daemon) {
+    return blueprints_.daemons_everywhere().contains(daemon);
   }
 
   // It stays in the node's zone, where its pods' volumes are, if the type can be had there.
@@ -110,6 +121,7 @@ class Upgrader {
     Blueprint successor;
     // The DaemonSets that run on it.
     std::vector<std::string> daemons;
+    Symbol zone;
     bool has_successor = false;
   };
 
@@ -133,13 +145,15 @@ class Upgrader {
       Leaver& leaver =
           leavers.emplace_back(Leaver{host, cluster_.node(host).name, successors_.of(host)});
       wave.nodes.push_back(leaver.name);
+      const Symbol* zone = cluster_.node(host).labels.find(kZoneLabel);
+      leaver.zone = zone != nullptr ? *zone : leaver.successor.zone();
       for (const PodId id : cluster_.pods_on(host)) {
         const Pod& pod = cluster_.pod(id);
         if (belongs_to_node(pod)) leaver.daemons.push_back(owners_.of(pod));
       }
     }
     const auto surge = std::min(static_cast<std::size_t>(result_.pace.surge), leavers.size());
-    add_successors(std::span(leavers).first(surge));
+    if (!add_successors(std::span(leavers).first(surge))) return false;
     drainer_.cordon(hosts);
     for (const HostId host : hosts) {
       std::ranges::copy(drainer_.pods_to_evict(host), std::back_inserter(held_));
@@ -148,7 +162,8 @@ class Upgrader {
       while (drainer_.evict_wave(held_)) {
         if (must_give_up()) return false;
       }
-      if (!delete_emptied(leavers) && !drainer_.retry_stranded()) return false;
+      const bool has_deleted = delete_emptied(leavers);
+      if (!result_.limit.empty() || (!has_deleted && !drainer_.retry_stranded())) return false;
       if (must_give_up()) return false;
     }
     return true;
@@ -163,18 +178,27 @@ class Upgrader {
     for (const Blocker& stuck : result_.evictions.blockers) busy.insert(stuck.node);
     const std::span<Leaver> emptied = std::ranges::stable_partition(
         leavers, [&](const Leaver& leaver) { return busy.contains(leaver.name); });
-    for (const Leaver& leaver : emptied) drainer_.delete_node(leaver.host);
-    if (must_give_up()) return false;
-    add_successors(emptied);
+    for (const Leaver& leaver : emptied) {
+      pools_.count(cluster_.node(leaver.host), -1);
+      drainer_.delete_node(leaver.host);
+    }
+    if (must_give_up() || !add_successors(emptied)) return false;
     result_.replaced += std::ssize(emptied);
     leavers.erase(leavers.end() - std::ssize(emptied), leavers.end());
     return !emptied.empty();
   }
 
-  void add_successors(std::span<Leaver> leavers) {
+  // Returns false if a limit keeps one from joining.
+  bool add_successors(std::span<Leaver> leavers) {
     std::vector<std::pair<const Leaver*, HostId>> joined;
     for (Leaver& leaver : leavers) {
       if (std::exchange(leaver.has_successor, true)) continue;
+      result_.limit = added_ == successors_.most()
+                          ? fmt::format("the max of {} is {}", result_.onto.str(), added_)
+                          : pools_.passed_by(leaver.successor.node);
+      if (!result_.limit.empty()) break;
+      ++added_;
+      pools_.count(leaver.successor.node, 1);
       std::int64_t serial = 0;
       const Symbol name = maker_.next_name(leaver.name, serial);
       joined.emplace_back(&leaver, maker_.add(leaver.successor, name));
@@ -184,15 +208,42 @@ class Upgrader {
       std::vector<NodeMaker::Unfit> unfit;
       maker_.start_daemons(host, &unfit);
       for (const PodId id : sorted_pods_on(cluster_, host)) drainer_.welcome(id);
-      for (const NodeMaker::Unfit& daemon : unfit) {
-        if (std::ranges::count(leaver->daemons, daemon.owner) != 0 &&
-            std::ranges::count(result_.lost_daemons, daemon.owner, &Stranded::owner) == 0) {
-          result_.lost_daemons.push_back(daemon);
-        }
-      }
+      compare_daemons(*leaver, host, unfit);
       if (leaver->successor.are_drivers_supposed) supposed_ = leaver->successor;
+      if (leaver->zone != leaver->successor.zone()) {
+        note(fmt::format("the nodes of the zone {} move to {}, as the type says",
+                         leaver->zone.str(), leaver->successor.zone().str()));
+      }
     }
     if (!joined.empty()) offer_new_room();
+    return result_.limit.empty();
+  }
+
+  // One that ran on every worker is taken to be needed on every worker.
+  void compare_daemons(const Leaver& leaver, HostId host, std::span<const NodeMaker::Unfit> unfit) {
+    std::set<std::string> running;
+    for (const PodId id : cluster_.pods_on(host)) running.insert(owners_.of(cluster_.pod(id)));
+    for (const std::string& daemon : leaver.daemons) {
+      if (running.contains(daemon) && std::ranges::count(unfit, daemon, &Stranded::owner) == 0) {
+        continue;
+      }
+      if (std::ranges::count(result_.lost_daemons, daemon, &Stranded::owner) != 0) continue;
+      if (const auto found = std::ranges::find(unfit, daemon, &Stranded::owner);
+          found != unfit.end()) {
+        result_.lost_daemons.push_back(*found);
+      } else if (successors_.runs_everywhere(daemon)) {
+        result_.lost_daemons.push_back(
+            {daemon, daemon, Symbol("its selector or its tolerations rule the new nodes out")});
+      } else if (daemon.starts_with("daemonset/")) {
+        note(daemon + " runs on the old nodes and is not for the new ones, which may need it");
+      }
+    }
+  }
+
+  void note(std::string doubt) {
+    const Unchecked gap{Unchecked::Kind::kNodeType, "", std::move(doubt)};
+    std::vector<Unchecked>& all = result_.evictions.unchecked;
+    if (std::ranges::count(all, gap) == 0) all.push_back(gap);
   }
 
   // Pods that wait take a new node before any that are evicted later.
@@ -268,6 +319,8 @@ class Upgrader {
   NodeMaker maker_;
   Drainer drainer_;
   Owners owners_{cluster_.catalog()};
+  PoolLimits pools_{cluster_};
+  std::int64_t added_ = 0;
   // The pods that were waiting before it began.
   std::vector<PodId> backlog_;
   std::int64_t retries_left_;
@@ -299,7 +352,33 @@ std::optional<Pace> find_calm_pace(const Upgrade& asked, const std::function<boo
   return pace_with(enough);
 }
 
+Share parse_node_share(std::string_view flag, std::string_view text) {
+  constexpr std::int64_t kMost = 1'000'000'000;
+  const bool is_percent = text.ends_with('%');
+  const std::optional<std::int64_t> value =
+      parse_integer(text.substr(0, text.size() - (is_percent ? 1 : 0)));
+  if (!value || *value < 0) {
+    throw InputError(
+        fmt::format("{}: \"{}\" is neither a number of nodes nor a percentage", flag, text));
+  }
+  return {std::min(*value, kMost), is_percent};
+}
+
 }  // namespace
+
+UpgradeShares UpgradeShares::parse(std::string_view surge, std::string_view unavailable) {
+  const UpgradeShares shares{parse_node_share("--max-surge", surge),
+                             parse_node_share("--max-unavailable", unavailable)};
+  if (shares.surge.value == 0 && shares.unavailable.value == 0) {
+    throw InputError("--max-surge and --max-unavailable must not both be 0");
+  }
+  return shares;
+}
+
+Pace UpgradeShares::of(std::int64_t nodes) const {
+  const Pace pace{surge.rounded_up(nodes), unavailable.rounded_down(nodes)};
+  return pace.surge == 0 && pace.unavailable == 0 ? Pace{.unavailable = 1} : pace;
+}
 
 Upgrade upgrade(Scenario& scenario, const UpgradePlan& plan, const OnResult& on_result) {
   Simulation simulation(scenario);

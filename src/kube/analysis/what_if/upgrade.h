@@ -6,6 +6,16 @@
 
 namespace berth::kube::what_if {
 
+// A pace as users give it: each a number of nodes or a percentage.
+struct UpgradeShares {
+  Share surge;
+  Share unavailable;
+
+  // Throws InputError.
+  static UpgradeShares parse(std::string_view surge, std::string_view unavailable);
+  Pace of(std::int64_t nodes) const;
+};
+
 struct UpgradePlan {
   // In the order in which they are replaced.
   std::vector<HostId> hosts;
@@ -41,12 +51,14 @@ struct Upgrade {
   std::vector<Stranded> waited;
   // The DaemonSets that ran on an old node, and get no pod onto the new one.
   std::vector<Stranded> lost_daemons;
+  // The limit that has kept a new node from joining. Empty if none has.
+  std::string limit;
   // The pace with the smallest surge at which it completes and no pod waits. It takes no node away
   // before its replacement is there, unless the surge is 0.
   std::optional<Pace> calm_pace;
 
   bool completes() const {
-    return replaced == nodes && evictions.succeeds() && lost_daemons.empty();
+    return replaced == nodes && limit.empty() && evictions.succeeds() && lost_daemons.empty();
   }
 };
 

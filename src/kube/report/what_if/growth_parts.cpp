@@ -74,6 +74,13 @@ void write_purchases(Writer& writer, const Growth& growth) {
 }
 
 void show_purchases(Page& page, const Growth& growth, bool wide) {
+  std::map<std::string, std::vector<std::string>> limited;
+  for (const Growth::Type& type : growth.types) {
+    if (type.is_used_up) limited[type.limit].push_back(type.name.str());
+  }
+  for (const auto& [limit, names] : growth.still_pending.empty() ? decltype(limited)() : limited) {
+    page.paragraph(fmt::format("No more of {}: {}.", list_some(names, 5), limit), Tone::kWarning);
+  }
   const auto is_plain_copy = [&](const Growth::Purchase& each) {
     return growth.types[each.type].is_copy && each.zone == growth.types[each.type].zone;
   };

@@ -30,7 +30,8 @@ void write_rightsizing(Writer& writer, const Rightsizing& answer) {
   writer.array("unmetered", answer.unmetered);
   write_amounts(writer, "requested", answer.requested);
   write_amounts(writer, "freed", answer.freed);
-  writer.field("outgrown", answer.outgrown);
+  writer.field("outgrown", answer.outgrown).field("unblocked", answer.unblocked);
+  writer.array("overQuota", answer.over_quota);
   write_stranded(writer, "stranded", answer.stranded);
   writer.array("emptied", answer.repack.emptied,
                [&](const Symbol& node) { writer.value(node.str()); });
@@ -96,6 +97,13 @@ void show_rightsizing(Page& page, const Rightsizing& answer, bool wide) {
     page.paragraph(fmt::format("{}: {}.", list_some(objects, wide ? objects.size() : 3), note),
                    Tone::kWarning, 0, 2);
   }
+  for (const std::string& excess : answer.over_quota)
+    page.paragraph(excess + ".", Tone::kBad, 0, 2);
+  if (answer.unblocked != 0) {
+    page.paragraph(
+        fmt::format("{} would then get a node.", counted(answer.unblocked, "pending pod")),
+        Tone::kGood);
+  }
   if (answer.outgrown != 0) {
     page.paragraph(
         fmt::format("{} would outgrow a node, and have to move.", counted(answer.outgrown, "pod")),
@@ -133,11 +141,12 @@ std::string describe_saving(const Rightsizing& answer) {
 std::string summary_of(const Rightsizing& answer) {
   const std::int64_t emptied = std::ssize(answer.repack.emptied);
   const std::string outcome =
-      !answer.stranded.empty() ? fmt::format("and {} would then have no node",
-                                             counted(std::ssize(answer.stranded), "pod"))
-      : emptied == 0           ? "and no node could then be emptied"
-                               : fmt::format("and {} of {} could then be emptied", emptied,
-                                             counted(emptied + answer.repack.remaining, "node"));
+      !answer.stranded.empty()     ? fmt::format("and {} would then have no node",
+                                                 counted(std::ssize(answer.stranded), "pod"))
+      : !answer.over_quota.empty() ? "and a quota would then refuse pods"
+      : emptied == 0               ? "and no node could then be emptied"
+                                   : fmt::format("and {} of {} could then be emptied", emptied,
+                                                 counted(emptied + answer.repack.remaining, "node"));
   return fmt::format("Requests of usage plus {}% would {}, {}.{}", answer.margin,
                      describe_saving(answer), outcome,
                      answer.moments == 1 ? " That rests on one sample, which is no peak." : "");

@@ -34,6 +34,12 @@ void write_rollout(Writer& writer, const Rollout& rollout) {
       .field("restart", rollout.is_restart)
       .field("strategy", rollout.strategy);
   write_update(writer, rollout.update);
+  writer.array("steps", rollout.update.waves, [&](const Update::Wave& wave) {
+    writer.object([&] {
+      writer.field("started", wave.started).field("stopped", wave.stopped);
+      writer.field("updated", wave.updated);
+    });
+  });
   writer.array("cures", rollout.cures, [&](const Cure& cure) {
     writer.object([&] { write_update(writer.field("setting", cure.setting), cure.update); });
   });
@@ -41,6 +47,15 @@ void write_rollout(Writer& writer, const Rollout& rollout) {
 
 Table rollout_table(const Rollout& rollout) {
   return per_node_table(rollout.update.nodes, ">PODS AT THE END");
+}
+
+Table steps_table(const Update& update) {
+  Table table{{">WAVE", ">NEW STARTED", ">OLD STOPPED", ">UPDATED"}};
+  for (const Update::Wave& wave : update.waves) {
+    table.add({std::to_string(table.rows.size() + 1), std::to_string(wave.started),
+               std::to_string(wave.stopped), std::to_string(wave.updated)});
+  }
+  return table;
 }
 
 void show_rollout(Page& page, const Rollout& rollout, bool wide) {
@@ -64,6 +79,10 @@ void show_rollout(Page& page, const Rollout& rollout, bool wide) {
                        ? (update.completes() ? "it ends evenly spread" : "it completes")
                        : "it completes, but ends skewed",
                    Tone::kPlain, 4);
+  }
+  if (update.waves.size() > 1) {
+    page.gap();
+    show_table(page, steps_table(update), wide, "waves");
   }
   if (update.nodes.empty()) return;
   page.gap();

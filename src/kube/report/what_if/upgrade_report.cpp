@@ -17,6 +17,7 @@ std::string flags_for(const Pace& pace) {
 // Why it does not complete. Empty if it does.
 std::string obstacle_of(const Upgrade& upgrade) {
   std::vector<std::string> troubles = troubles_of(upgrade.evictions);
+  if (!upgrade.limit.empty()) troubles.insert(troubles.begin(), upgrade.limit);
   std::vector<std::string> daemons;
   daemons.reserve(upgrade.lost_daemons.size());
   for (const Stranded& each : upgrade.lost_daemons) daemons.push_back(each.owner);
@@ -28,6 +29,7 @@ std::string obstacle_of(const Upgrade& upgrade) {
 
 // The first pod that is in the way, with its reason.
 std::string message_of(const Upgrade& upgrade) {
+  if (!upgrade.limit.empty()) return upgrade.limit;
   const Drain& evictions = upgrade.evictions;
   if (!evictions.blockers.empty()) {
     const Blocker& first = evictions.blockers.front();

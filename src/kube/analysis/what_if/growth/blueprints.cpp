@@ -28,6 +28,13 @@ bool names_a_place(const Symbol& key) {
   return last == "zone" || last == "zone-id" || last == "region";
 }
 
+// Storage drivers name the node under keys of their own, such as topology.topolvm.io/node.
+bool names_a_host(const Symbol& key) {
+  const std::string_view last = std::string_view(key.str()).substr(key.str().find('/') + 1);
+  return (last.find("node") != last.npos || last.find("host") != last.npos) &&
+         last.find("pool") == last.npos && last.find("group") == last.npos;
+}
+
 // Such as karpenter.k8s.aws/instance-family and nvidia.com/gpu.product.
 bool names_hardware(const Symbol& key) {
   return absl::StrContains(key.str(), "instance-") || absl::StrContains(key.str(), "machine-") ||
@@ -105,10 +112,56 @@ Blueprints::Blueprints(const Cluster& cluster) : cluster_(cluster), slices_(clus
     }
   }
   if (architectures.size() == 1) architecture_ = *architectures.begin();
+  find_labels_of_machines();
+}
+
+void Blueprints::find_labels_of_machines() {
+  for (const auto& [name, volume] : cluster_.catalog().all<Volume>()) {
+    if (!volume.node_affinity) continue;
+    for (const NodeTerm& term : *volume.node_affinity) {
+      for (const Requirement& each : term.labels.requirements) {
+        const bool is_local = volume.driver.empty() || names_a_host(each.key);
+        if (is_local && !names_a_place(each.key)) machine_labels_[each.key];
+      }
+    }
+  }
+  for (auto& [key, counts] : machine_labels_) {
+    for (const HostId host : cluster_.nodes()) {
+      if (const Symbol* value = cluster_.node(host).labels.find(key)) ++counts[*value];
+    }
+  }
+}
+
+const std::map<std::string, Pod>& Blueprints::daemons_everywhere() {
+  if (daemons_everywhere_) return *daemons_everywhere_;
+  std::map<const Workload*, std::pair<const Pod*, std::int64_t>> found;
+  std::int64_t workers = 0;
+  for (const HostId host : cluster_.nodes()) {
+    if (is_control_plane(cluster_.node(host))) continue;
+    ++workers;
+    for (const PodId id : cluster_.pods_on(host)) {
+      const Pod& pod = cluster_.pod(id);
+      if (pod.is_static || !belongs_to_node(pod)) continue;
+      ++found.try_emplace(workload_of(cluster_.catalog(), pod), &pod, 0).first->second.second;
+    }
+  }
+  daemons_everywhere_.emplace();
+  for (const auto& [workload, sighting] : found) {
+    if (workload != nullptr && sighting.second >= workers) {
+      daemons_everywhere_->emplace(workload->reference(), *sighting.first);
+    }
+  }
+  return *daemons_everywhere_;
 }
 
 Blueprint Blueprints::copy_of(const Node& original) const {
   Blueprint copy{.node = original, .slices = SliceCopier(slices_, original.name)};
+  for (const auto& [key, value] : original.labels) {
+    const auto tied = machine_labels_.find(key);
+    const bool is_unique = tied != machine_labels_.end() && tied->second.contains(value) &&
+                           tied->second.at(value) == 1;
+    if (is_unique || (value == original.name && names_a_host(key))) copy.own_labels.push_back(key);
+  }
   copy.node.unschedulable = false;
   copy.node.taints =
       edited(original.taints, [](Taints& taints) { std::erase_if(taints, is_passing); });
@@ -142,7 +195,9 @@ Blueprint Blueprints::of_type(const NodeType& type, const Node* predecessor) con
   Blueprint blueprint{.node = {.name = type.name}};
   Node& node = blueprint.node;
   if (predecessor != nullptr) {
-    const Node former = copy_of(*predecessor).node;
+    const Blueprint like = copy_of(*predecessor);
+    const Node& former = like.node;
+    blueprint.own_labels = like.own_labels;
     node = {.name = former.name, .taints = former.taints, .declared = former.declared};
     for (const auto& [key, value] : former.labels) {
       if (!names_hardware(key)) node.labels.set(key, value);
@@ -170,6 +225,15 @@ void Blueprints::complete(Blueprint& blueprint) {
                           may_schedule(*pod.spec->tolerations, *node.taints))) {
       blueprint.fixtures.push_back({pod});
     }
+  }
+  // It most likely selects a label that the cloud gives all nodes, and that the type leaves out.
+  for (const auto& [reference, pod] : daemons_everywhere()) {
+    const PodSpec& stated = *workload_of(cluster_.catalog(), pod)->pod.spec;
+    if (stated.node_affinity->allows(node) || !may_schedule(*pod.spec->tolerations, *node.taints)) {
+      continue;
+    }
+    blueprint.fixtures.push_back({pod});
+    blueprint.supposed_daemons.push_back(reference);
   }
 }
 

@@ -29,13 +29,17 @@ struct Blueprint {
     std::vector<ResourceClaim> claims;
   };
 
-  // Its labels may hold its name.
   Node node;
+  // The labels that tell one machine from all others. A new node has its own name in them.
+  std::vector<Symbol> own_labels;
   std::optional<CsiNode> drivers;
   // They are those of a node of another type.
   bool are_drivers_supposed = false;
   SliceCopier slices;
   std::vector<Fixture> fixtures;
+  // The DaemonSets that run on every worker and do not select this node, but are among the
+  // fixtures.
+  std::vector<std::string> supposed_daemons;
 
   Symbol zone() const;
 };
@@ -54,11 +58,16 @@ class Blueprints {
   void complete(Blueprint& blueprint);
   void move_to(Blueprint& blueprint, const Symbol& zone) const;
 
+  // A pod of each DaemonSet that runs on every worker, by the DaemonSet's reference.
+  const std::map<std::string, Pod>& daemons_everywhere();
+
+  bool knows_zone(const Symbol& zone) const { return zones_.empty() || zones_.contains(zone); }
   // The zones that have nodes, in the region if the labels name one. Their own zone comes first.
   std::vector<Symbol> zones_near(const Labels& labels) const;
 
  private:
   void find_common_fixtures();
+  void find_labels_of_machines();
 
   const Cluster& cluster_;
   SliceIndex slices_;
@@ -69,6 +78,9 @@ class Blueprints {
   std::map<Symbol, CsiNode> drivers_by_type_;
   std::optional<CsiNode> usual_drivers_;
   std::optional<std::vector<Pod>> common_fixtures_;
+  std::optional<std::map<std::string, Pod>> daemons_everywhere_;
+  // For each key by which a volume may be tied to one machine, how many nodes have each value.
+  std::map<Symbol, std::map<Symbol, std::int64_t>> machine_labels_;
 };
 
 // Set if the nodes, which follow the blueprint, have pods whose volumes its drivers may not take.

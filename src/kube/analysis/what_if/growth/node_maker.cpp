@@ -9,13 +9,6 @@
 namespace berth::kube::what_if {
 namespace {
 
-// Storage drivers name the node under keys of their own, such as topology.topolvm.io/node.
-bool names_a_host(const Symbol& key) {
-  const std::string_view last = std::string_view(key.str()).substr(key.str().find('/') + 1);
-  return (last.find("node") != last.npos || last.find("host") != last.npos) &&
-         last.find("pool") == last.npos && last.find("group") == last.npos;
-}
-
 // The first resource of which the node has less free than these amounts.
 std::optional<ResourceName> lacking_resource(const Cluster& cluster, const Amounts& more,
                                              HostId host) {
@@ -28,13 +21,39 @@ std::optional<ResourceName> lacking_resource(const Cluster& cluster, const Amoun
   return std::nullopt;
 }
 
+// An autoscaler or a webhook may have raised what a DaemonSet's pods request, and will do so again.
+Workload as_it_runs(const Cluster& cluster, Workload workload, std::span<const PodId> pods) {
+  const PodSpec* largest = &*workload.pod.spec;
+  for (const PodId id : workload.observed ? pods : std::span<const PodId>()) {
+    const PodSpec& spec = *cluster.pod(id).spec;
+    const auto is_larger = [&](const ResourceName& resource) {
+      return spec.footprint.requests[resource] > largest->footprint.requests[resource];
+    };
+    if (is_larger(kCpu) || is_larger(kMemory)) largest = &spec;
+  }
+  if (largest == &*workload.pod.spec) return workload;
+  workload.pod.spec = respec(workload.pod.spec, [&](PodSpec& spec) {
+    for (Container& container : spec.containers) {
+      const auto like = std::ranges::find(largest->containers, container.name, &Container::name);
+      if (like == largest->containers.end()) continue;
+      container.resources.requests.raise_to(like->resources.requests);
+      container.resources.limits.raise_to(like->resources.limits);
+    }
+  });
+  return workload;
+}
+
 }  // namespace
 
 NodeMaker::NodeMaker(Simulation& simulation, ApiServer& server)
     : simulation_(simulation), cluster_(simulation.cluster()), server_(server) {
+  std::optional<OwnedPods> owned;
   for (const auto& [key, workload] : cluster_.catalog().all<Workload>()) {
     if (workload.kind != WorkloadKind::kDaemonSet || workload.deleting) continue;
-    daemon_sets_.emplace_back(workload.reference(), Replicator(cluster_, workload, nullptr));
+    if (!owned) owned = pods_by_workload(cluster_);
+    daemon_sets_.emplace_back(
+        workload.reference(),
+        Replicator(cluster_, as_it_runs(cluster_, workload, (*owned)[&workload]), nullptr));
   }
 }
 
@@ -49,9 +68,7 @@ Symbol NodeMaker::next_name(const Symbol& stem, std::int64_t& serial) const {
 HostId NodeMaker::add(const Blueprint& blueprint, const Symbol& name) {
   Node node = blueprint.node;
   node.name = name;
-  for (const auto& [key, value] : blueprint.node.labels) {
-    if (value == blueprint.node.name && names_a_host(key)) node.labels.set(key, name);
-  }
+  for (const Symbol& key : blueprint.own_labels) node.labels.set(key, name);
   node.labels.set(kHostnameLabel, name);
   const HostId host = cluster_.put(std::move(node));
   if (blueprint.drivers) {

@@ -43,7 +43,7 @@ bool join_pool(const NodePool& pool, Offer& offer) {
   }
   for (const Taint& each : pool.taints) taint(node, each);
   offer.pool = pool.name.name;
-  return !pool.deleting;
+  return !pool.is_closed;
 }
 
 // Null stands for none.
@@ -77,16 +77,32 @@ double capacity_of(const Node& node, const ResourceName& resource) {
   return resource == kCpu ? std::ceil(amount / 1000) * 1000 : amount;
 }
 
-Inequality limit_of_pool(const Cluster& cluster, std::span<const Offer> offers, const Symbol& pool,
-                         const ResourceList::Entry& most) {
-  Inequality limit{.bound = static_cast<double>(to_amount(most.resource, most.value))};
-  for (const HostId host : cluster.nodes()) {
-    const Symbol* own = cluster.node(host).labels.find(kNodePoolLabel);
-    if (own != nullptr && *own == pool) {
-      limit.bound -= capacity_of(cluster.node(host), most.resource);
+// Karpenter gives a node whichever of the allowed values its pods ask for.
+std::vector<Offer> with_each_value(Offer offer, const NodePool& pool,
+                                   const std::set<Symbol>& asked) {
+  constexpr std::size_t kMostVariants = 16;
+  std::vector<Offer> variants{std::move(offer)};
+  for (const Requirement& each : pool.requirements.requirements) {
+    if (each.op != Operator::kIn || !asked.contains(each.key) || is_known_to_provider(each.key) ||
+        variants.front().blueprints.front().node.labels.find(each.key) != nullptr ||
+        variants.size() * each.values.size() > kMostVariants) {
+      continue;
+    }
+    for (const Offer& plain : std::exchange(variants, {})) {
+      for (const Symbol& value : each.values) {
+        Offer& variant = variants.emplace_back(plain);
+        variant.chosen.set(each.key, value);
+        variant.blueprints.front().node.labels.set(each.key, value);
+      }
     }
   }
-  limit.bound = std::max(limit.bound, 0.0);
+  return variants;
+}
+
+Inequality limit_of_pool(const PoolLimits& pools, std::span<const Offer> offers, const Symbol& pool,
+                         const ResourceList::Entry& most) {
+  const auto whole = static_cast<double>(to_amount(most.resource, most.value));
+  Inequality limit{.bound = std::max(whole - pools.used(pool, most.resource), 0.0)};
   for (const Offer& offer : offers) {
     const Node& node = offer.blueprints.front().node;
     limit.per_node.push_back(offer.pool == pool ? capacity_of(node, most.resource) : 0);
@@ -97,20 +113,32 @@ Inequality limit_of_pool(const Cluster& cluster, std::span<const Offer> offers, 
 }  // namespace
 
 std::vector<Offer> offers_of(const Cluster& cluster, Blueprints& blueprints,
-                             const NodeChoice& choice, std::size_t type) {
+                             const NodeChoice& choice, std::size_t type,
+                             const std::set<Symbol>& asked) {
   const NodeType& stated = choice.types[type];
   const Blueprint base = stated.like.empty()
                              ? blueprints.of_type(stated)
                              : blueprints.copy_of(choice.original_of(stated, cluster), stated);
   std::vector<Offer> offers;
   for (const NodePool* pool : pools_for(cluster.catalog(), stated, base.node.labels)) {
+    const std::size_t first = offers.size();
     for (const Symbol& zone : zones_for(blueprints, stated, base)) {
       Offer offer{.type = type, .blueprints = {base}};
       blueprints.move_to(offer.blueprints.front(), zone);
-      if (pool != nullptr && !join_pool(*pool, offer)) continue;
-      if (stated.like.empty()) blueprints.complete(offer.blueprints.front());
-      offers.push_back(std::move(offer));
+      if (pool == nullptr) {
+        offers.push_back(std::move(offer));
+        continue;
+      }
+      for (Offer& variant : with_each_value(std::move(offer), *pool, asked)) {
+        if (join_pool(*pool, variant)) offers.push_back(std::move(variant));
+      }
     }
+    std::ranges::stable_sort(std::span(offers).subspan(first), {}, [](const Offer& each) {
+      return Selector::from_labels(each.chosen).str();
+    });
+  }
+  for (Offer& offer : offers) {
+    if (stated.like.empty()) blueprints.complete(offer.blueprints.front());
   }
   return offers;
 }
@@ -119,7 +147,8 @@ std::vector<Offer> merge_zones(std::vector<Offer> offers, std::span<const NodeTy
   std::vector<Offer> merged;
   for (Offer& offer : offers) {
     const NodeType& type = types[offer.type];
-    if (merged.empty() || merged.back().type != offer.type || merged.back().pool != offer.pool) {
+    if (merged.empty() || merged.back().type != offer.type || merged.back().pool != offer.pool ||
+        merged.back().chosen != offer.chosen) {
       merged.push_back(std::move(offer));
     } else if (type.like.empty() || !type.zones.empty()) {
       merged.back().blueprints.push_back(std::move(offer.blueprints.front()));
@@ -137,12 +166,48 @@ std::vector<Inequality> limits_of(const Cluster& cluster, std::span<const Offer>
     limit.bound = static_cast<double>(*types[type].most);
     for (const Offer& offer : offers) limit.per_node.push_back(offer.type == type ? 1 : 0);
   }
+  const PoolLimits pools(cluster);
   for (const auto& [name, pool] : cluster.catalog().all<NodePool>()) {
     for (const ResourceList::Entry& most : pool.limits) {
-      limits.push_back(limit_of_pool(cluster, offers, name.name, most));
+      limits.push_back(limit_of_pool(pools, offers, name.name, most));
     }
   }
   return limits;
+}
+
+PoolLimits::PoolLimits(const Cluster& cluster) : catalog_(cluster.catalog()) {
+  for (const HostId host : cluster.nodes()) count(cluster.node(host), 1);
+}
+
+const NodePool* PoolLimits::pool_of(const Node& node) const {
+  const Symbol* name = node.labels.find(kNodePoolLabel);
+  return name != nullptr ? catalog_.find<NodePool>(*name) : nullptr;
+}
+
+void PoolLimits::count(const Node& node, int sign) {
+  const NodePool* pool = pool_of(node);
+  if (pool == nullptr) return;
+  for (const auto& [resource, most] : pool->limits) {
+    used_[{pool->name.name, resource}] += sign * capacity_of(node, resource);
+  }
+}
+
+double PoolLimits::used(const Symbol& pool, const ResourceName& resource) const {
+  const auto found = used_.find({pool, resource});
+  return found != used_.end() ? found->second : 0;
+}
+
+std::string PoolLimits::passed_by(const Node& node) const {
+  const NodePool* pool = pool_of(node);
+  if (pool == nullptr) return "";
+  for (const auto& [resource, most] : pool->limits) {
+    if (used(pool->name.name, resource) + capacity_of(node, resource) >
+        static_cast<double>(to_amount(resource, most))) {
+      return fmt::format("{} is limited to {} {}", reference_to("NodePool", pool->name),
+                         resource.str(), most.str());
+    }
+  }
+  return "";
 }
 
 std::vector<Unchecked> doubts_about(const Cluster& cluster, const Offer& offer,
@@ -152,6 +217,12 @@ std::vector<Unchecked> doubts_about(const Cluster& cluster, const Offer& offer,
   const auto note = [&](std::string message) {
     doubts.push_back({Unchecked::Kind::kNodeType, object, std::move(message)});
   };
+  for (const std::string& daemon : offer.blueprints.front().supposed_daemons) {
+    doubts.push_back({Unchecked::Kind::kNodeType, daemon,
+                      fmt::format("{} runs on every worker, but the labels of the type {} do not "
+                                  "match its selector. berth keeps room for it all the same",
+                                  daemon, type.name.str())});
+  }
   const auto is_of_karpenter = [](const Node& node) {
     return node.labels.find(kNodePoolLabel) != nullptr;
   };
