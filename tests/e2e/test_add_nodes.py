@@ -152,7 +152,10 @@ def test_node_pools_limit_types_and_zones(buy):
     )
     answer = buy([SMALL, LARGE], *FULL, web(8), pool)
     assert answer["zones"] == [{"type": "small", "zone": "b", "nodePool": "p", "nodes": 4}]
-    assert (answer["choices"][1]["excluded"], gaps(answer)) == ("no NodePool allows it", [])
+    assert (answer["choices"][1]["excluded"], gaps(answer)) == (
+        "no NodePool that is ready allows it",
+        [],
+    )
 
 
 def test_node_pools_give_labels_and_taints(buy):
@@ -249,3 +252,45 @@ def test_a_bad_file_of_types_is_refused_with_the_cause(tmp_path, text, message):
         "what-if", "add-nodes", "--types", tmp_path / "types.yaml", "-f", "-", stdin=as_list(*FULL)
     )
     assert done.code == 2 and message in done.err, done.err
+
+
+def test_a_node_pool_that_is_not_ready_gives_no_node(buy):
+    broken = node_pool("p") | {"status": {"conditions": [{"type": "Ready", "status": "False"}]}}
+    assert buy([SMALL], *FULL, web(2), broken)["nodes"] == 0
+
+
+def test_a_node_pool_gives_each_value_that_it_allows(buy):
+    key = "karpenter.sh/capacity-type"
+    pods = [pod(value, nodeSelector={key: value}) for value in ("spot", "on-demand", "reserved")]
+    answer = buy([SMALL], *FULL, node_pool("p", (key, "In", ["spot", "on-demand"])), *pods)
+    assert (answer["nodes"], answer["stillPending"]) == (2, ["default/reserved"])
+
+
+def test_the_limit_that_stops_it_is_named():
+    objects = [node("a", "1", labels={POOL: "p"}), node_pool("p", limits={"cpu": "2"}), web(4)]
+    said = run_berth("what-if", "add-nodes", "--like", "a", "-f", "-", stdin=as_list(*objects)).out
+    assert "No more of a: nodepool/p is limited to cpu 2." in said
+
+
+def agent_on(nodes, stated, actual, **spec):
+    daemons = stored(workload("DaemonSet", "agent", pod_spec(stated, **spec)), numberReady=1)
+    own = [pod(f"agent-{each}", actual, labels={"app": "agent"}, **spec) for each in nodes]
+    return [daemons, *(running(it, on, "DaemonSet/agent") for it, on in zip(own, nodes))]
+
+
+def test_a_daemon_set_counts_as_its_pods_run(buy):
+    answer = buy([SMALL], node("a", "1"), *agent_on("a", "100m", "900m"), web(1, "1500m"))
+    assert (answer["nodes"], answer["room"]["cpu"]) == (0, 1100)
+
+
+def test_a_daemon_set_of_every_worker_counts_although_the_type_lacks_its_label(buy):
+    agent = agent_on("a", "1", "1", nodeSelector={"cloud": "x"})
+    answer = buy([SMALL], node("a", "1", labels={"cloud": "x"}), *agent, web(2))
+    assert answer["nodes"] == 2 and "daemonset/default/agent runs on every" in gaps(answer)[0]
+
+
+def test_doubts_are_said_and_saved(buy, tmp_path):
+    saved = tmp_path / "saved.json"
+    answer = buy([SMALL | {"zones": ["typo"]}], *FULL, web(2), flags=f"--save {saved}")
+    later = run_berth("schedule", "-f", saved, "-o", "json").json
+    assert gaps(answer) == gaps(later) and "no node is in the zone typo" in gaps(later)[0]

@@ -200,3 +200,35 @@ def test_markdown_keeps_users_text_as_text(check):
     assert failed.endswith("# heading was found ``")
     assert lines[-3].startswith("`berth explain`") and lines[-1].startswith("Rules: ")
     assert "<details><summary>1 workload ok</summary>" in lines
+
+
+def test_memory_in_thousandths_of_a_byte_does_not_pass(check):
+    release = [workload("Deployment", "web", pod_spec(memory="512m"))]
+    answer = check([node("a")], release)
+    assert (answer["ok"], answer["unchecked"][0]["kind"]) == (False, "quantity")
+    assert check([node("a")], release, "--allow", "quantity")["ok"]
+
+
+def pytorch_job(replicas):
+    spec = pod_spec()
+    spec["containers"][0]["name"] = "pytorch"
+    roles = {"Worker": {"replicas": replicas, "template": {"spec": spec}}}
+    return thing("PyTorchJob", "train", "kubeflow.org/v1", spec={"pytorchReplicaSpecs": roles})
+
+
+def test_a_custom_resource_that_the_files_have_too_is_checked(check):
+    answer = check([node("a"), pytorch_job(9)], [pytorch_job(9)])
+    assert (answer["ok"], len(answer["workloads"])) == (False, 1)
+
+
+@pytest.mark.parametrize(
+    "label, release, kind",
+    [
+        ({"pod-security.kubernetes.io/enforce": "restricted"}, pytorch_job(1), "admission"),
+        ({"istio-injection": "enabled"}, pod("bare"), "injection"),
+        ({}, thing("ScaledObject", "web", "keda.sh/v1alpha1", spec={}), "autoscaler"),
+    ],
+)
+def test_what_others_do_to_a_release_is_not_passed_over(check, label, release, kind):
+    answer = check([node("a"), thing("Namespace", "default", labels=label)], [release])
+    assert (answer["ok"], [each["kind"] for each in answer["unchecked"]]) == (False, [kind])

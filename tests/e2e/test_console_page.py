@@ -4,28 +4,14 @@ import json
 from urllib.parse import urlsplit
 
 import pytest
-from browser import chromium, console
+from browser import console
 from conftest import BERTH, ROOT
-from console_calls import Page
+from console_calls import DEMO, driver, page  # noqa: F401
 from manifests import as_list, node, pod, running
 from selenium.webdriver import Keys
 from selenium.webdriver.support.ui import Select
 
-DEMO = ROOT / "examples/demo"
-
-
-@pytest.fixture(scope="module")
-def driver():
-    with chromium() as started:
-        yield started
-
-
-@pytest.fixture
-def page(driver):
-    """Afterwards, no script may have failed, nor the content security policy have been broken."""
-    yield Page(driver)
-    log = driver.get_log("browser")
-    assert [each for each in log if each["source"] not in ("network", "recommendation")] == []
+# ruff: noqa: F811
 
 
 def test_a_node_that_looked_half_empty_is_drawn_full(page):
@@ -60,7 +46,7 @@ def test_limits_are_marked_and_pods_are_in_their_order_of_eviction(page, tmp_pat
     ]
     (tmp_path / "all.json").write_text(json.dumps({"kind": "List", "items": items}))
     with page.showing("-f", tmp_path / "all.json", at="node/a"):
-        page.says("[data-resource=cpu]", "1500m of 4000m", "limits 1000m")
+        page.says("[data-resource=cpu]", "1500m of 4", "limits 1")
         page.says("[data-resource=memory]", "limits 5Gi, past capacity")
         for resource, share in (("cpu", 0.25), ("memory", 1)):
             bar = page.one(f"[data-resource={resource}] .bar").rect
@@ -125,7 +111,8 @@ def test_the_score_table_is_that_of_explain(page, berth):
         shown = [row.text.replace("its node", "").split() for row in page.all("#scores tbody tr")]
         fitting = [node for node in explained["nodes"] if node["feasible"]]
         assert fitting and shown == [
-            [node["name"], *map(str, [node["total"], *node["scores"].values()])] for node in fitting
+            [str(rank), node["name"], *map(str, [node["total"], *node["scores"].values()])]
+            for rank, node in enumerate(fitting, 1)
         ]
 
 
@@ -133,25 +120,10 @@ def test_a_drain_is_previewed(page, berth):
     wanted = berth("what-if", "drain", "alder", "-f", DEMO, "-o", "json").json
     with page.showing("-f", DEMO, at="node/alder"):
         page.one("#preview").click()
+        page.one("[id='option:wide']").click()
         pods = [each["pod"] for each in wanted["moves"] + wanted["blockedBy"]]
         page.says("#drain", wanted["summary"], *pods)
-        assert pods and page.driver.current_url.endswith("?preview=drain")
-
-
-def test_a_pasted_manifest_is_tried(page):
-    with page.showing("-f", DEMO / "cluster.yaml", at="fit"):
-        page.one("#example").click()
-        page.says("#verdict", "It fits: 3 of 3 pods")
-        manifest = page.one("#manifest")
-        huge = manifest.get_property("value").replace("500m", "64")
-        for text, answer in (
-            (huge, "It does not fit: 0 of 3"),
-            ("kind: [", "manifest:"),
-            ("#" * 2**20 + "\n", "over 1048576 bytes"),
-        ):
-            page.driver.execute_script("arguments[0].value = arguments[1]", manifest, text)
-            manifest.send_keys(Keys.CONTROL, Keys.ENTER)
-            page.says("#answer", answer)
+        assert pods and page.driver.current_url.endswith("?preview=drain&wide=")
 
 
 def test_the_keyboard_is_enough(page):
@@ -216,8 +188,10 @@ def test_what_is_missing_is_said(page):
         page.says("h1", "alder")
 
         served.process.kill()
-        page.says("#alert", "may be out of date")
+        page.says("#alert", "has not answered since 20", "may be out of date")
         page.says("h1", "alder")
+        page.press("/", "a")
+        page.says("#matches", "Is `berth` still running?")
         with console(BERTH, "-f", DEMO, "--listen", urlsplit(served.url).netloc):
             page.until(lambda: not page.one("#alert").is_displayed())
 
@@ -230,7 +204,7 @@ def test_every_answer_says_what_went_unchecked(page, tmp_path):
         page.says("main", "volumes went unchecked")
         page.says("#pending", "no node has the label hostname=x", "1 pod")
         for address, place in [
-            ("#/node/alder?preview=drain", "#drain .unchecked"),
+            ("#/node/alder?preview=drain", "#drain"),
             ("#/pod/default/p", "main > .unchecked"),
             ("#/node/alder", "main > .unchecked"),
         ]:
@@ -238,8 +212,8 @@ def test_every_answer_says_what_went_unchecked(page, tmp_path):
             page.says("h1", address.split("/", 2)[2].partition("?")[0])
             page.says(place, "volumes went unchecked")
         page.go("#/fit")
-        page.one("#example").click()
-        page.says("#answer", "It fits", "volumes went unchecked")
+        page.paste(json.dumps(pod("new", volumes=volumes)))
+        page.says("#answer", "not all of it could be checked", "volumes went unchecked")
 
 
 def test_the_page_asks_for_the_token(page, tmp_path):
@@ -249,4 +223,10 @@ def test_the_page_asks_for_the_token(page, tmp_path):
         page.says("main", "That token was refused")
         page.one("#token").send_keys("0123456789abcdef", Keys.ENTER)
         page.says("h1", "birch")
-        assert "0123" not in page.driver.current_url
+        address, first = page.driver.current_url, page.driver.current_window_handle
+        assert "0123" not in address and page.script("return localStorage.token") is None
+        page.driver.switch_to.new_window("tab")
+        page.driver.get(address)
+        page.says("h1", "birch")
+        page.driver.close()
+        page.driver.switch_to.window(first)

@@ -10,6 +10,7 @@ import pytest
 from browser import console
 from conftest import BERTH, ROOT
 from console_calls import ask, send
+from manifests import as_list, node, stored, thing, workload
 
 INCIDENTS = sorted((ROOT / "examples/incidents").glob("*.yaml"))
 CLUSTER, APP = ROOT / "examples/demo/cluster.yaml", ROOT / "examples/demo/app.yaml"
@@ -18,8 +19,22 @@ TOKEN = "0123456789abcdef"
 
 @pytest.fixture(scope="module")
 def demo():
-    with console(BERTH, "-f", CLUSTER, "--allow-host", "berth.test") as served:
+    with console(BERTH, "-f", CLUSTER, "--allow-host", "berth.test:8443") as served:
         yield served
+
+
+def words(answer):
+    """Of a page that the console sends, as a terminal would have them."""
+
+    def text(toned):
+        return "".join(each if isinstance(each, str) else each["name"] for each in toned["text"])
+
+    parts = []
+    for block in answer["blocks"]:
+        parts += [block.get("heading", ""), text(block) if "text" in block else ""]
+        parts += [each.lstrip(">") for each in block.get("headings", [])]
+        parts += [text(cell) for row in block.get("rows", []) for cell in row]
+    return " ".join(parts).split()
 
 
 def by_name(pods):
@@ -34,9 +49,9 @@ def test_the_routes_say_what_the_commands_say(berth, path):
     with console(BERTH, "-f", path) as served:
         # These two try changes, which must leave no trace in the answers after them.
         pending = ask(served, "pending")["schedule"]["pods"]
-        ask(served, "fit", APP.read_bytes())
+        ask(served, "check", APP.read_bytes())
         assert by_name(pending) == by_name(command("schedule")["pods"])
-        assert ask(served, "findings")["audit"] == command("audit")
+        assert ask(served, "findings")["audit"]["findings"] == command("audit")["findings"]
 
         [everything] = ask(served, "map", by="")["groups"]
         pods = [f"{pod['namespace']}/{pod['name']}" for pod in pending]
@@ -44,7 +59,7 @@ def test_the_routes_say_what_the_commands_say(berth, path):
             assert tile.keys() - row.keys() == {"unschedulable", "notReady"}
             assert all(tile[key] == row[key] for key in tile.keys() & row.keys())
             name = row["name"]
-            assert ask(served, "drain", name=name)["drain"] == command("what-if", "drain", name)
+            assert ask(served, "drain", name=name)["report"] == command("what-if", "drain", name)
             books = ask(served, "node", name=name)["books"]
             assert books == command("nodes", name)
             pods += [resident["pod"] for resident in books["nodes"][0]["residents"][:1]]
@@ -66,12 +81,89 @@ def test_of_a_workload_the_pod_that_fits_no_node_is_explained(berth, tmp_path):
     assert explained["status"] == "unschedulable"
 
 
-def test_a_pasted_manifest_is_placed_as_another_file_would_be(berth, demo):
-    wanted = berth("schedule", "-f", CLUSTER, "-f", APP, "-o", "json").json["pods"]
-    as_windows_saves_it = APP.read_text().replace("\n", "\r\n").encode("utf-16")
-    for manifest in (APP.read_bytes(), as_windows_saves_it):
-        assert by_name(ask(demo, "fit", manifest)["schedule"]["pods"]) == by_name(wanted)
-    assert wanted and ask(demo, "pending")["total"] == 0
+@pytest.mark.parametrize(
+    "cluster, release",
+    [
+        ("demo/cluster.yaml", "demo/app.yaml"),
+        ("demo", "demo/app.yaml"),
+        ("what-if/cluster.yaml", "what-if/web-v2.yaml"),
+        ("what-if/cluster.yaml", "what-if/batch.yaml"),
+        ("gpus/cluster.yaml", "gpus/train.yaml"),
+        ("training/cluster.yaml", "training/llama.yaml"),
+        ("training/cluster.yaml", "training/one-rack.yaml"),
+    ],
+)
+def test_a_pasted_manifest_is_checked_as_by_the_command(berth, cluster, release):
+    cluster, release = ROOT / "examples" / cluster, ROOT / "examples" / release
+    command = ["check", release, "-f", cluster, "-o"]
+    wanted, printed = berth(*command, "json").json, berth(*command, "wide")
+    as_windows_saves_it = release.read_text().replace("\n", "\r\n").encode("utf-16")
+    with console(BERTH, "-f", cluster) as served:
+        before = ask(served, "pending")
+        for manifest in (release.read_bytes(), as_windows_saves_it):
+            reply = ask(served, "check", manifest)
+            assert (reply["report"], reply["answer"]["yes"]) == (wanted, printed.code == 0)
+            assert words(reply["answer"]) == printed.out.split()
+        assert ask(served, "map") and ask(served, "pending") == before
+
+
+def quota(**hard):
+    return thing("ResourceQuota", "q", spec={"hard": hard})
+
+
+def balancer(name):
+    return thing("Service", name, spec={"type": "LoadBalancer", "ports": [{"port": 80}]})
+
+
+def security(level):
+    return thing("Namespace", "default", labels={"pod-security.kubernetes.io/enforce": level})
+
+
+ONE_DEPLOYMENT = quota(**{"count/deployments.apps": "1"})
+WEB, WIDE = workload("Deployment", "web"), workload("Deployment", "wide", replicas=4)
+
+
+@pytest.mark.parametrize(
+    "cluster, release, is_ok",
+    [
+        ([stored(balancer("a"))], [quota(**{"services.loadbalancers": "1"}), balancer("b")], False),
+        ([ONE_DEPLOYMENT, stored(WEB)], [workload("Deployment", "other")], False),
+        ([ONE_DEPLOYMENT, stored(WEB)], [WEB], True),
+        ([security("restricted"), WIDE], [security("privileged"), WEB], False),
+        ([security("restricted"), WEB], [security("privileged"), WEB], True),
+    ],
+)
+def test_a_paste_counts_all_that_the_files_had(berth, tmp_path, cluster, release, is_ok):
+    (path := tmp_path / "all.json").write_text(as_list(node("a"), *cluster))
+    wanted = berth("check", "-", "-f", path, "-o", "json", stdin=as_list(*release)).json
+    with console(BERTH, "-f", path) as served:
+        assert ask(served, "check", as_list(*release))["report"] == wanted
+    assert wanted["ok"] == is_ok
+
+
+@pytest.mark.parametrize(
+    "question, parameters",
+    [
+        ("outage", {}),
+        (
+            "outage --by kubernetes.io/hostname -o wide",
+            {"by": "kubernetes.io/hostname", "wide": ""},
+        ),
+        ("rollout deploy/web", {"name": "deploy/web"}),
+        ("upgrade --max-surge 2", {"max-surge": "2"}),
+        (
+            "upgrade --max-surge 0 --max-unavailable 50% --force --delete-emptydir-data",
+            {"max-surge": "0", "max-unavailable": "50%", "force": "", "delete-emptydir-data": ""},
+        ),
+    ],
+)
+def test_a_what_if_has_the_words_of_its_command(berth, question, parameters):
+    cluster = ROOT / "examples/what-if/cluster.yaml"
+    printed = berth("what-if", *question.split(), "-f", cluster)
+    with console(BERTH, "-f", cluster) as served:
+        answer = ask(served, question.split()[0], **parameters)["answer"]
+        assert (words(answer), answer["yes"]) == (printed.out.split(), printed.code == 0)
+        assert ask(served, "status")["progress"] > 0
 
 
 def test_the_resource_names_of_a_paste_do_not_outlast_it(demo):
@@ -79,16 +171,8 @@ def test_the_resource_names_of_a_paste_do_not_outlast_it(demo):
         limits = {f"example.com/{paste}-{i}": "1" for i in range(4100)}
         container = {"name": "a", "image": "b", "resources": {"limits": limits}}
         pod = {"kind": "Pod", "metadata": {"name": "odd"}, "spec": {"containers": [container]}}
-        (answer,) = ask(demo, "fit", json.dumps(pod))["schedule"]["pods"]
+        (answer,) = ask(demo, "check", json.dumps(pod))["report"]["workloads"]
         assert f"Insufficient example.com/{paste}-4099" in answer["message"]
-
-
-def test_the_clusters_own_pending_pods_are_not_the_manifests():
-    pod = "kind: Pod\nmetadata: {name: small}\nspec: {containers: [{name: a, image: b}]}"
-    with console(BERTH, "-f", CLUSTER.parent) as served:
-        reply = ask(served, "fit", pod)
-        assert [each["name"] for each in reply["schedule"]["pods"]] == ["small"]
-        assert reply["otherPending"] == ask(served, "pending")["total"] > 0
 
 
 @pytest.mark.parametrize(
@@ -101,7 +185,7 @@ def test_the_clusters_own_pending_pods_are_not_the_manifests():
     ],
 )
 def test_a_bad_manifest_is_refused_with_its_cause(demo, manifest, complaint):
-    reply = send(demo, "/api/fit", "POST", manifest)
+    reply = send(demo, "/api/check", "POST", manifest)
     assert reply.status == 400 and complaint in json.loads(reply.text)["error"]
 
 
@@ -142,7 +226,7 @@ def test_a_foreign_host_header_is_refused(demo, host, status):
 
 def test_another_sites_page_is_refused(demo):
     for headers in ({"Origin": "http://other.test"}, {"Sec-Fetch-Site": "cross-site"}):
-        assert send(demo, "/api/fit", "POST", APP.read_bytes(), headers).status == 403
+        assert send(demo, "/api/check", "POST", APP.read_bytes(), headers).status == 403
     assert send(demo, "/api/map", headers={"Origin": demo.url}).status == 200
     assert "default-src 'self'" in send(demo, "/").getheader("Content-Security-Policy")
 
@@ -155,6 +239,12 @@ def test_it_will_not_leave_loopback_without_a_good_token(berth, tmp_path, token,
     flags = ["--token-file", tmp_path / "token"] if token else []
     result = berth("console", "-f", CLUSTER, "--listen", "0.0.0.0:0", *flags)
     assert result.code == 2 and complaint in result.err
+
+
+@pytest.mark.parametrize("flag, value", [("--token-file", ""), ("--allow-host", "https://a.test")])
+def test_a_flag_that_could_not_work_is_refused(berth, flag, value):
+    result = berth("console", "-f", CLUSTER, "--listen", "127.0.0.1:0", flag, value)
+    assert result.code == 2 and flag in result.err
 
 
 def test_the_token_is_demanded_over_tls_and_never_logged(tmp_path):

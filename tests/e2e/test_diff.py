@@ -183,3 +183,9 @@ def test_plain_dumps_of_two_moments_are_named_as_such(tmp_path):
     assert kinds(first, first) == []
     assert kinds(first, [node("a"), running(pod("db"), "a", namespace="other")]) == []
     assert kinds(first, [web("web-y", "a", "1")]) == []
+
+
+def test_a_node_that_is_down_has_no_free_room(diff):
+    lost = node("b", taints=[{"key": "node.kubernetes.io/unreachable", "effect": "NoSchedule"}])
+    answer = diff([node("a"), node("b")], [node("a"), lost]).json
+    assert (answer["before"]["free"]["cpu"], answer["after"]["free"]["cpu"]) == (8000, 4000)

@@ -145,7 +145,7 @@ ALIAS_BOMB = "a0: &a0 [xxxxxxxxxxxxxxxx]\n" + "".join(
 )
 TEMPLATE = thing("Template", "t", "template.openshift.io/v1", objects=[pod("${NAME}")])
 BAD = {
-    "unit": (YAML.replace("512Mi", "512MB"), ["line 10", "Pod new", "requests.memory", "512MB"]),
+    "unit": (YAML.replace("512Mi", "512MB"), ["line 19", "Pod new", "requests.memory", "512MB"]),
     "tab": (YAML.replace("  name: new", "\tname: new"), ["line 13", "tab"]),
     "cut off": (PLAIN[:-30], ["line 1", "end"]),
     "cut-off gzip": (gzip.compress(PLAIN.encode())[:-30], ["truncated"]),

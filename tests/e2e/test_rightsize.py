@@ -173,3 +173,40 @@ def test_bad_questions(flags, message):
         stdin=as_list(node("a"), replica("web-a", "a")),
     )
     assert done.code == 2 and message in done.err
+
+
+def test_an_autoscaler_keeps_only_the_requests_that_it_goes_by():
+    web = [node("a"), replica("web-x", "a"), sample("web-x", "100m", "100Mi")]
+    share = {"name": "memory", "target": {"type": "Utilization", "averageUtilization": 70}}
+    for metric, wanted in (
+        ({"type": "Resource", "resource": share}, {"cpu": 120, "memory": 4 * GI}),
+        ({"type": "External", "external": {}}, {"cpu": 120, "memory": 120 * MI}),
+    ):
+        spec = {"scaleTargetRef": {"name": "web"}, "maxReplicas": 3, "metrics": [metric]}
+        scaler = thing("HorizontalPodAutoscaler", "web", "autoscaling/v2", spec=spec)
+        assert only_row("", *web, scaler)["suggested"] == wanted
+
+
+def test_requests_that_a_quota_would_refuse_are_a_no():
+    quota = thing("ResourceQuota", "team", spec={"hard": {"requests.memory": "5Gi"}})
+    objects = as_list(node("a"), replica("web-x", "a"), sample("web-x", "1", "5Gi"), quota)
+    done = run_berth("what-if", "rightsize", "-f", "-", "-o", "json", stdin=objects)
+    assert (done.code, done.json["overQuota"]) == (
+        1,
+        ["resourcequota/default/team allows 5Gi of requests.memory, and that would be 6Gi"],
+    )
+
+
+def test_a_pod_that_is_not_ready_shows_nothing_of_its_needs():
+    down = {"phase": "Running", "conditions": [{"type": "Ready", "status": "False"}]}
+    pods = [replica("crash-x", "a") | {"status": down}, replica("web-x", "a")]
+    samples = [sample(name, "10m", "5Mi") for name in ("crash-x", "web-x", "web-gone")]
+    answer = ask("what-if rightsize", node("a"), *pods, pod("late"), *samples)
+    assert "replicaset/default/crash" in answer["unmetered"]
+    assert (answer["samples"], answer["unblocked"]) == (1, 1)
+
+
+def test_no_request_passes_the_limit_of_the_whole_pod():
+    capped = replica("web-x", "a", "1", "1Gi", resources={"limits": {"memory": "2Gi"}})
+    row = only_row("", node("a"), capped, sample("web-x", "1", "1900Mi"))
+    assert row["suggested"]["memory"] <= 2 * GI and "whole pod's limit" in row["notes"][0]

@@ -5,6 +5,7 @@ import json
 import pytest
 from conftest import run_berth
 from manifests import (
+    ZONE,
     as_list,
     ask,
     node,
@@ -193,3 +194,50 @@ def test_bad_questions(words, message):
         "what-if", *words.split(), "-f", "-", stdin=as_list(node("a"), node("b"), *apps)
     )
     assert done.code == 2 and message in done.err, done.err
+
+
+def upgrade_onto(tmp_path, fields, *objects):
+    only = {"name": "next", "allocatable": {"cpu": "4", "memory": "16Gi"}} | fields
+    (tmp_path / "types.json").write_text(json.dumps({"types": [only]}))
+    return ask(f"what-if upgrade --types {tmp_path / 'types.json'}", *objects)
+
+
+def test_limits_on_new_nodes_stop_an_upgrade(tmp_path):
+    answer = upgrade_onto(tmp_path, {"max": 1}, node("a"), node("b"))
+    assert (answer["completes"], answer["message"]) == (False, "the max of next is 1")
+    pool = thing("NodePool", "p", "karpenter.sh/v1", spec={"limits": {"cpu": "8"}})
+    nodes = [node(name, labels={"karpenter.sh/nodepool": "p"}) for name in "ab"]
+    answer = ask("what-if upgrade", pool, *nodes)
+    assert (answer["completes"], answer["message"]) == (False, "nodepool/p is limited to cpu 8")
+    assert answer["smallestSurge"] == pace(0, 1)
+
+
+def test_a_daemon_set_of_every_worker_must_select_the_new_nodes(tmp_path):
+    old = {"kubernetes.io/arch": "amd64"}
+    cni = workload("DaemonSet", "cni", pod_spec(nodeSelector=old))
+    arm = {"labels": {"kubernetes.io/arch": "arm64"}, "zones": ["b"]}
+    answer = upgrade_onto(tmp_path, arm, node("a", labels=old), cni)
+    assert (answer["completes"], list(answer["unfitDaemonSets"])) == (
+        False,
+        ["daemonset/default/cni"],
+    )
+    assert "zone a move to b" in answer["unchecked"][0]["message"]
+
+
+def database(provisioner):
+    claim = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
+    templates = [{"metadata": {"name": "data"}, "spec": claim | {"storageClassName": "s"}}]
+    storage = {"provisioner": provisioner, "volumeBindingMode": "WaitForFirstConsumer"}
+    return [
+        thing("StorageClass", "s", "storage.k8s.io/v1", **storage),
+        workload("StatefulSet", "db", volumeClaimTemplates=templates),
+    ]
+
+
+@pytest.mark.parametrize("key, completes", [(ZONE, True), ("openebs.io/nodeid", False)])
+def test_a_new_volume_reaches_as_far_as_its_driver_says(key, completes):
+    nodes = [node(name, labels={"openebs.io/nodeid": f"id-{name}"}) for name in "ab"]
+    spec = {"drivers": [{"name": "disk.csi.example", "nodeID": "x", "topologyKeys": [key]}]}
+    drivers = [thing("CSINode", name, "storage.k8s.io/v1", spec=spec) for name in "ab"]
+    answer = ask("what-if upgrade", *nodes, *drivers, *database("disk.csi.example"))
+    assert (answer["completes"], answer["stranded"]) == (completes, ["default/db-0"][completes:])

@@ -534,3 +534,16 @@ def test_a_bad_question_is_refused(berth, question, complaint):
     result = berth("what-if", *question.split(), "-f", EXAMPLE)
     assert (result.code, result.out) == (2, "")
     assert complaint in result.err
+
+
+def test_a_rollout_says_that_injected_containers_are_unknown():
+    mesh = thing("Namespace", "default", labels={"istio-injection": "enabled"})
+    answer = ask("what-if rollout deploy/web", node("a"), mesh, workload("Deployment", "web"))
+    assert [each["kind"] for each in answer["unchecked"]] == ["injection"]
+
+
+def test_a_rollout_is_shown_wave_by_wave():
+    strategy = {"rollingUpdate": {"maxSurge": 2, "maxUnavailable": 0}}
+    web = workload("Deployment", "web", replicas=5, strategy=strategy)
+    steps = ask("what-if rollout deploy/web", node("a", "9"), web)["steps"]
+    assert [list(each.values()) for each in steps] == [[2, 0, 2], [2, 2, 4], [1, 2, 5], [0, 1, 5]]
