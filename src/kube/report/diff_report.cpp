@@ -111,8 +111,9 @@ Table totals_table(const Difference& difference, bool wide) {
   Table table{{"", ">BEFORE", ">AFTER"}};
   const auto add = [&](std::string title, std::string old, std::string now, bool is_always_shown) {
     const Tone tone = old == now ? Tone::kFaint : Tone::kPlain;
-    if (old != now || is_always_shown || wide)
+    if (old != now || is_always_shown || wide) {
       table.add({{std::move(title), tone}, {old, tone}, {now, tone}});
+    }
   };
   const auto count = [&](std::string title, std::int64_t Totals::* figure, bool is_always_shown) {
     add(std::move(title), std::to_string(before.*figure), std::to_string(after.*figure),

@@ -63,8 +63,9 @@ void Resizing::resize(const ResourceName& resource, Amount peak, Resources& stat
   Amount wanted = rounded_up(resource, static_cast<double>(peak) * (100 + margin_) / 100);
   wanted = std::max({wanted, std::min(least, now), peak});
   if (autoscaled_.contains(Symbol(resource.str())) && (resource == kCpu || peak <= now)) {
-    if (wanted != now)
+    if (wanted != now) {
       notes_.insert(resource.str() + " stays, since its autoscaler goes by a share of that");
+    }
     return;
   }
   if (const Amount floor = floor_of(resource, stated); wanted < floor) {

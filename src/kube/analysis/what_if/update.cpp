@@ -39,6 +39,15 @@ void weigh_luck(Simulation& simulation, PodId id, Update& update) {
       cluster.node(*home).name.str());
 }
 
+// The scheduler's own message does not name them.
+Symbol with_gates(const Symbol& message, const PodSpec& spec) {
+  std::string text = message.str();
+  for (const Symbol& gate : *spec.gates) {
+    text += (&gate == spec.gates->data() ? ": " : ", ") + gate.str();
+  }
+  return Symbol(text);
+}
+
 class Updater {
  public:
   Updater(Simulation& simulation, ApiServer& server, const Workload& next, const Members& members)
@@ -346,7 +355,7 @@ bool start_pod(Simulation& simulation, const Submission& submission, Update& upd
   if (cluster.pod(id).is_waiting() && !simulation.place(id)) {
     for (const Outcome& outcome : simulation.schedule({id})) {
       if (outcome.pod == id && !outcome.host) {
-        update.obstacle = outcome.message;
+        update.obstacle = with_gates(outcome.message, *cluster.pod(id).spec);
         update.unsupported = outcome.status == Status::kUnsupported;
       }
       std::ranges::copy(outcome.victims, std::back_inserter(victims));

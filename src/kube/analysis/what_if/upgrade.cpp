@@ -22,8 +22,6 @@ class Successors {
       : cluster_(cluster),
         blueprints_(cluster),
         type_(onto.types.empty() ? nullptr : &onto.types[0]) {
-    // While the nodes are all there.
-    blueprints_.daemons_everywhere();
     if (type_ != nullptr && !type_->like.empty()) {
       copy_ = blueprints_.copy_of(onto.original_of(*type_, cluster), *type_);
     }
@@ -35,8 +33,8 @@ class Successors {
   }
 
   std::optional<std::int64_t> most() const { return type_ != nullptr ? type_->most : std::nullopt; }
-  bool runs_everywhere(const std::string& daemon) {
-    return blueprints_.daemons_everywhere().contains(daemon);
+  bool runs_everywhere(const std::string& daemon) const {
+    return blueprints_.runs_everywhere(daemon);
   }
 
   // It stays in the node's zone, where its pods' volumes are, if the type can be had there.

@@ -97,8 +97,9 @@ void show_rightsizing(Page& page, const Rightsizing& answer, bool wide) {
     page.paragraph(fmt::format("{}: {}.", list_some(objects, wide ? objects.size() : 3), note),
                    Tone::kWarning, 0, 2);
   }
-  for (const std::string& excess : answer.over_quota)
+  for (const std::string& excess : answer.over_quota) {
     page.paragraph(excess + ".", Tone::kBad, 0, 2);
+  }
   if (answer.unblocked != 0) {
     page.paragraph(
         fmt::format("{} would then get a node.", counted(answer.unblocked, "pending pod")),

@@ -113,6 +113,7 @@ Blueprints::Blueprints(const Cluster& cluster) : cluster_(cluster), slices_(clus
   }
   if (architectures.size() == 1) architecture_ = *architectures.begin();
   find_labels_of_machines();
+  find_daemons();
 }
 
 void Blueprints::find_labels_of_machines() {
@@ -130,28 +131,6 @@ void Blueprints::find_labels_of_machines() {
       if (const Symbol* value = cluster_.node(host).labels.find(key)) ++counts[*value];
     }
   }
-}
-
-const std::map<std::string, Pod>& Blueprints::daemons_everywhere() {
-  if (daemons_everywhere_) return *daemons_everywhere_;
-  std::map<const Workload*, std::pair<const Pod*, std::int64_t>> found;
-  std::int64_t workers = 0;
-  for (const HostId host : cluster_.nodes()) {
-    if (is_control_plane(cluster_.node(host))) continue;
-    ++workers;
-    for (const PodId id : cluster_.pods_on(host)) {
-      const Pod& pod = cluster_.pod(id);
-      if (pod.is_static || !belongs_to_node(pod)) continue;
-      ++found.try_emplace(workload_of(cluster_.catalog(), pod), &pod, 0).first->second.second;
-    }
-  }
-  daemons_everywhere_.emplace();
-  for (const auto& [workload, sighting] : found) {
-    if (workload != nullptr && sighting.second >= workers) {
-      daemons_everywhere_->emplace(workload->reference(), *sighting.first);
-    }
-  }
-  return *daemons_everywhere_;
 }
 
 Blueprint Blueprints::copy_of(const Node& original) const {
@@ -212,14 +191,13 @@ Blueprint Blueprints::of_type(const NodeType& type, const Node* predecessor) con
   return blueprint;
 }
 
-void Blueprints::complete(Blueprint& blueprint) {
+void Blueprints::complete(Blueprint& blueprint) const {
   Node& node = blueprint.node;
   if (node.labels.find(kOsLabel) == nullptr) node.labels.set(kOsLabel, Symbol("linux"));
   if (node.labels.find(kArchitectureLabel) == nullptr && !architecture_.empty()) {
     node.labels.set(kArchitectureLabel, architecture_);
   }
-  if (!common_fixtures_) find_common_fixtures();
-  for (const Pod& pod : *common_fixtures_) {
+  for (const Pod& pod : common_fixtures_) {
     // A DaemonSet's own node affinity is lost in its pods, so it may count where it does not run.
     if (pod.is_static || (pod.spec->node_affinity->selector.matches(node.labels) &&
                           may_schedule(*pod.spec->tolerations, *node.taints))) {
@@ -227,7 +205,7 @@ void Blueprints::complete(Blueprint& blueprint) {
     }
   }
   // It most likely selects a label that the cloud gives all nodes, and that the type leaves out.
-  for (const auto& [reference, pod] : daemons_everywhere()) {
+  for (const auto& [reference, pod] : daemons_everywhere_) {
     const PodSpec& stated = *workload_of(cluster_.catalog(), pod)->pod.spec;
     if (stated.node_affinity->allows(node) || !may_schedule(*pod.spec->tolerations, *node.taints)) {
       continue;
@@ -237,8 +215,7 @@ void Blueprints::complete(Blueprint& blueprint) {
   }
 }
 
-// One pod of each DaemonSet that the input lacks, and the static pods that most workers have.
-void Blueprints::find_common_fixtures() {
+void Blueprints::find_daemons() {
   std::map<std::string, std::pair<const Pod*, std::int64_t>> found;
   std::int64_t workers = 0;
   for (const HostId host : cluster_.nodes()) {
@@ -246,17 +223,20 @@ void Blueprints::find_common_fixtures() {
     ++workers;
     for (const PodId id : cluster_.pods_on(host)) {
       const Pod& pod = cluster_.pod(id);
-      if (!is_fixture(cluster_.catalog(), pod)) continue;
+      if (!belongs_to_node(pod) || pod.is_terminating()) continue;
       const std::string stem = pod.is_static
                                    ? std::string(absl::StripSuffix(pod.name, pod.node.str()))
                                    : pod.controller->name.str();
       ++found.try_emplace(pod.ns.str() + "/" + stem, &pod, 0).first->second.second;
     }
   }
-  common_fixtures_.emplace();
   for (const auto& [stem, sighting] : found) {
     const auto& [pod, count] = sighting;
-    if (!pod->is_static || 2 * count > workers) common_fixtures_->push_back(*pod);
+    if (const Workload* daemon_set = workload_of(cluster_.catalog(), *pod)) {
+      if (count >= workers) daemons_everywhere_.emplace(daemon_set->reference(), *pod);
+    } else if (!pod->is_static || 2 * count > workers) {
+      common_fixtures_.push_back(*pod);
+    }
   }
 }
 

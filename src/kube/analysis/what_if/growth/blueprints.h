@@ -55,18 +55,20 @@ class Blueprints {
   // Call complete() once it has its zone and its pool's labels. It takes the labels and taints of
   // `predecessor` too, but for those that tell of that node's hardware.
   Blueprint of_type(const NodeType& type, const Node* predecessor = nullptr) const;
-  void complete(Blueprint& blueprint);
+  void complete(Blueprint& blueprint) const;
   void move_to(Blueprint& blueprint, const Symbol& zone) const;
 
-  // A pod of each DaemonSet that runs on every worker, by the DaemonSet's reference.
-  const std::map<std::string, Pod>& daemons_everywhere();
+  // Whether the DaemonSet of that reference runs on every worker.
+  bool runs_everywhere(const std::string& daemon) const {
+    return daemons_everywhere_.contains(daemon);
+  }
 
   bool knows_zone(const Symbol& zone) const { return zones_.empty() || zones_.contains(zone); }
   // The zones that have nodes, in the region if the labels name one. Their own zone comes first.
   std::vector<Symbol> zones_near(const Labels& labels) const;
 
  private:
-  void find_common_fixtures();
+  void find_daemons();
   void find_labels_of_machines();
 
   const Cluster& cluster_;
@@ -77,8 +79,10 @@ class Blueprints {
   Symbol architecture_;
   std::map<Symbol, CsiNode> drivers_by_type_;
   std::optional<CsiNode> usual_drivers_;
-  std::optional<std::vector<Pod>> common_fixtures_;
-  std::optional<std::map<std::string, Pod>> daemons_everywhere_;
+  // One pod of each DaemonSet that the input lacks, and the static pods that most workers have.
+  std::vector<Pod> common_fixtures_;
+  // One pod of each of the others that run on every worker.
+  std::map<std::string, Pod> daemons_everywhere_;
   // For each key by which a volume may be tied to one machine, how many nodes have each value.
   std::map<Symbol, std::map<Symbol, std::int64_t>> machine_labels_;
 };
