@@ -207,7 +207,7 @@ void weigh_unchecked(const Scenario& scenario, const Release& release,
                                  item.object)});
     }
     const std::optional<PodId> id = scenario.cluster().pods().find(pod.ns, pod.name);
-    if (workload == nullptr && !(id && scenario.cluster().pod(*id).origin == Origin::kCluster)) {
+    if (workload == nullptr && (!id || scenario.cluster().pod(*id).origin != Origin::kCluster)) {
       if (auto doubt = doubt_about_injection(scenario.cluster().catalog(), pod)) {
         all.push_back(std::move(*doubt));
       }
