@@ -6,6 +6,7 @@
 
 #include "console/answers.h"
 #include "console/transcript.h"
+#include "kube/analysis/node_troubles.h"
 #include "kube/report/device_tables.h"
 #include "kube/report/reports.h"
 #include "kube/report/stranded_report.h"
@@ -52,11 +53,8 @@ class Figures {
 
   void write_tile(Writer& writer, HostId host, const NodeBooks& books) {
     const Node& node = cluster_.node(host);
-    const bool is_down = std::ranges::any_of(node.conditions, [](const NodeCondition& each) {
-      return each.type == "Ready" && each.status != "True";
-    });
     write(writer, node.name.str(), books, {&host, 1});
-    writer.field("unschedulable", node.unschedulable).field("notReady", is_down);
+    writer.field("unschedulable", node.unschedulable).field("notReady", is_not_ready(node));
   }
 
   void show_gpus(Page& page, std::span<const HostId> hosts) {

@@ -76,6 +76,13 @@ def as_list(*objects):
     return json.dumps({"apiVersion": "v1", "kind": "List", "items": objects})
 
 
+def snapshot(time, *objects):
+    header = {"version": 1, "time": time}
+    return json.dumps(
+        {"apiVersion": "v1", "kind": "List", "berthSnapshot": header, "items": objects}
+    )
+
+
 def ask(question, *objects):
     """The JSON answer."""
     return run_berth(*question.split(), "-f", "-", "-o", "json", stdin=as_list(*objects)).json

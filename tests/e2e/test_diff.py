@@ -1,7 +1,5 @@
 """`berth diff`, `schedule --from-scratch`, and input of two moments."""
 
-import json
-
 import pytest
 from conftest import run_berth
 from manifests import (
@@ -14,6 +12,7 @@ from manifests import (
     pod,
     pod_spec,
     running,
+    snapshot,
     thing,
     workload,
 )
@@ -21,13 +20,6 @@ from manifests import (
 
 def web(name, on, cpu="3"):
     return running(pod(name, cpu), on, "ReplicaSet/web")
-
-
-def snapshot(time, *objects):
-    header = {"version": 1, "time": time}
-    return json.dumps(
-        {"apiVersion": "v1", "kind": "List", "berthSnapshot": header, "items": objects}
-    )
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ import json
 
 import pytest
 from conftest import run_berth
-from manifests import GI, MI, as_list, ask, node, pod, pod_spec, running, thing, workload
+from manifests import GI, MI, as_list, ask, node, pod, pod_spec, running, snapshot, thing, workload
 
 
 def sample(name, cpu, memory, time="2026-03-02T10:00:00Z", **others):
@@ -17,13 +17,6 @@ def sample(name, cpu, memory, time="2026-03-02T10:00:00Z", **others):
 
 def replica(name, on, cpu="2", memory="4Gi", **spec):
     return running(pod(name, cpu, memory, **spec), on, "ReplicaSet/" + name.rpartition("-")[0])
-
-
-def snapshot(time, *objects):
-    header = {"version": 1, "time": time}
-    return json.dumps(
-        {"apiVersion": "v1", "kind": "List", "berthSnapshot": header, "items": objects}
-    )
 
 
 def only_row(question, *objects):

@@ -6,6 +6,7 @@
 
 #include "kube/analysis/device_books.h"
 #include "kube/analysis/node_books.h"
+#include "kube/analysis/node_troubles.h"
 #include "kube/analysis/owners.h"
 #include "kube/analysis/stranded_gpus.h"
 #include "kube/analysis/what_if/simulation.h"
@@ -96,11 +97,7 @@ bool is_closed(const Node& node) {
   const auto closes = [](const Taint& taint) {
     return state_marked_by(taint) && !may_schedule({}, {taint});
   };
-  const auto is_down = [](const NodeCondition& each) {
-    return each.type == "Ready" && each.status != "True";
-  };
-  return node.unschedulable || std::ranges::any_of(*node.taints, closes) ||
-         std::ranges::any_of(node.conditions, is_down);
+  return node.unschedulable || std::ranges::any_of(*node.taints, closes) || is_not_ready(node);
 }
 
 std::vector<std::string> changes_between(const Portrait::NodeEntry& before,

@@ -75,6 +75,12 @@ void add_other_systems(const Pod& pod, const HostSet& feasible, const Cluster& c
 
 }  // namespace
 
+bool is_not_ready(const Node& node) {
+  return std::ranges::any_of(node.conditions, [](const NodeCondition& each) {
+    return each.type == "Ready" && each.status != "True";
+  });
+}
+
 std::vector<std::string> node_troubles(const Verdicts& verdicts, const Pod& pod,
                                        const Cluster& cluster) {
   std::vector<std::string> found;

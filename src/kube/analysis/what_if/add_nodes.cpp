@@ -21,7 +21,8 @@ std::set<Symbol> labels_asked_by(const Cluster& cluster, std::span<const PodId> 
   const auto add = [&](const Selector& selector) {
     for (const Requirement& each : selector.requirements) keys.insert(each.key);
   };
-  for (const PodId id : cluster.catalog().all<NodePool>().empty() ? pods.first(0) : pods) {
+  if (cluster.catalog().all<NodePool>().empty()) return keys;
+  for (const PodId id : pods) {
     const PodSpec& spec = *cluster.pod(id).spec;
     add(spec.node_affinity->selector);
     for (const SpreadConstraint& each : spec.spread->hard.list) keys.insert(each.topology_key);
