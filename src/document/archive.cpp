@@ -4,6 +4,7 @@
 #include <archive_entry.h>
 #include <fmt/core.h>
 
+#include <clocale>
 #include <cstdio>
 #include <filesystem>
 #include <vector>
@@ -59,8 +60,12 @@ class Unpacker final : public Source {
 
   // Null after the last.
   archive_entry* next_member() {
+    // libarchive gives a name in the locale's encoding, and loses one that does not fit it.
+    static const locale_t kUtf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
+    const locale_t former = uselocale(kUtf8);
     archive_entry* entry = nullptr;
     const int status = archive_read_next_header(handle_.get(), &entry);
+    uselocale(former);
     if (status == ARCHIVE_EOF) return nullptr;
     if (status != ARCHIVE_WARN) check(status);
     return entry;
@@ -153,7 +158,10 @@ void visit_members(Unpacker& unpacker, const MemberVisitor& visit) {
   while (archive_entry* entry = unpacker.next_member()) {
     const char* const path =
         unpacker.format() == ARCHIVE_FORMAT_RAW ? "" : archive_entry_pathname(entry);
-    if (archive_entry_filetype(entry) != AE_IFREG || path == nullptr) continue;
+    if (archive_entry_filetype(entry) != AE_IFREG) continue;
+    if (path == nullptr) {
+      throw FileError("a member's name is not UTF-8, or this system lacks the locale C.UTF-8");
+    }
     if (!visit(path, unpacker)) continue;
     while (unpacker.read(rest) != 0) continue;
   }

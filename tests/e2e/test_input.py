@@ -89,6 +89,8 @@ FORMS = {
     "bundle.tar": archive(BUNDLE, "w"),
     "bundle.tar.xz": archive(BUNDLE, "w:xz"),
     "bundle.zip": zipped(BUNDLE),
+    "accents.zip": zipped({f"café/{name}": text for name, text in BUNDLE.items()}),
+    "accents.tar": archive({f"日本/{name}": text for name, text in BUNDLE.items()}, "w"),
     "signed.tar": archive(BUNDLE, "w") + b"a signature\n",
     "twice.json.gz.gz": gzip.compress(gzip.compress(PLAIN.encode())),
     "padded.json.gz": (bytes(99)).join(gzip.compress(t.encode()) for t in (PLAIN[:50], PLAIN[50:])),
