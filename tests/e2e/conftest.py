@@ -49,7 +49,7 @@ def install_kubernetes(*version):
     """Returns the folder of its programs."""
     done = subprocess.run([ROOT / "scripts/kubernetes", *version], capture_output=True, text=True)
     if done.returncode != 0:
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(done.stderr)
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(done.stderr.strip())
     return done.stdout.strip()
 
 
