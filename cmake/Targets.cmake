@@ -9,6 +9,7 @@ function(berth_library name)
   add_library(${name} STATIC ${sources})
   target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(${name} PUBLIC ${arg_USES} ${arg_LINKS})
+  set_property(GLOBAL APPEND PROPERTY BERTH_LIBRARIES ${name})
 endfunction()
 
 # berth_unit_tests(FOLDER library... [SHARDS count]): one GoogleTest program from the files under

@@ -9,8 +9,13 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 option(CMAKE_UNITY_BUILD "Compile several source files as one" ON)
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 10)
 
+# Each new compiler has new warnings, and those must not stop a user's build. They are errors with
+# the compilers that the project is checked with.
+if("${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}" MATCHES "^(GNU 12|Clang 19)\\.")
+  set(as_errors -Werror)
+endif()
 add_compile_options(
-  -Wall -Wextra -Wshadow -Wnon-virtual-dtor -Woverloaded-virtual -Werror
+  -Wall -Wextra -Wshadow -Wnon-virtual-dtor -Woverloaded-virtual ${as_errors}
   # Designated initialisers leave fields at their defaults on purpose.
   -Wno-missing-field-initializers
   # Scores equal kube-scheduler's to the integer only if no multiply and add are fused.

@@ -1,5 +1,7 @@
 include(GNUInstallDirs)
 
+add_subdirectory(standalone)
+
 install(TARGETS berth)
 file(CREATE_LINK berth ${CMAKE_CURRENT_BINARY_DIR}/kubectl-berth SYMBOLIC)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/kubectl-berth TYPE BIN)

@@ -18,9 +18,7 @@ std::optional<std::uint64_t> inode_of(const std::string& path) {
 }  // namespace
 
 Database::Database(const DatabaseUrl& url)
-    : dialect_(url.dialect),
-      shown_(url.shown),
-      driver_(dialect_ == Dialect::kMysql ? connect_to_mariadb(url) : connect_with_soci(url)) {
+    : dialect_(url.dialect), shown_(url.shown), driver_(connect(url)) {
   if (dialect_ == Dialect::kSqlite) inode_ = inode_of(shown_);
 }
 

@@ -14,6 +14,9 @@ class Driver {
                      const Database::RowVisitor& visit) = 0;
 };
 
+// With the driver for the URL's dialect.
+std::unique_ptr<Driver> connect(const DatabaseUrl& url);
+
 // For SQLite and PostgreSQL.
 std::unique_ptr<Driver> connect_with_soci(const DatabaseUrl& url);
 std::unique_ptr<Driver> connect_to_mariadb(const DatabaseUrl& url);
