@@ -1,5 +1,6 @@
 // The types that many kinds have fields of.
 
+#include <absl/strings/ascii.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -16,7 +17,7 @@ std::string quantity_hint(std::string_view text, bool is_cpu) {
   const std::size_t digits = text.find_first_not_of("0123456789.");
   if (digits == 0 || digits == std::string_view::npos) return "";
   const std::string_view suffix = trim(text.substr(digits));
-  const char letter = suffix.empty() ? ' ' : static_cast<char>(std::toupper(suffix[0]));
+  const char letter = suffix.empty() ? ' ' : absl::ascii_toupper(suffix[0]);
   if (is_cpu && letter != 'M') return "";
   const std::string meant =
       std::string(text.substr(0, digits)) + (is_cpu ? "m" : std::string{letter, 'i'});
