@@ -34,8 +34,6 @@ class Ledger {
   void grow(std::size_t hosts);
   // How many hosts it has room for: a whole number of blocks.
   std::size_t width() const { return zeros_.size(); }
-  // One more than the highest resource ever written.
-  std::size_t resources() const { return books_.size(); }
 
   // Valid until the next write.
   std::span<const Amount> column(Account account, ResourceId resource) const {

@@ -71,10 +71,10 @@ PodId PodTable::put(Pod pod) {
   return id;
 }
 
-Pod PodTable::remove(PodId id) {
+void PodTable::remove(PodId id) {
   names_->erase(Sought(*this, (*this)[id].ns, (*this)[id].name));
   free_.push_back(id);
-  return std::exchange(edit(id), Pod());
+  edit(id) = Pod();
 }
 
 PodId PodTable::take_free_id() {

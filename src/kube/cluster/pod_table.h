@@ -35,7 +35,7 @@ class PodTable {
   std::optional<PodId> find(const Symbol& ns, std::string_view name) const;
   // Adds the pod, or replaces the one of its name.
   PodId put(Pod pod);
-  Pod remove(PodId id);
+  void remove(PodId id);
 
   // Calls visit(id, pod) in order of id. The visitor may remove or change pods.
   template <typename Visit>

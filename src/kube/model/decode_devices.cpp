@@ -1,7 +1,5 @@
 // Slices, classes and taint rules, in every version of their API.
 
-#include <algorithm>
-
 #include "kube/model/decoding.h"
 
 namespace berth::kube {

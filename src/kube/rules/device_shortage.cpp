@@ -8,7 +8,6 @@
 
 #include "base/intern.h"
 #include "base/text.h"
-#include "kube/cluster/pod_claims.h"
 
 namespace berth::kube {
 namespace {

@@ -1,6 +1,6 @@
 #include <fmt/core.h>
 
-#include <algorithm>
+#include <map>
 
 #include "base/text.h"
 #include "kube/rules/cure.h"
