@@ -1,14 +1,13 @@
 #include "kube/cluster/capacity_index.h"
 
 #include <algorithm>
-#include <limits>
 
 namespace berth::kube {
 namespace {
 
 // The highest amount stands for any that is too large to count, and no such claim must fit.
 Amount largest_bytes(const StorageCapacity& capacity) {
-  return std::min(capacity.largest->units(), std::numeric_limits<Amount>::max() - 1);
+  return std::min(capacity.largest->units(), kMostAmount - 1);
 }
 
 }  // namespace

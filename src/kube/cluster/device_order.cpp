@@ -227,7 +227,7 @@ std::optional<DeviceOrder::Fault> DeviceOrder::find_early_fault() {
     const std::int64_t size = posed(line).size();
     of_request = line.position == 0 ? size : std::min(of_request, size);
     if (line.position + 1 == line.of->options.size()) {
-      of_claim = saturated(Sum{of_claim} + of_request);
+      of_claim = saturated_sum(of_claim, of_request);
     }
     if (i + 1 < lines_.size() && lines_[i + 1].claim == line.claim) continue;
     if (of_claim > kMostClaimDevices) return Fault{Fault::Kind::kTooMany, i, {}, of_claim};

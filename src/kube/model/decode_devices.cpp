@@ -156,13 +156,14 @@ Device decode_device(Value each, bool needs_reach, Decoding& context) {
 }  // namespace
 
 DeviceSelectors decode_device_selectors(Value list) {
+  constexpr std::size_t kMostSelectors = 32;
   std::vector<Symbol> expressions;
   for (const Value each : list.items()) {
     expect_fields(each, {"cel"});
     expect_fields(each["cel"], {"expression"});
     expressions.push_back(symbol(each.require("cel").require("expression")));
   }
-  if (expressions.size() > kMostClaimDevices) list.fail("there may be at most 32 selectors");
+  if (expressions.size() > kMostSelectors) list.fail("there may be at most 32 selectors");
   return intern(std::move(expressions));
 }
 

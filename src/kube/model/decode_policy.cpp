@@ -49,6 +49,19 @@ void decode_claim_bounds(Value limit, LimitRange& range) {
   if (const Value most = limit["max"]["storage"]) range.max_storage = decode_signed_quantity(most);
 }
 
+QuotaAmounts service_cost(Value service) {
+  const Value spec = service["spec"];
+  const bool balances = spec["type"].string() == "LoadBalancer";
+  if (!balances && spec["type"].string() != "NodePort") return {};
+  const bool allocates = !balances || spec["allocateLoadBalancerNodePorts"].boolean(true);
+  std::int64_t ports = 0;
+  for (const Value port : spec["ports"].items()) {
+    if (allocates || port["nodePort"]) ++ports;
+  }
+  return {{"services.loadbalancers", Quantity::from_units(balances ? 1 : 0)},
+          {"services.nodeports", Quantity::from_units(ports)}};
+}
+
 }  // namespace
 
 Decoded decode_namespace(Value object, Decoding& context) {
@@ -162,23 +175,6 @@ Decoded decode_autoscaler(Value object, Decoding& context) {
   if (!has_metric) autoscaler.utilizations.emplace_back("cpu");
   return autoscaler;
 }
-
-namespace {
-
-QuotaAmounts service_cost(Value service) {
-  const Value spec = service["spec"];
-  const bool balances = spec["type"].string() == "LoadBalancer";
-  if (!balances && spec["type"].string() != "NodePort") return {};
-  const bool allocates = !balances || spec["allocateLoadBalancerNodePorts"].boolean(true);
-  std::int64_t ports = 0;
-  for (const Value port : spec["ports"].items()) {
-    if (allocates || port["nodePort"]) ++ports;
-  }
-  return {{"services.loadbalancers", Quantity::from_units(balances ? 1 : 0)},
-          {"services.nodeports", Quantity::from_units(ports)}};
-}
-
-}  // namespace
 
 Decoded decode_service(Value object, Decoding& context) {
   return Service{context.name(object, true), decode_labels(object["spec"]["selector"]),

@@ -28,6 +28,10 @@ bool ResourceClaim::is_reserved_for(const Pod& pod) const {
   return std::ranges::any_of(consumers, [&](const Consumer& each) { return each.is(pod); });
 }
 
+bool ResourceClaim::has_no_consumer_but(const Pod& pod) const {
+  return std::ranges::all_of(consumers, [&](const Consumer& each) { return each.is(pod); });
+}
+
 ResourceClaim ResourceClaim::deallocated() const {
   ResourceClaim free = *this;
   free.allocation.reset();

@@ -119,6 +119,7 @@ struct ResourceClaim {
   bool is_new = false;
 
   bool is_reserved_for(const Pod& pod) const;
+  bool has_no_consumer_but(const Pod& pod) const;
   // Without its allocation and its consumers.
   ResourceClaim deallocated() const;
   bool operator==(const ResourceClaim&) const = default;

@@ -201,9 +201,8 @@ std::string DeviceDemand::source() const {
 
 DeviceDemands demands_of(const Cluster& cluster, const Pod& pod, std::optional<HostId> host) {
   DeviceDemands demands;
-  const auto is_own = [&](const Consumer& consumer) { return consumer.is(pod); };
   for (const ResourceClaim* claim : find_claims(cluster.catalog(), pod).claims) {
-    if (!claim->allocation || (pod.holds_room() && std::ranges::all_of(claim->consumers, is_own))) {
+    if (!claim->allocation || (pod.holds_room() && claim->has_no_consumer_but(pod))) {
       demands.push_back({claim->name, template_behind(pod, *claim), claim->spec});
     }
   }

@@ -12,7 +12,7 @@
 namespace berth::kube {
 namespace {
 
-using Verdict = DeviceVerdict::Kind;
+using VerdictKind = DeviceVerdict::Kind;
 
 constexpr Cause kNoDevices({"cannot allocate all claims", shortage_detail},
                            Cause::Eviction::kIsUseless, kDevicesChanged, ask_for_other_devices);
@@ -344,7 +344,8 @@ class DynamicResources final : public Rule {
     const Claimant claimant(pod, view);
     const Interned<DeviceClaimSpec> extended = extended_claim_on(view.cluster(), pod, host).spec;
     DeviceVerdict verdict = claimant.allocate(extended, host);
-    require(verdict.kind == Verdict::kAllocated, "a node that has passed the filter has devices");
+    require(verdict.kind == VerdictKind::kAllocated,
+            "a node that has passed the filter has devices");
 
     const Consumer consumer{pod.name, pod.uid};
     std::vector<Reservation> reservations;
@@ -384,22 +385,22 @@ class DynamicResources final : public Rule {
         *by_verdict[kind] |= (scratch = hosts) &= survey.hosts[kind];
       }
     });
-    const auto with = [&](Verdict kind) { return by_verdict[static_cast<std::size_t>(kind)]; };
+    const auto with = [&](VerdictKind kind) { return by_verdict[static_cast<std::size_t>(kind)]; };
     // Only a node that has passed the other filters gets far enough to go wrong.
     std::optional<HostId> culprit;
-    for (const Verdict kind : {Verdict::kUnsupported, Verdict::kError}) {
+    for (const VerdictKind kind : {VerdictKind::kUnsupported, VerdictKind::kError}) {
       if (culprit || with(kind) == nullptr || !with(kind)->intersects(candidates.remaining())) {
         continue;
       }
       culprit = *((scratch = candidates.remaining()) &= *with(kind)).begin();
     }
-    constexpr auto kCauses =
-        std::to_array<std::pair<Verdict, const Cause*>>({{Verdict::kNoDevices, &kNoDevices},
-                                                         {Verdict::kError, &kNoDevices},
-                                                         {Verdict::kUnsupported, &kNoDevices},
-                                                         {Verdict::kInvalidPools, &kInvalidPools},
-                                                         {Verdict::kOverlooked, &kOverlooked},
-                                                         {Verdict::kTooHard, &kTooHard}});
+    constexpr auto kCauses = std::to_array<std::pair<VerdictKind, const Cause*>>(
+        {{VerdictKind::kNoDevices, &kNoDevices},
+         {VerdictKind::kError, &kNoDevices},
+         {VerdictKind::kUnsupported, &kNoDevices},
+         {VerdictKind::kInvalidPools, &kInvalidPools},
+         {VerdictKind::kOverlooked, &kOverlooked},
+         {VerdictKind::kTooHard, &kTooHard}});
     for (const auto& [kind, cause] : kCauses) {
       if (with(kind) != nullptr) candidates.reject(*with(kind), {cause});
     }
@@ -408,7 +409,7 @@ class DynamicResources final : public Rule {
         claimant.allocate(extended_claim_on(view.cluster(), pod, *culprit).spec, *culprit);
     candidates.refuse(
         std::move(verdict.error), kAnyChange,
-        verdict.kind == Verdict::kError ? Refusal::Kind::kError : Refusal::Kind::kUnsupported);
+        verdict.kind == VerdictKind::kError ? Refusal::Kind::kError : Refusal::Kind::kUnsupported);
   }
 
   // A nomination holds no devices. A group would never start if others took those that it waits
@@ -451,9 +452,7 @@ class DynamicResources final : public Rule {
         continue;
       }
       const ResourceClaim* claim = claimant.found().claims[reason.which];
-      const bool is_own =
-          std::ranges::all_of(claim->consumers, [&](const Consumer& each) { return each.is(pod); });
-      if (is_own && hosts.intersects(reached)) return claim;
+      if (claim->has_no_consumer_but(pod) && hosts.intersects(reached)) return claim;
     }
     return nullptr;
   }

@@ -12,9 +12,14 @@ namespace berth::kube {
 
 // A pod on a node, with what preemption needs to know of it.
 struct Resident {
+  // The start time, negated. A pod that has not started is the youngest.
+  static std::int64_t age_of(const Pod& pod) {
+    return pod.started ? -static_cast<std::int64_t>(*pod.started)
+                       : std::numeric_limits<std::int64_t>::min();
+  }
+
   Priority priority;
   PodId id;
-  // Its start time, negated. A pod that has not started is the youngest.
   std::int64_t age;
   std::array<Amount, 2> compute;
   const Amounts* requests;

@@ -1,7 +1,6 @@
 #include "kube/scheduler/residents.h"
 
 #include <algorithm>
-#include <limits>
 
 #include "kube/cluster/budgets.h"
 #include "kube/cluster/group_standing.h"
@@ -134,8 +133,7 @@ void Residents::add_to(Roster& roster, PodId id) {
   const Amounts& requests = pod.footprint().requests;
   Tenant tenant{{.priority = pod.priority,
                  .id = id,
-                 .age = pod.started ? -static_cast<std::int64_t>(*pod.started)
-                                    : std::numeric_limits<std::int64_t>::min(),
+                 .age = Resident::age_of(pod),
                  .compute = {requests[kCpu], requests[kMemory]},
                  .requests = &requests,
                  .weight = pods_stopped_with(view_.catalog(), pod)}};

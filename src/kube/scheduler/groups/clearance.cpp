@@ -9,6 +9,7 @@
 #include "kube/cluster/budgets.h"
 #include "kube/cluster/pod_claims.h"
 #include "kube/scheduler/groups/gang_search.h"
+#include "kube/scheduler/harm.h"
 
 namespace berth::kube {
 namespace {
@@ -142,10 +143,8 @@ class Clearer {
   // Of equals, the older pod is the more important.
   void sort_by_importance(Departers& list) const {
     std::ranges::sort(list, std::greater(), [&](const Departer* each) {
-      const std::optional<Timestamp>& started = cluster_.pod(each->pods.front()).started;
-      const std::int64_t age =
-          started ? -static_cast<std::int64_t>(*started) : std::numeric_limits<std::int64_t>::min();
-      return std::tuple(each->toll, age, each->pods.front());
+      const PodId first = each->pods.front();
+      return std::tuple(each->toll, Resident::age_of(cluster_.pod(first)), first);
     });
     list.erase(std::unique(list.begin(), list.end()), list.end());
   }

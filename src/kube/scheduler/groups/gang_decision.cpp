@@ -121,9 +121,7 @@ std::vector<Reservation> idle_claims(const Cluster& cluster, const Pod& pod) {
   std::vector<Reservation> releases;
   if (pod.spec->resource_claims.empty()) return releases;
   for (const ResourceClaim* claim : find_claims(cluster.catalog(), pod).claims) {
-    const bool is_own =
-        claim->owner &&
-        std::ranges::all_of(claim->consumers, [&](const Consumer& each) { return each.is(pod); });
+    const bool is_own = claim->owner && claim->has_no_consumer_but(pod);
     if (claim->allocation && is_own) releases.push_back({*claim, claim->deallocated()});
   }
   return releases;
