@@ -23,7 +23,13 @@ class HostSet {
   bool contains(HostId host) const { return (words_[index(host) / kBlock] & bit(host)) != 0; }
   void insert(HostId host) { words_[index(host) / kBlock] |= bit(host); }
   void erase(HostId host) { words_[index(host) / kBlock] &= ~bit(host); }
-  void set(HostId host, bool member) { member ? insert(host) : erase(host); }
+  void set(HostId host, bool member) {
+    if (member) {
+      insert(host);
+    } else {
+      erase(host);
+    }
+  }
   void clear();
 
   bool empty() const;

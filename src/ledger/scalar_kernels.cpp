@@ -130,7 +130,10 @@ constexpr Kernels kScalar{
         },
     .split =
         [](Kernels::Words words, const std::uint64_t* other, std::uint64_t* common) {
-          for (std::uint64_t& word : words) word ^= * common++ = word & *other++;
+          for (std::size_t i = 0; i < words.size(); ++i) {
+            common[i] = words[i] & other[i];
+            words[i] ^= common[i];
+          }
           return std::ranges::any_of(words, [](std::uint64_t word) { return word != 0; });
         },
     .keep_fitting = keep_fitting,

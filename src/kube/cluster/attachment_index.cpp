@@ -42,8 +42,10 @@ void AttachmentIndex::follow(const Change& change) {
   if (change.kind == Change::Kind::kPod && !bears_on_volumes(change.pod, change.host)) return;
   if (change.is_of_a_host()) forget(change.host);
   if (change.kind == Change::Kind::kNode) file_migrations(change.host);
-  if (change.is_of<CsiNode>()) migrated_.clear();
-  if (change.is_of<CsiNode>()) forget_node(cluster_.name_in(change).name);
+  if (change.is_of<CsiNode>()) {
+    migrated_.clear();
+    forget_node(cluster_.name_in(change).name);
+  }
   if (change.is_of<StorageClass>()) forget_all();
   if (change.is_of<Claim>()) forget_readers(claim_readers_, cluster_.name_in(change));
   if (change.is_of<Volume>()) forget_readers(volume_readers_, cluster_.name_in(change));

@@ -238,7 +238,10 @@ void DeviceIndex::stock(const Name& key) {
     }
   }
   const absl::flat_hash_set<Name>& members = slices_in_[key];
-  if (members.empty()) return void(slices_in_.erase(key));
+  if (members.empty()) {
+    slices_in_.erase(key);
+    return;
+  }
 
   DevicePool& pool = pools_[key] = {key};
   for (const Name& name : members) pool.shelves.push_back(shelve(name));

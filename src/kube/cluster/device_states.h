@@ -19,7 +19,8 @@ class DeviceStates {
 
   std::uint32_t of(HostId host) {
     std::uint32_t& state = of_hosts_[index(host)];
-    return state != kUnknown ? state : state = find(host);
+    if (state == kUnknown) state = find(host);
+    return state;
   }
 
   // For a node whose devices have changed, and for a change to a pool that reaches several.

@@ -272,8 +272,8 @@ class GpuIndex::State {
     if (pools_.empty()) return;
     for (const Name& key : std::exchange(pools_, {})) {
       const DevicePool* pool = devices_.pool(key);
-      for (const DeviceShelf& shelf :
-           pool != nullptr ? pool->shelves : std::span<const DeviceShelf>()) {
+      if (pool == nullptr) continue;
+      for (const DeviceShelf& shelf : pool->shelves) {
         const std::optional<HostId> host =
             cluster_.find_node(shelf.slice.reach.value_or(Reach()).node);
         if (host) states_[index(*host)] = kUnknown;

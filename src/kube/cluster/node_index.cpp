@@ -234,7 +234,8 @@ void NodeIndex::keep_matching(const NodeSelector& selector, HostSet& hosts) {
   HostSet& any = sets_.empty();
   HostSet& one = sets_.any();
   for (const NodeTerm& term : selector) {
-    keep_matching(term, one = hosts);
+    one = hosts;
+    keep_matching(term, one);
     any |= one;
   }
   hosts = any;

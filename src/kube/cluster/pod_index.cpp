@@ -113,7 +113,7 @@ void PodIndex::post(const Cohort& cohort, const PodSpec& spec, HostId host,
                     std::optional<bool> terminating, std::int32_t change) {
   const auto post_to = [&](const Selection& selection) {
     for (const std::unique_ptr<Counter>& counter : selection.counters) {
-      if (!terminating ? counter->covers(host) : counter->takes(host, *terminating)) {
+      if (terminating.has_value() ? counter->takes(host, *terminating) : counter->covers(host)) {
         counter->counts.add(host, change);
       }
     }
@@ -121,9 +121,7 @@ void PodIndex::post(const Cohort& cohort, const PodSpec& spec, HostId host,
   costs_.upkeep += cohort.selections.size() + unlinked_.size();
   for (const Selection* selection : cohort.selections) post_to(*selection);
   for (const Selection* selection : unlinked_) {
-    if (selects(*selection->query, cohort)) {
-      post_to(*selection);
-    }
+    if (selects(*selection->query, cohort)) post_to(*selection);
   }
   for (const AffinityTerm& term : *spec.pod_affinity) {
     const std::int64_t weight = term.kind == AffinityTerm::Kind::kPreferred ? term.weight : 1;
@@ -294,9 +292,7 @@ std::vector<PodIndex::Cohort*> PodIndex::cohorts_of(const Selection& selection) 
   std::vector<Cohort*> found;
   for (const Bucket* bucket : buckets_for(*selection.query)) {
     for (Cohort* cohort : bucket->cohorts) {
-      if (selects(*selection.query, *cohort)) {
-        found.push_back(cohort);
-      }
+      if (selects(*selection.query, *cohort)) found.push_back(cohort);
     }
   }
   return found;
@@ -321,9 +317,7 @@ const std::vector<const PodIndex::Carriers*>& PodIndex::terms_about(Cohort& coho
       const auto unseen = std::ranges::lower_bound(bucket->terms, cohort.terms_seen);
       for (const std::size_t position : std::span(unseen, bucket->terms.end())) {
         const Term& term = terms_[position];
-        if (selects(*term.query, cohort)) {
-          cohort.terms.push_back(&term.carriers);
-        }
+        if (selects(*term.query, cohort)) cohort.terms.push_back(&term.carriers);
       }
     }
     cohort.terms_seen = terms_.size();

@@ -129,7 +129,8 @@ Amount padded_without_sidecars(const PodSpec& spec, const ResourceName& resource
       apps = saturated_sum(apps, amount_of(own));
       continue;
     }
-    peak = std::max(peak, amount_of(own += sidecars));
+    own += sidecars;
+    peak = std::max(peak, amount_of(own));
     if (container.role == Role::kSidecar) sidecars = own;
   }
   return saturated_sum(std::max(apps, peak), to_amount(resource, (*spec.overhead)[resource]));

@@ -72,7 +72,9 @@ Symbol claim_name(const Symbol& claim_template, std::string_view pod) {
 
 Name workload_key(std::string_view kind, const Name& name) {
   std::string key = absl::AsciiStrToLower(std::string(kind));
-  return {name.ns, Symbol((key += '/') += name.name.str())};
+  key += '/';
+  key += name.name.str();
+  return {name.ns, Symbol(key)};
 }
 
 }  // namespace berth::kube

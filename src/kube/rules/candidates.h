@@ -52,7 +52,10 @@ class Candidates {
   // `remove` takes the unfit hosts out of the set that it is given.
   template <typename Remove>
   void narrow(const Reason& reason, Remove remove) {
-    if (record_ == nullptr) return void(remove(hosts_));
+    if (record_ == nullptr) {
+      remove(hosts_);
+      return;
+    }
     HostSet passed = *judged_;
     remove(passed);
     hosts_ &= passed;

@@ -382,7 +382,9 @@ class DynamicResources final : public Rule {
       for (std::size_t kind = 1; kind < by_verdict.size(); ++kind) {
         if (!hosts.intersects(survey.hosts[kind])) continue;
         if (by_verdict[kind] == nullptr) by_verdict[kind] = &view.sets().empty();
-        *by_verdict[kind] |= (scratch = hosts) &= survey.hosts[kind];
+        scratch = hosts;
+        scratch &= survey.hosts[kind];
+        *by_verdict[kind] |= scratch;
       }
     });
     const auto with = [&](VerdictKind kind) { return by_verdict[static_cast<std::size_t>(kind)]; };
@@ -392,7 +394,9 @@ class DynamicResources final : public Rule {
       if (culprit || with(kind) == nullptr || !with(kind)->intersects(candidates.remaining())) {
         continue;
       }
-      culprit = *((scratch = candidates.remaining()) &= *with(kind)).begin();
+      scratch = candidates.remaining();
+      scratch &= *with(kind);
+      culprit = *scratch.begin();
     }
     constexpr auto kCauses = std::to_array<std::pair<VerdictKind, const Cause*>>(
         {{VerdictKind::kNoDevices, &kNoDevices},

@@ -61,7 +61,8 @@ void keep_reaching(const Volume& volume, View& view, HostSet& hosts) {
     return;
   }
   const SetPool::Loan loan(view.sets());
-  HostSet& migrated = view.sets().copy(hosts) &= view.attachments().migrated(volume.in_tree_plugin);
+  HostSet& migrated = view.sets().copy(hosts);
+  migrated &= view.attachments().migrated(volume.in_tree_plugin);
   hosts -= migrated;
   if (volume.node_affinity) view.nodes().keep_matching(*volume.node_affinity, hosts);
   if (volume.migrated_affinity) view.nodes().keep_matching(*volume.migrated_affinity, migrated);

@@ -97,17 +97,22 @@ bool VolumeMatcher::match_by_sets(const HostSet& hosts, HostSet& no_volume, Host
   HostSet& served = sets.any();
   for (std::size_t i = 0; i < wants_.size(); ++i) {
     const Want& want = wants_[i];
-    keep_stocked(i, served = left);
-    (bare = left) -= served;
+    served = left;
+    keep_stocked(i, served);
+    bare = left;
+    bare -= served;
     bare &= *want.provisionable;
     if (want.capacities != nullptr) {
       no_storage |= bare;
       want.capacities->keep_roomy(*want.claim, bare);
       no_storage -= bare;
     }
-    (left = served) |= bare;
+    left = served;
+    left |= bare;
   }
-  ((no_volume = hosts) -= left) -= no_storage;
+  no_volume = hosts;
+  no_volume -= left;
+  no_volume -= no_storage;
   return true;
 }
 

@@ -55,7 +55,8 @@ Diagnosis::Diagnosis(const Verdicts& verdicts, HostSet nodes, View& view)
       open = unexplained;
       joined = {&rejection, 0};
     }
-    (hit = open) &= rejection.hosts;
+    hit = open;
+    hit &= rejection.hosts;
     // A node gives each reason once. A pod lacks each resource at most once, and may lack
     // thousands.
     for (const Rejection& earlier : reason.lacks_room() ? joined.first(0) : joined) {

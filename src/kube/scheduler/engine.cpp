@@ -339,7 +339,8 @@ Examination Engine::examine(PodId id, std::size_t listed) {
 void Engine::keep_feasible(const Pod& pod, HostSet& hosts) {
   const Profile* profile = config_.profile_for(pod);
   if (screen(pod, profile)) return hosts.clear();
-  Filtering(*profile, pod, view()).narrow(hosts &= cluster_.nodes(), Filtering::Rules::kAll);
+  hosts &= cluster_.nodes();
+  Filtering(*profile, pod, view()).narrow(hosts, Filtering::Rules::kAll);
 }
 
 bool Engine::fits(const Pod& pod, HostId host) {

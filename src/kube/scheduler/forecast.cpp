@@ -11,7 +11,8 @@ Forecast::Forecast(const Filtering& filtering, const Verdicts& verdicts, Residen
   const SetPool::Loan loan(view.sets());
   HostSet& curable = view.sets().any();
   for (const Plugin* plugin : filtering.profile().filters()) {
-    plugin->rule->keep_company(pod, view, curable = lesser.hosts());
+    curable = lesser.hosts();
+    plugin->rule->keep_company(pod, view, curable);
     unsure |= curable;
   }
   unexplained = unsure;
@@ -22,7 +23,9 @@ Forecast::Forecast(const Filtering& filtering, const Verdicts& verdicts, Residen
     } else if (reason.plugin->info->depends == Depends::kOnPods) {
       reason.plugin->rule->keep_curable(reason, pod, view, curable);
       unsure |= curable;
-      unexplained |= view.sets().copy(curable) -= hopeless;
+      HostSet& undecided = view.sets().copy(curable);
+      undecided -= hopeless;
+      unexplained |= undecided;
     } else {
       curable.clear();
     }

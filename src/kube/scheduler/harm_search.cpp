@@ -27,7 +27,10 @@ void HarmSearch::consider_by_sums(const HostSet& hosts) {
     const std::uint64_t asked = hosts.words()[block];
     if ((asked & bound.hosts) != 0 && may_win(bound.least, host_at(block * kBlock))) bound = {};
     for_each_floor(block, asked & ~bound.hosts, [&](HostId host, Harm harm) {
-      if (may_win(harm, host)) consider(harm = by_sums(host), host);
+      if (may_win(harm, host)) {
+        harm = by_sums(host);
+        consider(harm, host);
+      }
       bound.include(host, harm);
     });
   }

@@ -56,7 +56,8 @@ Preemption Preemptor::find(const Filtering& filtering, const Verdicts& verdicts,
     search.for_each_hopeful(hopeful & forecast.unsure, try_on);
     if (!search.best()) {
       // The other nodes are beyond help, but the message must say why.
-      for (const HostId host : untried& forecast.unexplained) try_on(host);
+      const HostSet unexplained = untried & forecast.unexplained;
+      for (const HostId host : unexplained) try_on(host);
       for (const auto& [reason, nodes] : Diagnosis(forecast.lasting, untried, view_).reasons) {
         futility.remaining.add(reason, nodes);
       }

@@ -74,7 +74,9 @@ class UnitSearch {
         std::vector<PodId> left = role.waiting;
         std::erase_if(left, [&](PodId id) { return !state_.cluster.pod(id).is_waiting(); });
         for (const std::vector<PodId>& alike : sort_by_likeness(state_.cluster, left)) {
-          for (std::size_t i = 0; i < alike.size() && state_.place(alike[i], hosts);) ++i;
+          for (const PodId id : alike) {
+            if (!state_.place(id, hosts)) break;
+          }
         }
       }
     }
