@@ -25,7 +25,7 @@ class FixedPercent {
   std::uint32_t whole() const {
     return (bits_ >> 15) - (std::bit_cast<std::uint32_t>(kZero) >> 15);
   }
-  // In the highest bits.
+  // The fraction stands in the highest bits of the result.
   std::uint32_t fraction() const { return bits_ << 17; }
 
  private:

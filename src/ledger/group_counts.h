@@ -41,13 +41,13 @@ class GroupCounts {
   std::span<const Level> levels() const { return by_host().levels; }
   std::span<const double> column() const { return by_host().column; }
 
-  // These take out, or put in, the hosts whose group has a count, and one above the limit.
+  // These take out, or put in, the hosts whose group has a count that is above the limit and not 0.
   void remove_above(std::int64_t limit, HostSet& hosts) const;
   void add_above(std::int64_t limit, HostSet& hosts) const;
 
  private:
   struct ByHost {
-    // Of the groups, when this was built. Unset while few groups have a count.
+    // HostGroups::regroupings() when this was built. Unset while few groups have a count.
     std::optional<std::size_t> regroupings;
     bool has_levels = true;
     std::vector<Level> levels;

@@ -14,10 +14,10 @@ enum class ResourceId : std::uint32_t {};
 // In the resource's own unit: millicores, bytes, devices.
 using Amount = std::int64_t;
 inline constexpr Amount kMostAmount = std::numeric_limits<Amount>::max();
-// Of amounts. It is exact however many there are.
+// A sum of amounts. It is exact however many there are.
 __extension__ using Sum = __int128;
 
-// The nearest amount.
+// The amount that is nearest to the sum.
 constexpr Amount saturated(Sum sum) {
   if (sum > kMostAmount) return kMostAmount;
   return sum < -kMostAmount ? -kMostAmount : static_cast<Amount>(sum);

@@ -44,11 +44,11 @@ struct Blend {
   static constexpr Score kMostPartWeight = 2000;
 
   struct Part {
-    // The fit and the balance go by the first, and the share by the second.
+    // The fit and the balance go by `amount`, and the share by `padded`.
     Amount amount = 0;
     Amount padded = 0;
     bool must_fit = false;
-    // In the share. One of the two must be above 0.
+    // Its weight in the share. At least one of the two parts must have a weight above 0.
     Score weight = 1;
   };
 
@@ -60,7 +60,8 @@ struct Blend {
   bool balances_change = false;
 };
 
-// From the balance with the request and without it. A request that leaves it as it is gets 75.
+// The score for a change of balance, from the balance with the request and without it. A request
+// that leaves the balance as it is gets 75.
 constexpr Score change_of_balance(Score with, Score without) {
   constexpr Score kHalf = 50;
   return kHalf + (kHalf + with - without) / 2;
@@ -163,7 +164,7 @@ inline constexpr Amount kVectorCapacityLimit = Amount{1} << 46;
 const Kernels& kernels();
 // All that it can run, the best last.
 std::span<const Kernels> vector_kernels();
-// Plain integer code, exact for any amount: the twin that the vector kernels are tested against. It
+// Plain code, exact for any amount: the twin that the vector kernels are tested against. It
 // has no estimates.
 const Kernels& scalar_kernels();
 

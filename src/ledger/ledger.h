@@ -14,7 +14,7 @@
 
 namespace berth {
 
-// The counts that other tools blur into one.
+// What the ledger counts of each resource on each host.
 enum class Account : std::uint8_t {
   kCapacity,     // What may be handed out.
   kUsed,         // What is handed out. This alone decides whether something fits.
@@ -58,7 +58,7 @@ class Ledger {
   }
   // `amount` more on top of kUsed or kPadded. Valid until the next write.
   Demand demand(Account account, ResourceId resource, Amount amount, Score weight = 1) const;
-  // Likewise valid. nullopt if no host has ever had the resource.
+  // Valid until the next write. nullopt if no host has ever had the resource.
   std::optional<Gauge> gauge(ResourceId resource) const;
 
   void set(Account account, ResourceId resource, HostId host, Amount amount);

@@ -14,7 +14,7 @@ constexpr std::int64_t kNanosPerMilli = 1'000'000;
 constexpr std::int64_t kNanosPerUnit = 1'000'000'000;
 // Where Kubernetes' ParseQuantity stops a quantity with a binary suffix.
 constexpr Sum kMostBinaryNanos = Sum{kMostAmount} * kNanosPerUnit;
-// It has no limit on the others. Ten times this, or two of them added, still fit in 128 bits.
+// ParseQuantity has no limit on other quantities. Ten times this one still fits in 128 bits.
 constexpr Sum kMostNanos = Sum{10} * kNanosPerUnit * kNanosPerUnit * kNanosPerUnit * kNanosPerUnit;
 
 // From 10^-9 up, in steps of 10^3, and from 2^0 up, in steps of 2^10.

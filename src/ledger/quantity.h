@@ -65,7 +65,7 @@ class Quantity {
   Sum nanos() const { return (static_cast<Sum>(high_) << 64) | low_; }
   std::int64_t in_steps_of(std::int64_t step) const;
 
-  // In halves, which need only half the alignment.
+  // The billionths, as two halves: a 128-bit field would double the alignment of a Quantity.
   std::uint64_t low_ = 0;
   std::int64_t high_ = 0;
   Notation notation_ = Notation::kDecimal;

@@ -18,7 +18,7 @@ struct Attachment {
 
 using Attachments = absl::flat_hash_set<Attachment>;
 
-// Those of the pod that count toward the limits of a node. See kPortworxPlugin for the flag.
+// Adds the pod's volumes that count toward a node's limits. See kPortworxPlugin for the flag.
 void add_attachments(const Catalog& catalog, const Pod& pod, bool has_migrated_portworx,
                      Attachments& all);
 
@@ -75,7 +75,7 @@ class AttachmentIndex {
   const Cluster& cluster_;
   absl::flat_hash_map<Symbol, HostSet> migrated_;
   std::vector<std::optional<Attached>> attached_;
-  // The other way round, for the hosts that have an entry there.
+  // The hosts on which a pod has each volume, of those hosts that have an entry in `attached_`.
   absl::flat_hash_map<Attachment, absl::flat_hash_set<HostId>> users_;
   absl::flat_hash_map<Symbol, Room> rooms_;
   // The hosts of which the rooms are out of date. It has no width while there are no rooms.

@@ -5,7 +5,8 @@
 namespace berth::kube {
 namespace {
 
-// The highest amount stands for any that is too large to count, and no such claim must fit.
+// kMostAmount stands for any size that is too large to count, and a claim of that size must not
+// fit.
 Amount largest_bytes(const StorageCapacity& capacity) {
   return std::min(capacity.largest->units(), kMostAmount - 1);
 }

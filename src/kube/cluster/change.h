@@ -9,10 +9,10 @@ namespace berth::kube {
 struct Change {
   enum class Kind : std::uint8_t {
     kNode,
-    kPod,      // One that holds or is promised room on the host, or did.
+    kPod,      // A pod that holds or is promised room on the host, or did.
     kAmounts,  // Only the host's row of the ledger.
-    kObject,   // One of the catalog.
-    kMark,     // The same, as in differ_only_in_marks().
+    kObject,   // An object of the catalog.
+    kMark,     // Only the marks of such an object: see differ_only_in_marks().
     kPool,     // Which of a pool's devices are held.
   };
 
@@ -21,8 +21,7 @@ struct Change {
   std::uint8_t type = 0;
   HostId host{};
   PodId pod{};
-  // Of an object or a pool: for Cluster::name_in(). A name here would slow the logging of every
-  // pod.
+  // Of an object or a pool: for Cluster::name_in(). A name here would slow every entry down.
   std::uint32_t serial = 0;
 
   bool is_of_a_host() const { return kind < Kind::kObject; }

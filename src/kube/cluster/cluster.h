@@ -60,7 +60,8 @@ class Cluster {
   // The hosts of nodes(), in order of name.
   std::vector<HostId> nodes_by_name() const;
 
-  // Whether devices stand in for the resource on a node that does not list it; on this node.
+  // Whether devices stand in for the resource on the nodes that do not list it. The second form
+  // asks whether they do on this node.
   bool leaves_to_devices(const ResourceName& resource) const {
     return features_.extended_resources_from_devices && catalog_.class_behind(resource) != nullptr;
   }

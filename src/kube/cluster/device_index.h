@@ -23,8 +23,9 @@ struct DeviceUnit {
   // Its own, and those of rules. Empty where the release has no device taints.
   Interned<Taints> taints;
   std::vector<CounterDraw> draws;
-  // A claim holds all of it; claims hold shares of it.
+  // A claim holds all of it.
   bool is_taken = false;
+  // Claims hold shares of it.
   bool has_shares = false;
   // What those shares add up to.
   Portions consumed;
@@ -32,9 +33,10 @@ struct DeviceUnit {
   bool is_free() const { return !is_taken && !has_shares; }
 };
 
+// A slice, with the state of each of its devices.
 struct DeviceShelf {
   ResourceSlice slice;
-  // No other shelf of this index has had it.
+  // No other shelf of this index has ever had this number.
   std::uint64_t serial = 0;
   // One for each of its devices.
   std::vector<DeviceUnit> units;
@@ -63,7 +65,7 @@ struct DevicePool {
   // Of all generations, in order of name.
   std::vector<DeviceShelf> shelves;
   std::vector<Counter> counters;
-  // Whether less than nothing is left of any.
+  // Whether any counter is below 0.
   bool is_overdrawn = false;
 };
 
@@ -83,10 +85,10 @@ class DeviceIndex {
  public:
   // What has changed since it was last asked.
   struct News {
-    // A class or a taint rule has, so any answer may.
+    // Any answer may have changed, as when a class or a taint rule has.
     bool is_sweeping = false;
     std::vector<HostId> hosts;
-    // The use of a pool that reaches more than one node has.
+    // A pool that reaches more than one node has changed, or its use has.
     bool touches_wide_pools = false;
   };
 

@@ -18,7 +18,7 @@ struct DeviceVerdict {
     kOverlooked,    // There are devices, but the release's kube-scheduler misses them.
     kTooHard,       // The search has reached its limit.
     kError,         // It ends the attempt on all nodes, as in kube-scheduler.
-    kUnsupported,   // Likewise, but for berth's own lack.
+    kUnsupported,   // Likewise, because berth cannot evaluate a selector.
   };
   static constexpr std::size_t kKinds = 7;
 

@@ -6,8 +6,8 @@
 
 namespace berth::kube {
 
-// Some needs, ready to be tried on one node after another. It turns a node's devices into a problem
-// for the search, and the solution back into allocations.
+// One pod's claims, ready to be tried on one node after another. It turns a node's devices into a
+// problem for the search, and the solution back into allocations.
 class DeviceOrder {
  public:
   DeviceOrder(DeviceNeeds needs, const Cluster& cluster, DeviceIndex& index);
@@ -50,7 +50,7 @@ class DeviceOrder {
     const DeviceRequest* of;
     const DeviceOption* option;
     DeviceMatcher matcher;
-    // One that is met before the search starts.
+    // A fault that shows before the search starts.
     std::optional<Fault> fault;
   };
 

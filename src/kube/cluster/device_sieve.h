@@ -53,8 +53,8 @@ bool is_passed_over(const PoolOffer& offer, const Features& features);
 bool is_hidden(const Device& device, const Features& features);
 bool is_shareable(const Device& device, const Features& features);
 
-// Calls visit(capacity, share, left) for each capacity of a shareable device, if it returns true.
-// It returns whether the device has what the option asks for.
+// Calls visit(capacity, share, left) for each capacity of a shareable device. Returns false, and
+// stops, at the first one that has too little left for the option.
 template <typename Visit>
 bool for_each_share(const DeviceOption& option, const DeviceUnit& unit, Visit visit) {
   for (const DeviceCapacity& capacity : *unit.device->capacities) {

@@ -13,7 +13,7 @@ class DeviceStates {
  public:
   DeviceStates(DeviceIndex& index, std::size_t width) : index_(index), of_hosts_(width) {}
 
-  // These return whether that is news. The numbers so far are then void.
+  // These return whether an attribute is new to it. The numbers so far are then void.
   bool tell_apart_by(const QualifiedName& attribute);
   bool tell_apart_by(const DeviceSelector& selector);
 
@@ -52,7 +52,7 @@ class DeviceStates {
   std::uint32_t number(Key& key);
 
   DeviceIndex& index_;
-  // In both ways in which a driver may write them.
+  // The attributes that tell devices apart, each with and without its domain.
   absl::flat_hash_set<Symbol> attributes_;
   bool minds_all_attributes_ = false;
   absl::flat_hash_map<Key, std::uint32_t> numbers_;

@@ -108,7 +108,7 @@ void PodIndex::suppose(PodId id, HostId host, std::int32_t change) {
   post(counted != nullptr ? *counted : cohort_of(pod), *pod.spec, host, std::nullopt, change);
 }
 
-// `terminating` is nothing for a supposed pod, which counts in any case.
+// `terminating` is nullopt for a supposed pod, which counts in any case.
 void PodIndex::post(const Cohort& cohort, const PodSpec& spec, HostId host,
                     std::optional<bool> terminating, std::int32_t change) {
   const auto post_to = [&](const Selection& selection) {

@@ -18,7 +18,7 @@ constexpr std::size_t index(PodId pod) { return static_cast<std::size_t>(pod); }
 class PodTable {
  public:
   PodTable();
-  explicit PodTable(const PodTable& other);  // NOLINT(google-explicit-constructor): it is dear.
+  explicit PodTable(const PodTable& other);  // NOLINT(google-explicit-constructor): a copy is slow.
   PodTable(PodTable&&) noexcept;
   PodTable& operator=(PodTable&&) noexcept;
   ~PodTable();

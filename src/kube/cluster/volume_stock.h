@@ -26,7 +26,8 @@ class VolumeStock {
   // The one that the claim would get on the host, if others have taken some. Null if there is none.
   const Volume* best_for(const Claim& claim, HostId host,
                          std::span<const Volume* const> taken) const;
-  // Takes out the hosts that reach fewer volumes that suit the claim. At most kPlenty.
+  // Keeps the hosts that reach at least `least` volumes that suit the claim. `least` is at most
+  // kPlenty.
   void keep_stocked(const Claim& claim, std::int32_t least, HostSet& hosts);
 
  private:

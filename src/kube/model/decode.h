@@ -12,7 +12,7 @@
 
 namespace berth::kube {
 
-// Gives nullopt for an Event that has no bearing.
+// std::monostate stands for an object that berth passes over, such as most Events.
 using Decoded = std::variant<std::monostate, Pod, Node, Object>;
 
 struct Decoding;
@@ -67,13 +67,14 @@ class Decoder {
   Decoder& operator=(Decoder&&) noexcept;
   ~Decoder();
 
-  // Throws InputError, naming the field, but not an UnknownError for a stored object. A pod or a
-  // template with such a part is unsupported, a node is kept, and any other object is left out.
+  // Throws InputError, naming the field. For a stored object, an UnknownError goes to unknown()
+  // instead. A pod, a template, a node or a device object is then kept as far as berth can read it,
+  // and most other objects are left out.
   Decoded decode(const Kind& kind, Value object);
   const Symbol& default_namespace() const;
   // If the last call has returned a pod: the caller's record of its spec.
   SpecChecks& spec_checks();
-  // The messages of the errors that the last call has borne.
+  // The messages of the UnknownErrors that the last call has met and not thrown.
   std::span<const std::string> unknown() const;
   // The latest moment that the objects so far show to have passed.
   std::optional<Timestamp> newest() const;

@@ -87,8 +87,7 @@ Interned<CounterSets> decode_counter_sets(Value list, std::string_view name_fiel
   return intern(std::move(sets));
 }
 
-// nullopt for one that only informs. Kubernetes takes an effect from a later release for such a
-// one.
+// nullopt for a taint that only informs. Kubernetes treats an effect from a later release so too.
 std::optional<Taint> decode_device_taint(Value taint, const Decoding& context) {
   expect_fields(taint, {"key", "value", "effect", "timeAdded"});
   const Value effect = taint.require("effect");
@@ -233,7 +232,7 @@ Decoded decode_device_taint_rule(Value object, Decoding& context) {
       .name = context.name(object, false),
       .scope = {symbol(scope["driver"]), symbol(scope["pool"]), symbol(scope["device"])},
       .device_class = symbol(scope["deviceClassName"])};
-  // What is unknown in it could only spare some devices.
+  // An unknown field could only narrow the rule, so the rule is kept without it.
   context.attempt([&] {
     rule.taint = decode_device_taint(spec.require("taint"), context);
     rule.selectors = decode_device_selectors(scope["selectors"]);

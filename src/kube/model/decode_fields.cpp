@@ -211,7 +211,7 @@ Share decode_share(Value value, Share absent) {
       digits.find_first_not_of("0123456789") != digits.npos) {
     value.fail(fmt::format("\"{}\" is neither a number nor a percentage", text));
   }
-  // The API server sets a surge no bound.
+  // The API server puts no upper bound on a percentage in maxSurge.
   constexpr std::int64_t kMost = std::numeric_limits<std::int32_t>::max();
   return {std::min(parse_integer(digits).value_or(kMost), kMost), true};
 }

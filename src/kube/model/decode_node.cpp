@@ -42,7 +42,7 @@ const NodeAmounts& decode_node_amounts(Value map, Decoding& context) {
   });
 }
 
-// Finer than a pod's quantities, so containers are added up before they are rounded.
+// Usage is finer than a pod's quantities, so containers are added up before they are rounded.
 void add_usage(Value usage, ResourceList& sum) {
   for (const auto& [name, value] : usage.members()) {
     sum.at(ResourceName(name)) += decode_quantity(value);
@@ -52,7 +52,7 @@ void add_usage(Value usage, ResourceList& sum) {
 Taints decode_node_taints(Value list, Decoding& context) {
   Taints taints;
   for (const Value taint : list.items()) {
-    // One of an unknown effect keeps pods off.
+    // A taint with an unknown effect counts as NoSchedule.
     Taint& added = taints.emplace_back(Taint{symbol(taint.require("key")), symbol(taint["value"])});
     context.attempt([&] { added.effect = decode_effect(taint.require("effect")); });
   }
@@ -90,7 +90,7 @@ NodeFeatures decode_node_features(Value names) {
   return features;
 }
 
-// Of several, one that keeps it wins.
+// If there are several marks, one that forbids scaling down wins.
 ScaleDownMark decode_mark(Value annotations) {
   ScaleDownMark found = ScaleDownMark::kNone;
   for (const auto& [key, value] : annotations.members()) {

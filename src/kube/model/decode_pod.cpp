@@ -64,7 +64,7 @@ void decode_containers(Value spec, Decoding& context, PodSpec& result) {
     result.needs |= needs_of(container);
   };
   for (const Value init : spec["initContainers"].items()) {
-    // One with an unknown policy may never end.
+    // An init container with an unknown restartPolicy may never end, so it counts as a sidecar.
     bool ends = false;
     context.attempt([&] {
       ends = decode_choice(init["restartPolicy"], {"Always", "Never", "OnFailure", ""}) != 0;

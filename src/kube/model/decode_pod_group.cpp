@@ -163,7 +163,7 @@ Decoded decode_volcano_group(Value object, Decoding& context) {
     rules.parts.push_back({.name = Symbol(task), .min_count = decode_int32(count, 0)});
     of_tasks += rules.parts.back().min_count;
   }
-  // Volcano then passes over them.
+  // Volcano ignores minTaskMember if its sum is above minMember.
   if (of_tasks > rules.min_count) rules.parts.clear();
   for (const Value policy : spec["subGroupPolicy"].items()) {
     rules.parts.push_back(

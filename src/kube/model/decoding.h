@@ -39,16 +39,16 @@ struct Decoding {
     bear(error);
     return false;
   }
-  // Throws it again, unless the object is stored.
+  // Notes the error in `unknown` if the object is stored, and throws it again otherwise.
   void bear(const UnknownError& error);
 
-  // The one being decoded, whether an API server has stored it, and what was unknown in it.
+  // The object being decoded, whether an API server has stored it, and what was unknown in it.
   Value current;
   bool is_stored = false;
   std::vector<std::string> unknown;
   Symbol default_namespace;
   std::optional<Timestamp> newest;
-  // Those of the last spec that has been decoded.
+  // The checks of the spec that was decoded last.
   SpecChecks* spec_checks = nullptr;
   Memo<Interned<Labels>> known_labels;
   Memo<KnownSpec> known_specs;
@@ -91,11 +91,12 @@ ScaleDownMark decode_mark(Value annotations);
 std::optional<bool> decode_may_preempt(Value policy);
 // Of a claim, or of a template for one.
 ClaimSpec decode_claim_spec(Value claim);
-// With a tag, as nodes list it.
+// The image's name with a tag, as nodes list it.
 Symbol decode_image(Value image);
 // Sets the spec's mounts. `replaced` names the volumes that claim templates take the place of.
 void decode_volumes(Value volumes, PodSpec& spec, std::span<const Symbol> replaced = {});
-// Of a pod template. It is the same for a manifest and for what the API server makes of that.
+// It is the same for a manifest and for what the API server makes of that. It differs from one
+// process to the next, so it must not be stored.
 std::size_t digest_of(Value pod_template);
 // `is_new` adds what the API server gives to the pods that it creates.
 Interned<PodSpec> decode_pod_spec(Value spec, const Symbol& ns, bool is_new, Decoding& context);

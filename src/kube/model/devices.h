@@ -44,8 +44,7 @@ struct DeviceAttribute {
   BERTH_VALUE(DeviceAttribute, name, value)
 };
 
-// The name of an attribute or a capacity with its domain, and both ways in which a driver writes
-// it.
+// The name of an attribute or a capacity. A driver may leave out the domain if it is its own.
 struct QualifiedName {
   QualifiedName() = default;
   QualifiedName(std::string_view its_domain, std::string_view its_id);
@@ -131,7 +130,7 @@ struct Device {
   Interned<CounterSets> draws;
   // Only those that keep claims off.
   Interned<Taints> taints;
-  // It counts only if the slice has none.
+  // It counts only if the slice has no reach.
   Interned<Reach> reach;
   Interned<BindingConditions> binding;
   // Several claims may each have a part of its capacities.

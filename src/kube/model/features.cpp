@@ -44,8 +44,8 @@ std::string_view without_prefix(std::string_view text, std::string_view prefix) 
   return text.starts_with(prefix) ? text.substr(prefix.size()) : text;
 }
 
-// A gate's setting, or else `otherwise`. Any gate that berth never asks for is accepted, so one
-// that is only written in the wrong case would be lost.
+// A gate's setting, or else `otherwise`. berth accepts any gate that it does not know, so it must
+// refuse a known one in the wrong case, which would otherwise have no effect.
 bool setting_of(const FeatureChoice& choice, std::string_view gate, bool otherwise) {
   for (const auto& [name, value] : choice.gates) {
     if (name == gate) return value;

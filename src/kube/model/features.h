@@ -14,7 +14,7 @@ namespace berth::kube {
 
 // A release of Kubernetes, and where berth has it from.
 struct Version {
-  // A later one is believed over an earlier.
+  // A source further down this list is believed over one further up.
   enum class Source : std::uint8_t { kDefault, kKubelet, kRecord, kServer, kFlag };
 
   static constexpr int kOldest = 31;
@@ -140,7 +140,7 @@ struct Features {
   bool hints_at_optional_attributes;
 
   // Scores.
-  // Otherwise a running pod's sidecars count as init containers do.
+  // If false, a running pod's sidecars count as init containers do.
   bool scores_sidecars;
   bool balances_empty_requests;
   // BalancedAllocation scores what the pod changes, and not what results.
@@ -159,7 +159,7 @@ struct Features {
   bool announces_preemption;
 
   // The live scheduler.
-  // It has the PodGroups of Kubernetes and of coscheduling, and those of no other scheduler.
+  // It reads the PodGroups of Kubernetes and of coscheduling, and those of no other scheduler.
   bool lacks_foreign_groups;
   bool has_native_groups;
   bool nominates_ahead_of_binding;

@@ -8,8 +8,8 @@
 
 namespace berth::kube {
 
-// Its in-tree volumes count toward a node's limit only once that node has migrated them. Those of
-// the other plugins always do.
+// Portworx's in-tree volumes count toward a node's limit only once that node has migrated them.
+// Those of the other plugins always do.
 inline constexpr std::string_view kPortworxPlugin = "kubernetes.io/portworx-volume";
 inline constexpr std::string_view kPortworxDriver = "pxd.portworx.com";
 

@@ -49,7 +49,7 @@ struct Resources {
 
 // What a kubelet reports of the requests of a pod or a container.
 struct Grant {
-  // The status has `resources`, if only limits.
+  // The status has the field `resources`, even if that holds only limits.
   bool is_reported = false;
   // What the kubelet has set aside, and what is in force.
   std::optional<ResourceList> allocated;
@@ -60,7 +60,7 @@ struct Grant {
 
 // Of a pod whose kubelet reports other requests than its spec has.
 struct Resize {
-  // If not, the containers' grants do not count.
+  // False only in an empty Resize. The containers' grants then do not count.
   bool is_reported = false;
   // The kubelet says that it will never grant what the spec asks for.
   bool is_infeasible_by_condition = false;
@@ -108,7 +108,7 @@ struct PodSpec {
   // The init containers in order, then the others.
   std::vector<Container> containers;
   Interned<Resources> pod_level;
-  // The same before its defaults, in a new pod that has not been through follow().
+  // `pod_level` before its defaults, in a new pod that has not been through follow().
   Interned<Resources> stated_pod_level;
   Interned<Resize> resize;
   Interned<ResourceList> overhead;
@@ -200,7 +200,7 @@ struct Pod {
   Interned<Controller> controller;
   Symbol node;
   Symbol nominated_node;
-  // The claims that were made for it. The one of its extended resources has no entry's name.
+  // The device claims that were made for it. That of its extended resources has an empty `name`.
   Interned<std::vector<PodClaim>> made_claims;
   // Of a failed pod.
   Interned<Verdict> failure;
@@ -254,7 +254,7 @@ Symbol daemon_node(const Pod& pod);
 
 // Merges matchLabelKeys and mismatchLabelKeys into the pod's selectors. The API server has done so
 // for the affinity terms of a pod that it has stored, once, with the labels that the pod had then.
-// Those of spread constraints kube-scheduler merges again.
+// kube-scheduler merges those of spread constraints again.
 void merge_label_keys(Pod& pod, bool is_stored = false);
 
 }  // namespace berth::kube

@@ -16,7 +16,7 @@ struct Namespace {
   Labels labels;
   // What admission adds to the node selector of each pod in it.
   Labels node_selector;
-  // That is OpenShift's, whose DaemonSet controller knows of it.
+  // The selector is that of an OpenShift project, which OpenShift's DaemonSet controller heeds.
   bool is_project = false;
   // It is marked for a webhook that adds containers to its pods.
   bool injects = false;
@@ -44,7 +44,7 @@ struct RuntimeClass {
 
 struct LimitRange {
   struct Item {
-    // Else it is about each container.
+    // If false, it is about each container.
     bool whole_pod = false;
     ResourceList min;
     ResourceList max;
@@ -131,7 +131,7 @@ struct Autoscaler {
 struct Service {
   Name name;
   Labels selector;
-  // To a quota: its load balancer and its node ports.
+  // What a quota counts for it: its load balancer and its node ports.
   QuotaAmounts cost;
 
   bool operator==(const Service&) const = default;

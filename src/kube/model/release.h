@@ -10,11 +10,12 @@ namespace berth::kube {
 
 // The objects that are to be applied to a cluster together.
 struct Release {
-  // Their keys in the catalog, in the order of the input.
+  // The workloads' keys in the catalog, in the order of the input.
   std::vector<Name> workloads;
-  // They are not in the books.
+  // These pods are not in the books.
   std::vector<Pod> pods;
-  // The others, as in service/shop/web, each with why the API server would not take it, if known.
+  // The other objects, as in service/shop/web, each with why the API server would refuse it, if
+  // known.
   std::map<std::string, std::string> others;
 };
 

@@ -152,7 +152,7 @@ ResourceList& operator+=(ResourceList& sum, const ResourceList& more);
 // It stops at kMostAmount.
 Amounts& operator+=(Amounts& sum, const Amounts& more);
 
-// Only of what is above 0.
+// It leaves out the quantities that are not above 0.
 Amounts to_amounts(const ResourceList& list);
 // "cpu 100m, memory 64Mi".
 std::string describe(const Amounts& amounts);

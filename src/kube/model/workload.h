@@ -94,7 +94,7 @@ struct JobRole {
   Symbol job;
   // By ordinal, from the first.
   std::vector<Variation> variations;
-  // If not, its one pod is named without an ordinal.
+  // If false, the role's one pod is named without an ordinal.
   bool is_numbered = true;
 
   BERTH_VALUE(JobRole, job, variations)
@@ -116,13 +116,12 @@ struct Workload {
   bool states_replicas = true;
   // `kubectl apply` has set spec.replicas, and takes it out again for a manifest that lacks it.
   bool has_applied_replicas = false;
-  // Set if not all of those that it lacks are to be made.
+  // Set if berth is to make fewer pods than the workload lacks.
   std::optional<std::int64_t> most_new_pods;
   // Why no pod can be made of its templates, which are then left out. Empty if one can.
   std::string flaw;
   std::int64_t first_ordinal = 0;
-  // What comes before the ordinal in its pods' names, if an operator puts other than its name
-  // there.
+  // What comes before the ordinal in its pods' names. Empty if that is its own name.
   Symbol pod_stem;
   std::vector<std::pair<Symbol, ClaimSpec>> claim_templates;
   UpdateStrategy strategy;
@@ -137,7 +136,7 @@ struct Workload {
   std::vector<Container> injected;
   // It comes from a cluster rather than from a manifest.
   bool observed = false;
-  // It was exported from one, and may have been edited since.
+  // It was exported from a cluster, and may have been edited since.
   bool may_be_edited = false;
   // Its controller is to leave its pods as they are, but for those that are too many.
   bool is_held = false;

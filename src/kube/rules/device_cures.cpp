@@ -59,13 +59,14 @@ class ClaimEditor {
     for (std::int64_t edits = 0; !can_allocate(demands_, host_, view_); ++edits) {
       shortage_ = find_shortage(demands_, host_, view_);
       if (edits == kMostEdits || shortage_.kind <= DeviceShortage::Kind::kClass) return false;
-      // These two do not show in the view, so it takes a replay to tell whether they are enough.
+      // Deleted claims and a smaller request do not show in the view, so only a replay can tell
+      // whether they are enough.
       if (edits == 0 && cure_.is_alternative && delete_unused_claims()) return true;
       if (demand().is_extended()) return cut_extended_resource();
       const std::size_t siblings = count_siblings();
       if (cure_.is_alternative && accept_others()) continue;
       if (ask_for_fewer(siblings)) {
-        // Nor do the devices that the siblings give back.
+        // The devices that the siblings give back do not show in the view either.
         if (siblings != 0) return true;
       } else if (!accept_others()) {
         return edits == 0 && delete_unused_claims();

@@ -24,7 +24,8 @@ using DeviceDemands = std::vector<DeviceDemand>;
 // Without a host, with every extended resource that some class offers. Of a pod that has a node,
 // those that it would have if it were placed afresh.
 DeviceDemands demands_of(const Cluster& cluster, const Pod& pod, std::optional<HostId> host);
-// Empty if every class that they name exists. All that follows needs that.
+// Empty if every class that the demands name exists. can_allocate() and the functions that find or
+// describe a shortage require that.
 Symbol missing_class(const Catalog& catalog, const DeviceDemands& demands);
 bool can_allocate(const DeviceDemands& demands, HostId host, View& view);
 // Whether the pod needs devices that the node cannot give it now.
@@ -76,7 +77,7 @@ struct DeviceShortage {
     kTaint,
     kCounters,
     kTaken,
-    kConstraint,  // Each request could be met by itself, from here on.
+    kConstraint,  // For this and the next, each request could be met by itself.
     kTogether,
   };
 

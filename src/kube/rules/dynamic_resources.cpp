@@ -282,7 +282,7 @@ class DynamicResources final : public Rule {
     if (!asks_for_devices(view.cluster(), pod)) return;
     const Claimant claimant(pod, view);
     for (const ResourceClaim* claim : claimant.found().claims) {
-      // Replicas share one that has no owner.
+      // Replicas share a claim that has no owner, so it does not limit them.
       if (claim->owner && !claim->allocation) limit_by_devices(*claim->spec, view, hosts, most);
     }
     for (const ResourceName& resource : claimant.resources()) {

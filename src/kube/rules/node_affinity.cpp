@@ -11,7 +11,7 @@
 namespace berth::kube {
 namespace {
 
-// The names that a term confines the pod to. Nothing if it leaves them open.
+// The names that a term confines the pod to. nullopt if it leaves them open.
 std::optional<std::vector<Symbol>> names_in(const NodeTerm& term) {
   std::optional<std::vector<Symbol>> names;
   for (const Requirement& requirement : term.names.requirements) {

@@ -205,7 +205,7 @@ class PodTopologySpread final : public Rule {
     return has_own || !family.empty() ? &constraints : nullptr;
   }
 
-  // The nodes without the label make one more.
+  // The nodes without the label count as one more domain.
   static std::size_t count_domains(const Topology& topology, const HostSet& hosts) {
     return topology.count_groups(hosts) + (topology.grouped().includes(hosts) ? 0 : 1);
   }

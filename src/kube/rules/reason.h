@@ -77,7 +77,7 @@ struct Reason {
   bool is_from_prefilter = false;
 
   bool lacks_room() const { return amount != 0; }
-  // The same, but not for want of a place among the node's pods.
+  // Whether it lacks room of any resource but `pods`.
   bool lacks_resource() const { return lacks_room() && resource != kPods; }
   bool eviction_may_help() const { return cause->eviction == Cause::Eviction::kMayHelp; }
   // Whether the two have the same text.

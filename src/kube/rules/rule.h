@@ -14,7 +14,7 @@ inline constexpr Score kMaxScore = 100;
 
 // What a rule's filter makes of one pod. Shortcuts rest on these, so say true if in doubt.
 struct Traits {
-  // Placing it can change whether its like fits on another node.
+  // Placing it can change whether a replica of it fits on another node.
   bool reaches_other_nodes = false;
   // Its replicas, which have the same spec and labels, may fare otherwise.
   bool differs_from_replicas = false;
@@ -76,16 +76,17 @@ class Rule {
   virtual void filter(const Pod&, View&, Candidates&) const {}
   // kube-scheduler reports a node's first reason only, but for a plugin that gives several at once.
   virtual bool gives_every_reason() const { return false; }
-  // These save preemption work. Of the nodes turned down for the reason, the first may take out
-  // those whose own pods of lower priority play no part in it. The second keeps at least the nodes
-  // that the pod could lose if those went.
+  // A shortcut for preemption. Of the nodes turned down for the reason, it may take out those whose
+  // own pods of lower priority play no part in that reason.
   virtual void keep_curable(const Reason&, const Pod&, View&, HostSet&) const {}
+  // A shortcut for preemption. It keeps at least the nodes that the pod could lose if their pods of
+  // lower priority went.
   virtual void keep_company(const Pod& pod, View&, HostSet& hosts) const {
     if (!traits(pod).needs_company) hosts.clear();
   }
 
-  // Saves the search for a group work: lowers `most`, by host, where the rule lets fewer replicas
-  // of the pod onto a node together than there is room for.
+  // A shortcut for the search for groups. It lowers `most`, by host, where the rule lets fewer
+  // replicas of the pod onto a node together than there is room for.
   virtual void limit_replicas(const Pod&, View&, const HostSet&,
                               std::span<std::int32_t> /*most*/) const {}
 
@@ -129,7 +130,7 @@ class RoomRule : public Rule {
     }
   }
   virtual Reason lack_of(const ResourceName& resource, Amount amount) const = 0;
-  // As in kube-scheduler, these replace any that its arguments tell it by name to ignore.
+  // As in kube-scheduler, these resources replace the argument ignoredResources.
   virtual void leave_to_extenders(std::span<const ResourceName> resources) = 0;
 
  private:
@@ -164,7 +165,7 @@ enum class Depends : std::uint8_t {
 
 // What the registry holds of a rule: a constant in the rule's file.
 struct RuleInfo {
-  // Throws InputError for bad arguments. Without any, they are null.
+  // Throws InputError for bad arguments. `args` is null if the configuration gives none.
   using Make = std::unique_ptr<Rule> (*)(Value args, const Features&);
 
   constexpr RuleInfo(std::string_view own_name, std::string_view short_heading, Points extends,

@@ -6,8 +6,8 @@
 
 namespace berth::kube {
 
-// Whether the claim gets its volume only once its pod has a node. One that has only just been
-// written is as good as that: its class will provision a volume, in a place that is not yet known.
+// Whether the claim gets its volume only once its pod has a node. A new claim of a manifest counts
+// as such too: its class will provision a volume, in a place that is not yet known.
 bool awaits_node(const Claim& claim, const Catalog& catalog);
 
 // Finds a volume for each of a pod's unbound claims, or a way to have one made.

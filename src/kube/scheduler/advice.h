@@ -43,9 +43,9 @@ struct Advice {
   // To be added to the rules' scores. They can be too large for any integer.
   absl::flat_hash_map<Symbol, double> points;
 
-  // Those that are allowed. nullopt if no extender has been asked about preemption.
+  // The evictions that the extenders allow. nullopt if none has been asked about preemption.
   std::optional<std::vector<Eviction>> evictions;
-  // If none is allowed because an extender has failed.
+  // Set if no eviction is allowed because an extender has failed.
   std::string preemption_error;
 };
 

@@ -27,7 +27,8 @@ bool carry_out(Cluster& cluster, Engine& engine, Plan& plan) {
   return true;
 }
 
-// Of a pod that has found no node. Its claim may have devices where the pod cannot run.
+// A pod may find no node because its claim has devices where it cannot run. Frees such a claim, and
+// returns whether there was one.
 bool frees_own_claim(Cluster& cluster, Engine& engine, PodId id) {
   const auto claims = find_claims(cluster.catalog(), cluster.pod(id)).claims;
   if (std::ranges::none_of(claims, [](const auto* each) { return each->allocation.has_value(); })) {
@@ -230,7 +231,7 @@ class Batch {
     replacements_.emplace(cluster_.pod(id).priority, id);
   }
 
-  // Those of a priority above the one given.
+  // Places the replacements whose priority is above the one given, or all of them.
   void place_replacements(std::optional<Priority> above) {
     while (!replacements_.empty() && (!above || replacements_.begin()->first > *above)) {
       place(replacements_.extract(replacements_.begin()).mapped());

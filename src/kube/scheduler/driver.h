@@ -9,8 +9,8 @@
 
 namespace berth::kube {
 
-// Less goes first: by priority, then by creation time. A pod that is only being written is created
-// after all that exist.
+// The lower rank goes first: by priority, then by creation time. A pod without a creation time
+// comes after all that have one.
 std::pair<std::int64_t, Timestamp> queue_rank(const Pod& pod);
 
 // Takes the outcome of a pod that has just got a node on to what happens there. The kubelet may

@@ -141,7 +141,7 @@ Decision Engine::decide(PodId id, const Ask& ask) {
   return decision;
 }
 
-// Among the nodes that the pod fits now.
+// Chooses among the nodes that the pod fits now.
 Decision Engine::choose(PodId id, const Filtering& filtering, const Ask& ask) {
   SetPool& sets = parts_->view.sets();
   const SetPool::Loan loan(sets);

@@ -61,7 +61,7 @@ struct Failure {
   // What ends the message: the victims that would help, or what berth itself has to add.
   std::string note;
 
-  // Of every rule's every reason, reported or not.
+  // These two go by all reasons of all rules, reported or not.
   Changes retry_on = kAnyChange;
   bool lacks_room = false;
   // Whether the node that it is nominated for may yet take it.

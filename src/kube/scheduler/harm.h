@@ -25,7 +25,7 @@ struct Resident {
   const Amounts* requests;
   // More than 1 for a member of a group, as the others stop working without it.
   std::int32_t weight;
-  // Whether evicting it would, after those of the node that outrank it and may be evicted.
+  // Whether evicting it breaks a budget, once the node's evictable pods that outrank it have gone.
   bool breaks_budget = false;
 
   bool outranks(const Resident& other) const {

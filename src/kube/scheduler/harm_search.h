@@ -52,7 +52,8 @@ class HarmSearch {
 
   const NodeLedger& ledger_;
   Residents::Tier& lesser_;
-  // The pod's requests of what some node lacks. The other two are parts of it.
+  // The pod's requests of what some node lacks. The next two split it into cpu and memory, and the
+  // rest.
   Amounts need_;
   HarmFloor::Compute compute_{};
   std::vector<const Rejection*> other_shortages_;

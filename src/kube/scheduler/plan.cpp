@@ -17,7 +17,7 @@ bool has_room(const Cluster& cluster, const Profile& profile, const Placement& p
   return fits;
 }
 
-// Likewise.
+// Straight from the device ledger, so that no fault in a cache can give a device out twice.
 bool takes_held_devices(const Cluster& cluster, const Reservation& reservation) {
   const auto* claim = std::get_if<ResourceClaim>(&reservation.after);
   if (claim == nullptr || !claim->allocation) return false;

@@ -19,9 +19,9 @@ struct Preemption {
 
 // Finds the node on which evicting pods of lower priority does the least harm.
 //
-// A trial runs the filters once for each pod on the node, which is dear, and the plain way gives
-// every node one. Otherwise sets tell which nodes are beyond help, floors which cannot win, and
-// sums what it takes where a node lacks nothing but room.
+// A trial runs the filters once for each pod on the node, which is slow. The plain way gives every
+// node a trial. The quick way has three shortcuts: a Forecast tells which nodes are beyond help, a
+// HarmFloor tells which cannot win, and sums give the harm where a node lacks nothing but room.
 class Preemptor {
  public:
   explicit Preemptor(View& view) : view_(view), residents_(view) {}
@@ -39,7 +39,7 @@ class Preemptor {
     // Unset if it does not help.
     std::optional<Harm> harm;
     std::vector<PodId> victims;
-    // Else what the node says with all of its lesser pods gone.
+    // If it does not help: the node's reasons with all of its lesser pods gone.
     std::vector<Reason> excuses;
   };
 

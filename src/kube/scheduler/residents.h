@@ -28,7 +28,7 @@ class Residents {
 
     // Brings every node up to date, as what follows needs it.
     void settle();
-    // The hosts that have any.
+    // The hosts that have any such pod.
     const HostSet& hosts() const { return hosts_; }
     const HarmFloor& floor_of(HostId host) const { return floors_[index(host)]; }
     const HarmFloor& floor_of_block(std::size_t block) const { return block_floors_[block]; }
@@ -52,7 +52,7 @@ class Residents {
     Residents& all_;
     Priority ceiling_;
     std::vector<std::vector<Resident>> lists_;
-    // The hosts whose list is out of date, and those of which anything is.
+    // The hosts whose list is out of date, and the hosts that settle() must look at again.
     HostSet unlisted_;
     HostSet unsettled_;
     HostSet hosts_;

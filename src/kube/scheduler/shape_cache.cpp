@@ -24,7 +24,7 @@ std::optional<Blend> blend_for(const Filtering& filtering) {
   return blend;
 }
 
-// Those that a blend leaves out.
+// Visits the needs that a blend leaves out: all but cpu and memory.
 template <typename Visit>
 void for_each_other_need(const Filtering& filtering, const Cluster& cluster, Visit visit) {
   filtering.profile().for_each_need(cluster, filtering.pod(), std::nullopt,

@@ -265,7 +265,8 @@ class GangBuilder {
   bool has_unknown_level_ = false;
 };
 
-// Kubernetes then schedules none of them. Empty if they agree.
+// How the members differ in scheduler or priority. Empty if they agree. Kubernetes schedules none
+// of them if they differ.
 std::string discord_in(const Cluster& cluster, const Gang& gang) {
   const GroupRules& rules = *gang.standing.rules;
   if (!rules.is_uniform || gang.whole.waiting.empty()) return "";
@@ -289,7 +290,8 @@ std::string discord_in(const Cluster& cluster, const Gang& gang) {
   return "";
 }
 
-// What the needed members ask for themselves is there if they fit. Empty if the rest is there too.
+// Which of the group's minResources the cluster lacks. Empty if none. What the needed members ask
+// for themselves needs no check, as they must fit anyway.
 std::string lack_of_resources(const Cluster& cluster, const Gang& gang) {
   if (gang.standing.placed != 0) return "";
   for (const auto& [resource, least] : gang.standing.rules->min_resources) {

@@ -20,7 +20,7 @@ struct Gang {
     Levels levels;
     std::vector<Role> roles;
     std::vector<Unit> parts;
-    // The rest takes in its parts.
+    // These three include the members of its parts.
     std::vector<PodId> waiting;
     std::vector<HostId> running;
     std::int64_t need = 0;

@@ -17,7 +17,7 @@ std::span<const Symbol> labels_down_to(const Levels& levels, std::size_t level) 
 }
 
 // A unit that has begun stays with its members. If they are in several domains, a required level
-// takes the one that has the most, and a preferred one is past keeping.
+// takes the one that has the most, and a preferred level is given up.
 std::vector<HostId> beside_running(View& view, const Gang::Unit& unit, std::size_t level,
                                    Hosts hosts) {
   const std::span<const Symbol> labels = labels_down_to(unit.levels, level);
@@ -179,7 +179,7 @@ class UnitSearch {
     take(hosts);
   }
 
-  // The parts go first, as the unit's own members are held to less.
+  // The parts go first, as the unit's own members have fewer constraints.
   bool fill_unit(const Choice& choice, const HostSet& hosts, const Rest& rest) {
     const Gang::Unit& unit = choice.unit;
     std::int64_t own = 0;

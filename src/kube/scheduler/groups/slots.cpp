@@ -38,7 +38,7 @@ class Onlookers {
   std::vector<const PodQuery*> queries_;
 };
 
-// An earlier attempt has left it devices.
+// Whether an earlier attempt has left the pod devices.
 bool has_own_devices(const Cluster& cluster, const Pod& pod) {
   if (pod.spec->resource_claims.empty()) return false;
   return std::ranges::any_of(

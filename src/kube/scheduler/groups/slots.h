@@ -11,7 +11,7 @@ namespace berth::kube {
 std::vector<std::vector<PodId>> sort_by_likeness(const Cluster& cluster,
                                                  std::span<const PodId> pods);
 
-// Pods to be taken for gone, for a count of the room that there could be.
+// The pods that count as gone, for a count of the room that there could be.
 struct Departures {
   std::function<bool(PodId)> may_go;
   // Whether they would give their devices back.
