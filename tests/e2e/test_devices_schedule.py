@@ -228,6 +228,15 @@ def test_a_device_with_an_unknown_field_is_never_given_out():
     assert "needsBlessing" in answer["unchecked"][0]["message"]
 
 
+@pytest.mark.parametrize("more", [{}, {"needsBlessing": True}])
+def test_a_taint_rule_holds_although_its_taint_has_an_unknown_field(more):
+    spec = {"deviceSelector": {"driver": DRIVER}, "taint": HOT[0] | more}
+    rule = stored(thing("DeviceTaintRule", "r", API, spec=spec))
+    answer = ask("schedule --kubernetes-version 1.37", *BASE, *gpu_node("a"), rule, claimant())
+    assert sum("needsBlessing" in each["message"] for each in answer["unchecked"]) == len(more)
+    assert [row["status"] for row in answer["pods"]] == ["unschedulable"]
+
+
 def test_a_slip_in_a_claim_is_an_error_that_names_its_place():
     objects = as_list(CLASS, node("a"), claim("c", wanting(cuont=2)))
     result = run_berth("schedule", "-f", "-", stdin=objects)

@@ -87,9 +87,12 @@ Interned<CounterSets> decode_counter_sets(Value list, std::string_view name_fiel
   return intern(std::move(sets));
 }
 
+void expect_taint_fields(Value taint) {
+  expect_fields(taint, {"key", "value", "effect", "timeAdded"});
+}
+
 // nullopt for a taint that only informs. Kubernetes treats an effect from a later release so too.
 std::optional<Taint> decode_device_taint(Value taint, const Decoding& context) {
-  expect_fields(taint, {"key", "value", "effect", "timeAdded"});
   const Value effect = taint.require("effect");
   if (effect.string() == "NoSchedule" || effect.string() == "NoExecute") {
     return Taint{symbol(taint.require("key")), symbol(taint["value"]), decode_effect(effect)};
@@ -117,6 +120,7 @@ void decode_device_fields(Value fields, Decoding& context, Device& device) {
     } else if (key == "taints") {
       Taints taints;
       for (const Value each : value.items()) {
+        expect_taint_fields(each);
         if (const auto taint = decode_device_taint(each, context)) taints.push_back(*taint);
       }
       device.taints = intern(std::move(taints));
@@ -232,9 +236,11 @@ Decoded decode_device_taint_rule(Value object, Decoding& context) {
       .name = context.name(object, false),
       .scope = {symbol(scope["driver"]), symbol(scope["pool"]), symbol(scope["device"])},
       .device_class = symbol(scope["deviceClassName"])};
-  // An unknown field could only narrow the rule, so the rule is kept without it.
+  // The rule is kept without its unknown fields. At worst it then taints too many devices.
+  const Value taint = spec.require("taint");
+  context.attempt([&] { expect_taint_fields(taint); });
+  rule.taint = decode_device_taint(taint, context);
   context.attempt([&] {
-    rule.taint = decode_device_taint(spec.require("taint"), context);
     rule.selectors = decode_device_selectors(scope["selectors"]);
     expect_fields(spec, {"deviceSelector", "taint"});
     expect_fields(scope, {"driver", "pool", "device", "deviceClassName", "selectors"});
