@@ -141,7 +141,7 @@ Decision Engine::decide(PodId id, const Ask& ask) {
   return decision;
 }
 
-// Among the nodes that the pod fits now.
+// Chooses among the nodes that the pod fits now.
 Decision Engine::choose(PodId id, const Filtering& filtering, const Ask& ask) {
   SetPool& sets = parts_->view.sets();
   const SetPool::Loan loan(sets);
@@ -339,7 +339,8 @@ Examination Engine::examine(PodId id, std::size_t listed) {
 void Engine::keep_feasible(const Pod& pod, HostSet& hosts) {
   const Profile* profile = config_.profile_for(pod);
   if (screen(pod, profile)) return hosts.clear();
-  Filtering(*profile, pod, view()).narrow(hosts &= cluster_.nodes(), Filtering::Rules::kAll);
+  hosts &= cluster_.nodes();
+  Filtering(*profile, pod, view()).narrow(hosts, Filtering::Rules::kAll);
 }
 
 bool Engine::fits(const Pod& pod, HostId host) {
