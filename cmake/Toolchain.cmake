@@ -26,6 +26,10 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   add_compile_options(-Wno-restrict -Wno-maybe-uninitialized -Wno-free-nonheap-object)
   # It takes the files of a batch for headers.
   add_compile_options(-Wno-subobject-linkage)
+  if(CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 13)
+    # It raises this for the text of a temporary Symbol, which lives on in the table of symbols.
+    add_compile_options(-Wno-dangling-reference)
+  endif()
 else()
   # Clang raises this inside the std::stable_sort of libstdc++ 12.
   add_compile_options(-Wno-deprecated-declarations)

@@ -37,7 +37,7 @@ class FileBytes final : public Source {
 
  private:
   std::FILE* file_ = stdin;
-  std::unique_ptr<std::FILE, decltype(&std::fclose)> opened_{nullptr, std::fclose};
+  std::unique_ptr<std::FILE, int (*)(std::FILE*)> opened_{nullptr, std::fclose};
 };
 
 // A libarchive reader. As a Source, it gives the member that it is at.
