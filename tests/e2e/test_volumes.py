@@ -1,5 +1,6 @@
 """Which volume a claim gets, and what attached volumes mean for preemption."""
 
+import pytest
 from manifests import HOST, ask, by_name, node, placed, pod, running, stored, thing
 
 DRIVER, API = "disks.example.com", "storage.k8s.io/v1"
@@ -72,3 +73,34 @@ def test_a_node_is_no_help_if_the_victims_volume_would_then_count_twice():
     )["pods"]
     high = by_name(rows)["high"]
     assert (high["node"], high["victims"]) == ("birch", ["default/middle"])
+
+
+def named_volume(**changes):
+    """A free volume that suits claim(volumeName="disk"), but for the changes."""
+    volume = reserved_volume("disk", "alder")
+    del volume["spec"]["claimRef"]
+    volume["spec"] |= changes
+    return volume
+
+
+def test_a_new_claim_gets_the_volume_that_it_names():
+    objects = [*NODES, DISKS, claim(volumeName="disk"), pod("db", volumes=MOUNTS)]
+    for changes in ({}, {"claimRef": {"namespace": "default", "name": "data"}}):
+        assert placed(*objects, named_volume(**changes)) == {"db": "alder"}
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"claimRef": {"namespace": "default", "name": "other"}},
+        {"capacity": {"storage": "1Gi"}},
+        {"storageClassName": "other"},
+        {"accessModes": ["ReadOnlyMany"]},
+        {"volumeMode": "Block"},
+    ],
+)
+def test_a_new_claim_does_not_get_a_named_volume_that_is_taken_or_unfit(changes):
+    objects = [*NODES, DISKS, claim(volumeName="disk"), pod("db", volumes=MOUNTS)]
+    (db,) = ask("schedule", *objects, named_volume(**changes))["pods"]
+    assert db["status"] == "unschedulable"
+    assert "pod has unbound immediate PersistentVolumeClaims" in db["message"]

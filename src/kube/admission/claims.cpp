@@ -18,6 +18,16 @@ const Volume* best_volume_for(const Catalog& catalog, const Claim& claim) {
       claim, [&](const Volume& volume) { return volume.suits(claim); });
 }
 
+// For a claim that names its volume. The volume controller's checkVolumeSatisfyClaim() does not
+// look at the claim's selector, and is not asked about a volume that has a claimRef.
+bool may_have_named(const Claim& claim, const Volume& volume) {
+  if (!volume.claim.name.empty()) return volume.claim == claim.name;
+  const ClaimSpec& spec = claim.spec;
+  return !volume.deleting && volume.size >= spec.size && volume.block == spec.block &&
+         volume.storage_class == claim.storage_class() &&
+         (spec.access_modes & ~volume.access_modes) == 0;
+}
+
 void bind_claim(Cluster& cluster, Claim claim, Volume volume) {
   volume.claim = claim.name;
   volume.claim_uid = claim.uid;
@@ -112,7 +122,10 @@ void add_claim(Cluster& cluster, Claim claim) {
   const Volume* volume = !claim.volume.empty() ? catalog.find<Volume>(claim.volume)
                          : at_once             ? best_volume_for(catalog, claim)
                                                : nullptr;
-  if (volume != nullptr) return bind_claim(cluster, std::move(claim), *volume);
+  if (volume != nullptr && (claim.volume.empty() || may_have_named(claim, *volume))) {
+    return bind_claim(cluster, std::move(claim), *volume);
+  }
+  if (volume != nullptr) claim.bound = false;
   cluster.put(Object(std::move(claim)));
 }
 
