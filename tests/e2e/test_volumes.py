@@ -1,7 +1,7 @@
 """Which volume a claim gets, and what attached volumes mean for preemption."""
 
 import pytest
-from manifests import HOST, ask, by_name, node, placed, pod, running, stored, thing
+from manifests import HOST, as_list, ask, by_name, node, placed, pod, running, stored, thing
 
 DRIVER, API = "disks.example.com", "storage.k8s.io/v1"
 NODES = [node("alder"), node("birch")]
@@ -104,3 +104,15 @@ def test_a_new_claim_does_not_get_a_named_volume_that_is_taken_or_unfit(changes)
     (db,) = ask("schedule", *objects, named_volume(**changes))["pods"]
     assert db["status"] == "unschedulable"
     assert "pod has unbound immediate PersistentVolumeClaims" in db["message"]
+
+
+@pytest.mark.parametrize("names_node", [False, True])
+def test_with_storage_unchecked_only_a_pod_that_names_its_node_never_binds(
+    berth, tmp_path, names_node
+):
+    (tmp_path / "cluster.json").write_text(as_list(*NODES))
+    db = pod("db", volumes=MOUNTS, **({"nodeName": "alder"} if names_node else {}))
+    question = ["check", "-", "-f", tmp_path / "cluster.json", "--allow", "volumes", "-o", "json"]
+    answer = berth(*question, stdin=as_list(DISKS, claim(), db)).json
+    assert answer["ok"] != names_node
+    assert ("nodeName skips the scheduler" in answer["workloads"][0]["message"]) == names_node

@@ -90,6 +90,20 @@ void provision(Cluster& cluster, const Claim& claim, const StorageClass& storage
               .handle = name});
 }
 
+// Where the cluster's storage is unknown the volume rules do not run, so none has selected the
+// node.
+void select_node_for_claims(Cluster& cluster, const Pod& pod) {
+  for (const Mount& mount : *pod.spec->mounts) {
+    const Claim* claim = cluster.catalog().claim_behind(pod, mount);
+    if (claim == nullptr || !claim->volume.empty() || !claim->selected_node.empty()) continue;
+    const auto* storage_class = cluster.catalog().find<StorageClass>(claim->storage_class());
+    if (storage_class == nullptr || !storage_class->waits_for_consumer) continue;
+    Claim selected = *claim;
+    selected.selected_node = pod.node;
+    cluster.put(Object(std::move(selected)));
+  }
+}
+
 }  // namespace
 
 Symbol driver_behind(const Catalog& catalog, const StorageClass& storage_class) {
@@ -142,6 +156,7 @@ void provision_shared_claims(Cluster& cluster, const Pod& pod) {
       provision(cluster, *claim, *storage_class, storage_class->allowed_topologies);
     }
   }
+  if (!cluster.knows_storage()) select_node_for_claims(cluster, pod);
 }
 
 bool provision_selected_claims(Cluster& cluster, const Pod& pod) {

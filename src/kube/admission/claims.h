@@ -15,6 +15,7 @@ void add_claim(Cluster& cluster, Claim claim);
 // The same for the claims that were read from manifests.
 void settle_new_claims(Cluster& cluster);
 // Provisions the volumes for many nodes that have waited for this pod, which is now scheduled.
+// Where the cluster's storage is unknown, it also selects the pod's node for its other claims.
 void provision_shared_claims(Cluster& cluster, const Pod& pod);
 // A claim for one node keeps its pods to the node that was selected for it, until its volume is
 // made. This makes that for the pod's new claims, where the class shows how far it will reach.
