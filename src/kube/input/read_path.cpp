@@ -259,7 +259,7 @@ class FileReader {
         const Symbol ns = namespace_in(object, loader_.custom_resources().default_namespace());
         loader_.note(reference_to(kind, {ns, Symbol(name_in(object))}), std::move(notice));
       }
-    } catch (const StrictError& error) {
+    } catch (const FieldError& error) {
       const std::string_view ns = text_of(field_of(object["metadata"], "namespace"));
       throw LineError(where.line_of(error.path),
                       fmt::format("{} {}{}{}: {}", kind, ns, ns.empty() ? "" : "/", name_in(object),

@@ -29,7 +29,7 @@ std::string wrong_version(const Kind& kind, Value version, std::string_view why)
 }
 
 [[noreturn]] void refuse_group(const Kind& kind, Value version) {
-  throw StrictError(version, wrong_version(kind, version, "there is no kind"));
+  version.fail(wrong_version(kind, version, "there is no kind"));
 }
 
 // Of those that berth reads, the kinds that an object of this group may have been meant for.
@@ -109,7 +109,7 @@ std::vector<Notice> check_manifest(const Kind& kind, Value object, bool skips_sp
   if (type == nullptr) {
     return removed.empty() ? std::vector<Notice>() : std::vector{Notice{removed}};
   }
-  if (!removed.empty()) throw StrictError(stated, removed);
+  if (!removed.empty()) stated.fail(removed);
   const std::string_view version = text_of(stated);
   // oc moves OpenShift's kinds from v1 to their groups.
   const bool is_moved = kind.name == "DeploymentConfig" && version == "v1";
@@ -139,8 +139,7 @@ void check_other_kind(Value object) {
   const std::string_view group = api_group(version);
   const auto is_plain = [](unsigned char c) { return std::isalnum(c) != 0 || c == '-'; };
   if (!version.empty() && !std::ranges::all_of(name, is_plain)) {
-    throw StrictError(
-        kind,
+    kind.fail(
         fmt::format("\"{}\" is no kind: one has only ASCII letters, digits and hyphens", name));
   }
   const Kind* namesake = find_kind(name, "");
@@ -150,11 +149,10 @@ void check_other_kind(Value object) {
   // One that is written by hand may have a status, as a running pod does.
   if (!object.has("metadata") || field_of(object["metadata"], "uid")) return;
   if (const auto meant = nearest_word(name, kinds_within_reach(name, group))) {
-    throw StrictError(kind,
-                      fmt::format("there is no kind \"{}\" (did you mean {}?)", name, *meant));
+    kind.fail(fmt::format("there is no kind \"{}\" (did you mean {}?)", name, *meant));
   }
   if (is_new(object) && !version.empty() && !can_be_custom(group) && holds_containers(object)) {
-    throw StrictError(kind, fmt::format("there is no kind \"{}\" in \"{}\"", name, version));
+    kind.fail(fmt::format("there is no kind \"{}\" in \"{}\"", name, version));
   }
 }
 

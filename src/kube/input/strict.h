@@ -1,18 +1,17 @@
 #pragma once
 
-#include <string>
 #include <vector>
 
 #include "kube/input/custom_kinds.h"
 #include "kube/input/strict_fields.h"
 #include "kube/model/decode.h"
 
-// What a manifest must get right. These throw StrictError, and return a notice for each field
+// What a manifest must get right. These throw FieldError, and return a notice for each field
 // that passes but that berth, or the cluster, may not evaluate.
 
 namespace berth::kube {
 
-// A new object of a kind that berth reads. Only of a pod or a workload are all fields checked.
+// A new object of a kind that berth reads. All fields are checked only in a pod or a workload.
 // `skips_spec` is for a pod whose replica has passed.
 std::vector<Notice> check_manifest(const Kind& kind, Value object, bool skips_spec = false);
 std::vector<Notice> check_manifest(const CustomKind& kind, Value object);

@@ -57,17 +57,12 @@ class FieldChecker {
       : strictness_(strictness), skips_spec_(skips_spec) {}
 
   std::vector<Notice> run(Value value, const ApiField& expected) && {
-    try {
-      check(value, expected);
-    } catch (const FieldError& error) {
-      throw StrictError(last_, error);
-    }
+    check(value, expected);
     return std::move(notices_);
   }
 
  private:
   void check(Value value, const ApiField& field) {
-    last_ = value;
     if (field.form == ApiField::Form::kList) {
       for (const Value item : value.items()) check_one(item, field);
     } else if (field.form == ApiField::Form::kMap) {
@@ -79,7 +74,6 @@ class FieldChecker {
 
   // Value's accessors throw if it holds another type.
   void check_one(Value value, const ApiField& field) {
-    last_ = value;
     switch (field.holds) {
       case ApiField::Holds::kText: value.string(); break;
       case ApiField::Holds::kBoolean: value.boolean(); break;
@@ -108,7 +102,7 @@ class FieldChecker {
       const auto found = type.fields.find(key);
       if (found == type.fields.end()) {
         if (is_let_pass(value)) continue;
-        throw StrictError(value, "unknown field" + hint(key));
+        value.fail("unknown field" + hint(key));
       }
       if (found->second.release) note_later_field(value, found->second);
       check(value, found->second);
@@ -182,14 +176,10 @@ class FieldChecker {
   Strictness strictness_;
   bool skips_spec_;
   absl::InlinedVector<TypedObject, 12> around_;
-  Value last_;
   std::vector<Notice> notices_;
 };
 
 }  // namespace
-
-StrictError::StrictError(Value field, std::string_view cause)
-    : InputError(fmt::format("{}: {}", field.path(), cause)), path(field.path()) {}
 
 std::vector<Notice> check_fields(Value value, const ApiField& expected, Strictness strictness,
                                  bool skips_spec) {

@@ -10,15 +10,6 @@
 
 namespace berth::kube {
 
-// A fault whose line can be looked up by the field's path.
-class StrictError : public InputError {
- public:
-  StrictError(Value field, std::string_view cause);
-  StrictError(Value field, const FieldError& error) : InputError(error), path(field.path()) {}
-
-  std::string path;
-};
-
 enum class Strictness : std::uint8_t {
   kKubectl,
   // OpenShift's own templates have empty fields that no release knows, and oc lets them pass.
@@ -34,7 +25,7 @@ struct Notice {
   std::string_view gate;
 };
 
-// Throws StrictError for a key that no supported release knows, and for a value of the wrong type.
+// Throws FieldError for a key that no supported release knows, and for a value of the wrong type.
 // Returns a notice for each field that berth does not evaluate, or that not every release has.
 std::vector<Notice> check_fields(Value value, const ApiField& expected,
                                  Strictness strictness = Strictness::kKubectl,
