@@ -9,7 +9,6 @@
 #include "cel/lexer.h"
 #include "cel/limits.h"
 #include "cel/pattern.h"
-#include "cel/unicode.h"
 
 namespace berth::cel {
 namespace {

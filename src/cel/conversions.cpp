@@ -123,8 +123,14 @@ std::vector<Overload> conversions() {
       {"bool", kGlobal, {kBool}, kBool, unchanged},
       {"bool", kGlobal, {kString}, kBool, string_to_bool},
       {"string", kGlobal, {kNumbers | kBool | kString}, kString, to_text},
-      {"dyn", kGlobal, {kAnyType}, std::nullopt, unchanged, false, true},
-      {"type", kGlobal, {kAnyType}, kType, type_of, false, true},
+      {"dyn",
+       kGlobal,
+       {kAnyType},
+       std::nullopt,
+       unchanged,
+       /*takes_pattern=*/false,
+       /*is_shallow=*/true},
+      {"type", kGlobal, {kAnyType}, kType, type_of, /*takes_pattern=*/false, /*is_shallow=*/true},
   };
 }
 

@@ -106,7 +106,13 @@ std::vector<Overload> operators() {
       {"_+_", kGlobal, {kList, kList}, kList, concatenate_lists},
       {"_==_", kGlobal, {kAnyType, kAnyType}, kBool, equals},
       {"_!=_", kGlobal, {kAnyType, kAnyType}, kBool, differs},
-      {"@in", kGlobal, {kAnyType, kMap}, kBool, is_key_of, false, true},
+      {"@in",
+       kGlobal,
+       {kAnyType, kMap},
+       kBool,
+       is_key_of,
+       /*takes_pattern=*/false,
+       /*is_shallow=*/true},
   };
   for (const TypeSet types : {kNumbers, TypeSet(kString), TypeSet(kBool)}) {
     all.push_back({"_<_", kGlobal, {types, types}, kBool, relate<std::less<>>});

@@ -16,7 +16,7 @@ namespace {
 
 // These cannot name a field.
 constexpr auto kKeywords = std::to_array<std::string_view>({"true", "false", "null", "in"});
-// Nor can these name a variable.
+// These may name a field, but not a variable.
 constexpr auto kReservedWords = std::to_array<std::string_view>(
     {"as", "break", "const", "continue", "else", "for", "function", "if", "import", "let", "loop",
      "package", "namespace", "return", "var", "void", "while", "__result__"});

@@ -63,19 +63,19 @@ ApiServer::ApiServer(Cluster& cluster) : cluster_(cluster), quotas_(cluster) {
       default_class_ = &each;
     }
   }
-  any_barren_ = std::ranges::any_of(cluster.catalog().all<Workload>(), [](const auto& each) {
-    return !each.second.create_failure.empty();
-  });
-  any_confined_ = std::ranges::any_of(cluster.catalog().all<Namespace>(), [](const auto& each) {
-    return !each.second.node_selector.empty();
-  });
+  any_create_failure_ =
+      std::ranges::any_of(cluster.catalog().all<Workload>(),
+                          [](const auto& each) { return !each.second.create_failure.empty(); });
+  any_namespace_selector_ =
+      std::ranges::any_of(cluster.catalog().all<Namespace>(),
+                          [](const auto& each) { return !each.second.node_selector.empty(); });
   implied_priorities_[Symbol("system-cluster-critical")].value = kSystemCritical;
   implied_priorities_[Symbol("system-node-critical")].value = Priority{2'000'001'000};
 }
 
 std::optional<std::string> ApiServer::screen(Pod& pod) const {
   const Catalog& catalog = cluster_.catalog();
-  const Workload* workload = any_barren_ ? workload_of(catalog, pod) : nullptr;
+  const Workload* workload = any_create_failure_ ? workload_of(catalog, pod) : nullptr;
   if (workload != nullptr && !workload->create_failure.empty()) return workload->create_failure;
   const auto ranges = catalog.in<LimitRange>(pod.ns);
   if (!ranges.empty()) {
@@ -93,7 +93,7 @@ std::optional<std::string> ApiServer::screen(Pod& pod) const {
       pod.labels = with_topology_of(cluster_.node(*host), pod.labels);
     }
   }
-  return any_confined_ ? apply_namespace_selector(catalog, pod) : std::nullopt;
+  return any_namespace_selector_ ? apply_namespace_selector(catalog, pod) : std::nullopt;
 }
 
 std::optional<std::string> ApiServer::admit_copy(Pod& pod) {
@@ -149,8 +149,7 @@ std::optional<std::string> ApiServer::resolve_priority(Pod& pod) {
   const bool may_preempt = found == nullptr || found->may_preempt;
   constexpr std::string_view kForm =
       "the {} ({}) must not be provided in pod spec; priority admission controller computed {} "
-      "from "
-      "the given PriorityClass name";
+      "from the given PriorityClass name";
   if (pod.spec->priority.value_or(priority) != priority) {
     return fmt::format(kForm, "integer value of priority",
                        static_cast<std::int32_t>(*pod.spec->priority),

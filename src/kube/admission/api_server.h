@@ -39,9 +39,9 @@ class ApiServer {
   std::map<Symbol, PriorityClass> implied_priorities_;
   std::map<Symbol, RuntimeClass> implied_runtimes_;
   bool learnt_ = false;
-  // Whether any workload has a create_failure, and whether any namespace has a node selector.
-  bool any_barren_ = false;
-  bool any_confined_ = false;
+  // Without either, screen() skips a look-up for each pod.
+  bool any_create_failure_ = false;
+  bool any_namespace_selector_ = false;
 };
 
 }  // namespace berth::kube

@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "base/intern.h"
 #include "kube/admission/object_quota.h"
 #include "kube/model/migration.h"

@@ -15,7 +15,8 @@ Symbol word_after(std::string_view message, std::string_view label) {
   return Symbol(message.substr(0, message.find_first_of(",: \"")));
 }
 
-// Then berth's own admission says whether the cause still holds.
+// Whether the message blames an object of the input. If so, berth's own admission says whether the
+// cause still holds.
 bool blames_known_object(const Catalog& catalog, const Symbol& ns, std::string_view message) {
   const auto has_quota = [&](std::string_view label) {
     return catalog.find<ResourceQuota>(Name{ns, word_after(message, label)}) != nullptr;
@@ -47,7 +48,7 @@ const Workload* subject_of(const Catalog& catalog, const WarningEvent& event) {
                       {Symbol("Deployment"), Symbol(name.substr(0, name.rfind('-')))});
 }
 
-// An event outlives its cause. A pod that has been created since shows that it has.
+// An event outlives its cause. A pod that was created after the event shows that the cause is gone.
 bool is_overtaken(const Cluster& cluster, const OwnedPods& owned, const Workload* workload,
                   const WarningEvent& event) {
   const auto pods = owned.find(workload);

@@ -57,12 +57,12 @@ Unchecked unseen_injection(const Symbol& ns, const std::string& object, std::str
 }
 
 // What the workloads of one namespace have been given.
-struct Custom {
+struct NamespaceInjections {
   std::int64_t workloads = 0;
   std::map<Symbol, std::pair<Container, std::int64_t>> containers;
 
-  // Pods may also ask for a container one by one. What all workloads have is the namespace's doing
-  // if there are several. If the namespace is marked, what is the most common is.
+  // Pods may also ask for a container one by one. So a container counts as the namespace's only if
+  // all of several workloads have it or, in a marked namespace, if it is among the most common.
   Containers for_all(bool is_marked) const {
     std::int64_t most = 0;
     for (const auto& [name, seen] : containers) most = std::max(most, seen.second);
@@ -80,7 +80,7 @@ struct Custom {
 void learn_injections(Cluster& cluster, const OwnedPods& owned, std::vector<Unchecked>& doubts) {
   const Catalog& catalog = cluster.catalog();
   std::map<const Workload*, Containers> given;
-  std::map<Symbol, Custom> customs;
+  std::map<Symbol, NamespaceInjections> by_namespace;
   for (const auto& [key, workload] : catalog.all<Workload>()) {
     const auto pods = owned.find(&workload);
     if (pods == owned.end() || !workload.custom_kind.empty() || !workload.flaw.empty()) continue;
@@ -88,10 +88,10 @@ void learn_injections(Cluster& cluster, const OwnedPods& owned, std::vector<Unch
     if (witness == nullptr) continue;
     const Containers& added = given[&workload] = added_to(*witness, workload, catalog);
     if (opts_out(workload)) continue;
-    Custom& custom = customs[key.ns];
-    ++custom.workloads;
+    NamespaceInjections& seen = by_namespace[key.ns];
+    ++seen.workloads;
     for (const Container& each : added) {
-      ++custom.containers.try_emplace(each.name, each, 0).first->second.second;
+      ++seen.containers.try_emplace(each.name, each, 0).first->second.second;
     }
   }
 
@@ -101,7 +101,7 @@ void learn_injections(Cluster& cluster, const OwnedPods& owned, std::vector<Unch
     const bool is_marked = ns != nullptr && ns->injects;
     // Pods that run may be older than the namespace's mark.
     if (added.empty() && !opts_out(workload) && (is_marked || !given.contains(&workload))) {
-      added = customs[key.ns].for_all(is_marked);
+      added = by_namespace[key.ns].for_all(is_marked);
       const bool lacks_pods = !given.contains(&workload) && workload.replicas > 0 &&
                               workload.controller.empty() && workload.custom_kind.empty() &&
                               workload.kind != WorkloadKind::kJob &&
@@ -120,13 +120,13 @@ void learn_injections(Cluster& cluster, const OwnedPods& owned, std::vector<Unch
   }
 }
 
-// Sidecars go before the init containers, where they weigh the most.
 std::optional<Unchecked> doubt_about_injection(const Catalog& catalog, const Pod& pod) {
   const auto* ns = catalog.find<Namespace>(pod.ns);
   if (ns == nullptr || !ns->injects || opts_out(*pod.spec, *pod.labels)) return std::nullopt;
   return unseen_injection(pod.ns, "pod/" + pod.full_name(), "");
 }
 
+// Sidecars go before the init containers, where they weigh the most.
 Interned<PodSpec> with_injected(const Workload& workload) {
   if (workload.injected.empty()) return workload.pod.spec;
   return respec(workload.pod.spec, [&](PodSpec& spec) {

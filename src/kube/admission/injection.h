@@ -13,7 +13,7 @@ void learn_injections(Cluster& cluster, const OwnedPods& owned, std::vector<Unch
 // For a new pod that has no workload. Set if a webhook may add containers to it.
 std::optional<Unchecked> doubt_about_injection(const Catalog& catalog, const Pod& pod);
 
-// The spec with those containers.
+// The workload's pod spec, with the containers of Workload::injected.
 Interned<PodSpec> with_injected(const Workload& workload);
 
 }  // namespace berth::kube

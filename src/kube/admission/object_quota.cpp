@@ -71,9 +71,9 @@ std::map<std::string, std::string> charge_new_objects(Cluster& cluster,
       continue;
     }
     if (const auto* workload = catalog.find<Workload>(charge->name)) {
-      Workload barren = *workload;
-      barren.create_failure = *message;
-      cluster.put(Object(std::move(barren)));
+      Workload blocked = *workload;
+      blocked.create_failure = *message;
+      cluster.put(Object(std::move(blocked)));
     }
     refused[reference] = std::move(*message);
   }

@@ -1,7 +1,6 @@
 #include "kube/admission/ownership.h"
 
 #include <absl/container/flat_hash_map.h>
-#include <fmt/core.h>
 
 #include "kube/cluster/selector_index.h"
 
@@ -46,7 +45,7 @@ const Workload* adopter_by_labels(const Catalog& catalog, const SelectorIndex<Wo
   return above != nullptr ? above : first;
 }
 
-// The others want a pod that is named as they would name it, too.
+// A StatefulSet, and a Deployment whose hash the pod lacks, adopt it only if its name fits too.
 const Workload* adopter_by_name(const Catalog& catalog, const Pod& pod) {
   if (const auto* found = find_selecting(catalog, kStatefulSet, stem(pod.name), pod)) return found;
   if (const auto* found = find_selecting(catalog, kDeployment, stem(pod.name), pod)) return found;

@@ -30,12 +30,12 @@ struct QuotaAccount {
   std::vector<PodId> pods;
 };
 
-// The limits of one quota that a new object would pass.
+// The limits of one quota that a new object would exceed.
 class Excess {
  public:
   void consider(const std::string& line, const Quantity& more, const Quantity& used,
                 const Quantity& hard);
-  // The API server's, if there is any.
+  // The API server's message. nullopt if no limit is exceeded.
   std::optional<std::string> message(const ResourceQuota& quota) const;
 
  private:

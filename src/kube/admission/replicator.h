@@ -33,8 +33,8 @@ inline const Symbol kNotRecreated{"no controller would recreate it"};
 
 // Whether it has a controller that makes another pod when one goes.
 bool is_replaced(const Pod& pod);
-// Why none comes if this one is evicted now: it has no such controller, or the eviction fails its
-// Job. Empty if one does.
+// Why no replacement comes if the pod is evicted now: it has no such controller, or the eviction
+// fails its Job. Empty if a replacement comes.
 Symbol why_not_replaced(const Catalog& catalog, const Pod& pod);
 // Takes a pod off its node. If a replacement comes, the pod stands for that from then on: the same
 // spec, priority and name, waiting. Otherwise it has failed. Returns whether it is waiting.

@@ -33,7 +33,8 @@ void settle_replicas(Cluster& cluster, const OwnedPods& owned) {
         std::clamp(workload->replicas, autoscaler.min_replicas, autoscaler.max_replicas);
     if (bounded != workload->replicas) rescale(cluster, *workload, bounded);
   }
-  // The count falls back to 1. An autoscaler would soon raise it again to what the load needs.
+  // `kubectl apply` resets a count that it had set, and that the manifest no longer states, to 1.
+  // An autoscaler would soon raise it again to what the load needs.
   for (const auto& [key, workload] : catalog.all<Workload>()) {
     if (!workload.states_replicas && workload.has_applied_replicas &&
         !autoscaled.contains(&workload)) {

@@ -6,7 +6,6 @@
 #include <algorithm>
 
 #include "base/error.h"
-#include "base/text.h"
 #include "kube/admission/device_claims.h"
 #include "kube/admission/replicator.h"
 
@@ -85,7 +84,7 @@ class Expander {
   Revision revise() {
     Revision revision{workload_.reference()};
     if (workload_.kind == kJob || workload_.kind == kCronJob) return revision;
-    // A new template is for the future pods only of a controller that does not roll it out.
+    // A controller that does not roll out uses a new template only for its future pods.
     const bool rolls = workload_.kind != kReplicaSet && workload_.kind != kReplicationController;
     if (rolls && !workload_.is_held && has_new_template(cluster_, workload_, pods_)) {
       revision.outdated = remove_from(0);
@@ -94,10 +93,8 @@ class Expander {
       std::ranges::stable_sort(pods_, {}, [&](PodId id) {
         const Pod& pod = cluster_.pod(id);
         const bool ordered = workload_.kind == kStatefulSet;
-        return std::tuple(pod.is_terminating(),
-                          ordered            ? pod.name.size()
-                          : pod.node.empty() ? 1
-                                             : 0,
+        const std::size_t pending = pod.node.empty() ? 1 : 0;
+        return std::tuple(pod.is_terminating(), ordered ? pod.name.size() : pending,
                           ordered ? std::string_view(pod.name) : "", pod.created);
       });
       revision.surplus = remove_from(static_cast<std::size_t>(workload_.replicas));

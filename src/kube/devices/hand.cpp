@@ -37,13 +37,13 @@ bool Hand::keeps_constraints(const Pick& pick) const {
   });
 }
 
-void Hand::waste(const Pick& pick) {
+void Hand::draw_for(const Pick& pick) {
   for_each_draw(pick, [&](const auto& draw) { left_[draw.budget] -= draw.amount; });
 }
 
 void Hand::add(const Pick& pick) {
   const std::uint32_t device = candidate_of(pick).device;
-  waste(pick);
+  draw_for(pick);
   for (const std::uint32_t which : option_of(pick).constraints) {
     values_[which].push_back(problem_.constraints[which].values[device]);
   }

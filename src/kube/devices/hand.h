@@ -44,8 +44,8 @@ class Hand {
     }
   }
 
-  // Draws for the pick, and never gives that back.
-  void waste(const Pick& pick);
+  // Takes the pick's draws from the budgets. Without add(), nothing gives them back.
+  void draw_for(const Pick& pick);
   void add(const Pick& pick);
   void drop_last();
 

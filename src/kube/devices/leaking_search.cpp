@@ -38,7 +38,7 @@ class LeakingSearch {
         continue;
       }
       if (!hand_.keeps_constraints(pick)) {
-        hand_.waste(pick);
+        hand_.draw_for(pick);
         continue;
       }
       hand_.add(pick);

@@ -14,8 +14,8 @@ class DeviceSelector {
     enum class Kind : std::uint8_t {
       kNo,
       kYes,
-      kError,        // kube-scheduler meets it too.
-      kUnsupported,  // It is berth's own lack.
+      kError,        // kube-scheduler gets this error too.
+      kUnsupported,  // berth cannot evaluate the expression.
     };
 
     Kind kind = Kind::kNo;

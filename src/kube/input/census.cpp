@@ -3,8 +3,6 @@
 #include <absl/strings/ascii.h>
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "kube/model/decode.h"
 
 namespace berth::kube {

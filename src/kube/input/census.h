@@ -3,7 +3,6 @@
 #include <deque>
 #include <map>
 
-#include "document/value.h"
 #include "kube/model/catalog.h"
 
 namespace berth::kube {
@@ -38,7 +37,7 @@ class Census {
     Symbol line;
     std::size_t position = 0;
 
-    // Admission charges such a one, once it has its class.
+    // Admission charges a new claim itself, after it has given the claim its class.
     bool is_new_claim() const { return line == "count/persistentvolumeclaims" && !stored; }
   };
 
@@ -46,7 +45,7 @@ class Census {
 
   // Filing takes long, and without quotas it is never needed.
   std::deque<Counted> unfiled_;
-  // As QuotaCharge names them.
+  // By the name that the object's QuotaCharge has.
   std::map<Name, Entry> entries_;
 };
 

@@ -6,6 +6,7 @@
 #include <array>
 
 #include "document/stream.h"
+#include "kube/input/allowed_keys.h"
 #include "kube/input/jobs/job_readers.h"
 
 namespace berth::kube {

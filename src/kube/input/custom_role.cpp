@@ -2,10 +2,8 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
-#include "base/spelling.h"
 #include "document/writer.h"
+#include "kube/input/allowed_keys.h"
 #include "kube/input/recognition.h"
 #include "kube/model/decoding.h"
 
@@ -37,14 +35,6 @@ Workload decode_like(WorkloadKind kind, Value object, Decoder& decoder, SpecFiel
 }
 
 }  // namespace
-
-void allow_only_keys(Value mapping, std::initializer_list<std::string_view> keys) {
-  for (const auto& [key, value] : mapping.members()) {
-    if (key.starts_with('$') || std::ranges::count(keys, key) != 0) continue;
-    const auto meant = nearest_word(key, {keys.begin(), keys.size()});
-    value.fail("unknown field" + (meant ? fmt::format(" (did you mean {}?)", *meant) : ""));
-  }
-}
 
 void check_role_keys(Value role) {
   allow_only_keys(role, {"name", "like", "labels", "onlyPods", "podStem", "templateFrom",

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <initializer_list>
 #include <string>
 
 #include "kube/model/decode.h"
@@ -41,8 +40,7 @@ CustomRole decode_role(Value role, Value object, Decoder& decoder);
 // A workload whose one pod stands for those that berth cannot tell.
 Workload unsupported_workload(Value object, const std::string& why, Decoder& decoder);
 
-// These throw FieldError.
+// Throws FieldError.
 void check_role_keys(Value role);
-void allow_only_keys(Value mapping, std::initializer_list<std::string_view> keys);
 
 }  // namespace berth::kube

@@ -5,8 +5,6 @@
 
 #include <algorithm>
 
-#include "kube/cluster/pod_claims.h"
-
 namespace berth::kube {
 namespace {
 

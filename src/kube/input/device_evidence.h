@@ -14,7 +14,8 @@ class DeviceEvidence {
   // Of any kind.
   void take(const Object& object, bool is_stored);
 
-  // An API server keeps a field only while its gate is on. The user's own word stands.
+  // An API server keeps a field only while its gate is on. A gate that the user has set stays as it
+  // is.
   void add_gates(FeatureChoice& choice) const;
   // For Inventory::device_gap.
   Symbol find_gap(const Inventory& inventory) const;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "base/text.h"
 #include "kube/input/compute_domain.h"
@@ -29,10 +30,7 @@ std::string name_of(Value object) {
 
 }  // namespace
 
-Loader::Loader(Symbol default_namespace, Input earlier)
-    : decoder_(default_namespace),
-      custom_(default_namespace),
-      default_namespace_(std::move(default_namespace)) {
+Loader::Loader(Symbol default_namespace, Input earlier) : Loader(std::move(default_namespace)) {
   choice_.reset();
   input_ = std::move(earlier);
   follows_pods_ = input_.inventory.pods.size() != 0;
@@ -256,6 +254,7 @@ void Loader::begin_release() {
 }
 
 void Loader::note(Unchecked gap) {
+  // The warnings of a server and of a snapshot are plain texts, without a kind.
   if (gap.message.starts_with("no NodeMetrics") || gap.message.starts_with("no PodMetrics")) {
     gap.kind = Unchecked::Kind::kMetrics;
   }

@@ -31,7 +31,7 @@ struct Input {
   std::vector<Symbol> sketched_nodes;
 };
 
-// Is shown the objects that a Loader takes, as they were written.
+// A Loader shows it each object that it takes, as the object was written.
 class ObjectWitness {
  public:
   virtual ~ObjectWitness() = default;
@@ -39,7 +39,7 @@ class ObjectWitness {
   // `key` is what the books file it under.
   virtual void see(const Kind& kind, const Name& key, Value object) = 0;
   virtual void see(const CustomKind& kind, const Name& name, Value object) = 0;
-  // None of those so far counts.
+  // The objects that it has seen so far no longer count.
   virtual void forget() = 0;
 };
 
@@ -47,11 +47,11 @@ class ObjectWitness {
 struct Predecoded {
   const Kind* kind;
   Decoded decoded;
-  // Of the objects so far.
+  // The latest timestamp in the objects that were decoded so far.
   std::optional<Timestamp> newest;
 };
 
-// What a Loader has learnt so far, as far as that is plain data.
+// The part of a Loader's state that fork() can copy as it is.
 class Gathered {
  protected:
   enum class Place : std::uint8_t { kOutside, kInSnapshot, kInOlderSnapshot };
@@ -98,7 +98,7 @@ class Loader : private Gathered {
         default_namespace_(std::move(default_namespace)) {}
   // Goes on from objects that have come by a watch, under their features.
   Loader(Symbol default_namespace, Input earlier);
-  // One that goes on from here by itself, without the witness. Any thread may take one.
+  // A copy that goes on from here by itself, without the witness. Any thread may call this.
   Loader fork() const;
 
   // Throws FieldError, naming the object and the field. It may move from `early`.
@@ -129,7 +129,7 @@ class Loader : private Gathered {
     notices_.emplace_back(object, std::move(notice));
   }
   void choose(FeatureChoice choice) { choice_ = std::move(choice); }
-  // Something shows the cluster's release, if this is set.
+  // Evidence of the cluster's release. nullopt changes nothing.
   void note_version(const std::optional<Version>& version) {
     if (version) version_ = std::max(version_, *version);
   }

@@ -3,12 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
+#include <array>
 
 #include "base/spelling.h"
-#include "base/text.h"
 #include "document/stream.h"
-#include "kube/input/custom_role.h"
+#include "kube/input/allowed_keys.h"
 #include "kube/model/decoding.h"
 
 namespace berth::kube {

@@ -15,11 +15,11 @@ namespace berth::kube {
 class PodSecurity {
  public:
   void take(const Workload& workload, Value manifest);
-  // There may be very many of these, so only if the catalog has its namespace already.
+  // There may be very many pods, so one is checked only if the catalog has its namespace already.
   void take(const Pod& pod, Value manifest, const Catalog& catalog);
 
-  // Gives a create_failure to each workload whose pods its namespace does not let in. Returns what
-  // it cannot be sure of, or has no place for.
+  // Gives a create_failure to each workload whose pods its namespace does not let in. Returns
+  // doubts for the rest: bare pods, custom resources, and workloads on OpenShift.
   std::vector<Unchecked> enforce(Inventory& inventory);
 
  private:

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
+#include <map>
 #include <set>
 
 #include "base/intern.h"
@@ -79,8 +79,7 @@ class GroupSettler {
       return of_stored_[{kind, std::string(clause)}].push_back(reference);
     }
     for (const std::string& object : group.makers.empty() ? std::set{reference} : group.makers) {
-      Unchecked gap{kind, object, fmt::format("{}: {}", reference, clause)};
-      gaps_.push_back(std::move(gap));
+      gaps_.push_back({kind, object, fmt::format("{}: {}", reference, clause)});
     }
   }
 

@@ -14,7 +14,8 @@ namespace berth::kube {
 // names each field or value once, with the first object that has it.
 class UnknownFields {
  public:
-  // The decoder has just decoded the object. It must never serve another of these.
+  // The decoder has just decoded the object. It remembers which specs were scanned, so
+  // it must not be used with another UnknownFields.
   void scan(const Kind& kind, Value object, const Decoded& decoded, Decoder& decoder);
   // In the order in which they were met.
   std::span<const Unchecked> found() const { return found_; }

@@ -53,8 +53,8 @@ class JobBuilder {
   std::span<CustomRole> roles() { return roles_; }
   // What berth does not know of the pods.
   void approximate(std::string what);
-  // Says so of each field that is not among those known to the reader, as a later release of the
-  // operator may have it.
+  // Calls approximate() for each field that is not among those known to the reader, as a later
+  // release of the operator may have it.
   void know_only(Value fields, std::initializer_list<std::string_view> known);
 
   // The dialect of the gang scheduler that the roles name, if they name one.

@@ -1,7 +1,6 @@
 // PyTorchJob and MPIJob, which share their runPolicy.
 
 #include <absl/strings/ascii.h>
-#include <fmt/core.h>
 
 #include "kube/input/jobs/job_readers.h"
 #include "kube/model/decode_groups.h"

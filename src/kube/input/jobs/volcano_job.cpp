@@ -1,7 +1,5 @@
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "document/writer.h"
 #include "kube/input/jobs/job_readers.h"
 #include "kube/model/decode_groups.h"
