@@ -23,11 +23,6 @@ std::string required(const AuthOptions& options, std::string_view option) {
   throw InputError(fmt::format("the Keystone login lacks its {}", option));
 }
 
-std::string tokens_url(std::string url) {
-  while (url.ends_with('/')) url.pop_back();
-  return url + (url.ends_with("/v3") ? "" : "/v3") + "/auth/tokens?nocatalog";
-}
-
 // A user or a project: by its id, or by its name within a domain.
 void write_reference(Writer& out, const AuthOptions& options, const std::string& kind,
                      std::string_view name_option) {
@@ -166,9 +161,14 @@ http::ClientOptions client_options(const AuthOptions& options) {
           .verify_server = !parse_truth(options("insecure").value_or("")).value_or(false)};
 }
 
+std::string identity_url(std::string auth_url) {
+  const std::string url = without_last_slashes(std::move(auth_url));
+  return url.ends_with("/v3") ? url : url + "/v3";
+}
+
 Keystone::Keystone(const AuthOptions& options, Patience patience)
     : patience_(patience),
-      tokens_url_(tokens_url(required(options, "auth_url"))),
+      tokens_url_(identity_url(required(options, "auth_url")) + "/auth/tokens?nocatalog"),
       login_(login_body(options)),
       client_(with_timeout(client_options(options), patience.timeout)) {}
 

@@ -45,6 +45,9 @@ std::optional<std::string> from_environment(std::string_view option);
 // How to reach servers: the authorities to trust, and a client certificate.
 http::ClientOptions client_options(const AuthOptions& options);
 
+// The URL of version 3 of Keystone's API, with no slash at its end.
+std::string identity_url(std::string auth_url);
+
 struct Patience {
   std::chrono::seconds timeout{15};
   // Of a request that got no answer. None begins once the timeout has passed.

@@ -1,7 +1,9 @@
 #include "openstack/common/words.h"
 
+#include <algorithm>
 #include <cctype>
 #include <charconv>
+#include <utility>
 
 #include "base/text.h"
 
@@ -33,6 +35,16 @@ std::vector<std::string_view> comma_separated(std::string_view text) {
   std::vector<std::string_view> parts = split(text, ",");
   for (std::string_view& part : parts) part = trim(part);
   return parts;
+}
+
+std::string_view cut_after(std::string_view& text, std::size_t mark, std::size_t length) {
+  if (mark == text.npos) return {};
+  return std::exchange(text, text.substr(0, mark)).substr(mark + length);
+}
+
+std::string without_last_slashes(std::string url) {
+  while (url.ends_with('/')) url.pop_back();
+  return url;
 }
 
 std::optional<double> parse_real(std::string_view text) {

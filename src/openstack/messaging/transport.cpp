@@ -132,16 +132,10 @@ Transport read_transport(const openstack::ConfigFile& config, const std::string&
   if (!url) throw InputError("[DEFAULT] transport_url is not set");
   if (!url->starts_with(kScheme)) general.fail("transport_url", kExpectedUrl);
   std::string_view rest = std::string_view(*url).substr(kScheme.size());
-  const auto cut_after = [&rest](char mark) {
-    const std::size_t at = std::min(rest.find(mark), rest.size());
-    const std::string_view tail = rest.substr(std::min(at + 1, rest.size()));
-    rest = rest.substr(0, at);
-    return tail;
-  };
-  const RabbitOptions options(config, cut_after('?'));
+  const RabbitOptions options(config, openstack::cut_after(rest, rest.find('?')));
 
   Transport transport;
-  if (const std::string_view path = cut_after('/'); !path.empty()) {
+  if (const std::string_view path = openstack::cut_after(rest, rest.find('/')); !path.empty()) {
     // A slash in a password would put the rest of it here, and so into messages.
     if (path.find('@') != path.npos) general.fail("transport_url", kExpectedUrl);
     transport.virtual_host = http::percent_decode(path);

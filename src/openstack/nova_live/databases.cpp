@@ -8,15 +8,13 @@
 
 #include "base/text.h"
 #include "base/timestamp.h"
+#include "openstack/common/uuid.h"
+#include "openstack/common/words.h"
 
 namespace berth::nova {
 namespace {
 
-// Cuts off and returns what follows the mark at this place, if there is one.
-std::string_view cut_at(std::string_view& text, std::size_t mark, std::size_t length = 1) {
-  if (mark == text.npos) return {};
-  return std::exchange(text, text.substr(0, mark)).substr(mark + length);
-}
+using openstack::cut_after;
 
 std::string with_parameters(std::string url, const std::string& parameters) {
   if (parameters.empty()) return url;
@@ -89,17 +87,17 @@ DatabaseUrls::DatabaseUrls(const openstack::ConfigFile& nova_conf)
 
 std::string DatabaseUrls::of_cell(const std::string& mapped) const {
   std::string_view scheme = own;
-  std::string_view host = cut_at(scheme, scheme.find("://"), 3);
+  std::string_view host = cut_after(scheme, scheme.find("://"), 3);
   std::string_view user;
   if (const std::size_t at = host.rfind('@'); at != host.npos) {
     user = host;
-    host = cut_at(user, at);
+    host = cut_after(user, at);
   }
-  const std::string_view password = cut_at(user, user.find(':'));
-  const std::string_view fragment = cut_at(host, host.find('#'));
-  const std::string_view query = cut_at(host, host.find('?'));
-  const std::string_view path = cut_at(host, host.find('/'));
-  const std::string_view port = cut_at(host, host.ends_with(']') ? host.npos : host.rfind(':'));
+  const std::string_view password = cut_after(user, user.find(':'));
+  const std::string_view fragment = cut_after(host, host.find('#'));
+  const std::string_view query = cut_after(host, host.find('?'));
+  const std::string_view path = cut_after(host, host.find('/'));
+  const std::string_view port = cut_after(host, host.ends_with(']') ? host.npos : host.rfind(':'));
   if (host.starts_with('[')) host = host.substr(1, host.size() - 2);
   const std::map<std::string, std::string> parts{
       {"{scheme}", std::string(scheme)},     {"{username}", std::string(user)},

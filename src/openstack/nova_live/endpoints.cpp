@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "base/text.h"
 #include "openstack/common/words.h"
 
 namespace berth::nova {
@@ -16,11 +15,6 @@ openstack::AuthOptions options_in(const openstack::ConfigFile& nova_conf, const 
     const std::optional<std::string> own = nova_conf[name].text(option);
     return own ? own : nova_conf[login].text(option);
   };
-}
-
-std::string without_last_slash(std::string url) {
-  while (url.ends_with('/')) url.pop_back();
-  return url;
 }
 
 }  // namespace
@@ -44,10 +38,10 @@ Endpoint::Endpoint(const openstack::ConfigFile& nova_conf, std::string section,
 std::string Endpoint::url() {
   for (const char* const option : {"endpoint_override", "endpoint"}) {
     if (const std::optional<std::string> given = options_(option)) {
-      return without_last_slash(*given);
+      return openstack::without_last_slashes(*given);
     }
   }
-  return without_last_slash(url_in_catalog());
+  return openstack::without_last_slashes(url_in_catalog());
 }
 
 http::Response Endpoint::get(const std::string& url) {
@@ -59,9 +53,8 @@ http::Response Endpoint::get(const std::string& url) {
 }
 
 std::string Endpoint::url_in_catalog() try {
-  const std::string identity = without_last_slash(options_("auth_url").value());
   const http::Response answer =
-      get(identity + (identity.ends_with("/v3") ? "" : "/v3") + "/auth/catalog");
+      get(openstack::identity_url(options_("auth_url").value()) + "/auth/catalog");
   if (answer.status != 200) {
     throw ServerError(fmt::format("Keystone gave {} for its catalog", answer.status));
   }

@@ -7,6 +7,7 @@
 #include <future>
 
 #include "base/text.h"
+#include "openstack/common/words.h"
 #include "openstack/placement/cloud/record_json.h"
 
 namespace berth::placement {
@@ -45,7 +46,7 @@ Client::Client(std::string url, const openstack::AuthOptions& options)
   if (!url_.starts_with("http://") && !url_.starts_with("https://")) {
     throw InputError("the URL of a Placement service starts with http:// or https://");
   }
-  while (url_.ends_with('/')) url_.pop_back();
+  url_ = openstack::without_last_slashes(std::move(url_));
   name_ = without_login(url_);
   if (!options("token") && options("auth_url")) keystone_.emplace(options);
 

@@ -5,18 +5,13 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "http/url.h"
+#include "openstack/common/words.h"
 #include "openstack/placement/store/mysql_options.h"
 
 namespace berth::placement {
 namespace {
 
-// Cuts off and returns what follows the mark, if it is there.
-std::string_view cut_after(std::string_view& text, std::size_t mark) {
-  if (mark == text.npos) return {};
-  const std::string_view tail = text.substr(mark + 1);
-  text = text.substr(0, mark);
-  return tail;
-}
+using openstack::cut_after;
 
 DatabaseUrl sqlite_url(std::string_view rest) {
   if (!rest.starts_with('/') || rest.size() == 1 || rest.find_first_of("\"?") != rest.npos) {
