@@ -19,7 +19,7 @@ using placement::Uuid;
 using namespace std::chrono_literals;
 
 constexpr int kMostClaims = 100;
-// How long an affinity group must stay on several hosts before that is taken for no race.
+// An affinity group that stays on several hosts for longer than this is not in a race.
 constexpr std::chrono::seconds kLongestRace = 3s;
 
 void check_claimable(const Scenario& scenario) {
@@ -34,10 +34,10 @@ void check_claimable(const Scenario& scenario) {
   }
 }
 
-// The filter of the group's policy. Null if there is none, or it has no say in this request.
+// The filter that enforces the group's policy. Null if no such filter runs for this request.
 const Filter* policy_filter(const Scenario& scenario, bool strict) {
   const Policy policy = scenario.request.group.policy;
-  if (policy != Policy::kAffinity && policy != Policy::kAntiAffinity) return nullptr;
+  if (!scenario.request.group.has_hard_policy()) return nullptr;
   if (is_forced(scenario) && !strict) return nullptr;
   const Filter* const filter = &filter_named(
       policy == Policy::kAffinity ? "ServerGroupAffinityFilter" : "ServerGroupAntiAffinityFilter");

@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "openstack/nova/hardware/topology.h"
@@ -16,6 +17,9 @@ struct Weigher;
 inline constexpr std::int64_t kOldestRelease = 26;
 inline constexpr std::int64_t kNewestRelease = 34;
 
+inline constexpr std::string_view kRoutedNetworksOption =
+    "query_placement_for_routed_network_aggregates";
+
 // The terms of a weighted sum, each a name and its factor.
 using WeightSetting = std::vector<std::pair<std::string, double>>;
 
@@ -23,7 +27,7 @@ using WeightSetting = std::vector<std::pair<std::string, double>>;
 struct Config {
   // Whose rules and defaults to follow.
   std::int64_t release = kOldestRelease;
-  bool states_release = false;
+  bool states_release = false;  // Whether `nova_release` is set.
 
   std::vector<const Filter*> filters;
   std::vector<const Weigher*> weighers;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "openstack/common/words.h"
 #include "openstack/nova/report.h"
 
 namespace berth::nova {
@@ -18,9 +19,7 @@ const std::vector<HostId>& filtered(Shortlist& shortlist, bool strict) {
 std::string heading_of(const Weigher& weigher) {
   std::string_view name = weigher.name.substr(0, weigher.name.rfind("Weigher"));
   if (name.starts_with("ServerGroup")) name.remove_prefix(std::string_view("ServerGroup").size());
-  std::string heading = ">";
-  for (const char c : name) heading += static_cast<char>(std::toupper(c));
-  return heading;
+  return ">" + openstack::upper_case(name);
 }
 
 }  // namespace
@@ -142,7 +141,7 @@ Table Explanation::ranking_table() const {
 Table Explanation::verdict_table(const Host& host, bool wide) const {
   Table table{{"FILTER", "VERDICT", "COMPARED"}};
   for (const Filter& filter : all_filters()) {
-    const bool enabled = std::ranges::count(scenario_.config.filters, &filter) > 0;
+    const bool enabled = is_enabled(filter.check, scenario_.config);
     if (!enabled && !wide) continue;
     const auto [passes, comparison] = filter.judge(host, scenario_.request, scenario_.config);
     const Cell verdict = enabled ? (passes ? Cell("passes") : Cell("fails", Tone::kBad))

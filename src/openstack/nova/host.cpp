@@ -57,9 +57,8 @@ std::optional<Datum> Host::attribute(std::string_view name) const {
     for (const auto& triple : supported_instances) triples.push_back(list_of(triple));
     return Datum(std::move(triples));
   }
-  const auto other = std::ranges::find(others, name, &Datum::Entry::key);
-  if (other != others.end()) return other->value;
-  return name == "cpu_info" ? std::optional(Datum()) : std::nullopt;
+  if (name == "cpu_info") return cpu_info;
+  return std::nullopt;
 }
 
 std::set<std::string> Host::tags(std::string_view key) const {

@@ -63,11 +63,11 @@ struct Host {
   std::map<std::string, std::int64_t, std::less<>> metrics;
 
   Datum stats;
-  Datum::Mapping others;  // `cpu_info`.
+  Datum cpu_info;
   // From all of its aggregates, as written.
   std::map<std::string, std::vector<std::string>, std::less<>> metadata;
 
-  // What `$name` means in a query: None if it is not set, and nothing if there is no such name.
+  // What `$name` means in a query: None if it is not set, and nullopt if there is no such name.
   std::optional<Datum> attribute(std::string_view name) const;
   // The values of a metadata key, split at commas.
   std::set<std::string> tags(std::string_view key) const;

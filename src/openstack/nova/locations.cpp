@@ -48,7 +48,7 @@ Locations find_claims(const Scenario& scenario, Supply& supply,
   const std::vector<std::string> unlocated = unlocated_servers(scenario);
   std::set<std::string> sought(unlocated.begin(), unlocated.end());
   const ServerGroup& group = request.group;
-  if (group.policy == Policy::kAffinity || group.policy == Policy::kAntiAffinity) {
+  if (group.has_hard_policy()) {
     sought.insert(group.members.begin(), group.members.end());
   }
   sought.erase(request.instance_uuid);

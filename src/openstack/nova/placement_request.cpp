@@ -217,7 +217,9 @@ bool lacks_group_policy(const Request& request) {
          !request.flavor.extra_specs.contains("group_policy");
 }
 
-std::vector<std::string> unevaluated(const Request& request, const Config& config) {
+std::vector<std::string> unevaluated(const Scenario& scenario) {
+  const Request& request = scenario.request;
+  const Config& config = scenario.config;
   std::vector<std::string> found = config.unevaluated;
   // Nova's API asks Cyborg what a profile needs, and passes that on as groups.
   const std::string_view profile = request.extra_spec("accel:device_profile");
@@ -232,10 +234,6 @@ std::vector<std::string> unevaluated(const Request& request, const Config& confi
     found.emplace_back("pci_passthrough:alias with pci_in_placement");
   }
   return found;
-}
-
-std::vector<std::string> unevaluated(const Scenario& scenario) {
-  return unevaluated(scenario.request, scenario.config);
 }
 
 }  // namespace berth::nova

@@ -21,7 +21,6 @@ std::optional<placement::Query> fallback_request(const Request& request, const C
 bool lacks_group_policy(const Request& request);
 
 // The extra specs, image properties and options that would change Nova's choice, but not berth's.
-std::vector<std::string> unevaluated(const Request& request, const Config& config);
 std::vector<std::string> unevaluated(const Scenario& scenario);
 
 const Symbol& disabled_trait();

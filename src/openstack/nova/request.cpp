@@ -9,6 +9,14 @@
 
 namespace berth::nova {
 
+std::optional<Policy> policy_named(std::string_view word) {
+  if (word == "affinity") return Policy::kAffinity;
+  if (word == "anti-affinity") return Policy::kAntiAffinity;
+  if (word == "soft-affinity") return Policy::kSoftAffinity;
+  if (word == "soft-anti-affinity") return Policy::kSoftAntiAffinity;
+  return std::nullopt;
+}
+
 std::int64_t ServerGroup::members_on(const Host& host) const {
   if (members.empty()) return 0;
   return std::ranges::count_if(host.instances,

@@ -23,6 +23,9 @@ struct Flavor {
   std::int64_t ephemeral_gb = 0;
   std::int64_t swap_mb = 0;
   Properties extra_specs;
+
+  // The request has only named it, so it must still be looked up.
+  bool is_only_named() const { return vcpus == 0 && memory_mb == 0 && extra_specs.empty(); }
 };
 
 enum class Policy : std::uint8_t {
@@ -33,12 +36,19 @@ enum class Policy : std::uint8_t {
   kSoftAntiAffinity
 };
 
+// From Nova's word for it, such as `anti-affinity`. nullopt for any other word.
+std::optional<Policy> policy_named(std::string_view word);
+
 struct ServerGroup {
   Policy policy = Policy::kNone;
   std::set<std::string> members;
   std::set<std::string> hosts;  // Those that hold a member, by `host`.
   std::int64_t max_server_per_host = 1;
 
+  // A filter enforces such a policy. A soft one is only weighed.
+  bool has_hard_policy() const {
+    return policy == Policy::kAffinity || policy == Policy::kAntiAffinity;
+  }
   std::int64_t members_on(const Host& host) const;
 };
 
@@ -80,14 +90,14 @@ struct Request {
   // What ports, devices and prefilters ask of Placement. Its unsuffixed groups join the flavor's.
   placement::Query besides;
   placement::Condition<openstack::Uuid> aggregates;
-  // What the prefilters have made of that, in words: "in the zone east".
+  // The aggregates that the prefilters have added, in words: "in the zone east".
   std::vector<std::string> confinements;
 
   std::string zone;
-  Target forced;       // From ZONE:HOST:NODE. It skips the filters.
-  Target destination;  // It does not.
+  Target forced;       // From ZONE:HOST:NODE. The filters are skipped.
+  Target destination;  // The filters still apply.
   std::vector<std::string> ignore_hosts;
-  std::string home_cell;  // That of a server which may move to another.
+  std::string home_cell;  // The present cell of a server that may change cells.
 
   std::vector<std::string> same_host;
   std::vector<std::string> different_host;

@@ -38,7 +38,7 @@ bool is_forced(const Scenario& scenario);
 std::optional<Objection> objection_of(const Filter& filter, const Scenario& scenario, HostId node);
 // The enabled filters that refuse the node.
 std::vector<Objection> objections_to(const Scenario& scenario, HostId node);
-// Whether the filter is enabled or not.
+// The objection of AvailabilityZoneFilter, even if that filter is not enabled.
 std::optional<Objection> wrong_zone(const Scenario& scenario, HostId node);
 
 // The nodes that are still in the running, in input order, and the steps that took out the others.
@@ -58,9 +58,8 @@ class Shortlist {
   const std::vector<placement::Step>& steps() const { return steps_; }
   // The nodes that the request names, if it names any.
   std::span<const HostId> named() const;
-  // The step that took out the last node.
-  std::string_view emptied_by() const;
-  // The same without the name of any host. Empty if there was no node to begin with.
+  // The step that took out the last node. It names no host. Empty if there was no node to begin
+  // with.
   std::string_view last_step() const { return last_step_; }
 
   struct NearMiss {
@@ -73,6 +72,8 @@ class Shortlist {
   std::string why_empty() const;
 
  private:
+  // As last_step(), but with the host that the request names.
+  std::string_view emptied_by() const;
   void narrow(std::string_view step, const std::function<bool(HostId)>& keeps,
               const Target& target = {});
 

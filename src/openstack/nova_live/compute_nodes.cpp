@@ -92,10 +92,10 @@ Host host_in(const NodeRow& row, const Config& config) {
   for (const auto& [column, member] : kHostRatios) host.*member = row.ratio(column);
   fill_ratios(host, config);
   try {
-    host.others.push_back({"cpu_info", row.json("cpu_info", Datum::from)});
+    host.cpu_info = row.json("cpu_info", Datum::from);
   } catch (const InputError&) {
     // Not every driver writes JSON there.
-    host.others.push_back({"cpu_info", Datum(row.text("cpu_info"))});
+    host.cpu_info = Datum(row.text("cpu_info"));
   }
 
   row.json("stats", [&](Value stats) {

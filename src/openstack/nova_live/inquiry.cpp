@@ -19,12 +19,12 @@ std::string describe_server(const std::string& uuid, const ServerState& server) 
 
 }  // namespace
 
-Inquiry::Inquiry(const openstack::ConfigFile& nova_conf, Warn warn)
+Inquiry::Inquiry(const openstack::ConfigFile& nova_conf, Input::Warn warn)
     : nova_conf_(nova_conf), warn_(std::move(warn)), urls_(nova_conf), databases_(urls_) {}
 
 void Inquiry::ask(Input input) {
   Flavor& flavor = input.request().flavor;
-  if (flavor.vcpus == 0 && flavor.memory_mb == 0 && flavor.extra_specs.empty()) {
+  if (flavor.is_only_named()) {
     flavor = find_flavor(databases_.api(), flavor.name).value_or(flavor);
   }
   Scenario given = std::move(input).finish(warn_);

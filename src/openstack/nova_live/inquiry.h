@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <optional>
 #include <string>
 
@@ -13,15 +12,13 @@ namespace berth::nova {
 // One question from the command line to a live cloud. It throws InputError and ServerError.
 class Inquiry {
  public:
-  using Warn = std::function<void(const std::string&)>;
-
   // The file must outlive it.
-  Inquiry(const openstack::ConfigFile& nova_conf, Warn warn);
+  Inquiry(const openstack::ConfigFile& nova_conf, Input::Warn warn);
 
-  // One of these two reads the cloud. This takes the request and the options of the input, and a
-  // flavor that is only named from the cloud.
+  // Call either ask() or ask_again() first: each reads the cloud. ask() takes the request and the
+  // options of the input. It looks up in the cloud a flavor that the input only names.
   void ask(Input input);
-  // This takes the request that Nova keeps for a server, and says what has become of that.
+  // Takes the request that Nova keeps for a server. Returns the server's state, in words.
   std::string ask_again(const std::string& server);
 
   LiveCloud& cloud() { return cloud_.value(); }
@@ -31,7 +28,7 @@ class Inquiry {
   void read_cloud(Config config, RequestSpec spec);
 
   const openstack::ConfigFile& nova_conf_;
-  const Warn warn_;
+  const Input::Warn warn_;
   const DatabaseUrls urls_;
   Databases databases_;
   std::optional<LiveCloud> cloud_;

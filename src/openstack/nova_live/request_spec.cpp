@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "base/text.h"
 #include "openstack/nova/input/nova_objects.h"
 #include "openstack/nova/input/record.h"
 
@@ -52,18 +51,14 @@ Flavor read_flavor_object(Value data) {
 }
 
 ServerGroup read_group_object(Value data) {
-  const std::map<std::string_view, Policy> policies{
-      {"affinity", Policy::kAffinity},
-      {"anti-affinity", Policy::kAntiAffinity},
-      {"soft-affinity", Policy::kSoftAffinity},
-      {"soft-anti-affinity", Policy::kSoftAntiAffinity}};
   // A group that was stored before Rocky has only the list.
   const std::string policy =
       data["policy"] ? std::string(data["policy"].string()) : only_string_in(data["policies"]);
-  if (!policies.contains(policy)) {
+  const std::optional<Policy> known = policy_named(policy);
+  if (!known) {
     throw InputError(fmt::format("InstanceGroup.policy '{}' is not known", policy));
   }
-  ServerGroup group{.policy = policies.at(policy)};
+  ServerGroup group{.policy = *known};
   for (const Value member : data["members"].items()) group.members.emplace(member.string());
   for (const Value host : data["hosts"].items()) group.hosts.emplace(host.string());
   for (const auto& [rule, value] : data["_rules"].members()) {

@@ -10,9 +10,7 @@ RoutedNetworks::RoutedNetworks(const openstack::ConfigFile& nova_conf)
     : neutron_(nova_conf, "neutron", "network") {}
 
 std::optional<RoutedNetworks> RoutedNetworks::if_enabled(const openstack::ConfigFile& nova_conf) {
-  if (nova_conf["scheduler"].boolean(kOption) != true) {
-    return std::nullopt;
-  }
+  if (nova_conf["scheduler"].boolean(kRoutedNetworksOption) != true) return std::nullopt;
   return std::optional<RoutedNetworks>(std::in_place, nova_conf);
 }
 

@@ -13,8 +13,6 @@ namespace berth::nova {
 // use it.
 class RoutedNetworks {
  public:
-  static constexpr std::string_view kOption = "query_placement_for_routed_network_aggregates";
-
   explicit RoutedNetworks(const openstack::ConfigFile& nova_conf);
   static std::optional<RoutedNetworks> if_enabled(const openstack::ConfigFile& nova_conf);
 

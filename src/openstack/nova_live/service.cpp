@@ -60,7 +60,7 @@ Config service_config(const openstack::ConfigFile& nova_conf) {
   Config config = default_config();
   config.max_placement_results = kNovasCandidateLimit;
   read_config(nova_conf, config);
-  std::erase(config.unevaluated, RoutedNetworks::kOption);
+  std::erase(config.unevaluated, kRoutedNetworksOption);
   return config;
 }
 

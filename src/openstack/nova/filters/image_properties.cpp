@@ -46,7 +46,7 @@ bool has_address_bits(const Host& host, const Request& request, Remarks why) {
   const std::optional<std::int64_t> wanted =
       parse_integer(request.image_property("hw_maxphysaddr_bits"));
   if (!wanted) return true;
-  const Datum bits = host.attribute("cpu_info").value_or(Datum())["maxphysaddr"]["bits"];
+  const Datum bits = host.cpu_info["maxphysaddr"]["bits"];
   if (!bits.truth()) return true;
   if (why) why.add("{} address bits, wanted {}", bits.str(), *wanted);
   return bits >= Datum(*wanted);

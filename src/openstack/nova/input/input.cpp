@@ -44,11 +44,8 @@ bool holds_text(std::string_view outer_key, std::string_view key) {
 // What the request asks for in vain, because the filter that would read it is not enabled.
 void warn_of_idle_wishes(const Scenario& scenario, const Input::Warn& warn) {
   const Request& request = scenario.request;
-  const auto lacks = [&](std::string_view filter) {
-    return std::ranges::count(scenario.config.filters, filter, &Filter::name) == 0;
-  };
   const auto needs = [&](bool used, std::string_view what, std::string_view filter) {
-    if (used && lacks(filter)) {
+    if (used && !is_enabled(filter_named(filter).check, scenario.config)) {
       warn(fmt::format("{} has no effect, here or in Nova, because {} is not enabled", what,
                        filter));
     }
@@ -235,7 +232,7 @@ void Input::join_aggregates() {
 void Input::join_request() {
   Request& request = scenario_.request;
   Flavor& flavor = request.flavor;
-  if (flavor.vcpus == 0 && flavor.memory_mb == 0 && flavor.extra_specs.empty()) {
+  if (flavor.is_only_named()) {
     if (flavor.name.empty()) {
       throw InputError("no flavor is given: set request.flavor, or --flavor");
     }

@@ -275,8 +275,9 @@ void read_config(const openstack::ConfigFile& nova_conf, Config& config) {
   if (config.query_placement_for_availability_zone && !is_enabled(availability_zone, config)) {
     config.filters.push_back(&zone_filter());
   }
-  constexpr std::string_view kRouted = "query_placement_for_routed_network_aggregates";
-  if (nova_conf["scheduler"].boolean(kRouted) == true) config.unevaluated.emplace_back(kRouted);
+  if (nova_conf["scheduler"].boolean(kRoutedNetworksOption) == true) {
+    config.unevaluated.emplace_back(kRoutedNetworksOption);
+  }
   follow_release(config, config.release);
 }
 

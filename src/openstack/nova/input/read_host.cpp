@@ -125,7 +125,7 @@ Host read_host(const Record& record, std::set<std::string>& unread) {
     host.*member = count_of(record[name], host.*member);
   }
   for (const auto& [name, member] : kHostRatios) host.*member = real_of(record[name], 0);
-  if (record.has("cpu_info")) host.others.push_back({"cpu_info", Datum::from(record["cpu_info"])});
+  host.cpu_info = Datum::from(record["cpu_info"]);
   for (const Value image : record["instance_images"].items()) {
     for (const auto& property : known_image_properties(properties_of(image))) {
       ++host.image_properties[property];

@@ -28,21 +28,17 @@ void read_image(Value written, Request& request) {
 }
 
 ServerGroup read_group(const Record& record) {
-  const std::map<std::string_view, Policy> policies{
-      {"affinity", Policy::kAffinity},
-      {"anti-affinity", Policy::kAntiAffinity},
-      {"soft-affinity", Policy::kSoftAffinity},
-      {"soft-anti-affinity", Policy::kSoftAntiAffinity}};
   if (!record.has("id")) {
     record.allow_only({"name", "policy", "members", "max_server_per_host", "rules"});
   }
   const Value policy = record.require("policy");
-  if (!policies.contains(policy.string())) {
+  const std::optional<Policy> known = policy_named(policy.string());
+  if (!known) {
     policy.fail("expected affinity, anti-affinity, soft-affinity or soft-anti-affinity");
   }
   const std::vector<std::string> members = texts_of(record["members"]);
   const Value most = record["max_server_per_host"];
-  return {.policy = policies.at(policy.string()),
+  return {.policy = known.value(),
           .members = {members.begin(), members.end()},
           .max_server_per_host = count_of(most ? most : record["rules"]["max_server_per_host"], 1)};
 }

@@ -18,7 +18,7 @@ constexpr std::int64_t kNewestKnown = 39;
 constexpr int kLastWithoutTypes = 37;
 
 Complaint read_complaint(const http::Response& response) {
-  Complaint complaint{response.status};
+  Complaint complaint;
   try {
     JsonParser parser;
     for (const Value error : parser.parse(response.body)["errors"].items()) {

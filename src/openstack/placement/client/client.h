@@ -15,7 +15,6 @@ namespace berth::placement {
 
 // What a refusal says.
 struct Complaint {
-  int status = 0;
   std::string code;
   std::string detail;
 
