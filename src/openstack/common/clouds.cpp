@@ -20,7 +20,8 @@ namespace fs = std::filesystem;
 // By the names of `[keystone_authtoken]`.
 using Login = std::map<std::string, std::string, std::less<>>;
 
-// The client reads only the first that it finds. `option` names the variable that goes before all.
+// The client reads only the first file that it finds. The variable OS_`option` overrides the
+// search.
 std::optional<std::string> find_client_file(std::string_view stem, std::string_view option = {}) {
   if (!option.empty() && from_environment(option)) return from_environment(option);
   std::vector<fs::path> folders{"."};
@@ -104,7 +105,7 @@ Login read_cloud(const std::string& cloud) {
   return login;
 }
 
-// A kind of login says which of the settings count.
+// Drops the settings that the login's `auth_type` does not use. Throws for an unknown type.
 void keep_to_its_kind(const std::string& cloud, Login& login) {
   const std::string kind = login.contains("auth_type") ? login["auth_type"] : "";
   const auto is_one_of = [&](std::initializer_list<std::string_view> kinds) {

@@ -166,7 +166,8 @@ void ConfigFile::parse(const std::string& name, std::string_view text) {
       }
       open->value.append(open->value.empty() ? "" : "\n").append(line);
     } else if (line.front() == '[' && line.back() == ']') {
-      section = meant_section = section_name(line);
+      meant_section = section_name(line);
+      section = meant_section;
       open = nullptr;
     } else if (sign == line.npos || sign == 0) {
       throw InputError(place + ": expected [section] or option = value");
@@ -220,7 +221,10 @@ std::string ConfigFile::expand(std::string_view section, const Setting& setting,
     const std::size_t dot = name.find('.');
     std::string home = lower_case(dot == name.npos ? section : name.substr(0, dot));
     std::vector<Setting> found = find(home, dot == name.npos ? name : name.substr(dot + 1));
-    if (found.empty()) found = find(home = "default", name);
+    if (found.empty()) {
+      home = "default";
+      found = find(home, name);
+    }
     if (found.empty() && (name == "state_path" || name == "pybasedir")) {
       throw InputError(
           fmt::format("{}: the default of ${} depends on where the Python service is installed. "

@@ -31,7 +31,8 @@ std::vector<fs::path> usual_folders(const std::string& project) {
   return folders;
 }
 
-// Of the project's name and that of its program, the first place that has each.
+// Looks for a file named after the project, and for one named after the program. For each, the
+// first folder that has it counts.
 std::vector<std::string> search(const std::vector<fs::path>& folders, const Program& program,
                                 std::string_view extension) {
   std::vector<std::string> found;
@@ -100,7 +101,7 @@ ConfigPlaces find_config(const Program& program, const std::vector<std::string>&
   std::ranges::for_each(files, add_file);
   std::ranges::for_each(folders, add_folder);
 
-  // A file that was come upon twice is read where it wins.
+  // A file that is listed twice keeps only its later place.
   for (auto file = places.files.begin(); file != places.files.end();) {
     const bool again = std::find(file + 1, places.files.end(), *file) != places.files.end();
     file = again ? places.files.erase(file) : file + 1;

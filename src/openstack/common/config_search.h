@@ -24,8 +24,8 @@ struct Program {
   bool takes_no_flags = false;
 };
 
-// Looks where oslo.config does. `files` and `folders` are those
-// of --config-file and --config-dir; each replaces the search for its kind. Throws InputError.
+// Looks where oslo.config does. `files` and `folders` are those of --config-file and --config-dir;
+// each replaces the search for its kind. Throws InputError.
 ConfigPlaces find_config(const Program& program, const std::vector<std::string>& files,
                          const std::vector<std::string>& folders);
 

@@ -59,7 +59,7 @@ const Method& decoded(const amqp_method_t& method) {
   return *static_cast<const Method*>(method.decoded);
 }
 
-// Of a method that the broker sends in place of the one that was due.
+// The reason in a method that the broker sends in place of the expected one.
 std::string complaint_in(const amqp_method_t& method) {
   switch (method.id) {
     case AMQP_CONNECTION_CLOSE_METHOD:

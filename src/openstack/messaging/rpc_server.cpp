@@ -26,7 +26,7 @@ using namespace std::chrono_literals;
 
 constexpr std::chrono::milliseconds kTick = 250ms;
 constexpr Clock::duration kPauseBetweenRounds = 1s;
-// Of a caller that does not say.
+// For a call that states no timeout.
 constexpr std::chrono::seconds kUsualTimeout = 60s;
 constexpr std::size_t kRememberedCalls = 1024;
 

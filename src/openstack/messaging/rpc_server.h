@@ -20,7 +20,7 @@ struct Endpoint {
 
 // Serves one topic of oslo.messaging. It goes round the brokers for as long as none answers.
 //
-// A call is acknowledged only behind its reply, so the broker hands it to another server if this
+// A call is acknowledged only after its reply, so the broker hands it to another server if this
 // one dies. A reply is sent again until the caller's queue takes it, or the caller has given up.
 class RpcServer {
  public:

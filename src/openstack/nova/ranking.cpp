@@ -75,7 +75,7 @@ void Ranking::remove(HostId node) {
   }
 }
 
-// Otherwise every node weighs 0.
+// If not, the weigher gives every node 0.
 bool Ranking::has_weight(const Column& column) const {
   return nodes_.size() > 1 && column.least < column.most;
 }

@@ -1,7 +1,5 @@
 #include "openstack/nova/report.h"
 
-#include <algorithm>
-
 #include "base/text.h"
 #include "openstack/placement/cloud/record_json.h"
 

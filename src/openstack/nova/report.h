@@ -6,14 +6,14 @@
 
 namespace berth::nova {
 
-// Without the braces around them.
+// Writes `servers` and `claimed` into an object that the caller has begun.
 void write_plan_fields(Writer& out, const Scenario& scenario, const Plan& plan);
 void show_plan(Page& page, const Scenario& scenario, const Plan& plan);
 
 // For a request that forces a host: the ways to name it that skip no filter.
 std::string safe_ways_to_ask(const Scenario& scenario);
 
-// What let a node through that should not have been. Empty if nothing did.
+// The filters and the zone that a forced node fails, in words. Empty if it fails none.
 std::string describe_skipped(const std::vector<Objection>& skipped,
                              const std::optional<Objection>& wrong_zone);
 

@@ -45,7 +45,7 @@ struct Plan {
   std::vector<std::string> held_by;
   bool claimed = false;
 
-  // How it came about.
+  // How the choice was made.
   placement::Query query;
   std::vector<placement::Step> steps;
   std::vector<Ranking::Place> best;          // For the first server.

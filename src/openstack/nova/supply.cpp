@@ -18,7 +18,6 @@ using placement::Cloud;
 using placement::Query;
 using placement::Uuid;
 
-// Those of the cloud's classes that the query might have meant.
 std::set<std::string> custom_classes(const Cloud& cloud) {
   std::set<std::string> names;
   for (const HostId host : cloud.providers()) {
@@ -29,7 +28,7 @@ std::set<std::string> custom_classes(const Cloud& cloud) {
   return names;
 }
 
-// Nothing is known of a class or a trait that the input gives to no host at all.
+// A note on the classes and traits that the query needs, and that the input gives to no host.
 std::string note_unreported(const Cloud& cloud, const Query& query) {
   std::set<std::string> names;
   bool lacks_custom_class = false;

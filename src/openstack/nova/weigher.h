@@ -29,7 +29,7 @@ std::span<const Weigher> all_weighers();
 // Throws InputError.
 const Weigher& weigher_named(std::string_view name);
 
-// Whether ImagePropertiesWeigher has a say, and so needs each host's `image_properties`.
+// Whether ImagePropertiesWeigher is in use, and so needs each host's `image_properties`.
 bool weighs_images(const Config& config);
 
 // Each is in a file of its own, under weighers/.

@@ -21,7 +21,7 @@ struct ServerState {
   bool may_await_host() const;
   // A build has no task for a while, before nova-compute has recorded its node.
   bool is_busy() const { return state == "building" || !task.empty(); }
-  // Whether its last request, or the server itself, has come to nothing.
+  // Whether its last migration has failed, or it is deleted, in error or offloaded.
   bool has_failed() const;
   bool has_reached(const std::string& name) const { return node == name || last_target == name; }
 

@@ -35,7 +35,8 @@ class Link {
  private:
   placement::DatabaseUrl url_;
   std::optional<placement::Database> database_;
-  // A server that is slow to fail is left alone for a while, and this is said in its place.
+  // A server that is slow to fail is not asked again before `retry_at_`. Queries throw this
+  // instead.
   std::string failure_;
   std::chrono::steady_clock::time_point retry_at_;
 };

@@ -56,7 +56,8 @@ void Journal::record(const CallRecord& call, const Scenario& scenario, const Pla
   std::string json = entry_as_json(call, scenario, plan);
   json.shrink_to_fit();
   const std::lock_guard lock(mutex_);
-  // In one write, so that a process that is killed leaves no half line. A full disk stops nothing.
+  // In one write, so that a process that is killed leaves no half line. A full disk ends only the
+  // file.
   if (file_.is_open() && !(file_ << json + '\n' << std::flush)) {
     log(LogLevel::kError,
         fmt::format("cannot write {}, so it ends here: {}", path_, std::strerror(errno)));

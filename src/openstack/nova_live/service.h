@@ -21,8 +21,8 @@ void check_service(const openstack::ConfigFile& nova_conf);
 // Takes nova-scheduler's place until it is destroyed, and then answers the calls that it has.
 class SchedulerService {
  public:
-  // Throws InputError, and ServerError if the API's database cannot be read. It waits for the
-  // broker, Placement and the cells for as long as it takes. The file must outlive it.
+  // Throws InputError, and ServerError if the API's database or Placement does not answer. It
+  // waits for the broker and the cells for as long as it takes. The file must outlive it.
   SchedulerService(const openstack::ConfigFile& nova_conf, const ServiceOptions& options);
   ~SchedulerService();
 

@@ -41,7 +41,7 @@ bool meets_versions(std::int64_t actual, std::string_view demands) {
   return meets;
 }
 
-// A host that does not say passes.
+// A host that reports no address bits passes.
 bool has_address_bits(const Host& host, const Request& request, Remarks why) {
   const std::optional<std::int64_t> wanted =
       parse_integer(request.image_property("hw_maxphysaddr_bits"));

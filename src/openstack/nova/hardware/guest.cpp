@@ -207,7 +207,8 @@ std::vector<Slice> slices_of(const Request& request, std::int64_t count, const C
       ++slice.cpus;
       slice.dedicated += dedicated.contains(cpu) ? 1 : 0;
     }
-    total_mb += slice.memory_mb = positive(fmt::format("hw:numa_mem.{}", cell), memory[cell]);
+    slice.memory_mb = positive(fmt::format("hw:numa_mem.{}", cell), memory[cell]);
+    total_mb += slice.memory_mb;
   }
   refuse_if(std::ssize(seen) != flavor.vcpus, "hw:numa_cpus.N must give every CPU a cell");
   refuse_if(total_mb != flavor.memory_mb, "hw:numa_mem.N must add up to the flavor's memory");

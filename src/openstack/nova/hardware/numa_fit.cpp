@@ -84,7 +84,7 @@ class CellSearch {
       if (placed == wanted && is_near_enough()) {
         return is_sound(why) ? std::optional(std::move(fit_)) : std::nullopt;
       }
-      // With nothing new to go by, all that begin alike would fail at the same place.
+      // If this try has learnt nothing, all arrangements with the same start fail in the same way.
       if (!advance(has_learnt_ ? wanted : std::min(placed + 1, wanted))) {
         if (why) why.fail("{}", join(obstacles_, "; "));
         return std::nullopt;
@@ -102,7 +102,7 @@ class CellSearch {
     bool fits;
   };
 
-  // To the next arrangement that differs in its first so many places.
+  // Moves to the next arrangement that differs within the first `places`. False after the last.
   bool advance(std::size_t places) {
     std::sort(order_.begin() + static_cast<std::ptrdiff_t>(places), order_.end(), std::greater());
     return std::ranges::next_permutation(order_).found;

@@ -30,7 +30,8 @@ bool is_kept_from(const PciPool& pool, const PciRequest& request) {
          (is_remote(pool.tags) && std::ranges::none_of(request.specs, is_remote));
 }
 
-// Each takes in those before it, but for kSocket, which leaves out devices of an unknown cell.
+// Where a device may be: in the server's cells, on their sockets, in its cells or an unknown cell,
+// or anywhere.
 enum class Reach : std::uint8_t { kCells, kSocket, kCellsOrUnknown, kAnywhere };
 
 bool is_in_reach(const PciPool& pool, Reach reach, const Whereabouts& where) {
@@ -45,7 +46,7 @@ bool is_in_reach(const PciPool& pool, Reach reach, const Whereabouts& where) {
          std::ranges::count(where.chosen, home->socket, &NumaCell::socket) > 0;
 }
 
-// The next, if the devices in reach are too few. nullopt if the policy allows no further.
+// The reach to try next if too few devices are in this one. nullopt if the policy allows no more.
 std::optional<Reach> wider(Reach reach, PciAffinity affinity) {
   if (reach == Reach::kCells && affinity != PciAffinity::kRequired) {
     return affinity == PciAffinity::kSocket ? Reach::kSocket : Reach::kCellsOrUnknown;

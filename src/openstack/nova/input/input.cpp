@@ -122,7 +122,7 @@ void Input::read(Value document) {
   if (const Value request = record["request"]) scenario_.request = read_request(Record(request));
 }
 
-// The client does not say what it prints, so its columns must.
+// The client's output does not name its kind, so the columns tell which it is.
 void Input::read_printed(Value printed) {
   const Record record(printed);
   if (record.has("hypervisor_hostname")) return add_host(record);

@@ -12,7 +12,7 @@ Host read_host(const Record& record, std::set<std::string>& unread);
 Stock read_stock(const Record& record, const Host& host, std::set<std::string>& unread);
 // Gives the ratios that are 0 those of the options.
 void fill_ratios(Host& host, const Config& config);
-// Whatever `known` says against the service stands.
+// A service that is disabled or down in `known` stays so, whatever the record says.
 Service read_service(const Record& record, const Service& known = {});
 
 }  // namespace berth::nova

@@ -38,12 +38,12 @@ class Draft {
   Provider& advance(HostId host);
 
   // The classes that the provider would lose with these inventories, though they are in use, as
-  // Placement words it. Nothing if there are none.
+  // Placement words it. nullopt if there are none.
   std::optional<std::string> in_use_fault(HostId host, const Inventories& inventories) const;
 
   // Checks the consumers' generations, and that the providers exist.
   void check_parties(std::span<const Claim> claims) const;
-  // All or nothing. `unknown_class` is put before the complaint about one.
+  // Makes all the claims or none. `unknown_class` begins the complaint about an unknown class.
   void allocate(std::span<const Claim> claims, std::string_view unknown_class);
   // Unlike a claim for nothing, this raises no provider's generation.
   void remove_consumer(const Uuid& uuid) { change_.consumers[uuid].reset(); }

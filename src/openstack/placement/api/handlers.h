@@ -34,7 +34,8 @@ Write set_allocations, set_many_allocations, delete_allocations;
 // candidate_routes.cpp
 Read list_candidates, explain_candidates;
 
-// The provider that the path names, or a 404. See Refusal::without_vary() for the two kinds.
+// The provider that the path names. Both throw a Refusal of 404, and only that of the second has a
+// Vary header: see Refusal::without_vary().
 HostId provider_in_path(const Call& call, const Cloud& cloud);
 HostId provider_in_path_varying(const Call& call, const Cloud& cloud);
 

@@ -109,7 +109,7 @@ const Route& find_route(Call& call, std::string_view path) {
   }
   if (methods.empty()) throw Refusal(404, "").without_vary();
   if (too_new == nullptr) throw wrong_method(call, join(methods, ", "));
-  // Alone among the routes that came later, this one is not hidden.
+  // Before its version, Placement gives 405 for this route, and 404 for every other.
   if (too_new->handler == decltype(Route::handler)(delete_inventories)) {
     throw wrong_method(call, "");
   }

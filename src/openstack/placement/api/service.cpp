@@ -4,7 +4,6 @@
 #include <thread>
 
 #include "base/log.h"
-#include "openstack/placement/api/bodies.h"
 #include "openstack/placement/api/routes.h"
 #include "openstack/placement/cloud/names.h"
 

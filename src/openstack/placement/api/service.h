@@ -31,8 +31,8 @@ class Service {
     std::string user = "-";
   };
 
-  // Whether all of a request is there, or its body is still to come. Then these give no answer if
-  // the body is needed for one.
+  // Whether the whole request has arrived, or only its head. For a head, the next three return
+  // nullopt if the answer needs the body.
   enum class Part : bool { kHead, kWhole };
 
   std::optional<http::Response> serve(const http::Request& request, Part part);

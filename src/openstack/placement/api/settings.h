@@ -1,6 +1,5 @@
 #pragma once
 
-#include <chrono>
 #include <string>
 #include <vector>
 
@@ -25,7 +24,7 @@ struct ApiSettings {
   Symbol incomplete_user = incomplete_project;
 };
 
-// What placement.conf says of them.
+// The defaults, with what placement.conf sets.
 ApiSettings read_api_settings(const openstack::ConfigFile& config);
 
 }  // namespace berth::placement

@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "base/text.h"
 #include "openstack/common/text_file.h"
 #include "openstack/placement/client/download.h"
@@ -52,7 +50,7 @@ Finding leak(const Cloud& cloud, const Consumer& consumer) {
           held};
 }
 
-// The word is hexadecimal digits and dashes. Of `instance-UUID` it has the `ce-` too.
+// The word is a run of hexadecimal digits and dashes, so that of `instance-UUID` is `ce-UUID`.
 std::vector<Uuid> uuids_in(std::string_view word) {
   constexpr std::size_t kUsualLength = 36;
   if (const std::optional<Uuid> whole = Uuid::parse(word)) return {*whole};

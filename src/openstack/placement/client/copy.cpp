@@ -121,7 +121,7 @@ std::string part_body(Generation generation, const std::function<void(Writer&)>&
   return out.end_object().take();
 }
 
-// Each of these raises the generation by one.
+// The service raises the provider's generation by one, and so does this.
 void put_part(Client& to, const Uuid& provider, std::string_view part, Generation& generation,
               const std::function<void(Writer&)>& write) {
   to.write("PUT", provider_path(provider, part), part_body(generation, write));
@@ -242,7 +242,7 @@ void upload(const Change& source, Client& to) {
   }
 }
 
-// Of the requests that upload() cannot split.
+// The length of the longest request that upload() cannot split.
 std::size_t longest_body(const Change& records) {
   std::size_t longest = 0;
   const auto measure = [&](const std::string& body) { longest = std::max(longest, body.size()); };
@@ -264,7 +264,7 @@ std::size_t longest_body(const Change& records) {
   return longest;
 }
 
-// That the records of the service or file `name` can be written to the target.
+// Throws unless the records of the service or file `name` can be written to the target.
 void check_writable(const std::string& name, const Change& records, Client& to) {
   try {
     check_records(records);
@@ -363,7 +363,7 @@ CopyResult transfer(const Origin& from, const Change& source, const Change& pres
   if (erases) {
     check_still(from.name, source, read_for(to, from));
     check_still(to.name(), present, download_cloud(to));
-    // Or the backup could not be put back.
+    // Otherwise the backup could not be put back.
     check_writable(to.name(), present, to);
   }
   check_writable(from.name, source, to);

@@ -19,7 +19,7 @@ void download_owners(Client& client, const std::vector<Consumer*>& consumers);
 // Everything, with the custom names and the standard ones that are in use.
 Change download_cloud(Client& client);
 
-// Reads a record of download_cloud() again. Returns its present generation, or nothing if the
+// Reads a record of download_cloud() again. Returns its present generation, or nullopt if the
 // record differs or has gone.
 std::optional<Generation> generation_if_unchanged(Client& client, const Consumer& downloaded);
 std::optional<Generation> generation_if_unchanged(Client& client, const Provider& downloaded);

@@ -13,7 +13,7 @@
 namespace berth::placement {
 
 // The books: providers, consumers and names, with their indexes. A provider is a row of the ledger,
-// and a resource class a column. Only apply() changes anything, and it ends all references.
+// and a resource class a column. Only apply() changes anything, and it invalidates all references.
 class Cloud {
  public:
   // Empty, apart from the standard names.

@@ -85,7 +85,7 @@ struct Consumer {
 
 enum class Vocabulary : std::uint8_t { kResourceClasses, kTraits };
 
-// Records that replace those of the same key, all at once. Nothing, or false, removes one.
+// Records that replace those of the same key, all at once. nullopt or false removes one.
 struct Change {
   std::map<std::pair<Vocabulary, Symbol>, bool> names;
   std::map<Uuid, std::optional<Provider>> providers;

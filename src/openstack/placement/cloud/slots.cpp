@@ -10,7 +10,7 @@ namespace {
 // Adds the whole tree of each root among them.
 HostSet with_their_trees(const Cloud& cloud, HostSet hosts) {
   if (cloud.roots() == cloud.providers()) return hosts;
-  for (const HostId root : hosts& cloud.roots()) {
+  for (const HostId root : (hosts & cloud.roots())) {
     for (const HostId below : cloud.tree(root)) hosts.insert(below);
   }
   return hosts;

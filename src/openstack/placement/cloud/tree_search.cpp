@@ -50,7 +50,7 @@ TreeSearch::TreeSearch(const Cloud& cloud, const Query& query, std::span<const S
       }
     }
   }
-  for (const HostId sharer : useful& cloud.with_trait(sharing_trait())) {
+  for (const HostId sharer : (useful & cloud.with_trait(sharing_trait()))) {
     for (const Uuid& aggregate : cloud.provider(sharer).aggregates) {
       sharers_[aggregate].push_back(sharer);
     }

@@ -44,8 +44,8 @@ Store::Store(std::string_view url, std::int64_t history)
   catch_up();
 }
 
-// The copy goes too: it may hold a change that was not committed, and the database may come back
-// from a backup.
+// The copy in memory is dropped: it may hold a change that was not committed, and the database may
+// come back from a backup.
 void Store::disconnect(const std::exception& cause) {
   if (outage_.empty()) log(LogLevel::kError, cause.what());
   outage_ = cause.what();
@@ -187,7 +187,7 @@ void Store::write(const Edit& edit) {
     } catch (const std::exception& error) {
       disconnect(error);
       write_failure_ = outage_;
-      // A refusal goes too: its cause may have been a change that is now lost.
+      // A refusal is replaced too: its cause may have been a change that is now lost.
       for (Pending* lost : batch) lost->failure = std::make_exception_ptr(ServerError(outage_));
     }
   }

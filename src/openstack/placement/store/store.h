@@ -67,7 +67,7 @@ class Store {
   // cannot starve a writer, and no reader sees a change before it is committed.
   std::mutex turn_;
   std::unique_ptr<Database> database_;
-  std::optional<std::int64_t> revision_;  // That of cloud_. Nothing if it is not to be trusted.
+  std::optional<std::int64_t> revision_;  // Of cloud_. nullopt if that copy may be wrong.
   std::string outage_;
   std::chrono::steady_clock::time_point retry_at_;
   // Why the last write failed. Empty once one has succeeded.
