@@ -215,6 +215,13 @@ def test_an_isolated_aggregate_takes_only_servers_with_all_its_traits(nova):
     assert offered(explain("trait:CUSTOM_A", "trait:CUSTOM_B")) == ["a", "b"]
 
 
+@pytest.mark.parametrize("spec", ["resources:PCPU", "resources1:PCPU"])
+def test_pinning_without_its_filter_is_said_to_be_unevaluated(nova, spec):
+    request = {"flavor": SMALL | {"extra_specs": {spec: "1"}}}
+    result = nova("schedule", hosts=hosts("a"), request=request)
+    assert f"{spec}=1 is not evaluated" in result.err
+
+
 def test_devices_that_placement_tracks_are_said_to_be_unevaluated(nova):
     result = nova("schedule", *NFV, conf="[filter_scheduler]\npci_in_placement = true")
     assert "pci_in_placement is not evaluated" in result.err

@@ -74,7 +74,7 @@ void warn_of_idle_wishes(const Scenario& scenario, const Input::Warn& warn) {
 // nova-compute checks cells and devices whatever the filters do, so a yes would be a guess.
 void note_unchecked_hardware(Scenario& scenario, const Input::Warn& warn) {
   const Request& request = scenario.request;
-  const auto note = [&](std::string_view filter, std::initializer_list<std::string_view> keys) {
+  const auto note = [&](std::string_view filter, const std::vector<std::string_view>& keys) {
     if (is_enabled(filter_named(filter).check, scenario.config)) return;
     for (const std::string_view key : keys) {
       const std::string_view value = request.wish(key).either();
@@ -84,8 +84,12 @@ void note_unchecked_hardware(Scenario& scenario, const Input::Warn& warn) {
     warn(fmt::format("the server needs {}, which is not enabled", filter));
   };
   if (!request.numa_cells.empty()) {
-    note("NUMATopologyFilter",
-         {"hw:numa_nodes", "hw:mem_page_size", "hw:cpu_policy", "hw:pmem", "resources:PCPU"});
+    std::vector<std::string_view> keys{"hw:numa_nodes", "hw:mem_page_size", "hw:cpu_policy",
+                                       "hw:pmem"};
+    for (const auto& [key, value] : request.flavor.extra_specs) {
+      if (key.starts_with("resources") && key.ends_with(":PCPU")) keys.emplace_back(key);
+    }
+    note("NUMATopologyFilter", keys);
   }
   if (!request.pci_requests.empty()) note("PciPassthroughFilter", {"pci_passthrough:alias"});
 }
