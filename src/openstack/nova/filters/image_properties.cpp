@@ -41,12 +41,12 @@ bool meets_versions(std::int64_t actual, std::string_view demands) {
   return meets;
 }
 
-// A host that does not say passes.
+// A host that reports no address bits passes.
 bool has_address_bits(const Host& host, const Request& request, Remarks why) {
   const std::optional<std::int64_t> wanted =
       parse_integer(request.image_property("hw_maxphysaddr_bits"));
   if (!wanted) return true;
-  const Datum bits = host.attribute("cpu_info").value_or(Datum())["maxphysaddr"]["bits"];
+  const Datum bits = host.cpu_info["maxphysaddr"]["bits"];
   if (!bits.truth()) return true;
   if (why) why.add("{} address bits, wanted {}", bits.str(), *wanted);
   return bits >= Datum(*wanted);
