@@ -22,7 +22,11 @@ from placement_judge import Judge, canonical
 from reference_placement import ReferencePlacement
 from servers import BerthPlacement, Sqlite, database_server, wait_until
 
-KINDS = ["sqlite", "postgresql", "mariadb"]
+# SQLite comes last. pytest groups tests by a parameter's position, so the tests that take only
+# SERVERS then share their servers with the others.
+SERVERS = ["postgresql", "mariadb"]
+KINDS = [*SERVERS, "sqlite"]
+SEEDS = {"sqlite": 1, "postgresql": 2, "mariadb": 3}
 
 
 @pytest.fixture(scope="module", params=KINDS)
@@ -63,7 +67,7 @@ class Alternating:
 
 
 def test_two_replicas_answer_as_the_real_service_does(kind, replicas):
-    seed = int(os.environ.get("BERTH_SEED", KINDS.index(kind) + 1))
+    seed = int(os.environ.get("BERTH_SEED", SEEDS[kind]))
     with ReferencePlacement() as reference:
         judge = Judge(Api(reference.url), Alternating(replicas), show=3)
         converse(judge, seed, int(os.environ.get("BERTH_STEPS", 300)))
@@ -138,9 +142,8 @@ def test_kill_9_under_load_loses_no_acknowledged_claim(url):
         assert_books_hold(Api(service.url), hosts, acknowledged)
 
 
-def test_a_lost_database_gives_503_and_then_recovery(kind, server, url):
-    if kind == "sqlite":
-        pytest.skip("there is no server to lose")
+@pytest.mark.parametrize("kind", SERVERS, indirect=True)
+def test_a_lost_database_gives_503_and_then_recovery(server, url):
     with BerthPlacement(BERTH, database=url) as service:
         api = Api(service.url)
         hosts = large_hosts(api)
@@ -263,6 +266,7 @@ def test_the_real_services_tables_are_refused_untouched(berth, server, url):
     server.sql(url, "CREATE TABLE resource_providers (id INTEGER)")
     result = serve(berth, url)
     assert result.code == 2 and "berth placement copy" in result.err
+    # This fails if berth has created either table.
     server.sql(
         url, "CREATE TABLE berth_records (id INTEGER); CREATE TABLE berth_state (id INTEGER)"
     )
