@@ -39,11 +39,7 @@ STORAGE_CLASS: Object = {
 
 
 def write_cluster(args: argparse.Namespace, folder: Path) -> str:
-    nodes = list(workloads.nodes(args.workload, args.nodes))
-    pods = list(workloads.pods(args.workload, args.pods))
-    command = [args.berth, "schedule", "-f", what_if.write(folder / "new.json", nodes + pods)]
-    schedule = subprocess.run([*command, "-o", "json"], capture_output=True).stdout
-    running = what_if.running_cluster(nodes, pods, json.loads(schedule))
+    running = what_if.scheduled_cluster(args.berth, args.workload, args.nodes, args.pods, folder)
     return what_if.write(folder / "running.json", [STORAGE_CLASS, *running])
 
 

@@ -25,7 +25,7 @@ from itertools import chain
 from pathlib import Path
 
 import workloads
-from objects import HOST, ZONE, Object
+from objects import HOST, REQUIRED, ZONE, Object
 from offline import stages, timed
 
 NODES, PODS = 5000, 150_000
@@ -77,7 +77,6 @@ def selectors(scale: float) -> Iterator[Object]:
     for replica in range(3):
         for app in range(2 * count):
             own = {"labelSelector": {"matchLabels": {"app": f"app-{app}"}}}
-            required = "requiredDuringSchedulingIgnoredDuringExecution"
             avoided = {"key": HOST, "operator": "NotIn", "values": [f"node-{app:07d}"]}
             yield pod(
                 f"app-{app}-{replica}",
@@ -85,9 +84,9 @@ def selectors(scale: float) -> Iterator[Object]:
                 100,
                 128,
                 affinity={
-                    "podAntiAffinity": {required: [own | {"topologyKey": HOST}]},
+                    "podAntiAffinity": {REQUIRED: [own | {"topologyKey": HOST}]},
                     "nodeAffinity": {
-                        required: {"nodeSelectorTerms": [{"matchExpressions": [avoided]}]}
+                        REQUIRED: {"nodeSelectorTerms": [{"matchExpressions": [avoided]}]}
                     },
                 },
                 topologySpreadConstraints=[
@@ -103,7 +102,7 @@ def terms(scale: float) -> Iterator[Object]:
             {"topologyKey": HOST, "labelSelector": {"matchLabels": {"app": f"rival-{node}-{i}"}}}
             for i in range(int(5000 * scale))
         ]
-        rules = {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": forbidden}}
+        rules = {"podAntiAffinity": {REQUIRED: forbidden}}
         yield running(pod(f"wary-{node}", "wary", 100, 128, affinity=rules), node)
     for i in range(int(2000 * scale)):
         yield pod(f"app-{i}", f"app-{i // 10}", 100, 128)

@@ -28,12 +28,11 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "tests/conformance/kube"))
 import browser  # noqa: E402
-import workloads  # noqa: E402
 from control_plane import ControlPlane  # noqa: E402
 from live import PODS, cpu_seconds, load, memory_mib  # noqa: E402
 from objects import Object  # noqa: E402
 from selenium import webdriver  # noqa: E402
-from what_if import app_of, running_cluster, write  # noqa: E402
+from what_if import app_of, scheduled_cluster, write  # noqa: E402
 
 PAINTED = """
 const [selector, done] = arguments;
@@ -46,13 +45,6 @@ PAUSE_SECONDS = 2.3
 RUNNING = {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}
 
 Figures = dict[str, dict[str, float]]
-
-
-def make_cluster(berth: str, folder: Path, nodes: int, pods: int) -> list[Object]:
-    hosts, guests = list(workloads.nodes("mixed", nodes)), list(workloads.pods("mixed", pods))
-    command = [berth, "schedule", "-f", write(folder / "new.json", hosts + guests), "-o", "json"]
-    plan = json.loads(subprocess.run(command, stdout=subprocess.PIPE).stdout)
-    return running_cluster(hosts, guests, plan)
 
 
 def for_a_server(item: Object) -> Object:
@@ -68,7 +60,7 @@ def for_a_server(item: Object) -> Object:
 
 @contextlib.contextmanager
 def changing_cluster(objects: list[Object]) -> Iterator[list[str]]:
-    """Gives the flags that lead to it."""
+    """Puts the objects in a real API server, and gives the flags that make berth read it."""
     with ControlPlane(["--watch-cache=false"]) as plane:
         load(plane, [for_a_server(each) for each in objects])
 
@@ -185,7 +177,7 @@ def main() -> None:
     args = parser.parse_args()
     with contextlib.ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        objects = make_cluster(args.berth, folder, args.nodes, args.pods)
+        objects = scheduled_cluster(args.berth, "mixed", args.nodes, args.pods, folder)
         pods = [each for each in objects if each["kind"] == "Pod" and "nodeName" in each["spec"]]
         pod, app = pods[0]["metadata"]["name"], Counter(map(app_of, pods)).most_common(1)[0][0]
         files = ["-f", write(folder / "cluster.json", objects)]

@@ -14,12 +14,10 @@ from __future__ import annotations
 
 import argparse
 import json
-import ssl
 import subprocess
 import sys
 import tempfile
 import time
-import urllib.request
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -29,40 +27,16 @@ import live  # noqa: E402
 import verify_devices  # noqa: E402
 from control_plane import ControlPlane, free_port  # noqa: E402
 from device_kit import API  # noqa: E402
+from objects import write_list  # noqa: E402
 from offline import timed  # noqa: E402
-from record_decisions import collection  # noqa: E402
 from scenario_kit import Obj, name_of  # noqa: E402
 
 PODS_PER_NODE = 4
 HARD_PATIENCE_SECONDS = 300
-ALGORITHM = "scheduler_scheduling_algorithm_duration_seconds"
 
 
 def load(plane: ControlPlane, objects: list[Obj]) -> None:
-    live.post_all(plane, [(collection(obj), obj) for obj in objects], clients=4)
-
-
-def start(plane: ControlPlane, scheduler: str, port: int) -> subprocess.Popen[bytes]:
-    config = plane.dir / "scheduler.json"
-    connection = {"kubeconfig": str(plane.kubeconfig), "qps": 100000, "burst": 100000}
-    config.write_text(
-        json.dumps(
-            {
-                "apiVersion": "kubescheduler.config.k8s.io/v1",
-                "kind": "KubeSchedulerConfiguration",
-                "clientConnection": connection,
-                "leaderElection": {"leaderElect": False},
-            }
-        )
-    )
-    is_peer = scheduler == "kube-scheduler"
-    return plane.spawn(
-        *([scheduler] if is_peer else [str(Path(scheduler).resolve()), "run"]),
-        f"--config={config}",
-        "--bind-address=127.0.0.1",
-        f"--secure-port={port}",
-        "--authorization-always-allow-paths=/metrics",
-    )
+    live.post_all(plane, [(live.collection_of(obj), obj) for obj in objects], clients=4)
 
 
 def cost(child: subprocess.Popen[bytes], port: int) -> Obj:
@@ -71,11 +45,8 @@ def cost(child: subprocess.Popen[bytes], port: int) -> Obj:
         "cpu_seconds": round(live.cpu_seconds(child.pid), 2),
         "peak_mib": live.memory_mib(child.pid, "VmHWM"),
     }
-    self_signed = urllib.request.HTTPSHandler(context=ssl._create_unverified_context())
-    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}), self_signed)
-    with direct.open(f"https://127.0.0.1:{port}/metrics") as reply:
-        text = reply.read().decode()
-    count, seconds = (live.metric(text, f"{ALGORITHM}_{part}") for part in ("count", "sum"))
+    text = live.scheduler_metrics(port)
+    count, seconds = (live.metric(text, f"{live.ALGORITHM}_{part}") for part in ("count", "sum"))
     return used | {
         "decisions": round(count),
         "decision_seconds": round(seconds, 3),
@@ -86,7 +57,7 @@ def cost(child: subprocess.Popen[bytes], port: int) -> Obj:
 def run_fleet(plane: ControlPlane, scheduler: str, objects: list[Obj]) -> Obj:
     load(plane, objects)
     stream, port = live.watch_bindings(plane), free_port()
-    child = start(plane, scheduler, port)
+    child = live.start_scheduler(plane, scheduler, port, lifts_limit=True)
     bound, rate = live.await_bindings(stream, sum(obj["kind"] == "Pod" for obj in objects))
     result = {"bound": bound, "pods_per_second": round(rate, 1)} | cost(child, port)
     claims = plane.request("GET", f"/apis/{API}/resourceclaims")[1]["items"]
@@ -101,7 +72,7 @@ def run_fleet(plane: ControlPlane, scheduler: str, objects: list[Obj]) -> Obj:
 def await_verdict(plane: ControlPlane, pod: Obj) -> str:
     deadline = time.monotonic() + HARD_PATIENCE_SECONDS
     while time.monotonic() < deadline:
-        status = plane.request("GET", f"{collection(pod)}/{name_of(pod)}")[1]["status"]
+        status = plane.request("GET", f"{live.collection_of(pod)}/{name_of(pod)}")[1]["status"]
         for condition in status.get("conditions", []):
             return str(condition.get("message", "bound"))
         time.sleep(0.1)
@@ -115,7 +86,7 @@ def run_hard(plane: ControlPlane, scheduler: str, objects: list[Obj]) -> Obj:
     for pod in (obj for obj in objects if obj["kind"] == "Pod"):
         load(plane, [pod])
         port, began = free_port(), time.monotonic()
-        child = start(plane, scheduler, port)
+        child = live.start_scheduler(plane, scheduler, port, lifts_limit=True)
         message = await_verdict(plane, pod)
         verdicts[name_of(pod)] = {
             "seconds": round(time.monotonic() - began, 1),
@@ -124,17 +95,14 @@ def run_hard(plane: ControlPlane, scheduler: str, objects: list[Obj]) -> Obj:
         }
         child.kill()
         child.wait()
-        plane.request("DELETE", f"{collection(pod)}/{name_of(pod)}?gracePeriodSeconds=0")
+        plane.request("DELETE", f"{live.collection_of(pod)}/{name_of(pod)}?gracePeriodSeconds=0")
     return {"verdicts": verdicts}
 
 
 def write(path: Path, objects: Iterable[Obj]) -> None:
     """One object at a time: the peak memory of a child starts from that of this process."""
     with path.open("w") as out:
-        out.write('{"apiVersion":"v1","kind":"List","items":[')
-        for position, obj in enumerate(objects):
-            out.write(f"{',' * (position > 0)}\n{json.dumps(obj, separators=(',', ':'))}")
-        out.write("\n]}\n")
+        write_list(objects, out)
 
 
 def schedule(berth: str, objects: Iterable[Obj], runs: int, *flags: str) -> tuple[Obj, list[Obj]]:

@@ -18,17 +18,16 @@ import random
 import sys
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from typing import Any
 
 from devices import schedule
+from objects import Object
 
-Obj = dict[str, Any]
 GPU, RACK = "nvidia.com/gpu", "example.com/rack"
 RELEASE = "--kubernetes-version=1.37"
 GPUS_PER_NODE, NODES_PER_RACK = 8, 40
 
 
-def node(number: int) -> Obj:
+def node(number: int) -> Object:
     name = f"node-{number:05}"
     room = {"cpu": "96", "memory": "1024Gi", "pods": "110", GPU: str(GPUS_PER_NODE)}
     labels = {"kubernetes.io/hostname": name, RACK: f"rack-{number // NODES_PER_RACK}"}
@@ -40,7 +39,7 @@ def node(number: int) -> Obj:
     }
 
 
-def objects(args: argparse.Namespace, in_groups: bool) -> Iterator[Obj]:
+def objects(args: argparse.Namespace, in_groups: bool) -> Iterator[Object]:
     rng = random.Random(args.seed)
     yield from map(node, range(args.nodes))
     for number in range(args.groups):
@@ -60,7 +59,7 @@ def objects(args: argparse.Namespace, in_groups: bool) -> Iterator[Obj]:
             is_leader = has_leader and index == 0
             limits = {"cpu": "1"} if is_leader else {"cpu": str(cpu), GPU: str(args.gpus_per_pod)}
             container = {"name": "main", "image": "train:1", "resources": {"limits": limits}}
-            spec: Obj = {"containers": [container]}
+            spec: Object = {"containers": [container]}
             if in_groups:
                 spec["schedulingGroup"] = {"podGroupName": name}
             role = "leader" if is_leader else "worker"
@@ -68,7 +67,7 @@ def objects(args: argparse.Namespace, in_groups: bool) -> Iterator[Obj]:
             yield {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec}
 
 
-def started_groups(rows: list[Obj], gpus_per_pod: int) -> int:
+def started_groups(rows: list[Object], gpus_per_pod: int) -> int:
     racks: dict[str, set[int | None]] = defaultdict(set)
     workers = Counter(row["node"] for row in rows if row["node"] and "-worker-" in row["name"])
     for row in rows:

@@ -12,17 +12,15 @@ from __future__ import annotations
 
 import argparse
 import json
-import ssl
 import sys
 import time
-import urllib.request
 from pathlib import Path
 from typing import Any
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "tests/conformance/kube"))
 import workloads  # noqa: E402
 from control_plane import ControlPlane, free_port  # noqa: E402
-from live import PODS, metric, post_all  # noqa: E402
+from live import PODS, metric, post_all, scheduler_metrics  # noqa: E402
 
 SECOND_SCHEDULER = {
     "apiVersion": "kubescheduler.config.k8s.io/v1",
@@ -84,11 +82,7 @@ def main() -> None:
         await_guard(plane, pods[0], nodes[0]["metadata"]["name"])
         post_all(plane, posts, args.clients)
         text = plane.request("GET", "/metrics")[1]
-        self_signed = ssl._create_unverified_context()
-        with urllib.request.urlopen(
-            f"https://127.0.0.1:{port}/metrics", context=self_signed
-        ) as own:
-            deciding = metric(own.read().decode(), "berth_guard_duration_seconds_sum")
+        deciding = metric(scheduler_metrics(port), "berth_guard_duration_seconds_sum")
     whole, added = (mean_milliseconds(text, each, len(posts)) for each in (BINDINGS, CALLS))
     result = {
         "binding_ms": round(whole - added, 3),

@@ -27,12 +27,12 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from devices import write
+from objects import Object
 from offline import timed
 
-Obj = dict[str, Any]
 DRIVER = "gpu.example.com"
 WHOLE = 1000
 PACK_GPUS = Path(__file__).resolve().parent.parent / "examples/config/pack-gpus.yaml"
@@ -66,7 +66,7 @@ class Room:
         )
 
 
-def dra(kind: str, name: str, spec: Obj) -> Obj:
+def dra(kind: str, name: str, spec: Object) -> Object:
     return {
         "apiVersion": "resource.k8s.io/v1",
         "kind": kind,
@@ -75,8 +75,8 @@ def dra(kind: str, name: str, spec: Obj) -> Obj:
     }
 
 
-def claim_template(name: str, shape: Shape) -> Obj:
-    request: Obj = {
+def claim_template(name: str, shape: Shape) -> Object:
+    request: Object = {
         "deviceClassName": DRIVER,
         "count": shape.gpus,
         "capacity": {"requests": {"share": str(shape.share)}},
@@ -93,7 +93,7 @@ def claim_template(name: str, shape: Shape) -> Obj:
     )
 
 
-def objects(run: Obj, shapes: list[Shape]) -> Iterator[Obj]:
+def objects(run: Object, shapes: list[Shape]) -> Iterator[Object]:
     yield dra(
         "DeviceClass",
         DRIVER,
@@ -130,8 +130,8 @@ def objects(run: Obj, shapes: list[Shape]) -> Iterator[Obj]:
     yield from (claim_template(f"shape-{i}", shape) for i, shape in enumerate(shapes) if shape.gpus)
     for number, index in enumerate(run["arrivals"]):
         shape = shapes[index]
-        resources: Obj = {"requests": {"cpu": f"{shape.cpu}m", "memory": f"{shape.memory}Mi"}}
-        spec: Obj = {"containers": [{"name": "task", "image": "task", "resources": resources}]}
+        resources: Object = {"requests": {"cpu": f"{shape.cpu}m", "memory": f"{shape.memory}Mi"}}
+        spec: Object = {"containers": [{"name": "task", "image": "task", "resources": resources}]}
         if shape.gpus:
             resources["claims"] = [{"name": "gpu"}]
             spec["resourceClaims"] = [
@@ -145,7 +145,7 @@ def objects(run: Obj, shapes: list[Shape]) -> Iterator[Obj]:
         }
 
 
-def allocated_percent(run: Obj, shapes: list[Shape], answer: Obj) -> float:
+def allocated_percent(run: Object, shapes: list[Shape], answer: Object) -> float:
     """The paper's figure: the mean share of GPU allocated while arrivals round to 130%."""
     rooms = {
         f"node-{n:04}": Room(cpu, memory, model, {f"gpu-{i}": WHOLE for i in range(gpus)})

@@ -1,5 +1,5 @@
 #!/usr/bin/python3
-"""Measure berth beside the real Placement, in one sitting, with placement_load.py.
+"""Measure berth beside the real Placement, one after the other, with placement_load.py.
 
     bench/placement_ratios.py build/berth [--database sqlite|postgresql|mariadb]
 

@@ -8,7 +8,7 @@ import subprocess
 from collections import Counter, defaultdict
 from pathlib import Path
 
-from objects import ZONE, Object
+from objects import REQUIRED, ZONE, Object
 
 SUFFIXES = {"Mi": 1000 << 20, "Gi": 1000 << 30, "m": 1, "": 1000}
 
@@ -46,7 +46,7 @@ class Replay:
         if self.nodes[name]["spec"].get("taints") and "tolerations" not in spec:
             return "ignores a taint"
         anti = spec.get("affinity", {}).get("podAntiAffinity", {})
-        if "requiredDuringSchedulingIgnoredDuringExecution" in anti and name in self.hosts[app]:
+        if REQUIRED in anti and name in self.hosts[app]:
             return "breaks its anti-affinity"
         skewed = self.per_zone[app, labels[ZONE]] > min(self.per_zone[app, z] for z in self.zones)
         if "topologySpreadConstraints" in spec and skewed:

@@ -11,6 +11,7 @@ from __future__ import annotations
 import argparse
 import json
 import random
+import subprocess
 import sys
 import tempfile
 from collections import Counter
@@ -82,6 +83,17 @@ def running_cluster(nodes: list[Object], pods: list[Object], schedule: Object) -
     ]
 
 
+def scheduled_cluster(
+    berth: str, workload: str, node_count: int, pod_count: int, folder: Path
+) -> list[Object]:
+    """Runs `berth schedule` on a workload, and returns the running cluster that results."""
+    nodes = list(workloads.nodes(workload, node_count))
+    pods = list(workloads.pods(workload, pod_count))
+    command = [berth, "schedule", "-f", write(folder / "new.json", nodes + pods), "-o", "json"]
+    schedule = subprocess.run(command, stdout=subprocess.PIPE).stdout
+    return running_cluster(nodes, pods, json.loads(schedule))
+
+
 def autoscaler(name: str, most: int) -> Object:
     return {
         "apiVersion": "autoscaling/v2",
@@ -109,7 +121,7 @@ def metrics(pods: list[Object]) -> Iterable[Object]:
 
 
 def planning(pods: list[Object], cluster: str, surge: str, folder: Path) -> dict[str, list[str]]:
-    """The whole commands."""
+    """The title and the whole command of each planning question."""
     types = ["--types", write(folder / "types.json", [node_types()])]
     sizes = Counter(map(app_of, pods))
     autoscalers = (autoscaler(app, 2 * size) for app, size in sizes.items() if size >= 10)

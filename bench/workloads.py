@@ -18,7 +18,7 @@ import sys
 from collections.abc import Iterator
 from itertools import chain
 
-from objects import HOST, ZONE, Object, write_list
+from objects import HOST, PREFERRED, REQUIRED, ZONE, Object, write_list
 from production import SIZES, Production
 
 WORKLOADS = ("basic", "mixed", "unique", "spread", "anti")
@@ -66,18 +66,9 @@ def app_spec(workload: str, app: str, rng: random.Random) -> Object:
             own | {"maxSkew": 1, "topologyKey": HOST, "whenUnsatisfiable": "ScheduleAnyway"},
         ]
     }
-    anti = {
-        "affinity": {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}}
-    }
-    soft_anti = {
-        "affinity": {
-            "podAntiAffinity": {
-                "preferredDuringSchedulingIgnoredDuringExecution": [
-                    {"weight": 100, "podAffinityTerm": term}
-                ]
-            }
-        }
-    }
+    anti = {"affinity": {"podAntiAffinity": {REQUIRED: [term]}}}
+    preferred = [{"weight": 100, "podAffinityTerm": term}]
+    soft_anti = {"affinity": {"podAntiAffinity": {PREFERRED: preferred}}}
     pool = {"nodeSelector": {"pool": f"pool-{rng.randrange(4)}"}}
     gpu = {"tolerations": [{"key": "nvidia.com/gpu", "operator": "Exists"}]}
     fixed: dict[str, Object] = {"basic": {}, "spread": spread, "anti": anti}
