@@ -263,7 +263,7 @@ def test_a_compute_domain_stands_for_its_template():
     assert placed(*objects) == {"job-1": "a", "job-2": "unschedulable"}
 
 
-# Later releases, by hand from upstream's source.
+# Later releases, worked out from upstream's source.
 
 
 def test_from_1_36_a_plain_resource_comes_from_devices():

@@ -1,19 +1,17 @@
 """Which release of Kubernetes berth follows, and what that changes.
 
-1.31 to 1.34 are also held to recordings. The answers for 1.35 to 1.37 are worked by hand from
+1.31 to 1.34 are also held to recordings. The answers for 1.35 to 1.37 are worked out from
 upstream's source, and each test shows the sums.
 """
 
 import json
 import re
 import subprocess
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
-from accounting_cluster import wait_for
 from conftest import ROOT, install_kubernetes, run_berth
 from control_plane import ControlPlane
+from kube_calls import eventually
 from manifests import (
     GI,
     MI,
@@ -30,10 +28,10 @@ from manifests import (
     thing,
     workload,
 )
+from release_manifests import NEEDS, STORAGE, container, gaps
 
 CASES = ROOT / "tests/e2e/release_cases"
 GT = "TaintTolerationComparisonOperators"
-STORAGE = "storage.k8s.io/v1"
 
 
 def of(release, gates=""):
@@ -46,10 +44,6 @@ def kubelet(name, version):
     return item
 
 
-def gaps(answer, kind):
-    return [each["message"] for each in answer["unchecked"] if each["kind"] == kind]
-
-
 def scores(flags, plugin, *objects):
     nodes = ask(f"explain p {flags}", *objects)["nodes"]
     return {each["name"]: each["scores"].get(plugin, 0) for each in nodes if each["feasible"]}
@@ -57,11 +51,6 @@ def scores(flags, plugin, *objects):
 
 def cpu_booked(flags, *objects):
     return ask(f"nodes {flags}", node("n", cpu="64"), *objects)["nodes"][0]["requested"]["cpu"]
-
-
-def container(name, cpu=None, **fields):
-    resources = {"requests": {"cpu": cpu}} if cpu else {}
-    return {"name": name, "image": "app:1", "resources": resources, **fields}
 
 
 def granted(name, cpu):
@@ -112,7 +101,7 @@ def test_a_record_wins_over_kubelets_and_a_flag_over_both(berth, tmp_path, recor
     assert asked.json["kubernetesVersion"] == "1.36"
 
 
-def test_the_server_wins_over_kubelets_and_a_snapshot_keeps_it(berth, control_plane, tmp_path):
+def test_the_server_wins_over_kubelets_and_a_snapshot_keeps_it(berth, control_plane):
     assert control_plane.request("POST", "/api/v1/nodes", kubelet("n", "v1.31.0"))[0] == 201
     real = ".".join(control_plane.request("GET", "/version")[1]["gitVersion"][1:].split(".")[:2])
     access = ["--kubeconfig", control_plane.kubeconfig]
@@ -165,7 +154,7 @@ def test_every_gate_is_accepted_with_its_default(version):
 
 # Small clusters on which releases differ.
 
-OLD_MESSAGE = (
+MESSAGE = (
     "0/3 nodes are available: 1 Insufficient cpu, 1 node(s) {}, 1 node(s) {}. {}preemption: 0/3 "
     "nodes are available: {}."
 )
@@ -192,7 +181,7 @@ def case(name, flags):
     ],
 )
 def test_messages_are_those_of_the_release(release, parts):
-    assert case("messages", of(release))["message"] == OLD_MESSAGE.format(*parts)
+    assert case("messages", of(release))["message"] == MESSAGE.format(*parts)
 
 
 @pytest.mark.parametrize(
@@ -317,7 +306,7 @@ def test_room_that_the_release_does_not_count_fails_the_check(check, release, sp
     assert check(pod_spec("3"), of(release), running(pod("shrunk", **spec), "n")).code == 0
 
 
-# 1.35 to 1.37, by hand.
+# 1.35 to 1.37, from upstream's source.
 
 
 def test_balance_scores_the_change_from_1_36():
@@ -407,17 +396,6 @@ def test_a_new_numeric_toleration_is_refused_as_by_the_real_server(control_plane
     assert reply["message"].endswith(answer["message"])
 
 
-NEEDS = {
-    "RestartAllContainersOnContainerExits": pod_spec(
-        initContainers=[container("i", restartPolicyRules=[{"action": "RestartAllContainers"}])]
-    ),
-    "UserNamespacesHostNetworkSupport": pod_spec(hostNetwork=True, hostUsers=False),
-    "VolumeBindMountOptions": {
-        "containers": [container("c", volumeMounts=[{"name": "v", "bindMountOptions": ["noexec"]}])]
-    },
-}
-
-
 @pytest.mark.parametrize("feature", NEEDS)
 def test_a_node_must_declare_what_the_pod_needs(feature):
     lacking, able = node("a"), node("b")
@@ -504,117 +482,9 @@ def test_those_are_the_labels_that_the_real_server_gives(kubernetes_programs):
     with ControlPlane(["--feature-gates=PodTopologyLabelsAdmission=true"]) as plane:
         plane.request("POST", "/api/v1/nodes", node("n", labels=place | {"rack": "7"}))
         # Admission reads nodes from a cache.
-        wait_for(
-            "the node",
-            lambda: plane.request("POST", pods + "?dryRun=All", pod("p", nodeName="n"))[1][
-                "metadata"
-            ].get("labels"),
-        )
+        trial = ("POST", pods + "?dryRun=All", pod("p", nodeName="n"))
+        eventually(lambda: plane.request(*trial)[1]["metadata"].get("labels"))
         plane.request("POST", pods, pod("p", labels={ZONE: "own"}))
         target = {"target": {"kind": "Node", "name": "n"}}
         assert plane.request("POST", pods + "/p/binding", thing("Binding", "p", **target))[0] == 201
         assert plane.request("GET", pods + "/p")[1]["metadata"]["labels"] == place
-
-
-# What a later release may send.
-
-
-def newer(name, **spec):
-    return stored(running(pod(name, **spec), "n"))
-
-
-def test_each_unknown_field_is_named_once():
-    host = stored(node("n", placementPolicy="x"))
-    host["status"]["sharedCapacity"] = {"cpu": "1"}
-    driver = stored(thing("CSIDriver", "d", STORAGE, spec={"exclusive": True}))
-    pods = [newer(name, gravity={"to": "moon"}) for name in ("a", "b")]
-    for each in pods:
-        main = each["spec"]["containers"][0]
-        main["resources"]["bursts"] = {"cpu": "1"}
-        main["env"] = [{"name": "A", "fromTheFuture": True}]
-    answer = ask("nodes", host, driver, *pods)
-    assert answer["nodes"][0]["requested"]["cpu"] == 2000
-    fields = [re.search(r"others: (\S+)", each)[1] for each in gaps(answer, "unknown-field")]
-    assert sorted(fields) == [
-        "spec.containers[0].resources.bursts",
-        "spec.exclusive",
-        "spec.gravity",
-        "spec.placementPolicy",
-        "status.sharedCapacity",
-    ]
-
-
-def test_unknown_values_end_nothing_and_let_nothing_through():
-    odd = {"tolerations": [{"key": "k", "operator": "Between"}]}
-    host = stored(node("n"))
-    repellent = stored(node("m", taints=[{"key": "k", "effect": "Repel"}]))
-    volume = stored(thing("PersistentVolume", "v", spec={"accessModes": ["WriteOnly"]}))
-    waiting = stored(pod("waiting", **odd), phase="Pending")
-    objects = [host, repellent, volume, newer("old", cpu="4", **odd), waiting, pod("plain")]
-    answer = ask("schedule", *objects)
-    statuses = {each["name"]: each["status"] for each in answer["pods"]}
-    assert statuses == {"waiting": "unsupported", "plain": "unschedulable"}
-    named = [re.search(r'"(\w+)"', each)[1] for each in gaps(answer, "unknown-field")]
-    assert sorted(named) == ["Between", "Repel", "WriteOnly"]
-
-
-def test_an_init_container_with_an_unknown_policy_may_never_end():
-    odd = newer("p", initContainers=[container("i", "3", restartPolicy="UntilDone")])
-    answer = ask("nodes", node("n"), odd)
-    assert answer["nodes"][0]["requested"]["cpu"] == 4000
-    assert "UntilDone" in gaps(answer, "unknown-field")[0]
-
-
-def test_an_unknown_value_in_a_manifest_is_a_slip(berth):
-    slip = pod("p", tolerations=[{"key": "k", "operator": "exists"}])
-    result = berth("schedule", "-f", "-", stdin=as_list(node("n"), slip))
-    assert result.code == 2 and '"exists" is not one of' in result.err
-
-
-def test_an_unknown_field_fails_a_check_until_it_is_allowed(berth, tmp_path):
-    release = tmp_path / "release.json"
-    release.write_text(json.dumps(workload("Deployment", "web")))
-    cluster = as_list(stored(node("n", placementPolicy="x")))
-    assert berth("check", release, "-f", "-", stdin=cluster).code == 1
-    assert berth("check", release, "-f", "-", "--allow", "unknown-field", stdin=cluster).code == 0
-
-
-@pytest.fixture
-def newer_server(tmp_path):
-    """Stands in for an API server of 1.40, which has two nodes and the pods that it is given."""
-    able = stored(node("b"))
-    able["status"]["declaredFeatures"] = list(NEEDS)
-    answers = {
-        "/version": {"major": "1", "minor": "40+", "gitVersion": "v1.40.1-eks-1"},
-        "/api/v1/nodes": {"metadata": {}, "items": [stored(node("a")), able]},
-        "/api/v1/pods": {"metadata": {}, "items": []},
-    }
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_GET(self):
-            answer = answers.get(self.path.partition("?")[0])
-            self.send_response(200 if answer else 404)
-            self.end_headers()
-            self.wfile.write(json.dumps(answer or {}).encode())
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        cluster = {"name": "c", "cluster": {"server": f"http://127.0.0.1:{server.server_port}"}}
-        contexts = [{"name": "c", "context": {"cluster": "c"}}]
-        config = {"current-context": "c", "clusters": [cluster], "contexts": contexts}
-        (tmp_path / "kubeconfig").write_text(json.dumps(config))
-        yield ["--kubeconfig", tmp_path / "kubeconfig"], answers["/api/v1/pods"]["items"]
-        server.shutdown()
-
-
-def test_a_snapshot_of_a_newer_server_gives_its_answers_and_no_secret(berth, newer_server):
-    access, pods = newer_server
-    specs = [*NEEDS.values(), {"containers": [container("c", vault={"token": "hunter2"})]}]
-    for number, spec in enumerate(specs):
-        pods.append(stored(thing("Pod", f"p{number}", spec=spec), phase="Pending"))
-    live = berth("schedule", *access, "-o", "json").json
-    assert [each["node"] for each in live["pods"]] == ["b", "b", "b", "a"]
-    assert [each["kind"] for each in live["unchecked"]] == ["unknown-field", "version"]
-    saved = berth("snapshot", *access).out
-    assert "hunter2" not in saved
-    assert berth("schedule", "-f", "-", "-o", "json", stdin=saved).json == live
