@@ -40,6 +40,12 @@ def over_zones(labels):
     }
 
 
+def apart(labels, key=HOST):
+    """A required anti-affinity to the pods with these labels."""
+    term = {"topologyKey": key, "labelSelector": {"matchLabels": labels}}
+    return {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}}
+
+
 def running(item, on, owner=None, **metadata):
     """The pod as a cluster holds it. An owner is written KIND/NAME."""
     if owner:

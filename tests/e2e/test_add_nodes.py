@@ -177,13 +177,12 @@ def test_a_node_pools_limits_count_its_present_nodes(buy, limits, nodes):
     own = node("own", "4", labels={POOL: "p"}, unschedulable=True)
     pool = node_pool("p", limits=limits)
     assert buy([kind("small", "1900m", 1)], *FULL, own, pool, web(9))["nodes"] == nodes
-    limits = {"cpu": "12"}
-    assert (
-        ask("what-if add-nodes --like own", *FULL, own, node_pool("p", limits=limits), web(20))[
-            "nodes"
-        ]
-        == 2
-    )
+
+
+def test_a_node_pools_limits_hold_for_copies_of_its_nodes():
+    own = node("own", "4", labels={POOL: "p"}, unschedulable=True)
+    pool = node_pool("p", limits={"cpu": "12"})
+    assert ask("what-if add-nodes --like own", *FULL, own, pool, web(20))["nodes"] == 2
 
 
 def test_what_a_node_pool_asks_of_the_hardware(buy):

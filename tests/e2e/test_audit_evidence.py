@@ -116,7 +116,7 @@ def test_an_old_event_alone_is_no_finding():
     assert kinds(*evidence, flags="--now 2026-01-11T00:00:00Z") == []
 
 
-def test_a_claim_never_binds_for_a_pod_that_skipped_the_scheduler(berth):
+def test_a_claim_never_binds_for_a_pod_that_skipped_the_scheduler():
     late = thing(
         "StorageClass",
         "disk",

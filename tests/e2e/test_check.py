@@ -4,16 +4,10 @@ import copy
 
 import pytest
 from conftest import run_berth
-from manifests import HOST, as_list, node, pod, pod_spec, running, stored, thing, workload
+from manifests import HOST, apart, as_list, node, pod, pod_spec, running, stored, thing, workload
 
 URGENT = thing("PriorityClass", "urgent", "scheduling.k8s.io/v1", value=1000)
-APART = {
-    "podAntiAffinity": {
-        "requiredDuringSchedulingIgnoredDuringExecution": [
-            {"topologyKey": HOST, "labelSelector": {"matchLabels": {"app": "web"}}}
-        ]
-    }
-}
+APART = apart({"app": "web"})
 
 
 @pytest.fixture

@@ -4,7 +4,20 @@ import json
 
 import pytest
 from conftest import run_berth
-from manifests import GI, ZONE, as_list, ask, node, placed, pod, pod_spec, running, thing, workload
+from manifests import (
+    GI,
+    ZONE,
+    as_list,
+    ask,
+    node,
+    placed,
+    pod,
+    pod_spec,
+    running,
+    stored,
+    thing,
+    workload,
+)
 
 NODES = [node("alder"), node("birch", zone="b")]
 STRIMZI = "kafka.strimzi.io/v1beta2"
@@ -14,12 +27,12 @@ def cores(cpu):
     return {"requests": {"cpu": cpu}}
 
 
-def stored(item, owner=None):
-    metadata = item["metadata"] | {"uid": item["metadata"]["name"]}
-    if owner:
-        kind, name = owner.split("/")
-        metadata["ownerReferences"] = [{"kind": kind, "name": name, "controller": True}]
-    return item | {"metadata": metadata}
+def made_by(owner, item):
+    """As an API server has it. The owner is written KIND/NAME."""
+    kind, name = owner.split("/")
+    made = stored(item)
+    made["metadata"]["ownerReferences"] = [{"kind": kind, "name": name, "controller": True}]
+    return made
 
 
 def rollout(cpu="1", **spec):
@@ -157,8 +170,8 @@ def test_check_judges_an_update(tmp_path, kind):
 def test_the_workloads_that_an_operator_made_give_way_to_its_resource():
     labels = KINDS["knative"][3]
     middle = [
-        stored(workload("Deployment", "kn-00001-deployment", replicas=3), "Revision/kn-00001"),
-        stored(workload("ReplicaSet", "kn-00001-deployment-f"), "Deployment/kn-00001-deployment"),
+        made_by("Revision/kn-00001", workload("Deployment", "kn-00001-deployment", replicas=3)),
+        made_by("Deployment/kn-00001-deployment", workload("ReplicaSet", "kn-00001-deployment-f")),
     ]
     for each in middle:
         each["spec"]["template"]["metadata"]["labels"] |= labels

@@ -45,7 +45,7 @@ def event(kind, name, reason, message):
     return thing("Event", f"{name}.{reason}", involvedObject=about, reason=reason, message=message)
 
 
-def stored(item, **status):
+def pending(item, **status):
     return item | {"status": {"phase": "Pending", **status}}
 
 
@@ -173,7 +173,7 @@ def test_the_choice_of_victim_is_explained(more, victim, because):
         node("birch"),
         running(pod("low", "4", labels={"app": "low"}, priority=100), "alder"),
         running(pod("mid", "4", labels={"app": "mid"}, priority=1000), "birch"),
-        stored(pod("p", "4", priority=5000)),
+        pending(pod("p", "4", priority=5000)),
         *more,
     )["preemption"]
     assert preemption["victims"] == [f"default/{victim}"] and because in preemption["because"]
@@ -191,8 +191,8 @@ UNSCHEDULED = {
 @pytest.mark.parametrize(
     "objects",
     [
-        [stored(pod("p"), conditions=[UNSCHEDULED])],
-        [stored(pod("p")), event("Pod", "p", "FailedScheduling", SAID)],
+        [pending(pod("p"), conditions=[UNSCHEDULED])],
+        [pending(pod("p")), event("Pod", "p", "FailedScheduling", SAID)],
     ],
 )
 def test_the_real_schedulers_word_is_shown_where_it_differs(objects):
@@ -213,7 +213,7 @@ def test_events_about_its_claims_are_shown():
 
 def test_a_pod_that_skips_the_scheduler_never_gets_its_volume():
     late = [storage_class("disk", "WaitForFirstConsumer"), claim(storageClassName="disk")]
-    objects = [node("alder"), *late, stored(pod("p", volumes=DATA, nodeName="alder"))]
+    objects = [node("alder"), *late, pending(pod("p", volumes=DATA, nodeName="alder"))]
     code, text = page(*objects)
     assert code == 1 and "will not start" in text and "claim default/data never binds" in text
     assert ask("explain p", *objects)["starts"] is False

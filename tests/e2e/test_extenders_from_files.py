@@ -102,7 +102,7 @@ def test_a_url_that_cannot_be_called_is_refused_and_not_shown(berth, configure, 
     assert result.code == 2 and "urlPrefix" in result.err and "hunter2" not in result.err
 
 
-def test_the_audit_leaves_a_resource_that_no_node_lists_to_its_extender(berth, tmp_path):
+def test_the_audit_leaves_a_resource_that_no_node_lists_to_its_extender(berth):
     user = running(pod("p"), "n")
     user["spec"]["containers"][0]["resources"]["limits"] = {"example.com/gpu-memory": "6000"}
     args = ["audit", "-f", "-"]

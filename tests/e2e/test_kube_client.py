@@ -99,7 +99,7 @@ def test_a_snapshot_of_the_first_release_opens_whole(berth):
     result = berth("schedule", "-o", "json", "-f", "tests/e2e/snapshot_1.json")
     messages = {each["name"]: each["message"] for each in result.json["pods"]}
     assert "1 Insufficient cpu" in messages["large"]
-    # Only its gaps say that it has no claim because the cluster had none.
+    # The snapshot holds no claim. Its record of what was not read shows that the cluster had none.
     assert 'persistentvolumeclaim "missing" not found' in messages["stored"]
     assert "no ResourceQuota was read" in result.err
 

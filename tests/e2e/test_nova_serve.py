@@ -39,7 +39,7 @@ LARGE = {"VCPU": 4, "MEMORY_MB": 4096, "DISK_GB": 10}
 
 
 class Cloud(NovaCloud):
-    """With what the tests do again and again."""
+    """Adds the steps that many tests take."""
 
     def placement(self, method, path, body=None):
         with contextlib.closing(Api(self.placement_url)) as api:
@@ -133,6 +133,7 @@ def serve(cloud):
 
 @pytest.fixture
 def gate(cloud, serve):
+    """It depends on `serve` so that it lets its held answers go before the replicas stop."""
     with PlacementGate(cloud.placement_url) as opened:
         opened.options = {"placement.endpoint_override": opened.url}
         yield opened
@@ -717,7 +718,7 @@ def test_only_the_claim_of_a_server_that_has_failed_is_withdrawn(cloud, serve, c
     states = ["building", "active", "error"]
     servers = [cloud.build(imageRef=ARM_IMAGE)["id"] for _ in states]
     for server, state in zip(servers, states):
-        # None has a task or a node. So it is with each build, just before nova-compute claims.
+        # None has a task or a node, like any build just before nova-compute claims it.
         cloud.sql("cell0", "UPDATE instances SET vm_state = %s WHERE uuid = %s", state, server)
         caller.select([server])
     cloud.wait(lambda: servers[-1] not in cloud.books(), "the last claim to go")
@@ -752,7 +753,7 @@ def test_a_restart_of_the_broker_in_the_midst_of_a_call_leaks_no_allocation(
     expect_no_leak(cloud, server)
 
 
-def test_nor_does_a_restart_of_the_database(cloud, serve, gate, caller):
+def test_a_restart_of_the_database_leaks_no_allocation(cloud, serve, gate, caller):
     berth = serve(options=gate.options)
     server = claim_unanswered(cloud, gate)
     cloud.kill("mariadb")

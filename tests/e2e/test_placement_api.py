@@ -1,7 +1,6 @@
 """Where the real service is wrong, and what berth adds: all that the comparison cannot cover."""
 
 import json
-import socket
 import ssl
 import subprocess
 import urllib.request
@@ -9,7 +8,7 @@ from urllib.parse import urlsplit
 
 import pytest
 from conftest import BERTH, run_berth
-from placement_calls import GOLD, Api, new_uuid, openstack
+from placement_calls import GOLD, Api, connect, new_uuid, openstack
 from servers import BerthPlacement
 
 
@@ -230,8 +229,8 @@ def test_limits_on_bodies_and_idle_connections():
         assert (
             Api(service.url).call("POST", "/resource_providers", {"name": "x" * 99}).status == 413
         )
-        address = urlsplit(service.url)
-        with socket.create_connection((address.hostname, address.port), timeout=60) as idle:
+        with connect(service) as idle:
+            idle.settimeout(60)
             assert idle.recv(1) == b""
 
 

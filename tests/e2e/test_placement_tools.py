@@ -115,7 +115,7 @@ def kept_busy(service):
         churning.result()
 
 
-def test_a_busy_service_is_known_under_another_url(berth, ours, tmp_path):
+def test_a_busy_service_is_known_under_another_url(berth, ours):
     host = add_servers(Api(ours.url), 50)
     database = f"sqlite:///{ours.home}/berth-placement.db"
     with BerthPlacement(BERTH, database=database) as replica, kept_busy(ours):

@@ -288,14 +288,16 @@ def test_a_selector_that_fails_is_an_error(cluster, run):
     assert "no such key: ecc" in cluster.left_waiting("one", "SchedulerError")
 
 
+def cordon_and_refuse(cluster, call):
+    """Refuses the binding of the pod `banned`. The cordon keeps it from another attempt."""
+    if is_binding(call, "banned"):
+        cluster.patch("Node", "a", {"spec": {"unschedulable": True}})
+        return 403
+
+
 @pytest.mark.parametrize("config", [[], [opaque("own")]], ids=["plain", "parameters"])
 def test_a_refused_binding_takes_it_all_back(cluster, proxy, run, config):
-    def refuse(call):
-        if is_binding(call, "banned"):
-            cluster.patch("Node", "a", {"spec": {"unschedulable": True}})
-            return 403
-
-    proxy.intercept = refuse
+    proxy.intercept = functools.partial(cordon_and_refuse, cluster)
     cluster.create(device_class(), gpus("a"), *job("banned", config=config))
     berth = run(server=proxy.url)
     eventually(lambda: errors(berth, "banned"))
@@ -305,12 +307,7 @@ def test_a_refused_binding_takes_it_all_back(cluster, proxy, run, config):
 
 
 def test_a_refused_binding_leaves_a_shared_claim_to_its_other_pod(cluster, proxy, run):
-    def refuse(call):
-        if is_binding(call, "banned"):
-            cluster.patch("Node", "a", {"spec": {"unschedulable": True}})
-            return 403
-
-    proxy.intercept = refuse
+    proxy.intercept = functools.partial(cordon_and_refuse, cluster)
     cluster.create(device_class(), gpus("a"), *job("first", config=[opaque("own")]))
     berth = run(server=proxy.url)
     cluster.bound("first")

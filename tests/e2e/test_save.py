@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from conftest import ROOT, run_berth
-from manifests import as_list, by_name, node, pod, pod_spec, running, stored, thing, workload
+from manifests import as_list, node, pod, pod_spec, running, stored, thing, workload
 
 CASES = ROOT / "tests/conformance/kube"
 WHAT_IF = ROOT / "examples/what-if"
@@ -250,13 +250,17 @@ def test_the_name_chooses_the_form(tmp_path):
         "a.yaml",
         "a.yaml.gz",
     ]
-    # The example repeats keys by way of YAML's merge key.
-    json.loads(
-        (tmp_path / "a.json").read_text(),
-        object_pairs_hook=lambda pairs: by_name({"name": key} for key, _ in pairs)
-        if len(dict(pairs)) == len(pairs)
-        else pytest.fail(str(pairs)),
-    )
+
+
+def test_saved_json_has_no_key_twice(tmp_path):
+    """The example repeats keys by way of YAML's merge key."""
+
+    def without_repeats(pairs):
+        assert len(dict(pairs)) == len(pairs), pairs
+        return dict(pairs)
+
+    answer("schedule", *CLUSTER, "--save", tmp_path / "a.json")
+    assert json.loads((tmp_path / "a.json").read_text(), object_pairs_hook=without_repeats)["items"]
 
 
 @pytest.mark.parametrize(

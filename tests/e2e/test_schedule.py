@@ -3,6 +3,7 @@
 import json
 
 import pytest
+import yaml
 from manifests import ZONE, as_list, ask, node, placed, pod, pod_spec, running, thing, workload
 
 NODES = [node("alder"), node("birch", zone="b")]
@@ -233,5 +234,7 @@ def test_names_stay_text(berth):
     assert "\n'=1+1," in berth("nodes", "-f", "-", "-o", "csv", stdin=text).out
 
 
-def test_yaml_output_is_yaml(berth):
-    assert berth("schedule", "-f", "examples/demo", "-o", "yaml").out.startswith("pods:\n")
+def test_yaml_output_says_what_json_says(berth):
+    command = ("schedule", "-f", "examples/demo", "-o")
+    text = berth(*command, "yaml").out
+    assert text.startswith("pods:\n") and yaml.safe_load(text) == berth(*command, "json").json

@@ -3,6 +3,7 @@
 import pytest
 from manifests import (
     ZONE,
+    apart,
     as_list,
     ask,
     by_name,
@@ -61,13 +62,7 @@ def shown(berth, question, *objects):
 A = node("a", labels={"disk": "ssd"})
 LOST = [tainted(f"b{i}", "node.kubernetes.io/unreachable", zone="b") for i in (1, 2)]
 FAST = thing("StorageClass", "fast", "storage.k8s.io/v1", provisioner="disk.example")
-APART = {
-    "podAntiAffinity": {
-        "requiredDuringSchedulingIgnoredDuringExecution": [
-            {"topologyKey": ZONE, "labelSelector": {"matchLabels": {"app": "web"}}}
-        ]
-    }
-}
+APART = apart({"app": "web"}, ZONE)
 IN_RACK = {
     "nodeAffinity": {
         "requiredDuringSchedulingIgnoredDuringExecution": {

@@ -41,7 +41,7 @@ def pace(surge, unavailable):
     return {"maxSurge": surge, "maxUnavailable": unavailable}
 
 
-def test_the_smallest_surge_is_one_with_which_nobody_waits(tmp_path):
+def test_the_smallest_surge_is_one_with_which_nobody_waits():
     without = ask("what-if upgrade --max-surge 0 --max-unavailable 1", *full(3))
     assert (without["completes"], len(without["waited"])) == (True, 6)
     assert without["smallestSurge"] == pace(1, 0)

@@ -4,20 +4,26 @@ Unless a test says otherwise, a node has 4 cores and a pod asks for 1.
 """
 
 import pytest
-from manifests import GI, HOST, ZONE, as_list, ask, node, pod, pod_spec, running, thing, workload
+from manifests import (
+    GI,
+    HOST,
+    ZONE,
+    apart,
+    as_list,
+    ask,
+    node,
+    over_zones,
+    pod,
+    pod_spec,
+    running,
+    thing,
+    workload,
+)
 
 EXAMPLE = "examples/what-if/cluster.yaml"
 WEB = {"matchLabels": {"app": "web"}}
-APART = {
-    "podAntiAffinity": {
-        "requiredDuringSchedulingIgnoredDuringExecution": [
-            {"topologyKey": HOST, "labelSelector": WEB}
-        ]
-    }
-}
-OVER_ZONES = [
-    {"maxSkew": 1, "topologyKey": ZONE, "whenUnsatisfiable": "DoNotSchedule", "labelSelector": WEB}
-]
+APART = apart({"app": "web"})
+OVER_ZONES = [over_zones({"app": "web"})]
 URGENT = thing("PriorityClass", "urgent", "scheduling.k8s.io/v1", value=1000)
 
 

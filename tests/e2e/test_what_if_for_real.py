@@ -6,16 +6,11 @@ import pytest
 from conftest import run_berth
 from control_plane import ControlPlane
 from kube_calls import Api, eventually
-from manifests import HOST, ZONE, node, pod_spec, workload
+from manifests import HOST, apart, node, over_zones, pod_spec, workload
 
 NODES = [node("a", "2"), node("b", "3500m"), node("c", "8", "5Gi", zone="b")]
-WEB = {"labelSelector": {"matchLabels": {"app": "web"}}}
-APART = {
-    "podAntiAffinity": {
-        "requiredDuringSchedulingIgnoredDuringExecution": [WEB | {"topologyKey": HOST}]
-    }
-}
-OVER_ZONES = WEB | {"maxSkew": 1, "topologyKey": ZONE, "whenUnsatisfiable": "DoNotSchedule"}
+APART = apart({"app": "web"})
+OVER_ZONES = over_zones({"app": "web"})
 
 
 class Cluster(Api):

@@ -3,7 +3,6 @@
 Unless a test says otherwise, a node has 4 cores and a pod asks for 1.
 """
 
-import copy
 import json
 from collections import Counter
 
@@ -314,7 +313,7 @@ def test_a_drain_waits_for_a_pod_that_is_stuck_terminating(deadline, kinds):
 
 
 def test_an_unreachable_node_cannot_be_drained():
-    down = copy.deepcopy(node("a"))
+    down = node("a")
     down["status"]["conditions"] = [{"type": "Ready", "status": "Unknown"}]
     answer = ask("what-if drain a", down, node("b"), running(pod("p"), "a", "ReplicaSet/r"))
     assert [each["kind"] for each in answer["blockedBy"]] == ["NodeDown"]
