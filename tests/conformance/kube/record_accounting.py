@@ -33,7 +33,7 @@ def main() -> None:
                 cluster = Cluster(plane, args.feature_gates)
                 for item in gen.priority_classes + gen.runtime_classes:
                     cluster.create(item)
-                time.sleep(1)
+                time.sleep(1)  # Admission reads the classes from a cache.
                 cases += record(cluster, gen, count)
     rules = {"release": release(), "gates": args.feature_gates}
     with lzma.open(args.out, "wt") as out:
