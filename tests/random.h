@@ -11,7 +11,6 @@ class Random {
  public:
   explicit Random(std::uint64_t seed) : engine_(seed) {}
 
-  std::uint64_t bits() { return engine_(); }
   std::size_t below(std::size_t limit) { return engine_() % limit; }
   std::int64_t between(std::int64_t low, std::int64_t high) {
     return low + static_cast<std::int64_t>(below(static_cast<std::size_t>(high - low) + 1));

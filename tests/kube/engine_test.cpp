@@ -1,4 +1,5 @@
-// The engine's caches against its plain way, and the books against a recount, under random change.
+// Under random change: the engine with its caches against one without, and the books against a
+// recount.
 
 #include <absl/strings/substitute.h>
 #include <gtest/gtest.h>
@@ -24,17 +25,21 @@ void churn(Cluster& cluster, RandomCluster& maker, std::size_t nodes) {
   Node node = maker.node(random.below(nodes + nodes / 4));
   const std::optional<HostId> host = cluster.find_node(node.name);
   switch (random.below(13)) {
-    case 0: return void(cluster.put(std::move(node)));
-    case 1: return host ? cluster.remove_node(*host) : void();
+    case 0: cluster.put(std::move(node)); return;
+    case 1:
+      if (host) cluster.remove_node(*host);
+      return;
     case 2:
-      return pod ? cluster.update(*pod, [](Pod& each) { each.deadline = Timestamp{1}; }) : void();
+      if (pod) cluster.update(*pod, [](Pod& each) { each.deadline = Timestamp{1}; });
+      return;
     case 3:
-      return pod ? cluster.update(*pod, [&](Pod& each) { each.labels = maker.pod().labels; })
-                 : void();
+      if (pod) cluster.update(*pod, [&](Pod& each) { each.labels = maker.pod().labels; });
+      return;
     case 4: {
       Pod nominee = maker.pod();
       nominee.nominated_node = node.name;
-      return void(cluster.put(std::move(nominee)));
+      cluster.put(std::move(nominee));
+      return;
     }
     case 5: {
       DisruptionBudget budget{{Symbol("default"), Symbol(random.pick({"a", "b", "c", "d"}))},
@@ -46,7 +51,8 @@ void churn(Cluster& cluster, RandomCluster& maker, std::size_t nodes) {
     case 7:
     case 8:
     case 9: return cluster.put(maker.storage(nodes));
-    default: return pod ? cluster.remove(*pod) : void();
+    default:
+      if (pod) cluster.remove(*pod);
   }
 }
 

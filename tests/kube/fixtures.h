@@ -28,7 +28,7 @@ PodId pod_named(const Cluster& cluster, std::string_view name);
 // that the rules often bite.
 class RandomCluster {
  public:
-  // So many of a hundred queries are about all apps but one.
+  // `negations` is the percentage of pod queries that select every app but one.
   explicit RandomCluster(std::uint64_t seed, std::size_t negations = 10)
       : random_(seed), negations_(negations) {}
 

@@ -31,7 +31,7 @@ std::string dump_with_oddities(Random& random) {
   return yaml;
 }
 
-// All that a loader makes of it, when so many of a hundred objects are decoded ahead.
+// All that a loader makes of the text, when `share` percent of the objects are decoded ahead.
 std::string loaded_as_text(const std::string& yaml, Random& random, std::size_t share) try {
   Loader loader(Symbol("default"));
   Predecoder predecoder(Symbol("default"));
@@ -45,7 +45,7 @@ std::string loaded_as_text(const std::string& yaml, Random& random, std::size_t 
   std::string said = to_string(*input.newest);
   for (const Unchecked& each : input.unchecked) said += "\n" + each.message;
   const Cluster cluster(std::move(input.inventory));
-  // It lives on, so that equal specs have equal addresses.
+  // The specs stay alive, so that equal specs have equal addresses.
   static std::vector<Interned<PodSpec>> specs;
   cluster.pods().for_each([&](PodId, const Pod& pod) { specs.push_back(pod.spec); });
   return said + "\n" + books_as_text(cluster);

@@ -1,4 +1,4 @@
-// What the engine remembers of devices against a new one's answers, under random change.
+// Under random change, an engine that has cached devices answers as a new engine does.
 
 #include <absl/strings/substitute.h>
 #include <gtest/gtest.h>

@@ -162,7 +162,7 @@ TEST(Mix, ThePriceIsThatOfAnExhaustiveSearch) {
   EXPECT_GT(compare_with_exhaustion(false, 300), 40);
 }
 
-TEST(Mix, SoItIsWithZonesSelectorsAndAntiAffinity) {
+TEST(Mix, ThePriceIsThatOfAnExhaustiveSearchWithZonesSelectorsAndAntiAffinity) {
   EXPECT_GT(compare_with_exhaustion(true, 300), 40);
 }
 
