@@ -93,6 +93,7 @@ def test_a_new_claim_gets_the_volume_that_it_names():
     "changes",
     [
         {"claimRef": {"namespace": "default", "name": "other"}},
+        {"claimRef": {"namespace": "default", "name": "data", "uid": "of-a-deleted-claim"}},
         {"capacity": {"storage": "1Gi"}},
         {"storageClassName": "other"},
         {"accessModes": ["ReadOnlyMany"]},
@@ -104,6 +105,21 @@ def test_a_new_claim_does_not_get_a_named_volume_that_is_taken_or_unfit(changes)
     (db,) = ask("schedule", *objects, named_volume(**changes))["pods"]
     assert db["status"] == "unschedulable"
     assert "pod has unbound immediate PersistentVolumeClaims" in db["message"]
+
+
+@pytest.mark.parametrize(
+    ("wanted", "starts"),
+    [
+        (claim(volumeName="disk"), True),
+        (claim(volumeName="disk", size="1Ti"), False),
+        (claim(volumeName="missing"), False),
+        (claim(storageClassName=""), False),
+    ],
+)
+def test_a_pod_that_names_its_node_starts_only_if_its_claim_binds(wanted, starts):
+    db = pod("db", volumes=MOUNTS, nodeName="alder")
+    (row,) = ask("schedule", *NODES, DISKS, wanted, db, named_volume())["pods"]
+    assert (row["node"], row.get("starts", True)) == ("alder", starts)
 
 
 @pytest.mark.parametrize("names_node", [False, True])

@@ -19,7 +19,7 @@ const Volume* best_volume_for(const Catalog& catalog, const Claim& claim) {
 // For a claim that names its volume. The volume controller's checkVolumeSatisfyClaim() does not
 // look at the claim's selector, and is not asked about a volume that has a claimRef.
 bool may_have_named(const Claim& claim, const Volume& volume) {
-  if (!volume.claim.name.empty()) return volume.claim == claim.name;
+  if (!volume.claim.name.empty()) return volume.is_reserved_for(claim);
   const ClaimSpec& spec = claim.spec;
   return !volume.deleting && volume.size >= spec.size && volume.block == spec.block &&
          volume.storage_class == claim.storage_class() &&

@@ -26,6 +26,22 @@ std::optional<std::string> never_binds(View& view, const Claim& claim) {
       claim.name.str(), storage_class->name.str());
 }
 
+// A new claim has been given any volume that it could have at once.
+std::optional<std::string> finds_no_volume(const Cluster& cluster, const Claim& claim) {
+  if (claim.bound || !claim.is_new || !cluster.knows_storage()) return std::nullopt;
+  if (!claim.volume.empty()) {
+    return fmt::format("claim {} never binds: the volume {} is missing, taken or does not suit it",
+                       claim.name.str(), claim.volume.str());
+  }
+  const auto* storage_class = cluster.catalog().find<StorageClass>(claim.storage_class());
+  if (storage_class != nullptr &&
+      (storage_class->waits_for_consumer || storage_class->provisions())) {
+    return std::nullopt;
+  }
+  return fmt::format("claim {} never binds: no volume suits it, and no class makes one",
+                     claim.name.str());
+}
+
 // The CSI driver of the claim's volume, or of the one that it will get. Empty if there is none.
 Symbol driver_of(const Catalog& catalog, const Claim& claim) {
   if (const auto* volume = catalog.find<Volume>(claim.volume)) return volume->driver;
@@ -161,6 +177,7 @@ std::optional<std::string> why_not_start(View& view, PodId id, HostId host) {
     if (claim == nullptr) continue;
     // A pod that is only thought of on the host would pass the scheduler first.
     if (auto why = pod.node.empty() ? std::nullopt : never_binds(view, *claim)) return why;
+    if (auto why = finds_no_volume(cluster, *claim)) return why;
     if (auto why = lacks_driver(cluster.catalog(), *claim, cluster.node(host))) return why;
     if (!attaches_once(cluster.catalog(), *claim)) continue;
     const std::optional<PodId> holder = holder_of(view, *claim, id);
