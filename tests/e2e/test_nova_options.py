@@ -108,6 +108,21 @@ def test_later_weighers_follow_the_release_or_their_options(nova, conf, best):
     assert nodes(nova("schedule", conf=conf, hosts=cloud, request=request)) == [best]
 
 
+@pytest.mark.parametrize("release, best", [(27, "a"), (28, "b")])
+def test_nova_28_keeps_to_the_zone_whatever_the_option_says(nova, release, best):
+    conf = f"""[scheduler]
+query_placement_for_availability_zone = false
+[filter_scheduler]
+enabled_filters = ComputeFilter
+[berth]
+nova_release = {release}
+"""
+    zones = [{"name": "east", "hosts": ["b"], "metadata": {"availability_zone": "east"}}]
+    document = {"hosts": hosts("a", "b", a={"vcpus_total": 64}), "aggregates": zones}
+    request = {"flavor": SMALL, "availability_zone": "east"}
+    assert nodes(nova("schedule", conf=conf, request=request, **document)) == [best]
+
+
 @pytest.mark.parametrize(
     "release, name, specs",
     [

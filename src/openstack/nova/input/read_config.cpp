@@ -230,12 +230,19 @@ std::vector<Option> known_options() {
   return options;
 }
 
+void keep_to_zones(Config& config) {
+  config.query_placement_for_availability_zone = true;
+  if (!is_enabled(availability_zone, config)) config.filters.push_back(&zone_filter());
+}
+
 }  // namespace
 
-// Whoever sets a later weigher's multiplier has a Nova with that weigher.
 void follow_release(Config& config, std::int64_t release) {
   config.release = release;
+  // Nova 28 dropped this option, and always keeps to the zone.
+  if (release >= 28 && !config.query_placement_for_availability_zone) keep_to_zones(config);
   if (!config.has_all_weighers) return;
+  // Whoever sets a later weigher's multiplier has a Nova with that weigher.
   config.weighers.clear();
   for (const Weigher& weigher : all_weighers()) {
     if (weigher.since <= release || config.multipliers.contains(&weigher)) {
@@ -272,9 +279,7 @@ void read_config(const openstack::ConfigFile& nova_conf, Config& config) {
       nova_conf["pci"].fail("alias", fmt::format("{} in {}", error.what(), alias));
     }
   }
-  if (config.query_placement_for_availability_zone && !is_enabled(availability_zone, config)) {
-    config.filters.push_back(&zone_filter());
-  }
+  if (config.query_placement_for_availability_zone) keep_to_zones(config);
   if (nova_conf["scheduler"].boolean(kRoutedNetworksOption) == true) {
     config.unevaluated.emplace_back(kRoutedNetworksOption);
   }
