@@ -13,15 +13,25 @@ namespace {
 constexpr std::size_t kGutter = 2;
 constexpr std::size_t kNarrowestWrap = 24;
 
+// How many columns a terminal gives it.
+std::size_t width_of_letter(UChar32 letter) {
+  if (letter <= 0xff) return 1;
+  // Combining accents and invisible characters, such as the zero-width joiner.
+  const auto category = static_cast<UCharCategory>(u_charType(letter));
+  if (category == U_NON_SPACING_MARK || category == U_ENCLOSING_MARK || category == U_FORMAT_CHAR) {
+    return 0;
+  }
+  const std::int32_t form = u_getIntPropertyValue(letter, UCHAR_EAST_ASIAN_WIDTH);
+  return form == U_EA_WIDE || form == U_EA_FULLWIDTH ? 2 : 1;
+}
+
 std::size_t width_of(std::string_view text) {
   std::size_t width = 0;
   const auto* const bytes = reinterpret_cast<const std::uint8_t*>(text.data());
   for (std::size_t at = 0; at < text.size();) {
     UChar32 letter = 0;
     U8_NEXT_OR_FFFD(bytes, at, text.size(), letter);  // NOLINT(bugprone-*): ICU's macro.
-    const bool wide =
-        letter > 0xff && u_getIntPropertyValue(letter, UCHAR_EAST_ASIAN_WIDTH) == U_EA_WIDE;
-    width += wide ? 2 : 1;
+    width += width_of_letter(letter);
   }
   return width;
 }

@@ -230,6 +230,13 @@ TEST(Table, CsvCellsCannotBecomeFormulas) {
   EXPECT_EQ(table.csv(), "A,B\n'=1+1,-5\n\"' @x,\"\"y\"\"\",'-2+3\n");
 }
 
+TEST(Table, ColumnsLineUpAroundAccentsAndFullWidthLetters) {
+  TextPage page;
+  page.table({{"NAME", ">N"},
+              {{"cafe\u0301", "1"}, {"a\u200db", "2"}, {"\u304b\u3099", "3"}, {"\uff21", "4"}}});
+  EXPECT_EQ(page.text(), "NAME  N\ncafe\u0301  1\na\u200db    2\n\u304b\u3099    3\n\uff21    4\n");
+}
+
 TEST(Table, ColumnsLineUpAroundWideLetters) {
   TextPage page;
   page.table({{"NAME", ">N", "NOTE"}, {{"東京", "5", "a\x1b"}, {"x", "100", ""}}});
