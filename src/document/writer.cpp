@@ -51,13 +51,8 @@ bool is_plain_yaml(std::string_view text) {
          !plain_scalar_as_json(text);
 }
 
-}  // namespace
-
-void append_quoted(std::string& out, std::string_view text) {
-  const std::size_t start = out.size();
-  out.resize(start + text.size() + 2);
-  if (copy_quoted(text, &out[start])) return;
-  out.resize(start);
+// The slow way to quote a text, for when copy_quoted() has failed.
+void append_escaped(std::string& out, std::string_view text) {
   out += '"';
   while (true) {
     const std::size_t clean = std::ranges::find_if(text, needs_escape) - text.begin();
@@ -75,13 +70,23 @@ void append_quoted(std::string& out, std::string_view text) {
     } else if (control) {
       out += fmt::format("\\u{:04x}", static_cast<std::uint32_t>(control->code));
     } else if (c == '\xef' && (text.starts_with("\xbf\xbe") || text.starts_with("\xbf\xbf"))) {
-      out += text[1] == '\xbe' ? "\\ufffe" : "\\uffff";  // No characters to YAML.
+      out += text[1] == '\xbe' ? "\\ufffe" : "\\uffff";  // YAML forbids these two.
       text.remove_prefix(2);
     } else {
       out += c;
     }
   }
   out += '"';
+}
+
+}  // namespace
+
+void append_quoted(std::string& out, std::string_view text) {
+  const std::size_t start = out.size();
+  out.resize(start + text.size() + 2);
+  if (copy_quoted(text, &out[start])) return;
+  out.resize(start);
+  append_escaped(out, text);
 }
 
 void write_all(std::FILE* file, std::string_view text) {
@@ -147,7 +152,7 @@ void Writer::append_text(std::string_view text) {
     return;
   }
   std::string escaped;
-  append_quoted(escaped, text);
+  append_escaped(escaped, text);
   put(escaped);
 }
 
