@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "base/error.h"
 #include "base/log.h"
 #include "base/stop_signal.h"
@@ -33,14 +31,20 @@ struct ServeConsole : Question {
     console::Settings settings{.config = config(), .now = now()};
     // Files are read while a signal still ends the program. A watch's threads must start later.
     std::optional<kube::Loader> input;
-    if (!is_live()) input = read();
-    // A fault in the input or the configuration must show now, and not in the first answer.
-    settings.config.under(input ? features_of(*input) : live_features());
+    if (is_live()) {
+      // A fault in the configuration must show now, and not in the first answer.
+      settings.config.under(live_features());
+    } else {
+      input = read();
+    }
 
     const StopSignal stop;
     const std::unique_ptr<console::Feed> feed = input ? fixed_feed(std::move(*input)) : live_feed();
     settings.default_namespace = default_namespace();
     console::Console console(*feed, std::move(settings), gate);
+    if (!is_live()) {
+      for (const kube::Unchecked& gap : console.load()) report_warning(gap.message);
+    }
     const http::Server server(
         listening, [&](const http::Request& request) { return console.handle(request); });
     log(LogLevel::kInfo, fmt::format("serving the console at {}://{}",
@@ -48,12 +52,6 @@ struct ServeConsole : Question {
                                      to_string(server.address())));
     stop.wait();
     return ExitCode::kYes;
-  }
-
-  static kube::Features features_of(const kube::Loader& loader) {
-    const kube::Input input = loader.fork().finish();
-    for (const kube::Unchecked& gap : input.unchecked) report_warning(gap.message);
-    return input.inventory.features;
   }
 
   std::unique_ptr<console::Feed> fixed_feed(kube::Loader input) const {
@@ -86,10 +84,7 @@ Command console_command() {
                   .options = it->options(),
                   .run = [it] { return it->run(); }};
   // These shape a printed answer.
-  std::erase_if(command.options, [](const Option& each) {
-    return each.names.starts_with("-o,") || each.names.starts_with("-l,") ||
-           each.names == "--stats";
-  });
+  drop_options(command.options, {"-o", "-l", "--stats"});
   command.options.insert(
       command.options.end(),
       {

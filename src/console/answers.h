@@ -17,12 +17,8 @@ namespace berth::console {
 // For one thread at a time: several answers try changes on the cluster, and undo them.
 class Answers {
  public:
-  Answers(Books books, const Settings& settings)
-      : settings_(settings),
-        books_(std::move(books)),
-        desk_(books_, books_.loader->fork().finish(), settings) {}
-
-  const Books& books() const { return books_; }
+  Answers(const Books& books, kube::Input input, const Settings& settings)
+      : settings_(settings), desk_(books, std::move(input), settings) {}
 
   // Every node, grouped by a label: without one, by zone if the nodes have any.
   void map(Writer& writer, const std::optional<std::string>& label);
@@ -43,7 +39,6 @@ class Answers {
   void write_findings_of(Writer& writer, const std::string& object);
 
   const Settings& settings_;
-  Books books_;
   Desk desk_;
   std::optional<std::vector<kube::Finding>> findings_;
 };

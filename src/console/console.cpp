@@ -58,8 +58,15 @@ http::Response asset_reply(std::string_view path) {
 }  // namespace
 
 Console::Console(Feed& feed, Settings settings, const Gate& gate, std::string root)
-    : feed_(feed), settings_(std::move(settings)), gate_(gate), root_(std::move(root)) {
-  if (feed_.status().state == Feed::State::kFixed) answers_as_of({});
+    : feed_(feed), settings_(std::move(settings)), gate_(gate), root_(std::move(root)) {}
+
+std::vector<kube::Unchecked> Console::load() {
+  const std::scoped_lock lock(mutex_);
+  const Books& books = books_as_of({});
+  kube::Input input = books.input();
+  std::vector<kube::Unchecked> gaps = input.unchecked;
+  answers_.emplace(books, std::move(input), settings_);
+  return gaps;
 }
 
 http::Response Console::handle(const http::Request& request) {
@@ -133,18 +140,25 @@ http::Response Console::try_out(const TrialRoute& route, const Call& call, Editi
   const std::scoped_lock alone(trial_mutex_);
   progress_ = 0;
   std::unique_lock lock(mutex_);
-  Trial trial(answers_as_of(wanted).books(), settings_, progress_);
+  Trial trial(books_as_of(wanted), settings_, progress_);
   lock.unlock();
   return json_reply(200, [&](Writer& writer) { route.answer(trial, writer, call); });
 }
 
-Answers& Console::answers_as_of(Edition wanted) {
-  if (!answers_ || edition_ < wanted) {
+const Books& Console::books_as_of(Edition wanted) {
+  if (!books_ || edition_ < wanted) {
     answers_.reset();
+    books_.reset();
     kept_.clear();
     edition_ = feed_.status().edition;
-    answers_.emplace(feed_.read(), settings_);
+    books_ = feed_.read();
   }
+  return *books_;
+}
+
+Answers& Console::answers_as_of(Edition wanted) {
+  const Books& books = books_as_of(wanted);
+  if (!answers_) answers_.emplace(books, books.input(), settings_);
   return *answers_;
 }
 

@@ -10,7 +10,7 @@ namespace berth::console {
 // One edition of the objects, opened for questions as a command opens its input.
 class Desk {
  public:
-  // `input` is what a fork of their loader has finished with.
+  // `input` comes from a fork of the books' loader.
   Desk(const Books& books, kube::Input input, const Settings& settings);
 
   kube::Scenario& scenario() { return scenario_; }

@@ -18,6 +18,9 @@ struct Books {
   // Only a running scheduler has these: the rules that it goes by, and what it holds back on nodes.
   std::optional<kube::Config> config;
   std::map<Symbol, kube::Amounts> holds;
+
+  // What a command would have read. Each call makes a copy.
+  kube::Input input() const { return loader->fork().finish(); }
 };
 
 // Where the console has its objects from. Any thread may call it.

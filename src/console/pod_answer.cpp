@@ -18,7 +18,10 @@ using namespace kube;  // NOLINT(google-build-using-namespace): nearly every nam
 
 // How many nodes each rule is the first to turn down.
 void write_funnel(Writer& writer, const Cluster& cluster, const Examination& examination) {
-  if (examination.profile == nullptr) return void(writer.key("funnel").null());
+  if (examination.profile == nullptr) {
+    writer.key("funnel").null();
+    return;
+  }
   const Verdicts& verdicts = examination.verdicts;
   std::vector<std::size_t> removed(examination.profile->all().size());
   for (const HostId host : cluster.nodes() - verdicts.feasible) {
@@ -41,10 +44,8 @@ void show_members(Page& page, Scenario& scenario, const Name& group, bool wide) 
   const Cluster& cluster = scenario.cluster();
   std::map<PodId, Outcome> outcomes;
   for (Outcome& outcome : scenario.place_all()) outcomes[outcome.pod] = std::move(outcome);
-  std::vector<PodId> members;
-  cluster.pods().for_each([&](PodId id, const Pod& pod) {
-    if (!pod.spec->group.empty() && pod.group_id() == group) members.push_back(id);
-  });
+  const std::span<const PodId> all = cluster.members_of(group);
+  std::vector<PodId> members(all.begin(), all.end());
   std::ranges::stable_partition(members, [&](PodId id) { return !cluster.pod(id).holds_room(); });
   Table table{{"POD", "NODE", "STATUS"}};
   for (const PodId id : members) {

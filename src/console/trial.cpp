@@ -57,14 +57,14 @@ void Trial::check(Writer& writer, std::string_view manifest, std::span<const std
 }
 
 void Trial::outage(Writer& writer, const std::string& label, bool wide) {
-  kube::Scenario& scenario = open(read());
+  kube::Scenario& scenario = open(books_.input());
   const what_if::Outage answer =
       what_if::outage(scenario, scenario.cluster().nodes_by_name(), Symbol(label));
   conclude(writer, what_if::report_of(answer), answer.is_survived(), wide);
 }
 
 void Trial::rollout(Writer& writer, std::string_view workload, bool wide) {
-  kube::Input input = read();
+  kube::Input input = books_.input();
   const kube::Workload next =
       what_if::hold_back(input.inventory.catalog, workload, settings_.default_namespace);
   const what_if::Rollout answer = what_if::rollout(open(std::move(input)), next);
@@ -75,7 +75,7 @@ void Trial::upgrade(Writer& writer, const std::string& selector,
                     const what_if::UpgradeShares& shares, const what_if::DrainFlags& flags,
                     bool wide) {
   const kube::Selector wanted = kube::Selector::parse(selector);
-  kube::Scenario& scenario = open(read());
+  kube::Scenario& scenario = open(books_.input());
   what_if::UpgradePlan plan{.hosts = select_nodes(scenario.cluster(), wanted), .flags = flags};
   if (plan.hosts.empty()) throw InputError("there is no node to upgrade");
   plan.pace = shares.of(std::ssize(plan.hosts));

@@ -24,7 +24,6 @@ class Trial {
 
  private:
   kube::Scenario& open(kube::Input input);
-  kube::Input read() const { return books_.loader->fork().finish(); }
   void conclude(Writer& writer, const kube::Report& report, bool is_yes, bool wide);
 
   Books books_;
