@@ -4,12 +4,11 @@
 #include "kube/client/proxy.h"
 
 #include <absl/strings/ascii.h>
-#include <arpa/inet.h>
 
 #include <algorithm>
-#include <array>
 #include <cstdlib>
 
+#include "base/subnet.h"
 #include "base/text.h"
 
 namespace berth::kube {
@@ -38,34 +37,23 @@ struct Endpoint {
   std::string port;
 };
 
-// The bytes of an IP address. Empty for a name.
-std::string address_bytes(const std::string& host) {
-  std::array<char, sizeof(in6_addr)> bytes{};
-  if (inet_pton(AF_INET, host.c_str(), bytes.data()) == 1) return {bytes.data(), sizeof(in_addr)};
-  if (inet_pton(AF_INET6, host.c_str(), bytes.data()) == 1) return {bytes.data(), bytes.size()};
-  return "";
-}
-
-bool is_in_network(const std::string& address, std::string_view cidr) {
-  const std::size_t slash = cidr.find('/');
-  const std::string network = address_bytes(std::string(cidr.substr(0, slash)));
-  const std::int64_t bits = parse_integer(cidr.substr(slash + 1)).value_or(-1);
-  if (address.empty() || network.size() != address.size()) return false;
-  if (bits < 0 || bits > 8 * std::ssize(address)) return false;
-  for (std::int64_t bit = 0; bit < bits; ++bit) {
-    if (((address[bit / 8] ^ network[bit / 8]) & (0x80 >> bit % 8)) != 0) return false;
-  }
-  return true;
+// `network` may be one address.
+bool is_in_network(const std::string& host, std::string_view network) {
+  const std::optional<Subnet> subnet = Subnet::parse(network);
+  return subnet && subnet->contains(host);
 }
 
 bool is_exempted_by(std::string_view entry, const Endpoint& server) {
   if (entry == "*") return true;
-  const std::string address = address_bytes(server.host);
-  if (entry.find('/') != entry.npos) return is_in_network(address, entry);
+  if (const std::size_t slash = entry.find('/'); slash != entry.npos) {
+    // Go takes a number of bits, and no netmask.
+    return parse_integer(entry.substr(slash + 1)) && is_in_network(server.host, entry);
+  }
   if (entry.starts_with("*.")) entry.remove_prefix(1);
   const Endpoint exempt(entry);
   if (exempt.host.empty() || (!exempt.port.empty() && exempt.port != server.port)) return false;
-  if (!address.empty()) return address == address_bytes(exempt.host);
+  const bool is_address = Subnet::parse(server.host).has_value();
+  if (is_address) return is_in_network(server.host, exempt.host);
   if (exempt.host.starts_with('.')) return server.host.ends_with(exempt.host);
   return server.host == exempt.host || server.host.ends_with("." + exempt.host);
 }
