@@ -14,7 +14,7 @@ struct DiffQuestion : Question {
     if (before == "-" && after == "-") throw InputError("only one side can be standard input");
     std::vector<kube::Unchecked> unchecked;
     const auto portray = [&](const std::string& path) {
-      read_only(path);
+      use_only_file(path);
       kube::Scenario& scenario = load();
       std::ranges::copy(scenario.unchecked(), std::back_inserter(unchecked));
       return kube::portray(scenario);

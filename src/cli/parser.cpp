@@ -1,7 +1,6 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
-#include <cstdio>
-#include <cstdlib>
+#include <iostream>
 #include <new>
 #include <span>
 

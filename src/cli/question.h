@@ -46,7 +46,7 @@ class Question {
   Option save_option();
 
   // In place of the files of -f.
-  void read_only(const std::string& path) { files_ = {path}; }
+  void use_only_file(const std::string& path) { files_ = {path}; }
   // The parts of load(), for a command that makes its own scenarios.
   kube::Loader read();
   kube::ConfigFile config() const { return kube::ConfigFile(config_); }

@@ -8,7 +8,6 @@
 #include <filesystem>
 
 #include "base/log.h"
-#include "base/text.h"
 #include "http/certificate.h"
 
 namespace berth::cli {

@@ -3,7 +3,6 @@
 #include <yaml.h>
 
 #include <exception>
-#include <utility>
 #include <vector>
 
 #include "document/cutting.h"

@@ -135,11 +135,12 @@ Tls::Context Tls::make_context() {
 
 void Tls::load() {
   std::map<std::string, Context> fresh{{"", make_context()}};
-  if (options_.certificate_file.empty() && options_.key_file.empty()) {
-    if (contexts_.empty()) use_key_pair(fresh[""].get(), make_self_signed());
-    if (!contexts_.empty()) fresh[""] = contexts_[""];
-  } else {
+  if (!options_.certificate_file.empty() || !options_.key_file.empty()) {
     use_certificate_files(fresh[""].get(), options_.certificate_file, options_.key_file);
+  } else if (contexts_.empty()) {
+    use_key_pair(fresh[""].get(), make_self_signed());
+  } else {
+    fresh[""] = contexts_[""];
   }
   if (const std::optional<OwnCertificate>& own = options_.own_certificate) {
     const Context context = fresh[absl::AsciiStrToLower(own->host)] = make_context();

@@ -396,10 +396,4 @@ ClusterWatch::News ClusterWatch::take() {
   return news;
 }
 
-ClusterWatch::News ClusterWatch::update(Cluster& cluster) {
-  News news = take();
-  for (Update& each : std::exchange(news.updates, {})) apply(std::move(each), cluster);
-  return news;
-}
-
 }  // namespace berth::kube

@@ -28,7 +28,7 @@ void apply(Update update, Cluster& cluster);
 // rides out dropped watches and restarts of the server, and logs its troubles.
 //
 //   ClusterWatch watch(client, {.collections = all_collections()});
-//   watch.update(cluster);  // Whenever the cluster is wanted, from the thread that owns it.
+//   for (Update& update : watch.take().updates) apply(std::move(update), cluster);
 class ClusterWatch {
  public:
   struct Options {
@@ -63,8 +63,6 @@ class ClusterWatch {
 
   // All that has come since the last call. It piles up until then.
   News take();
-  // The same, applied. The news that it returns has no updates left.
-  News update(Cluster& cluster);
   // Reads everything afresh, as of a moment after this call.
   void relist();
   // If the server has had no PodGroups of coscheduling, asks for them again soon.

@@ -69,8 +69,7 @@ void ApiOutbox::send() {
     if (!start_one(first, kMostInFlight) && !start_one(second, kMostInFlight)) break;
     ++turns_;
   }
-  while (start_one(Lane::kEvent, kMostBesideEvents)) {
-  }
+  while (start_one(Lane::kEvent, kMostBesideEvents)) continue;
 }
 
 // Returns whether the lane has moved.

@@ -6,9 +6,9 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "document/writer.h"
 #include "http/certificate.h"
 #include "http/url.h"
+#include "kube/live/writes.h"
 
 namespace berth::kube {
 namespace {
@@ -80,8 +80,7 @@ User decode_reviewed_user(Value fields) {
 
 template <typename Spec>
 std::string review_with(Spec spec) {
-  Writer body;
-  return body.object([&] { body.key("spec").object([&] { spec(body); }); }).take();
+  return json_object([&](Writer& body) { body.key("spec").object([&] { spec(body); }); });
 }
 
 // Returns the review's status.

@@ -118,6 +118,7 @@ void VolumeBinder::amend(Object& object, bool gone) {
   }
 }
 
+// Sets `failure` if the claim never will be.
 bool VolumeBinder::is_bound(const Mark& mark, std::optional<std::string>& failure) const {
   const auto fail = [&](std::string_view why) {
     failure = fmt::format("claim \"{}\": {}", mark.claim.name.str(), why);
@@ -133,15 +134,17 @@ bool VolumeBinder::is_bound(const Mark& mark, std::optional<std::string>& failur
     if (volume == nullptr) return false;
     const std::optional<NodeSelector>& affinity =
         affinity_of(*volume, catalog.find<CsiNode>(mark.node));
-    return !affinity || matches(*affinity, cluster_.node(*host)) ||
-           fail("its volume cannot be reached from the node");
+    if (!affinity || matches(*affinity, cluster_.node(*host))) return true;
+    return fail("its volume cannot be reached from the node");
   }
   if (mark.volume.empty()) {
     // A provisioner that cannot serve the node says so by removing the annotation.
-    return claim->selected_node != mark.node && fail("provisioning failed");
+    if (claim->selected_node != mark.node) return fail("provisioning failed");
+    return false;
   }
   const auto* volume = catalog.find<Volume>(mark.volume);
-  return (volume == nullptr || !volume->is_reserved_for(*claim)) && fail("its volume was taken");
+  if (volume == nullptr || !volume->is_reserved_for(*claim)) return fail("its volume was taken");
+  return false;
 }
 
 Progress VolumeBinder::progress(const PendingPod& pending) const {

@@ -45,7 +45,10 @@ void write_rule(Writer& body, std::initializer_list<const char*> resources) {
 // Without an expression, every request matches.
 void write_match(Writer& body, const std::string& expression) {
   body.key("matchConditions");
-  if (expression.empty()) return void(body.null());
+  if (expression.empty()) {
+    body.null();
+    return;
+  }
   body.begin_array().object(
       [&] { body.field("name", "takes-room").field("expression", expression); });
   body.end_array();
@@ -193,7 +196,10 @@ void Registration::write_webhooks(Writer& body, const std::string& path,
   const GuardAddress& address = settings_.address;
   const auto write_target = [&] {
     body.field_or_null("url", address.url.empty() ? "" : address.url + path).key("service");
-    if (!address.url.empty()) return void(body.null());
+    if (!address.url.empty()) {
+      body.null();
+      return;
+    }
     body.object([&] {
       body.field("namespace", address.ns.str()).field("name", kGuardName);
       body.field("port", 443).field("path", path);
@@ -204,7 +210,10 @@ void Registration::write_webhooks(Writer& body, const std::string& path,
       body.field("caBundle", absl::Base64Escape(bundle));
       if (!path.empty()) write_target();
     });
-    if (path.empty()) return void(body.end_object());
+    if (path.empty()) {
+      body.end_object();
+      return;
+    }
     body.field("failurePolicy", "Ignore").field("timeoutSeconds", kTimeout.count());
     body.field("sideEffects", "NoneOnDryRun").array("admissionReviewVersions", std::array{"v1"});
     if (name == kWebhookNames.front()) {
