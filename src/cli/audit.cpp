@@ -45,7 +45,7 @@ ExitCode run_audit(Question& question) {
 Command audit_command() {
   const auto question = std::make_shared<Question>();
   return {.name = "audit",
-          .summary = "Where do the books disagree?",
+          .summary = "Find overbooked nodes, pods that cannot run, and counts that disagree.",
           .example = "berth audit -f cluster.yaml",
           .options = question->options(),
           .run = [question] { return run_audit(*question); }};

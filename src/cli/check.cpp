@@ -25,7 +25,7 @@ struct CheckQuestion : Question {
 Command check_command() {
   const auto check = std::make_shared<CheckQuestion>();
   Command command{.name = "check",
-                  .summary = "Will this release roll out, and displace nobody?",
+                  .summary = "Will this release roll out without displacing other pods?",
                   .example = "helm template shop ./chart | berth check - -n shop",
                   .options = check->options(),
                   .run = [check] { return check->run(); }};
@@ -34,7 +34,8 @@ Command check_command() {
     if (option.names.starts_with("-o,")) option.choices.emplace_back("markdown");
   }
   command.options.push_back({"--allow", &check->allowed,
-                             "A kind of thing, or of object, that may go unchecked. Repeatable",
+                             "Pass even if berth cannot check this: a kind under \"Not checked\", "
+                             "or an object's kind. Repeatable",
                              "KIND"});
   command.options.push_back(
       {.names = "RELEASE",

@@ -88,13 +88,16 @@ Command console_command() {
   command.options.insert(
       command.options.end(),
       {
-          {"--listen", &it->listen, "Where to listen. Off loopback, it needs a token", "HOST:PORT"},
-          {"--token-file", &it->token_files, "Demand the token that is in this file", "FILE"},
-          {"--allow-host", &it->hosts, "A host name by which the page is reached. Repeatable",
-           "NAME"},
-          {"--tls-cert-file", &it->listening.certificate_file, "Serve HTTPS with this chain",
+          {"--listen", &it->listen,
+           "Where to listen. An address that is not loopback needs --token-file", "HOST:PORT"},
+          {"--token-file", &it->token_files, "Answer only users who give the token in this file",
            "FILE"},
-          {"--tls-private-key-file", &it->listening.key_file, "The certificate's key", "FILE"},
+          {"--allow-host", &it->hosts,
+           "A host name that browsers may use to reach the page. Repeatable", "NAME"},
+          {"--tls-cert-file", &it->listening.certificate_file,
+           "Serve HTTPS with this certificate chain", "FILE"},
+          {"--tls-private-key-file", &it->listening.key_file, "The private key of --tls-cert-file",
+           "FILE"},
       });
   return command;
 }

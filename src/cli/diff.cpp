@@ -40,12 +40,13 @@ Command diff_command() {
                   .options = diff->options(),
                   .run = [diff] { return diff->run(); }};
   drop_options(command.options, {"-f", "--live", "--kubeconfig", "--context", "-l"});
-  command.options.push_back({.names = "BEFORE",
-                             .target = &diff->before,
-                             .help = "A snapshot, or any file or folder that -f takes elsewhere",
-                             .required = true});
   command.options.push_back(
-      {.names = "AFTER", .target = &diff->after, .help = "The same", .required = true});
+      {.names = "BEFORE",
+       .target = &diff->before,
+       .help = "The older state: a snapshot, or another file or folder of objects",
+       .required = true});
+  command.options.push_back(
+      {.names = "AFTER", .target = &diff->after, .help = "The newer state", .required = true});
   return command;
 }
 

@@ -59,19 +59,19 @@ struct Nodes : Question {
 Command nodes_command() {
   const auto nodes = std::make_shared<Nodes>();
   Command command{.name = "nodes",
-                  .summary = "Who holds what? Each count of each node, side by side.",
+                  .summary = "Show the allocatable, requested and used resources of each node.",
                   .example = "berth nodes -f cluster.yaml --by topology.kubernetes.io/zone",
                   .options = nodes->options(Question::Selects::kNodes),
                   .run = [nodes] { return nodes->run(); }};
   command.options.insert(
       command.options.end(),
       {
-          {"NAME", &nodes->name, "One node, with its conditions, taints and pods"},
-          {"--by,--group-by", &nodes->by, "Totals by the values of a node label, or by `namespace`",
-           "LABEL"},
+          {"NAME", &nodes->name, "Show only this node, with its conditions, taints and pods"},
+          {"--by,--group-by", &nodes->by,
+           "Show totals for each value of this node label, or for each `namespace`", "LABEL"},
           {"--sort-by,--sort", &nodes->sort_by,
-           "`name`, or the fullest first: by a resource's requests, as `cpu`, or by its usage, as "
-           "`cpu-usage`",
+           "`name`, a resource such as `cpu`, or its usage such as `cpu-usage`. The fullest node "
+           "comes first",
            "KEY"},
       });
   return command;

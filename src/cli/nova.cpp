@@ -186,15 +186,18 @@ std::vector<Option> shared_options(NovaOptions& options) {
        "The request, hosts and aggregates, or what `openstack ... -f json` prints. Repeatable",
        "PATH"},
       {"--config-file,--nova-conf", &options.config_files,
-       "A nova.conf. Without hosts or --placement, its cloud is read. Repeatable", "FILE"},
+       "A nova.conf. Without hosts in -f and without --placement, berth reads the live cloud that "
+       "it names. Repeatable",
+       "FILE"},
       {"--placement", &options.placement,
-       "Take capacity and use from this service, and not from the hosts' numbers", "URL"},
+       "Read capacity and usage from this Placement service, and not from the input files", "URL"},
       cloud_option(options.os_cloud),
-      {"--flavor", &options.flavor, "A flavor of the input or the cloud, in place of the request's",
-       "NAME"},
-      {"--availability-zone", &options.zone, "In place of the request's", "ZONE[:HOST[:NODE]]"},
-      {"--project", &options.project, "In place of the request's", "ID"},
-      {"--instance-uuid", &options.instance_uuid, "In place of the request's", "UUID"},
+      {"--flavor", &options.flavor,
+       "Replace the request's flavor with this one from the input or the cloud", "NAME"},
+      {"--availability-zone", &options.zone, "Replace the request's availability zone",
+       "ZONE[:HOST[:NODE]]"},
+      {"--project", &options.project, "Replace the request's project", "ID"},
+      {"--instance-uuid", &options.instance_uuid, "Replace the request's instance UUID", "UUID"},
       {"--strict", &options.strict,
        "Refuse a forced host that fails a filter or is in another zone"},
       format_option(options.format),
@@ -216,7 +219,8 @@ Command nova_command() {
   };
   schedules.options.insert(schedules.options.end(),
                            {{"--claim", &options->claim, "Write the allocations to Placement"},
-                            {"--count", &options->count, "Place this many servers, or none", "N"},
+                            {"--count", &options->count,
+                             "Place this many servers. If one does not fit, place none", "N"},
                             {"--stats", &options->stats, "Print timings to standard error"}});
   Command explains{
       .name = "explain",
@@ -225,10 +229,10 @@ Command nova_command() {
       .options = shared_options(*options),
       .run = [options] { return explain(*options); },
   };
-  explains.options.push_back(
-      {"--server", &options->server, "Take the request of this server of the live cloud", "UUID"});
+  explains.options.push_back({"--server", &options->server,
+                              "Explain the request of this server in the live cloud", "UUID"});
   return {.name = "nova",
-          .summary = "Nova's choice of a host: make it, claim it, explain it.",
+          .summary = "Choose hosts for OpenStack servers as nova-scheduler does.",
           .subcommands = {std::move(schedules), std::move(explains), nova_serve_command()}};
 }
 

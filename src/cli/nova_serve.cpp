@@ -71,20 +71,20 @@ Command nova_serve_command() {
   const auto options = std::make_shared<NovaServeOptions>();
   return {
       .name = "serve",
-      .summary = "Take nova-scheduler's place on the message queue.",
+      .summary = "Run as nova-scheduler, and answer Nova on the message queue.",
       .example = "berth nova serve --config-file /etc/nova/nova.conf --listen 127.0.0.1:8780",
       .options =
           {
               {"--config-file", &options->config_files,
-               "A nova.conf. Repeatable (default: where Nova finds it)", "FILE"},
+               "A nova.conf. Repeatable (default: the files that Nova reads)", "FILE"},
               {"--config-dir", &options->config_folders,
                "A folder of *.conf, read after the files. Repeatable (default: nova.conf.d)",
                "DIR"},
               {"--check", &options->check, "Check the flags and nova.conf, and exit"},
               {"--strict", &options->strict,
                "Refuse a forced host that fails a filter or is in another zone"},
-              {"--listen", &options->listen, "Serve /healthz, /metrics and the journal here",
-               "HOST:PORT"},
+              {"--listen", &options->listen,
+               "Serve /healthz, /metrics and the recent decisions at this address", "HOST:PORT"},
               {"--decision-log", &options->decision_log, "Append each decision as a line of JSON",
                "FILE"},
               {"--workers", &options->workers, "How many calls to answer at once", "N"},

@@ -5,11 +5,8 @@
 namespace berth::cli {
 
 Option format_option(std::string& format, bool has_csv) {
-  Option option{"-o,--output",
-                &format,
-                "The form of the answer",
-                "FORMAT",
-                {"table", "wide", "json", "yaml"}};
+  Option option{
+      "-o,--output", &format, "The output format", "FORMAT", {"table", "wide", "json", "yaml"}};
   if (has_csv) option.choices.emplace_back("csv");
   return option;
 }

@@ -87,9 +87,12 @@ Command placement_copy_command() {
                true},
               {"--to", &options->to, "The service to write", "URL", {}, true},
               {"--overwrite", &options->overwrite,
-               "First save the providers and allocations of the target to a file, and delete them"},
+               "Before the copy, save the target's providers and allocations to a file and delete "
+               "them"},
               {"--backup", &options->backup_file,
-               "That file (default: a new placement-backup-*.json in this folder)", "FILE"},
+               "The file that --overwrite writes (default: a new placement-backup-*.json in the "
+               "current folder)",
+               "FILE"},
               cloud_option(options->os_cloud),
           },
       .run = [options] { return copy(*options); },
@@ -127,9 +130,12 @@ Command placement_audit_command() {
           "audit --consumers -",
       .options =
           {
-              {"--placement,--url", &options->url, "The service, ours or the real one", "URL"},
+              {"--placement,--url", &options->url,
+               "The Placement service to audit: berth's or OpenStack's", "URL"},
               {"--consumers", &options->consumers,
-               "The UUIDs of the live servers and migrations, in any form. Repeatable", "FILE"},
+               "A file with the UUIDs of all existing servers and migrations, in any format. "
+               "Repeatable",
+               "FILE"},
               cloud_option(options->os_cloud),
               format_option(options->format),
           },
@@ -145,7 +151,7 @@ Option cloud_option(std::string& cloud) {
 
 Command placement_command() {
   return {.name = "placement",
-          .summary = "OpenStack Placement: serve it, move a cloud into it, audit it.",
+          .summary = "Serve the OpenStack Placement API, or copy or audit a Placement service.",
           .subcommands = {placement_serve_command(), placement_copy_command(),
                           placement_audit_command()}};
 }

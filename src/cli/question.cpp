@@ -39,7 +39,8 @@ void report_revision(const kube::Revision& revision) {
 }  // namespace
 
 Option custom_resources_option(std::vector<std::string>& files) {
-  return {"--custom-resources", &files, "A table of more kinds that make pods. Repeatable", "FILE"};
+  return {"--custom-resources", &files,
+          "A file that describes more custom resources that create pods. Repeatable", "FILE"};
 }
 
 void drop_options(std::vector<Option>& options, std::initializer_list<std::string_view> names) {
@@ -50,7 +51,8 @@ void drop_options(std::vector<Option>& options, std::initializer_list<std::strin
 
 Option ReleaseOptions::version_option() {
   return {"--kubernetes-version", &version,
-          "Whose rules to follow (default: the cluster's release, or 1.34 if nothing shows it)",
+          "The Kubernetes version whose rules to follow (default: the cluster's, or 1.34 if the "
+          "input does not show it)",
           "1.NN"};
 }
 
@@ -65,26 +67,27 @@ std::vector<Option> Question::options(Selects selects) {
   selects_ = selects;
   return {
       {"-f,--filename", &files_,
-       "A file, a folder, a .gz or .tar.gz, or - for standard input. Repeatable: the later of two "
-       "like objects wins",
+       "A file, a folder, a .gz, .tar.gz or .zip, or - for standard input. Repeatable. If an "
+       "object occurs twice, the later one wins",
        "PATH"},
-      {"--live", &live_, "Read the cluster of the kubeconfig, then the files. Implied without -f"},
+      {"--live", &live_,
+       "Read the kubeconfig's cluster first, then the files. This is the default without -f"},
       {"--kubeconfig", &kubeconfig_, "As in kubectl", "FILE"},
       {"--context", &context_, "As in kubectl", "NAME"},
-      {"-n,--namespace", &namespace_, "The namespace of objects and names that give none", "NAME"},
+      {"-n,--namespace", &namespace_, "The namespace for objects and names that have none", "NAME"},
       {"-l,--selector", &selector_, kSelectorHelp[static_cast<std::size_t>(selects)], "SELECTOR"},
       {"--config", &config_, "A KubeSchedulerConfiguration", "FILE"},
       release_.version_option(),
       release_.gates_option(),
       custom_resources_option(custom_resources_),
-      {"--now", &now_, "The present, if not the newest time in the input", "TIME"},
+      {"--now", &now_, "The current time (default for files: their newest timestamp)", "TIME"},
       format_option(output_, /*has_csv=*/true),
       {"--stats", &stats_, "Write timings to standard error"},
   };
 }
 
 Option Question::save_option() {
-  return {"--save", &save_, "Write the cluster that results as a snapshot: .json, .yaml or .gz",
+  return {"--save", &save_, "Write the resulting cluster to a snapshot: .json, .yaml or .gz",
           "FILE"};
 }
 

@@ -22,7 +22,7 @@ ExitCode run_quotas(Question& question) {
 Command quotas_command() {
   const auto question = std::make_shared<Question>();
   return {.name = "quotas",
-          .summary = "What does each quota count?",
+          .summary = "Show what counts against each ResourceQuota.",
           .example = "berth quotas -n shop -f cluster.yaml",
           .options = question->options(),
           .run = [question] { return run_quotas(*question); }};

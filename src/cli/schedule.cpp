@@ -73,13 +73,13 @@ ExitCode run_schedule(ScheduleQuestion& question) {
 Command schedule_command() {
   const auto question = std::make_shared<ScheduleQuestion>();
   Command command{.name = "schedule",
-                  .summary = "Where does everything that is not yet running go?",
+                  .summary = "Which node does each new or pending pod get?",
                   .example = "berth schedule -f cluster.yaml -f app.yaml",
                   .options = question->options(Question::Selects::kPods),
                   .run = [question] { return run_schedule(*question); }};
   command.options.push_back(question->save_option());
   command.options.push_back({"--from-scratch", &question->from_scratch,
-                             "Place every running pod that can move afresh too"});
+                             "Also schedule again every running pod that can move"});
   return command;
 }
 

@@ -108,7 +108,7 @@ Answers go to standard output; warnings and progress go to standard error.
   return page + R"(.SH EXIT STATUS
 .TP
 0
-Yes, or fine.
+The answer is yes, or the command succeeded.
 .TP
 1
 The answer is no: a pod has no node, the audit found an error, a drain is blocked.
@@ -117,7 +117,7 @@ The answer is no: a pod has no node, the audit found an error, a drain is blocke
 Bad usage or input.
 .TP
 3
-A server could not be reached, or refused.
+A server could not be reached, or it refused a request.
 .SH SEE ALSO
 .BR kubectl (1).
 The manual and its examples are installed in

@@ -47,8 +47,8 @@ Command snapshot_command() {
            options->release.version_option(),
            options->release.gates_option(),
            custom_resources_option(options->custom_resources),
-           {"--live", &options->live, "Implied"},
-           {"-o,--output", &options->output, "The form of the list", "FORMAT", {"json", "yaml"}}},
+           {"--live", &options->live, "Has no effect: this command always reads the live cluster"},
+           {"-o,--output", &options->output, "The output format", "FORMAT", {"json", "yaml"}}},
       .run = [options] { return take_snapshot(*options); }};
 }
 

@@ -14,10 +14,11 @@ struct CapacityQuestion : WhatIf {
   static constexpr bool kSelectsNodes = false;
 
   std::vector<Option> own_options() {
-    return {{"--at-least", &at_least, "Exit with 1 if fewer than this many more fit", "N"},
+    return {{"--at-least", &at_least, "Exit with 1 if fewer than N more replicas fit", "N"},
             {.names = "WORKLOAD",
              .target = &names,
-             .help = "Such as deploy/NAME, or a pod. Of several, a set has one pod of each",
+             .help = "A workload such as deploy/NAME, or a pod. With several, berth counts sets "
+                     "that have one pod of each",
              .required = true}};
   }
 
@@ -40,7 +41,8 @@ struct CapacityQuestion : WhatIf {
 struct DrainQuestion : WhatIf {
   std::vector<Option> own_options() {
     std::vector<Option> own = drain_options(flags);
-    own.push_back({"--ignore-daemonsets", &ignore_daemon_sets, "Always so; taken as kubectl's"});
+    own.push_back({"--ignore-daemonsets", &ignore_daemon_sets,
+                   "Has no effect: berth always ignores DaemonSet pods"});
     own.push_back({"NODE", &names, "The nodes, in the order in which to drain them"});
     return own;
   }
@@ -67,10 +69,12 @@ struct DrainQuestion : WhatIf {
 
 struct OutageQuestion : WhatIf {
   std::vector<Option> own_options() {
-    return {{"--by", &label, "The node label whose values are lost in turn", "LABEL"},
+    return {{"--by", &label, "For each value of this node label, simulate the loss of its nodes",
+             "LABEL"},
             {"--out-of-service", &out_of_service,
-             "The lost nodes are tainted out-of-service, so that their pods go"},
-            {"--delete-nodes", &delete_nodes, "The lost nodes are deleted, not just unreachable"}};
+             "Give the lost nodes the out-of-service taint, so that their pods are deleted"},
+            {"--delete-nodes", &delete_nodes,
+             "Delete the lost nodes. By default they are only unreachable"}};
   }
 
   ExitCode run() {
@@ -138,22 +142,23 @@ Option emptydir_option(bool& target) {
 std::vector<Option> drain_options(what_if::DrainFlags& flags) {
   return {{"--force", &flags.force, "Delete pods that no controller would recreate"},
           emptydir_option(flags.delete_emptydir_data),
-          {"--disable-eviction", &flags.disable_eviction, "Disregard PodDisruptionBudgets"}};
+          {"--disable-eviction", &flags.disable_eviction, "Ignore PodDisruptionBudgets"}};
 }
 
 Command what_if_command() {
   Command command{
       .name = "what-if",
-      .summary = "Try a change on the books, and leave the cluster alone.",
+      .summary = "Simulate a change. The cluster stays as it is.",
       .example = "berth what-if drain node-1 -f cluster.yaml",
       .subcommands = {
           asking<CapacityQuestion>("capacity", "How many more replicas fit?",
                                    "deploy/web -f cluster.yaml"),
           asking<DrainQuestion>("drain", "Where do the pods of these nodes go?",
                                 "node-1 node-2 -f cluster.yaml"),
-          asking<OutageQuestion>("outage", "Do we survive losing each zone, or each node?",
+          asking<OutageQuestion>("outage",
+                                 "Do the workloads survive the loss of each zone, or of each node?",
                                  "--by kubernetes.io/hostname -f cluster.yaml"),
-          asking<RolloutQuestion>("rollout", "Does a rollout finish, and how does it end up?",
+          asking<RolloutQuestion>("rollout", "Does a rollout finish, and where do its pods go?",
                                   "deploy/web -f cluster.yaml -f web-v2.yaml"),
           asking<RepackQuestion>("repack", "Which nodes could be emptied?",
                                  "-l pool=general -f cluster.yaml"),

@@ -50,8 +50,8 @@ struct Growing : WhatIf {
 
 struct AddNodesQuestion : Growing {
   std::vector<Option> own_options() {
-    return node_options("A node to copy, into any zone. Repeatable",
-                        "The types of node to choose from, with their prices");
+    return node_options("Add copies of this node, in any zone. Repeatable",
+                        "A file with the node types to choose from, and their prices");
   }
 
   ExitCode run() {
@@ -69,8 +69,10 @@ struct UpgradeQuestion : Growing {
 
   std::vector<Option> own_options() {
     std::vector<Option> own{
-        {"--max-surge", &surge, "How many new nodes may join before old ones go, or N%", "N"},
-        {"--max-unavailable", &unavailable, "How many may go before new ones join, or N%", "N"}};
+        {"--max-surge", &surge,
+         "How many new nodes may join before old ones are removed, as N or N%", "N"},
+        {"--max-unavailable", &unavailable,
+         "How many old nodes may be removed before new ones join, as N or N%", "N"}};
     std::ranges::move(node_options("The new nodes are copies of this one",
                                    "The new nodes are of the one type in this file"),
                       std::back_inserter(own));
@@ -101,10 +103,11 @@ struct ScaleQuestion : Growing {
   std::vector<Option> own_options() {
     std::vector<Option> own = node_options(
         "A node to copy if more are needed. Repeatable (default: each kind that the cluster has)",
-        "The types of node to choose from if more are needed");
+        "A file with the node types to choose from if more nodes are needed");
+    own.push_back({"--hpa-max", &at_maximum,
+                   "Scale each workload that has an autoscaler to its maxReplicas"});
     own.push_back(
-        {"--hpa-max", &at_maximum, "Each workload that has an autoscaler, at its maximum"});
-    own.push_back({"WORKLOAD", &counts, "With its number of replicas, as in deploy/web=40"});
+        {"WORKLOAD", &counts, "A workload and its number of replicas, as in deploy/web=40"});
     return own;
   }
 
@@ -137,7 +140,8 @@ struct ScaleQuestion : Growing {
 
 struct RightsizeQuestion : WhatIf {
   std::vector<Option> own_options() {
-    return {{"--margin", &margin, "How much to add to usage", "PERCENT"},
+    return {{"--margin", &margin, "Set each request this many percent above the measured usage",
+             "PERCENT"},
             emptydir_option(plan.delete_emptydir_data)};
   }
 
@@ -174,17 +178,18 @@ struct RightsizeQuestion : WhatIf {
 }  // namespace
 
 std::vector<Command> planning_questions() {
-  return {
-      asking<AddNodesQuestion>("add-nodes",
-                               "Which nodes do the pending pods need, and at what price?",
-                               "--types types.yaml -f cluster.yaml -f app.yaml"),
-      asking<ScaleQuestion>("scale",
-                            "Do workloads fit at these sizes, or at their autoscalers' most?",
-                            "deploy/web=40 -f cluster.yaml"),
-      asking<UpgradeQuestion>("upgrade", "Can a pool's nodes be replaced, and who waits meanwhile?",
-                              "-l pool=general --max-surge 1 -f cluster.yaml"),
-      asking<RightsizeQuestion>("rightsize", "What would requests that follow usage free?",
-                                "--margin 30 -f monday.json.gz -f friday.json.gz")};
+  return {asking<AddNodesQuestion>("add-nodes",
+                                   "Which nodes do the pending pods need, and at what price?",
+                                   "--types types.yaml -f cluster.yaml -f app.yaml"),
+          asking<ScaleQuestion>(
+              "scale", "Do workloads fit with these replicas, or at their autoscalers' maximum?",
+              "deploy/web=40 -f cluster.yaml"),
+          asking<UpgradeQuestion>("upgrade",
+                                  "Can a pool's nodes be replaced, and which pods must wait?",
+                                  "-l pool=general --max-surge 1 -f cluster.yaml"),
+          asking<RightsizeQuestion>("rightsize",
+                                    "How much is freed if requests match the measured usage?",
+                                    "--margin 30 -f monday.json.gz -f friday.json.gz")};
 }
 
 }  // namespace berth::cli
