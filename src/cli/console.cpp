@@ -68,7 +68,7 @@ struct ServeConsole : Question {
   kube::Features live_features() const { return {choice(), {.minor = kube::Version::kNewest}}; }
 
   std::string listen = "127.0.0.1:8780";
-  // A list, so that an empty name is told from none.
+  // A list, so that an empty name can be told apart from a missing flag.
   std::vector<std::string> token_files;
   std::vector<std::string> hosts;
   http::ServerOptions listening;

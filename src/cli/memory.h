@@ -4,7 +4,7 @@ namespace berth::cli {
 
 // Any thread may run out, also where nothing can be thrown. So this allocates and unwinds nothing.
 [[noreturn]] void end_out_of_memory();
-// Has every allocation that fails call it.
+// Makes every failed allocation call end_out_of_memory().
 void end_when_out_of_memory();
 
 // From now on, new memory is kept until the process ends, and much of it comes in huge pages where

@@ -49,7 +49,7 @@ ExitCode serve_nova(const NovaServeOptions& options) {
   }
 
   const StopSignal stop;
-  // It tells nova-scheduler of a new cell, which berth finds by itself.
+  // Operators send SIGHUP to tell nova-scheduler of a new cell. berth finds cells by itself.
   std::signal(SIGHUP, SIG_IGN);
   nova::SchedulerService service(
       nova_conf, {static_cast<std::size_t>(options.workers), options.strict, options.decision_log});

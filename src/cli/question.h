@@ -21,7 +21,7 @@ Option custom_resources_option(std::vector<std::string>& files);
 // Each is given by its first name, as in -l.
 void drop_options(std::vector<Option>& options, std::initializer_list<std::string_view> names);
 
-// Whose rules a Kubernetes command follows.
+// The flags that choose the Kubernetes release whose rules a command follows.
 struct ReleaseOptions {
   std::string version;
   std::vector<std::string> gates;
@@ -58,8 +58,8 @@ class Question {
 
   // Reads the input. `prepare` may change the objects before their workloads become pods.
   kube::Scenario& load(const std::function<void(kube::Input&)>& prepare = {});
-  // What takes the loaded books, as they then are, for print() to write to the file of --save.
-  // Empty without that.
+  // Returns a function that records the books as they are when it is called. print() then writes
+  // them to the file of --save. Without that flag, the function is empty.
   std::function<void()> saver();
   // Ends a stage of the work, for --stats.
   void lap(std::string_view stage);
@@ -67,11 +67,11 @@ class Question {
   void print(const kube::Report& answer) { print(answer, unchecked_); }
   void print(const kube::Report& answer, std::span<const kube::Unchecked> unchecked);
 
-  // Whether a cluster is to be read, and the way to it.
+  // Whether a live cluster is to be read, and how to reach it.
   bool is_live() const { return live_ || files_.empty(); }
   kube::Access access();
 
-  // Of objects and names that give none.
+  // For objects and names that have no namespace.
   Symbol default_namespace() const;
   // The one asked for with -n, if any.
   std::optional<Symbol> only_namespace() const;
@@ -80,7 +80,7 @@ class Question {
   // The nodes that -l selects, in order of name.
   std::vector<HostId> selected_nodes(const kube::Cluster& cluster) const;
 
-  // Read after all else, as a release.
+  // The manifests of `check`. They are read after all other input.
   std::vector<std::string> release_files;
 
  private:

@@ -39,7 +39,7 @@ void set_up_log(const RunFlags& flags) {
                                                : LogStyle{nullptr, flags.splits_text_log});
 }
 
-// kube-scheduler takes --version=v1.2.3 as a name to go by, and runs.
+// With --version=v1.2.3, kube-scheduler only changes the version that it reports, and runs.
 bool wants_version(const RunFlags& flags) {
   const std::string asked = flags.version.value_or("false");
   if (asked == "true" || asked == "raw") return true;
@@ -55,7 +55,7 @@ void refuse_label_lists(const RunFlags& flags) {
       flags.allowed_labels.empty() ? "-manifest" : ""));
 }
 
-// Beside a log in JSON it is one more line of that.
+// If the log is in JSON, the summary is one line of JSON too.
 void print_summary(const kube::LiveScheduler& scheduler) try {
   if (!scheduler.is_shadow()) return;
   const kube::ShadowSummary& summary = scheduler.shadow_summary();

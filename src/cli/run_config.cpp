@@ -36,8 +36,8 @@ kube::ReleaseWatch::Settings release_settings(const RunFlags& flags, const kube:
           [file](const kube::Features& features) { return file.under(features); }};
 }
 
-// For the parts that no release reads differently. What suits no release is refused here, without
-// waiting for the server.
+// For the settings that all releases read alike. A file that suits no release is refused here,
+// without waiting for the server.
 kube::Config under_any_release(const kube::ReleaseWatch::Settings& release) {
   for (int minor = kube::Version::kOldest; minor <= kube::Version::kNewest; ++minor) {
     try {
@@ -121,7 +121,7 @@ void write_settings(Writer& writer, Value file, const kube::Config& config) {
 }  // namespace
 
 kube::LiveSettings live_settings(const RunFlags& flags) {
-  // kube-scheduler's, for a limit of which only the other half is given.
+  // kube-scheduler's defaults. Each applies if only the other value is given.
   constexpr double kDefaultQps = 50;
   constexpr std::int64_t kDefaultBurst = 100;
   const kube::ConfigFile source(flags.config);

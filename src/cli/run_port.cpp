@@ -21,7 +21,7 @@ void create_file(const std::string& path, std::string_view text, mode_t mode) {
   if (!is_written) throw InputError(fmt::format("cannot write {}: {}", path, std::strerror(cause)));
 }
 
-// Under kube-scheduler's names, so that either takes up the other's.
+// The files have kube-scheduler's names, so that each program can use the other's.
 void use_certificate_in(const std::filesystem::path& folder, http::ServerOptions& options) {
   options.certificate_file = folder / "kube-scheduler.crt";
   options.key_file = folder / "kube-scheduler.key";

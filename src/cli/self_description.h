@@ -10,7 +10,7 @@
 
 namespace berth::cli {
 
-// Its own or, for a command that only holds others, that of the first of them.
+// The command's example. If it has none, that of its first subcommand.
 const std::string& example_of(const Command& command);
 
 // berth(1), in roff.

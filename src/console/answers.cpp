@@ -76,7 +76,7 @@ void Answers::findings(Writer& writer) {
   });
 }
 
-// Those that do not run come first, so that the cut spares them.
+// Pods that do not run come first, so that they stay in a list that is cut short.
 void Answers::pending(Writer& writer) {
   const Cluster::Trial trial(desk_.cluster());
   std::vector<Outcome> outcomes = desk_.scenario().place_all();

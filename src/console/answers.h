@@ -30,7 +30,7 @@ class Answers {
   void pod(Writer& writer, std::string_view name);
   // A group of pods that start together, and each of its members.
   void group(Writer& writer, std::string_view name, bool wide);
-  // So many of the nodes that match, and as many of the pods, after the first `from` of each.
+  // The nodes and the pods whose names contain the text: `most` of each, after the first `from`.
   void search(Writer& writer, std::string_view text, std::size_t from, std::size_t most);
 
  private:

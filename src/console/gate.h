@@ -24,7 +24,7 @@ class Gate {
     // It tells the reader what to do.
     std::string why;
   };
-  // Of a question about the cluster. May throw ServerError.
+  // nullopt if the caller may ask about the cluster. May throw ServerError.
   virtual std::optional<Refusal> turn_away(const http::Request& request) const = 0;
 };
 

@@ -34,7 +34,7 @@ class LiveFeed final : public Feed {
   kube::Gaps gaps_;
   kube::Version version_;
   kube::Clock::time_point edited_;
-  // Why the last probe had no answer, and when one last had.
+  // `silence_` says why the last probe had no answer, and `answered_` when a probe last had one.
   bool has_probed_ = false;
   std::string silence_;
   std::optional<Timestamp> answered_;

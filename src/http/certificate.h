@@ -22,7 +22,7 @@ struct KeyPair {
 KeyPair make_self_signed();
 // For that host too, a name or an address.
 KeyPair make_self_signed(const std::string& host, Timestamp end);
-// Of so many bytes that nobody can guess.
+// This many cryptographically random bytes, in hexadecimal.
 std::string random_hex(std::size_t bytes);
 
 struct Certificate {
@@ -30,7 +30,7 @@ struct Certificate {
   Timestamp end;
 };
 std::vector<Certificate> certificates_in(std::string_view text);
-// Whether the chain's first certificate is.
+// Whether the chain's first certificate is valid for the host.
 bool is_for_host(std::string_view chain, const std::string& host);
 
 std::string to_pem(X509* certificate);
@@ -43,8 +43,8 @@ struct Subject {
   std::vector<std::string> organisations;
 };
 
-// That of the chain's first certificate, if that is valid now, is meant for a client, and leads to
-// one of the authorities.
+// The subject of the chain's first certificate, if that is valid now, is meant for a client, and
+// leads to one of the authorities.
 std::optional<Subject> verify_client(std::string_view chain, std::string_view authorities);
 
 }  // namespace berth::http

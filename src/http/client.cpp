@@ -19,7 +19,7 @@ namespace {
 using HeaderList = std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)>;
 
 HeaderList to_list(const Headers& headers) {
-  // Without this, curl waits for leave to send a large body.
+  // Without this, curl waits for permission to send a large body.
   HeaderList list(curl_slist_append(nullptr, "Expect:"), curl_slist_free_all);
   for (const auto& [name, value] : headers) {
     if (value.find_first_of("\r\n") != std::string::npos) {
@@ -71,8 +71,8 @@ int should_stop(void* context, curl_off_t, curl_off_t, curl_off_t, curl_off_t) {
   return static_cast<Transfer*>(context)->stop.stop_requested() ? 1 : 0;
 }
 
-// Or a connection whose other end has vanished would go on taking requests for a quarter of an
-// hour.
+// Without this, a connection whose other end has vanished would go on taking requests for a quarter
+// of an hour.
 int limit_unacknowledged_time(void* /*context*/, curl_socket_t socket, curlsocktype /*purpose*/) {
   constexpr unsigned kMilliseconds = 30'000;
   setsockopt(socket, IPPROTO_TCP, TCP_USER_TIMEOUT, &kMilliseconds, sizeof kMilliseconds);
@@ -101,7 +101,7 @@ void apply(const ClientOptions& options, bool streaming, CURL* curl) {
   set_pem(options.certificate, CURLOPT_SSLCERT, CURLOPT_SSLCERT_BLOB);
   set_pem(options.key, CURLOPT_SSLKEY, CURLOPT_SSLKEY_BLOB);
   if (!options.authorities.file.empty() || !options.authorities.text.empty()) {
-    curl_easy_setopt(curl, CURLOPT_CAPATH, nullptr);  // Or the system's would be trusted too.
+    curl_easy_setopt(curl, CURLOPT_CAPATH, nullptr);  // Do not trust the system's as well.
   }
   if (!options.certificate.file.empty()) {
     // The file may be renewed, and only a full handshake reads it.
@@ -150,8 +150,8 @@ void prepare(Transfer& transfer, const ClientOptions& options, const Request& re
   curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, transfer.problem.data());
 }
 
-// Asks for leave as each part of a request is about to go. A process may be stopped for any time
-// between starting a request and curl's sending it.
+// Asks for permission as each part of a request is about to go. A process may be stopped for any
+// time between starting a request and curl's sending it.
 class Gate {
  public:
   Gate(const std::function<bool()>& may_send, std::string_view body)
@@ -282,11 +282,12 @@ void Multiplexer::start(std::shared_ptr<const ClientOptions> options, Request re
   CURL* const curl = flight->transfer.curl = flight->handle.get();
   prepare(flight->transfer, *flight->options, flight->request);
   flight->gate.emplace(state_->may_send, flight->request.body).guard(curl);
-  // Or each request made before the first connection is up would open one of its own. Without
-  // TLS there is no HTTP/2, and the wait would last until an earlier request had its answer.
+  // Otherwise each request made before the first connection is up would open one of its own.
+  // Without TLS there is no HTTP/2, and the wait would last until an earlier request had its
+  // answer.
   const bool is_secure = flight->request.target.starts_with("https://");
   curl_easy_setopt(curl, CURLOPT_PIPEWAIT, is_secure ? 1L : 0L);
-  // Or a request that times out while its name is being resolved would stall all the others.
+  // Otherwise a request that times out while its name is being resolved would stall all the others.
   curl_easy_setopt(curl, CURLOPT_QUICK_EXIT, 1L);
   curl_multi_add_handle(state_->multi.get(), curl);
   state_->flights.emplace(curl, std::move(flight));

@@ -59,11 +59,11 @@ struct ServerOptions {
   // second of a change; while they cannot be used, the pair from before stays.
   std::string certificate_file;
   std::string key_file;
-  // Without the files, TLS all the same, under a certificate that is made on the spot.
+  // Without the files, the server then speaks TLS with a self-signed certificate.
   bool self_signed = false;
   std::vector<NamedCertificate> named_certificates;
   std::optional<OwnCertificate> own_certificate;
-  // A client may then send one or not.
+  // A client may still connect without one.
   bool asks_for_certificates = false;
   bool tls13_only = false;
   // For TLS 1.2, by their IANA names. Without any, OpenSSL chooses.

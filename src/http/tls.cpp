@@ -65,7 +65,7 @@ void use_key_pair(SSL_CTX* context, const KeyPair& pair) {
 }
 
 void use_certificate_files(SSL_CTX* context, const std::string& chain, const std::string& key) {
-  // Or OpenSSL would ask at the terminal for the password of an encrypted key.
+  // Otherwise OpenSSL would ask at the terminal for the password of an encrypted key.
   SSL_CTX_set_default_passwd_cb(context, [](char*, int, int, void*) { return -1; });
   ERR_clear_error();
   if (SSL_CTX_use_certificate_chain_file(context, chain.c_str()) == 1 &&

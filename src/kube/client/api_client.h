@@ -54,8 +54,8 @@ class ApiClient {
   explicit ApiClient(Access access,
                      std::chrono::seconds timeout = kLongestWatch + std::chrono::seconds(20));
 
-  // Any status is an answer, and 0 that of a call that was stopped. It tries again when told to
-  // wait, and when new credentials might help.
+  // Returns the answer whatever its status, and status 0 if the call was stopped. It tries again
+  // when told to wait, and when new credentials might help.
   http::Response send(const Call& call, const std::stop_token& stop = {});
 
   // The release that the server behaves as. Throws ApiError if it does not say.

@@ -152,7 +152,7 @@ class ClusterWatch::Follower {
     const bool has_moved = error.status == 404 && collection_.may_move();
     const bool is_lost =
         !version_.empty() && (error.status == 410 || error.status == 504 || has_moved);
-    // Or the same event would come again for good.
+    // After a garbled event it lists again, or the watch would send that event forever.
     if (is_lost || error.status == ApiError::kGarbled) version_.clear();
     back_off(error.what(), is_lost ? LogLevel::kDebug : LogLevel::kWarning);
   } catch (const std::exception& error) {
@@ -203,7 +203,8 @@ class ClusterWatch::Follower {
     const Clock::time_point start = Clock::now();
     try {
       version_ = list_served(shared_.client, collection_, served_, visit, stop_);
-      // Or a server that allows only lists would have the gap close and open again and again.
+      // Otherwise a server that allows only lists would have the gap close and open again and
+      // again.
       if (is_watch_doubted_) probe_watch();
     } catch (const ApiError& error) {
       const bool is_withheld = error.status == 403 || collection_.is_metrics();

@@ -35,7 +35,7 @@ class ClusterWatch {
     std::vector<Collection> collections;
     // Whether a kind that is not essential counts as empty if the server withholds it.
     bool forgiving = true;
-    // Called on a watch's thread when there is news, having been none.
+    // Called on a watch's thread for the first news after a take().
     std::function<void()> notify;
     // Called on a watch's thread. If unset, no update has its JSON.
     std::function<bool(const Decoded&)> keeps_json;

@@ -44,7 +44,7 @@ struct Access {
 Access find_access(const std::string& kubeconfig, const std::string& context = "",
                    const std::string& server = "");
 
-// That of a pod, whose service account's files are in the folder. Nothing outside a cluster.
+// The access of a pod whose service account's files are in the folder. nullopt outside a cluster.
 std::optional<Access> in_cluster_access(
     const std::string& folder = "/var/run/secrets/kubernetes.io/serviceaccount");
 

@@ -52,14 +52,15 @@ std::string list_served(ApiClient& client, const Collection& collection, Kind& s
 // One for each kind that berth reads.
 std::vector<Collection> all_collections();
 
-// Of these two, a kind that the server does not have is passed over, and one that it withholds is a
-// warning. They throw ServerError if it cannot be reached, or withholds an essential kind.
+// This and write_snapshot() pass over a kind that the server does not have, and warn of one that it
+// withholds. They throw ServerError if the server cannot be reached, or withholds an essential
+// kind.
 void read_cluster(ApiClient& client, Loader& loader);
 // Around the items of a snapshot. `release` is empty if it is not known.
 void begin_snapshot(Writer& writer, std::string_view release);
 void end_snapshot(Writer& writer, const Gaps& gaps);
-// A v1 List, without what might be secret: see docs/live.md. It records the server's release,
-// or else another. Returns the warnings.
+// A v1 List, without what might be secret: see scrub.h. It records the server's release, or else
+// `version`. Returns the warnings.
 std::vector<std::string> write_snapshot(ApiClient& client, std::optional<Version> version,
                                         const CustomKinds& custom_kinds, Writer& writer);
 

@@ -64,7 +64,7 @@ bool Placer::place_with_group(const SharedPendingPod& pending) {
   return true;
 }
 
-// What only a live scheduler can lack. Empty if nothing.
+// Why the live scheduler cannot decide the gang. Empty if it can.
 std::string Placer::hindrance_to(const Gang& gang) const {
   if (gang.standing.rules == nullptr) return group_gap_;
   for (const PodId id : gang.whole.waiting) {

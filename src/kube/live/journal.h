@@ -9,7 +9,7 @@
 namespace berth::kube {
 
 // A record of decisions, a JSON object each: the latest in memory, and all in a file if one is
-// named. docs/live.md has the keys.
+// named.
 class Journal {
  public:
   // How many of the best nodes a decision should list.

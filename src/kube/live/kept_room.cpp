@@ -14,7 +14,7 @@
 namespace berth::kube {
 namespace {
 
-// Room that waits for a service to end waits in vain.
+// A service never ends, so it is useless to wait for its room.
 bool will_end(const Pod& pod) {
   const Symbol& kind = pod.controller->kind;
   const bool is_service = pod.is_static || kind == "DaemonSet" || kind == "ReplicaSet" ||

@@ -116,7 +116,7 @@ class LiveScheduler::Loop {
       if (!is_binding() && !stop.stop_requested()) return;
     }
     drain();
-    // Or the lease must run out, which gives the stragglers time to land.
+    // If a binding may still land, the lease must run out instead, which gives it time to do so.
     if (elector_ && !is_binding()) elector_->resign();
   }
 
@@ -375,7 +375,7 @@ class LiveScheduler::Loop {
   std::optional<Shadow> shadow_;
   ClusterWatch watch_;
 
-  // What the release makes nothing of, and has been logged.
+  // The warnings already logged about pod fields that the release ignores.
   std::set<std::string> passed_over_;
   std::optional<std::uint64_t> term_;
   // Whether the books take in a whole list that was begun in this term.
@@ -393,7 +393,7 @@ class LiveScheduler::Loop {
   std::atomic<bool> keeps_books_ = false;
   std::atomic<Elector::Stance> stance_ = Elector::Stance::kRelease;
   std::atomic<Clock::time_point> last_turn_ = Clock::now();
-  // run() has it, but for its waits.
+  // run() holds it, except while it waits for the network.
   std::timed_mutex books_mutex_;
   std::atomic<bool> has_questions_ = false;
   std::mutex questions_mutex_;
@@ -477,7 +477,7 @@ std::optional<Ruling> LiveScheduler::rule_at_once(const RoomRequest& request) {
   return loop_ && loop_->leads() ? loop_->rule_at_once(request) : std::nullopt;
 }
 
-// One that is answered too late has gone through, so its booking is as it should be.
+// The API server lets a request through if the answer is late, so a late booking is still right.
 std::optional<Ruling> LiveScheduler::rule_on(const RoomRequest& request, const FreshLook& look,
                                              Clock::time_point deadline) {
   return ask<Ruling>([request, look](Loop& loop) { return loop.rule_on(request, look); }, deadline);

@@ -74,7 +74,7 @@ class LiveScheduler {
     // By node: see Holds.
     std::map<Symbol, Amounts> holds;
   };
-  // Throws as they do. No pod is decided while the copy is made.
+  // Throws ServerError like ledger(). No pod is decided while the copy is made.
   Books copy_of_books();
 
  private:

@@ -6,7 +6,7 @@ namespace berth::kube {
 
 // What berth makes of another scheduler's decision.
 struct Opinion {
-  // The mildest first. docs/live.md says what they mean.
+  // The mildest first. The manual explains them where it describes the shadow.
   enum class Kind : std::uint8_t { kAgrees, kSampled, kDiffers, kRefuses, kPlaces, kUnknown };
 
   Kind kind = Kind::kAgrees;

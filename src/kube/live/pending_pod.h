@@ -68,8 +68,8 @@ struct PendingPod {
   Queue::Turns turns = 0;
   // Queue::notices(), when they were first asked.
   std::uint64_t notices_seen = 0;
-  // Until then, a binding that an extender was asked for is reckoned with. For good, while the call
-  // is under way.
+  // Until then, a binding that an extender was asked for may still land. It is the latest possible
+  // time while the call is under way.
   Clock::time_point may_land_until;
 
   const Symbol& promised_node() const {

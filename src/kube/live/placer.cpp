@@ -177,7 +177,7 @@ void Placer::nominate(PendingPod& pending, const Symbol& node) {
   if (!before.empty()) notice(kRoomFreed);
 }
 
-// For trouble that no change to the cluster need announce the end of.
+// For trouble that may end without any change to the cluster. The pod is retried after a back-off.
 void Placer::fail(const SharedPendingPod& pending, const std::string& message) {
   nominate(*pending, {});
   report_error(pending, message);
@@ -193,7 +193,7 @@ void Placer::report_error(const SharedPendingPod& pending, const std::string& me
   reporter_.fail(pending, {"SchedulerError", message});
 }
 
-// For a decision that events have overtaken, which the first time is mere chance.
+// For a decision that has become out of date. The first time, the pod needs no back-off.
 void Placer::try_again(const PendingPod& pending) {
   if (pending.attempts == 1) return queue_.add(pending.id, rank_of(pending));
   queue_.back_off(pending.id, rank_of(pending), backoff_end(pending));
@@ -235,7 +235,7 @@ double Placer::seconds_since(Clock::time_point start) const {
 Queue::Rank Placer::rank_of(const PendingPod& pending) const {
   const Pod& pod = cluster_.pod(pending.id);
   const auto [order, created] = queue_rank(pod);
-  // Its other members hold room and do no work.
+  // A member of a cut-off group goes first, because the bound members hold room and do no work.
   constexpr std::int64_t kBeyondAnyPriority = std::int64_t{1} << 32;
   const bool is_missed = !cut_off_.empty() && cut_off_.contains(pod.group_id());
   return {order - (is_missed ? kBeyondAnyPriority : 0), created, turns_for(pod)};

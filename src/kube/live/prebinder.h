@@ -8,7 +8,7 @@ namespace berth::kube {
 // Keeps assumed pods from their bindings until their volumes and their devices are ready.
 class PreBinder {
  public:
-  // Called with nothing once all is ready, or with why it will not be.
+  // Called with nullopt once all is ready, or with the reason why it never will be.
   using Done = std::function<void(const SharedPendingPod&, std::optional<std::string>)>;
 
   // `freed` is called when devices have become free in the books.

@@ -23,7 +23,7 @@ using Percentages = std::map<std::string, std::int64_t, std::less<>>;
 // for them, so its place in the line is not relied on.
 class Shadow {
  public:
-  // How long the news of a decision is left to lie.
+  // How long after its news a decision is judged.
   static constexpr std::chrono::seconds kWait{3};
 
   // Throws InputError if the log cannot be appended to.
@@ -58,7 +58,7 @@ class Shadow {
   struct Outcome {
     Waiting before;
     Attempt attempt;
-    // If that is empty, `unscheduled` says why.
+    // Empty if the scheduler found no node, and `unscheduled` then says why.
     Symbol node;
     Interned<Verdict> unscheduled;
   };

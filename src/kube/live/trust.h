@@ -22,14 +22,14 @@ struct Trust {
   Proxy proxy;
 };
 
-// Finds that out as kube-scheduler does: from files, and for a file that is not given from the
+// Reads the Trust as kube-scheduler does: from files, and for a file that is not given from the
 // ConfigMap extension-apiserver-authentication. Any thread may use it.
 class TrustSource {
  public:
   struct Settings {
     std::string client_ca_file;
     std::string proxy_ca_file;
-    // It goes with that file.
+    // It counts only with `proxy_ca_file`.
     Trust::Proxy proxy;
     bool looks_up = true;
 

@@ -7,7 +7,7 @@
 
 namespace berth::kube {
 
-// One pod, and no later one of its name.
+// Names one pod. The UID tells it from a later pod of the same name.
 struct PodRef {
   explicit PodRef(const Pod& pod)
       : name{pod.ns, Symbol(pod.name)}, uid(pod.uid), generation(pod.generation) {}

@@ -47,7 +47,7 @@ const Pod* Bookings::find(const Name& name) const {
   return id ? &cluster_.pod(*id) : nullptr;
 }
 
-// A mirror only shows what its kubelet runs already.
+// A mirror pod only shows what its kubelet runs already. berth's own pods are exempt too.
 bool Bookings::is_exempt(const Pod& pod) const {
   static const Symbol kApplication{"app.kubernetes.io/name"};
   const Symbol* name = pod.labels->find(kApplication);

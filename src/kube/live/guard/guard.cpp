@@ -106,7 +106,7 @@ std::optional<Ruling> Guard::fence(const RoomRequest& request, bool leads) const
 }
 
 Ruling Guard::rule_on(const RoomRequest& request) {
-  // A reading that begins by the first ends a second later.
+  // A reading that begins by `last_look` ends at most a second later.
   const Clock::time_point last_look = Clock::now() + 1s;
   const Clock::time_point deadline = Clock::now() + Registration::kTimeout - 500ms;
   FreshLook look;

@@ -14,7 +14,7 @@ namespace berth::kube {
 
 // A binding, or a new pod that names its node.
 struct RoomRequest {
-  // That of the AdmissionReview.
+  // The uid of the AdmissionReview.
   std::string review;
   Name pod;
   // A binding may leave it out.
