@@ -2,6 +2,7 @@
 
 #include <thread>
 
+#include "document/writer.h"
 #include "http/url.h"
 #include "kube/client/api_client.h"
 #include "kube/live/guard/guard_certificate.h"
