@@ -14,7 +14,7 @@ struct DiffQuestion : Question {
     if (before == "-" && after == "-") throw InputError("only one side can be standard input");
     std::vector<kube::Unchecked> unchecked;
     const auto portray = [&](const std::string& path) {
-      read_only(path);
+      use_only_file(path);
       kube::Scenario& scenario = load();
       std::ranges::copy(scenario.unchecked(), std::back_inserter(unchecked));
       return kube::portray(scenario);
@@ -40,12 +40,13 @@ Command diff_command() {
                   .options = diff->options(),
                   .run = [diff] { return diff->run(); }};
   drop_options(command.options, {"-f", "--live", "--kubeconfig", "--context", "-l"});
-  command.options.push_back({.names = "BEFORE",
-                             .target = &diff->before,
-                             .help = "A snapshot, or any file or folder that -f takes elsewhere",
-                             .required = true});
   command.options.push_back(
-      {.names = "AFTER", .target = &diff->after, .help = "The same", .required = true});
+      {.names = "BEFORE",
+       .target = &diff->before,
+       .help = "The older state: a snapshot, or another file or folder of objects",
+       .required = true});
+  command.options.push_back(
+      {.names = "AFTER", .target = &diff->after, .help = "The newer state", .required = true});
   return command;
 }
 

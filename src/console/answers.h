@@ -17,12 +17,8 @@ namespace berth::console {
 // For one thread at a time: several answers try changes on the cluster, and undo them.
 class Answers {
  public:
-  Answers(Books books, const Settings& settings)
-      : settings_(settings),
-        books_(std::move(books)),
-        desk_(books_, books_.loader->fork().finish(), settings) {}
-
-  const Books& books() const { return books_; }
+  Answers(const Books& books, kube::Input input, const Settings& settings)
+      : settings_(settings), desk_(books, std::move(input), settings) {}
 
   // Every node, grouped by a label: without one, by zone if the nodes have any.
   void map(Writer& writer, const std::optional<std::string>& label);
@@ -34,7 +30,7 @@ class Answers {
   void pod(Writer& writer, std::string_view name);
   // A group of pods that start together, and each of its members.
   void group(Writer& writer, std::string_view name, bool wide);
-  // So many of the nodes that match, and as many of the pods, after the first `from` of each.
+  // The nodes and the pods whose names contain the text: `most` of each, after the first `from`.
   void search(Writer& writer, std::string_view text, std::size_t from, std::size_t most);
 
  private:
@@ -43,7 +39,6 @@ class Answers {
   void write_findings_of(Writer& writer, const std::string& object);
 
   const Settings& settings_;
-  Books books_;
   Desk desk_;
   std::optional<std::vector<kube::Finding>> findings_;
 };

@@ -65,7 +65,7 @@ void use_key_pair(SSL_CTX* context, const KeyPair& pair) {
 }
 
 void use_certificate_files(SSL_CTX* context, const std::string& chain, const std::string& key) {
-  // Or OpenSSL would ask at the terminal for the password of an encrypted key.
+  // Otherwise OpenSSL would ask at the terminal for the password of an encrypted key.
   SSL_CTX_set_default_passwd_cb(context, [](char*, int, int, void*) { return -1; });
   ERR_clear_error();
   if (SSL_CTX_use_certificate_chain_file(context, chain.c_str()) == 1 &&
@@ -135,11 +135,12 @@ Tls::Context Tls::make_context() {
 
 void Tls::load() {
   std::map<std::string, Context> fresh{{"", make_context()}};
-  if (options_.certificate_file.empty() && options_.key_file.empty()) {
-    if (contexts_.empty()) use_key_pair(fresh[""].get(), make_self_signed());
-    if (!contexts_.empty()) fresh[""] = contexts_[""];
-  } else {
+  if (!options_.certificate_file.empty() || !options_.key_file.empty()) {
     use_certificate_files(fresh[""].get(), options_.certificate_file, options_.key_file);
+  } else if (contexts_.empty()) {
+    use_key_pair(fresh[""].get(), make_self_signed());
+  } else {
+    fresh[""] = contexts_[""];
   }
   if (const std::optional<OwnCertificate>& own = options_.own_certificate) {
     const Context context = fresh[absl::AsciiStrToLower(own->host)] = make_context();
