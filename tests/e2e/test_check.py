@@ -4,6 +4,7 @@ import copy
 
 import pytest
 from conftest import run_berth
+from group_manifests import job_set, racks, replicated, template
 from manifests import HOST, as_list, node, pod, pod_spec, running, stored, thing, workload
 
 URGENT = thing("PriorityClass", "urgent", "scheduling.k8s.io/v1", value=1000)
@@ -187,6 +188,23 @@ def test_an_unsupported_pod_can_be_allowed_by_either_kind(check):
     assert "cannot evaluate" in message(check([node("a")], release))
     for kind in ("unsupported", "Deployment"):
         assert check([node("a")], release, "--allow", kind)["ok"]
+
+
+@pytest.mark.parametrize("workers", [2, 3])
+def test_allowing_an_unsupported_role_does_not_excuse_the_other_roles(check, workers):
+    unsupported = replicated("first", 1, 1, template(0, schedulerName="nobody"))
+    release = [job_set(unsupported, replicated("second", workers, 1, template()))]
+    answer = check(racks(2), release, "--allow", "unsupported")
+    assert answer["ok"] == (workers == 2)
+    assert ("out of nvidia.com/gpu" in message(answer)) == (workers == 3)
+
+
+def test_a_job_fails_for_what_went_unchecked_in_any_of_its_roles(check):
+    volumes = [{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}]
+    second = replicated("second", 1, 1, template(volumes=volumes))
+    answer = check(racks(2), [job_set(replicated("first", 1, 1, template()), second)])
+    assert [each["ok"] for each in answer["workloads"]] == [False]
+    assert "not checked: volumes" in message(answer)
 
 
 def test_markdown_keeps_users_text_as_text(check):

@@ -71,7 +71,7 @@ class Applier {
 
   void find_causes(RootCauses causes) {
     for (std::size_t i = 0; i < tasks_.size(); ++i) {
-      if (items_[i].rolls_out() || items_[i].update.unsupported) continue;
+      if (!items_[i].is_stuck()) continue;
       std::vector<PodId> pods = tasks_[i].members.current;
       if (tasks_[i].submission.pod) pods.push_back(*tasks_[i].submission.pod);
       const auto stuck =
@@ -240,7 +240,8 @@ void weigh_unchecked(const Scenario& scenario, const Release& release,
   }
 }
 
-// The roles of a training job are one item, whose obstacle is the first that any has.
+// The roles of a training job become one item. It takes the obstacle of the first role that is
+// stuck or, if none is, of the first that berth cannot evaluate.
 void merge_roles(std::vector<Check::Item>& items) {
   std::vector<Check::Item> merged;
   for (Check::Item& item : items) {
@@ -249,7 +250,7 @@ void merge_roles(std::vector<Check::Item>& items) {
       continue;
     }
     Check::Item& job = merged.back();
-    if (job.rolls_out()) {
+    if (job.rolls_out() || (item.is_stuck() && !job.is_stuck())) {
       job.update.obstacle = item.update.obstacle;
       job.update.unsupported = item.update.unsupported;
       job.cause = item.cause;
@@ -260,6 +261,9 @@ void merge_roles(std::vector<Check::Item>& items) {
     job.update.remaining += item.update.remaining;
     for (const auto& [node, pods] : item.update.nodes) job.update.nodes[node] += pods;
     std::ranges::move(item.update.preempted, std::back_inserter(job.update.preempted));
+    for (const Unchecked& doubt : item.doubts) {
+      if (std::ranges::count(job.doubts, doubt) == 0) job.doubts.push_back(doubt);
+    }
   }
   items = std::move(merged);
 }

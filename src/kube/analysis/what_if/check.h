@@ -24,9 +24,9 @@ struct Check {
     std::vector<Unchecked> doubts;
 
     bool rolls_out() const { return update.completes(); }
-    bool is_ok() const {
-      return (rolls_out() || update.unsupported) && update.preempted.empty() && doubts.empty();
-    }
+    // berth has evaluated it, and it does not roll out.
+    bool is_stuck() const { return !rolls_out() && !update.unsupported; }
+    bool is_ok() const { return !is_stuck() && update.preempted.empty() && doubts.empty(); }
   };
 
   // The workloads and the pods of the release, in the order of the input.

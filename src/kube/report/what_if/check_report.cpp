@@ -10,8 +10,6 @@
 namespace berth::kube::what_if {
 namespace {
 
-bool is_stuck(const Check::Item& item) { return !item.rolls_out() && !item.update.unsupported; }
-
 std::string describe_victims(std::span<const Victim> victims) {
   std::vector<std::string> pods;
   for (const Victim& each : victims) {
@@ -71,7 +69,7 @@ std::string summary_of(const Check& check) {
                              all);
   }
   std::vector<std::string> troubles;
-  const std::int64_t stuck = std::ranges::count_if(check.items, is_stuck);
+  const std::int64_t stuck = std::ranges::count_if(check.items, &Check::Item::is_stuck);
   if (stuck != 0) troubles.push_back(fmt::format("{} of {} will not roll out", stuck, all));
   if (const std::int64_t pods = std::ssize(displaced_by(check.items)); pods != 0) {
     troubles.push_back(fmt::format("it displaces {}", counted(pods, "pod")));
@@ -86,7 +84,7 @@ std::string summary_of(const Check& check) {
 // They hold no text of the user's.
 std::vector<std::string> next_steps(const Check& check) {
   std::vector<std::string> steps;
-  const auto stuck = std::ranges::find_if(check.items, is_stuck);
+  const auto stuck = std::ranges::find_if(check.items, &Check::Item::is_stuck);
   if (stuck != check.items.end()) {
     steps.emplace_back(
         stuck->replaces
