@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "cli/what_if_question.h"
+#include "kube/analysis/what_if/upgrade_shares.h"
 #include "kube/input/node_types.h"
 
 namespace berth::cli {

@@ -4,6 +4,7 @@
 
 #include "console/desk.h"
 #include "kube/analysis/what_if/upgrade.h"
+#include "kube/analysis/what_if/upgrade_shares.h"
 
 namespace berth::console {
 

@@ -9,7 +9,7 @@
 #include "kube/analysis/node_troubles.h"
 #include "kube/analysis/owners.h"
 #include "kube/analysis/stranded_gpus.h"
-#include "kube/analysis/what_if/simulation.h"
+#include "kube/analysis/ties.h"
 #include "kube/rules/node_state.h"
 
 namespace berth::kube {
@@ -22,8 +22,8 @@ Portrait::NodeEntry portray_node(Scenario& scenario, HostId host) {
                             .pods = books.pods,
                             .requested = std::move(books.requested),
                             .free = std::move(books.free)};
-  entry.is_empty = std::ranges::all_of(
-      cluster.pods_on(host), [&](PodId id) { return what_if::belongs_to_node(cluster.pod(id)); });
+  entry.is_empty = std::ranges::all_of(cluster.pods_on(host),
+                                       [&](PodId id) { return belongs_to_node(cluster.pod(id)); });
   if (cluster.catalog().all<ResourceSlice>().empty()) return entry;
   for (const auto& [model, count] :
        count_own_devices(cluster, scenario.engine().view().devices(), {&host, 1})) {
@@ -49,7 +49,7 @@ void portray_pods(const Cluster& cluster, Portrait& portrait) {
       ++entry.pending;
       portrait.pending.insert(pod.full_name());
     }
-    if (what_if::belongs_to_node(pod)) return;
+    if (belongs_to_node(pod)) return;
     ++counted;
     for (const ResourceName& resource : {kCpu, kMemory}) {
       sums.at(resource) += pod.footprint().requests[resource];

@@ -1,10 +1,9 @@
 #include "kube/analysis/from_scratch.h"
 
-#include <algorithm>
+#include <set>
 
 #include "kube/admission/device_claims.h"
 #include "kube/analysis/ties.h"
-#include "kube/analysis/what_if/simulation.h"
 
 namespace berth::kube {
 namespace {
@@ -14,7 +13,7 @@ bool can_move(Scenario& scenario, PodId id) {
   const Pod& pod = cluster.pod(id);
   // A manifest that has just named its node is where it was sent.
   return pod.holds_room() && pod.origin == Origin::kCluster && !pod.is_terminating() &&
-         !what_if::belongs_to_node(pod) && !what_if::is_forced(cluster.catalog(), pod) &&
+         !belongs_to_node(pod) && !is_forced(cluster.catalog(), pod) &&
          !scenario.engine().screen(pod) &&
          tie_to(scenario.engine().view(), *cluster.host_of(id), pod).empty();
 }

@@ -6,6 +6,7 @@
 #include "kube/analysis/claim_renewal.h"
 #include "kube/analysis/device_books.h"
 #include "kube/analysis/replay.h"
+#include "kube/analysis/ties.h"
 #include "kube/cluster/group_standing.h"
 #include "kube/rules/device_shortage.h"
 #include "kube/scheduler/driver.h"
@@ -61,7 +62,7 @@ bool Neighbours::is_kin(const Pod& other) const {
 }
 
 bool Neighbours::may_evict(const Pod& other) {
-  if (other.is_static || other.controller->kind == "DaemonSet" || is_kin(other)) return false;
+  if (belongs_to_node(other) || is_kin(other)) return false;
   if (pods_stopped_with(cluster_.catalog(), other) > 1) return false;
   return other.is_terminating() ||
          std::ranges::none_of(budgets_.of(other), [](const DisruptionBudget* budget) {

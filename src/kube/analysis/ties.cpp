@@ -3,10 +3,20 @@
 #include <fmt/core.h>
 
 #include "base/text.h"
+#include "kube/admission/ownership.h"
 #include "kube/analysis/device_books.h"
 #include "kube/cluster/pod_claims.h"
 
 namespace berth::kube {
+
+bool belongs_to_node(const Pod& pod) {
+  return pod.is_static || pod.controller->kind == "DaemonSet";
+}
+
+bool is_forced(const Catalog& catalog, const Pod& pod) {
+  const Workload* workload = workload_of(catalog, pod);
+  return workload != nullptr && !workload->pod.node.empty();
+}
 
 Symbol tie_to(View& view, HostId host, const Pod& pod) {
   const Cluster& cluster = view.cluster();

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "kube/report/reports.h"
+#include "kube/report/triage_report.h"
 
 namespace berth::kube {
 namespace {

@@ -20,10 +20,6 @@ Report audit_report(std::span<const Finding> findings, std::span<const Holdup> h
                     std::string among = "");
 Report diff_report(const Difference& difference);
 
-// What the reports of `schedule` and `audit` share.
-void write_holdups(Writer& writer, std::span<const Holdup> holdups);
-void show_holdups(Page& page, std::span<const Holdup> holdups, bool wide);
-
 // `grouping` is what the rows are totals by, or empty if they are nodes. `total` is of all nodes
 // that the rows take in.
 Report nodes_report(std::span<const NamedBooks> rows, const NodeBooks& total, std::string grouping,

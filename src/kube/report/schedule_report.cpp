@@ -11,6 +11,7 @@
 #include "kube/report/group_report.h"
 #include "kube/report/reports.h"
 #include "kube/report/shell_word.h"
+#include "kube/report/triage_report.h"
 
 namespace berth::kube {
 namespace {

@@ -1,9 +1,10 @@
+#include "kube/report/triage_report.h"
+
 #include <fmt/core.h>
 
 #include <algorithm>
 
 #include "base/text.h"
-#include "kube/report/reports.h"
 
 namespace berth::kube {
 namespace {

@@ -5,7 +5,7 @@
 #include "base/error.h"
 #include "kube/admission/ownership.h"
 #include "kube/analysis/lookup.h"
-#include "kube/analysis/what_if/simulation.h"
+#include "kube/analysis/ties.h"
 
 namespace berth::kube::what_if {
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "kube/analysis/ties.h"
 #include "kube/analysis/what_if/drainer.h"
 
 namespace berth::kube::what_if {

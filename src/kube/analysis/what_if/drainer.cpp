@@ -4,6 +4,7 @@
 
 #include "kube/admission/device_claims.h"
 #include "kube/admission/replicator.h"
+#include "kube/analysis/ties.h"
 
 namespace berth::kube::what_if {
 namespace {

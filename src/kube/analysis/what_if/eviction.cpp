@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "kube/analysis/ties.h"
 #include "kube/analysis/what_if/simulation.h"
 
 namespace berth::kube::what_if {

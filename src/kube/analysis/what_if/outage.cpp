@@ -10,6 +10,7 @@
 #include "kube/admission/device_claims.h"
 #include "kube/admission/ownership.h"
 #include "kube/analysis/claim_renewal.h"
+#include "kube/analysis/ties.h"
 #include "kube/cluster/pod_claims.h"
 #include "kube/scheduler/groups/gang_decision.h"
 

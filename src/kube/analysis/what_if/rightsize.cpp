@@ -9,6 +9,7 @@
 #include "kube/admission/device_claims.h"
 #include "kube/admission/ownership.h"
 #include "kube/admission/replicator.h"
+#include "kube/analysis/ties.h"
 #include "kube/analysis/what_if/resizing.h"
 
 namespace berth::kube::what_if {

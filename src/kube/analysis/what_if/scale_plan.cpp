@@ -1,12 +1,12 @@
-// Which workloads a question about scale is about.
+#include "kube/analysis/what_if/scale_plan.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "base/error.h"
 #include "kube/analysis/replicas.h"
-#include "kube/analysis/what_if/scale.h"
 
 namespace berth::kube::what_if {
 namespace {
@@ -22,7 +22,8 @@ ScalePlan::ScalePlan(const Cluster& cluster)
 
 void ScalePlan::add(Target target) {
   const auto [entry, is_new] = positions_.try_emplace(target.object, targets_.size());
-  (is_new ? targets_.emplace_back() : targets_[entry->second]) = std::move(target);
+  if (is_new) targets_.emplace_back();
+  targets_[entry->second] = std::move(target);
 }
 
 void ScalePlan::add_autoscaled() {
@@ -30,8 +31,7 @@ void ScalePlan::add_autoscaled() {
   if (catalog.all<Autoscaler>().empty()) {
     throw InputError(
         "--hpa-max: the input has no HorizontalPodAutoscaler. Add the output of `kubectl get hpa "
-        "-A "
-        "-o json`");
+        "-A -o json`");
   }
   std::set<std::string_view> kinds;
   for (const auto& [key, workload] : catalog.all<Workload>()) kinds.insert(workload.kind_name());

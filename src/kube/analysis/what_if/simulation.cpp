@@ -119,15 +119,6 @@ Stranded Simulation::stranded(const Outcome& outcome) {
           outcome.status == Status::kUnsupported};
 }
 
-bool belongs_to_node(const Pod& pod) {
-  return pod.is_static || pod.controller->kind == "DaemonSet";
-}
-
-bool is_forced(const Catalog& catalog, const Pod& pod) {
-  const Workload* workload = workload_of(catalog, pod);
-  return workload != nullptr && !workload->pod.node.empty();
-}
-
 bool is_control_plane(const Node& node) {
   static const Symbol role("node-role.kubernetes.io/control-plane");
   static const Symbol former_role("node-role.kubernetes.io/master");

@@ -105,10 +105,6 @@ class Simulation {
   std::vector<Outcome> hopeless_;
 };
 
-// A DaemonSet's pod or a static pod: it never goes to another node.
-bool belongs_to_node(const Pod& pod);
-// Its replacement would pass the scheduler by, and go to the node that its template names.
-bool is_forced(const Catalog& catalog, const Pod& pod);
 bool is_control_plane(const Node& node);
 // The pods that hold room there, in order of id.
 std::vector<PodId> sorted_pods_on(const Cluster& cluster, HostId host);

@@ -5,68 +5,21 @@
 
 #include <algorithm>
 #include <numeric>
+#include <set>
 
-#include "base/error.h"
-#include "base/text.h"
+#include "kube/analysis/ties.h"
 #include "kube/analysis/what_if/drainer.h"
 #include "kube/analysis/what_if/growth/node_maker.h"
 #include "kube/analysis/what_if/growth/offers.h"
+#include "kube/analysis/what_if/growth/successors.h"
 
 namespace berth::kube::what_if {
 namespace {
 
-// What takes the place of each node.
-class Successors {
- public:
-  Successors(const Cluster& cluster, const NodeChoice& onto)
-      : cluster_(cluster),
-        blueprints_(cluster),
-        type_(onto.types.empty() ? nullptr : &onto.types[0]) {
-    if (type_ != nullptr && !type_->like.empty()) {
-      copy_ = blueprints_.copy_of(onto.original_of(*type_, cluster), *type_);
-    }
-  }
-
-  Symbol name() const {
-    if (type_ == nullptr) return {};
-    return type_->name == type_->like ? copy_->node.name : type_->name;
-  }
-
-  std::optional<std::int64_t> most() const { return type_ != nullptr ? type_->most : std::nullopt; }
-  bool runs_everywhere(const std::string& daemon) const {
-    return blueprints_.runs_everywhere(daemon);
-  }
-
-  // It stays in the node's zone, where its pods' volumes are, if the type can be had there.
-  Blueprint of(HostId host) {
-    const Node& node = cluster_.node(host);
-    if (type_ == nullptr) return blueprints_.copy_of(node);
-    Blueprint next = copy_ ? *copy_ : blueprints_.of_type(*type_, &node);
-    const std::vector<Symbol>& zones = type_->zones;
-    const Symbol* own = node.labels.find(kZoneLabel);
-    if (own != nullptr && (zones.empty() || std::ranges::count(zones, *own) != 0)) {
-      if (type_->labels.find(kZoneLabel) == nullptr) blueprints_.move_to(next, *own);
-    } else if (!zones.empty()) {
-      blueprints_.move_to(next, zones[index(host) % zones.size()]);
-    }
-    if (!copy_) {
-      blueprints_.complete(next);
-      next.fixtures = blueprints_.copy_of(node).fixtures;
-    }
-    return next;
-  }
-
- private:
-  const Cluster& cluster_;
-  Blueprints blueprints_;
-  const NodeType* type_;
-  std::optional<Blueprint> copy_;
-};
-
-// One upgrade at one pace. The books are as before when it goes.
+// One upgrade at one pace. Its destructor undoes its changes to the books.
 class Upgrader {
  public:
-  Upgrader(Simulation& simulation, Successors& successors, const UpgradePlan& plan, Pace pace)
+  Upgrader(Simulation& simulation, const Successors& successors, const UpgradePlan& plan, Pace pace)
       : simulation_(simulation),
         cluster_(simulation.cluster()),
         trial_(cluster_),
@@ -100,6 +53,7 @@ class Upgrader {
     drainer_.finish(held_);
     add_blockers_ahead(std::move(standing));
     list_waited();
+    doubt_drivers();
     if (on_result) {
       remove_orphans();
       on_result();
@@ -169,7 +123,7 @@ class Upgrader {
 
   bool must_give_up() const { return gives_up_ && drainer_.stranded() != 0; }
 
-  // Returns whether there was any.
+  // Deletes and replaces the nodes that are empty. Returns whether it has replaced any.
   bool delete_emptied(std::vector<Leaver>& leavers) {
     absl::flat_hash_set<Symbol> busy;
     for (const PodId id : held_) busy.insert(cluster_.pod(id).node);
@@ -217,7 +171,7 @@ class Upgrader {
     return result_.limit.empty();
   }
 
-  // One that ran on every worker is taken to be needed on every worker.
+  // A DaemonSet that ran on every worker is taken to be needed on the new node too.
   void compare_daemons(const Leaver& leaver, HostId host, std::span<const NodeMaker::Unfit> unfit) {
     std::set<std::string> running;
     for (const PodId id : cluster_.pods_on(host)) running.insert(owners_.of(cluster_.pod(id)));
@@ -289,6 +243,9 @@ class Upgrader {
                                 move.to.empty() ? move.message : move.waited_for,
                                 move.unsupported});
     }
+  }
+
+  void doubt_drivers() {
     if (!supposed_) return;
     std::vector<HostId> added;
     for (const Upgrade::Wave& wave : result_.waves) {
@@ -310,7 +267,7 @@ class Upgrader {
   Simulation& simulation_;
   Cluster& cluster_;
   Cluster::Trial trial_;
-  Successors& successors_;
+  const Successors& successors_;
   std::span<const HostId> hosts_;
   Upgrade result_;
   ApiServer server_;
@@ -324,6 +281,7 @@ class Upgrader {
   std::int64_t retries_left_;
   // The pods of the wave's nodes that have yet to be evicted.
   std::vector<PodId> held_;
+  // A new node whose volume limits are those of another type, if there is one.
   std::optional<Blueprint> supposed_;
   bool gives_up_ = false;
 };
@@ -343,45 +301,23 @@ std::optional<Pace> find_calm_pace(const Upgrade& asked, const std::function<boo
   std::int64_t too_few = 1;
   std::int64_t enough = asked.nodes;
   while (enough - too_few > 1) {
-    // One that fails mostly does so early, and so costs little.
+    // Small surges are tried first: an upgrade that fails mostly does so early, and costs little.
     const std::int64_t surge = std::min(2 * too_few, std::midpoint(too_few, enough));
-    (works(surge) ? enough : too_few) = surge;
+    if (works(surge)) {
+      enough = surge;
+    } else {
+      too_few = surge;
+    }
   }
   return pace_with(enough);
 }
 
-Share parse_node_share(std::string_view flag, std::string_view text) {
-  constexpr std::int64_t kMost = 1'000'000'000;
-  const bool is_percent = text.ends_with('%');
-  const std::optional<std::int64_t> value =
-      parse_integer(text.substr(0, text.size() - (is_percent ? 1 : 0)));
-  if (!value || *value < 0) {
-    throw InputError(
-        fmt::format("{}: \"{}\" is neither a number of nodes nor a percentage", flag, text));
-  }
-  return {std::min(*value, kMost), is_percent};
-}
-
 }  // namespace
-
-UpgradeShares UpgradeShares::parse(std::string_view surge, std::string_view unavailable) {
-  const UpgradeShares shares{parse_node_share("--max-surge", surge),
-                             parse_node_share("--max-unavailable", unavailable)};
-  if (shares.surge.value == 0 && shares.unavailable.value == 0) {
-    throw InputError("--max-surge and --max-unavailable must not both be 0");
-  }
-  return shares;
-}
-
-Pace UpgradeShares::of(std::int64_t nodes) const {
-  const Pace pace{surge.rounded_up(nodes), unavailable.rounded_down(nodes)};
-  return pace.surge == 0 && pace.unavailable == 0 ? Pace{.unavailable = 1} : pace;
-}
 
 Upgrade upgrade(Scenario& scenario, const UpgradePlan& plan, const OnResult& on_result) {
   Simulation simulation(scenario);
   const Backlog backlog = simulation.settle();
-  Successors successors(simulation.cluster(), plan.onto);
+  const Successors successors(simulation.cluster(), plan.onto);
   Upgrade result = Upgrader(simulation, successors, plan, plan.pace).run(on_result);
   result.evictions.backlog = backlog;
   const bool is_barred = std::ranges::any_of(result.evictions.blockers, [](const Blocker& each) {

@@ -6,16 +6,6 @@
 
 namespace berth::kube::what_if {
 
-// A pace as users give it: each a number of nodes or a percentage.
-struct UpgradeShares {
-  Share surge;
-  Share unavailable;
-
-  // Throws InputError.
-  static UpgradeShares parse(std::string_view surge, std::string_view unavailable);
-  Pace of(std::int64_t nodes) const;
-};
-
 struct UpgradePlan {
   // In the order in which they are replaced.
   std::vector<HostId> hosts;

@@ -8,6 +8,7 @@
 #include "base/intern.h"
 #include "kube/admission/ownership.h"
 #include "kube/analysis/lookup.h"
+#include "kube/analysis/ties.h"
 #include "kube/analysis/what_if/simulation.h"
 #include "kube/cluster/pod_claims.h"
 #include "kube/rules/node_state.h"
