@@ -9,7 +9,7 @@
 #include "kube/analysis/checks.h"
 #include "kube/analysis/owners.h"
 #include "kube/analysis/pod_evidence.h"
-#include "kube/rules/device_shortage.h"
+#include "kube/cluster/pod_claims.h"
 #include "kube/scheduler/groups/gang_decision.h"
 #include "kube/scheduler/likeness.h"
 

@@ -1,8 +1,5 @@
-#include <absl/container/flat_hash_map.h>
 #include <absl/container/flat_hash_set.h>
 #include <fmt/core.h>
-
-#include <algorithm>
 
 #include "base/text.h"
 #include "kube/admission/ownership.h"

@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "base/spelling.h"
-#include "base/text.h"
 #include "kube/cluster/pod_claims.h"
 
 namespace berth::kube {

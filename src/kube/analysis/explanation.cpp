@@ -18,7 +18,6 @@
 #include "kube/analysis/root_cause.h"
 #include "kube/analysis/victim_choice.h"
 #include "kube/cluster/pod_claims.h"
-#include "kube/rules/device_shortage.h"
 #include "kube/scheduler/driver.h"
 #include "kube/scheduler/groups/slots.h"
 

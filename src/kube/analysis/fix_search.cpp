@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <set>
 
-#include "base/text.h"
 #include "kube/analysis/listing.h"
 #include "kube/analysis/manifest.h"
 #include "kube/analysis/moves.h"

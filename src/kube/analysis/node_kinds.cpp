@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+
 #include "kube/analysis/device_books.h"
 #include "kube/rules/device_shortage.h"
 

@@ -6,10 +6,9 @@
 #include <array>
 #include <set>
 
+#include "base/intern.h"
 #include "base/text.h"
 #include "kube/rules/node_state.h"
-
-#include "base/intern.h"
 
 namespace berth::kube {
 namespace {

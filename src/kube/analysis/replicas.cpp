@@ -1,7 +1,6 @@
 #include "kube/analysis/replicas.h"
 
 #include <absl/strings/ascii.h>
-#include <fmt/core.h>
 
 #include <algorithm>
 #include <array>

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
-#include <algorithm>
+#include <array>
+#include <map>
 
 #include "base/text.h"
 #include "kube/report/reports.h"

@@ -103,9 +103,7 @@ void show_device_totals(Page& page, const Cluster& cluster, std::span<const Devi
   }
   page.gap();
   page.table(table);
-  if (const std::size_t more = holders.size() - table.rows.size(); more != 0) {
-    page.paragraph(fmt::format("and {} more; -o wide shows all", more), Tone::kFaint);
-  }
+  show_left_out(page, holders.size() - table.rows.size());
 }
 
 void write_device_list(Writer& writer, const Cluster& cluster,

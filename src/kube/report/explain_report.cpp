@@ -289,9 +289,7 @@ class ExplainReport {
     }
     page.heading("Weighted scores of the nodes that fit");
     page.table(table);
-    if (const std::size_t more = ranking_.size() - table.rows.size(); more != 0) {
-      page.paragraph(fmt::format("and {} more; -o wide shows all", more), Tone::kFaint);
-    }
+    show_left_out(page, ranking_.size() - table.rows.size());
   }
 
   // As the examination saw it, with a running pod taken out of the books.

@@ -79,9 +79,7 @@ void show_group(Page& page, const GroupAccount& account, bool wide) {
     page.gap();
     page.table(table);
   }
-  if (const std::size_t more = account.domains.size() - table.rows.size(); more != 0) {
-    page.paragraph(fmt::format("and {} more; -o wide shows all", more), Tone::kFaint);
-  }
+  show_left_out(page, account.domains.size() - table.rows.size());
   page.gap();
 }
 

@@ -145,4 +145,9 @@ void show_table(Page& page, Table table, bool wide, std::string_view noun) {
   }
 }
 
+void show_left_out(Page& page, std::size_t rows) {
+  if (rows == 0) return;
+  page.paragraph(fmt::format("and {} more; -o wide shows all", rows), Tone::kFaint);
+}
+
 }  // namespace berth::kube

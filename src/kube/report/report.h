@@ -51,5 +51,7 @@ inline constexpr std::size_t kMostExtendedColumns = 3;
 
 // Shows the first rows of a long table, and says how to see the rest.
 void show_table(Page& page, Table table, bool wide, std::string_view noun);
+// For a table that the caller has cut short by so many rows. Shows nothing for 0.
+void show_left_out(Page& page, std::size_t rows);
 
 }  // namespace berth::kube

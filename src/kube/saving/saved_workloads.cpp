@@ -51,7 +51,7 @@ class WorkloadSaver {
     before.pods().for_each([&](PodId, const Pod& pod) { count(pod, &Counts::before); });
     after.cluster().pods().for_each([&](PodId, const Pod& pod) {
       count(pod, &Counts::after);
-      // An eviction that its Job does not bear leaves a pod so.
+      // A pod that has failed without a message is one whose eviction has failed its Job.
       if (pod.phase != Phase::kFailed || !pod.failure.empty() || pod.is_terminating()) return;
       const std::optional<PodId> was = before.pods().find(pod.ns, pod.name);
       if (!was || !before.pod(*was).is_finished()) failed_jobs_.insert(job_of(after_, pod));
@@ -62,7 +62,7 @@ class WorkloadSaver {
     for (const Sources::Entry& source : sources_.all()) {
       if (source.is_custom) {
         save_custom(source);
-      } else if (parse_workload_kind(source.kind.str()) && source.kind != "Workload") {
+      } else if (parse_workload_kind(source.kind.str())) {
         save(source, *after_.find<Workload>(source.key));
       }
     }
@@ -127,7 +127,7 @@ class WorkloadSaver {
     }
   }
 
-  // Without one, it would pass for a manifest and be applied again.
+  // Without a uid, the object would pass for a manifest and be applied again.
   static std::function<void(Writer&)> with_uid(const Sources::Entry& source, const Symbol& uid) {
     if (!source.is_manifest) return {};
     return [uid](Writer& writer) { writer.field("uid", uid.empty() ? "saved" : uid.str()); };

@@ -11,7 +11,7 @@
 #include "kube/analysis/group_fixes.h"
 #include "kube/analysis/node_books.h"
 #include "kube/analysis/what_if/growth/mix_search.h"
-#include "kube/scheduler/groups/gang_decision.h"
+#include "kube/scheduler/groups/gang.h"
 
 namespace berth::kube::what_if {
 namespace {
@@ -52,7 +52,7 @@ class Grower {
   }
 
   Growth run(const OnResult& on_result) && {
-    // The search may deal with each pod of the cluster so often, and a small one has time for more.
+    // The search's effort grows with the number of pods. A small cluster gets a fixed minimum.
     constexpr std::int64_t kEffortPerPod = 14;
     constexpr std::int64_t kLeastEffort = 400'000;
     examine_offers();
@@ -105,8 +105,9 @@ class Grower {
       maker_.start_daemons(hosts[i], &unfit);
       const auto crowded = std::ranges::find(unfit, true, &NodeMaker::Unfit::lacks_room);
       Growth::Type& type = result_.types[offers_[i].type];
+      const bool is_usable = crowded == unfit.end() || type.is_copy;
       if (!usable.empty() && usable.back().type == offers_[i].type) {
-        if (crowded == unfit.end() || type.is_copy) usable.push_back(std::move(offers_[i]));
+        if (is_usable) usable.push_back(std::move(offers_[i]));
         continue;
       }
       type.room = books_of(cluster_, hosts[i]).free;
@@ -114,7 +115,6 @@ class Grower {
           count_own_devices(cluster_, simulation_.engine().view().devices(), {&hosts[i], 1});
       type.daemons = std::ssize(cluster_.pods_on(hosts[i]));
       type.unfit_daemons.assign(unfit.begin(), unfit.end());
-      const bool is_usable = crowded == unfit.end() || type.is_copy;
       type.exclusion = is_usable ? "" : "it has no room for " + crowded->owner;
       if (is_usable) usable.push_back(std::move(offers_[i]));
     }
@@ -215,14 +215,14 @@ class Grower {
   }
 
   void note_limits(const OfferSet& available) {
-    for (const Offer& offer : offers_) result_.types[offer.type].is_used_up = true;
+    std::set<std::size_t> open_types;
     for (std::size_t i = 0; i < offers_.size(); ++i) {
-      if (available[i]) result_.types[offers_[i].type].is_used_up = false;
+      if (available[i]) open_types.insert(offers_[i].type);
     }
     const PoolLimits pools(cluster_);
     for (const Offer& offer : offers_) {
+      if (open_types.contains(offer.type)) continue;
       Growth::Type& type = result_.types[offer.type];
-      if (!type.is_used_up) continue;
       type.limit = pools.passed_by(offer.blueprints.front().node);
       if (type.limit.empty()) type.limit = fmt::format("its max is {}", type.count);
     }

@@ -30,9 +30,10 @@ struct Growth {
     std::vector<Stranded> unfit_daemons;
     // Why it cannot be chosen. Empty if it can.
     std::string exclusion;
-    // Its `max`, or a NodePool's limit, allows no more. `limit` then says which.
-    bool is_used_up = false;
+    // The `max` or the NodePool's limit that allows no more of it, in words. Empty if none does.
     std::string limit;
+
+    bool is_used_up() const { return !limit.empty(); }
   };
   struct Purchase {
     // Its position among the types.

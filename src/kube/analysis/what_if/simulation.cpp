@@ -1,9 +1,9 @@
 #include "kube/analysis/what_if/simulation.h"
-#include "kube/admission/claims.h"
 
 #include <algorithm>
 
 #include "base/intern.h"
+#include "kube/admission/claims.h"
 #include "kube/admission/device_claims.h"
 #include "kube/admission/ownership.h"
 #include "kube/scheduler/groups/gang_decision.h"

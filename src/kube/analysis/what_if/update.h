@@ -1,7 +1,5 @@
 #pragma once
 
-#include <span>
-
 #include "kube/analysis/imbalance.h"
 #include "kube/analysis/what_if/simulation.h"
 

@@ -29,7 +29,7 @@ void write_growth(Writer& writer, const Growth& growth) {
     writer.object([&] {
       writer.field("name", type.name.str()).field("price", type.price);
       write_type_fields(writer, type);
-      writer.field_or_null("excluded", type.exclusion).field("usedUp", type.is_used_up);
+      writer.field_or_null("excluded", type.exclusion).field("usedUp", type.is_used_up());
     });
   });
   writer.array("placements", growth.placements, [&](const Growth::Placement& each) {

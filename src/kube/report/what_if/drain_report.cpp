@@ -11,7 +11,7 @@ namespace berth::kube::what_if {
 namespace {
 
 void write_drain(Writer& writer, const Drain& drain) {
-  writer.array("nodes", drain.nodes, [&](const Symbol& node) { writer.value(node.str()); });
+  write_names(writer, "nodes", drain.nodes);
   write_moves(writer, drain.moves);
   write_troubles(writer, drain);
   writer.field("staying", drain.staying);

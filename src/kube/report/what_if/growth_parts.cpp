@@ -33,6 +33,16 @@ std::string describe_bound(const Growth& growth) {
       bound, 100 * (1 - growth.lower_bound / growth.price));
 }
 
+void show_limits(Page& page, const Growth& growth) {
+  std::map<std::string, std::vector<std::string>> limited;
+  for (const Growth::Type& type : growth.types) {
+    if (type.is_used_up()) limited[type.limit].push_back(type.name.str());
+  }
+  for (const auto& [limit, names] : limited) {
+    page.paragraph(fmt::format("No more of {}: {}.", list_some(names, 5), limit), Tone::kWarning);
+  }
+}
+
 }  // namespace
 
 std::string describe_purchases(const Growth& growth) {
@@ -74,18 +84,12 @@ void write_purchases(Writer& writer, const Growth& growth) {
 }
 
 void show_purchases(Page& page, const Growth& growth, bool wide) {
-  std::map<std::string, std::vector<std::string>> limited;
-  for (const Growth::Type& type : growth.types) {
-    if (type.is_used_up) limited[type.limit].push_back(type.name.str());
-  }
-  for (const auto& [limit, names] : growth.still_pending.empty() ? decltype(limited)() : limited) {
-    page.paragraph(fmt::format("No more of {}: {}.", list_some(names, 5), limit), Tone::kWarning);
-  }
+  if (!growth.still_pending.empty()) show_limits(page, growth);
   const auto is_plain_copy = [&](const Growth::Purchase& each) {
     return growth.types[each.type].is_copy && each.zone == growth.types[each.type].zone;
   };
   if (growth.nodes == 0 || (!growth.is_priced() && growth.purchases.size() == 1 &&
-                            std::ranges::all_of(growth.purchases, is_plain_copy))) {
+                            is_plain_copy(growth.purchases.front()))) {
     return;
   }
   const bool has_pools = std::ranges::any_of(

@@ -31,7 +31,8 @@ std::vector<std::vector<Stranded>> grouped_by(std::span<const Stranded> pods, Ke
   absl::flat_hash_map<Key, std::size_t> positions;
   for (const Stranded& pod : pods) {
     const auto [entry, added] = positions.try_emplace(pod.*key, groups.size());
-    (added ? groups.emplace_back() : groups[entry->second]).push_back(pod);
+    if (added) groups.emplace_back();
+    groups[entry->second].push_back(pod);
   }
   return groups;
 }
@@ -55,6 +56,10 @@ std::string list_names(std::span<const Symbol> names, std::size_t most) {
   texts.reserve(names.size());
   for (const Symbol& name : names) texts.push_back(name.str());
   return list_some(texts, most);
+}
+
+void write_names(Writer& writer, std::string_view key, std::span<const Symbol> names) {
+  writer.array(key, names, [&](const Symbol& name) { writer.value(name.str()); });
 }
 
 Report framed(std::string summary, Backlog backlog, Report body) {

@@ -13,6 +13,7 @@ namespace berth::kube::what_if {
 
 // "a, b, c and 4 more".
 std::string list_names(std::span<const Symbol> names, std::size_t most);
+void write_names(Writer& writer, std::string_view key, std::span<const Symbol> names);
 
 // A report whose page and JSON both open with the summary, and end with the backlog.
 Report framed(std::string summary, Backlog backlog, Report body);
@@ -21,14 +22,14 @@ void write_moves(Writer& writer, std::span<const Relocation> moves);
 Table moves_table(std::span<const Relocation> moves);
 
 void write_stopped_groups(Writer& writer, std::span<const StoppedGroup> groups);
-// " That stops podgroup/ml/llama until its pods are back.", or nothing.
+// " The drain stops podgroup/ml/llama (4 pods) until the lost pods are back." Empty without groups.
 std::string about_stopped(std::string_view subject, std::span<const StoppedGroup> groups);
 
 // Under "nodes".
 void write_per_node(Writer& writer, const PodsPerNode& nodes);
 Table per_node_table(const PodsPerNode& nodes, std::string heading);
 
-// " (berth cannot evaluate 2 of them)", or nothing.
+// " (berth cannot evaluate 2 of them)". Empty if it can evaluate them all.
 std::string doubt_about(std::span<const Stranded> pods);
 // The names under `key`, and each pod's message under "reasons".
 void write_stranded(Writer& writer, std::string_view key, std::span<const Stranded> pods);

@@ -9,7 +9,7 @@ namespace berth::kube::what_if {
 namespace {
 
 void write_repack(Writer& writer, const Repack& repack) {
-  writer.array("emptied", repack.emptied, [&](const Symbol& node) { writer.value(node.str()); });
+  write_names(writer, "emptied", repack.emptied);
   write_amounts(writer, "freed", repack.freed);
   write_device_counts(writer, "freedDevices", repack.freed_devices);
   write_moves(writer, repack.moves);

@@ -33,8 +33,7 @@ void write_rightsizing(Writer& writer, const Rightsizing& answer) {
   writer.field("outgrown", answer.outgrown).field("unblocked", answer.unblocked);
   writer.array("overQuota", answer.over_quota);
   write_stranded(writer, "stranded", answer.stranded);
-  writer.array("emptied", answer.repack.emptied,
-               [&](const Symbol& node) { writer.value(node.str()); });
+  write_names(writer, "emptied", answer.repack.emptied);
   write_moves(writer, answer.repack.moves);
 }
 

@@ -42,10 +42,6 @@ std::string message_of(const Upgrade& upgrade) {
   return upgrade.lost_daemons.front().owner + ": " + upgrade.lost_daemons.front().message.str();
 }
 
-void write_names(Writer& writer, std::string_view key, std::span<const Symbol> names) {
-  writer.array(key, names, [&](const Symbol& name) { writer.value(name.str()); });
-}
-
 void write_pace(Writer& writer, const Pace& pace) {
   writer.field("maxSurge", pace.surge).field("maxUnavailable", pace.unavailable);
 }

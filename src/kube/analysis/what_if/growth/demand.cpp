@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <map>
-#include <numeric>
 
 #include "kube/analysis/node_books.h"
 #include "kube/scheduler/groups/slots.h"

@@ -112,7 +112,7 @@ Inequality limit_of_pool(const PoolLimits& pools, std::span<const Offer> offers,
 
 }  // namespace
 
-std::vector<Offer> offers_of(const Cluster& cluster, Blueprints& blueprints,
+std::vector<Offer> offers_of(const Cluster& cluster, const Blueprints& blueprints,
                              const NodeChoice& choice, std::size_t type,
                              const std::set<Symbol>& asked) {
   const NodeType& stated = choice.types[type];

@@ -23,7 +23,7 @@ struct Offer {
 // The offers of one type, a pool's together and in the order of their zones. Empty if no NodePool
 // allows it. Where a pool allows several values of a label that pods have `asked` about, each makes
 // an offer.
-std::vector<Offer> offers_of(const Cluster& cluster, Blueprints& blueprints,
+std::vector<Offer> offers_of(const Cluster& cluster, const Blueprints& blueprints,
                              const NodeChoice& choice, std::size_t type,
                              const std::set<Symbol>& asked);
 
