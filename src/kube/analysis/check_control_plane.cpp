@@ -114,8 +114,7 @@ void check_scheduler(Scenario& scenario, Findings& findings) {
                      room.nodes > 1 ? " and " + counted(room.nodes - 1, "other node") : ""),
          "If the pod is still pending, believe the scheduler. The input may lack pods or volumes "
          "(`berth snapshot` saves all), the scheduler may have another configuration (--config), "
-         "or "
-         "its cache may be stale, which a restart cures."});
+         "or its cache may be stale, which a restart cures."});
   }
 }
 

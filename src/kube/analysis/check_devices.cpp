@@ -21,7 +21,7 @@ constexpr std::string_view kEndOneHolder =
     "Delete the pods of all but one of the claims, and look for a second scheduler that allocates "
     "devices, or a driver that has changed its slices.";
 
-// A pool's name may have slashes, and Finding::ns() would take what follows the first for one.
+// A pool's name may have slashes, and Finding::ns() would then mistake part of it for a namespace.
 std::string pool_reference(const Name& pool) {
   std::string name = pool.name.str();
   std::ranges::replace(name, '/', ':');

@@ -39,8 +39,7 @@ void check_startup(Scenario& scenario, Findings& findings) {
          fmt::format("It holds room on {}, but will not start there: {}.", pod.node.str(), *why),
          "A pod that has a node is never moved. If an old pod has its volume, give the Deployment "
          "the strategy Recreate. If a driver is missing, install it. If the pod sets "
-         "spec.nodeName, "
-         "use a nodeSelector on kubernetes.io/hostname instead."});
+         "spec.nodeName, use a nodeSelector on kubernetes.io/hostname instead."});
   });
 }
 
@@ -50,7 +49,7 @@ void check_forced_pods(Scenario& scenario, Findings& findings) {
     findings.push_back(will_fail(cluster.pod(id), *cluster.pod(id).failure, shortfall));
   }
 
-  // The pods that no kubelet has seen yet go before theirs one by one.
+  // The pods that no kubelet has seen yet are put to their kubelets one by one, the oldest first.
   std::vector<std::pair<PodId, HostId>> unseen;
   cluster.pods().for_each([&](PodId id, const Pod& pod) {
     if (pod.phase != Phase::kPending || pod.started || pod.origin != Origin::kCluster ||

@@ -30,7 +30,7 @@ double share(const Node& node, const ResourceName& resource, Amount amount) {
   return allocatable == 0 ? 0 : static_cast<double>(amount) / static_cast<double>(allocatable);
 }
 
-// Whether something else than the scheduler hands the resource out.
+// Whether something other than the scheduler hands the resource out.
 bool is_left_to_others(const Config& config, const ResourceName& resource) {
   Footprint asking;
   asking.requests.at(resource) = 1;
@@ -43,7 +43,7 @@ bool is_left_to_others(const Config& config, const ResourceName& resource) {
   });
 }
 
-// The pods' own status shows that too, where the input has no classes.
+// Whether devices stand in for the resource. Without DeviceClasses, the pods' own status tells.
 bool comes_from_devices(const Cluster& cluster, const ResourceName& resource, HostId host) {
   const auto is_served = [&](PodId id) {
     const Pod& pod = cluster.pod(id);
@@ -228,7 +228,9 @@ void check_terminating(Scenario& scenario, Findings& findings) {
   for (const HostId host : cluster.nodes()) {
     if (cluster.ledger().get(Account::kTerminating, kPods, host) == 0) continue;
     for (const PodId id : cluster.pods_on(host)) {
-      if (cluster.pod(id).is_terminating()) leaving[host].push_back(all.emplace_back(id));
+      if (!cluster.pod(id).is_terminating()) continue;
+      leaving[host].push_back(id);
+      all.push_back(id);
     }
   }
   if (all.empty()) return;

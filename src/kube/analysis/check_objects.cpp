@@ -40,9 +40,8 @@ void check_quotas(const Scenario& scenario, Findings& findings) {
       finding.message = fmt::format("Its status counts {}.", join(parts, ", and "));
       finding.advice =
           "The API server admits pods by the status. Look again in five minutes, when the quota "
-          "controller has "
-          "recounted; if it still differs and the input has all of the namespace's pods, check "
-          "that controller.";
+          "controller has recounted; if it still differs and the input has all of the namespace's "
+          "pods, check that controller.";
       findings.push_back(std::move(finding));
     }
   }

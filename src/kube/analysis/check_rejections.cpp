@@ -13,7 +13,7 @@ namespace {
 struct PastRejection {
   Name pod;
   const Verdict* verdict;
-  // The latest that is known to be no later.
+  // That of its event. Without an event, when the pod was created or started, whichever is later.
   std::optional<Timestamp> time;
   bool is_event = false;
 };
@@ -214,8 +214,7 @@ Finding finding_about(const Cluster& cluster, HostId host, const PastRejections&
         list_some(mirrors, 3));
     finding.advice =
         "A scheduler cannot see a static pod until its mirror exists. Keep a new node tainted "
-        "until "
-        "then, or take the static pods' requests out of allocatable.";
+        "until then, or take the static pods' requests out of allocatable.";
   }
   return finding;
 }

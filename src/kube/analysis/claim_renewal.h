@@ -2,8 +2,8 @@
 
 #include "kube/cluster/cluster.h"
 
-// In the books a replacement is the old pod over again. These part it from the old pod's device
-// claims, which a real replacement never has.
+// In the books, a replacement reuses the old pod. A real replacement never has the old pod's device
+// claims, so these functions take them away.
 
 namespace berth::kube {
 

@@ -81,14 +81,14 @@ std::map<std::string, std::string> traits_of(const Portrait::NodeEntry& entry) {
   std::map<std::string, std::string> traits;
   for (const auto& [key, value] : node.labels) traits["label " + key.str()] = value.str();
   for (const Taint& taint : *node.taints) {
-    if (taint != kUnschedulableTaint) traits["taint " + taint.str()];
+    if (taint != kUnschedulableTaint) traits.try_emplace("taint " + taint.str());
   }
   for (const auto& [type, status] : node.conditions) traits[type.str()] = status.str();
   for (const auto& [resource, amount] : node.allocatable) {
     traits["allocatable " + resource.str()] = spell_amount(resource, amount);
   }
   if (entry.devices != 0) traits["devices"] = std::to_string(entry.devices);
-  if (node.unschedulable) traits["cordon"];
+  if (node.unschedulable) traits.try_emplace("cordon");
   return traits;
 }
 
@@ -153,7 +153,7 @@ Difference::Totals totals_of(const Portrait& portrait, const Amounts& usual_pod)
   return totals;
 }
 
-// A finding's message may change with the time alone, so only its kind and object tell it.
+// A finding's message may change with the time alone, so findings match by kind and object.
 void add_findings_only_in(const Portrait& own, const Portrait& other, bool is_new,
                           std::vector<Difference::OfFinding>& found) {
   std::map<std::pair<FindingKind, std::string_view>, std::int64_t> known;

@@ -24,8 +24,7 @@
 namespace berth::kube {
 namespace {
 
-// So many waiting pods are scheduled in a small part of the time that reading a large cluster
-// takes.
+// A queue of this length is scheduled in much less time than it takes to read a large cluster.
 constexpr std::size_t kShortQueue = 20'000;
 
 bool is_fellow(const Pod& a, const Pod& b) {
@@ -227,7 +226,8 @@ void add_fixes(Explanation& result, Replicas replicas, std::vector<Fix> fixes) {
   if (std::ranges::any_of(result.fixes, only_waits)) result.collision.reset();
 }
 
-// Of equals they go first, and a move that both searches have found is named once.
+// The group's fixes go before the pod's own, but the disruptive fixes of either go last. A fix that
+// both searches have found is named once.
 void add_group_fixes(Scenario& scenario, PodId id, std::vector<PodId> ahead,
                      std::vector<Fix>& fixes) {
   const Cluster& cluster = scenario.cluster();

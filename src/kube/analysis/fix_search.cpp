@@ -21,9 +21,11 @@ namespace berth::kube {
 namespace {
 
 constexpr std::size_t kMostFixes = 8;
-// For how many replicas in turn one fix is added to.
+// How many times one fix is extended, each time for the next replica that is stuck.
 constexpr std::size_t kMostRounds = 16;
-// The search ends when it has placed about so many pods, though not before so many replays.
+// How many attempts go on to try a higher priority.
+constexpr std::size_t kMostRaised = 3;
+// The search ends when it has placed about kMostPlacements pods and made kLeastReplays replays.
 constexpr std::size_t kMostPlacements = 60'000;
 constexpr std::size_t kLeastReplays = 4;
 
@@ -50,7 +52,8 @@ struct HigherPriority {
   std::string step;
 };
 
-// The pod's own, the classes that exist, then just above each priority that runs.
+// In the order in which to try them: the higher classes that exist, the pod's own priority with
+// leave to preempt, and then a priority just above that of each running pod.
 std::vector<HigherPriority> higher_priorities(const Cluster& cluster, const Pod& pod) {
   constexpr std::size_t kMostTried = 6;
   constexpr Priority kHighestForUsers{1'000'000'000};
@@ -104,7 +107,7 @@ class FixSearch {
       if (!seen.emplace(attempt.fix.texts(), attempt.scarce, means).second && is_plain) continue;
       if (attempt.means != Means::kPriority) {
         follow(std::move(attempt));
-      } else if (++raised <= 3) {
+      } else if (++raised <= kMostRaised) {
         raise_priority(std::move(attempt.fix));
       }
     }
@@ -167,7 +170,8 @@ class FixSearch {
   // Adds to `found` the ways in which the attempt could help one more replica.
   void extend(Attempt attempt, const Replay::Result& state, const std::vector<NodeKind>& kinds,
               bool only_one, std::vector<Attempt>& found) {
-    const Pod pod = attempt.fix.pod = stuck_pod(state);
+    const Pod pod = stuck_pod(state);
+    attempt.fix.pod = pod;
     attempt.fix.is_alternative = attempt.means == Means::kOtherCure;
     const auto keep = [&](Attempt next) {
       next.fix.edited = carry_edits(as_template(pod), as_template(next.fix.pod), next.fix.edited);
@@ -311,8 +315,11 @@ class FixSearch {
       for (int i = 0; i < kHalvings; ++i) {
         const double share = (enough + too_much) / 2;
         // A quota may forbid what the nodes have room for.
-        const bool works = works_with(sizing.amounts_at(share)) || works_with(sizing.scaled(share));
-        (works ? enough : too_much) = share;
+        if (works_with(sizing.amounts_at(share)) || works_with(sizing.scaled(share))) {
+          enough = share;
+        } else {
+          too_much = share;
+        }
       }
     }
     if (best) offer(std::move(*best));
@@ -365,7 +372,7 @@ class FixSearch {
     return fix.preempts || fix.victims.empty();
   }
 
-  // Other pods are named only now, as a replay gives the ids of those that go to new ones.
+  // Other pods are named only now, because inside a replay a new pod may reuse a removed pod's id.
   void offer(Fix fix) {
     describe_moves(cluster_, fix);
     if (fix.steps.empty()) return;

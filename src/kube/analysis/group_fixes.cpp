@@ -48,7 +48,8 @@ class GroupFixSearch {
   }
 
  private:
-  // In the books as they are now, with the pods that failed before it having another turn.
+  // Whether the group starts without preemption in the books as they are now. The pods that failed
+  // ahead of it get another turn first.
   bool starts(Fix& fix) {
     for (const PodId id : gang_.whole.waiting) {
       cluster_.update(id, [](Pod& pod) { pod.may_preempt = false; });
@@ -98,7 +99,8 @@ class GroupFixSearch {
     std::vector<std::pair<PodId, HostId>> leaving;
     for (const PodId id : clearance.gone) {
       if (cluster_.pod(id).is_terminating()) {
-        remove_pod(cluster_, fix.awaited.emplace_back(id));
+        fix.awaited.push_back(id);
+        remove_pod(cluster_, id);
         continue;
       }
       leaving.emplace_back(id, *cluster_.host_of(id));
@@ -131,7 +133,7 @@ class GroupFixSearch {
     cluster_.put(Object(std::move(group)));
   }
 
-  // `spec` has the fields of a merge patch for the PodGroup, if it has such an object.
+  // Gives the fix a merge patch, if the group has a PodGroup. `spec` writes the patch's fields.
   template <typename Fields>
   void patch(Fix& fix, Fields spec) const {
     const auto* group = cluster_.catalog().find<PodGroup>(Name{gang_.id.ns, membership_->object});
@@ -188,7 +190,10 @@ class GroupFixSearch {
       if (is_native) {
         patch(fix, [&](Writer& out) {
           out.key("schedulingConstraints");
-          if (required.empty()) return void(out.null());
+          if (required.empty()) {
+            out.null();
+            return;
+          }
           out.begin_object().key("topology").begin_array().object([&] {
             out.field("key", required.str());
           });
@@ -210,7 +215,8 @@ class GroupFixSearch {
     patch(fix, [&](Writer& out) {
       if (has_least) out.key("minResources").null();
       if (membership_->dialect != GroupDialect::kNative) {
-        return void(out.field("minMember", smaller));
+        out.field("minMember", smaller);
+        return;
       }
       out.key("schedulingPolicy").begin_object().key("gang").object([&] {
         out.field("minCount", smaller);

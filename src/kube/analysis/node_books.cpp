@@ -8,7 +8,9 @@ namespace berth::kube {
 namespace {
 
 void add_usage(std::optional<Amounts>& sum, const Amounts* more) {
-  if (more != nullptr) (sum ? *sum : sum.emplace()) += *more;
+  if (more == nullptr) return;
+  if (!sum) sum.emplace();
+  *sum += *more;
 }
 
 Amounts without_devices(const Cluster& cluster, const Amounts& amounts, HostId host) {

@@ -23,7 +23,7 @@ struct NodeBooks {
   Amounts scoring;
   // Never negative: what one node is over does not take from another's room.
   Amounts free;
-  // Nothing without metrics.
+  // nullopt without metrics.
   std::optional<Amounts> usage;
   // The nodes that have metrics, and their allocatable: what `usage` is a share of.
   std::int64_t metered_nodes = 0;

@@ -14,8 +14,7 @@ namespace berth::kube {
 // What every question starts from: the cluster once its workloads have become pods and its new pods
 // have been admitted, but before any is scheduled.
 //
-// It borrows the books, which must outlive it. To have the books back as they
-// were, open a trial first.
+// It borrows the books, which must outlive it. To get them back unchanged, open a trial first.
 class Scenario {
  public:
   // The configuration must be made for the cluster's features. `gaps` are those that reading the
@@ -37,8 +36,8 @@ class Scenario {
   const std::vector<Unchecked>& unchecked() const { return unchecked_; }
   Engine& engine() { return engine_ ? *engine_ : engine_.emplace(cluster_, config_); }
 
-  // What-if questions then count there the pods that they put before the scheduler, for another
-  // thread to watch. It must outlive them.
+  // What-if questions then add to `pods` the number of pods that they schedule, so that another
+  // thread can show their progress. The counter must outlive them.
   void report_progress_to(std::atomic<std::int64_t>& pods) { progress_ = &pods; }
   void note_progress(std::size_t pods) const {
     if (progress_ != nullptr) *progress_ += static_cast<std::int64_t>(pods);

@@ -73,7 +73,11 @@ double Sizing::largest_share() const {
     const Amounts each = scaled(share);
     std::int64_t pods = 0;
     for (const Room& room : rooms_) pods += pods_in(room, each);
-    (pods >= wanted_ ? enough : too_much) = share;
+    if (pods >= wanted_) {
+      enough = share;
+    } else {
+      too_much = share;
+    }
   }
   return enough;
 }

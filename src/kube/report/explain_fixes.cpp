@@ -140,7 +140,7 @@ void show_fixes(Page& page, const Cluster& cluster, const Explanation& explanati
     const std::string goes =
         is_alone ? ": it then goes to " + cluster.node(fix.host).name.str() : "";
     page.paragraph(fmt::format("{}. {}{}", ++number, fix.description(), goes), Tone::kPlain, 0, 3);
-    // With no room to hang in, it stays on one line and can be pasted.
+    // A hanging indent as wide as the page keeps the command on one line, so it can be pasted.
     if (fix.patch) {
       page.paragraph(patch_command(replicas, fix), Tone::kFaint, 3, TextPage::kWidth);
     }

@@ -53,7 +53,10 @@ class ExplainReport {
     write_other_views(writer, cluster_, it_);
     writer.array("causes", it_.causes);
     writer.field("collision", it_.collision).field("pendingAhead", it_.ahead).key("standing");
-    if (!it_.standing) return void(writer.null());
+    if (!it_.standing) {
+      writer.null();
+      return;
+    }
     writer.object([&] {
       write_node(writer.field("rank", it_.standing->rank), "rival", cluster_, it_.standing->rival);
       const Plugin* plugin = it_.standing->decisive;

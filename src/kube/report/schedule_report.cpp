@@ -16,6 +16,7 @@
 namespace berth::kube {
 namespace {
 
+// Indexed by Status, whose first value is kScheduled.
 using Counts = std::array<std::int64_t, 6>;
 
 Counts count_by_status(std::span<const Outcome> outcomes) {
@@ -165,6 +166,7 @@ std::string nodes_of(const Cluster& cluster, const Group& group) {
 std::string headline(std::span<const Outcome> outcomes, const std::string& among) {
   const Counts counts = count_by_status(outcomes);
   const std::int64_t total = std::ssize(outcomes);
+  const std::int64_t placed = counts[static_cast<std::size_t>(Status::kScheduled)];
   const std::int64_t stuck = std::ranges::count_if(outcomes, will_not_start);
   const std::string which = among.empty() ? "" : " " + among;
   if (total == 0) {
@@ -172,7 +174,7 @@ std::string headline(std::span<const Outcome> outcomes, const std::string& among
                ? "Nothing to schedule: every pod has a node, and every workload has its pods."
                : fmt::format("Nothing to schedule: no pod{} is waiting.", which);
   }
-  if (counts[0] == total && stuck == 0) {
+  if (placed == total && stuck == 0) {
     return total == 1 ? fmt::format("The pod{} has a node.", which)
                       : fmt::format("All {} pods{} have a node.", total, which);
   }
@@ -184,11 +186,11 @@ std::string headline(std::span<const Outcome> outcomes, const std::string& among
   }
   if (stuck != 0) {
     parts.push_back(fmt::format("{} scheduled but unable to start", stuck));
-    return fmt::format("{} of {}{} will run: {}.", counts[0] - stuck, counted(total, "pod"), which,
+    return fmt::format("{} of {}{} will run: {}.", placed - stuck, counted(total, "pod"), which,
                        join(parts, ", "));
   }
-  return fmt::format("{} of {}{} {} a node: {}.", counts[0], counted(total, "pod"), which,
-                     counts[0] == 1 || total == 1 ? "has" : "have", join(parts, ", "));
+  return fmt::format("{} of {}{} {} a node: {}.", placed, counted(total, "pod"), which,
+                     placed == 1 || total == 1 ? "has" : "have", join(parts, ", "));
 }
 
 std::string fate_of(const Cluster& cluster, const Outcome& outcome) {
@@ -206,7 +208,8 @@ void show_failures(Page& page, const Cluster& cluster, const std::vector<Group>&
     if (group.first->runs()) continue;
     const auto [entry, added] =
         positions.try_emplace({group.first->status, group.first->message}, alike.size());
-    (added ? alike.emplace_back() : alike[entry->second]).push_back(&group);
+    if (added) alike.emplace_back();
+    alike[entry->second].push_back(&group);
   }
   std::ranges::stable_sort(alike, std::greater(), [](const std::vector<const Group*>& same) {
     std::size_t pods = 0;
@@ -344,7 +347,7 @@ bool adds_something(std::span<const Holdup> holdups) {
          });
 }
 
-// CSV keeps to its columns.
+// For -o wide. CSV uses every_pod(), so that its columns are the same for any input.
 Table every_pod_with_extended(const Cluster& cluster, std::span<const Outcome> outcomes) {
   constexpr std::size_t kMostColumns = 10;
   Table table = every_pod(cluster, outcomes);

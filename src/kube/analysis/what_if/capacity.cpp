@@ -32,8 +32,8 @@ class Filler {
     }
   }
 
-  // Like pods that only take up room end by filling every node, whichever they take first. So they
-  // need no scores, unless they are turned away before that: then this gives nothing.
+  // Equal pods that only take up room fill every node in the end, in whatever order, so they need
+  // no scores. If one is turned away before that, the order matters, and this returns nullopt.
   std::optional<Capacity> run(bool may_skip_scores, const OnResult& on_result) && {
     std::vector<HostId> hosts;
     bool skipped = false;

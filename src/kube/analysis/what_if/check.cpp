@@ -162,7 +162,7 @@ void find_refused(const Scenario& scenario, const Release& release, Check& resul
   };
   note_claims("persistentvolumeclaim", scenario.cluster().catalog().all<Claim>());
   note_claims("resourceclaim", scenario.cluster().catalog().all<ResourceClaim>());
-  // Also one that wants no pods now.
+  // A quota on objects refuses a workload even if it wants no pods now.
   for (Check::Item& item : result.items) {
     if (by_quota.contains(item.object)) item.update.obstacle = Symbol(by_quota.at(item.object));
     result.refused.erase(item.object);
@@ -216,7 +216,7 @@ void weigh_unchecked(const Scenario& scenario, const Release& release,
       all.push_back({Kind::kQuantity, item.object,
                      fmt::format("{}: {} Is a unit such as Mi meant?", item.object, typos)});
     }
-    // Whoever has made the spec that stands for an unknown one has said so.
+    // A spec that is marked as unsupported was already noted as unchecked when it was read.
     if (item.update.unsupported && spec.unsupported.empty()) {
       all.push_back(
           {Kind::kUnsupported, item.object, item.object + ": " + item.update.obstacle.str()});

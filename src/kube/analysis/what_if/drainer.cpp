@@ -224,7 +224,11 @@ void Drainer::note_stopped_groups() {
   for (StoppedGroup& group : losses_.take()) {
     std::vector<StoppedGroup>& known = result_.stopped_groups;
     const auto earlier = std::ranges::find(known, group.reference, &StoppedGroup::reference);
-    (earlier != known.end() ? *earlier : known.emplace_back()) = std::move(group);
+    if (earlier != known.end()) {
+      *earlier = std::move(group);
+    } else {
+      known.push_back(std::move(group));
+    }
   }
 }
 

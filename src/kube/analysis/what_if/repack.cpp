@@ -144,7 +144,7 @@ class Repacker {
     return is_needed ? Symbol("moving it would stop " + group_reference(pod)) : Symbol();
   }
 
-  // Evicts the pod and places its replacement. Returns why that fails, or nothing.
+  // Evicts the pod and places its replacement. Returns why that fails, and is empty on success.
   Symbol move(PodId id, HostId from) {
     if (Symbol why = why_not_replaced(cluster_.catalog(), cluster_.pod(id)); !why.empty()) {
       return why;

@@ -34,6 +34,7 @@ Amounts Resizing::peak_of(const PodSpec& spec, const Container& container) const
     const bool is_stray = std::ranges::count(spec.containers, name, &Container::name) == 0;
     if (name == container.name || (is_stray && container.name == first->name)) {
       peak += used;
+      // A sample of no usage at all must still make the result non-empty.
       peak.at(kCpu) += 0;
     }
   }

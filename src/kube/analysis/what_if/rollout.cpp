@@ -124,9 +124,12 @@ class CureFinder {
     if (!best) return;
     for (std::int64_t enough = next_.replicas; enough - too_few > 1;) {
       const std::int64_t middle = std::midpoint(too_few, enough);
-      std::optional<Cure> cure = with(middle);
-      (cure ? enough : too_few) = middle;
-      if (cure) best = std::move(cure);
+      if (std::optional<Cure> cure = with(middle)) {
+        enough = middle;
+        best = std::move(cure);
+      } else {
+        too_few = middle;
+      }
     }
     result_.cures.push_back(std::move(*best));
   }

@@ -42,7 +42,11 @@ Backlog Simulation::settle(bool with_queued) {
   }
   Backlog backlog;
   for (const Outcome& outcome : schedule(std::move(waiting))) {
-    ++(outcome.host ? backlog.placed : backlog.pending);
+    if (outcome.host) {
+      ++backlog.placed;
+    } else {
+      ++backlog.pending;
+    }
     conclude(outcome);
   }
   return backlog;

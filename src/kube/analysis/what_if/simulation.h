@@ -46,8 +46,8 @@ using OnResult = std::function<void()>;
 // How many pods each node has, by name.
 using PodsPerNode = std::map<Symbol, std::int64_t>;
 
-// Changes to a scenario's books, all of which are undone when this goes. Whether and where a pod
-// fits is always the engine's to say.
+// Changes to a scenario's books, all of which are undone by the destructor. Only the engine
+// decides whether and where a pod fits.
 class Simulation {
  public:
   explicit Simulation(Scenario& scenario) : scenario_(scenario), trial_(scenario.cluster()) {}
@@ -68,7 +68,7 @@ class Simulation {
   // Takes a pod past the API server and, if it names its node, the kubelet. One that is a copy of
   // an admitted pod has only the quotas to pass.
   Submission submit(ApiServer& server, Pod pod);
-  // These two are the driver's.
+  // These two call the driver's functions of the same names, and count the pods as progress.
   std::vector<Outcome> schedule(std::vector<PodId> waiting, const Ask& ask = {}) {
     scenario_.note_progress(waiting.size());
     return kube::schedule(cluster(), engine(), std::move(waiting), ask);

@@ -101,7 +101,7 @@ class Updater {
   }
 
  private:
-  // A terminating pod goes now.
+  // It also retires a pod that is terminating.
   bool is_active(PodId id) {
     const Pod& pod = cluster_.pod(id);
     if (pod.phase == Phase::kNew || pod.is_finished()) return false;
@@ -135,7 +135,10 @@ class Updater {
             std::min(replicas, replicas + pace.surge - old.size()) - std::ssize(fresh_);
         while (std::ssize(waiting) < (next_.is_in_group() ? lacking : 1)) {
           Submission made = simulation_.submit(server_, replicator_.next());
-          if (!made.pod) return void(bring_up(made));
+          if (!made.pod) {
+            result_.obstacle = made.refusal;
+            return;
+          }
           unstarted_.insert(*made.pod);
           waiting.push_back(std::move(made));
         }

@@ -81,7 +81,7 @@ std::string summary_of(const Check& check) {
   return fmt::format("The release fails: {}.", join(troubles, ", and "));
 }
 
-// They hold no text of the user's.
+// They hold no text from the input, so they are safe as Markdown.
 std::vector<std::string> next_steps(const Check& check) {
   std::vector<std::string> steps;
   const auto stuck = std::ranges::find_if(check.items, &Check::Item::is_stuck);

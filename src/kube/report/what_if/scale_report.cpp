@@ -22,7 +22,10 @@ void write_scaling(Writer& writer, const Scaling& scaling) {
   });
   write_stranded(writer, "stillPending", scaling.still_pending);
   writer.array("preempted", scaling.preempted, [&](const Victim& each) { writer.value(each.pod); });
-  if (!scaling.growth) return void(writer.key("addNodes").null());
+  if (!scaling.growth) {
+    writer.key("addNodes").null();
+    return;
+  }
   writer.key("addNodes").object([&] {
     write_purchases(writer, *scaling.growth);
     write_stranded(writer, "stillPending", scaling.growth->still_pending);

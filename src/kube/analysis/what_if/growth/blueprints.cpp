@@ -123,7 +123,7 @@ void Blueprints::find_labels_of_machines() {
     for (const NodeTerm& term : *volume.node_affinity) {
       for (const Requirement& each : term.labels.requirements) {
         const bool is_local = volume.driver.empty() || names_a_host(each.key);
-        if (is_local && !names_a_place(each.key)) machine_labels_[each.key];
+        if (is_local && !names_a_place(each.key)) machine_labels_.try_emplace(each.key);
       }
     }
   }

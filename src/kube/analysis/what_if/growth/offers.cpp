@@ -46,7 +46,7 @@ bool join_pool(const NodePool& pool, Offer& offer) {
   return !pool.is_closed;
 }
 
-// Null stands for none.
+// The NodePools that a node of the type may join. A null entry means that it joins no pool.
 std::vector<const NodePool*> pools_for(const Catalog& catalog, const NodeType& type,
                                        const Labels& labels) {
   if (!type.like.empty()) {
