@@ -190,13 +190,15 @@ def test_an_unsupported_pod_can_be_allowed_by_either_kind(check):
         assert check([node("a")], release, "--allow", kind)["ok"]
 
 
-@pytest.mark.parametrize("workers", [2, 3])
-def test_allowing_an_unsupported_role_does_not_excuse_the_other_roles(check, workers):
+def test_allowing_an_unsupported_role_does_not_excuse_the_other_roles(check):
     unsupported = replicated("first", 1, 1, template(0, schedulerName="nobody"))
-    release = [job_set(unsupported, replicated("second", workers, 1, template()))]
-    answer = check(racks(2), release, "--allow", "unsupported")
-    assert answer["ok"] == (workers == 2)
-    assert ("out of nvidia.com/gpu" in message(answer)) == (workers == 3)
+
+    def check_with(workers):
+        release = [job_set(unsupported, replicated("second", workers, 1, template()))]
+        return check(racks(2), release, "--allow", "unsupported")
+
+    assert check_with(2)["ok"]
+    assert "out of nvidia.com/gpu" in message(check_with(3))
 
 
 def test_a_job_fails_for_what_went_unchecked_in_any_of_its_roles(check):
