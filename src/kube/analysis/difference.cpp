@@ -9,7 +9,7 @@
 #include "kube/analysis/node_troubles.h"
 #include "kube/analysis/owners.h"
 #include "kube/analysis/stranded_gpus.h"
-#include "kube/analysis/what_if/simulation.h"
+#include "kube/analysis/ties.h"
 #include "kube/rules/node_state.h"
 
 namespace berth::kube {
@@ -22,8 +22,8 @@ Portrait::NodeEntry portray_node(Scenario& scenario, HostId host) {
                             .pods = books.pods,
                             .requested = std::move(books.requested),
                             .free = std::move(books.free)};
-  entry.is_empty = std::ranges::all_of(
-      cluster.pods_on(host), [&](PodId id) { return what_if::belongs_to_node(cluster.pod(id)); });
+  entry.is_empty = std::ranges::all_of(cluster.pods_on(host),
+                                       [&](PodId id) { return belongs_to_node(cluster.pod(id)); });
   if (cluster.catalog().all<ResourceSlice>().empty()) return entry;
   for (const auto& [model, count] :
        count_own_devices(cluster, scenario.engine().view().devices(), {&host, 1})) {
@@ -49,7 +49,7 @@ void portray_pods(const Cluster& cluster, Portrait& portrait) {
       ++entry.pending;
       portrait.pending.insert(pod.full_name());
     }
-    if (what_if::belongs_to_node(pod)) return;
+    if (belongs_to_node(pod)) return;
     ++counted;
     for (const ResourceName& resource : {kCpu, kMemory}) {
       sums.at(resource) += pod.footprint().requests[resource];
@@ -81,14 +81,14 @@ std::map<std::string, std::string> traits_of(const Portrait::NodeEntry& entry) {
   std::map<std::string, std::string> traits;
   for (const auto& [key, value] : node.labels) traits["label " + key.str()] = value.str();
   for (const Taint& taint : *node.taints) {
-    if (taint != kUnschedulableTaint) traits["taint " + taint.str()];
+    if (taint != kUnschedulableTaint) traits.try_emplace("taint " + taint.str());
   }
   for (const auto& [type, status] : node.conditions) traits[type.str()] = status.str();
   for (const auto& [resource, amount] : node.allocatable) {
     traits["allocatable " + resource.str()] = spell_amount(resource, amount);
   }
   if (entry.devices != 0) traits["devices"] = std::to_string(entry.devices);
-  if (node.unschedulable) traits["cordon"];
+  if (node.unschedulable) traits.try_emplace("cordon");
   return traits;
 }
 
@@ -153,7 +153,7 @@ Difference::Totals totals_of(const Portrait& portrait, const Amounts& usual_pod)
   return totals;
 }
 
-// A finding's message may change with the time alone, so only its kind and object tell it.
+// A finding's message may change with the time alone, so findings match by kind and object.
 void add_findings_only_in(const Portrait& own, const Portrait& other, bool is_new,
                           std::vector<Difference::OfFinding>& found) {
   std::map<std::pair<FindingKind, std::string_view>, std::int64_t> known;

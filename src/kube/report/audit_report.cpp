@@ -1,9 +1,11 @@
 #include <fmt/core.h>
 
-#include <algorithm>
+#include <array>
+#include <map>
 
 #include "base/text.h"
 #include "kube/report/reports.h"
+#include "kube/report/triage_report.h"
 
 namespace berth::kube {
 namespace {

@@ -53,7 +53,10 @@ class ExplainReport {
     write_other_views(writer, cluster_, it_);
     writer.array("causes", it_.causes);
     writer.field("collision", it_.collision).field("pendingAhead", it_.ahead).key("standing");
-    if (!it_.standing) return void(writer.null());
+    if (!it_.standing) {
+      writer.null();
+      return;
+    }
     writer.object([&] {
       write_node(writer.field("rank", it_.standing->rank), "rival", cluster_, it_.standing->rival);
       const Plugin* plugin = it_.standing->decisive;
@@ -289,9 +292,7 @@ class ExplainReport {
     }
     page.heading("Weighted scores of the nodes that fit");
     page.table(table);
-    if (const std::size_t more = ranking_.size() - table.rows.size(); more != 0) {
-      page.paragraph(fmt::format("and {} more; -o wide shows all", more), Tone::kFaint);
-    }
+    show_left_out(page, ranking_.size() - table.rows.size());
   }
 
   // As the examination saw it, with a running pod taken out of the books.

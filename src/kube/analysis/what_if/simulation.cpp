@@ -1,9 +1,9 @@
 #include "kube/analysis/what_if/simulation.h"
-#include "kube/admission/claims.h"
 
 #include <algorithm>
 
 #include "base/intern.h"
+#include "kube/admission/claims.h"
 #include "kube/admission/device_claims.h"
 #include "kube/admission/ownership.h"
 #include "kube/scheduler/groups/gang_decision.h"
@@ -42,7 +42,11 @@ Backlog Simulation::settle(bool with_queued) {
   }
   Backlog backlog;
   for (const Outcome& outcome : schedule(std::move(waiting))) {
-    ++(outcome.host ? backlog.placed : backlog.pending);
+    if (outcome.host) {
+      ++backlog.placed;
+    } else {
+      ++backlog.pending;
+    }
     conclude(outcome);
   }
   return backlog;
@@ -117,15 +121,6 @@ Stranded Simulation::stranded(const Outcome& outcome) {
   const Pod& pod = cluster().pod(outcome.pod);
   return {pod.full_name(), owner_reference(cluster().catalog(), pod), outcome.message,
           outcome.status == Status::kUnsupported};
-}
-
-bool belongs_to_node(const Pod& pod) {
-  return pod.is_static || pod.controller->kind == "DaemonSet";
-}
-
-bool is_forced(const Catalog& catalog, const Pod& pod) {
-  const Workload* workload = workload_of(catalog, pod);
-  return workload != nullptr && !workload->pod.node.empty();
 }
 
 bool is_control_plane(const Node& node) {

@@ -8,6 +8,7 @@
 #include "base/intern.h"
 #include "kube/admission/ownership.h"
 #include "kube/analysis/lookup.h"
+#include "kube/analysis/ties.h"
 #include "kube/analysis/what_if/simulation.h"
 #include "kube/cluster/pod_claims.h"
 #include "kube/rules/node_state.h"
@@ -122,7 +123,7 @@ void Blueprints::find_labels_of_machines() {
     for (const NodeTerm& term : *volume.node_affinity) {
       for (const Requirement& each : term.labels.requirements) {
         const bool is_local = volume.driver.empty() || names_a_host(each.key);
-        if (is_local && !names_a_place(each.key)) machine_labels_[each.key];
+        if (is_local && !names_a_place(each.key)) machine_labels_.try_emplace(each.key);
       }
     }
   }

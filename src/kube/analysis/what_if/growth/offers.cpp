@@ -46,7 +46,7 @@ bool join_pool(const NodePool& pool, Offer& offer) {
   return !pool.is_closed;
 }
 
-// Null stands for none.
+// The NodePools that a node of the type may join. A null entry means that it joins no pool.
 std::vector<const NodePool*> pools_for(const Catalog& catalog, const NodeType& type,
                                        const Labels& labels) {
   if (!type.like.empty()) {
@@ -112,7 +112,7 @@ Inequality limit_of_pool(const PoolLimits& pools, std::span<const Offer> offers,
 
 }  // namespace
 
-std::vector<Offer> offers_of(const Cluster& cluster, Blueprints& blueprints,
+std::vector<Offer> offers_of(const Cluster& cluster, const Blueprints& blueprints,
                              const NodeChoice& choice, std::size_t type,
                              const std::set<Symbol>& asked) {
   const NodeType& stated = choice.types[type];
