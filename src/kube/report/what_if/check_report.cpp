@@ -62,6 +62,9 @@ std::vector<std::string> displaced_by(std::span<const Check::Item> items) {
 
 std::string summary_of(const Check& check) {
   const std::string all = counted(std::ssize(check.items), "workload");
+  if (check.is_ok() && !check.unchecked.empty()) {
+    return "The release passes, but only as far as berth could check it.";
+  }
   if (check.is_ok()) {
     return check.items.empty()
                ? "The release passes: it has no workloads."
