@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
+#include <initializer_list>
 #include <optional>
 #include <span>
 #include <string>
@@ -20,6 +22,13 @@ std::string counted(std::int64_t count, std::string_view noun);
 std::vector<std::string_view> split(std::string_view text, std::string_view separator);
 
 std::string_view trim(std::string_view text);
+
+inline bool is_among(std::string_view word, std::span<const std::string_view> words) {
+  return std::ranges::find(words, word) != words.end();
+}
+inline bool is_among(std::string_view word, std::initializer_list<std::string_view> words) {
+  return is_among(word, std::span(words));
+}
 
 // The whole text as a decimal integer with an optional sign.
 std::optional<std::int64_t> parse_integer(std::string_view text);

@@ -1,10 +1,10 @@
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <array>
 #include <charconv>
 #include <cmath>
 
+#include "base/text.h"
 #include "cel/comparison.h"
 #include "cel/functions.h"
 #include "cel/unicode.h"
@@ -86,11 +86,8 @@ Value string_to_double(const Call& call) {
 }
 
 Value string_to_bool(const Call& call) {
-  const auto is_one_of = [&](std::initializer_list<std::string_view> words) {
-    return std::ranges::find(words, call[0].str()) != words.end();
-  };
-  if (is_one_of({"true", "True", "TRUE", "t", "T", "1"})) return Value::of(true);
-  if (is_one_of({"false", "False", "FALSE", "f", "F", "0"})) return Value::of(false);
+  if (is_among(call[0].str(), {"true", "True", "TRUE", "t", "T", "1"})) return Value::of(true);
+  if (is_among(call[0].str(), {"false", "False", "FALSE", "f", "F", "0"})) return Value::of(false);
   return not_convertible(Type::kBool);
 }
 

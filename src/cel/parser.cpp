@@ -6,6 +6,7 @@
 #include <array>
 #include <charconv>
 
+#include "base/text.h"
 #include "cel/functions.h"
 #include "cel/lexer.h"
 #include "cel/limits.h"
@@ -64,10 +65,6 @@ constexpr auto kMacros = std::to_array<Macro>({
     {"optMap", Node::Kind::kOptMap, 1, 1},
     {"optFlatMap", Node::Kind::kOptFlatMap, 1, 1},
 });
-
-bool is_among(std::span<const std::string_view> words, std::string_view word) {
-  return std::ranges::find(words, word) != words.end();
-}
 
 [[noreturn]] void refuse_depth(std::size_t offset) {
   throw CompileError{offset, fmt::format("the expression is nested more than {} deep", kMostDepth)};
@@ -137,7 +134,7 @@ class Parser {
     return peek(ahead).kind != Token::Kind::kString && peek(ahead).text == text;
   }
   bool sees_word(std::size_t ahead = 0) const {
-    return peek(ahead).kind == Token::Kind::kWord && !is_among(kKeywords, peek(ahead).text);
+    return peek(ahead).kind == Token::Kind::kWord && !is_among(peek(ahead).text, kKeywords);
   }
   bool sees_negative_number() const {
     return sees("-") && (peek(1).kind == Token::Kind::kInt || peek(1).kind == Token::Kind::kDouble);
@@ -345,7 +342,7 @@ class Parser {
   }
 
   std::string_view new_variable() {
-    if (!sees_word() || is_among(kReservedWords, peek().text)) fail_for_want_of("a variable");
+    if (!sees_word() || is_among(peek().text, kReservedWords)) fail_for_want_of("a variable");
     const Token& name = take();
     expect(",");
     return name.text;

@@ -8,12 +8,10 @@
 #include <cstdint>
 #include <initializer_list>
 
+#include "base/text.h"
+
 namespace berth {
 namespace {
-
-bool is_one_of(std::string_view text, std::initializer_list<std::string_view> words) {
-  return std::ranges::find(words, text) != words.end();
-}
 
 template <typename Number, typename... Base>
 std::optional<Number> parse_whole(std::string_view text, Base... base) {
@@ -53,13 +51,12 @@ std::optional<std::string> plain_scalar_as_json(std::string_view text) {
   constexpr std::string_view kInitials = "~nNtTyYoOfF";
   if (text.empty() ||
       (text.size() <= kLongestWord && std::ranges::count(kInitials, text[0]) != 0)) {
-    if (is_one_of(text, {"", "~", "null", "Null", "NULL"})) return "null";
-    if (is_one_of(text,
-                  {"true", "True", "TRUE", "yes", "Yes", "YES", "y", "Y", "on", "On", "ON"})) {
+    if (is_among(text, {"", "~", "null", "Null", "NULL"})) return "null";
+    if (is_among(text, {"true", "True", "TRUE", "yes", "Yes", "YES", "y", "Y", "on", "On", "ON"})) {
       return "true";
     }
-    if (is_one_of(text,
-                  {"false", "False", "FALSE", "no", "No", "NO", "n", "N", "off", "Off", "OFF"})) {
+    if (is_among(text,
+                 {"false", "False", "FALSE", "no", "No", "NO", "n", "N", "off", "Off", "OFF"})) {
       return "false";
     }
   }

@@ -4,16 +4,13 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "kube/input/api_types.h"
 #include "kube/input/recognition.h"
 #include "kube/model/decode_groups.h"
 
 namespace berth::kube {
 namespace {
-
-bool is_among(std::string_view key, std::initializer_list<std::string_view> keys) {
-  return std::ranges::find(keys, key) != keys.end();
-}
 
 constexpr std::string_view kLastApplied = "kubectl.kubernetes.io/last-applied-configuration";
 

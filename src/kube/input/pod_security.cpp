@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <set>
 
 #include "base/text.h"
@@ -11,8 +10,6 @@ namespace berth::kube {
 namespace {
 
 using Words = std::initializer_list<std::string_view>;
-
-bool is_one_of(std::string_view word, Words words) { return std::ranges::count(words, word) != 0; }
 
 template <typename Test>
 bool any_item(Value list, Test test) {
@@ -23,7 +20,7 @@ bool any_item(Value list, Test test) {
 }
 
 bool lists_other_than(Value list, Words allowed) {
-  return any_item(list, [&](Value item) { return !is_one_of(item.string(), allowed); });
+  return any_item(list, [&](Value item) { return !is_among(item.string(), allowed); });
 }
 
 // The security contexts of one pod.
@@ -54,18 +51,18 @@ class Contexts {
 };
 
 bool is_unconfined(Value profile) {
-  return profile && !is_one_of(profile["type"].string(), {"RuntimeDefault", "Localhost"});
+  return profile && !is_among(profile["type"].string(), {"RuntimeDefault", "Localhost"});
 }
 
 bool has_own_selinux(Value context) {
   const Value options = context["seLinuxOptions"];
   return !options["user"].string().empty() || !options["role"].string().empty() ||
-         !is_one_of(options["type"].string(), {"", "container_t", "container_init_t",
-                                               "container_kvm_t", "container_engine_t"});
+         !is_among(options["type"].string(), {"", "container_t", "container_init_t",
+                                              "container_kvm_t", "container_engine_t"});
 }
 
 bool is_unsafe_sysctl(Value sysctl) {
-  return !is_one_of(
+  return !is_among(
       sysctl["name"].string(),
       {"kernel.shm_rmid_forced", "net.ipv4.ip_local_port_range", "net.ipv4.tcp_syncookies",
        "net.ipv4.ping_group_range", "net.ipv4.ip_unprivileged_port_start",
@@ -90,8 +87,8 @@ bool keeps_capabilities(Value context) {
 bool is_restricted_volume(Value volume) {
   for (const auto& [type, source] : volume.members()) {
     if (source &&
-        !is_one_of(type, {"name", "configMap", "csi", "downwardAPI", "emptyDir", "ephemeral",
-                          "image", "persistentVolumeClaim", "projected", "secret"})) {
+        !is_among(type, {"name", "configMap", "csi", "downwardAPI", "emptyDir", "ephemeral",
+                         "image", "persistentVolumeClaim", "projected", "secret"})) {
       return true;
     }
   }

@@ -108,20 +108,18 @@ Login read_cloud(const std::string& cloud) {
 // Drops the settings that the login's `auth_type` does not use. Throws for an unknown type.
 void keep_to_its_kind(const std::string& cloud, Login& login) {
   const std::string kind = login.contains("auth_type") ? login["auth_type"] : "";
-  const auto is_one_of = [&](std::initializer_list<std::string_view> kinds) {
-    return std::ranges::count(kinds, kind) > 0;
-  };
-  if (is_one_of({"none", "noauth"})) {
+  if (is_among(kind, {"none", "noauth"})) {
     login.erase("auth_url");
-  } else if (is_one_of({"password", "v3password", "v3applicationcredential"})) {
+  } else if (is_among(kind, {"password", "v3password", "v3applicationcredential"})) {
     login.erase("token");
-  } else if (!is_one_of({"", "token", "v3token", "admin_token"})) {
+  } else if (!is_among(kind, {"", "token", "v3token", "admin_token"})) {
     throw InputError(fmt::format(
         "cloud '{}': berth cannot log in by {}. Use a password, an application credential or a "
         "token",
         cloud, kind));
   }
-  if (!is_one_of({"none", "noauth"}) && !login.contains("auth_url") && !login.contains("token")) {
+  if (!is_among(kind, {"none", "noauth"}) && !login.contains("auth_url") &&
+      !login.contains("token")) {
     throw InputError(fmt::format("cloud '{}' has no auth_url", cloud));
   }
 }

@@ -13,10 +13,6 @@
 namespace berth::nova {
 namespace {
 
-bool is_among(std::string_view word, std::initializer_list<std::string_view> words) {
-  return std::ranges::find(words, word) != words.end();
-}
-
 bool holds(std::string_view relation, std::partial_ordering order) {
   if (relation == "==") return std::is_eq(order);
   if (relation == "!=") return std::is_neq(order);

@@ -24,10 +24,6 @@ constexpr auto kMysqlSettings = std::to_array<std::string_view>(
 constexpr auto kMysqlSwitches = std::to_array<std::string_view>(
     {"ssl_disabled", "ssl_verify_cert", "ssl_verify_identity", "ssl_check_hostname"});
 
-bool is_among(std::span<const std::string_view> names, std::string_view name) {
-  return std::ranges::count(names, name) > 0;
-}
-
 // One group of a my.cnf, with `_` for `-` in the names.
 Settings read_option_group(std::string path, std::string_view group) {
   const char* const home = std::getenv("HOME");
@@ -65,7 +61,7 @@ void add_option_file(Settings& settings, const Settings& options) {
     if (name == "socket") settings.emplace("unix_socket", value);
     if (name == "database") settings.emplace("dbname", value);
     if (name == "user" || name == "password" || name == "host" || name == "port" ||
-        name == "bind_address" || (name.starts_with("ssl_") && is_among(kMysqlSettings, name))) {
+        name == "bind_address" || (name.starts_with("ssl_") && is_among(name, kMysqlSettings))) {
       settings.emplace(name, value);
     }
   }
@@ -98,9 +94,9 @@ Tls choose_tls(const Settings& settings, const std::map<std::string_view, bool>&
 void add_mysql_options(DatabaseUrl& url, const Settings& options) {
   std::map<std::string_view, bool> switches;
   for (const auto& [name, value] : options) {
-    if (is_among(kMysqlSettings, name)) {
+    if (is_among(name, kMysqlSettings)) {
       url.settings[name] = value;
-    } else if (is_among(kMysqlSwitches, name)) {
+    } else if (is_among(name, kMysqlSwitches)) {
       const std::optional<bool> truth = openstack::parse_truth(value);
       if (!truth) {
         throw InputError(fmt::format("the database URL's {} must be true or false", name));
