@@ -140,6 +140,23 @@ def test_no_node_helps_against_a_quota():
     assert answer["summary"].endswith("as no more are created; further nodes would not help.")
 
 
+def critical_on(name):
+    spec = pod_spec(nodeName=name, priorityClassName="system-cluster-critical")
+    return workload("Deployment", "critical", spec, replicas=0)
+
+
+@pytest.mark.parametrize("spare", [[], [node("spare")]])
+def test_scale_follows_the_pods_that_a_kubelet_evicts(spare):
+    answer = ask("what-if scale deploy/critical=1", *full(1), *spare, critical_on("n0"))
+    assert answer["workloads"][0]["reached"] == 1
+    assert (answer["fits"], len(answer["preempted"])) == (bool(spare), 1)
+
+
+def test_capacity_does_not_count_the_room_that_a_kubelet_evicts_for():
+    answer = ask("what-if capacity deploy/critical", *full(1), critical_on("n0"))
+    assert (answer["replicas"], len(answer["wouldPreempt"])) == (0, 1)
+
+
 def test_an_autoscaler_whose_workload_is_known_only_by_its_pods():
     labels = {"app": "web", "pod-template-hash": "5d8f"}
     pods = [running(pod(f"web-5d8f-{i}", labels=labels), "a", "ReplicaSet/web-5d8f") for i in "ab"]

@@ -39,7 +39,7 @@ class Filler {
     bool skipped = false;
     while (std::ssize(hosts) < kMostCopies) {
       Copier& copier = *members_[hosts.size() % members_.size()];
-      const Submission submission = simulation_.submit(server_, copier.next());
+      const Submission submission = submit(copier.next());
       const std::optional<PodId> id = submission.pod;
       if (!id && skipped) return std::nullopt;
       if (id) made_.push_back(*id);
@@ -77,6 +77,21 @@ class Filler {
   }
 
  private:
+  // A kubelet evicts other pods for a critical pod that names its node. That is not free room.
+  Submission submit(Pod pod) {
+    if (pod.node.empty()) return simulation_.submit(server_, std::move(pod));
+    Submission submission;
+    const bool is_kept = simulation_.attempt([&] {
+      submission = simulation_.submit(server_, std::move(pod));
+      return submission.victims.empty();
+    });
+    if (is_kept) return submission;
+    for (const PodId victim : submission.victims) {
+      result_.victims.push_back(cluster_.pod(victim).full_name());
+    }
+    return {.refusal = Symbol("the node that it names has no room for it")};
+  }
+
   void keep_whole_sets(std::size_t pods) {
     for (const PodId id : std::span(made_).subspan(pods)) remove_pod(cluster_, id);
     for (const auto& [subject, copier] : copiers_) {

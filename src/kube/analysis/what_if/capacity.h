@@ -18,7 +18,7 @@ struct Capacity {
   Symbol limited_by;
   // As in Stranded.
   bool unsupported = false;
-  // The pods that it would preempt, if the scheduler would give it a node in that way.
+  // The pods that it would preempt, if the scheduler or its kubelet would make room in that way.
   std::vector<std::string> victims;
   Backlog backlog;
 };

@@ -32,8 +32,8 @@ class Scaler {
     for (const Outcome& outcome : simulation_.hopeless()) outcomes_[outcome.pod] = outcome;
     for (std::size_t row = 0; row < targets_.size(); ++row) take_stock(row);
     std::vector<PodId> waiting = simulation_.waiting();
-    for (const std::size_t row : order_of_growth()) make_pod(row, waiting);
     std::vector<PodId> victims;
+    for (const std::size_t row : order_of_growth()) make_pod(row, waiting, victims);
     for (Outcome& outcome : simulation_.schedule(std::move(waiting))) {
       if (outcome.runs()) simulation_.start(outcome.pod);
       std::ranges::copy(outcome.victims, std::back_inserter(victims));
@@ -140,7 +140,7 @@ class Scaler {
     return rows;
   }
 
-  void make_pod(std::size_t row, std::vector<PodId>& waiting) {
+  void make_pod(std::size_t row, std::vector<PodId>& waiting, std::vector<PodId>& victims) {
     Pod pod = copiers_[row].next();
     Member& member = members_.emplace_back(Member{row, {}, pod.full_name(), barriers_[row]});
     if (!member.refusal.empty()) return;
@@ -148,6 +148,10 @@ class Scaler {
     member.pod = submission.pod;
     member.refusal = submission.refusal;
     if (member.pod && cluster_.pod(*member.pod).is_waiting()) waiting.push_back(*member.pod);
+    for (const PodId victim : submission.victims) {
+      victims.push_back(victim);
+      if (cluster_.pod(victim).is_waiting()) waiting.push_back(victim);
+    }
   }
 
   // nullopt if it runs.
