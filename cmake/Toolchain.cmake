@@ -9,8 +9,13 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 option(CMAKE_UNITY_BUILD "Compile several source files as one" ON)
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 10)
 
+# Each new compiler has new warnings, and those must not stop a user's build. They are errors with
+# the compilers that the project is checked with.
+if("${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}" MATCHES "^(GNU 12|Clang 19)\\.")
+  set(as_errors -Werror)
+endif()
 add_compile_options(
-  -Wall -Wextra -Wshadow -Wnon-virtual-dtor -Woverloaded-virtual -Werror
+  -Wall -Wextra -Wshadow -Wnon-virtual-dtor -Woverloaded-virtual ${as_errors}
   # Designated initialisers leave fields at their defaults on purpose.
   -Wno-missing-field-initializers
   # Scores equal kube-scheduler's to the integer only if no multiply and add are fused.
@@ -21,6 +26,10 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   add_compile_options(-Wno-restrict -Wno-maybe-uninitialized -Wno-free-nonheap-object)
   # It takes the files of a batch for headers.
   add_compile_options(-Wno-subobject-linkage)
+  if(CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 13)
+    # It raises this for the text of a temporary Symbol, which lives on in the table of symbols.
+    add_compile_options(-Wno-dangling-reference)
+  endif()
 else()
   # Clang raises this inside the std::stable_sort of libstdc++ 12.
   add_compile_options(-Wno-deprecated-declarations)

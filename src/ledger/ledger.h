@@ -14,7 +14,7 @@
 
 namespace berth {
 
-// The counts that other tools blur into one.
+// What the ledger counts of each resource on each host.
 enum class Account : std::uint8_t {
   kCapacity,     // What may be handed out.
   kUsed,         // What is handed out. This alone decides whether something fits.
@@ -34,8 +34,6 @@ class Ledger {
   void grow(std::size_t hosts);
   // How many hosts it has room for: a whole number of blocks.
   std::size_t width() const { return zeros_.size(); }
-  // One more than the highest resource ever written.
-  std::size_t resources() const { return books_.size(); }
 
   // Valid until the next write.
   std::span<const Amount> column(Account account, ResourceId resource) const {
@@ -60,7 +58,7 @@ class Ledger {
   }
   // `amount` more on top of kUsed or kPadded. Valid until the next write.
   Demand demand(Account account, ResourceId resource, Amount amount, Score weight = 1) const;
-  // Likewise valid. nullopt if no host has ever had the resource.
+  // Valid until the next write. nullopt if no host has ever had the resource.
   std::optional<Gauge> gauge(ResourceId resource) const;
 
   void set(Account account, ResourceId resource, HostId host, Amount amount);

@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "base/intern.h"
 #include "kube/admission/object_quota.h"
 #include "kube/model/migration.h"
@@ -16,6 +14,16 @@ const Volume* best_volume_for(const Catalog& catalog, const Claim& claim) {
   if (const Volume* reserved = catalog.volume_reserved_for(claim)) return reserved;
   return catalog.unclaimed_volumes().first_for(
       claim, [&](const Volume& volume) { return volume.suits(claim); });
+}
+
+// For a claim that names its volume. The volume controller's checkVolumeSatisfyClaim() does not
+// look at the claim's selector, and is not asked about a volume that has a claimRef.
+bool may_have_named(const Claim& claim, const Volume& volume) {
+  if (!volume.claim.name.empty()) return volume.is_reserved_for(claim);
+  const ClaimSpec& spec = claim.spec;
+  return !volume.deleting && volume.size >= spec.size && volume.block == spec.block &&
+         volume.storage_class == claim.storage_class() &&
+         (spec.access_modes & ~volume.access_modes) == 0;
 }
 
 void bind_claim(Cluster& cluster, Claim claim, Volume volume) {
@@ -80,6 +88,20 @@ void provision(Cluster& cluster, const Claim& claim, const StorageClass& storage
               .handle = name});
 }
 
+// Where the cluster's storage is unknown the volume rules do not run, so none has selected the
+// node.
+void select_node_for_claims(Cluster& cluster, const Pod& pod) {
+  for (const Mount& mount : *pod.spec->mounts) {
+    const Claim* claim = cluster.catalog().claim_behind(pod, mount);
+    if (claim == nullptr || !claim->volume.empty() || !claim->selected_node.empty()) continue;
+    const auto* storage_class = cluster.catalog().find<StorageClass>(claim->storage_class());
+    if (storage_class == nullptr || !storage_class->waits_for_consumer) continue;
+    Claim selected = *claim;
+    selected.selected_node = pod.node;
+    cluster.put(Object(std::move(selected)));
+  }
+}
+
 }  // namespace
 
 Symbol driver_behind(const Catalog& catalog, const StorageClass& storage_class) {
@@ -112,7 +134,10 @@ void add_claim(Cluster& cluster, Claim claim) {
   const Volume* volume = !claim.volume.empty() ? catalog.find<Volume>(claim.volume)
                          : at_once             ? best_volume_for(catalog, claim)
                                                : nullptr;
-  if (volume != nullptr) return bind_claim(cluster, std::move(claim), *volume);
+  if (volume != nullptr && (claim.volume.empty() || may_have_named(claim, *volume))) {
+    return bind_claim(cluster, std::move(claim), *volume);
+  }
+  if (volume != nullptr) claim.bound = false;
   cluster.put(Object(std::move(claim)));
 }
 
@@ -129,6 +154,7 @@ void provision_shared_claims(Cluster& cluster, const Pod& pod) {
       provision(cluster, *claim, *storage_class, storage_class->allowed_topologies);
     }
   }
+  if (!cluster.knows_storage()) select_node_for_claims(cluster, pod);
 }
 
 bool provision_selected_claims(Cluster& cluster, const Pod& pod) {

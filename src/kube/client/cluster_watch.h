@@ -28,14 +28,14 @@ void apply(Update update, Cluster& cluster);
 // rides out dropped watches and restarts of the server, and logs its troubles.
 //
 //   ClusterWatch watch(client, {.collections = all_collections()});
-//   watch.update(cluster);  // Whenever the cluster is wanted, from the thread that owns it.
+//   for (Update& update : watch.take().updates) apply(std::move(update), cluster);
 class ClusterWatch {
  public:
   struct Options {
     std::vector<Collection> collections;
     // Whether a kind that is not essential counts as empty if the server withholds it.
     bool forgiving = true;
-    // Called on a watch's thread when there is news, having been none.
+    // Called on a watch's thread for the first news after a take().
     std::function<void()> notify;
     // Called on a watch's thread. If unset, no update has its JSON.
     std::function<bool(const Decoded&)> keeps_json;
@@ -63,8 +63,6 @@ class ClusterWatch {
 
   // All that has come since the last call. It piles up until then.
   News take();
-  // The same, applied. The news that it returns has no updates left.
-  News update(Cluster& cluster);
   // Reads everything afresh, as of a moment after this call.
   void relist();
   // If the server has had no PodGroups of coscheduling, asks for them again soon.

@@ -18,7 +18,7 @@ constexpr std::size_t index(PodId pod) { return static_cast<std::size_t>(pod); }
 class PodTable {
  public:
   PodTable();
-  explicit PodTable(const PodTable& other);  // NOLINT(google-explicit-constructor): it is dear.
+  explicit PodTable(const PodTable& other);  // NOLINT(google-explicit-constructor): a copy is slow.
   PodTable(PodTable&&) noexcept;
   PodTable& operator=(PodTable&&) noexcept;
   ~PodTable();
@@ -35,7 +35,7 @@ class PodTable {
   std::optional<PodId> find(const Symbol& ns, std::string_view name) const;
   // Adds the pod, or replaces the one of its name.
   PodId put(Pod pod);
-  Pod remove(PodId id);
+  void remove(PodId id);
 
   // Calls visit(id, pod) in order of id. The visitor may remove or change pods.
   template <typename Visit>

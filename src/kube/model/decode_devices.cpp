@@ -1,7 +1,5 @@
 // Slices, classes and taint rules, in every version of their API.
 
-#include <algorithm>
-
 #include "kube/model/decoding.h"
 
 namespace berth::kube {
@@ -89,10 +87,12 @@ Interned<CounterSets> decode_counter_sets(Value list, std::string_view name_fiel
   return intern(std::move(sets));
 }
 
-// nullopt for one that only informs. Kubernetes takes an effect from a later release for such a
-// one.
-std::optional<Taint> decode_device_taint(Value taint, const Decoding& context) {
+void expect_taint_fields(Value taint) {
   expect_fields(taint, {"key", "value", "effect", "timeAdded"});
+}
+
+// nullopt for a taint that only informs. Kubernetes treats an effect from a later release so too.
+std::optional<Taint> decode_device_taint(Value taint, const Decoding& context) {
   const Value effect = taint.require("effect");
   if (effect.string() == "NoSchedule" || effect.string() == "NoExecute") {
     return Taint{symbol(taint.require("key")), symbol(taint["value"]), decode_effect(effect)};
@@ -120,6 +120,7 @@ void decode_device_fields(Value fields, Decoding& context, Device& device) {
     } else if (key == "taints") {
       Taints taints;
       for (const Value each : value.items()) {
+        expect_taint_fields(each);
         if (const auto taint = decode_device_taint(each, context)) taints.push_back(*taint);
       }
       device.taints = intern(std::move(taints));
@@ -158,13 +159,14 @@ Device decode_device(Value each, bool needs_reach, Decoding& context) {
 }  // namespace
 
 DeviceSelectors decode_device_selectors(Value list) {
+  constexpr std::size_t kMostSelectors = 32;
   std::vector<Symbol> expressions;
   for (const Value each : list.items()) {
     expect_fields(each, {"cel"});
     expect_fields(each["cel"], {"expression"});
     expressions.push_back(symbol(each.require("cel").require("expression")));
   }
-  if (expressions.size() > kMostClaimDevices) list.fail("there may be at most 32 selectors");
+  if (expressions.size() > kMostSelectors) list.fail("there may be at most 32 selectors");
   return intern(std::move(expressions));
 }
 
@@ -234,9 +236,11 @@ Decoded decode_device_taint_rule(Value object, Decoding& context) {
       .name = context.name(object, false),
       .scope = {symbol(scope["driver"]), symbol(scope["pool"]), symbol(scope["device"])},
       .device_class = symbol(scope["deviceClassName"])};
-  // What is unknown in it could only spare some devices.
+  // The rule is kept without its unknown fields. At worst it then taints too many devices.
+  const Value taint = spec.require("taint");
+  context.attempt([&] { expect_taint_fields(taint); });
+  rule.taint = decode_device_taint(taint, context);
   context.attempt([&] {
-    rule.taint = decode_device_taint(spec.require("taint"), context);
     rule.selectors = decode_device_selectors(scope["selectors"]);
     expect_fields(spec, {"deviceSelector", "taint"});
     expect_fields(scope, {"driver", "pool", "device", "deviceClassName", "selectors"});

@@ -44,11 +44,8 @@ bool holds_text(std::string_view outer_key, std::string_view key) {
 // What the request asks for in vain, because the filter that would read it is not enabled.
 void warn_of_idle_wishes(const Scenario& scenario, const Input::Warn& warn) {
   const Request& request = scenario.request;
-  const auto lacks = [&](std::string_view filter) {
-    return std::ranges::count(scenario.config.filters, filter, &Filter::name) == 0;
-  };
   const auto needs = [&](bool used, std::string_view what, std::string_view filter) {
-    if (used && lacks(filter)) {
+    if (used && !is_enabled(filter_named(filter).check, scenario.config)) {
       warn(fmt::format("{} has no effect, here or in Nova, because {} is not enabled", what,
                        filter));
     }
@@ -77,7 +74,7 @@ void warn_of_idle_wishes(const Scenario& scenario, const Input::Warn& warn) {
 // nova-compute checks cells and devices whatever the filters do, so a yes would be a guess.
 void note_unchecked_hardware(Scenario& scenario, const Input::Warn& warn) {
   const Request& request = scenario.request;
-  const auto note = [&](std::string_view filter, std::initializer_list<std::string_view> keys) {
+  const auto note = [&](std::string_view filter, const std::vector<std::string_view>& keys) {
     if (is_enabled(filter_named(filter).check, scenario.config)) return;
     for (const std::string_view key : keys) {
       const std::string_view value = request.wish(key).either();
@@ -87,8 +84,12 @@ void note_unchecked_hardware(Scenario& scenario, const Input::Warn& warn) {
     warn(fmt::format("the server needs {}, which is not enabled", filter));
   };
   if (!request.numa_cells.empty()) {
-    note("NUMATopologyFilter",
-         {"hw:numa_nodes", "hw:mem_page_size", "hw:cpu_policy", "hw:pmem", "resources:PCPU"});
+    std::vector<std::string_view> keys{"hw:numa_nodes", "hw:mem_page_size", "hw:cpu_policy",
+                                       "hw:pmem"};
+    for (const auto& [key, value] : request.flavor.extra_specs) {
+      if (key.starts_with("resources") && key.ends_with(":PCPU")) keys.emplace_back(key);
+    }
+    note("NUMATopologyFilter", keys);
   }
   if (!request.pci_requests.empty()) note("PciPassthroughFilter", {"pci_passthrough:alias"});
 }
@@ -125,7 +126,7 @@ void Input::read(Value document) {
   if (const Value request = record["request"]) scenario_.request = read_request(Record(request));
 }
 
-// The client does not say what it prints, so its columns must.
+// The client's output does not name its kind, so the columns tell which it is.
 void Input::read_printed(Value printed) {
   const Record record(printed);
   if (record.has("hypervisor_hostname")) return add_host(record);
@@ -235,7 +236,7 @@ void Input::join_aggregates() {
 void Input::join_request() {
   Request& request = scenario_.request;
   Flavor& flavor = request.flavor;
-  if (flavor.vcpus == 0 && flavor.memory_mb == 0 && flavor.extra_specs.empty()) {
+  if (flavor.is_only_named()) {
     if (flavor.name.empty()) {
       throw InputError("no flavor is given: set request.flavor, or --flavor");
     }
