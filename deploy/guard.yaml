@@ -92,7 +92,7 @@ spec:
       containers:
         - name: berth
           # Build it from the Containerfile, and name your own registry here.
-          image: registry.example/berth:0.1.0
+          image: registry.example/berth:0.2.0
           command: [berth, run, --shadow, --guard]
           env: [{name: POD_IP, valueFrom: {fieldRef: {fieldPath: status.podIP}}}]
           ports: [{name: https, containerPort: 10259}]
