@@ -54,4 +54,8 @@ std::optional<std::string_view> nearest_word(std::string_view word,
   return nearest;
 }
 
+std::string did_you_mean(std::optional<std::string_view> word) {
+  return word ? " (did you mean " + std::string(*word) + "?)" : "";
+}
+
 }  // namespace berth

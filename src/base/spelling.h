@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <span>
+#include <string>
 #include <string_view>
 
 namespace berth {
@@ -10,5 +11,8 @@ namespace berth {
 // edit in three letters and at most three. The first wins a tie. nullopt if none is so near.
 std::optional<std::string_view> nearest_word(std::string_view word,
                                              std::span<const std::string_view> known);
+
+// " (did you mean WORD?)", to end a message with. Empty without a word.
+std::string did_you_mean(std::optional<std::string_view> word);
 
 }  // namespace berth

@@ -16,7 +16,7 @@ std::string hint_among(const Catalog& catalog, const Name& wanted) {
   std::vector<std::string_view> known;
   for (const auto& [key, each] : catalog.in<T>(wanted.ns)) known.emplace_back(key.name.str());
   const std::optional<std::string_view> nearest = nearest_word(wanted.name.str(), known);
-  return nearest ? fmt::format(" (did you mean {}?)", *nearest) : "";
+  return did_you_mean(nearest);
 }
 
 template <typename T>

@@ -41,7 +41,7 @@ std::string trouble_with(const Claim* claim, const Catalog& catalog) {
     for (const auto& [key, each] : catalog.all<StorageClass>()) known.emplace_back(key.name.str());
     const std::optional<std::string_view> nearest = nearest_word(name, known);
     return fmt::format("a claim names the storage class {}, which does not exist{}", name,
-                       nearest ? fmt::format(" (did you mean {}?)", *nearest) : "");
+                       did_you_mean(nearest));
   }
   if (storage_class->waits_for_consumer || (claim->is_new && storage_class->provisions())) {
     return "";

@@ -111,7 +111,7 @@ class ReadFinder {
     if (!key.starts_with('$')) return;
     if (std::ranges::count(kOperators, key) == 0) {
       const auto meant = nearest_word(key, kOperators);
-      value.fail("unknown operator" + (meant ? fmt::format(" (did you mean {}?)", *meant) : ""));
+      value.fail("unknown operator" + did_you_mean(meant));
     }
     if (key == "$is" || key == "$then" || key == "$else") mapping.require("$if");
     if (key == "$pick") mapping.require("$from");

@@ -150,7 +150,7 @@ class FieldChecker {
         return fmt::format(" (it belongs {})", *place);
       }
     }
-    return word ? fmt::format(" (did you mean {}?)", *word) : "";
+    return did_you_mean(word);
   }
 
   std::optional<std::string> likely_place(std::string_view key) const {
