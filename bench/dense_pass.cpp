@@ -1,4 +1,4 @@
-// The yardstick: one pass over all nodes for fit, two resource scores and the best node.
+// Times one pass over all nodes for fit, two resource scores and the best node.
 
 #include <fmt/core.h>
 

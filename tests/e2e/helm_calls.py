@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
-from conftest import BERTH, ROOT
+from conftest import BERTH, install
 from control_plane import free_port
 from kube_calls import eventually
 from running import UNVERIFIED
@@ -18,11 +18,7 @@ from running import UNVERIFIED
 
 @pytest.fixture(scope="session")
 def helm_program():
-    tool = [ROOT / "scripts/conda-tool", "helm-3.19", "kubernetes-helm=3.19"]
-    done = subprocess.run(tool, capture_output=True, text=True)
-    if done.returncode != 0:
-        pytest.skip(done.stderr)
-    return Path(done.stdout.strip()) / "helm"
+    return Path(install("helm")) / "helm"
 
 
 def helm_homes(folder):

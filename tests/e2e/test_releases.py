@@ -9,7 +9,7 @@ import re
 import subprocess
 
 import pytest
-from conftest import ROOT, install_kubernetes, run_berth
+from conftest import ROOT, install, run_berth
 from control_plane import ControlPlane
 from kube_calls import eventually
 from manifests import (
@@ -142,7 +142,7 @@ def test_bad_choices_are_refused_by_name(berth, flag, value, words):
 
 @pytest.mark.parametrize("version", ["1.31.4", "1.32.3", "1.33.4", "1.34.3"])
 def test_every_gate_is_accepted_with_its_default(version):
-    text = subprocess.check_output([install_kubernetes(version) + "/kube-scheduler", "--help"])
+    text = subprocess.check_output([install("kubernetes", version) + "/kube-scheduler", "--help"])
     gates = re.findall(r"(\w+)=true\|false \(\w+ - default=(\w+)\)", text.decode())
     stated = ",".join(f"{name}={value}" for name, value in gates if name != "AllBeta")
     assert len(gates) > 100

@@ -9,7 +9,7 @@ import time
 import pytest
 import yaml
 from certificates import authority
-from conftest import ROOT, install_kubernetes
+from conftest import ROOT, install
 from control_plane import ControlPlane, program
 from kube_calls import eventually, node, pod
 from running import Scheduler, StockCluster, cluster, start  # noqa: F401
@@ -39,7 +39,7 @@ def flags_in_section(title):
 
 @pytest.mark.parametrize("release", ["1.31.4", "1.32.3", "1.33.4", "1.34.3"])
 def test_every_flag_is_honoured_harmless_or_refused_by_name(berth, tmp_path, release):
-    said = subprocess.check_output([f"{install_kubernetes(release)}/kube-scheduler", "--help"])
+    said = subprocess.check_output([f"{install('kubernetes', release)}/kube-scheduler", "--help"])
     types = dict(re.findall(r"^  (?:-\w,|   ) (--[\w-]+) ?(\S*)", said.decode(), re.M))
     assert len(types) > 55
     shown = set(re.findall(r"^  (?:-\w,)?(--[\w-]+)", berth("run", "--help").out, re.M))

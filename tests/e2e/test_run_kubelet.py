@@ -6,7 +6,7 @@ import subprocess
 import sys
 
 import pytest
-from conftest import install_kubernetes
+from conftest import install
 from kube_calls import node, pod
 from kubelet_isolation import isolated, obstacle
 from kubelet_machine import CPUS
@@ -56,7 +56,12 @@ def main():
 def test_room_that_a_real_kubelet_counts_is_held():
     if why := obstacle():
         pytest.skip(f"a kubelet needs unprivileged namespaces: {why}")
-    paths = {"KUBEBUILDER_ASSETS": install_kubernetes(), "PYTHONPATH": os.pathsep.join(sys.path)}
+    paths = {
+        "KUBEBUILDER_ASSETS": install(
+            "kubernetes",
+        ),
+        "PYTHONPATH": os.pathsep.join(sys.path),
+    }
     command = isolated(sys.executable, __file__)
     output = subprocess.check_output(command, env=os.environ | paths, timeout=300)
     seen = json.loads(output)

@@ -4,7 +4,7 @@ The tests that are imported run here once more, on each.
 """
 
 import pytest
-from conftest import install_kubernetes
+from conftest import install
 from control_plane import ControlPlane
 from kube_calls import node, pod
 from running import StockCluster, cluster, start  # noqa: F401
@@ -24,7 +24,7 @@ from test_run_failures import test_berth_takes_over_from_kube_scheduler  # noqa:
 @pytest.fixture(scope="module", params=["1.31.4", "1.34.3"])
 def release(request):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("KUBEBUILDER_ASSETS", install_kubernetes(request.param))
+        patch.setenv("KUBEBUILDER_ASSETS", install("kubernetes", request.param))
         yield request.param.rpartition(".")[0]
 
 

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from conftest import install_kubernetes
+from conftest import install
 from control_plane import ControlPlane
 from flaky_proxy import FlakyProxy
 from kube_calls import eventually, node, pod
@@ -17,7 +17,7 @@ QUICK = "--leader-elect-retry-period=50ms"
 @pytest.fixture(scope="module")
 def installed():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("KUBEBUILDER_ASSETS", install_kubernetes("1.31.4"))
+        patch.setenv("KUBEBUILDER_ASSETS", install("kubernetes", "1.31.4"))
         with ControlPlane() as plane:
             yield StockCluster(plane)
 
@@ -184,7 +184,7 @@ def test_a_real_upgrade_needs_no_restart(cluster, start, monkeypatch):
     eventually(lambda: berth.metric("scheduler_pod_scheduling_attempts_count") == 1)
     cluster.plane.apiserver.kill()
     cluster.plane.apiserver.wait()
-    monkeypatch.setenv("KUBEBUILDER_ASSETS", install_kubernetes("1.32.3"))
+    monkeypatch.setenv("KUBEBUILDER_ASSETS", install("kubernetes", "1.32.3"))
     cluster.plane.start_apiserver()
     eventually(lambda: followed(berth) == ["1.31", "1.32"])
     eventually(lambda: "the books hold" in berth.log.read_text().partition("Kubernetes 1.32")[2])

@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 import pytest
-from conftest import ROOT, install_kubernetes, run_berth
+from conftest import ROOT, install, run_berth
 from manifests import as_list, ask, node, placed, pod, running, thing, workload
 
 NODE = json.dumps(node("alder"))
@@ -198,7 +198,7 @@ def test_a_required_parameter_without_a_default_is_named(schedule):
 
 def test_the_table_of_fields_is_the_real_servers(monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(ROOT / "tests/conformance/kube"))
-    releases = install_kubernetes("--all").splitlines()
+    releases = install("kubernetes", "--all").splitlines()
     made = subprocess.check_output(
         [sys.executable, ROOT / "scripts/api_fields.py", *releases], text=True
     )
