@@ -59,7 +59,7 @@ def fields_by_type(definitions: dict[str, Any]) -> dict[str, list[str]]:
 
 
 def main() -> None:
-    # By the release that brought them, which is left unsaid for the oldest and for a new type.
+    # Fields by their type and the release that added them. A type's first fields have no release.
     lines: dict[tuple[str, str], list[str]] = {}
     known: dict[str, set[str]] = {}
     for folder in sys.argv[1:]:

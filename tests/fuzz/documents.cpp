@@ -14,7 +14,7 @@ using berth::Piece;
 void write_plainly(berth::Writer& writer, const berth::Value& value) {
   using enum berth::Value::Type;
   if (value.is(kInteger) || value.is(kReal)) {
-    // Adding zero makes one of its two signs.
+    // Adding zero turns -0.0 into 0.0.
     writer.value(value.real() + 0.0);
   } else if (value.is(kArray)) {
     writer.begin_array();
@@ -47,7 +47,7 @@ void check_round_trip(const berth::Value& value) try {
   read_documents(text, [&](const Piece& piece) { again = meaning_of(piece.value["it"]); });
   require(again == meaning_of(value), "written YAML reads back");
 } catch (const berth::InputError& error) {
-  // It is one level deeper than it was.
+  // The wrapping object may take the value past the limit on depth.
   require(std::string_view(error.what()).find("deep") != std::string_view::npos,
           "written YAML is accepted");
 }

@@ -36,7 +36,7 @@ constexpr std::string_view kCloud[] = {
 {"resource_provider_generation": 0, "inventories": {"VGPU": {"total": 4}}})",
 };
 
-// Inputs that write would otherwise leave the others nothing to find.
+// It is built anew after each write, so that every input meets the same cloud.
 struct Served {
   Served() {
     set_log_level(LogLevel::kError);

@@ -24,6 +24,7 @@ POOL = "example.com/pool"
 # The nodes that an upgrade replaces.
 OLD = {"generation": "old"}
 DISK_DRIVER = "disk.csi.example.com"
+HOME, AWAY = ZONES[:2]
 AMPLE = 64_000
 SCALABLE = ("Deployment", "StatefulSet", "ReplicaSet", "ReplicationController")
 JOB_COMPLETIONS = 12
@@ -198,7 +199,7 @@ class Case:
     def allocatable(self, amount: int) -> dict[str, str]:
         return {"cpu": "64", "memory": "64Gi", "pods": "110", self.resource: self.quantity(amount)}
 
-    def node(self, amount: int, zone: str = ZONES[0], **labels: str) -> str:
+    def node(self, amount: int, zone: str = HOME, **labels: str) -> str:
         self._nodes += 1
         name = self.own(f"n{self._nodes}")
         allocatable = self.allocatable(amount)
@@ -212,7 +213,7 @@ class Case:
         labels_of(node).update(place | {"kubernetes.io/os": "linux"} | labels)
         return name
 
-    def nodes(self, pods: int, size: int = 0, zone: str = ZONES[0], **labels: str) -> list[str]:
+    def nodes(self, pods: int, size: int = 0, zone: str = HOME, **labels: str) -> list[str]:
         """One to three nodes that hold so many pods between them."""
         count = max(1, min(pods, self.between(1, 3)))
         shares = [(pods + index) // count for index in range(count)]

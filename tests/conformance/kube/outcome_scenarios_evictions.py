@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from outcome_kit import (
     AMPLE,
+    AWAY,
+    HOME,
     SCALABLE,
     Case,
     Scenarios,
@@ -17,8 +19,6 @@ from outcome_kit import (
 from outcome_kubelets import CRASHING_IMAGE
 from outcome_objects import template_of
 from scenario_kit import ZONE, ZONES, Obj, labels_of
-
-HOME, AWAY = ZONES[:2]
 
 
 def split(c: Case, kind: str, here: int, there: int) -> tuple[str, Obj]:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from outcome_kit import (
     AMPLE,
+    AWAY,
+    HOME,
     OLD,
     SCALABLE,
     Case,
@@ -15,21 +17,20 @@ from outcome_kit import (
 from outcome_scenarios_admission import quota_for_pods
 from outcome_scenarios_evictions import add_budget
 from outcome_scenarios_volumes import add_class, add_local_class, add_local_volume, stateful_set
-from scenario_kit import ZONES, Obj, name_of
+from scenario_kit import name_of
 
-HOME, AWAY = ZONES[:2]
-# Of nodes: the surge and the unavailable.
+# How many nodes may surge, and how many may be unavailable.
 PACES = ((1, 0), (0, 1), (1, 1), (2, 0), (0, 2))
 
 
-def full_pool(c: Case, kind: str = "Deployment", nodes: int = 0) -> tuple[int, Obj]:
-    """Nodes that are to be replaced, and `web` fills. Returns how many pods each has."""
+def full_pool(c: Case, kind: str = "Deployment", nodes: int = 0) -> int:
+    """Adds old nodes that `web` fills, and returns how many pods each has."""
     nodes, pods = nodes or c.between(2, 3), c.between(1, 2)
     for _ in range(nodes):
         c.node(c.room(pods), **OLD)
-    workload = c.run(kind, "web", nodes * pods)
+    c.run(kind, "web", nodes * pods)
     c.then()
-    return pods, workload
+    return pods
 
 
 def upgrade_of_full_pool(c: Case) -> None:
@@ -40,7 +41,7 @@ def upgrade_of_full_pool(c: Case) -> None:
 
 def upgrade_with_spare_room(c: Case) -> None:
     """Without a surge. For a no, the spare node lacks one place, and a budget cannot bear that."""
-    pods, _ = full_pool(c, c.variant(*SCALABLE), nodes=2)
+    pods = full_pool(c, c.variant(*SCALABLE), nodes=2)
     c.node(c.room(pods * 2 if c.yes else pods - 1))
     add_budget(c, maxUnavailable=1)
     c.upgrade(0, 1)
@@ -111,7 +112,7 @@ def upgrade_keeps_apart(c: Case) -> None:
 
 def upgrade_over_zones(c: Case) -> None:
     """A cordoned node's zone still counts, so its pod waits for the new node there."""
-    for zone in ZONES[:2]:
+    for zone in (HOME, AWAY):
         c.node(AMPLE, zone, **OLD)
     c.run("Deployment", "web", 4, topologySpreadConstraints=over_zones("web"))
     c.upgrade(*((1, 0) if c.yes else (0, 1)))
@@ -119,7 +120,7 @@ def upgrade_over_zones(c: Case) -> None:
 
 def upgrade_and_volumes(c: Case) -> None:
     """A zone's disk follows its pod. A local one goes with the old node."""
-    nodes = [c.node(c.room(1), zone, **OLD) for zone in ZONES[:2]]
+    nodes = [c.node(c.room(1), zone, **OLD) for zone in (HOME, AWAY)]
     name = add_class(c) if c.yes else add_local_class(c)
     if not c.yes:
         for node in nodes:

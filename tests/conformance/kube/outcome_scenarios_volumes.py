@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from outcome_kit import (
     AMPLE,
+    AWAY,
+    HOME,
     Case,
     Scenarios,
     claim_spec,
@@ -17,9 +19,7 @@ from outcome_kit import (
 )
 from outcome_kubelets import UNATTACHED_DRIVER
 from outcome_provisioner import node_affinity
-from scenario_kit import HOST, ZONES, Obj, name_of
-
-HOME, AWAY = ZONES[:2]
+from scenario_kit import HOST, Obj, name_of
 
 
 def add_class(c: Case, zone: str = "", late: bool = True, **fields: object) -> str:

@@ -240,14 +240,18 @@ def confirm(cluster: Cluster, scenario: Scenario, expect: Obj) -> None:
         raise Dropped(f"log and API differ: {expect['preemption']} / {sorted(deleted)}")
 
 
-def observe(cluster: Cluster, scenario: Scenario) -> tuple[list[Obj], Obj]:
-    """Run a fresh scheduler on the scenario. It waits for its configuration on stdin."""
+def scheduler_config(cluster: Cluster, scenario: Scenario) -> str:
     config = {
         "apiVersion": "kubescheduler.config.k8s.io/v1",
         "kind": "KubeSchedulerConfiguration",
         **(scenario.config or {}),
         "clientConnection": {"kubeconfig": str(cluster.plane.kubeconfig)},
     }
+    return json.dumps(config)
+
+
+def observe(cluster: Cluster, scenario: Scenario) -> tuple[list[Obj], Obj]:
+    """Run a fresh scheduler on the scenario. It waits for its configuration on stdin."""
     argv = [
         program("kube-scheduler"),
         "--config=/dev/stdin",
@@ -262,7 +266,7 @@ def observe(cluster: Cluster, scenario: Scenario) -> tuple[list[Obj], Obj]:
     try:
         objects = cluster.load(scenario)
         watchdog.start()
-        scheduler.stdin.write(json.dumps(config))
+        scheduler.stdin.write(scheduler_config(cluster, scenario))
         scheduler.stdin.close()
         expect = read_decision(scheduler.stderr, key_of(scenario.pod))
         if "message" in expect:
@@ -285,6 +289,12 @@ def record(cluster: Cluster, scenario: Scenario, twice: bool) -> Obj:
         "pod": key_of(scenario.pod),
         "expect": expect,
     }
+
+
+def outcome(expect: Obj) -> str:
+    if expect["feasible"]:
+        return "fit"
+    return "preempt" if "preemption" in expect else "do not fit"
 
 
 def main() -> None:
@@ -319,14 +329,7 @@ def main() -> None:
                     print(f"dropped {name}: {cause}", file=sys.stderr)
                     tally[f"dropped ({str(cause).split(':')[0]})"] += 1
                     continue
-                expect = case["expect"]
-                tally[
-                    "fit"
-                    if expect["feasible"]
-                    else "preempt"
-                    if "preemption" in expect
-                    else "do not fit"
-                ] += 1
+                tally[outcome(case["expect"])] += 1
                 case = {"name": name, "family": family, **rules, **case}
                 lines.append(json.dumps(case, separators=(",", ":")) + "\n")
             summary = ", ".join(f"{count} {what}" for what, count in sorted(tally.items()))

@@ -113,16 +113,7 @@ def read_binding(cluster: Cluster, pod: Obj) -> Obj:
 def observe(cluster: Cluster, scenario: DeviceScenario, saved: dict[str, str], gate: str) -> Obj:
     """Run a fresh scheduler. The pod appears last: one that is seen before its claim is held."""
     config = cluster.plane.dir / "scheduler.json"
-    config.write_text(
-        json.dumps(
-            {
-                "apiVersion": "kubescheduler.config.k8s.io/v1",
-                "kind": "KubeSchedulerConfiguration",
-                **(scenario.config or {}),
-                "clientConnection": {"kubeconfig": str(cluster.plane.kubeconfig)},
-            }
-        )
-    )
+    config.write_text(decisions.scheduler_config(cluster, scenario))
     pod, rest = key_of(scenario.pod), dict(saved)
     last = {f"/registry/pods/{pod}": rest.pop(f"/registry/pods/{pod}")}
     cluster.wipe()

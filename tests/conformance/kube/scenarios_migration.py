@@ -5,9 +5,8 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from scenario_kit import REGION, ZONE, ZONES, Obj, Scenario, labels_of, name_of, requirement
-from scenarios_storage import STORAGE, bound_pair, claim, late_class, mount
+from scenarios_storage import BETA_ZONE, STORAGE, bound_pair, claim, late_class, mount
 
-BETA_ZONE = "failure-domain.beta.kubernetes.io/zone"
 BETA_REGION = "failure-domain.beta.kubernetes.io/region"
 
 

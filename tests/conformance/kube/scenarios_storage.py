@@ -9,6 +9,7 @@ RESOURCE = "resource.k8s.io/v1"
 CSI = "csi.example.com"
 DRIVER = "gpu.example.com"
 RWO = "ReadWriteOnce"
+BETA_ZONE = "failure-domain.beta.kubernetes.io/zone"
 
 
 def mount(pod: Obj, claim_name: str) -> None:
@@ -91,12 +92,11 @@ def bound_volumes(s: Scenario) -> None:
 
 def zone_labels(s: Scenario) -> None:
     labels = labels_of(bound_pair(s, "zonal")[1])
-    beta = "failure-domain.beta.kubernetes.io/zone"
-    labels[s.pick(ZONE, ZONE, beta)] = "__".join(s.several(ZONES, 2))
+    labels[s.pick(ZONE, ZONE, BETA_ZONE)] = "__".join(s.several(ZONES, 2))
     if s.chance(0.35):
         labels[REGION] = s.pick("east", "west")
     for node in s.some(s.nodes, 0.2):
-        labels_of(node)[beta] = labels_of(node).pop(ZONE, "zone-a")
+        labels_of(node)[BETA_ZONE] = labels_of(node).pop(ZONE, "zone-a")
     mount(s.pod, "zonal")
 
 

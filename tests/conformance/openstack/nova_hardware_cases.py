@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-from typing import Any
 
 from record_nova_decisions import FILTERS, WEIGHERS, Generator, Json
 
@@ -261,7 +260,7 @@ class HardwareGenerator(Generator):
 
     def ask_for_more(self, request: Json, hosts: list[Json]) -> None:
         vcpus, memory = self.one(2, 2, 4, 4, 6, 8), self.one(2048, 3072, 4096, 6144)
-        flavor: dict[str, Any] = request["flavor"]
+        flavor: Json = request["flavor"]
         flavor["extra_specs"].pop("hw:cpu_policy", None)
         flavor["extra_specs"] |= self.hardware_specs(vcpus, memory)
         flavor |= {"name": self.one(*FLAVORS), "vcpus": vcpus, "memory_mb": memory}

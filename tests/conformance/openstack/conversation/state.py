@@ -44,7 +44,7 @@ class Provider:
 
 
 class Conversation:
-    """Is given to each maker of requests, so that most make sense for what the reference holds."""
+    """Tracks what the reference holds, so that most random requests are valid for it."""
 
     def __init__(self, judge: Judge, seed: int) -> None:
         self.send = judge.send
