@@ -5,7 +5,19 @@ import copy
 import pytest
 from conftest import run_berth
 from group_manifests import job_set, racks, replicated, template
-from manifests import HOST, apart, as_list, node, pod, pod_spec, running, stored, thing, workload
+from manifests import (
+    HOST,
+    apart,
+    as_list,
+    ask,
+    node,
+    pod,
+    pod_spec,
+    running,
+    stored,
+    thing,
+    workload,
+)
 
 URGENT = thing("PriorityClass", "urgent", "scheduling.k8s.io/v1", value=1000)
 APART = apart({"app": "web"})
@@ -212,7 +224,7 @@ def test_markdown_keeps_users_text_as_text(check):
     [failed] = [line for line in lines if "@all" in line]
     assert failed.startswith("- **`deployment/default/web`**: `` ")
     assert failed.endswith("# heading was found ``")
-    assert lines[-3].startswith("`berth explain`") and lines[-1].startswith("Rules: ")
+    assert "run `berth explain " in lines[-3] and lines[-1].startswith("Rules: ")
     assert "<details><summary>1 workload ok</summary>" in lines
 
 
@@ -246,3 +258,40 @@ def test_a_custom_resource_that_the_files_have_too_is_checked(check):
 def test_what_others_do_to_a_release_is_not_passed_over(check, label, release, kind):
     answer = check([node("a"), thing("Namespace", "default", labels=label)], [release])
     assert (answer["ok"], [each["kind"] for each in answer["unchecked"]]) == (False, [kind])
+
+
+def namespace(name, **metadata):
+    made = stored(thing("Namespace", name))
+    return made | {"metadata": made["metadata"] | metadata}
+
+
+@pytest.mark.parametrize("release", [deployment("web"), pod("web"), thing("Service", "web")])
+def test_nothing_enters_a_namespace_that_is_being_deleted(check, release):
+    assert check([node("alder"), namespace("default")], [release])["ok"]
+    leaving = namespace("default", deletionTimestamp="2025-01-01T00:00:00Z")
+    for objects in ([release], [thing("Namespace", "default"), release]):
+        answer = check([node("alder"), leaving], objects)
+        assert not answer["ok"] and "because it is being terminated" in str(answer)
+
+
+def test_a_namespace_that_is_being_deleted_gets_no_pods():
+    leaving = namespace("default", deletionTimestamp="2025-01-01T00:00:00Z")
+    (row,) = ask("schedule", node("alder"), leaving, stored(deployment("web")))["pods"]
+    assert row["node"] is None and "because it is being terminated" in row["message"]
+
+
+def test_a_release_needs_its_namespace_if_the_input_lists_them(check):
+    cluster, web = [node("alder"), namespace("kube-system"), namespace("shop")], deployment("web")
+    assert check(cluster, [web], "-n", "shop")["ok"]
+    answer = check(cluster, [web], "-n", "shpo")
+    assert not answer["ok"] and not answer["workloads"][0]["ok"]
+    assert [gap["object"] for gap in answer["unchecked"]] == ["namespace/shpo"]
+    assert check(cluster, [web], "-n", "new", "--allow", "Namespace")["ok"]
+    assert check(cluster, [thing("Namespace", "new"), web], "-n", "new")["ok"]
+    assert check([node("alder")], [web], "-n", "shpo")["ok"]
+
+
+@pytest.mark.parametrize("name", ["Web", "my_web", "w" * 254])
+def test_a_name_that_the_api_server_refuses_fails(check, name):
+    answer = check([node("alder")], [deployment(name)])
+    assert not answer["ok"] and "its name is invalid" in answer["workloads"][0]["message"]

@@ -57,6 +57,13 @@ std::optional<std::string> apply_namespace_selector(const Catalog& catalog, Pod&
 
 }  // namespace
 
+std::optional<std::string> refusal_by(const Catalog& catalog, const Symbol& ns) {
+  const auto* known = catalog.find<Namespace>(ns);
+  if (known == nullptr || !known->deleting) return std::nullopt;
+  return fmt::format("unable to create new content in namespace {} because it is being terminated",
+                     ns.str());
+}
+
 ApiServer::ApiServer(Cluster& cluster) : cluster_(cluster), quotas_(cluster) {
   for (const auto& [name, each] : cluster.catalog().all<PriorityClass>()) {
     if (each.is_default && (default_class_ == nullptr || each.value < default_class_->value)) {
@@ -66,6 +73,8 @@ ApiServer::ApiServer(Cluster& cluster) : cluster_(cluster), quotas_(cluster) {
   any_create_failure_ =
       std::ranges::any_of(cluster.catalog().all<Workload>(),
                           [](const auto& each) { return !each.second.create_failure.empty(); });
+  any_namespace_deleting_ = std::ranges::any_of(
+      cluster.catalog().all<Namespace>(), [](const auto& each) { return each.second.deleting; });
   any_namespace_selector_ =
       std::ranges::any_of(cluster.catalog().all<Namespace>(),
                           [](const auto& each) { return !each.second.node_selector.empty(); });
@@ -75,6 +84,9 @@ ApiServer::ApiServer(Cluster& cluster) : cluster_(cluster), quotas_(cluster) {
 
 std::optional<std::string> ApiServer::screen(Pod& pod) const {
   const Catalog& catalog = cluster_.catalog();
+  if (auto message = any_namespace_deleting_ ? refusal_by(catalog, pod.ns) : std::nullopt) {
+    return message;
+  }
   const Workload* workload = any_create_failure_ ? workload_of(catalog, pod) : nullptr;
   if (workload != nullptr && !workload->create_failure.empty()) return workload->create_failure;
   const auto ranges = catalog.in<LimitRange>(pod.ns);

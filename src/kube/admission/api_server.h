@@ -41,7 +41,11 @@ class ApiServer {
   bool learnt_ = false;
   // Without either, screen() skips a look-up for each pod.
   bool any_create_failure_ = false;
+  bool any_namespace_deleting_ = false;
   bool any_namespace_selector_ = false;
 };
+
+// Why a namespace takes no new objects. nullopt if it does.
+std::optional<std::string> refusal_by(const Catalog& catalog, const Symbol& ns);
 
 }  // namespace berth::kube

@@ -28,8 +28,9 @@ std::optional<std::string> never_binds(View& view, const Claim& claim) {
 
 // A new claim has been given any volume that it could have at once.
 std::optional<std::string> finds_no_volume(const Cluster& cluster, const Claim& claim) {
-  if (claim.bound || !claim.is_new || !cluster.knows_storage()) return std::nullopt;
+  if (!claim.is_new || !cluster.knows_storage()) return std::nullopt;
   if (!claim.volume.empty()) {
+    if (claim.bound && cluster.catalog().find<Volume>(claim.volume) != nullptr) return std::nullopt;
     return fmt::format("claim {} never binds: the volume {} is missing, taken or does not suit it",
                        claim.name.str(), claim.volume.str());
   }

@@ -60,6 +60,7 @@ std::string keep_from(const Namespace& known, Namespace& later) {
     if (later.labels.find(key) == nullptr) later.labels.set(key, value);
   }
   later.injects = later.injects || known.injects;
+  later.deleting = later.deleting || known.deleting;
   if (later.node_selector.empty() && !later.is_project) {
     later.node_selector = known.node_selector;
     later.is_project = known.is_project;

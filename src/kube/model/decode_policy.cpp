@@ -73,7 +73,8 @@ Decoded decode_namespace(Value object, Decoding& context) {
                .node_selector = decode_label_list(
                    project ? project : annotations["scheduler.alpha.kubernetes.io/node-selector"]),
                .is_project = static_cast<bool>(project),
-               .injects = asks_for_injection(labels) || asks_for_injection(annotations)};
+               .injects = asks_for_injection(labels) || asks_for_injection(annotations),
+               .deleting = static_cast<bool>(object["metadata"]["deletionTimestamp"])};
   ns.labels.set(kNamespaceLabel, ns.name.name);
   return ns;
 }

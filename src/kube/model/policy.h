@@ -16,10 +16,12 @@ struct Namespace {
   Labels labels;
   // What admission adds to the node selector of each pod in it.
   Labels node_selector;
-  // The selector is that of an OpenShift project, which OpenShift's DaemonSet controller heeds.
+  // The selector is that of an OpenShift project, which OpenShift's DaemonSet controller follows.
   bool is_project = false;
   // It is marked for a webhook that adds containers to its pods.
   bool injects = false;
+  // The API server creates nothing in it.
+  bool deleting = false;
 
   bool operator==(const Namespace&) const = default;
 };

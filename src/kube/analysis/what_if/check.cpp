@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "base/text.h"
+#include "kube/admission/api_server.h"
 #include "kube/admission/injection.h"
 #include "kube/admission/ownership.h"
 #include "kube/analysis/typos.h"
@@ -147,11 +149,41 @@ class Applier {
   std::vector<Check::Item>& items_;
 };
 
+// Of an object such as deployment/shop/web. Empty if it is in none.
+Symbol namespace_of(std::string_view object) {
+  const std::vector<std::string_view> parts = split(object, "/");
+  return parts.size() > 2 ? Symbol(parts[1]) : Symbol();
+}
+
+// A workload's or a pod's name must be a DNS subdomain. Only its letters and length are tested.
+std::optional<std::string> refusal_of_name(std::string_view object) {
+  const std::string_view name = object.substr(object.rfind('/') + 1);
+  if (name.size() <= 253 &&
+      name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-.") == name.npos) {
+    return std::nullopt;
+  }
+  return "its name is invalid: a name has at most 253 lower case letters, digits, '-' and '.'";
+}
+
+// Input that has kube-system is taken to list all of the cluster's namespaces.
+std::optional<Unchecked> doubt_about_namespace(const Catalog& catalog, const Symbol& ns) {
+  if (catalog.find<Namespace>(ns) != nullptr ||
+      catalog.find<Namespace>(Symbol("kube-system")) == nullptr) {
+    return std::nullopt;
+  }
+  return Unchecked{Unchecked::Kind::kAdmission, "namespace/" + ns.str(),
+                   fmt::format("the namespace {} does not exist, and the release does not create "
+                               "it. If something else will, add --allow Namespace",
+                               ns.str())};
+}
+
 void find_refused(const Scenario& scenario, const Release& release, Check& result) {
+  const Catalog& catalog = scenario.cluster().catalog();
   const auto& by_quota = scenario.arrivals().refused_objects;
   for (const auto& [object, refusal] : release.others) {
     if (!refusal.empty()) result.refused[object] = refusal;
     if (by_quota.contains(object)) result.refused[object] = by_quota.at(object);
+    if (auto why = refusal_by(catalog, namespace_of(object))) result.refused[object] = *why;
   }
   const auto note_claims = [&](std::string_view kind, const auto& claims) {
     for (const auto& [name, claim] : claims) {
@@ -160,11 +192,14 @@ void find_refused(const Scenario& scenario, const Release& release, Check& resul
       if (release.others.contains(object)) result.refused[object] = claim.refusal.str();
     }
   };
-  note_claims("persistentvolumeclaim", scenario.cluster().catalog().all<Claim>());
-  note_claims("resourceclaim", scenario.cluster().catalog().all<ResourceClaim>());
-  // A quota on objects refuses a workload even if it wants no pods now.
+  note_claims("persistentvolumeclaim", catalog.all<Claim>());
+  note_claims("resourceclaim", catalog.all<ResourceClaim>());
+  // These hold for a workload even if it wants no pods now.
   for (Check::Item& item : result.items) {
     if (by_quota.contains(item.object)) item.update.obstacle = Symbol(by_quota.at(item.object));
+    if (auto why = refusal_by(catalog, namespace_of(item.object)))
+      item.update.obstacle = Symbol(*why);
+    if (auto why = refusal_of_name(item.object)) item.update.obstacle = Symbol(*why);
     result.refused.erase(item.object);
   }
 }
@@ -211,6 +246,10 @@ void weigh_unchecked(const Scenario& scenario, const Release& release,
       if (auto doubt = doubt_about_injection(scenario.cluster().catalog(), pod)) {
         all.push_back(std::move(*doubt));
       }
+    }
+    if (const auto doubt = doubt_about_namespace(scenario.cluster().catalog(), pod.ns)) {
+      if (!subjects.contains(doubt->object)) all.push_back(*doubt);
+      subjects.emplace(doubt->object, &item);
     }
     if (const std::string typos = Typos().in(spec); !typos.empty()) {
       all.push_back({Kind::kQuantity, item.object,
