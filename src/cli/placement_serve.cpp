@@ -100,6 +100,7 @@ void report_database(placement::Store& store, bool named) {
 // It is not opened: the check may run as root, who would own a new file and log in as another user.
 void check_database(const std::string& text) {
   const placement::DatabaseUrl url = placement::parse_database_url(text);
+  placement::expect_client(url);
   if (url.dialect != placement::Dialect::kSqlite) return;
   const std::filesystem::path file = std::filesystem::absolute(url.shown);
   std::error_code ignored;

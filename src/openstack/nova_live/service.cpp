@@ -15,6 +15,7 @@
 #include "openstack/nova_live/chore.h"
 #include "openstack/nova_live/service_row.h"
 #include "openstack/nova_live/worker.h"
+#include "openstack/placement/store/database_url.h"
 
 namespace berth::nova {
 namespace {
@@ -46,7 +47,7 @@ struct ServiceSettings {
 
     if (nova_conf["scheduler"].integer("discover_hosts_in_cells_interval") >= 0) {
       log(LogLevel::kWarning,
-          "berth does not heed discover_hosts_in_cells_interval: map new hosts with "
+          "berth ignores discover_hosts_in_cells_interval: map new hosts with "
           "`nova-manage cell_v2 discover_hosts`");
     }
   }
@@ -85,6 +86,7 @@ void check_service(const openstack::ConfigFile& nova_conf) {
   service_config(nova_conf);
   const ServiceSettings settings(nova_conf);
   const Commons commons(nova_conf, "", false);
+  placement::expect_client(placement::parse_database_url(commons.urls.api));
 }
 
 class SchedulerService::Implementation {

@@ -24,4 +24,7 @@ struct DatabaseUrl {
 // A URL as placement.conf has it. Throws InputError, which never quotes the password.
 DatabaseUrl parse_database_url(std::string_view url);
 
+// Throws InputError if this build of berth has no client for the database. drivers.cpp defines it.
+void expect_client(const DatabaseUrl& url);
+
 }  // namespace berth::placement
