@@ -16,7 +16,7 @@ install(FILES completions/berth.zsh RENAME _berth
         DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/site-functions)
 
 # The README's links hold there too.
-install(FILES ../README.md ../CONTRIBUTING.md TYPE DOC)
+install(FILES ../CHANGELOG.md ../CONTRIBUTING.md ../LICENSE ../README.md TYPE DOC)
 install(FILES ../LICENSE TYPE DOC RENAME copyright)
 install(DIRECTORY ../deploy ../docs ../examples TYPE DOC)
 

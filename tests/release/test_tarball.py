@@ -18,8 +18,9 @@ import pytest
 import yaml
 from browser import console
 from certificates import authority
-from conftest import ROOT, kubernetes_programs, run_berth  # noqa: F401
-from control_plane import ControlPlane
+from conftest import ROOT, run_berth
+from control_plane import ControlPlane, free_port
+from kube_calls import eventually, node, pod
 
 RELEASE = ROOT / "build/release"
 NAME = "api.berth.test"
@@ -57,6 +58,8 @@ class Root:
     def write(self, path, text):
         file = self.folder / path.lstrip("/")
         file.parent.mkdir(parents=True, exist_ok=True)
+        # It may be a link, which would lead out of the root.
+        file.unlink(missing_ok=True)
         file.write_text(text)
         self.written.append(file)
 
@@ -130,20 +133,38 @@ def test_it_has_sqlite(root):
 
 
 @pytest.mark.parametrize(("scheme", "name"), [("postgresql", "PostgreSQL"), ("mysql", "MariaDB")])
-def test_it_names_a_database_client_that_it_lacks(root, scheme, name):
+@pytest.mark.parametrize("flags", [(), ("--check",)])
+def test_it_names_a_database_client_that_it_lacks(root, scheme, name, flags):
     url = f"{scheme}://nova:hunter2@127.0.0.1:1/placement"
-    done = root.run("placement", "serve", "--auth=noauth2", f"--database={url}")
+    done = root.run("placement", "serve", "--auth=noauth2", f"--database={url}", *flags)
     assert done.returncode == 2 and f"no client for {name}" in done.stderr
     assert "hunter2" not in done.stderr
 
 
+def test_the_check_of_nova_conf_names_that_client_too(root):
+    done = root.run("nova", "serve", "--check", "--config-file=examples/openstack/nova.conf")
+    assert done.returncode == 2 and "no client for MariaDB" in done.stderr
+
+
+def test_the_manuals_links_stay_inside_the_tarball(unpacked):
+    links = [
+        page.parent / target
+        for page in (unpacked / "opt").rglob("*.md")
+        for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text())
+    ]
+    assert links and [link for link in links if not link.exists()] == []
+
+
 @pytest.fixture(scope="module")
-def api(kubernetes_programs, tmp_path_factory):  # noqa: F811
+def api(tmp_path_factory):
     """An API server with one node, which proves that it is NAME by an authority of its own."""
+    # These tests must not be skipped, so missing programs are an error.
+    programs = subprocess.check_output([ROOT / "scripts/kubernetes"], text=True).strip()
+    os.environ["KUBEBUILDER_ASSETS"] = programs
     signer = authority(tmp_path_factory.mktemp("keys") / "authority")
     proof = signer.issue("api", f"/CN={NAME}", f"subjectAltName=DNS:{NAME}")
     with ControlPlane([f"--tls-sni-cert-key={proof.file},{proof.key}"]) as plane:
-        assert plane.request("POST", "/api/v1/nodes", {"metadata": {"name": "alder"}})[0] == 201
+        assert plane.request("POST", "/api/v1/nodes", node("alder"))[0] == 201
         plane.authority = signer.file.read_text()
         yield plane
 
@@ -176,6 +197,20 @@ def test_it_finds_the_systems_certificates(named, api, bundle):
     assert refused.returncode == 3 and "certificate" in refused.stderr
     named.write(bundle, api.authority)
     assert "alder" in read_nodes(named, api).stdout
+
+
+def test_it_runs_as_the_scheduler(named, api):
+    named.write("/etc/ssl/certs/ca-certificates.crt", api.authority)
+    assert read_nodes(named, api).returncode == 0
+    pods = "/api/v1/namespaces/default/pods"
+    assert api.request("POST", pods, pod("web"))[0] == 201
+    words = ("run", "--kubeconfig=/kubeconfig", "--bind-address=127.0.0.1")
+    with subprocess.Popen([named.program, *words, f"--secure-port={free_port()}"]) as scheduler:
+        try:
+            eventually(lambda: api.request("GET", f"{pods}/web")[1]["spec"].get("nodeName"))
+        finally:
+            scheduler.terminate()
+    assert scheduler.returncode == 0
 
 
 def test_a_variable_may_name_the_certificates(named, api):
