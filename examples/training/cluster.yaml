@@ -5,7 +5,7 @@ metadata:
   name: a1
   labels: {kubernetes.io/hostname: a1, example.com/rack: a}
 status:
-  allocatable: {cpu: "96", memory: 1Ti, pods: "110", nvidia.com/gpu: "8"}
+  capacity: {cpu: "96", memory: 1Ti, pods: "110", nvidia.com/gpu: "8"}
 ---
 apiVersion: v1
 kind: Node
@@ -13,7 +13,7 @@ metadata:
   name: a2
   labels: {kubernetes.io/hostname: a2, example.com/rack: a}
 status:
-  allocatable: {cpu: "96", memory: 1Ti, pods: "110", nvidia.com/gpu: "8"}
+  capacity: {cpu: "96", memory: 1Ti, pods: "110", nvidia.com/gpu: "8"}
 ---
 apiVersion: v1
 kind: Node
@@ -21,7 +21,7 @@ metadata:
   name: a3
   labels: {kubernetes.io/hostname: a3, example.com/rack: a}
 status:
-  allocatable: {cpu: "96", memory: 1Ti, pods: "110", nvidia.com/gpu: "8"}
+  capacity: {cpu: "96", memory: 1Ti, pods: "110", nvidia.com/gpu: "8"}
 ---
 apiVersion: v1
 kind: Node
@@ -29,7 +29,7 @@ metadata:
   name: b1
   labels: {kubernetes.io/hostname: b1, example.com/rack: b}
 status:
-  allocatable: {cpu: "96", memory: 1Ti, pods: "110", nvidia.com/gpu: "8"}
+  capacity: {cpu: "96", memory: 1Ti, pods: "110", nvidia.com/gpu: "8"}
 ---
 apiVersion: v1
 kind: Node
@@ -37,7 +37,7 @@ metadata:
   name: b2
   labels: {kubernetes.io/hostname: b2, example.com/rack: b}
 status:
-  allocatable: {cpu: "96", memory: 1Ti, pods: "110", nvidia.com/gpu: "8"}
+  capacity: {cpu: "96", memory: 1Ti, pods: "110", nvidia.com/gpu: "8"}
 ---
 apiVersion: v1
 kind: Node
@@ -45,7 +45,7 @@ metadata:
   name: b3
   labels: {kubernetes.io/hostname: b3, example.com/rack: b}
 status:
-  allocatable: {cpu: "96", memory: 1Ti, pods: "110", nvidia.com/gpu: "8"}
+  capacity: {cpu: "96", memory: 1Ti, pods: "110", nvidia.com/gpu: "8"}
 ---
 apiVersion: v1
 kind: Pod

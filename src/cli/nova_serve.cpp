@@ -45,6 +45,7 @@ ExitCode serve_nova(const NovaServeOptions& options) {
   log(LogLevel::kInfo, "read " + join(files, ", "));
   if (options.check) {
     nova::check_service(nova_conf);
+    log(LogLevel::kInfo, "berth supports this configuration");
     return ExitCode::kYes;
   }
 
@@ -72,7 +73,7 @@ Command nova_serve_command() {
   return {
       .name = "serve",
       .summary = "Run as nova-scheduler, and answer Nova on the message queue.",
-      .example = "berth nova serve --config-file /etc/nova/nova.conf --listen 127.0.0.1:8780",
+      .example = "berth nova serve --config-file /etc/nova/nova.conf --listen 127.0.0.1:8781",
       .options =
           {
               {"--config-file", &options->config_files,

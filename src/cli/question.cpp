@@ -30,10 +30,12 @@ std::optional<Timestamp> parse_now(const std::string& text) {
 
 void report_revision(const kube::Revision& revision) {
   const bool replaces = revision.outdated != 0;
-  report_note(fmt::format("{} has {}: {} taken out of the books", revision.workload,
-                          replaces ? "a new template" : "more pods than replicas",
-                          counted(static_cast<std::int64_t>(revision.outdated + revision.surplus),
-                                  replaces ? "old pod" : "pod")));
+  report_note(
+      fmt::format("{} has {}: this answer assumes that {} went first. `berth check` tests whether "
+                  "the change rolls out",
+                  revision.workload, replaces ? "a new template" : "more pods than replicas",
+                  counted(static_cast<std::int64_t>(revision.outdated + revision.surplus),
+                          replaces ? "old pod" : "pod")));
 }
 
 }  // namespace

@@ -95,7 +95,9 @@ def test_the_text_is_kept_and_an_old_verdict_is_not(page):
 def test_a_drain_has_the_commands_warnings_backlog_and_columns(page):
     with page.case("drain.json", at="node/a?preview=drain"):
         page.says("#verdict", "Do not drain a yet")
-        page.says("#drain", "FROM", "Beforehand, 1 waiting pod got a node", "another scheduler")
+        page.says(
+            "#drain", "FROM", "Before this change, 1 waiting pod got a node", "another scheduler"
+        )
         said = page.one("#drain").text
         assert said.index("stranded: default/low-b") < said.index("FROM")
 

@@ -105,7 +105,7 @@ function remedies({ fixes, preemption }) {
       "li",
       {},
       description,
-      h("span", { class: "faint" }, ": it then goes to "),
+      h("span", { class: "faint" }, ": the pending pod then goes to "),
       link("node", node),
       command && h("code", {}, command),
     ),

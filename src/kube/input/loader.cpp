@@ -299,8 +299,8 @@ Input Loader::finish() && {
   // A live cluster may well have none for a while.
   if (input_.inventory.nodes.empty() && choice_) {
     throw InputError(
-        "the input holds no Node. Add the cluster with another -f: `kubectl get nodes,pods -A -o "
-        "json` writes it");
+        "the input holds no Node. Add the cluster with --live, or with another -f: `kubectl get "
+        "nodes,pods -A -o json` writes it");
   }
   input_.newest = std::max(input_.newest, decoder_.newest());
   end_source(/*is_last=*/true);

@@ -48,6 +48,10 @@ void ShadowSummary::write(Writer& writer) const {
 void ShadowSummary::show(Page& page) const {
   using enum Opinion::Kind;
   const std::lock_guard lock(mutex_);
+  if (total_ == 0 && unjudged_ == 0) {
+    page.paragraph("berth saw no decision of your scheduler.", Tone::kStrong);
+    return;
+  }
   page.paragraph(
       fmt::format("berth agreed with {} of {}, and disagreed with {}.", count(kAgrees),
                   counted(total_, "decision"), count(kDiffers) + count(kRefuses) + count(kPlaces)),

@@ -131,14 +131,14 @@ void show_fixes(Page& page, const Cluster& cluster, const Explanation& explanati
                            is_group ? "start" : "fit"));
   if (explanation.ahead != 0) {
     page.paragraph(
-        fmt::format("These allow for the {} that would be placed first.",
+        fmt::format("Each fix leaves room for {} that would be placed first.",
                     counted(static_cast<std::int64_t>(explanation.ahead), "other pending pod")),
         Tone::kFaint);
   }
   std::size_t number = 0;
   for (const Fix& fix : explanation.fixes) {
     const std::string goes =
-        is_alone ? ": it then goes to " + cluster.node(fix.host).name.str() : "";
+        is_alone ? ": the pending pod then goes to " + cluster.node(fix.host).name.str() : "";
     page.paragraph(fmt::format("{}. {}{}", ++number, fix.description(), goes), Tone::kPlain, 0, 3);
     // A hanging indent as wide as the page keeps the command on one line, so it can be pasted.
     if (fix.patch) {

@@ -38,7 +38,7 @@ void show_stranded_gpus(Page& page, const StrandedGpus& gpus, bool wide) {
       fmt::format("Of {} GPUs, {} are free. {}", as_gpus(gpus.total), as_gpus(gpus.free),
                   gpus.shapes.empty()
                       ? "No pod asks for any, so none counts as stranded."
-                      : fmt::format("On average, pods like those here cannot use {} of them.",
+                      : fmt::format("A typical pod of this cluster cannot use {} of them.",
                                     as_gpus(gpus.stranded))),
       gpus.stranded == 0 ? Tone::kPlain : Tone::kWarning);
   Table table{{">GPUS", ">CPU", ">MEMORY", ">PODS", ">MORE THAT FIT", ">STRANDED FOR THEM"}};

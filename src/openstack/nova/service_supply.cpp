@@ -140,8 +140,8 @@ class ServiceSupply final : public Supply {
   Shortage shortage(const Query& query, std::optional<HostId> only) override {
     const std::shared_ptr<const NodesByUuid> nodes = find_providers(only);
     if (nodes->empty()) {
-      return {fmt::format("{} has no provider named as {}.", client_.name(),
-                          only ? "it is" : "any host is")};
+      return {fmt::format("{} has no provider with the name of {}.", client_.name(),
+                          only ? "that node" : "any node")};
     }
     if (!only) {
       // The real service has no such route.

@@ -68,7 +68,7 @@ std::string summary_of(const Check& check) {
   if (check.is_ok()) {
     return check.items.empty()
                ? "The release passes: it has no workloads."
-               : fmt::format("The release passes: {} will run, and no other pod has to make way.",
+               : fmt::format("The release passes: {} will run, and no other pod is preempted.",
                              all);
   }
   std::vector<std::string> troubles;
@@ -89,10 +89,10 @@ std::vector<std::string> next_steps(const Check& check) {
   std::vector<std::string> steps;
   const auto stuck = std::ranges::find_if(check.items, &Check::Item::is_stuck);
   if (stuck != check.items.end()) {
-    steps.emplace_back(
-        stuck->replaces
-            ? "`berth what-if rollout`, with the release as another -f, looks for a cure."
-            : "`berth explain`, with the release as another -f, says what would make it fit.");
+    steps.push_back(fmt::format(
+        "To look for a fix, run `berth {} WORKLOAD -f CLUSTER -f RELEASE`. For the cluster of your "
+        "kubeconfig, write `--live` in place of `-f CLUSTER`.",
+        stuck->replaces ? "what-if rollout" : "explain"));
   }
   std::string flags;
   for (const std::string_view kind : check.failing_kinds) flags += fmt::format(" --allow {}", kind);

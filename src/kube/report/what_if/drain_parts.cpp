@@ -62,8 +62,8 @@ void show_troubles(Page& page, const Drain& drain, bool wide) {
     page.paragraph(text, Tone::kFaint);
   };
   hint(Blocker::Kind::kBudget,
-       "A budget lets a pod go when it has one to spare: add a replica, make the others ready, or "
-       "loosen it.");
+       "A budget allows an eviction only if enough healthy pods remain. Add a replica, make the "
+       "other pods ready, or loosen the budget.");
   hint(Blocker::Kind::kNoController, "--force deletes pods without a controller for good.");
   hint(Blocker::Kind::kLocalStorage, "--delete-emptydir-data gives up local storage.");
 

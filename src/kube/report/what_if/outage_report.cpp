@@ -69,9 +69,9 @@ std::string summary_of(const Outage& outage) {
   }
   const std::int64_t fatal = std::ranges::count_if(
       outage.domains, [](const Loss& loss) { return !loss.stranded.empty(); });
-  return fmt::format("Losing {} would strand {}{}; {} of {} cannot be spared.", worst.value.str(),
-                     counted(std::ssize(worst.stranded), "pod"), doubt_about(worst.stranded), fatal,
-                     counted(std::ssize(outage.domains), noun));
+  return fmt::format("Losing {} would strand {}{}. Pods are stranded for {} of the {}.",
+                     worst.value.str(), counted(std::ssize(worst.stranded), "pod"),
+                     doubt_about(worst.stranded), fatal, counted(std::ssize(outage.domains), noun));
 }
 
 }  // namespace

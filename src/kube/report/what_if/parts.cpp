@@ -16,11 +16,11 @@ void show_backlog(Page& page, const Backlog& backlog) {
     parts.push_back(fmt::format("{} got a node", counted(backlog.placed, "waiting pod")));
   }
   if (backlog.pending != 0) {
-    parts.push_back(fmt::format("{} found none", counted(backlog.pending, "waiting pod")));
+    parts.push_back(fmt::format("{} got no node", counted(backlog.pending, "waiting pod")));
   }
   if (parts.empty()) return;
   page.gap();
-  page.paragraph(fmt::format("Beforehand, {}: see `berth schedule`.", join(parts, " and ")),
+  page.paragraph(fmt::format("Before this change, {}: see `berth schedule`.", join(parts, " and ")),
                  Tone::kFaint);
 }
 
