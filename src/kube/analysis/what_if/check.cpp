@@ -197,8 +197,9 @@ void find_refused(const Scenario& scenario, const Release& release, Check& resul
   // These hold for a workload even if it wants no pods now.
   for (Check::Item& item : result.items) {
     if (by_quota.contains(item.object)) item.update.obstacle = Symbol(by_quota.at(item.object));
-    if (auto why = refusal_by(catalog, namespace_of(item.object)))
+    if (auto why = refusal_by(catalog, namespace_of(item.object))) {
       item.update.obstacle = Symbol(*why);
+    }
     if (auto why = refusal_of_name(item.object)) item.update.obstacle = Symbol(*why);
     result.refused.erase(item.object);
   }
