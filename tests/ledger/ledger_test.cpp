@@ -167,8 +167,8 @@ TEST(Kernels, AnEstimateIsExactOrDoubtful) {
       }
     }
   }
-  EXPECT_GT(doubted, 10'000);
-  EXPECT_GT(scored, 10'000);
+  EXPECT_GT(doubted, 5'000 * vector_kernels().size());
+  EXPECT_GT(scored, 5'000 * vector_kernels().size());
 }
 
 TEST(Ledger, TheHostsWithRoomForOneAreThoseThatItsColumnsShow) {

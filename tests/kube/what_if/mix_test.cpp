@@ -39,11 +39,13 @@ std::string random_backlog(Random& random, bool has_rules) {
         "affinity: {podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: "
         "[{topologyKey: kubernetes.io/hostname, " +
             own + "}]}},"};
+    // Drawn one by one, as the order of a call's arguments differs between processors.
+    const int memory = random.pick({500, 2000, 5000});
+    const int cpu = random.pick({400, 900, 1500, 2500});
     const std::string spec = fmt::format(
         "{{{} containers: [{{name: c, image: c, resources: {{requests: {{cpu: {}m, memory: "
         "{}Mi}}}}}}]}}",
-        rules[has_rules ? random.between(0, 4) : 0], random.pick({400, 900, 1500, 2500}),
-        random.pick({500, 2000, 5000}));
+        rules[has_rules ? random.between(0, 4) : 0], cpu, memory);
     for (std::int64_t i = random.between(1, 3); i > 0; --i) {
       yaml += fmt::format(
           "---\n{{kind: Pod, metadata: {{name: app{0}-{1}, labels: {{app: app{0}}}}}, spec: "
