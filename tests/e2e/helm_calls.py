@@ -4,16 +4,13 @@ import base64
 import contextlib
 import subprocess
 import tempfile
-import urllib.error
-import urllib.request
-from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
 from conftest import BERTH, install
 from control_plane import free_port
 from kube_calls import eventually
-from running import UNVERIFIED
+from running import Served
 
 
 @pytest.fixture(scope="session")
@@ -24,24 +21,6 @@ def helm_program():
 def helm_homes(folder):
     """Variables that keep helm away from the files of whoever runs the tests."""
     return {f"HELM_{each}_HOME": str(folder / "helm") for each in ("CACHE", "CONFIG", "DATA")}
-
-
-@dataclass
-class StandIn:
-    process: subprocess.Popen
-    url: str
-    log: Path
-
-    def get(self, path, **headers):
-        request = urllib.request.Request(self.url + path, headers=headers)
-        try:
-            with urllib.request.urlopen(request, context=UNVERIFIED, timeout=60) as reply:
-                return reply.status, reply.read().decode()
-        except urllib.error.HTTPError as refusal:
-            return refusal.code, ""
-        except OSError:
-            assert self.process.poll() is None, self.log.read_text()
-            return None, ""
 
 
 def files_of(cluster, namespace, volume):
@@ -97,7 +76,7 @@ def pod_of(cluster, name, namespace, by_service=False):
         variables = {"KUBECONFIG": str(cluster.kubeconfig(root / "kubeconfig", user))}
         with (root / "log").open("w") as log:
             process = subprocess.Popen([BERTH, *words], env=variables, stdout=log, stderr=log)
-        stand_in = StandIn(process, url, root / "log")
+        stand_in = Served(process, url, root / "log")
         try:
             eventually(lambda: stand_in.get(probe["path"])[0] == 200)
             if "livenessProbe" in container:

@@ -8,6 +8,8 @@ import subprocess
 import urllib.error
 import urllib.request
 from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
 
 import pytest
 from conftest import BERTH, ROOT
@@ -15,6 +17,26 @@ from control_plane import ControlPlane, free_port, program
 from kube_calls import Api, eventually
 
 UNVERIFIED = ssl._create_unverified_context()
+
+
+@dataclass
+class Served:
+    """A process of berth that answers at a URL."""
+
+    process: subprocess.Popen
+    url: str
+    log: Path
+
+    def get(self, path, **headers):
+        request = urllib.request.Request(self.url + path, headers=headers)
+        try:
+            with urllib.request.urlopen(request, context=UNVERIFIED, timeout=60) as reply:
+                return reply.status, reply.read().decode()
+        except urllib.error.HTTPError as refusal:
+            return refusal.code, ""
+        except OSError:
+            assert self.process.poll() is None, self.log.read_text()
+            return None, ""
 
 
 class Scheduler:
@@ -32,15 +54,8 @@ class Scheduler:
 
     def get(self, path, token=None):
         headers = {"Authorization": f"Bearer {token}"} if token else {}
-        request = urllib.request.Request(f"https://127.0.0.1:{self.port}{path}", headers=headers)
-        try:
-            with urllib.request.urlopen(request, context=UNVERIFIED, timeout=60) as reply:
-                return reply.status, reply.read().decode()
-        except urllib.error.HTTPError as refusal:
-            return refusal.code, ""
-        except OSError:
-            assert self.process.poll() is None, self.log.read_text()
-            return None, ""
+        served = Served(self.process, f"https://127.0.0.1:{self.port}", self.log)
+        return served.get(path, **headers)
 
     def ready(self):
         eventually(lambda: self.get("/readyz")[0] == 200)
